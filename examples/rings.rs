@@ -1,0 +1,42 @@
+//! Two rings of points that no line separates, and that the quadratic kernel does.
+
+use karush::prelude::*;
+use karush::svm::Classifier;
+
+fn main() -> karush::Result<()> {
+    let labels: Vec<f64> = (1..=60).map(|i| if i % 2 == 1 { 1.0 } else { -1.0 }).collect();
+    let points = Points::from_rows((1..=60).map(f64::from).zip(&labels).map(|(i, y)| {
+        let radius = 1.5 - 0.5 * y + 0.3 * (i * i).sin();
+        [radius * (2.4 * i).cos(), radius * (2.4 * i).sin()]
+    }))?;
+
+    if let Err(error) = Classifier::new(Linear).hard_margin().fit(&points, &labels) {
+        println!("With the linear kernel: {error}.\n");
+    }
+
+    let classifier = Classifier::new(Polynomial::quadratic()).hard_margin();
+    let primal = classifier.primal(&points, &labels)?;
+    println!(
+        "The primal, which is all that is written\n{primal}\nThe dual, derived from it\n{}",
+        primal.dual()?
+    );
+
+    let fit = classifier.fit(&points, &labels)?;
+    println!("With the quadratic kernel: a margin of {:.4}, a gap of {:.1e}", fit.margin, fit.gap);
+    println!("and the support vectors {:?}.\n", fit.support);
+    for row in (-10..=10).rev() {
+        let line =
+            Points::from_rows((-20..=20).map(|column| [f64::from(column) / 8.0, f64::from(row) / 4.0]))?;
+        let shade = |value: &f64| {
+            if value.abs() < 1.0 {
+                ' '
+            } else if *value > 0.0 {
+                '+'
+            } else {
+                '-'
+            }
+        };
+        println!("{}", fit.model.decision_function(&line)?.iter().map(shade).collect::<String>());
+    }
+    Ok(())
+}

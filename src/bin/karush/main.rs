@@ -1,0 +1,45 @@
+//! The `karush` program: arguments and output, and nothing else.
+
+mod failure;
+mod problem;
+mod report;
+mod svm;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use failure::Failure;
+
+/// Convex optimization by Lagrangian duality: write the primal; get the dual and the solution.
+///
+/// Exit status: 0 for a conclusive answer, 1 for a run that ended without one, 2 for bad usage or input.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Solve a linear or convex quadratic program
+    Solve(problem::Solve),
+    /// Derive a problem's Lagrange dual, and print it or write it to a file
+    Dual(problem::Dual),
+    /// Write a problem in another format
+    Convert(problem::Convert),
+    /// Train or apply a support vector machine, with LIBSVM's flags and files
+    #[command(subcommand)]
+    Svm(svm::Command),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse_from(svm::rewrite_weights(std::env::args_os())).command {
+        Command::Solve(command) => command.run(),
+        Command::Dual(command) => command.run(),
+        Command::Convert(command) => command.run(),
+        Command::Svm(command) => command.run(),
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

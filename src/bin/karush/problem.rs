@@ -1,0 +1,146 @@
+//! `solve`, `dual` and `convert`.
+
+use std::io::{IsTerminal, stderr};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use karush::format::{self, Reader};
+use karush::{Outcome, Problem, Settings, Solution};
+
+use crate::failure::{Failure, json, log, print};
+use crate::report::Report;
+
+#[derive(Args)]
+struct Input {
+    /// MPS, QPS or CPLEX LP, plain or gzipped; the extension names the format
+    file: PathBuf,
+    /// Read integer and binary variables as continuous ones
+    #[arg(long)]
+    relax: bool,
+}
+
+impl Input {
+    fn read(&self) -> Result<Problem, Failure> {
+        Ok(Reader::new().relax(self.relax).read(&self.file)?)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    Auto,
+    InteriorPoint,
+}
+
+#[derive(Args)]
+pub struct Solve {
+    #[command(flatten)]
+    input: Input,
+    /// The method; `auto` picks by the problem's structure
+    #[arg(long, default_value = "auto")]
+    method: Method,
+    /// The most that the relative residuals and gap may be
+    #[arg(long, value_name = "T", default_value = "1e-8")]
+    tol: f64,
+    /// The most iterations
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    max_iter: usize,
+    /// Stop after this long, with the best point so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// The most threads; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    threads: usize,
+    /// Log the iterations even when standard error is not a terminal
+    #[arg(short, long, conflicts_with = "quiet")]
+    verbose: bool,
+    /// Do not log the iterations
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print one JSON object instead of the summary
+    #[arg(long)]
+    json: bool,
+    /// Also write the JSON object to this file
+    #[arg(short, long, value_name = "SOLUTION.json")]
+    output: Option<PathBuf>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    match text.parse::<f64>() {
+        Ok(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        _ => Err("expected a number of seconds, at least 0".into()),
+    }
+}
+
+impl Solve {
+    pub fn run(self) -> Result<(), Failure> {
+        let problem = self.input.read()?;
+        let settings =
+            Settings::new().tolerance(self.tol).max_iterations(self.max_iter).threads(self.threads);
+        let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
+        let outcome = match self.verbose || (stderr().is_terminal() && !self.quiet) {
+            true => problem.solve_observed(&settings, log_iterate),
+            false => problem.solve_with(&settings),
+        };
+        let outcome = outcome.map_err(Failure::about(&self.input.file))?;
+        let report = Report::new(&problem, &outcome);
+        if let Some(path) = &self.output {
+            format::write_atomically(path, json(&report))?;
+        }
+        print(&if self.json { json(&report) } else { report.to_string() })?;
+        if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
+    }
+}
+
+fn log_iterate(iterate: &Solution) -> ControlFlow<()> {
+    let statistics = iterate.statistics();
+    if statistics.iterations == 0 {
+        log("iter        objective   dual objective    primal      dual       gap   seconds");
+    }
+    log(&format!(
+        "{:4} {:16.8e} {:16.8e} {:9.1e} {:9.1e} {:9.1e} {:9.3}",
+        statistics.iterations,
+        iterate.objective(),
+        iterate.dual_objective(),
+        iterate.primal_residual(),
+        iterate.dual_residual(),
+        iterate.relative_gap(),
+        statistics.elapsed.as_secs_f64(),
+    ));
+    ControlFlow::Continue(())
+}
+
+#[derive(Args)]
+pub struct Dual {
+    #[command(flatten)]
+    input: Input,
+    /// Write the dual to this .mps, .qps or .lp file instead of printing it
+    #[arg(short, long, value_name = "DUAL")]
+    output: Option<PathBuf>,
+}
+
+impl Dual {
+    pub fn run(self) -> Result<(), Failure> {
+        let blame = Failure::about(&self.input.file);
+        let dual = self.input.read()?.dual().map_err(&blame)?;
+        match &self.output {
+            Some(path) => format::write(dual.problem(), path).map_err(blame),
+            None => print(&format!("{dual:#}")),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Convert {
+    #[command(flatten)]
+    input: Input,
+    /// The .mps, .qps or .lp file to write, perhaps with .gz
+    output: PathBuf,
+}
+
+impl Convert {
+    pub fn run(self) -> Result<(), Failure> {
+        format::write(&self.input.read()?, &self.output).map_err(Failure::about(&self.input.file))
+    }
+}

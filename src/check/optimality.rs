@@ -1,0 +1,111 @@
+//! The optimality conditions at a point with multipliers.
+//!
+//! Residuals in the largest-entry norm are what solvers report, but with mixed units they hide whole
+//! rows. So two more tests must hold, neither of which depends on the units of a row or a column: each
+//! residual is small against its own terms, and all of them together, weighed by their multipliers and
+//! variables, could move the objective only a little.
+
+use super::{Sums, readings, support_terms};
+use crate::error::Result;
+use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
+use crate::program::{Candidate, Program};
+
+/// How much looser than the tolerance the test of each residual against its own terms is.
+const ENTRYWISE_ALLOWANCE: f64 = 1e2;
+
+/// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
+/// every row and column, none of which may cancel.
+const OBJECTIVE_ALLOWANCE: f64 = 1e3;
+
+/// A point's standing in a minimisation.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Measures {
+    pub(crate) objective: f64,
+    pub(crate) dual_objective: f64,
+    pub(crate) primal_residual: f64,
+    pub(crate) dual_residual: f64,
+    pub(crate) gap: f64,
+    pub(crate) relative_gap: f64,
+    /// The least tolerance at which the point counts as optimal.
+    pub(crate) error: f64,
+}
+
+/// What stands for "1" beside the objective: 1, unless all its coefficients are smaller.
+pub(crate) fn objective_unit(program: &Program) -> f64 {
+    let squares = &program.squares;
+    let of_squares = squares.forms.entries().map(|(_, k, value)| (squares.weights[k] * value * value).abs());
+    let others = program.features.iter().map(|feature| feature.weight);
+    let linear = norm_inf(&program.qp.linear).max(program.qp.hessian.largest_entry());
+    let largest = of_squares.chain(others).fold(linear, f64::max);
+    if largest > 0.0 { largest.min(1.0) } else { 1.0 }
+}
+
+pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
+    let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
+    let (n, at) = (qp.columns(), readings(program, x)?);
+
+    let v = Sums::activities(qp, &at);
+    let violations: Vec<f64> =
+        v.values.iter().enumerate().map(|(k, &value)| value - qp.clip(k, value)).collect();
+    let mut row_units = vec![0.0_f64; qp.rows()];
+    qp.matrix.entries().for_each(|(i, _, value)| row_units[i] = row_units[i].max(value.abs().min(1.0)));
+    let floors = std::iter::repeat_n(&1.0, n).chain(&row_units);
+    let worst_row = largest_share(&violations, v.sizes.iter().zip(floors).map(|(size, floor)| size + floor));
+
+    let arguments = squares.arguments(&at);
+    let (mut curvature, pull) = (Sums::curvature(program, &at, &arguments), Sums::pull(qp, y));
+    let mut flat = vec![0.0; n];
+    qp.hessian.add_product(&mut flat, &at);
+    for feature in &program.features {
+        for j in feature.columns.clone() {
+            curvature.add(j, 2.0 * feature.weight * x[j]);
+            flat[j] += 2.0 * feature.weight * x[j];
+        }
+    }
+    let residuals: Vec<f64> = (0..n).map(|j| curvature.values[j] + qp.linear[j] + pull.values[j]).collect();
+    let column_sizes = (0..n).map(|j| unit + curvature.sizes[j] + qp.linear[j].abs() + pull.sizes[j]);
+    let worst_column = largest_share(&residuals, column_sizes);
+
+    let of_squares =
+        arguments.iter().zip(&squares.weights).map(|(argument, weight)| weight * argument * argument);
+    let terms = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * flat[j] / 2.0]);
+    let varying = compensated_sum(terms.chain(of_squares));
+    // f(x) less the dual objective is xᵀ∇f(x) plus the weighed bounds.
+    let along_gradient = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * curvature.values[j]]);
+    let gap = compensated_sum(along_gradient.chain(support_terms(qp, y)));
+    let objective = varying + qp.constant;
+
+    let primal_residual = norm_inf(&violations) / (1.0 + norm_inf(&v.values));
+    let dual_size = norm_inf(&curvature.values).max(norm_inf(&qp.linear)).max(norm_inf(&pull.values));
+    let dual_residual = norm_inf(&residuals) / (unit + dual_size);
+    let relative_gap = gap.abs() / (unit + varying.abs().max(objective.abs()));
+    let objective_error =
+        (gap.abs() + abs_dot(y, &violations) + abs_dot(&at, &residuals)) / objective.abs().max(unit);
+    let errors = [
+        primal_residual,
+        dual_residual,
+        relative_gap,
+        worst_row.max(worst_column) / ENTRYWISE_ALLOWANCE,
+        objective_error / OBJECTIVE_ALLOWANCE,
+    ];
+    let is_finite = [&errors[..], &[objective], &violations, &residuals].into_iter().all(all_finite);
+    let error = if is_finite { norm_inf(&errors) } else { f64::INFINITY };
+    Ok(Measures {
+        objective,
+        dual_objective: objective - gap,
+        primal_residual,
+        dual_residual,
+        gap: gap.abs(),
+        relative_gap,
+        error,
+    })
+}
+
+fn largest_share(errors: &[f64], sizes: impl Iterator<Item = f64>) -> f64 {
+    errors
+        .iter()
+        .zip(sizes)
+        .filter(|(error, _)| **error != 0.0)
+        .map(|(error, size)| error.abs() / size)
+        .fold(0.0, f64::max)
+}

@@ -1,0 +1,103 @@
+//! Certificates that there is no optimum.
+//!
+//! Each equation of a ray must cancel against its own terms. The ray is then exact for a matrix whose
+//! entries differ from the user's by that share, whatever the units, and a chain of rows that only
+//! makes the solution large cannot pass for a contradiction. What does not cancel must also be
+//! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
+
+use super::{Sums, support_terms};
+use crate::error::Result;
+use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
+use crate::program::{Program, Qp};
+
+/// The share of its own terms that an equation of a ray may miss by. It does not follow the user's
+/// tolerance: asking for a rough optimum is no reason to call a feasible problem infeasible.
+const CANCELLATION: f64 = 1e-9;
+
+/// The share of the margin that the residual may be, plainly and when weighed.
+const PLAIN_RESIDUAL: f64 = 1e-6;
+const WEIGHED_RESIDUAL: f64 = 1e-5;
+
+/// A margin must exceed this share of the terms that it is the sum of, or rounding could explain it.
+const LEAST_MARGIN: f64 = 1e-12;
+
+/// `‖Σ rᵢΦ(xᵢ)‖` counts as zero below this share of `Σ |rᵢ|‖Φ(xᵢ)‖`. It is the root of a computed
+/// quadratic form, so about half the digits are all that can be had.
+const FEATURE_CANCELLATION: f64 = 1e-7;
+
+/// Whether the constraints, added up with these multipliers, say that zero is negative.
+pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
+    let qp = &program.qp;
+    let terms = support_terms(qp, y);
+    let margin = -compensated_sum(terms.clone());
+    if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
+        return Ok(false);
+    }
+    let mut pull = Sums::pull(qp, y);
+    for feature in &program.features {
+        let r = &mut pull.values[feature.columns.clone()];
+        let norms: Vec<f64> = feature.gram.diagonal()?.iter().map(|k| k.abs().sqrt()).collect();
+        if dot(r, &feature.gram.times(r)?) > (FEATURE_CANCELLATION * abs_dot(r, &norms)).powi(2) {
+            return Ok(false);
+        }
+        r.fill(0.0);
+    }
+    Ok(is_negligible(&pull, &suggested_columns(qp), margin))
+}
+
+/// Whether the objective falls without end along this direction, which meets no limit.
+pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
+    let qp = &program.qp;
+    let margin = -compensated_sum(direction.iter().zip(&qp.linear).map(|(d, q)| d * q));
+    let moves_features =
+        program.features.iter().any(|feature| norm_inf(&direction[feature.columns.clone()]) > 0.0);
+    if moves_features || !(all_finite(direction) && margin > LEAST_MARGIN * abs_dot(direction, &qp.linear)) {
+        return false;
+    }
+    let mut blocked = Sums::activities(qp, direction);
+    blocked.values.iter_mut().enumerate().for_each(|(k, step)| *step -= qp.clip_direction(k, *step));
+    let mut steps = Sums::starting_from(&[], program.squares.weights.len());
+    program.squares.forms.entries().for_each(|(j, k, value)| steps.add(k, value * direction[j]));
+    let curvature = Sums::curvature(program, direction, &steps.values);
+    let mut sizes = suggested_columns(qp);
+    for ((size, q), p) in sizes.iter_mut().zip(&qp.linear).zip(qp.hessian.diagonal()) {
+        *size = size.max(if p > 0.0 { q.abs() / p } else { 0.0 });
+    }
+    // The squares are tested one by one, since their gradients have no terms to cancel against.
+    let flat = Sums::curvature(program, direction, &vec![0.0; steps.values.len()]);
+    is_negligible(&blocked, &suggested_multipliers(qp), margin)
+        && cancels(&steps)
+        && cancels(&flat)
+        && is_small(&curvature.values, &sizes, margin)
+}
+
+fn cancels(sums: &Sums) -> bool {
+    sums.values.iter().zip(&sums.sizes).all(|(value, size)| value.abs() <= CANCELLATION * size)
+}
+
+fn is_small(residuals: &[f64], weights: &[f64], margin: f64) -> bool {
+    norm_inf(residuals) <= PLAIN_RESIDUAL * margin && abs_dot(residuals, weights) <= WEIGHED_RESIDUAL * margin
+}
+
+fn is_negligible(sums: &Sums, weights: &[f64], margin: f64) -> bool {
+    cancels(sums) && is_small(&sums.values, weights, margin)
+}
+
+/// For each column, the largest value that it would need to satisfy one of its limits or rows alone.
+fn suggested_columns(qp: &Qp) -> Vec<f64> {
+    let n = qp.columns();
+    let mut needs: Vec<f64> = (0..n + qp.rows()).map(|k| qp.clip(k, 0.0).abs()).collect();
+    qp.matrix.entries().for_each(|(i, j, value)| needs[n + i] = needs[n + i].max(value.abs() * needs[j]));
+    (0..n)
+        .map(|j| qp.matrix.column(j).map(|(i, value)| needs[n + i] / value.abs()).fold(needs[j], f64::max))
+        .collect()
+}
+
+/// For each column and row, the largest multiplier that it would need to balance one cost alone.
+fn suggested_multipliers(qp: &Qp) -> Vec<f64> {
+    let n = qp.columns();
+    let mut needs: Vec<f64> =
+        qp.linear.iter().map(|q| q.abs()).chain(std::iter::repeat_n(0.0, qp.rows())).collect();
+    qp.matrix.entries().for_each(|(i, j, value)| needs[n + i] = needs[n + i].max(needs[j] / value.abs()));
+    needs
+}

@@ -1,0 +1,266 @@
+//! Sorts the objective's quadratic terms by how each enters the dual.
+//!
+//! - Squares of a variable's **own** entries are collected into `Σ Dⱼxⱼ²`, and the variable is then
+//!   minimised out in closed form. So is a variable whose one term is a small definite `xᵀQx`.
+//! - Any other square `w·u²` is the maximum over `ν` of `νu − ν²/4w`: its **conjugate**.
+//! - The rest, such as a large sparse `xᵀQx`, is the maximum of its **tangents**, taken at a copy of
+//!   the variables. That is Dorn's dual, and nothing is inverted.
+
+use nalgebra::DMatrix;
+use rustc_hash::FxHashMap;
+
+use super::own_term::OwnTerm;
+use super::sign::signs;
+use crate::error::{Error, Result};
+use crate::linalg::{Symmetric, Threads};
+use crate::model::expr::functions::constant;
+use crate::model::expr::{Op, Selection};
+use crate::model::{Expander, Expr, Name, Problem, ToExpr};
+use crate::program::{lower_objective, symmetric_part};
+
+/// `Q` is inverted only if the problem has at most this many columns and rows together, since the
+/// dual's Hessian is then dense in all the multipliers,
+const INVERTIBLE_SIZE: usize = 100;
+/// and only if that loses no more than about six digits.
+const INVERTIBLE_CONDITION: f64 = 1e6;
+
+/// A variable's own quadratic term.
+#[derive(Clone)]
+pub(super) enum Own {
+    None,
+    /// `Σ Dⱼxⱼ²`, with `D ≥ 0` of the variable's shape. Which entries are zero never changes.
+    Diagonal(Expr),
+    /// `xᵀQx`, by `Q⁻¹`.
+    Inverse(Expr),
+}
+
+/// The quadratic terms, sorted.
+pub(super) struct Curvature {
+    /// For each variable.
+    pub(super) own: Vec<Own>,
+    /// The weight of each feature vector's `‖w‖²`.
+    pub(super) norms: Vec<Expr>,
+    /// What the own squares leave when they are multiplied out: for each variable a linear
+    /// coefficient, and a constant.
+    pub(super) linear: Vec<Expr>,
+    pub(super) constant: Expr,
+    /// As (operand, weight, whether the weight is always positive).
+    conjugates: Vec<(Expr, Expr, bool)>,
+    /// As (node, weight).
+    tangents: Vec<(Expr, Expr)>,
+}
+
+impl Curvature {
+    pub(super) fn sort(expander: &mut Expander<'_>, terms: Vec<(Expr, Expr)>) -> Result<Self> {
+        let model = expander.model();
+        let mut sorted = Self {
+            own: vec![Own::None; model.variables.len()],
+            norms: vec![Expr::default(); model.features.len()],
+            linear: model.variables.iter().map(|block| Expr::zeros(block.body.dimensions())).collect(),
+            constant: Expr::default(),
+            conjugates: Vec::new(),
+            tangents: Vec::new(),
+        };
+        let mut squares = Vec::new();
+        for (node, weight) in terms {
+            match (node.op(), as_squares(expander, &node, &weight)?) {
+                (Op::FeatureNorm(key), _) => sorted.norms[key.index] += weight,
+                (_, Some((operand, weight))) if !signs(expander, &weight)?.negative => {
+                    squares.push((operand, weight))
+                }
+                _ => sorted.tangents.push((node, weight)),
+            }
+        }
+        // Tangents lie below a term only if it is convex. If these terms are not, the whole objective is.
+        let threads = Threads::All;
+        if lower_objective(model, &total(&sorted.tangents), threads)?.convex(model, threads).is_err() {
+            sorted.tangents.extend(squares.drain(..).map(|(operand, weight)| (operand.squared(), weight)));
+        }
+        let mut in_tangents = vec![0_usize; model.variables.len()];
+        for (node, _) in &sorted.tangents {
+            variables_in(node).for_each(|variable| in_tangents[variable] += 1);
+        }
+        for (operand, weight) in squares {
+            let is_positive = signs(expander, &weight)?.is_positive();
+            match OwnTerm::of(expander, &operand)? {
+                Some(own) if in_tangents[own.variable] > 0 => {
+                    in_tangents[own.variable] += 1;
+                    sorted.tangents.push((operand.squared(), weight));
+                }
+                Some(own) if is_positive || !weight.traits().parameters => sorted.collect(&own, &weight),
+                _ => sorted.conjugates.push((operand, weight, is_positive)),
+            }
+        }
+        for (node, weight) in std::mem::take(&mut sorted.tangents) {
+            match small_inverse(expander, &node, &weight)? {
+                Some((variable, inverse)) if in_tangents[variable] == 1 => {
+                    sorted.own[variable] = Own::Inverse(inverse)
+                }
+                _ => sorted.tangents.push((node, weight)),
+            }
+        }
+        Ok(sorted)
+    }
+
+    /// Multiplies out `Σ weight ∘ (a∘x + b)²`.
+    fn collect(&mut self, OwnTerm { variable, entries, factor, offset }: &OwnTerm, weight: &Expr) {
+        let shape = self.linear[*variable].dimensions();
+        let diagonal = weight.times(&factor.squared()).scattered(entries.clone(), shape);
+        self.own[*variable] = match &self.own[*variable] {
+            Own::Diagonal(earlier) => Own::Diagonal(earlier.plus(&diagonal)),
+            _ => Own::Diagonal(diagonal),
+        };
+        self.linear[*variable] +=
+            weight.times(factor).times(offset).scaled(2.0).scattered(entries.clone(), shape);
+        self.constant += weight.inner_product(&offset.squared());
+    }
+
+    /// Gives the dual a variable for each conjugate and each copy. Returns the terms of the dual
+    /// function that these add, and adds to `seeds` the linear terms that replace the quadratic ones.
+    pub(super) fn linearise(
+        &self,
+        expander: &mut Expander<'_>,
+        dual: &mut Problem,
+        seeds: &mut Vec<(Expr, Expr)>,
+    ) -> Result<Expr> {
+        let mut value = Expr::default();
+        for (number, (operand, weight, is_positive)) in self.conjugates.iter().enumerate() {
+            let name = if self.conjugates.len() == 1 { "ν".into() } else { format!("ν{}", number + 1) };
+            let nu = dual.add_variable::<f64>(Name::new(name), operand.dimensions()).to_expr();
+            // A weight that may be zero cannot be divided by, so ν is then measured in units of 2w.
+            let (slope, price) = match is_positive {
+                true => (nu.clone(), weight.reciprocal().scaled(0.25)),
+                false => (weight.times(&nu).scaled(2.0), weight.clone()),
+            };
+            seeds.push((operand.clone(), slope));
+            value -= price.inner_product(&nu.squared());
+        }
+        let mut copies = self.copies(expander, dual)?;
+        for (node, weight) in &self.tangents {
+            // T(x) ≥ T(x̃) + ∇T(x̃)ᵀ(x − x̃), written in the term's own operands.
+            let copied = substitute(node, &mut copies);
+            value -= weight.inner_product(&copied);
+            match (node.op(), copied.op()) {
+                (Op::Square(u), Op::Square(at)) => seeds.push((u.clone(), weight.times(at).scaled(2.0))),
+                (Op::Times([a, b]), Op::Times([a_at, b_at])) => {
+                    seeds.extend([(a.clone(), weight.times(b_at)), (b.clone(), weight.times(a_at))]);
+                }
+                (Op::QuadForm([u, matrix]), Op::QuadForm([at, _])) => {
+                    let slope = match is_symmetric(expander, matrix)? {
+                        true => matrix.product(false, at).scaled(2.0),
+                        false => matrix.product(false, at).plus(&matrix.product(true, at)),
+                    };
+                    seeds.push((u.clone(), weight.times(&slope)));
+                }
+                _ => value += copied.check().map_or_else(Expr::from, |()| Expr::default()),
+            }
+        }
+        Ok(value)
+    }
+
+    /// A copy in the dual of each variable that a tangent needs, on just the entries that are curved.
+    fn copies(&self, expander: &mut Expander<'_>, dual: &mut Problem) -> Result<Copies> {
+        let (model, sum) = (expander.model(), total(&self.tangents));
+        if sum.traits().features {
+            let what = "a feature vector inside a product or a quadratic form".into();
+            return Err(Error::Unsupported { what, advice: "write the term as a sum of squares" });
+        }
+        let program = lower_objective(model, &sum, Threads::All)?.unchecked();
+        let mut is_curved = vec![sum.traits().parameters; model.columns()];
+        program.qp.hessian.for_each(|_, j, _| is_curved[j] = true);
+        program.squares.forms.entries().for_each(|(j, _, _)| is_curved[j] = true);
+        let mut copies = Copies { variables: vec![None; model.variables.len()], nodes: FxHashMap::default() };
+        for variable in variables_in(&sum) {
+            let (block, shape) = (&model.variables[variable], model.variables[variable].body.dimensions());
+            let entries: Selection = (0..shape.len()).filter(|k| is_curved[block.start + k]).collect();
+            let copy = dual.add_variable::<f64>(
+                block.name.part(shape, &entries, ""),
+                block.body.part(&entries).dimensions(),
+            );
+            copies.variables[variable] = Some(copy.to_expr().scattered(entries, shape));
+        }
+        Ok(copies)
+    }
+}
+
+struct Copies {
+    variables: Vec<Option<Expr>>,
+    nodes: FxHashMap<u64, Expr>,
+}
+
+/// The same expression in the copies of its variables.
+fn substitute(expr: &Expr, copies: &mut Copies) -> Expr {
+    for node in expr.nodes_where(|node| !node.is_data() && !copies.nodes.contains_key(&node.serial())) {
+        let copy = if let Op::Variable(key) = node.op() {
+            copies.variables[key.index].clone().expect("every variable of a tangent has a copy")
+        } else {
+            let mut op = node.op().clone();
+            for operand in op.operands_mut().iter_mut().filter(|operand| !operand.is_data()) {
+                *operand = copies.nodes[&operand.serial()].clone();
+            }
+            Expr::node(op, node.dimensions())
+        };
+        copies.nodes.insert(node.serial(), copy);
+    }
+    copies.nodes[&expr.serial()].clone()
+}
+
+fn total(terms: &[(Expr, Expr)]) -> Expr {
+    terms.iter().map(|(node, weight)| weight.times(node).summed()).sum()
+}
+
+/// The distinct variables in an expression.
+fn variables_in(expr: &Expr) -> impl Iterator<Item = usize> {
+    let nodes = expr.nodes_where(|node| !node.is_data());
+    let indices = nodes
+        .iter()
+        .filter_map(|node| if let Op::Variable(key) = node.op() { Some(key.index) } else { None });
+    indices.collect::<std::collections::BTreeSet<usize>>().into_iter()
+}
+
+/// The operand and the weights, if the term is a weighted sum of squares.
+fn as_squares(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Result<Option<(Expr, Expr)>> {
+    match node.op() {
+        Op::Square(operand) => Ok(Some((operand.clone(), weight.clone()))),
+        Op::QuadForm([operand, matrix]) if matches!(matrix.op(), Op::Constant(_) | Op::Uniform(_)) => {
+            let (matrix, mut is_diagonal) = (symmetric_part(expander, matrix)?, true);
+            matrix.for_each(|i, j, _| is_diagonal &= i == j);
+            Ok(is_diagonal.then(|| (operand.clone(), weight.times(&Expr::vector(matrix.diagonal())))))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn is_symmetric(expander: &mut Expander<'_>, matrix: &Expr) -> Result<bool> {
+    let Op::Constant(constant) = matrix.op() else {
+        return Ok(matches!(matrix.op(), Op::Gram(_) | Op::Uniform(_)));
+    };
+    let (order, mut same) = (matrix.shape().0, true);
+    let part: Symmetric = symmetric_part(expander, matrix)?;
+    let mut count = 0;
+    part.for_each(|i, j, value| {
+        (same, count) = (same && constant.entries.get(i + order * j) == value, count + 1)
+    });
+    Ok(same && count == constant.entries.stored().iter().filter(|&&value| value != 0.0).count())
+}
+
+/// The variable and `(weight·Q)⁻¹`, if the term is `weight·xᵀQx` and that inverse is harmless.
+fn small_inverse(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Result<Option<(usize, Expr)>> {
+    let model = expander.model();
+    let (Op::QuadForm([operand, matrix]), Some(weight)) = (node.op(), weight.as_uniform()) else {
+        return Ok(None);
+    };
+    let (Op::Variable(key), Op::Constant(data)) = (operand.op(), matrix.op()) else { return Ok(None) };
+    if model.columns() + model.rows() > INVERTIBLE_SIZE {
+        return Ok(None);
+    }
+    let mut dense = DMatrix::zeros(operand.len(), operand.len());
+    symmetric_part(expander, matrix)?.for_each(|i, j, value| dense[(i, j)] = weight.signum() * value);
+    let size = dense.norm();
+    let Some(inverse) = dense.cholesky().map(|factor| factor.inverse()) else { return Ok(None) };
+    let is_harmless = size * inverse.norm() <= INVERTIBLE_CONDITION && weight != 0.0;
+    let inverse = (&inverse + inverse.transpose()) * (weight.signum() / 2.0);
+    let inverse =
+        data.name.as_ref().map_or_else(|| inverse.to_expr(), |name| constant(&format!("{name}⁻¹"), &inverse));
+    Ok(is_harmless.then(|| (key.index, inverse.scaled(weight.recip()))))
+}

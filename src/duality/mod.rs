@@ -1,0 +1,144 @@
+//! The Lagrangian and the derivation of the dual. Everything here is symbolic: nothing is solved.
+//!
+//! `docs/duality.md` gives the rules with their signs.
+
+mod adjoint;
+mod curvature;
+mod derive;
+mod lagrangian;
+mod own_term;
+mod sides;
+mod sign;
+mod stationarity;
+
+use std::fmt;
+
+pub use lagrangian::Lagrangian;
+
+use crate::error::Result;
+use crate::linalg::Threads;
+use crate::model::expr::Selection;
+use crate::model::print::Printer;
+use crate::model::{Constraint, Expr, Name, Problem, Target};
+use crate::program::lower;
+
+/// A problem's Lagrange dual, and the way back from it.
+///
+/// The dual is an ordinary [`Problem`] with the opposite sense and the same optimal value. Its
+/// variables are named after the primal's constraints, and its constraints after the primal's
+/// variables. It keeps the primal's parameters.
+///
+/// ```
+/// use karush::prelude::*;
+///
+/// let mut problem = Problem::new();
+/// let x = problem.vector("x", 2);
+/// problem.minimize(0.5 * sum_squares(x));
+/// problem.constrain("λ", constraint!(sum(x) >= 2.0));
+///
+/// let dual = problem.dual()?;
+/// let of_dual = dual.problem().solve()?.optimal()?;
+/// assert!((of_dual.objective() - 1.0).abs() < 1e-7);
+/// let of_primal = dual.recover(&of_dual)?;
+/// assert!((of_primal.value(x)?[0] - 1.0).abs() < 1e-7);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Dual {
+    pub(crate) primal: Problem,
+    problem: Problem,
+    pub(crate) variables: Vec<Recovery>,
+    pub(crate) multipliers: Vec<Recovery>,
+}
+
+/// How some entries of the primal's variables, or of its net multipliers, follow from the dual.
+#[derive(Clone)]
+pub(crate) struct Recovery {
+    /// Where they are added: `start + entries[k]`, among the columns and then the rows.
+    pub(crate) start: usize,
+    pub(crate) entries: Selection,
+    /// They are this expression in the dual's variables,
+    pub(crate) value: Expr,
+    /// plus a factor times the net multiplier of one of the dual's constraints, on one side or both.
+    pub(crate) link: Option<(f64, Constraint)>,
+    /// How to show it, if it is worth showing.
+    caption: Option<Caption>,
+}
+
+#[derive(Clone)]
+enum Caption {
+    /// `name = factor·value`.
+    Equals(Name, f64),
+    /// `name = Σ valueᵢΦ(xᵢ)`.
+    Expands(String),
+}
+
+impl Problem {
+    /// Derives the Lagrange dual, with every constraint and bound relaxed.
+    ///
+    /// # Errors
+    /// If the problem holds a mistake, is not convex, or is not a linear or quadratic program.
+    pub fn dual(&self) -> Result<Dual> {
+        self.dual_on(Threads::All)
+    }
+
+    pub(crate) fn dual_on(&self, threads: Threads) -> Result<Dual> {
+        lower(self.checked()?, threads)?.convex(self.model(), threads)?;
+        Dual::derive(self)
+    }
+}
+
+impl Dual {
+    /// The dual problem.
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    /// The problem that it is the dual of.
+    pub fn primal(&self) -> &Problem {
+        &self.primal
+    }
+}
+
+/// `{}` keeps matrices and sums whole, and `{:#}` writes every entry out.
+impl fmt::Display for Dual {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut printer = Printer::new(self.problem.model());
+        let mut notes = Vec::new();
+        for recovery in self.variables.iter().chain(&self.multipliers) {
+            let value = &recovery.value;
+            match &recovery.caption {
+                Some(Caption::Equals(name, factor)) if f.alternate() => {
+                    let entries =
+                        printer.entries(&value.scaled(*factor)).unwrap_or_default().into_iter().enumerate();
+                    notes.extend(
+                        entries.map(|(k, entry)| format!("{} = {entry}", name.entry(value.dimensions(), k))),
+                    );
+                }
+                Some(Caption::Equals(name, factor)) => {
+                    notes.push(format!("{} = {}", name.text, printer.expr(&value.scaled(*factor))));
+                }
+                Some(Caption::Expands(name)) => {
+                    notes.push(format!("{name} = Σ {}ᵢΦ(xᵢ)", printer.atom(value)))
+                }
+                None => {}
+            }
+        }
+        if f.alternate() {
+            return printer.problem_by_entries(f, notes);
+        }
+        // A bound that stands for a variable's stationarity shows that variable's name, as a constraint would.
+        let bound_names = |target: Target| {
+            let linked =
+                self.variables.iter().filter(|r| r.link.is_some_and(|(_, link)| link.target == target));
+            linked.filter_map(|r| Some(self.primal.model().variable_at(r.start)?.name.text.clone())).collect()
+        };
+        printer.problem(f, bound_names, notes)
+    }
+}
+
+impl fmt::Debug for Dual {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}

@@ -1,0 +1,104 @@
+//! Splits constraints and bounds into the `g ≤ 0` and `h = 0` of the textbook.
+
+use crate::error::Result;
+use crate::model::expr::{Selection, Shape};
+use crate::model::{Block, Expander, Expr, Limits, Name, Problem, Variable};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Equal,
+    Lower,
+    Upper,
+}
+
+impl Kind {
+    /// The term of the Lagrangian is `sign·⟨multiplier, body − limit⟩`.
+    pub(super) fn sign(self) -> f64 {
+        if self == Self::Lower { -1.0 } else { 1.0 }
+    }
+}
+
+/// The entries of one block that have a finite limit of one kind.
+#[derive(Clone)]
+pub(super) struct Side<'a> {
+    pub(super) block: &'a Block,
+    /// The block's place among the columns and then the rows.
+    pub(super) start: usize,
+    pub(super) entries: Selection,
+    pub(super) kind: Kind,
+    /// Tells the side from the block's others, in its multiplier's name.
+    suffix: &'static str,
+}
+
+/// The sides of the constraints, then those of the bounds.
+pub(super) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
+    let (model, mut sides) = (expander.model(), Vec::new());
+    let (mut lower, mut upper) = (Vec::new(), Vec::new());
+    let count = model.variables.len();
+    for (_, block, span) in model.blocks().skip(count).chain(model.blocks().take(count)) {
+        lower.clear();
+        upper.clear();
+        expander.push_limits(block, &mut lower, &mut upper)?;
+        // Parameters that are equal today may differ tomorrow.
+        let may_be_equal = match &block.limits {
+            Limits::Between(lower, upper) => !lower.traits().parameters && !upper.traits().parameters,
+            limits => matches!(limits, Limits::Equal(_)),
+        };
+        let has = |kind: Kind, k: usize| match kind {
+            _ if may_be_equal && lower[k] == upper[k] => kind == Kind::Equal,
+            Kind::Equal => false,
+            Kind::Lower => lower[k].is_finite(),
+            Kind::Upper => upper[k].is_finite(),
+        };
+        let is_bound = span.start < model.columns();
+        let is_two_sided = |k: &usize| is_bound || (has(Kind::Lower, *k) && has(Kind::Upper, *k));
+        for (kind, suffix) in [(Kind::Equal, ".fixed"), (Kind::Lower, ".lower"), (Kind::Upper, ".upper")] {
+            let (shared, sole): (Vec<usize>, Vec<usize>) =
+                (0..lower.len()).filter(|&k| has(kind, k)).partition(is_two_sided);
+            for (entries, suffix) in
+                [(sole, ""), (shared, suffix)].into_iter().filter(|part| !part.0.is_empty())
+            {
+                sides.push(Side {
+                    block,
+                    start: span.start,
+                    entries: entries.into_iter().collect(),
+                    kind,
+                    suffix,
+                });
+            }
+        }
+    }
+    Ok(sides)
+}
+
+impl Side<'_> {
+    pub(super) fn body(&self) -> Expr {
+        self.block.body.part(&self.entries)
+    }
+
+    pub(super) fn limit(&self) -> Expr {
+        let limit =
+            if self.kind == Kind::Upper { self.block.limits.upper() } else { self.block.limits.lower() };
+        limit.expect("a side has its limit").broadcast(self.block.body.dimensions()).part(&self.entries)
+    }
+
+    /// The side on some of its entries, given by position.
+    pub(super) fn part(&self, positions: &Selection) -> Self {
+        Self { entries: self.entries.pick(positions), ..self.clone() }
+    }
+
+    pub(super) fn name(&self) -> Name {
+        self.block.name.part(self.block.body.dimensions(), &self.entries, self.suffix)
+    }
+
+    /// Adds the side's multiplier to `problem` as a variable, with its sign as a bound.
+    pub(super) fn add_multiplier(&self, problem: &mut Problem) -> Variable {
+        let is_whole = self.entries == Selection::all(self.block.body.len());
+        let shape = if is_whole { self.block.body.dimensions() } else { Shape::vector(self.entries.len()) };
+        let multiplier = problem.add_variable(self.name(), shape);
+        if self.kind != Kind::Equal {
+            problem.bound(multiplier, 0.0, f64::INFINITY);
+        }
+        multiplier
+    }
+}

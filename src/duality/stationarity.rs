@@ -1,0 +1,268 @@
+//! Minimises the Lagrangian over one variable at a time.
+//!
+//! The variable `x` enters as `rᵀx` and perhaps an own quadratic term, where the slope `r` is affine
+//! in the dual's variables. Entry by entry:
+//!
+//! | own term | adds to the dual function | asks of the dual | gives back |
+//! | --- | --- | --- | --- |
+//! | `Dx²` | `−r²/4D` | nothing | `x = −r/2D` |
+//! | none | nothing | `r = 0` | `x`, as that constraint's multiplier |
+//! | `x ≥ a` | `ar` | `r ≥ 0` | `x − a` likewise, and `r` as the limit's multiplier |
+//! | `x ≤ a` | `ar` | `r ≤ 0` | the same with the signs turned |
+//! | `x = a` | `ar` | nothing | `x = a` |
+
+use super::curvature::{Curvature, Own};
+use super::own_term::OwnTerm;
+use super::sides::{Kind, Side};
+use super::sign::signs;
+use super::{Caption, Dual, Recovery};
+use crate::error::{Error, Result};
+use crate::model::expr::{Op, Selection};
+use crate::model::{Block, Constraint, Expander, Expr, Limits, Name, Relation, Target, ToExpr};
+
+/// A limit beyond this size keeps its multiplier. Substituting it would add `a·r` to the objective,
+/// whose large terms would have to cancel.
+const FAR_LIMIT: f64 = 1e6;
+
+/// A side on a variable's own entries, whose multiplier is eliminated.
+pub(super) struct Anchor<'a> {
+    side: Side<'a>,
+    term: OwnTerm,
+    /// The side as a limit on the variable itself, whose factor may have been negative.
+    kind: Kind,
+}
+
+/// `r = cost + pull`: the objective's part, which is data, and the multipliers' part.
+pub(super) struct Slope {
+    pub(super) cost: Expr,
+    pub(super) pull: Expr,
+}
+
+impl Slope {
+    fn part(&self, entries: &Selection) -> Self {
+        Self { cost: self.cost.part(entries), pull: self.pull.part(entries) }
+    }
+
+    fn total(&self) -> Expr {
+        self.cost.plus(&self.pull)
+    }
+}
+
+/// For each of a variable's entries, whether it has an own quadratic term.
+fn curved_entries(expander: &mut Expander<'_>, own: &Own, count: usize) -> Result<Vec<bool>> {
+    match own {
+        Own::Diagonal(weights) => Ok(expander.values(weights)?.iter().map(|&weight| weight > 0.0).collect()),
+        _ => Ok(vec![matches!(own, Own::Inverse(_)); count]),
+    }
+}
+
+/// Lets each entry without an own quadratic term absorb one of its own limits: an equality, or else
+/// the limit nearest zero. Returns the sides that remain, and each variable's anchors.
+pub(super) fn absorb<'a>(
+    expander: &mut Expander<'a>,
+    sides: Vec<Side<'a>>,
+    curvature: &Curvature,
+) -> Result<(Vec<Side<'a>>, Vec<Vec<Anchor<'a>>>)> {
+    let model = expander.model();
+    let mut is_curved = Vec::new();
+    for (block, own) in model.variables.iter().zip(&curvature.own) {
+        is_curved.extend(curved_entries(expander, own, block.body.len())?);
+    }
+    // For each column: the rank of its best limit, and that limit's side and position.
+    let mut best: Vec<Option<(f64, usize, usize)>> = vec![None; model.ordinary_columns()];
+    let mut terms = Vec::new();
+    for (number, side) in sides.iter().enumerate() {
+        let term =
+            OwnTerm::of(expander, &side.body())?.and_then(|term| Some((term.factor.as_uniform()?, term)));
+        if let Some((_, term)) = &term {
+            let limits = expander.values(&anchor_point(side, term))?;
+            for (position, entry) in term.entries.iter().enumerate() {
+                let column = model.variables[term.variable].start + entry;
+                let rank = if side.kind == Kind::Equal { -1.0 } else { limits[position].abs() };
+                if !is_curved[column] && rank <= FAR_LIMIT && best[column].is_none_or(|best| rank < best.0) {
+                    best[column] = Some((rank, number, position));
+                }
+            }
+        }
+        terms.push(term);
+    }
+
+    let (mut relaxed, mut anchors) = (Vec::new(), Vec::from_iter(model.variables.iter().map(|_| Vec::new())));
+    for (number, (side, term)) in sides.into_iter().zip(terms).enumerate() {
+        let Some((factor, term)) = term else {
+            relaxed.push(side);
+            continue;
+        };
+        let start = model.variables[term.variable].start;
+        let is_chosen = |k: &usize| {
+            best[start + term.entries.get(*k)].is_some_and(|best| (best.1, best.2) == (number, *k))
+        };
+        let (chosen, others): (Vec<usize>, Vec<usize>) = (0..side.entries.len()).partition(is_chosen);
+        if !others.is_empty() {
+            relaxed.push(side.part(&others.into_iter().collect()));
+        }
+        if !chosen.is_empty() {
+            let chosen: Selection = chosen.into_iter().collect();
+            let kind = match side.kind {
+                Kind::Lower if factor < 0.0 => Kind::Upper,
+                Kind::Upper if factor < 0.0 => Kind::Lower,
+                kind => kind,
+            };
+            let (entries, factor, offset) =
+                (term.entries.pick(&chosen), term.factor.part(&chosen), term.offset.part(&chosen));
+            anchors[term.variable].push(Anchor {
+                side: side.part(&chosen),
+                term: OwnTerm { entries, factor, offset, ..term },
+                kind,
+            });
+        }
+    }
+    Ok((relaxed, anchors))
+}
+
+/// The value of the variable at which the side holds with equality.
+fn anchor_point(side: &Side<'_>, term: &OwnTerm) -> Expr {
+    side.limit().minus(&term.offset).times(&term.factor.reciprocal())
+}
+
+/// The dual under construction, and its function so far.
+pub(super) struct Stationarity<'a> {
+    pub(super) expander: Expander<'a>,
+    pub(super) dual: Dual,
+    pub(super) value: Expr,
+}
+
+impl Stationarity<'_> {
+    pub(super) fn of_variable(
+        &mut self,
+        block: &Block,
+        slope: &Slope,
+        own: &Own,
+        anchors: &[Anchor<'_>],
+    ) -> Result<()> {
+        let shape = block.body.dimensions();
+        let mut is_settled = curved_entries(&mut self.expander, own, shape.len())?;
+        let curved: Selection = (0..shape.len()).filter(|&k| is_settled[k]).collect();
+        let r = slope.part(&curved).total();
+        let minimiser = match own {
+            Own::Diagonal(weights) if curved.len() > 0 => {
+                let inverse = weights.part(&curved).reciprocal();
+                self.value -= inverse.inner_product(&r.squared()).scaled(0.25);
+                Some(inverse.times(&r))
+            }
+            Own::Inverse(inverse) => {
+                self.value -= r.quadratic_form(inverse).scaled(0.25);
+                Some(inverse.product(false, &r))
+            }
+            _ => None,
+        };
+        if let Some(minimiser) = minimiser {
+            let caption = Some(Caption::Equals(block.name.part(shape, &curved, ""), 1.0));
+            let value = minimiser.scaled(-0.5);
+            self.dual.variables.push(Recovery {
+                start: block.start,
+                entries: curved,
+                value,
+                link: None,
+                caption,
+            });
+        }
+
+        for Anchor { side, term, kind } in anchors {
+            term.entries.iter().for_each(|k| is_settled[k] = true);
+            let select = |whole: &Expr| whole.selected(term.entries.clone(), term.factor.dimensions());
+            let (slope, point) =
+                (Slope { cost: select(&slope.cost), pull: select(&slope.pull) }, anchor_point(side, term));
+            self.value += point.inner_product(&slope.total());
+            let name = block.name.part(shape, &term.entries, "");
+            let link = if *kind == Kind::Equal { None } else { Some(self.require(name, &slope, *kind)?) };
+            self.dual.variables.push(Recovery {
+                start: block.start,
+                entries: term.entries.clone(),
+                value: point,
+                link,
+                caption: None,
+            });
+            let caption = Some(Caption::Equals(side.name(), side.kind.sign()));
+            let value = slope.total().times(&term.factor.reciprocal()).scaled(-1.0);
+            self.dual.multipliers.push(Recovery {
+                start: side.start,
+                entries: side.entries.clone(),
+                value,
+                link: None,
+                caption,
+            });
+        }
+
+        let free: Selection = (0..shape.len()).filter(|&k| !is_settled[k]).collect();
+        if free.len() > 0 {
+            let slope = slope.part(&free);
+            let link = Some(self.require(block.name.part(shape, &free, ""), &slope, Kind::Equal)?);
+            let value = Expr::zeros(slope.cost.dimensions());
+            self.dual.variables.push(Recovery {
+                start: block.start,
+                entries: free,
+                value,
+                link,
+                caption: None,
+            });
+        }
+        Ok(())
+    }
+
+    /// With `⟨w, Σ rᵢΦ(xᵢ)⟩ + c‖w‖²`, the minimiser is `w = −Σ rᵢΦ(xᵢ)/2c` and the minimum `−rᵀKr/4c`.
+    pub(super) fn of_feature_vector(&mut self, index: usize, slope: &Slope, weight: &Expr) -> Result<()> {
+        let model = self.expander.model();
+        let feature = &model.features[index];
+        if !signs(&mut self.expander, weight)?.is_positive() {
+            let what =
+                format!("a feature vector without a positive weight on ‖{}‖² in the objective", feature.name);
+            return Err(Error::Unsupported {
+                what,
+                advice: "add the term, with a positive number or a `Positive` parameter",
+            });
+        }
+        let (r, inverse) = (slope.total(), weight.reciprocal());
+        self.value -= inverse.times(&r.quadratic_form(&feature.gram.to_expr())).scaled(0.25);
+        self.dual.variables.push(Recovery {
+            start: model.feature_columns(index).start,
+            entries: Selection::all(r.len()),
+            value: inverse.times(&r).scaled(-0.5),
+            link: None,
+            caption: Some(Caption::Expands(feature.name.clone())),
+        });
+        Ok(())
+    }
+
+    /// Asks of the dual that `r ≥ 0` (for a lower limit on the variable), `r ≤ 0` or `r = 0`. Returns
+    /// the constraint whose net multiplier, times the factor, is the variable's distance from its anchor.
+    fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<(f64, Constraint)> {
+        // Written as `−pull ≤ cost`, or with both sides negated if that spares a minus sign.
+        let factor = if slope.pull.split_scale().0 > 0.0 { -1.0 } else { 1.0 };
+        let (body, limit) = (slope.pull.scaled(-factor), slope.cost.scaled(factor));
+        let limits = match kind {
+            Kind::Equal => Limits::Equal(limit),
+            _ if (kind == Kind::Lower) == (factor > 0.0) => Limits::Upper(limit),
+            _ => Limits::Lower(limit),
+        };
+        let constraint = match self.as_bound(&body, &limits)? {
+            Some(bound) => bound,
+            None => self.dual.problem.add_constraint(name, Relation { body, limits }),
+        };
+        Ok((factor, constraint))
+    }
+
+    /// Makes an upper limit on a whole multiplier its bound, if it has none yet: the box `0 ≤ α ≤ C`.
+    fn as_bound(&mut self, body: &Expr, limits: &Limits) -> Result<Option<Constraint>> {
+        let (Op::Variable(key), Limits::Upper(limit)) = (body.op(), limits) else { return Ok(None) };
+        let Limits::Between(lower, upper) = self.dual.problem.model().variables[key.index].limits.clone()
+        else {
+            return Ok(None);
+        };
+        if !upper.traits().infinite || signs(&mut self.expander, limit)?.negative {
+            return Ok(None);
+        }
+        self.dual.problem.edit().variables[key.index].limits = Limits::Between(lower, limit.to_expr());
+        Ok(Some(Constraint { target: Target::Bounds(*key), side: None }.upper()))
+    }
+}

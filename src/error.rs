@@ -1,0 +1,220 @@
+//! The one error type: input that cannot be used. An infeasible or unbounded problem is an answer,
+//! not an error; see [`Outcome`](crate::Outcome).
+
+use std::fmt;
+use std::panic::Location;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in karush that can be refused.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an input was refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A mistake in building a model, found where the program made it.
+    #[error("{location}: {fault}")]
+    Model {
+        /// The line of the calling program that built the faulty expression.
+        location: &'static Location<'static>,
+        /// What is wrong there.
+        fault: ModelFault,
+    },
+    /// A quadratic objective that curves the wrong way.
+    #[error("the objective is not {needed}: {cause}")]
+    NotConvex {
+        /// `"convex"` for a minimisation and `"concave"` for a maximisation.
+        needed: &'static str,
+        /// The term or the variable that shows it.
+        cause: String,
+    },
+    /// Something that karush does not do. It is never approximated instead.
+    #[error("{what} is not supported: {advice}")]
+    Unsupported {
+        /// What was asked for.
+        what: String,
+        /// What can be done instead.
+        advice: &'static str,
+    },
+    /// A setting or an argument outside its range.
+    #[error("{name} must be {expected}, not {found}")]
+    InvalidArgument {
+        /// The setting or argument.
+        name: String,
+        /// Its range.
+        expected: &'static str,
+        /// The value given.
+        found: String,
+    },
+    /// Finite data that give a number too large for `f64`.
+    #[error("{what} overflows to a number that is not finite; rescale the data")]
+    Overflow {
+        /// The part of the problem that holds the number.
+        what: String,
+    },
+    /// A size past one of the stated limits.
+    #[error("{what} is too large: {size} is over the limit of {limit}")]
+    TooLarge {
+        /// What was measured.
+        what: &'static str,
+        /// Its size.
+        size: usize,
+        /// The most that is accepted.
+        limit: usize,
+    },
+    /// A solution was demanded of a run that ended without one.
+    #[error("no optimal solution: the status is {status}")]
+    NotOptimal {
+        /// The run's [status](crate::Outcome::status).
+        status: &'static str,
+    },
+    /// A hard margin was asked of classes that overlap in the kernel's feature space.
+    #[error("the classes are not separable with this kernel; use a soft margin or a richer kernel")]
+    NotSeparable,
+    /// Text that does not follow its format.
+    #[error("{place}: {cause}")]
+    Parse {
+        /// The file and the line.
+        place: Place,
+        /// What is wrong there.
+        cause: String,
+    },
+    /// A file that could not be read or written.
+    #[error("{}: cannot {action} it: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// `"read"` or `"write"`.
+        action: &'static str,
+        /// The operating system's class of the failure.
+        kind: std::io::ErrorKind,
+        /// The operating system's words.
+        cause: String,
+    },
+}
+
+/// What is wrong with an expression, a constraint or a handle.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelFault {
+    /// Operands whose shapes, as (rows, columns), do not fit the operation.
+    #[error("cannot {operation} shapes {}×{} and {}×{}", left.0, left.1, right.0, right.1)]
+    Shapes {
+        /// The operation, as a verb.
+        operation: &'static str,
+        /// The first operand's shape.
+        left: (usize, usize),
+        /// The second operand's shape.
+        right: (usize, usize),
+    },
+    /// An objective with more than one entry.
+    #[error("the objective must be a scalar, not {}×{}; `sum` adds up its entries", shape.0, shape.1)]
+    ObjectiveShape {
+        /// Its rows and columns.
+        shape: (usize, usize),
+    },
+    /// An index past the end.
+    #[error("index {index} is out of range for a length of {length}")]
+    Index {
+        /// The index, counted from 0.
+        index: usize,
+        /// The length of the axis.
+        length: usize,
+    },
+    /// A NaN anywhere, or an infinity anywhere but in a bound.
+    #[error("the number {value} is not allowed here; only a bound may be infinite, and nothing may be NaN")]
+    NotFinite {
+        /// The number.
+        value: f64,
+    },
+    /// A variable, parameter or constraint of some other problem.
+    #[error("this handle belongs to another problem")]
+    ForeignHandle,
+    /// An expression with variables where only numbers and parameters may stand.
+    #[error("{role} may hold numbers and parameters, but no variable")]
+    NeedsData {
+        /// The operand in question.
+        role: &'static str,
+    },
+    /// A parameter given a value that its declared sign rules out.
+    #[error("parameter `{name}` cannot take the value {value}, which has not its declared sign")]
+    WrongSign {
+        /// The parameter's name.
+        name: String,
+        /// The offending entry.
+        value: f64,
+    },
+    /// An expression past a limit on size or nesting.
+    #[error("{what} is over the limit of {limit}")]
+    Limit {
+        /// What was measured.
+        what: &'static str,
+        /// The most that is accepted.
+        limit: usize,
+    },
+}
+
+/// Where in a file a fault lies.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file, unless the text came from memory.
+    pub path: Option<PathBuf>,
+    /// The line, counted from 1, unless the fault is the whole file's.
+    pub line: Option<usize>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => write!(f, "{}:{line}", path.display()),
+            (Some(path), None) => write!(f, "{}", path.display()),
+            (None, Some(line)) => write!(f, "line {line}"),
+            (None, None) => f.write_str("the text"),
+        }
+    }
+}
+
+impl ModelFault {
+    /// Blames the line of the user's program that made the current call.
+    #[track_caller]
+    pub(crate) fn here(self) -> Error {
+        Error::Model { location: Location::caller(), fault: self }
+    }
+}
+
+impl Error {
+    pub(crate) fn argument(name: impl Into<String>, expected: &'static str, found: impl ToString) -> Self {
+        Self::InvalidArgument { name: name.into(), expected, found: found.to_string() }
+    }
+
+    pub(crate) fn io(path: &Path, action: &'static str, error: &std::io::Error) -> Self {
+        Self::Io { path: path.to_owned(), action, kind: error.kind(), cause: error.to_string() }
+    }
+
+    pub(crate) fn parse(line: impl Into<Option<usize>>, cause: impl Into<String>) -> Self {
+        Self::Parse { place: Place { path: None, line: line.into() }, cause: cause.into() }
+    }
+
+    /// Names the file in an error that its text caused.
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        if let Self::Parse { place, .. } = &mut self {
+            place.path = Some(path.to_owned());
+        }
+        self
+    }
+}
+
+/// Refuses a size past its limit.
+pub(crate) fn within_limit(what: &'static str, size: usize, limit: usize) -> Result<()> {
+    if size > limit { Err(Error::TooLarge { what, size, limit }) } else { Ok(()) }
+}
+
+/// Refuses anything but a positive, finite number.
+pub(crate) fn positive(name: &str, value: f64) -> Result<f64> {
+    if value > 0.0 && value.is_finite() {
+        Ok(value)
+    } else {
+        Err(Error::argument(name, "positive and finite", value))
+    }
+}

@@ -1,0 +1,100 @@
+//! A problem as a reader collects it.
+
+use rustc_hash::FxHashMap;
+
+use super::number::{Parsed, quoted};
+use crate::error::{Error, Result};
+use crate::linalg::{Sparse, Triplet};
+use crate::model::expr::Shape;
+use crate::model::expr::functions::{constant, dot, quad_form};
+use crate::model::{Expr, Name, Problem, Relation, Sense, ToExpr, Variable};
+
+pub(super) const QUADRATIC_CONSTRAINT: &str =
+    "quadratic constraints are not supported; only the objective may be quadratic";
+
+#[derive(Default)]
+pub(super) struct Draft<'a> {
+    pub(super) sense: Sense,
+    pub(super) columns: Vec<Column<'a>>,
+    numbers: FxHashMap<&'a str, usize>,
+    /// Each row's name and limits.
+    pub(super) rows: Vec<(String, f64, f64)>,
+    pub(super) matrix: Vec<Triplet>,
+    /// Both triangles of `Q` in `½xᵀQx`.
+    pub(super) hessian: Vec<Triplet>,
+    pub(super) constant: f64,
+}
+
+pub(super) struct Column<'a> {
+    pub(super) name: &'a str,
+    pub(super) cost: f64,
+    /// 0 unless one is given.
+    pub(super) lower: Option<f64>,
+    pub(super) upper: f64,
+}
+
+/// Refuses an integer variable, unless the relaxation was asked for.
+pub(super) fn allow_integer(name: &str, relax: bool) -> Parsed<()> {
+    let refusal = || {
+        format!(
+            "{} is an integer or binary variable; only the relaxation can be solved (--relax)",
+            quoted(name)
+        )
+    };
+    if relax { Ok(()) } else { Err(refusal()) }
+}
+
+/// Refuses limits that no number can meet.
+pub(super) fn allow_limits(lower: f64, upper: f64) -> Parsed<()> {
+    match lower == f64::INFINITY || upper == f64::NEG_INFINITY || lower.is_nan() || upper.is_nan() {
+        true => Err("a limit of 1e20 or more in size is infinite, and no number can meet this one".into()),
+        false => Ok(()),
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// The column of this name, which is added if it is new.
+    pub(super) fn column(&mut self, name: &'a str) -> usize {
+        *self.numbers.entry(name).or_insert_with(|| {
+            self.columns.push(Column { name, cost: 0.0, lower: None, upper: f64::INFINITY });
+            self.columns.len() - 1
+        })
+    }
+
+    pub(super) fn declared_column(&self, name: &str) -> Parsed<usize> {
+        self.numbers.get(name).copied().ok_or_else(|| format!("unknown column {}", quoted(name)))
+    }
+
+    /// Adds `value·xᵢxⱼ` to the objective.
+    pub(super) fn add_product(&mut self, i: usize, j: usize, value: f64) {
+        self.hessian.extend([(i as u32, j as u32, value), (j as u32, i as u32, value)]);
+    }
+
+    pub(super) fn into_problem(self) -> Result<Problem> {
+        let (n, m, mut problem) = (self.columns.len(), self.rows.len(), Problem::new());
+        let names = self.columns.iter().map(|column| column.name.to_owned()).collect();
+        let x: Variable = problem.add_variable(Name::listed("x", names), Shape::vector(n));
+        let of_columns = |field: fn(&Column<'_>) -> f64| {
+            Expr::vector(self.columns.iter().map(field).collect::<Vec<f64>>())
+        };
+        problem.bound(x, of_columns(|column| column.lower.unwrap_or(0.0)), of_columns(|column| column.upper));
+
+        let mut objective = dot(constant("c", of_columns(|column| column.cost)), x) + self.constant;
+        if !self.hessian.is_empty() {
+            objective +=
+                0.5 * quad_form(x, constant("Q", Expr::sparse(Sparse::from_triplets(n, n, &self.hessian))));
+        }
+        problem.optimize(self.sense, objective);
+
+        let activities = constant("A", Expr::sparse(Sparse::from_triplets(m, n, &self.matrix)))
+            .product(false, &x.to_expr());
+        let (names, (lower, upper)): (_, (Vec<f64>, Vec<f64>)) =
+            self.rows.into_iter().map(|(name, l, u)| (name, (l, u))).unzip();
+        problem.add_constraint(Name::listed("rows", names), Relation::between(lower, activities, upper));
+        // Every number was finite as it was read, so only a sum of them can be at fault.
+        problem
+            .checked()
+            .map_err(|_| Error::parse(None, "repeated terms overflow to a number that is not finite"))?;
+        Ok(problem)
+    }
+}

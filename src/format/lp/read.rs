@@ -1,0 +1,252 @@
+//! Reads CPLEX LP. Columns are numbered in the order in which they first appear.
+
+use std::cmp::Ordering;
+
+use rustc_hash::FxHashSet;
+
+use super::tokens::{Kind, Section, Tokens};
+use crate::error::{Error, Result};
+use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
+use crate::format::number::{Parsed, finite, limit, quoted};
+
+pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
+    let mut reader =
+        Reader { tokens: Tokens::new(text), draft: Draft::default(), row_names: FxHashSet::default(), relax };
+    match reader.file() {
+        Ok(()) => Ok(reader.draft),
+        Err(cause) => Err(Error::parse(reader.tokens.last_line.max(1), cause)),
+    }
+}
+
+struct Reader<'a> {
+    tokens: Tokens<'a>,
+    draft: Draft<'a>,
+    row_names: FxHashSet<&'a str>,
+    relax: bool,
+}
+
+/// Narrows `(lower, upper)` by `body relation value`.
+fn narrow((lower, upper): (f64, f64), relation: Ordering, value: f64) -> (f64, f64) {
+    (if relation.is_lt() { lower } else { value }, if relation.is_gt() { upper } else { value })
+}
+
+impl<'a> Reader<'a> {
+    fn file(&mut self) -> Parsed<()> {
+        let Some(Section::Objective(sense)) = self.tokens.section() else {
+            return self.unexpected("Minimize or Maximize");
+        };
+        self.tokens.take();
+        self.draft.sense = sense;
+        self.label();
+        self.draft.constant = self.expression(None)?;
+        loop {
+            let Some(section) = self.tokens.section() else {
+                return self.unexpected("`+`, `-` or a section such as Subject To");
+            };
+            let word = self.tokens.take().text.to_ascii_lowercase();
+            match word.as_str() {
+                "subject" if !self.tokens.skip("to") => return self.unexpected("Subject To"),
+                "such" if !self.tokens.skip("that") => return self.unexpected("Such That"),
+                "semi" if self.tokens.skip("-") && !self.tokens.skip("continuous") => {
+                    return self.unexpected("Semi-Continuous");
+                }
+                _ => {}
+            }
+            if section == Section::End {
+                return if self.tokens.peek(0).kind == Kind::EndOfText {
+                    Ok(())
+                } else {
+                    self.unexpected("nothing after End")
+                };
+            }
+            while self.tokens.section().is_none() {
+                match section {
+                    _ if self.tokens.peek(0).kind == Kind::EndOfText => return self.unexpected("End"),
+                    Section::Constraints => self.constraint()?,
+                    Section::Bounds => self.bound()?,
+                    Section::Integers | Section::Binaries => self.integer(section == Section::Binaries)?,
+                    _ => return Err(format!("the section {} is not supported here", quoted(&word))),
+                }
+            }
+        }
+    }
+
+    /// Takes the next token, so that the error is on its line.
+    fn unexpected<T>(&mut self, expected: &str) -> Parsed<T> {
+        let token = self.tokens.take();
+        Err(match token.kind {
+            Kind::EndOfText => "the file ends without End, so it may be truncated".into(),
+            _ => format!("expected {expected}, found {}", quoted(token.text)),
+        })
+    }
+
+    fn label(&mut self) -> Option<&'a str> {
+        let is_label =
+            matches!(self.tokens.peek(0).kind, Kind::Name | Kind::Number) && self.tokens.peek(1).text == ":";
+        is_label.then(|| (self.tokens.take().text, self.tokens.take()).0)
+    }
+
+    /// The product of any signs that come next.
+    fn sign(&mut self) -> Option<f64> {
+        let mut sign = None;
+        while matches!(self.tokens.peek(0).text, "+" | "-") {
+            sign = Some(sign.unwrap_or(1.0) * if self.tokens.take().text == "-" { -1.0 } else { 1.0 });
+        }
+        sign
+    }
+
+    fn number(&mut self, parse: fn(&str) -> Parsed<f64>) -> Parsed<f64> {
+        let sign = self.sign().unwrap_or(1.0);
+        if self.tokens.peek(0).kind == Kind::Number {
+            Ok(sign * parse(self.tokens.take().text)?)
+        } else {
+            self.unexpected("a number")
+        }
+    }
+
+    fn variable(&mut self) -> Parsed<usize> {
+        let token = self.tokens.peek(0);
+        if token.kind != Kind::Name || token.text.eq_ignore_ascii_case("nan") {
+            return self.unexpected("a number or a variable");
+        }
+        Ok(self.draft.column(self.tokens.take().text))
+    }
+
+    fn relation(&mut self) -> Parsed<Ordering> {
+        let relation = match self.tokens.peek(0).text {
+            "<" | "<=" | "=<" => Ordering::Less,
+            ">" | ">=" | "=>" => Ordering::Greater,
+            "=" | "==" => Ordering::Equal,
+            _ => return self.unexpected("an operator: `+`, `-`, `<=`, `>=` or `=`"),
+        };
+        self.tokens.take();
+        Ok(relation)
+    }
+
+    /// Reads terms into a row, or into the objective. Returns the sum of the constants among them.
+    fn expression(&mut self, row: Option<usize>) -> Parsed<f64> {
+        let (mut constant, mut is_first) = (0.0, true);
+        loop {
+            let is_empty = self.tokens.section().is_some() || self.tokens.peek(0).kind == Kind::Relation;
+            let Some(mut value) = self.sign().or((std::mem::take(&mut is_first) && !is_empty).then_some(1.0))
+            else {
+                return Ok(constant);
+            };
+            if self.tokens.skip("[") {
+                row.map_or_else(|| self.bracket(value), |_| Err(QUADRATIC_CONSTRAINT.into()))?;
+                continue;
+            }
+            if self.tokens.peek(0).kind == Kind::Number {
+                value *= self.number(finite)?;
+                if !self.tokens.skip("*")
+                    && (self.tokens.peek(0).kind != Kind::Name || self.tokens.section().is_some())
+                {
+                    constant += value;
+                    continue;
+                }
+            }
+            let column = self.variable()?;
+            match row {
+                Some(row) => self.draft.matrix.push((row as u32, column as u32, value)),
+                None => self.draft.columns[column].cost += value,
+            }
+        }
+    }
+
+    /// The quadratic terms after `[`, and any divisor after `]`.
+    fn bracket(&mut self, sign: f64) -> Parsed<()> {
+        let mut terms = Vec::new();
+        while !self.tokens.skip("]") {
+            let Some(mut value) = self.sign().or(terms.is_empty().then_some(1.0)) else {
+                return self.unexpected("`+`, `-` or `]`");
+            };
+            if self.tokens.peek(0).kind == Kind::Number {
+                value *= self.number(finite)?;
+                self.tokens.skip("*");
+            }
+            let first = self.variable()?;
+            let second = match self.tokens.take().text {
+                "*" => self.variable()?,
+                "^" if self.number(finite)? == 2.0 => first,
+                _ => return Err("expected a quadratic term before `]`: `x * y` or `x ^ 2`".into()),
+            };
+            terms.push((first, second, value));
+        }
+        let divisor = if self.tokens.skip("/") { self.number(finite)? } else { 1.0 };
+        if divisor == 0.0 {
+            return Err("the quadratic terms are divided by zero".into());
+        }
+        terms.into_iter().for_each(|(i, j, value)| self.draft.add_product(i, j, sign * value / divisor));
+        Ok(())
+    }
+
+    /// The limits that a leading `value relation` sets, if there is one.
+    fn leading_limit(&mut self) -> Parsed<Option<(Ordering, f64)>> {
+        let signs = usize::from(matches!(self.tokens.peek(0).text, "+" | "-"));
+        if self.tokens.peek(signs).kind != Kind::Number || self.tokens.peek(signs + 1).kind != Kind::Relation
+        {
+            return Ok(None);
+        }
+        let value = self.number(limit)?;
+        Ok(Some((self.relation()?.reverse(), value)))
+    }
+
+    /// Applies the relations on either side of a body that has just been read.
+    fn limits(&mut self, mut limits: (f64, f64), leading: Option<(Ordering, f64)>) -> Parsed<(f64, f64)> {
+        if let Some((relation, value)) = leading {
+            limits = narrow(limits, relation, value);
+        }
+        if leading.is_none() || self.tokens.peek(0).kind == Kind::Relation {
+            let relation = self.relation()?;
+            if leading.is_some_and(|(first, _)| first.is_eq() || first != relation.reverse()) {
+                return Err("the two relations must both be `<=` or both be `>=`".into());
+            }
+            limits = narrow(limits, relation, self.number(limit)?);
+        }
+        allow_limits(limits.0, limits.1).map(|()| limits)
+    }
+
+    fn constraint(&mut self) -> Parsed<()> {
+        let (row, label) = (self.draft.rows.len(), self.label());
+        if let Some(name) = label.filter(|name| !self.row_names.insert(name)) {
+            return Err(format!("the row {} is declared twice", quoted(name)));
+        }
+        let leading = self.leading_limit()?;
+        let constant = self.expression(Some(row))?;
+        let (lower, upper) = self.limits((f64::NEG_INFINITY, f64::INFINITY), leading)?;
+        // Otherwise the rest of `x <= 3 + y` would be read as the start of the next row.
+        let next = self.tokens.peek(0);
+        if next.line == self.tokens.last_line
+            && next.kind != Kind::EndOfText
+            && self.tokens.peek(1).text != ":"
+        {
+            return self.unexpected("the end of the row, whose right side is one number");
+        }
+        self.draft.rows.push((
+            label.map_or_else(|| format!("c{}", row + 1), str::to_owned),
+            lower - constant,
+            upper - constant,
+        ));
+        Ok(())
+    }
+
+    fn bound(&mut self) -> Parsed<()> {
+        let leading = self.leading_limit()?;
+        let number = self.variable()?;
+        let old = (self.draft.columns[number].lower.unwrap_or(0.0), self.draft.columns[number].upper);
+        let is_free = leading.is_none() && self.tokens.skip("free");
+        let (lower, upper) =
+            if is_free { (f64::NEG_INFINITY, f64::INFINITY) } else { self.limits(old, leading)? };
+        (self.draft.columns[number].lower, self.draft.columns[number].upper) = (Some(lower), upper);
+        Ok(())
+    }
+
+    fn integer(&mut self, is_binary: bool) -> Parsed<()> {
+        let number = self.variable()?;
+        let column = &mut self.draft.columns[number];
+        if is_binary {
+            (column.lower, column.upper) = (column.lower.map(|lower| lower.max(0.0)), column.upper.min(1.0));
+        }
+        allow_integer(column.name, self.relax)
+    }
+}

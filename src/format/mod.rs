@@ -1,0 +1,129 @@
+//! Files in and out: MPS, QPS and CPLEX LP for problems, and [`libsvm`] for data and models.
+//!
+//! A file becomes an ordinary [`Problem`] with one vector variable `x` and one constraint `rows`,
+//! whose entries keep the file's names. `docs/command-line.md` lists the dialects.
+//!
+//! ```
+//! use karush::format::{Format, Reader};
+//!
+//! let text = "max\n 3 x + 2 y\nst\n cap: x + y <= 4\nbounds\n x <= 1\nend";
+//! let problem = Reader::new().parse(text, Format::Lp)?;
+//! assert_eq!(problem.variable_names().collect::<Vec<_>>(), ["x", "y"]);
+//! assert!((problem.solve()?.optimal()?.objective() - 9.0).abs() < 1e-6);
+//! # Ok::<(), karush::Error>(())
+//! ```
+
+mod draft;
+mod file;
+pub mod libsvm;
+mod lp;
+mod mps;
+mod number;
+mod table;
+
+use std::path::Path;
+
+pub use file::write_atomically;
+
+use crate::error::{Error, Result};
+use crate::model::Problem;
+use table::Table;
+
+/// A format for problems.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// MPS, and QPS, which adds a quadratic objective. Fixed and free are read, and free is written.
+    Mps,
+    /// CPLEX LP.
+    Lp,
+}
+
+impl Format {
+    /// The format that a file's extension names, in either case and before an optional `.gz`.
+    ///
+    /// # Errors
+    /// If it names none.
+    pub fn of(path: impl AsRef<Path>) -> Result<Self> {
+        match file::extension(path.as_ref()).as_str() {
+            "mps" | "qps" => Ok(Self::Mps),
+            "lp" => Ok(Self::Lp),
+            _ => Err(Error::parse(
+                None,
+                "unknown format: the name must end in .mps, .qps or .lp, perhaps with .gz",
+            )
+            .in_file(path.as_ref())),
+        }
+    }
+}
+
+/// Reads problems, with options.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Reader {
+    relax: bool,
+}
+
+impl Reader {
+    /// A reader that refuses integer variables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether integer and binary variables are read as continuous ones with the same bounds.
+    pub fn relax(self, relax: bool) -> Self {
+        Self { relax }
+    }
+
+    /// Reads a file, plain or gzipped, in the format that its extension names.
+    ///
+    /// # Errors
+    /// If it cannot be read, or breaks its format. The error names the file, the line and the cause.
+    pub fn read(self, path: impl AsRef<Path>) -> Result<Problem> {
+        let format = Format::of(&path)?;
+        file::read_with(path.as_ref(), |text| self.parse(text, format))
+    }
+
+    /// Reads text.
+    ///
+    /// # Errors
+    /// If it breaks its format.
+    pub fn parse(self, text: &str, format: Format) -> Result<Problem> {
+        let text = text.trim_start_matches('\u{feff}');
+        let draft = match format {
+            Format::Mps => mps::read(text, self.relax)?,
+            Format::Lp => lp::read(text, self.relax)?,
+        };
+        draft.into_problem()
+    }
+}
+
+/// Reads a file with the default [`Reader`].
+///
+/// # Errors
+/// As for [`Reader::read`].
+pub fn read(path: impl AsRef<Path>) -> Result<Problem> {
+    Reader::new().read(path)
+}
+
+/// The problem as text, at its parameters' present values.
+///
+/// Numbers keep every digit. Names that the format cannot hold are changed as little as they can be.
+/// A sum of squares that would fill the Hessian gets auxiliary variables, after the problem's own.
+///
+/// # Errors
+/// If the problem holds a mistake, or something that the format cannot.
+pub fn to_string(problem: &Problem, format: Format) -> Result<String> {
+    match format {
+        Format::Mps => mps::write(&Table::of(problem, mps::legal_name)?),
+        Format::Lp => Ok(lp::write(&Table::of(problem, lp::legal_name)?)),
+    }
+}
+
+/// Writes the problem atomically, in the format that the extension names, and gzipped after `.gz`.
+///
+/// # Errors
+/// As for [`to_string`] and [`write_atomically`].
+pub fn write(problem: &Problem, path: impl AsRef<Path>) -> Result<()> {
+    write_atomically(&path, to_string(problem, Format::of(&path)?)?)
+}

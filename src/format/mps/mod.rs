@@ -1,0 +1,8 @@
+//! MPS and QPS.
+
+mod fields;
+mod read;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::{legal_name, write};

@@ -1,0 +1,324 @@
+//! Reads MPS and QPS: as free format if it can, and otherwise as fixed.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fields::Layout;
+use crate::error::{Error, Result};
+use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
+use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::model::Sense;
+
+pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
+    let attempt = |layout| Reader { layout, relax, ..Reader::default() }.read(text);
+    attempt(Layout::Free)
+        .or_else(|free| {
+            // The reading that got further is the one that was meant.
+            attempt(Layout::Fixed).map_err(|fixed| if fixed.0 > free.0 { fixed } else { free })
+        })
+        .map_err(|(line, cause)| Error::parse(line.min(text.lines().count()), cause))
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Section {
+    #[default]
+    Name,
+    ObjectiveSense,
+    ObjectiveName,
+    Rows,
+    Columns,
+    Rhs,
+    Ranges,
+    Bounds,
+    /// One triangle of `Q`.
+    Triangle,
+    /// All of `Q`.
+    Matrix,
+    End,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Objective,
+    Dropped,
+    Equal,
+    AtMost,
+    AtLeast,
+}
+
+struct Row {
+    kind: Kind,
+    /// Its place among the constraints.
+    number: usize,
+    rhs: Option<f64>,
+    range: Option<f64>,
+    /// The column of its latest entry, to notice a repeat.
+    last_column: Option<usize>,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    layout: Layout,
+    relax: bool,
+    draft: Draft<'a>,
+    section: Section,
+    rows: FxHashMap<&'a str, Row>,
+    objective_name: Option<&'a str>,
+    /// The name of the first set in the present section. Later sets are skipped.
+    first_set: Option<&'a str>,
+    latest_column: Option<usize>,
+    among_integers: bool,
+    hessian_places: FxHashSet<(usize, usize)>,
+}
+
+impl<'a> Reader<'a> {
+    fn read(mut self, text: &'a str) -> Result<Draft<'a>, (usize, String)> {
+        let mut fields = Vec::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            if !line.starts_with('*') && !line.trim().is_empty() {
+                self.line(line, &mut fields).map_err(|cause| (number, cause))?;
+            }
+            if self.section == Section::End {
+                return Ok(self.draft);
+            }
+        }
+        Err((usize::MAX, "the file ends without ENDATA, so it may be truncated".into()))
+    }
+
+    fn line(&mut self, line: &'a str, fields: &mut Vec<&'a str>) -> Parsed<()> {
+        if !line.starts_with(char::is_whitespace) && self.heading(line)? {
+            return Ok(());
+        }
+        self.layout.split(line, fields)?;
+        match (self.section, &fields[..]) {
+            (_, []) => Ok(()),
+            (Section::Name | Section::End, _) => {
+                Err(format!("expected a section such as ROWS, found {}", quoted(line.trim())))
+            }
+            (Section::ObjectiveSense, _) => self.sense(line.trim()),
+            (Section::ObjectiveName, _) => self.name_objective(line.trim()),
+            (Section::Rows, &[kind, name]) => self.row(kind, name),
+            (Section::Rows, _) => Err("expected a row's type and its name".into()),
+            (Section::Columns, fields) => self.column(fields),
+            (Section::Rhs | Section::Ranges, fields) => self.row_values(fields),
+            (Section::Bounds, [kind, rest @ ..]) => self.bound(kind, rest),
+            (Section::Triangle | Section::Matrix, [name, rest @ ..]) => self.quadratic(name, rest),
+        }
+    }
+
+    /// Whether the line opens a section. Some writers do not indent their data.
+    fn heading(&mut self, line: &'a str) -> Parsed<bool> {
+        let (word, rest) =
+            line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
+        let is_data = self.section != Section::Name && rest.split_whitespace().nth(1).is_some();
+        let section = match word.to_ascii_uppercase().as_str() {
+            _ if is_data => return Ok(false),
+            "NAME" => Section::Name,
+            "OBJSENSE" | "OBJSENS" if !rest.is_empty() => return self.sense(rest).map(|()| true),
+            "OBJSENSE" | "OBJSENS" => Section::ObjectiveSense,
+            "OBJNAME" if !rest.is_empty() => return self.name_objective(rest).map(|()| true),
+            "OBJNAME" => Section::ObjectiveName,
+            "ROWS" => Section::Rows,
+            "COLUMNS" => Section::Columns,
+            "RHS" => Section::Rhs,
+            "RANGES" => Section::Ranges,
+            "BOUNDS" => Section::Bounds,
+            "QSECTION" if !rest.is_empty() && self.objective_name != Some(rest) => {
+                return Err(QUADRATIC_CONSTRAINT.into());
+            }
+            "QUADOBJ" | "QSECTION" => Section::Triangle,
+            "QMATRIX" => Section::Matrix,
+            "QCMATRIX" => return Err(QUADRATIC_CONSTRAINT.into()),
+            "ENDATA" => Section::End,
+            _ if self.section == Section::ObjectiveSense
+                || (self.section == Section::ObjectiveName && self.objective_name.is_none()) =>
+            {
+                return Ok(false);
+            }
+            _ if self.section != Section::Name && !rest.is_empty() => return Ok(false),
+            _ => return Err(format!("unknown or unsupported section {}", quoted(word))),
+        };
+        if let Some(name) =
+            self.objective_name.filter(|name| section == Section::End && !self.rows.contains_key(name))
+        {
+            return Err(format!("OBJNAME names the unknown row {}", quoted(name)));
+        }
+        (self.section, self.first_set) = (section, None);
+        Ok(true)
+    }
+
+    fn sense(&mut self, word: &str) -> Parsed<()> {
+        self.draft.sense = match word.to_ascii_uppercase().as_str() {
+            "MIN" | "MINIMIZE" | "MINIMISE" => Sense::Minimize,
+            "MAX" | "MAXIMIZE" | "MAXIMISE" => Sense::Maximize,
+            _ => return Err(format!("expected MIN or MAX, found {}", quoted(word))),
+        };
+        Ok(())
+    }
+
+    fn name_objective(&mut self, name: &'a str) -> Parsed<()> {
+        match self.objective_name.replace(name) {
+            Some(earlier) if earlier != name => Err("OBJNAME must come once, before ROWS".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn row(&mut self, kind: &str, name: &'a str) -> Parsed<()> {
+        let kind = match kind {
+            "N" | "n" if *self.objective_name.get_or_insert(name) == name => Kind::Objective,
+            "N" | "n" => Kind::Dropped,
+            _ if self.objective_name == Some(name) && !self.rows.contains_key(name) => {
+                return Err("the objective row must have type N".into());
+            }
+            "E" | "e" => Kind::Equal,
+            "L" | "l" => Kind::AtMost,
+            "G" | "g" => Kind::AtLeast,
+            _ => return Err(format!("unknown row type {}", quoted(kind))),
+        };
+        let row = Row { kind, number: self.draft.rows.len(), rhs: None, range: None, last_column: None };
+        self.draft.rows.extend(row.limits().map(|(lower, upper)| (name.to_owned(), lower, upper)));
+        self.rows
+            .insert(name, row)
+            .map_or(Ok(()), |_| Err(format!("the row {} is declared twice", quoted(name))))
+    }
+
+    fn column(&mut self, fields: &[&'a str]) -> Parsed<()> {
+        let (column, pairs) = match (fields, self.latest_column) {
+            ([_, marker, kind], _) if marker.eq_ignore_ascii_case("'MARKER'") => {
+                self.among_integers = match kind.to_ascii_uppercase().as_str() {
+                    "'INTORG'" => true,
+                    "'INTEND'" => false,
+                    _ => return Err(format!("unsupported marker {}", quoted(kind))),
+                };
+                return Ok(());
+            }
+            (_, Some(latest)) if self.layout == Layout::Fixed && fields.len().is_multiple_of(2) => {
+                (latest, fields)
+            }
+            _ => (self.draft.column(fields[0]), &fields[1..]),
+        };
+        self.latest_column = Some(column);
+        if self.among_integers {
+            allow_integer(self.draft.columns[column].name, self.relax)?;
+        }
+        for [name, value] in named_values(pairs)? {
+            let (row, value) = (declared_row(&mut self.rows, name)?, finite(value)?);
+            if row.last_column.replace(column) == Some(column) {
+                return Err(format!("this column has a repeated entry in the row {}", quoted(name)));
+            }
+            match row.kind {
+                Kind::Objective => self.draft.columns[column].cost += value,
+                Kind::Dropped => {}
+                _ => self.draft.matrix.push((row.number as u32, column as u32, value)),
+            }
+        }
+        Ok(())
+    }
+
+    fn is_later_set(&mut self, name: &'a str) -> bool {
+        *self.first_set.get_or_insert(name) != name
+    }
+
+    fn row_values(&mut self, fields: &[&'a str]) -> Parsed<()> {
+        let (set, pairs) = fields.split_at(fields.len() % 2);
+        let pairs = named_values(pairs)?;
+        if set.first().is_some_and(|set| self.is_later_set(set)) {
+            return Ok(());
+        }
+        for [name, word] in pairs {
+            let row = declared_row(&mut self.rows, name)?;
+            let slot = if self.section == Section::Rhs { &mut row.rhs } else { &mut row.range };
+            if slot.replace(limit(word)?).is_some() {
+                return Err(format!("the row {} has a repeated entry in this section", quoted(name)));
+            }
+            if let Some((lower, upper)) = row.limits() {
+                allow_limits(lower, upper)?;
+                (self.draft.rows[row.number].1, self.draft.rows[row.number].2) = (lower, upper);
+            } else if row.kind == Kind::Objective && self.section == Section::Rhs {
+                self.draft.constant = -finite(word)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn bound(&mut self, kind: &str, fields: &[&'a str]) -> Parsed<()> {
+        let kind = kind.to_ascii_uppercase();
+        let needs_value = match kind.as_str() {
+            "LO" | "UP" | "FX" | "LI" | "UI" => true,
+            "FR" | "MI" | "PL" | "BV" => false,
+            _ => return Err(format!("unknown or unsupported bound type {}", quoted(&kind))),
+        };
+        let (set, name, value) = match (needs_value, fields) {
+            (true, &[name, value]) => (None, name, limit(value)?),
+            (true, &[set, name, value]) => (Some(set), name, limit(value)?),
+            (false, &[name]) => (None, name, 0.0),
+            (false, &[set, name]) => (Some(set), name, 0.0),
+            (false, &[set, name, ignored]) => (Some(set), name, limit(ignored)?),
+            _ => {
+                return Err(format!(
+                    "expected a column{} after {kind}",
+                    if needs_value { " and a number" } else { "" }
+                ));
+            }
+        };
+        if set.is_some_and(|set| self.is_later_set(set)) {
+            return Ok(());
+        }
+        let number = self.draft.declared_column(name)?;
+        let column = &mut self.draft.columns[number];
+        if matches!(kind.as_str(), "BV" | "LI" | "UI") {
+            allow_integer(name, self.relax)?;
+        }
+        match kind.as_str() {
+            "LO" | "LI" => column.lower = Some(value),
+            "UP" | "UI" => {
+                (column.lower, column.upper) =
+                    (column.lower.or((value < 0.0).then_some(f64::NEG_INFINITY)), value)
+            }
+            "FX" => (column.lower, column.upper) = (Some(value), value),
+            "FR" => (column.lower, column.upper) = (Some(f64::NEG_INFINITY), f64::INFINITY),
+            "MI" => column.lower = Some(f64::NEG_INFINITY),
+            "PL" => column.upper = f64::INFINITY,
+            _ => (column.lower, column.upper) = (Some(0.0), 1.0),
+        }
+        allow_limits(column.lower.unwrap_or(0.0), column.upper)
+    }
+
+    fn quadratic(&mut self, name: &str, fields: &[&'a str]) -> Parsed<()> {
+        let (i, is_triangle) = (self.draft.declared_column(name)?, self.section == Section::Triangle);
+        for [other, value] in named_values(fields)? {
+            let (j, value) = (self.draft.declared_column(other)?, finite(value)?);
+            if !self.hessian_places.insert(if is_triangle { (i.min(j), i.max(j)) } else { (i, j) }) {
+                let hint = if is_triangle { "; QUADOBJ lists one triangle, and QMATRIX both" } else { "" };
+                return Err(format!("repeated entry for {} and {}{hint}", quoted(name), quoted(other)));
+            }
+            self.draft.add_product(i, j, if is_triangle && i != j { value } else { value / 2.0 });
+        }
+        Ok(())
+    }
+}
+
+fn named_values<'f, 'a>(fields: &'f [&'a str]) -> Parsed<&'f [[&'a str; 2]]> {
+    match fields.as_chunks() {
+        (pairs @ ([_] | [_, _]), []) => Ok(pairs),
+        _ => Err("expected one or two pairs of a name and a number; a field is missing or extra".into()),
+    }
+}
+
+fn declared_row<'r>(rows: &'r mut FxHashMap<&str, Row>, name: &str) -> Parsed<&'r mut Row> {
+    rows.get_mut(name).ok_or_else(|| format!("unknown row {}", quoted(name)))
+}
+
+impl Row {
+    /// `None` unless it is a constraint.
+    fn limits(&self) -> Option<(f64, f64)> {
+        let rhs = self.rhs.unwrap_or(0.0);
+        let reach = |range: f64| if range.is_infinite() { range } else { rhs + range };
+        match (self.kind, self.range) {
+            (Kind::Objective | Kind::Dropped, _) => None,
+            (Kind::Equal, None) => Some((rhs, rhs)),
+            (Kind::Equal, Some(range)) if range < 0.0 => Some((reach(range), rhs)),
+            (Kind::AtMost, range) => Some((reach(-range.map_or(f64::INFINITY, f64::abs)), rhs)),
+            (Kind::AtLeast | Kind::Equal, range) => Some((rhs, reach(range.map_or(f64::INFINITY, f64::abs)))),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Writes free-format MPS, with `QUADOBJ` if the objective is quadratic.
+
+use crate::error::{Error, Result};
+use crate::format::number::{Exact, INFINITE, put};
+use crate::format::table::Table;
+use crate::model::Sense;
+
+pub(in crate::format) fn legal_name(name: &str) -> String {
+    let name: String =
+        name.chars().map(|c| if c.is_whitespace() || c.is_control() { '_' } else { c }).collect();
+    // Other readers take `$` for a comment and `'` for a marker.
+    if name.is_empty() || name.starts_with(['$', '\'']) { format!("_{name}") } else { name }
+}
+
+/// A row's type, right-hand side and range.
+fn encode(name: &str, lower: f64, upper: f64) -> Result<(char, f64, Option<f64>)> {
+    let width = (lower.is_finite() && upper.is_finite()).then_some(upper - lower);
+    match width {
+        Some(0.0) => Ok(('E', lower, None)),
+        Some(width) if !(0.0..INFINITE).contains(&width) => {
+            let what = format!("writing the limits of `{name}` as an MPS range");
+            Err(Error::Unsupported { what, advice: "they cross or are 1e20 apart, so use LP format" })
+        }
+        // The limit nearer zero is written as it is, so that the other loses at most its last digit.
+        _ if lower.abs() <= upper.abs() => Ok(('G', lower, width)),
+        _ => Ok(('L', upper, width)),
+    }
+}
+
+pub(in crate::format) fn write(table: &Table) -> Result<String> {
+    let (qp, objective) = (&table.qp, &table.objective);
+    let [mut rows, mut columns, mut rhs, mut ranges, mut bounds, mut hessian] =
+        std::array::from_fn(|_| String::new());
+    put!(rows, " N {objective}\n");
+    if qp.constant != 0.0 {
+        put!(rhs, " RHS {objective} {}\n", Exact(-qp.constant));
+    }
+    for (name, lower, upper) in table.row_limits() {
+        let (kind, side, range) = encode(name, lower, upper)?;
+        put!(rows, " {kind} {name}\n");
+        if side != 0.0 {
+            put!(rhs, " RHS {name} {}\n", Exact(side));
+        }
+        if let Some(range) = range {
+            put!(ranges, " RANGE {name} {}\n", Exact(range));
+        }
+    }
+    for (j, (name, lower, upper)) in table.column_limits().enumerate() {
+        if qp.linear[j] != 0.0 || qp.matrix.span(j).is_empty() {
+            put!(columns, " {name} {objective} {}\n", Exact(qp.linear[j]));
+        }
+        qp.matrix
+            .column(j)
+            .for_each(|(i, value)| put!(columns, " {name} {} {}\n", table.rows[i], Exact(value)));
+        match (lower, upper) {
+            _ if lower == upper => put!(bounds, " FX BOUND {name} {}\n", Exact(lower)),
+            (f64::NEG_INFINITY, f64::INFINITY) => put!(bounds, " FR BOUND {name}\n"),
+            (f64::NEG_INFINITY, _) => put!(bounds, " MI BOUND {name}\n"),
+            // A negative upper bound alone would also free the lower one.
+            (0.0, 0.0..) => {}
+            _ => put!(bounds, " LO BOUND {name} {}\n", Exact(lower)),
+        }
+        if upper.is_finite() && lower != upper {
+            put!(bounds, " UP BOUND {name} {}\n", Exact(upper));
+        }
+        qp.hessian.for_column(j, |i, value| {
+            if i >= j {
+                put!(hessian, " {name} {} {}\n", table.columns[i], Exact(value));
+            }
+        });
+    }
+    let sense = if table.sense == Sense::Maximize { "OBJSENSE\n MAX\n" } else { "" };
+    let mut text = format!("NAME karush\n{sense}ROWS\n{rows}COLUMNS\n{columns}RHS\n{rhs}");
+    for (heading, lines) in [("RANGES", ranges), ("BOUNDS", bounds), ("QUADOBJ", hessian)] {
+        if !lines.is_empty() {
+            put!(text, "{heading}\n{lines}");
+        }
+    }
+    Ok(text + "ENDATA\n")
+}

@@ -1,0 +1,57 @@
+//! Numbers in files.
+
+use std::fmt;
+
+/// A limit of this size or more is no limit.
+pub(super) const INFINITE: f64 = 1e20;
+
+/// A cause, for the caller to give a line to.
+pub(super) type Parsed<T> = Result<T, String>;
+
+/// A word for a message, cut short if it is long.
+pub(super) fn quoted(word: &str) -> String {
+    let shown: String = word.chars().take(60).map(|c| if c.is_control() { '?' } else { c }).collect();
+    format!("`{shown}{}`", if word.chars().nth(60).is_some() { "…" } else { "" })
+}
+
+/// Any number but NaN. The exponent may be Fortran's `D`.
+fn any(word: &str) -> Parsed<f64> {
+    let value = fast_float2::parse(word).or_else(|_| fast_float2::parse(word.replacen(['d', 'D'], "e", 1)));
+    value.ok().filter(|value: &f64| !value.is_nan()).ok_or_else(|| match word {
+        "" => "a number is missing".to_owned(),
+        _ => format!("expected a number, found {}", quoted(word)),
+    })
+}
+
+pub(super) fn finite(word: &str) -> Parsed<f64> {
+    Some(any(word)?)
+        .filter(|value| value.is_finite())
+        .ok_or_else(|| format!("{} is not a finite number, or overflows", quoted(word)))
+}
+
+/// A bound or a right-hand side, which is infinite from [`INFINITE`] on.
+pub(super) fn limit(word: &str) -> Parsed<f64> {
+    any(word).map(|value| if value.abs() >= INFINITE { value.signum() * f64::INFINITY } else { value })
+}
+
+/// Shows the fewest digits that read back as the same number.
+pub(super) struct Exact(pub(super) f64);
+
+impl fmt::Display for Exact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.abs() {
+            0.0 => f.write_str("0"),
+            f64::INFINITY => write!(f, "{:e}", 1e30_f64.copysign(self.0)),
+            1e-4..1e15 => write!(f, "{}", self.0),
+            _ => write!(f, "{:e}", self.0),
+        }
+    }
+}
+
+/// Appends formatted text to a `String`, which cannot fail.
+macro_rules! put {
+    ($text:expr, $($arguments:tt)*) => {
+        std::fmt::Write::write_fmt(&mut $text, format_args!($($arguments)*)).expect("a string takes any text")
+    };
+}
+pub(super) use put;

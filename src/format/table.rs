@@ -1,0 +1,89 @@
+//! A problem as a writer needs it: flat, in its own sense, and with names that the format allows.
+
+use rustc_hash::FxHashMap;
+
+use super::number::INFINITE;
+use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::model::{Problem, Sense};
+use crate::program::{Qp, flatten, lower};
+
+pub(super) struct Table {
+    pub(super) sense: Sense,
+    /// The objective is the problem's own, not negated for a maximum.
+    pub(super) qp: Qp,
+    pub(super) columns: Vec<String>,
+    pub(super) rows: Vec<String>,
+    pub(super) objective: String,
+    /// The names of the rows and the objective, for a writer that needs more.
+    pub(super) row_names: Names,
+}
+
+/// Hands out names that differ from all before them.
+#[derive(Clone, Default)]
+pub(super) struct Names(FxHashMap<String, usize>);
+
+impl Names {
+    pub(super) fn fresh(&mut self, wanted: String) -> String {
+        let mut name = wanted.clone();
+        while self.0.contains_key(&name) {
+            let uses = self.0.entry(wanted.clone()).or_default();
+            *uses += 1;
+            name = format!("{wanted}_{uses}");
+        }
+        self.0.insert(name.clone(), 1);
+        name
+    }
+}
+
+impl Table {
+    pub(super) fn of(problem: &Problem, legal_name: fn(&str) -> String) -> Result<Self> {
+        let model = problem.checked()?;
+        if let Some(feature) = model.features.first() {
+            let what = format!("writing the feature vector `{}` to a file", feature.name);
+            return Err(Error::Unsupported { what, advice: "write the problem's dual" });
+        }
+        let (mut qp, _) = flatten(&lower(model, Threads::All)?.unchecked())?;
+        let sign = model.sense.sign();
+        qp.hessian.scale(sign, &vec![1.0; qp.columns()]);
+        qp.linear.iter_mut().chain([&mut qp.constant]).for_each(|value| *value *= sign);
+        if let Some(limit) =
+            qp.lower.iter().chain(&qp.upper).find(|limit| limit.is_finite() && limit.abs() >= INFINITE)
+        {
+            let what = format!("writing the finite limit {limit:e}");
+            return Err(Error::Unsupported {
+                what,
+                advice: "files read 1e20 and more as infinite, so rescale it",
+            });
+        }
+        let named = |own: &mut dyn Iterator<Item = String>, count: usize, names: &mut Names| -> Vec<String> {
+            let auxiliary = (0..).map(|k| format!("square{k}"));
+            own.chain(auxiliary).take(count).map(|name| names.fresh(legal_name(&name))).collect()
+        };
+        let mut row_names = Names::default();
+        let columns = named(&mut problem.variable_names(), qp.columns(), &mut Names::default());
+        let rows = named(&mut problem.constraint_names(), qp.rows(), &mut row_names);
+        Ok(Self {
+            sense: model.sense,
+            qp,
+            columns,
+            rows,
+            objective: row_names.fresh("objective".into()),
+            row_names,
+        })
+    }
+
+    /// Each row's name and limits.
+    pub(super) fn row_limits(&self) -> impl Iterator<Item = (&str, f64, f64)> {
+        let n = self.columns.len();
+        self.rows
+            .iter()
+            .enumerate()
+            .map(move |(i, name)| (&**name, self.qp.lower[n + i], self.qp.upper[n + i]))
+    }
+
+    /// Each column's name and bounds.
+    pub(super) fn column_limits(&self) -> impl Iterator<Item = (&str, f64, f64)> {
+        self.columns.iter().enumerate().map(|(j, name)| (&**name, self.qp.lower[j], self.qp.upper[j]))
+    }
+}

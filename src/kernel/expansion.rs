@@ -1,0 +1,80 @@
+//! A vector of a kernel's feature space, as a function of new points.
+
+use std::fmt;
+use std::sync::Arc;
+
+use nalgebra::DVector;
+
+use super::{Kernel, Points};
+use crate::linalg::vector::dot;
+
+/// Points evaluated together. Their kernel values against all the centres are held at once.
+const BATCH: usize = 256;
+
+/// `w = Σ βᵢΦ(xᵢ)`, which acts on a point `x` as `⟨w, Φ(x)⟩ = Σ βᵢk(xᵢ, x)`.
+pub struct Expansion<K: Kernel> {
+    kernel: Arc<K>,
+    /// The centres `xᵢ`, list by list.
+    centres: Vec<Points<K::Input>>,
+    coefficients: Vec<f64>,
+}
+
+impl<K: Kernel> Expansion<K> {
+    pub(crate) fn new(kernel: Arc<K>, centres: Vec<Points<K::Input>>, coefficients: Vec<f64>) -> Self {
+        debug_assert_eq!(centres.iter().map(Points::len).sum::<usize>(), coefficients.len());
+        Self { kernel, centres, coefficients }
+    }
+
+    /// The kernel whose feature space holds `w`.
+    pub fn kernel(&self) -> &K {
+        &self.kernel
+    }
+
+    /// The centres `xᵢ`.
+    pub fn centres(&self) -> impl Iterator<Item = &K::Input> {
+        self.centres.iter().flat_map(Points::iter)
+    }
+
+    /// The coefficients `βᵢ`, in the order of the centres.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    /// `⟨w, Φ(x)⟩`.
+    pub fn evaluate(&self, x: &K::Input) -> f64 {
+        self.centres()
+            .zip(&self.coefficients)
+            .map(|(centre, beta)| beta * self.kernel.evaluate(centre, x))
+            .sum()
+    }
+
+    /// `⟨w, Φ(x)⟩` for every point, in batches.
+    pub fn evaluate_all(&self, points: &Points<K::Input>) -> DVector<f64> {
+        let mut values = DVector::zeros(points.len());
+        for (number, values) in values.as_mut_slice().chunks_mut(BATCH).enumerate() {
+            let batch = points.subset(number * BATCH..number * BATCH + values.len());
+            let mut remaining = &self.coefficients[..];
+            for centres in self.centres.iter().filter(|centres| !centres.is_empty()) {
+                let coefficients;
+                (coefficients, remaining) = remaining.split_at(centres.len());
+                let block = self.kernel.block(centres, &batch);
+                for (value, column) in values.iter_mut().zip(block.as_slice().chunks_exact(centres.len())) {
+                    *value += dot(column, coefficients);
+                }
+            }
+        }
+        values
+    }
+}
+
+impl<K: Kernel> Clone for Expansion<K> {
+    fn clone(&self) -> Self {
+        Self::new(Arc::clone(&self.kernel), self.centres.clone(), self.coefficients.clone())
+    }
+}
+
+impl<K: Kernel> fmt::Debug for Expansion<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Expansion").field("coefficients", &self.coefficients).finish_non_exhaustive()
+    }
+}

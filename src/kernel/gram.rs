@@ -1,0 +1,231 @@
+//! A Gram matrix with the types of its kernel and points erased, computed when first needed.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use faer::{Mat, MatMut, MatRef};
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::{Expansion, Kernel, Points};
+use crate::error::{Error, Result, within_limit};
+use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
+
+/// Columns computed in one call of the kernel: enough to repay laying the rows out in panels.
+const STRIPE: usize = 256;
+
+/// A rough cost of one kernel value, in multiplications, for deciding whether to use threads.
+const FLOPS_PER_VALUE: f64 = 100.0;
+
+/// The relative difference between `k(u, v)` and `k(v, u)` that rounding cannot explain.
+const ASYMMETRY: f64 = 1e-10;
+
+/// One list of points under a kernel. Lists that meet have the same kernel, and so the same type.
+trait List: Any + Send + Sync {
+    fn len(&self) -> usize;
+    fn is_semidefinite(&self) -> bool;
+    fn is_same(&self, other: &dyn List) -> bool;
+    /// The kernel values between all of this list and some of another.
+    fn block(&self, other: &dyn List, columns: Range<usize>) -> DMatrix<f64>;
+    /// The function with these coefficients on this list, at the points of another.
+    fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64>;
+}
+
+struct Typed<K: Kernel> {
+    kernel: Arc<K>,
+    points: Points<K::Input>,
+}
+
+fn points_of<K: Kernel>(list: &dyn List) -> &Points<K::Input> {
+    let typed: Option<&Typed<K>> = (list as &dyn Any).downcast_ref();
+    &typed.expect("a feature vector's lists all have its kernel").points
+}
+
+impl<K: Kernel> List for Typed<K> {
+    fn len(&self) -> usize {
+        self.points.len()
+    }
+
+    fn is_semidefinite(&self) -> bool {
+        self.kernel.is_semidefinite()
+    }
+
+    fn is_same(&self, other: &dyn List) -> bool {
+        self.points.is_same(points_of::<K>(other))
+    }
+
+    fn block(&self, other: &dyn List, columns: Range<usize>) -> DMatrix<f64> {
+        self.kernel.block(&self.points, &points_of::<K>(other).subset(columns))
+    }
+
+    fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64> {
+        let function =
+            Expansion::new(Arc::clone(&self.kernel), vec![self.points.clone()], coefficients.to_vec());
+        function.evaluate_all(points_of::<K>(other)).data.into()
+    }
+}
+
+/// The matrix `Kᵢⱼ = k(xᵢ, xⱼ)`. It shares the caller's points, and may stand in an expression
+/// like any matrix.
+#[derive(Clone, Default)]
+pub struct Gram {
+    lists: Vec<Arc<dyn List>>,
+    matrix: Arc<OnceLock<Result<Symmetric>>>,
+}
+
+impl Gram {
+    /// The Gram matrix of `points`. Nothing is computed yet.
+    pub fn new<K: Kernel>(kernel: K, points: &Points<K::Input>) -> Self {
+        Self::sharing(Arc::new(kernel), points)
+    }
+
+    /// The number of points.
+    pub fn order(&self) -> usize {
+        self.lists.iter().map(|list| list.len()).sum()
+    }
+
+    /// All the entries.
+    ///
+    /// # Errors
+    /// If there are over 10,000 points, or the kernel is not finite or not symmetric on them.
+    pub fn to_matrix(&self) -> Result<DMatrix<f64>> {
+        let (matrix, order) = (self.matrix(Threads::All)?, self.order());
+        Ok(DMatrix::from_iterator(order, order, (0..order).flat_map(|j| matrix.column_values(j)).copied()))
+    }
+
+    /// Tests the entries: with the diagonal scaled to 1, no eigenvalue may be below −10⁻⁹.
+    ///
+    /// # Errors
+    /// As for [`to_matrix`](Self::to_matrix).
+    pub fn is_positive_semidefinite(&self) -> Result<bool> {
+        Ok(semidefinite(self.matrix(Threads::All)?, Threads::All)?.is_ok())
+    }
+
+    pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Points<K::Input>) -> Self {
+        Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], matrix: Arc::default() }
+    }
+
+    pub(crate) fn is_semidefinite_by_theorem(&self) -> bool {
+        self.lists.iter().all(|list| list.is_semidefinite())
+    }
+
+    /// Where the points of `part`, a single list under the same kernel, start among these.
+    pub(crate) fn offset_of(&self, part: &Self) -> Option<usize> {
+        let position = self.lists.iter().position(|list| list.is_same(&*part.lists[0]))?;
+        Some(self.lists[..position].iter().map(|list| list.len()).sum())
+    }
+
+    /// Appends the points of `part`, unless they are here already.
+    pub(crate) fn include(&mut self, part: &Self) {
+        if self.offset_of(part).is_none() {
+            self.lists.extend(part.lists.iter().cloned());
+            self.matrix = Arc::default();
+        }
+    }
+
+    /// `Σ βᵢΦ(xᵢ)` over these points, under the kernel that made them.
+    pub(crate) fn expansion<K: Kernel>(&self, kernel: Arc<K>, coefficients: &[f64]) -> Expansion<K> {
+        let centres = self.lists.iter().map(|list| points_of::<K>(&**list).clone()).collect();
+        Expansion::new(kernel, centres, coefficients.to_vec())
+    }
+
+    /// `Σ βᵢk(xᵢ, x)` at each point `x` of `part`.
+    pub(crate) fn expand_at(&self, coefficients: &[f64], part: &Self) -> Vec<f64> {
+        let (mut values, mut start) = (vec![0.0; part.order()], 0);
+        for list in &self.lists {
+            let share = list.expand(&coefficients[start..start + list.len()], &*part.lists[0]);
+            values.iter_mut().zip(share).for_each(|(value, share)| *value += share);
+            start += list.len();
+        }
+        values
+    }
+
+    pub(crate) fn diagonal(&self) -> Result<Vec<f64>> {
+        Ok(self.matrix(Threads::All)?.diagonal())
+    }
+
+    /// `Kβ`.
+    pub(crate) fn times(&self, coefficients: &[f64]) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; coefficients.len()];
+        self.matrix(Threads::All)?.add_product(&mut values, coefficients);
+        Ok(values)
+    }
+
+    pub(crate) fn matrix(&self, threads: Threads) -> Result<&Symmetric> {
+        if self.matrix.get().is_none() {
+            // Not inside `get_or_init`: a rayon worker that waits there could steal a job that enters it again.
+            let computed = self.compute(threads);
+            self.matrix.get_or_init(|| computed);
+        }
+        self.matrix.wait().as_ref().map_err(Error::clone)
+    }
+
+    fn compute(&self, threads: Threads) -> Result<Symmetric> {
+        let order = self.order();
+        within_limit("the number of points in a Gram matrix", order, MAX_DENSE_ORDER)?;
+        let mut matrix = Mat::zeros(order, order);
+        let (mut stripes, mut remaining) = (Vec::new(), matrix.as_mut());
+        for list in &self.lists {
+            for start in (0..list.len()).step_by(STRIPE) {
+                let columns = start..list.len().min(start + STRIPE);
+                let stripe;
+                (stripe, remaining) = remaining.split_at_col_mut(columns.len());
+                stripes.push((list, columns, stripe));
+            }
+        }
+        let fill = |(list, columns, stripe): &mut (&Arc<dyn List>, Range<usize>, MatMut<'_, f64>)| {
+            self.fill(stripe.as_mut(), &***list, columns.clone())
+        };
+        match threads.for_flops(FLOPS_PER_VALUE * (order * order) as f64) {
+            1 => stripes.iter_mut().try_for_each(fill)?,
+            count => {
+                let share = stripes.len().div_ceil(count);
+                stripes.par_chunks_mut(share).try_for_each(|share| share.iter_mut().try_for_each(fill))?;
+            }
+        }
+        if !matrix.is_all_finite() {
+            return Err(Error::Overflow { what: "the kernel".into() });
+        }
+        symmetrise(&mut matrix)?;
+        Ok(Symmetric::Dense(matrix))
+    }
+
+    fn fill(&self, mut stripe: MatMut<'_, f64>, other: &dyn List, columns: Range<usize>) -> Result<()> {
+        let mut start = 0;
+        for list in &self.lists {
+            let block = list.block(other, columns.clone());
+            if block.shape() != (list.len(), columns.len()) {
+                let found = format!("{}×{}", block.nrows(), block.ncols());
+                return Err(Error::argument("the kernel's block", "as large as the lists of points", found));
+            }
+            let block = MatRef::from_column_major_slice(block.as_slice(), list.len(), columns.len());
+            stripe.as_mut().subrows_mut(start, list.len()).copy_from(block);
+            start += list.len();
+        }
+        Ok(())
+    }
+}
+
+/// Evens out rounding between the two triangles, and refuses any larger difference.
+fn symmetrise(matrix: &mut Mat<f64>) -> Result<()> {
+    let roots: Vec<f64> = (0..matrix.ncols()).map(|j| matrix[(j, j)].abs().sqrt()).collect();
+    for j in 0..matrix.ncols() {
+        for i in 0..j {
+            let (upper, lower) = (matrix[(i, j)], matrix[(j, i)]);
+            if (upper - lower).abs() > ASYMMETRY * (upper.abs() + roots[i] * roots[j]) {
+                let found = format!("{upper} on points {i} and {j}, and {lower} on {j} and {i}");
+                return Err(Error::argument("the kernel", "symmetric", found));
+            }
+            matrix[(i, j)] = lower;
+        }
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Gram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gram").field("order", &self.order()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! Kernels `k(u, v) = ⟨Φ(u), Φ(v)⟩`, the points they act on, and their Gram matrices.
+//!
+//! ```
+//! use karush::kernel::{Gram, Kernel, Points, Rbf};
+//!
+//! let points = Points::from_rows([[0.0, 0.0], [3.0, 4.0]])?;
+//! let rbf = Rbf::with_sigma(5.0)?;
+//! assert_eq!(rbf.evaluate(&points[0], &points[1]), (-0.5_f64).exp());
+//! assert!(Gram::new(rbf, &points).is_positive_semidefinite()?);
+//! # Ok::<(), karush::Error>(())
+//! ```
+
+mod expansion;
+mod function;
+mod gram;
+mod panel;
+mod points;
+mod sample;
+mod standard;
+
+use nalgebra::DMatrix;
+
+pub use expansion::Expansion;
+pub use function::FnKernel;
+pub use gram::Gram;
+pub use points::Points;
+pub use sample::Sample;
+pub use standard::{Linear, Polynomial, Rbf, Standard};
+
+/// An inner product of feature vectors that are never formed.
+///
+/// Such a feature map exists exactly when every Gram matrix is symmetric and positive semidefinite.
+/// Unless [`is_semidefinite`](Self::is_semidefinite) vouches for that, it is tested on the data
+/// before a problem is solved. For a closure, see [`FnKernel`].
+pub trait Kernel: Send + Sync + 'static {
+    /// What the kernel compares: a [`Sample`] of numbers, a string, or anything else.
+    type Input: Send + Sync + 'static;
+
+    /// `k(u, v)`.
+    fn evaluate(&self, u: &Self::Input, v: &Self::Input) -> f64;
+
+    /// The matrix of `k(rows[i], columns[j])`. Override it where a batch can be done faster.
+    fn block(&self, rows: &Points<Self::Input>, columns: &Points<Self::Input>) -> DMatrix<f64> {
+        DMatrix::from_fn(rows.len(), columns.len(), |i, j| self.evaluate(&rows[i], &columns[j]))
+    }
+
+    /// Whether a theorem makes every Gram matrix positive semidefinite, so that none needs testing.
+    fn is_semidefinite(&self) -> bool {
+        false
+    }
+}

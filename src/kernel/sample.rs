@@ -1,0 +1,76 @@
+//! A point of numeric features.
+
+use std::cmp::Ordering;
+
+use crate::error::{Error, Result};
+
+/// A vector of finite features. Only the non-zeros are stored, so memory does not depend on how
+/// large the indices are, and features that are not listed are zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sample {
+    indices: Box<[u32]>,
+    values: Box<[f64]>,
+}
+
+impl Sample {
+    /// The sample whose feature `i` is `values[i]`.
+    ///
+    /// # Errors
+    /// If a value is not finite.
+    pub fn dense(values: &[f64]) -> Result<Self> {
+        Self::sparse((0..).zip(values.iter().copied()))
+    }
+
+    /// The sample with the given `(index, value)` pairs, in any order.
+    ///
+    /// # Errors
+    /// If a value is not finite or an index is repeated.
+    pub fn sparse(entries: impl IntoIterator<Item = (u32, f64)>) -> Result<Self> {
+        let mut entries: Vec<(u32, f64)> = entries.into_iter().collect();
+        entries.sort_by_key(|entry| entry.0);
+        if let Some((index, value)) = entries.iter().find(|entry| !entry.1.is_finite()) {
+            return Err(Error::argument(format!("feature {index}"), "a finite number", value));
+        }
+        if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Error::argument(format!("feature {}", pair[0].0), "given once", "twice"));
+        }
+        let (indices, values): (Vec<_>, Vec<_>) = entries.into_iter().filter(|entry| entry.1 != 0.0).unzip();
+        Ok(Self { indices: indices.into(), values: values.into() })
+    }
+
+    /// The value of one feature.
+    pub fn get(&self, index: u32) -> f64 {
+        self.indices.binary_search(&index).map_or(0.0, |k| self.values[k])
+    }
+
+    /// The non-zero features as `(index, value)`, by increasing index.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (u32, f64)> {
+        self.indices.iter().copied().zip(self.values.iter().copied())
+    }
+
+    /// `uᵀv`.
+    pub fn dot(&self, other: &Self) -> f64 {
+        self.sum_over_pairs(other, |u, v| u * v)
+    }
+
+    /// `‖u − v‖²`, from the differences, so that nothing cancels.
+    pub fn distance_squared(&self, other: &Self) -> f64 {
+        self.sum_over_pairs(other, |u, v| (u - v) * (u - v))
+    }
+
+    /// `Σ term(uᵢ, vᵢ)` over the features that either sample has.
+    fn sum_over_pairs(&self, other: &Self, term: impl Fn(f64, f64) -> f64) -> f64 {
+        let (mut i, mut j, mut sum) = (0, 0, 0.0);
+        while i < self.indices.len() && j < other.indices.len() {
+            let order = self.indices[i].cmp(&other.indices[j]);
+            let (in_self, in_other) = (order != Ordering::Greater, order != Ordering::Less);
+            sum += term(
+                if in_self { self.values[i] } else { 0.0 },
+                if in_other { other.values[j] } else { 0.0 },
+            );
+            (i, j) = (i + usize::from(in_self), j + usize::from(in_other));
+        }
+        let sum = self.values[i..].iter().fold(sum, |sum, &u| sum + term(u, 0.0));
+        other.values[j..].iter().fold(sum, |sum, &v| sum + term(0.0, v))
+    }
+}

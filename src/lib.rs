@@ -1,0 +1,66 @@
+//! Convex optimization built on Lagrangian duality: write the primal; get the dual and the solution.
+//!
+//! State a [`Problem`], and then take its [`Lagrangian`], derive its [`Dual`], or
+//! [solve](Problem::solve) it to an [`Outcome`] that was checked on your own data.
+//!
+//! ```
+//! use karush::prelude::*;
+//!
+//! let mut problem = Problem::new();
+//! let x = problem.vector("x", 3);
+//! problem.minimize(0.5 * dot([1.0, 2.0, 3.0], square(x)));
+//! let budget = problem.constrain("μ", constraint!(sum(x) == 11.0));
+//! println!("{}{}", problem.lagrangian()?, problem.dual()?);
+//!
+//! let solution = problem.solve()?.optimal()?;
+//! assert!((solution.value(x)? - DVector::from(vec![6.0, 3.0, 2.0])).norm() < 1e-6);
+//! assert!((solution.multiplier(budget)?[0] + 6.0).abs() < 1e-6);
+//! # Ok::<(), karush::Error>(())
+//! ```
+//!
+//! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
+//! reads and writes files.
+
+mod check;
+mod duality;
+mod error;
+pub mod format;
+pub mod kernel;
+mod linalg;
+mod method;
+mod model;
+mod program;
+mod solve;
+pub mod svm;
+
+pub use duality::{Dual, Lagrangian};
+pub use error::{Error, ModelFault, Place, Result};
+pub use model::expr::EntryIndex;
+pub use model::expr::functions::{constant, dot, quad_form, square, stack, sum, sum_squares, times};
+pub use model::{
+    Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
+    Sense, Sign, ToExpr, Value, Variable,
+};
+pub use solve::{
+    DualValue, Infeasibility, Outcome, Settings, Solution, Statistics, StopReason, Stopped, Unboundedness,
+};
+pub use {nalgebra, nalgebra_sparse};
+
+/// What most programs need: `use karush::prelude::*;`.
+pub mod prelude {
+    pub use nalgebra::{DMatrix, DVector};
+
+    pub use crate::kernel::{Kernel, Linear, Points, Polynomial, Rbf, Sample};
+    pub use crate::{
+        DualValue, Expr, Multipliers, Outcome, Point, Problem, Relation, Settings, Sign, ToExpr, constant,
+        constraint, dot, quad_form, square, stack, sum, sum_squares, times,
+    };
+}
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/modelling.md")]
+#[doc = include_str!("../docs/duality.md")]
+#[doc = include_str!("../docs/svm.md")]
+struct Manual;

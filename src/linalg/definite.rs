@@ -1,0 +1,79 @@
+//! Whether a symmetric matrix is positive semidefinite, up to rounding.
+//!
+//! The matrix is scaled to a unit diagonal first, so the answer does not depend on the units of any
+//! variable. It passes if its least eigenvalue is then above `−SLACK`.
+
+use super::{DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
+use crate::error::Result;
+
+/// A singular matrix that was written with twelve digits, or computed as `FᵀF`, has eigenvalues of
+/// either sign up to about this size. Curvature this small is below the solver's tolerance.
+const SLACK: f64 = 1e-9;
+
+/// An index that takes part in a direction of negative curvature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Indefinite(pub(crate) usize);
+
+/// The outer error refuses a matrix too large to factor.
+pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Result<(), Indefinite>> {
+    let diagonal = matrix.diagonal();
+    // Indices with no entry off the diagonal need no factorisation.
+    let (mut coupled, mut dominant) = (Vec::new(), true);
+    for (j, &own) in diagonal.iter().enumerate() {
+        let mut others = 0.0;
+        matrix.for_column(j, |i, value| others += if i == j { 0.0 } else { value.abs() });
+        if own < 0.0 || (own == 0.0 && others > 0.0) {
+            return Ok(Err(Indefinite(j)));
+        }
+        dominant &= others <= own * (1.0 + SLACK);
+        coupled.extend((others > 0.0).then_some(j));
+    }
+    if dominant {
+        return Ok(Ok(()));
+    }
+    let mut scaled = matrix.select(&coupled);
+    scaled.scale(1.0, &coupled.iter().map(|&j| diagonal[j].sqrt().recip()).collect::<Vec<_>>());
+    if let Symmetric::Dense(dense) = &scaled
+        && (coupled.len() as f64).powi(3) / 6.0 < LEAST_DENSE_FLOPS
+    {
+        scaled = Symmetric::Sparse(Sparse::from_dense(dense));
+    }
+    let failure = match scaled {
+        Symmetric::Dense(mut dense) => {
+            (0..coupled.len()).for_each(|j| dense[(j, j)] += SLACK);
+            let mut ldl = DenseLdl::new(dense, threads);
+            let breakdown = ldl.factor().err().map(|_| 0);
+            ldl.pivots().position(|pivot| pivot <= 0.0).or(breakdown)
+        }
+        Symmetric::Sparse(sparse) => {
+            let mut upper = Sparse::with_capacity(coupled.len(), coupled.len(), sparse.nonzeros());
+            (0..coupled.len()).for_each(|j| upper.push_column(sparse.column(j).filter(|entry| entry.0 <= j)));
+            let mut ldl = SparseLdl::analyse(&upper, threads)?;
+            match ldl.factor(&vec![1.0 + SLACK; coupled.len()], None) {
+                Ok(()) => ldl.pivot_signs().find(|&(_, positive)| !positive).map(|(j, _)| j),
+                Err(_) => Some(0),
+            }
+        }
+    };
+    Ok(failure.map_or(Ok(()), |j| Err(Indefinite(coupled[j]))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdicts(rows: [[f64; 3]; 3]) -> [bool; 2] {
+        let triplets: Vec<_> = (0..9).map(|k| (k / 3, k % 3, rows[k as usize / 3][k as usize % 3])).collect();
+        let sparse = Sparse::from_triplets(3, 3, &triplets);
+        [Symmetric::Dense(sparse.to_dense()), Symmetric::Sparse(sparse)]
+            .map(|matrix| semidefinite(&matrix, Threads::All).unwrap().is_ok())
+    }
+
+    #[test]
+    fn singular_matrices_pass_and_negative_curvature_fails_at_any_scale() {
+        assert_eq!(verdicts([[1.0, 2.0, 3.0], [2.0, 4.0, 6.0], [3.0, 6.0, 9.0]]), [true; 2]);
+        assert_eq!(verdicts([[1.0, 2.0, 3.0], [2.0, 4.0, 6.0], [3.0, 6.0, 8.9999]]), [false; 2]);
+        assert_eq!(verdicts([[1e12, 0.0, 0.0], [0.0, 1e-12, 2e-12], [0.0, 2e-12, 1e-12]]), [false; 2]);
+        assert_eq!(verdicts([[0.0, 1e-9, 0.0], [1e-9, 1.0, 0.0], [0.0, 0.0, 1.0]]), [false; 2]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Sparse and dense pieces over faer, and vector kernels over pulp. Nothing here is public.
+
+mod definite;
+mod dense_ldl;
+mod sparse;
+mod sparse_ldl;
+mod symmetric;
+pub(crate) mod vector;
+
+pub(crate) use definite::{Indefinite, semidefinite};
+pub(crate) use dense_ldl::DenseLdl;
+pub(crate) use sparse::{Sparse, Triplet};
+pub(crate) use sparse_ldl::SparseLdl;
+pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric, add_lower_product};
+
+/// A factorisation met a pivot that is zero or not finite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ZeroPivot;
+
+/// Below this many multiplications, waking other threads costs more than it saves.
+const PARALLEL_FLOPS: f64 = 2e8;
+
+/// Below this many multiplications plain loops beat the dense kernels, whose first call in a process
+/// spends a millisecond on measuring the caches.
+pub(crate) const LEAST_DENSE_FLOPS: f64 = 3e5;
+
+/// How many threads a computation may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Threads {
+    /// As many as rayon's current pool has.
+    #[default]
+    All,
+    AtMost(usize),
+}
+
+impl Threads {
+    /// How many threads are worth using on a job of this size. Small jobs never start the pool.
+    pub(crate) fn for_flops(self, flops: f64) -> usize {
+        match self {
+            _ if flops < PARALLEL_FLOPS => 1,
+            Self::AtMost(0 | 1) => 1,
+            Self::AtMost(count) => count.min(rayon::current_num_threads()),
+            Self::All => rayon::current_num_threads(),
+        }
+    }
+
+    pub(crate) fn par(self, flops: f64) -> faer::Par {
+        match self.for_flops(flops) {
+            1 => faer::Par::Seq,
+            count => faer::Par::rayon(count),
+        }
+    }
+}

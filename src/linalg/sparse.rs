@@ -1,0 +1,251 @@
+//! Compressed sparse columns with 32-bit indices, which halve the index traffic of a product.
+
+use std::ops::Range;
+
+/// A row, a column and a value.
+pub(crate) type Triplet = (u32, u32, f64);
+
+/// Each column's rows are sorted and distinct.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Sparse {
+    rows: usize,
+    starts: Vec<u32>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Sparse {
+    pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, starts: vec![0; columns + 1], indices: Vec::new(), values: Vec::new() }
+    }
+
+    /// Adds up repeated entries and drops zeros. The cost does not depend on `rows`.
+    pub(crate) fn from_triplets(rows: usize, columns: usize, triplets: &[Triplet]) -> Self {
+        let mut ends = running_starts(columns, triplets.iter().map(|triplet| triplet.1));
+        let mut grouped = vec![(0, 0.0); triplets.len()];
+        for &(row, column, value) in triplets {
+            let slot = &mut ends[column as usize];
+            grouped[*slot as usize] = (row, value);
+            *slot += 1;
+        }
+        let mut matrix = Self::with_capacity(rows, columns, triplets.len());
+        let mut start = 0;
+        for &end in &ends[..columns] {
+            let column = &mut grouped[start..end as usize];
+            if !column.is_sorted_by_key(|entry| entry.0) {
+                column.sort_by_key(|entry| entry.0);
+            }
+            let runs = column.chunk_by(|a, b| a.0 == b.0);
+            let sums = runs.map(|run| (run[0].0 as usize, run.iter().map(|entry| entry.1).sum::<f64>()));
+            matrix.push_column(sums.filter(|entry| entry.1 != 0.0));
+            start = end as usize;
+        }
+        matrix
+    }
+
+    /// A matrix with no columns yet, and room for those to come.
+    pub(crate) fn with_capacity(rows: usize, columns: usize, entries: usize) -> Self {
+        let mut starts = Vec::with_capacity(columns + 1);
+        starts.push(0);
+        Self { rows, starts, indices: Vec::with_capacity(entries), values: Vec::with_capacity(entries) }
+    }
+
+    /// Appends a column, whose rows must increase.
+    pub(crate) fn push_column(&mut self, entries: impl IntoIterator<Item = (usize, f64)>) {
+        entries.into_iter().for_each(|(row, value)| {
+            self.indices.push(row as u32);
+            self.values.push(value);
+        });
+        self.starts.push(self.indices.len() as u32);
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(crate) fn nonzeros(&self) -> usize {
+        self.values.len()
+    }
+
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub(super) fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// Where a column's entries lie among [`Self::values`].
+    #[inline]
+    pub(crate) fn span(&self, column: usize) -> Range<usize> {
+        self.starts[column] as usize..self.starts[column + 1] as usize
+    }
+
+    #[inline]
+    pub(crate) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone {
+        let span = self.span(column);
+        self.indices[span.clone()].iter().zip(&self.values[span]).map(|(&row, &value)| (row as usize, value))
+    }
+
+    /// Every entry as (row, column, value), column by column.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        (0..self.columns()).flat_map(move |j| self.column(j).map(move |(i, value)| (i, j, value)))
+    }
+
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        let span = self.span(column);
+        self.indices[span.clone()].binary_search(&(row as u32)).map_or(0.0, |k| self.values[span.start + k])
+    }
+
+    pub(crate) fn transpose(&self) -> Self {
+        let starts = running_starts(self.rows, self.indices.iter().copied());
+        let (mut next, mut indices) = (starts.clone(), vec![0; self.nonzeros()]);
+        let mut values = vec![0.0; self.nonzeros()];
+        self.entries().for_each(|(i, j, value)| {
+            let slot = next[i] as usize;
+            (indices[slot], values[slot]) = (j as u32, value);
+            next[i] += 1;
+        });
+        Self { rows: self.columns(), starts, indices, values }
+    }
+
+    /// The submatrix on increasing lists of rows and columns.
+    pub(crate) fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
+        let mut renumbered = vec![None; self.rows];
+        rows.iter().enumerate().for_each(|(new, &old)| renumbered[old] = Some(new));
+        let mut matrix = Self::with_capacity(rows.len(), columns.len(), self.nonzeros());
+        for &j in columns {
+            matrix.push_column(self.column(j).filter_map(|(i, value)| Some((renumbered[i]?, value))));
+        }
+        matrix
+    }
+
+    /// Multiplies entry (i, j) by `rows[i]·columns[j]`.
+    pub(crate) fn scale(&mut self, rows: &[f64], columns: &[f64]) {
+        for (j, column) in columns.iter().enumerate() {
+            let span = self.span(j);
+            for (&i, value) in self.indices[span.clone()].iter().zip(&mut self.values[span]) {
+                *value *= rows[i as usize] * column;
+            }
+        }
+    }
+
+    /// `y += Ax`.
+    pub(crate) fn add_product(&self, y: &mut [f64], x: &[f64]) {
+        for (j, &x) in x.iter().enumerate() {
+            self.column(j).for_each(|(i, value)| y[i] += value * x);
+        }
+    }
+
+    /// `x += Aᵀy`.
+    pub(crate) fn add_transposed_product(&self, x: &mut [f64], y: &[f64]) {
+        if !self.values.is_empty() {
+            x.iter_mut().enumerate().for_each(|(j, x)| *x += self.column_dot(j, y));
+        }
+    }
+
+    /// `ax += Ax` and `aty += Aᵀy`, in one pass over the matrix.
+    pub(crate) fn add_both_products(&self, ax: &mut [f64], x: &[f64], aty: &mut [f64], y: &[f64]) {
+        let ax = &mut ax[..y.len()];
+        for (j, (&x, aty)) in x.iter().zip(aty).enumerate() {
+            let mut sum = 0.0;
+            for (i, value) in self.column(j) {
+                sum += value * y[i];
+                ax[i] += value * x;
+            }
+            *aty += sum;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn column_dot(&self, column: usize, y: &[f64]) -> f64 {
+        self.column(column).fold(0.0, |sum, (i, value)| sum + value * y[i])
+    }
+
+    /// The product `self·right` (Gustavson).
+    pub(crate) fn times(&self, right: &Self) -> Self {
+        let mut product = Self::with_capacity(self.rows, right.columns(), self.nonzeros());
+        let (mut sums, mut seen_in) = (vec![0.0; self.rows], vec![usize::MAX; self.rows]);
+        let mut pattern = Vec::new();
+        for j in 0..right.columns() {
+            for (k, factor) in right.column(j) {
+                for (i, value) in self.column(k) {
+                    if std::mem::replace(&mut seen_in[i], j) != j {
+                        pattern.push(i);
+                    }
+                    sums[i] += factor * value;
+                }
+            }
+            pattern.sort_unstable();
+            let column = pattern.drain(..).map(|i| (i, std::mem::take(&mut sums[i])));
+            product.push_column(column.filter(|entry| entry.1 != 0.0));
+        }
+        product
+    }
+
+    pub(super) fn from_dense(dense: &faer::Mat<f64>) -> Self {
+        let mut matrix = Self::zeros(dense.nrows(), 0);
+        for j in 0..dense.ncols() {
+            matrix.push_column(
+                dense.col_as_slice(j).iter().copied().enumerate().filter(|entry| entry.1 != 0.0),
+            );
+        }
+        matrix
+    }
+
+    pub(crate) fn to_dense(&self) -> faer::Mat<f64> {
+        let mut dense = faer::Mat::zeros(self.rows, self.columns());
+        self.entries().for_each(|(i, j, value)| dense[(i, j)] = value);
+        dense
+    }
+
+    pub(super) fn as_faer(&self) -> faer::sparse::SparseColMatRef<'_, u32, f64> {
+        let pattern = faer::sparse::SymbolicSparseColMatRef::new_checked(
+            self.rows,
+            self.columns(),
+            &self.starts,
+            None,
+            &self.indices,
+        );
+        faer::sparse::SparseColMatRef::new(pattern, &self.values)
+    }
+}
+
+/// Where each of `buckets` groups starts when `keys` are sorted, and the total after them.
+fn running_starts(buckets: usize, keys: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut starts = vec![0; buckets + 1];
+    keys.for_each(|key| starts[key as usize + 1] += 1);
+    for bucket in 0..buckets {
+        starts[bucket + 1] += starts[bucket];
+    }
+    starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample() -> Sparse {
+        let triplets = [(1, 2, 4.0), (0, 0, 1.0), (0, 2, 2.0), (1, 1, 5.0), (1, 2, -1.0), (1, 1, -5.0)];
+        Sparse::from_triplets(2, 3, &triplets)
+    }
+
+    #[test]
+    fn triplets_are_sorted_summed_and_pruned() {
+        assert_eq!(sample().entries().collect::<Vec<_>>(), [(0, 0, 1.0), (0, 2, 2.0), (1, 2, 3.0)]);
+    }
+
+    #[test]
+    fn products_agree_with_hand_arithmetic() {
+        let a = sample();
+        let square: Vec<_> = a.times(&a.transpose()).entries().collect();
+        assert_eq!(square, [(0, 0, 5.0), (1, 0, 6.0), (0, 1, 6.0), (1, 1, 9.0)]);
+        let (mut ax, mut aty) = ([0.0; 2], [0.0; 3]);
+        a.add_both_products(&mut ax, &[1.0, 2.0, 3.0], &mut aty, &[1.0, -1.0]);
+        assert_eq!((ax, aty), ([7.0, 9.0], [1.0, 0.0, -1.0]));
+    }
+}

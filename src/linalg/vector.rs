@@ -1,0 +1,112 @@
+//! Vector kernels, compiled for each instruction set and chosen at run time.
+
+use pulp::Arch;
+
+/// Independent accumulators in a reduction. The order of the additions is then the same on every
+/// instruction set, and the compiler is free to keep them in vector registers.
+const LANES: usize = 8;
+
+/// Runs `kernel` with the widest vector instructions that the processor has.
+#[inline(always)]
+pub(crate) fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(kernel)
+}
+
+/// Folds `term(aᵢ, bᵢ)` with `join`, starting from zero.
+#[inline(always)]
+fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
+    debug_assert_eq!(a.len(), b.len());
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let lanes = vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [0.0; LANES];
+            for (a, b) in a_chunks.iter().zip(b_chunks) {
+                for k in 0..LANES {
+                    lanes[k] = join(lanes[k], term(a[k], b[k]));
+                }
+            }
+            lanes
+        },
+    );
+    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).fold(0.0, join)
+}
+
+/// Unlike `f64::max`, this is a single vector instruction. It ignores a NaN in `b`.
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    reduce(a, b, |a, b| a * b, |a, b| a + b)
+}
+
+/// `Σ |aᵢbᵢ|`.
+pub(crate) fn abs_dot(a: &[f64], b: &[f64]) -> f64 {
+    reduce(a, b, |a, b| (a * b).abs(), |a, b| a + b)
+}
+
+/// The largest absolute entry. NaNs are skipped, so callers test [`all_finite`] where it matters.
+pub(crate) fn norm_inf(a: &[f64]) -> f64 {
+    reduce(a, a, |a, _| a.abs(), larger)
+}
+
+pub(crate) fn all_finite(a: &[f64]) -> bool {
+    reduce(a, a, |a, _| a * 0.0, |a, b| a + b) == 0.0
+}
+
+/// The longest step that keeps `point + step·direction ≥ 0`, for a positive `point`.
+pub(crate) fn room_along(point: &[f64], direction: &[f64]) -> f64 {
+    1.0 / reduce(point, direction, |p, d| -d / p, larger)
+}
+
+/// `y += factor·x`.
+pub(crate) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
+    debug_assert_eq!(y.len(), x.len());
+    vectorised(
+        #[inline(always)]
+        || y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x),
+    );
+}
+
+/// `yᵢ *= factorsᵢ`.
+pub(crate) fn scale_each(y: &mut [f64], factors: &[f64]) {
+    y.iter_mut().zip(factors).for_each(|(y, factor)| *y *= factor);
+}
+
+/// A sum that carries its rounding error along (Neumaier), for terms that cancel.
+pub(crate) fn compensated_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
+    let (mut sum, mut error) = (0.0_f64, 0.0);
+    for term in terms {
+        let next = sum + term;
+        error += if sum.abs() >= term.abs() { (sum - next) + term } else { (term - next) + sum };
+        sum = next;
+    }
+    if sum.is_finite() { sum + error } else { sum }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reductions_cover_the_lanes_and_the_remainder() {
+        let a: Vec<f64> = (1..=19).map(f64::from).collect();
+        let falling: Vec<f64> = a.iter().map(|a| -a * a).collect();
+        assert_eq!(dot(&a, &a), 2470.0);
+        assert_eq!(norm_inf(&falling), 361.0);
+        assert_eq!(room_along(&a, &falling), 1.0 / 19.0);
+        assert_eq!(room_along(&a, &a), f64::INFINITY);
+        for place in [3, 18] {
+            let mut spoilt = a.clone();
+            spoilt[place] = f64::INFINITY;
+            assert!(all_finite(&a) && !all_finite(&spoilt));
+        }
+    }
+
+    #[test]
+    fn compensation_keeps_what_plain_addition_loses() {
+        assert_eq!(compensated_sum([1.0, 1e100, 1.0, -1e100]), 2.0);
+    }
+}

@@ -1,0 +1,151 @@
+//! A primal-dual interior-point method for convex quadratic programs.
+//!
+//! It follows the central path from an infeasible start. Bounds and two-sided rows stay native. It
+//! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
+
+mod direction;
+mod newton;
+mod regularisation;
+mod sides;
+mod start;
+mod state;
+
+use direction::USABLE_ERROR;
+use newton::Newton;
+use regularisation::Regularisation;
+use sides::Sides;
+pub(crate) use state::Progress;
+use state::{Iterate, Residuals};
+
+use super::Breakdown;
+use crate::error::Result;
+use crate::linalg::Threads;
+use crate::linalg::vector::{abs_dot, all_finite};
+use crate::program::{Candidate, Qp};
+
+/// The share of the way to the boundary that a step goes: at first, and as complementarity vanishes.
+const FRACTION_TO_BOUNDARY: (f64, f64) = (0.99, 0.9995);
+
+/// How often one step may raise the regularisation, and after how many it raises both sides alike.
+const MAX_RETRIES: usize = 12;
+const TILTED_RETRIES: usize = 3;
+
+/// A way to run the method.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Strategy {
+    /// The usual level of regularisation, in a program whose entries are about 1.
+    regularisation: f64,
+    /// Separate steps are longer, but with a Hessian they can raise the dual residual.
+    equal_steps: bool,
+}
+
+impl Strategy {
+    pub(crate) const FIRST: Self = Self { regularisation: 1e-10, equal_steps: false };
+
+    /// What to try when that fails: a more exact Newton step, then a more stable one.
+    pub(crate) const FALLBACKS: [Self; 2] =
+        [Self { regularisation: 1e-13, equal_steps: true }, Self { regularisation: 1e-8, equal_steps: true }];
+}
+
+pub(crate) struct InteriorPoint<'a> {
+    qp: &'a Qp,
+    tolerance: f64,
+    strategy: Strategy,
+    sides: Sides,
+    newton: Newton<'a>,
+    regularisation: Regularisation,
+    point: Iterate,
+    residuals: Residuals,
+    progress: Progress,
+    direction: Iterate,
+    trial: Iterate,
+    /// The change in `s∘z` that a direction aims for.
+    change: Vec<f64>,
+}
+
+impl<'a> InteriorPoint<'a> {
+    /// Orders, analyses and allocates. There is no iterate until [`Self::restart`].
+    pub(crate) fn new(qp: &'a Qp, tolerance: f64, threads: Threads) -> Result<Self> {
+        let sides = Sides::of(qp);
+        let zero = Iterate::zero(qp, &sides);
+        Ok(Self {
+            qp,
+            tolerance,
+            strategy: Strategy::FIRST,
+            newton: Newton::new(qp, &sides, threads)?,
+            regularisation: Regularisation::new(Strategy::FIRST.regularisation),
+            point: zero.clone(),
+            residuals: Residuals::new(qp, &sides),
+            progress: Progress::default(),
+            direction: zero.clone(),
+            trial: zero,
+            change: vec![0.0; sides.len()],
+            sides,
+        })
+    }
+
+    /// Goes to the starting point.
+    pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Progress, Breakdown> {
+        (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
+        self.start()?;
+        self.assess()
+    }
+
+    pub(crate) fn step(&mut self) -> Result<Progress, Breakdown> {
+        self.find_usable_direction()?;
+        self.adapt_regularisation();
+        let fraction =
+            (1.0 - self.progress.complementarity).clamp(FRACTION_TO_BOUNDARY.0, FRACTION_TO_BOUNDARY.1);
+        let lengths = self.lengths(&self.direction, fraction);
+        self.point.advance(self.qp.columns(), lengths, &self.direction);
+        self.assess()
+    }
+
+    pub(crate) fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    /// Copies the iterate out, with `x` moved inside its bounds.
+    pub(crate) fn write_point(&self, candidate: &mut Candidate) {
+        candidate.x.clear();
+        candidate.x.extend((0..self.qp.columns()).map(|j| self.qp.clip(j, self.point.xy[j])));
+        candidate.y.clone_from(&self.residuals.multipliers);
+    }
+
+    /// The last direction. If there is no optimum, it tends to a ray sooner than the iterate does.
+    pub(crate) fn last_direction(&self) -> Candidate {
+        let mut y = vec![0.0; self.qp.lower.len()];
+        self.direction.net_multipliers(&self.sides, &mut y);
+        Candidate { x: self.direction.xy[..self.qp.columns()].to_vec(), y }
+    }
+
+    fn find_usable_direction(&mut self) -> Result<(), Breakdown> {
+        for retry in 0..=MAX_RETRIES {
+            if self.newton.factor_at(&self.sides, &self.point, self.regularisation).is_ok() {
+                let error = self.find_direction();
+                if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
+                    return Ok(());
+                }
+            }
+            self.regularisation.raise(retry >= TILTED_RETRIES);
+        }
+        Err(Breakdown)
+    }
+
+    fn adapt_regularisation(&mut self) {
+        let (n, point, direction) = (self.qp.columns(), &self.point, &self.direction);
+        // The gap that is left, but no less than a tenth of the gap that will do.
+        let wanted = 0.1 * self.tolerance * (1.0 + self.progress.objective.abs());
+        let gap = wanted.max(self.progress.complementarity * self.sides.len() as f64);
+        let of_equalities: f64 =
+            self.sides.equalities.iter().map(|&k| (point.xy[k] * direction.xy[k]).abs()).sum();
+        let dual_motion = of_equalities + abs_dot(&point.z, &direction.z);
+        self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
+    }
+
+    fn assess(&mut self) -> Result<Progress, Breakdown> {
+        self.progress = self.residuals.update(self.qp, &self.sides, &self.point);
+        let is_finite = all_finite(&self.residuals.equations) && self.progress.gap.is_finite();
+        if is_finite { Ok(self.progress) } else { Err(Breakdown) }
+    }
+}

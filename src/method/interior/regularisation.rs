@@ -1,0 +1,85 @@
+//! How much the Newton system is regularised.
+//!
+//! A step leaves `ρ·dx` in the dual residual and `δ·dy` in the primal one, and so holds the gap open by
+//! about `ρΣ|x·dx|` and `δΣ|y·dy|`. That is the *drag* of each. Either is lowered while its drag
+//! matters, which problems with huge solutions or multipliers need. When a factorisation proves
+//! inaccurate, their product is raised, mostly on the side that drags less.
+
+/// The share of the gap that a drag may be.
+const HARMLESS_DRAG: f64 = 1e-3;
+
+/// The most that either falls in one step, and the least that it may be.
+const STEEPEST_FALL: f64 = 1e-2;
+const LEAST: f64 = 1e-18;
+
+/// How fast either returns to its usual level after it was raised.
+const DECAY: f64 = 0.3;
+
+/// The geometric mean of the two rises by this much after an inaccurate solve.
+const BOOST: f64 = 30.0;
+
+/// With `ρδ` above the unit roundoff a factorisation in any order is stable, so raising it further
+/// cannot make a solve more accurate.
+const STABLE_PRODUCT: f64 = 1e-14;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Regularisation {
+    /// `ρ` and `δ`.
+    pub(super) primal: f64,
+    pub(super) dual: f64,
+    usual: f64,
+    /// The drag of each, as a share of the gap.
+    drag: (f64, f64),
+}
+
+impl Regularisation {
+    pub(super) fn new(usual: f64) -> Self {
+        Self { primal: usual, dual: usual, usual, drag: (1.0, 1.0) }
+    }
+
+    pub(super) fn is_stable(&self) -> bool {
+        self.primal * self.dual >= STABLE_PRODUCT
+    }
+
+    /// After an inaccurate solve. Unless `evenly`, the side that drags less takes more of the rise.
+    pub(super) fn raise(&mut self, evenly: bool) {
+        let tilt = (self.drag.1 / self.drag.0).sqrt().clamp(BOOST.recip(), BOOST);
+        let tilt = if evenly || tilt.is_nan() { 1.0 } else { tilt };
+        self.multiply(BOOST * tilt, BOOST / tilt);
+    }
+
+    /// After a step whose `Σ|x·dx|` and `Σ|y·dy|` were these shares of the gap.
+    pub(super) fn adapt(&mut self, primal_motion: f64, dual_motion: f64) {
+        self.drag = (self.primal * primal_motion, self.dual * dual_motion);
+        let factor = |level: f64, drag: f64| {
+            let at_most = if level > self.usual { DECAY } else { 1.0 };
+            (HARMLESS_DRAG / drag).min(at_most).max(STEEPEST_FALL).max(LEAST / level)
+        };
+        self.multiply(factor(self.primal, self.drag.0), factor(self.dual, self.drag.1));
+    }
+
+    fn multiply(&mut self, primal: f64, dual: f64) {
+        (self.primal, self.dual) = (self.primal * primal, self.dual * dual);
+        self.drag = (self.drag.0 * primal, self.drag.1 * dual);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_side_that_drags_falls_and_the_other_takes_the_rise() {
+        let mut regularisation = Regularisation::new(1e-10);
+        regularisation.adapt(1.0, 1e12);
+        assert_eq!((regularisation.primal, regularisation.dual), (1e-10, 1e-10 * STEEPEST_FALL));
+        let before = regularisation;
+        regularisation.raise(false);
+        approx::assert_relative_eq!(
+            regularisation.primal / before.primal,
+            BOOST * BOOST,
+            max_relative = 1e-12
+        );
+        approx::assert_relative_eq!(regularisation.dual / before.dual, 1.0, max_relative = 1e-12);
+    }
+}

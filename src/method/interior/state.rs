@@ -1,0 +1,135 @@
+//! An iterate, and how far it is from optimal.
+
+use super::sides::Sides;
+use crate::linalg::vector::{add_scaled, dot, norm_inf};
+use crate::program::Qp;
+
+/// A point, or a direction.
+#[derive(Clone)]
+pub(super) struct Iterate {
+    /// `x`, then one entry for each row, of which only those of the equalities count: their multipliers.
+    pub(super) xy: Vec<f64>,
+    /// The slack and the multiplier of each side.
+    pub(super) s: Vec<f64>,
+    pub(super) z: Vec<f64>,
+}
+
+impl Iterate {
+    pub(super) fn zero(qp: &Qp, sides: &Sides) -> Self {
+        Self { xy: vec![0.0; qp.lower.len()], s: vec![0.0; sides.len()], z: vec![0.0; sides.len()] }
+    }
+
+    pub(super) fn advance(&mut self, columns: usize, (primal, dual): (f64, f64), direction: &Self) {
+        add_scaled(&mut self.xy[..columns], primal, &direction.xy[..columns]);
+        add_scaled(&mut self.xy[columns..], dual, &direction.xy[columns..]);
+        add_scaled(&mut self.s, primal, &direction.s);
+        add_scaled(&mut self.z, dual, &direction.z);
+    }
+
+    /// Fills `net` with one signed multiplier for each column and row.
+    pub(super) fn net_multipliers(&self, sides: &Sides, net: &mut [f64]) {
+        net.fill(0.0);
+        sides.equalities.iter().for_each(|&k| net[k] = self.xy[k]);
+        sides.iter().zip(&self.z).for_each(|((k, sign), z)| net[k] -= sign * z);
+    }
+}
+
+/// How an iterate stands, in the scaled program's units.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Progress {
+    /// Relative to the size of the terms, plus 1.
+    pub(crate) primal_residual: f64,
+    pub(crate) dual_residual: f64,
+    /// Without the constant.
+    pub(crate) objective: f64,
+    pub(crate) gap: f64,
+    /// The mean of `sₖzₖ`.
+    pub(crate) complementarity: f64,
+    /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
+    /// infinite if they point the wrong way.
+    pub(crate) farkas_error: f64,
+    pub(crate) improving_error: f64,
+}
+
+pub(super) struct Residuals {
+    /// For the columns, `Px + q + y_x + Aᵀy_A`; for the equalities, `Ax − b`.
+    pub(super) equations: Vec<f64>,
+    /// For each side, its distance less its slack.
+    pub(super) sides: Vec<f64>,
+    /// The largest of each kind, and the size of the terms that make them up.
+    pub(super) primal: (f64, f64),
+    pub(super) dual: (f64, f64),
+    /// `(x, Ax)` and its multipliers.
+    pub(super) activities: Vec<f64>,
+    pub(super) multipliers: Vec<f64>,
+    curvature: Vec<f64>,
+}
+
+impl Residuals {
+    pub(super) fn new(qp: &Qp, sides: &Sides) -> Self {
+        let zeros = vec![0.0; qp.lower.len()];
+        Self {
+            equations: zeros.clone(),
+            sides: vec![0.0; sides.len()],
+            primal: (0.0, 1.0),
+            dual: (0.0, 1.0),
+            activities: zeros.clone(),
+            multipliers: zeros,
+            curvature: vec![0.0; qp.columns()],
+        }
+    }
+
+    pub(super) fn update(&mut self, qp: &Qp, sides: &Sides, point: &Iterate) -> Progress {
+        let n = qp.columns();
+        let (x, v, y) = (&point.xy[..n], &mut self.activities, &mut self.multipliers);
+        point.net_multipliers(sides, y);
+        v[..n].copy_from_slice(x);
+        v[n..].fill(0.0);
+        let pull = &mut self.equations[..n];
+        pull.copy_from_slice(&y[..n]);
+        qp.matrix.add_both_products(&mut v[n..], x, pull, &y[n..]);
+        self.curvature.fill(0.0);
+        qp.hessian.add_product(&mut self.curvature, x);
+        let (pull_size, curvature_size) = (norm_inf(pull), norm_inf(&self.curvature));
+        add_scaled(pull, 1.0, &self.curvature);
+        add_scaled(pull, 1.0, &qp.linear);
+        self.dual = (norm_inf(pull), 1.0 + pull_size.max(curvature_size).max(norm_inf(&qp.linear)));
+
+        let (mut support, mut worst, mut blocked) = (0.0, 0.0_f64, 0.0_f64);
+        for &k in &sides.equalities {
+            self.equations[k] = v[k] - qp.lower[k];
+            support += y[k] * qp.lower[k];
+            blocked = blocked.max(v[k].abs());
+        }
+        for (k, (index, sign)) in sides.iter().enumerate() {
+            let residual = sign * (v[index] - sides.limit[k]) - point.s[k];
+            // The slack of a far side is only known to its last digit.
+            self.sides[k] = if residual.abs() > 2.0 * f64::EPSILON * point.s[k] { residual } else { 0.0 };
+            support -= sign * point.z[k] * sides.limit[k];
+            if self.sides[k].abs() > worst * (1.0 + point.s[k]) {
+                worst = self.sides[k].abs() / (1.0 + point.s[k]);
+            }
+            blocked = if -sign * v[index] > blocked { -sign * v[index] } else { blocked };
+        }
+        self.primal = (worst.max(norm_inf(&self.equations[n..])), 1.0 + norm_inf(v));
+
+        let (quadratic, linear) = (dot(x, &self.curvature), dot(x, &qp.linear));
+        let ratio = |error: f64, gain: f64| if gain > 0.0 { error / gain } else { f64::INFINITY };
+        Progress {
+            primal_residual: self.primal.0 / self.primal.1,
+            dual_residual: self.dual.0 / self.dual.1,
+            objective: quadratic / 2.0 + linear,
+            gap: (quadratic + linear + support).abs(),
+            complementarity: dot(&point.s, &point.z) / sides.len().max(1) as f64,
+            farkas_error: ratio(pull_size, -support),
+            improving_error: ratio(blocked.max(curvature_size), -linear),
+        }
+    }
+}
+
+impl Progress {
+    /// The largest of the residuals and the relative gap, where `unit` stands for 1 beside the objective.
+    pub(crate) fn error(&self, unit: f64) -> f64 {
+        self.primal_residual.max(self.dual_residual).max(self.gap / (unit.min(1.0) + self.objective.abs()))
+    }
+}

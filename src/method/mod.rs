@@ -1,0 +1,10 @@
+//! Numerical methods on flat programs. They know nothing of models, and never decide a status.
+
+mod interior;
+mod kkt;
+
+pub(crate) use interior::{InteriorPoint, Progress, Strategy};
+
+/// The method can go no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Breakdown;

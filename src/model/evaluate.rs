@@ -1,0 +1,128 @@
+//! The objective, the constraints and any other expression at a point.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr};
+use crate::error::{Error, Result};
+
+impl Problem {
+    /// The value of any expression in this problem's variables and parameters.
+    ///
+    /// # Errors
+    /// If the problem or the expression holds a mistake, or the point is another problem's.
+    #[track_caller]
+    pub fn evaluate(&self, expr: impl ToExpr, point: &Point) -> Result<DMatrix<f64>> {
+        let expr = expr.to_expr();
+        let (rows, columns) = expr.shape();
+        Ok(DMatrix::from_column_slice(rows, columns, &self.expander_at(point)?.values(&expr)?))
+    }
+
+    /// The objective `f(x)`, whether or not the point is feasible.
+    ///
+    /// # Errors
+    /// As for [`evaluate`](Self::evaluate).
+    #[track_caller]
+    pub fn objective_at(&self, point: &Point) -> Result<f64> {
+        Ok(self.expander_at(point)?.values(&self.model().objective)?[0])
+    }
+
+    /// `g(x)` or `h(x)` for each entry of a constraint, with the signs that [`Constraint`] gives.
+    ///
+    /// # Errors
+    /// As for [`evaluate`](Self::evaluate).
+    #[track_caller]
+    pub fn constraint_at(&self, constraint: Constraint, point: &Point) -> Result<DVector<f64>> {
+        let mut expander = self.expander_at(point)?;
+        let (block, _) = self.model().locate(constraint.target)?;
+        let value = |(below, above): (f64, f64)| match (constraint.side, &block.limits) {
+            (Some(Side::Lower), _) => below,
+            (Some(Side::Upper), _) | (None, Limits::Equal(_)) => above,
+            (None, _) => below.max(above),
+        };
+        Ok(expander.excesses(block)?.into_iter().map(value).collect::<Vec<f64>>().into())
+    }
+
+    /// The most by which the point breaks any constraint or bound: 0 if it is feasible.
+    ///
+    /// # Errors
+    /// As for [`evaluate`](Self::evaluate).
+    #[track_caller]
+    pub fn violation_at(&self, point: &Point) -> Result<f64> {
+        let (mut expander, mut worst) = (self.expander_at(point)?, 0.0_f64);
+        for (_, block, _) in self.model().blocks() {
+            worst = expander
+                .excesses(block)?
+                .iter()
+                .fold(worst, |worst, &(below, above)| worst.max(below).max(above));
+        }
+        Ok(worst)
+    }
+
+    /// Whether no constraint or bound is broken by more than `tolerance`.
+    ///
+    /// # Errors
+    /// As for [`evaluate`](Self::evaluate).
+    #[track_caller]
+    pub fn is_feasible(&self, point: &Point, tolerance: f64) -> Result<bool> {
+        Ok(self.violation_at(point)? <= tolerance)
+    }
+
+    #[track_caller]
+    pub(crate) fn expander_at<'a>(&'a self, point: &'a Point) -> Result<Expander<'a>> {
+        let model = self.checked()?;
+        Expander::at(model, point.columns_in(model)?)
+    }
+}
+
+impl Expander<'_> {
+    /// Appends the lower and upper limit of each of a block's entries, infinite where it has none.
+    pub(crate) fn push_limits(
+        &mut self,
+        block: &Block,
+        lower: &mut Vec<f64>,
+        upper: &mut Vec<f64>,
+    ) -> Result<()> {
+        self.push_limit(block, block.limits.lower(), f64::NEG_INFINITY, lower)?;
+        self.push_limit(block, block.limits.upper(), f64::INFINITY, upper)
+    }
+
+    fn push_limit(
+        &mut self,
+        block: &Block,
+        limit: Option<&Expr>,
+        absent: f64,
+        limits: &mut Vec<f64>,
+    ) -> Result<()> {
+        let (start, count) = (limits.len(), block.body.len());
+        match limit {
+            None => limits.resize(start + count, absent),
+            Some(limit) if let Some(value) = limit.as_uniform() => limits.resize(start + count, value),
+            Some(limit) => limits.extend(self.values(limit)?.iter().cycle().take(count)),
+        }
+        // An infinity that the user did not write comes from overflow, and would drop the limit in silence.
+        let may_be_absent = limit.is_none_or(|limit| limit.traits().infinite);
+        let is_usable = |value: &f64| value.is_finite() || (may_be_absent && *value == absent);
+        match limits[start..].iter().position(|value| !is_usable(value)) {
+            Some(k) => {
+                let name = format!("a limit of `{}`", block.entry_name(k));
+                Err(Error::argument(name, "finite, or infinite on its own side", limits[start + k]))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `(lower − body, body − upper)` for each of a block's entries.
+    pub(crate) fn excesses(&mut self, block: &Block) -> Result<Vec<(f64, f64)>> {
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        self.push_limits(block, &mut lower, &mut upper)?;
+        let values = self.values(&block.body)?;
+        if values.iter().any(|value| !value.is_finite()) {
+            return Err(Error::Overflow { what: format!("the value of `{}`", block.name.text) });
+        }
+        Ok(values
+            .iter()
+            .zip(lower.iter().zip(upper))
+            .map(|(value, (lower, upper))| (lower - value, value - upper))
+            .collect())
+    }
+}

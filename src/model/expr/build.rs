@@ -1,0 +1,314 @@
+//! The constructors of nodes. Each checks shapes, and folds what would only clutter a printed dual.
+
+use std::sync::Arc;
+
+use super::constant::SparseData;
+use super::{Constant, Entries, Expr, Op, Selection, Shape};
+use crate::error::ModelFault;
+use crate::linalg::Sparse;
+
+/// Returns the first operand's fault, as an expression, from the function that it is used in.
+macro_rules! pass_faults {
+    ($($operand:expr),+) => {$(
+        if let Err(error) = $operand.check() {
+            return error.into();
+        }
+    )+};
+}
+pub(super) use pass_faults;
+
+impl Expr {
+    #[track_caller]
+    pub(crate) fn uniform(value: f64, shape: Shape) -> Self {
+        if value.is_nan() {
+            Self::fault(ModelFault::NotFinite { value })
+        } else {
+            Self::node(Op::Uniform(value), shape)
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn zeros(shape: Shape) -> Self {
+        Self::uniform(0.0, shape)
+    }
+
+    /// Entries listed down the columns.
+    #[track_caller]
+    pub(crate) fn dense(values: impl Into<Arc<[f64]>>, shape: Shape) -> Self {
+        let values = values.into();
+        match values.first() {
+            Some(&first) if shape.columns == 1 && values.iter().all(|&value| value == first) => {
+                Self::uniform(first, shape)
+            }
+            _ => Self::constant(Constant { name: None, entries: Entries::Dense(values) }, shape),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn vector(values: impl Into<Arc<[f64]>>) -> Self {
+        let values = values.into();
+        let shape = Shape::vector(values.len());
+        Self::dense(values, shape)
+    }
+
+    #[track_caller]
+    pub(crate) fn sparse(matrix: Sparse) -> Self {
+        let shape = Shape::new(matrix.rows(), matrix.columns());
+        Self::constant(
+            Constant { name: None, entries: Entries::Sparse(Arc::new(SparseData::new(matrix))) },
+            shape,
+        )
+    }
+
+    #[track_caller]
+    pub(super) fn constant(constant: Constant, shape: Shape) -> Self {
+        match constant.entries.stored().iter().find(|value| value.is_nan()) {
+            Some(&value) => Self::fault(ModelFault::NotFinite { value }),
+            None => Self::node(Op::Constant(constant), shape),
+        }
+    }
+
+    /// A number that was computed from finite ones, and so may not be infinite.
+    #[track_caller]
+    fn folded(value: f64, shape: Shape) -> Self {
+        if value.is_finite() {
+            Self::uniform(value, shape)
+        } else {
+            Self::fault(ModelFault::NotFinite { value })
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn mismatch(operation: &'static str, left: Shape, right: Shape) -> Self {
+        Self::fault(ModelFault::Shapes { operation, left: left.pair(), right: right.pair() })
+    }
+
+    /// The shape that two operands of an entrywise operation share once scalars are broadcast.
+    pub(crate) fn common_shape(&self, other: &Self) -> Option<Shape> {
+        match (self.dimensions(), other.dimensions()) {
+            (left, right) if left == right => Some(left),
+            (Shape::SCALAR, shape) | (shape, Shape::SCALAR) => Some(shape),
+            _ => None,
+        }
+    }
+
+    /// Repeats a scalar, and leaves an expression that already has the shape alone.
+    #[track_caller]
+    pub(crate) fn broadcast(&self, shape: Shape) -> Self {
+        match self.op() {
+            Op::Invalid(_) => self.clone(),
+            _ if self.dimensions() == shape => self.clone(),
+            _ if self.dimensions() != Shape::SCALAR => Self::mismatch("match", self.dimensions(), shape),
+            Op::Uniform(value) => Self::uniform(*value, shape),
+            Op::Scale(factor, operand) => Self::node(Op::Broadcast(operand.clone()), shape).scaled(*factor),
+            _ => Self::node(Op::Broadcast(self.clone()), shape),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn plus(&self, other: &Self) -> Self {
+        pass_faults!(self, other);
+        let Some(shape) = self.common_shape(other) else {
+            return Self::mismatch("add or subtract", self.dimensions(), other.dimensions());
+        };
+        match (self.as_uniform(), other.as_uniform()) {
+            (Some(left), Some(right)) => Self::folded(left + right, shape),
+            (Some(0.0), _) => other.broadcast(shape),
+            (_, Some(0.0)) => self.broadcast(shape),
+            _ => Self::node(Op::Add([self.broadcast(shape), other.broadcast(shape)]), shape),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn minus(&self, other: &Self) -> Self {
+        self.plus(&other.scaled(-1.0))
+    }
+
+    #[track_caller]
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
+        pass_faults!(self);
+        match self.op() {
+            _ if !factor.is_finite() => Self::fault(ModelFault::NotFinite { value: factor }),
+            _ if factor == 1.0 => self.clone(),
+            Op::Uniform(value) => Self::folded(factor * value, self.dimensions()),
+            Op::Scale(inner, operand) => operand.scaled(factor * inner),
+            _ => Self::node(Op::Scale(factor, self.clone()), self.dimensions()),
+        }
+    }
+
+    /// The expression as a number times the rest.
+    pub(crate) fn split_scale(&self) -> (f64, &Self) {
+        if let Op::Scale(factor, operand) = self.op() { (*factor, operand) } else { (1.0, self) }
+    }
+
+    /// The product entry by entry.
+    #[track_caller]
+    pub(crate) fn times(&self, other: &Self) -> Self {
+        pass_faults!(self, other);
+        let Some(shape) = self.common_shape(other) else {
+            return Self::mismatch("multiply entry by entry", self.dimensions(), other.dimensions());
+        };
+        match (self.as_uniform(), other.as_uniform()) {
+            (Some(0.0), _) if other.is_data() => return Self::zeros(shape),
+            (_, Some(0.0)) if self.is_data() => return Self::zeros(shape),
+            (Some(factor), _) => return other.broadcast(shape).scaled(factor),
+            (_, Some(factor)) => return self.broadcast(shape).scaled(factor),
+            (None, None) => {}
+        }
+        let ((a, left), (b, right)) = (self.split_scale(), other.split_scale());
+        if left.serial() == right.serial() {
+            return left.squared().scaled(a * b);
+        }
+        // The first factor is evaluated on its own, so it should be the shallower.
+        let mut factors = [left.broadcast(shape), right.broadcast(shape)];
+        factors.sort_by_key(|factor| (!factor.is_data(), factor.traits().nesting));
+        Self::node(Op::Times(factors), shape).scaled(a * b)
+    }
+
+    /// The `*` operator: a scaling or a matrix product.
+    #[track_caller]
+    pub(crate) fn multiplied(&self, other: &Self) -> Self {
+        let scales = self.dimensions() == Shape::SCALAR || other.dimensions() == Shape::SCALAR;
+        if scales { self.times(other) } else { self.matrix_times(other) }
+    }
+
+    #[track_caller]
+    pub(crate) fn matrix_times(&self, other: &Self) -> Self {
+        pass_faults!(self, other);
+        let (left, right) = (self.dimensions(), other.dimensions());
+        if left.columns != right.rows {
+            Self::mismatch("multiply", left, right)
+        } else if self.is_data() {
+            self.product(false, other)
+        } else if other.is_data() {
+            other.product(true, &self.transposed()).transposed()
+        } else if (left.rows, right.columns) == (1, 1) {
+            self.transposed().inner_product(other)
+        } else {
+            Self::fault(ModelFault::NeedsData { role: "one factor of a matrix product" })
+        }
+    }
+
+    /// `self·operand` or `selfᵀ·operand`, for a matrix without variables whose shape fits.
+    #[track_caller]
+    pub(crate) fn product(&self, transposed: bool, operand: &Self) -> Self {
+        let ((a, matrix), (b, operand)) = (self.split_scale(), operand.split_scale());
+        if let Op::Transpose(inner) = matrix.op() {
+            return inner.product(!transposed, operand).scaled(a * b);
+        }
+        let rows = if transposed { matrix.dimensions().columns } else { matrix.dimensions().rows };
+        let shape = Shape::new(rows, operand.dimensions().columns);
+        Self::node(Op::Product { transposed, factors: [matrix.clone(), operand.clone()] }, shape)
+            .scaled(a * b)
+    }
+
+    #[track_caller]
+    pub(crate) fn summed(&self) -> Self {
+        pass_faults!(self);
+        match self.op() {
+            _ if self.dimensions() == Shape::SCALAR => self.clone(),
+            Op::Uniform(value) => Self::folded(value * self.len() as f64, Shape::SCALAR),
+            Op::Scale(factor, operand) => operand.summed().scaled(*factor),
+            _ => Self::node(Op::Sum(self.clone()), Shape::SCALAR),
+        }
+    }
+
+    /// The sum of the entrywise product; zero, as it stands, if either side is.
+    #[track_caller]
+    pub(crate) fn inner_product(&self, other: &Self) -> Self {
+        if self.is_zero() || other.is_zero() {
+            Self::zeros(Shape::SCALAR)
+        } else {
+            self.times(other).summed()
+        }
+    }
+
+    /// The chosen entries, which must be in range, laid out in `shape`.
+    #[track_caller]
+    pub(crate) fn selected(&self, selection: Selection, shape: Shape) -> Self {
+        match self.op() {
+            Op::Invalid(_) => self.clone(),
+            _ if shape == self.dimensions() && selection == Selection::all(self.len()) => self.clone(),
+            Op::Uniform(value) => Self::uniform(*value, shape),
+            Op::Constant(constant) if constant.name.is_none() || self.traits().infinite => {
+                Self::dense(selection.iter().map(|k| constant.entries.get(k)).collect::<Vec<_>>(), shape)
+            }
+            Op::Broadcast(operand) => operand.broadcast(shape),
+            Op::Scale(factor, operand) => operand.selected(selection, shape).scaled(*factor),
+            Op::Select(inner, operand) => {
+                Self::node(Op::Select(inner.pick(&selection), operand.clone()), shape)
+            }
+            _ => Self::node(Op::Select(selection, self.clone()), shape),
+        }
+    }
+
+    /// The chosen entries as a vector; or the expression as it is, if they are all of it in order.
+    #[track_caller]
+    pub(crate) fn part(&self, selection: &Selection) -> Self {
+        if *selection == Selection::all(self.len()) {
+            return self.clone();
+        }
+        self.selected(selection.clone(), Shape::vector(selection.len()))
+    }
+
+    /// Zeros of `shape`, with this expression's entries added at the chosen places.
+    #[track_caller]
+    pub(crate) fn scattered(&self, selection: Selection, shape: Shape) -> Self {
+        match self.op() {
+            _ if selection == Selection::all(shape.len()) => self.selected(selection, shape),
+            Op::Uniform(0.0) => Self::zeros(shape),
+            Op::Scale(factor, operand) => operand.scattered(selection, shape).scaled(*factor),
+            _ => Self::node(Op::Scatter(selection, self.clone()), shape),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn transposed(&self) -> Self {
+        let shape = self.dimensions().transposed();
+        match self.op() {
+            _ if shape == Shape::SCALAR => self.clone(),
+            Op::Uniform(value) => Self::uniform(*value, shape),
+            Op::Transpose(operand) => operand.clone(),
+            Op::Scale(factor, operand) => operand.transposed().scaled(*factor),
+            _ => Self::node(Op::Transpose(self.clone()), shape),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn reciprocal(&self) -> Self {
+        pass_faults!(self);
+        match self.op() {
+            _ if !self.is_data() => Self::fault(ModelFault::NeedsData { role: "a divisor" }),
+            Op::Uniform(value) => Self::folded(value.recip(), self.dimensions()),
+            Op::Scale(factor, operand) => operand.reciprocal().scaled(factor.recip()),
+            Op::Broadcast(operand) => operand.reciprocal().broadcast(self.dimensions()),
+            Op::Reciprocal(operand) => operand.clone(),
+            _ => Self::node(Op::Reciprocal(self.clone()), self.dimensions()),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn squared(&self) -> Self {
+        pass_faults!(self);
+        match self.op() {
+            Op::Uniform(value) => Self::folded(value * value, self.dimensions()),
+            Op::Scale(factor, operand) => operand.squared().scaled(factor * factor),
+            _ => Self::node(Op::Square(self.clone()), self.dimensions()),
+        }
+    }
+
+    /// `selfᵀ·matrix·self`.
+    #[track_caller]
+    pub(crate) fn quadratic_form(&self, matrix: &Self) -> Self {
+        pass_faults!(self, matrix);
+        let order = self.len();
+        if self.dimensions() != Shape::vector(order) || matrix.dimensions() != Shape::new(order, order) {
+            return Self::mismatch("take the quadratic form of", self.dimensions(), matrix.dimensions());
+        }
+        if !matrix.is_data() {
+            return Self::fault(ModelFault::NeedsData { role: "the matrix of a quadratic form" });
+        }
+        let ((a, vector), (b, matrix)) = (self.split_scale(), matrix.split_scale());
+        Self::node(Op::QuadForm([vector.clone(), matrix.clone()]), Shape::SCALAR).scaled(a * a * b)
+    }
+}

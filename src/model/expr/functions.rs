@@ -1,0 +1,85 @@
+//! The functions that expressions are written with.
+
+use super::build::pass_faults;
+use super::{Constant, Entries, Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
+use crate::error::ModelFault;
+
+/// Numbers under a name, which printed problems and their duals then use.
+///
+/// The result shares one copy of the numbers among all its uses.
+#[track_caller]
+pub fn constant(name: &str, values: impl ToExpr) -> Expr {
+    let values = values.to_expr();
+    let entries = match values.op() {
+        Op::Constant(constant) => constant.entries.clone(),
+        Op::Uniform(value) => Entries::Dense(vec![*value; values.len()].into()),
+        _ if values.is_data() => return values,
+        _ => return Expr::fault(ModelFault::NeedsData { role: "a constant" }),
+    };
+    Expr::constant(Constant { name: Some(name.into()), entries }, values.dimensions())
+}
+
+/// The sum of all entries.
+#[track_caller]
+pub fn sum(x: impl ToExpr) -> Expr {
+    x.to_expr().summed()
+}
+
+/// The product entry by entry, `a ∘ b`. A scalar is broadcast.
+#[track_caller]
+pub fn times(a: impl ToExpr, b: impl ToExpr) -> Expr {
+    a.to_expr().times(&b.to_expr())
+}
+
+/// The inner product `Σ aᵢbᵢ` of two operands of one shape.
+#[track_caller]
+pub fn dot(a: impl ToExpr, b: impl ToExpr) -> Expr {
+    let (a, b) = (a.to_expr(), b.to_expr());
+    pass_faults!(a, b);
+    if a.dimensions() != b.dimensions() {
+        return Expr::mismatch("take the inner product of", a.dimensions(), b.dimensions());
+    }
+    a.times(&b).summed()
+}
+
+/// The square of each entry.
+#[track_caller]
+pub fn square(x: impl ToExpr) -> Expr {
+    x.to_expr().squared()
+}
+
+/// The sum of the squares of all entries, `‖x‖²`.
+#[track_caller]
+pub fn sum_squares(x: impl ToExpr) -> Expr {
+    x.to_expr().squared().summed()
+}
+
+/// `xᵀQx`, for a vector `x` and a square matrix `Q` without variables.
+///
+/// All of `Q` is read, not one triangle, so what counts is its symmetric part.
+#[track_caller]
+pub fn quad_form(x: impl ToExpr, q: impl ToExpr) -> Expr {
+    x.to_expr().quadratic_form(&q.to_expr())
+}
+
+/// One vector of all the entries of the parts, in order.
+#[track_caller]
+pub fn stack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {
+    let (mut pieces, mut length) = (Vec::new(), 0_usize);
+    for part in parts {
+        let piece = part.to_expr();
+        pass_faults!(piece);
+        length = length.saturating_add(piece.len());
+        pieces.push(piece);
+    }
+    if length > MAX_ENTRIES {
+        return Expr::fault(ModelFault::Limit { what: "the number of entries", limit: MAX_ENTRIES });
+    }
+    let (shape, mut start) = (Shape::vector(length), 0);
+    let mut whole = Expr::zeros(shape);
+    for piece in pieces {
+        whole += piece.scattered(Selection::Range { start, len: piece.len() }, shape);
+        start += piece.len();
+    }
+    whole
+}

@@ -1,0 +1,87 @@
+//! The dimensions of an expression, and ways of picking its entries.
+
+use std::sync::Arc;
+
+/// Entries are numbered down the columns. A vector is one column, and a scalar one entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+impl Shape {
+    pub(crate) const SCALAR: Self = Self::vector(1);
+
+    pub(crate) const fn new(rows: usize, columns: usize) -> Self {
+        Self { rows, columns }
+    }
+
+    pub(crate) const fn vector(rows: usize) -> Self {
+        Self::new(rows, 1)
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.rows.saturating_mul(self.columns)
+    }
+
+    pub(crate) fn transposed(self) -> Self {
+        Self::new(self.columns, self.rows)
+    }
+
+    pub(crate) fn pair(self) -> (usize, usize) {
+        (self.rows, self.columns)
+    }
+}
+
+/// A list of entry numbers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Selection {
+    Range { start: usize, len: usize },
+    List(Arc<[usize]>),
+}
+
+impl Selection {
+    pub(crate) fn all(len: usize) -> Self {
+        Self::Range { start: 0, len }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Range { len, .. } => *len,
+            Self::List(list) => list.len(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, position: usize) -> usize {
+        match self {
+            Self::Range { start, .. } => start + position,
+            Self::List(list) => list[position],
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = usize> {
+        (0..self.len()).map(|position| self.get(position))
+    }
+
+    /// The entries of this selection that `positions` picks.
+    pub(crate) fn pick(&self, positions: &Self) -> Self {
+        match (self, positions) {
+            (Self::Range { start, .. }, &Self::Range { start: offset, len }) => {
+                Self::Range { start: start + offset, len }
+            }
+            _ => positions.iter().map(|position| self.get(position)).collect(),
+        }
+    }
+}
+
+impl FromIterator<usize> for Selection {
+    fn from_iter<I: IntoIterator<Item = usize>>(entries: I) -> Self {
+        let list: Vec<usize> = entries.into_iter().collect();
+        if list.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) {
+            Self::Range { start: list.first().copied().unwrap_or(0), len: list.len() }
+        } else {
+            Self::List(list.into())
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Small `Copy` handles to a problem's variables, parameters and constraints.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::expr::{Expr, Op, Shape, ToExpr, next_serial};
+
+/// A place in one of a problem's lists. The serial number tells its owner from any other problem,
+/// even from a clone that has since grown differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub(crate) index: usize,
+    serial: u64,
+}
+
+impl Key {
+    pub(super) fn new(index: usize) -> Self {
+        Self { index, serial: next_serial() }
+    }
+}
+
+mod sealed {
+    pub trait Sealed {
+        fn from_entries(shape: (usize, usize), entries: &[f64]) -> Self;
+    }
+}
+
+/// What a variable's value comes back as: `f64`, `DVector<f64>` or `DMatrix<f64>`.
+pub trait Value: sealed::Sealed {}
+
+impl<T: sealed::Sealed> Value for T {}
+
+impl sealed::Sealed for f64 {
+    fn from_entries(_: (usize, usize), entries: &[f64]) -> Self {
+        entries[0]
+    }
+}
+
+impl sealed::Sealed for DVector<f64> {
+    fn from_entries(_: (usize, usize), entries: &[f64]) -> Self {
+        Self::from_column_slice(entries)
+    }
+}
+
+impl sealed::Sealed for DMatrix<f64> {
+    fn from_entries((rows, columns): (usize, usize), entries: &[f64]) -> Self {
+        Self::from_column_slice(rows, columns, entries)
+    }
+}
+
+/// A scalar, vector or matrix of unknowns. `V` is the type of its [`Value`].
+pub struct Variable<V = DVector<f64>> {
+    pub(crate) key: Key,
+    pub(crate) shape: Shape,
+    value: PhantomData<fn() -> V>,
+}
+
+impl<V> Variable<V> {
+    pub(crate) fn new(key: Key, shape: Shape) -> Self {
+        Self { key, shape, value: PhantomData }
+    }
+
+    /// The number of rows and of columns.
+    pub fn shape(&self) -> (usize, usize) {
+        self.shape.pair()
+    }
+
+    /// The variable's bounds, as a two-sided constraint.
+    pub fn bounds(&self) -> Constraint {
+        Constraint { target: Target::Bounds(self.key), side: None }
+    }
+}
+
+impl<V> Clone for Variable<V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<V> Copy for Variable<V> {}
+
+impl<V> fmt::Debug for Variable<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Variable").field("index", &self.key.index).field("shape", &self.shape()).finish()
+    }
+}
+
+impl<V> ToExpr for Variable<V> {
+    fn to_expr(&self) -> Expr {
+        Expr::node(Op::Variable(self.key), self.shape)
+    }
+}
+
+/// Named data whose value can change after the model is built; see [`Problem::set`](crate::Problem::set).
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub(crate) key: Key,
+    pub(crate) shape: Shape,
+}
+
+impl Parameter {
+    /// The number of rows and of columns.
+    pub fn shape(&self) -> (usize, usize) {
+        self.shape.pair()
+    }
+}
+
+impl ToExpr for Parameter {
+    fn to_expr(&self) -> Expr {
+        Expr::node(Op::Parameter(self.key), self.shape)
+    }
+}
+
+/// The sign that every entry of a parameter is declared to have.
+///
+/// A derived dual holds for all values of that sign. A `Positive` weight on a square, for one, can
+/// be divided by, which gives a simpler dual than a `Nonnegative` one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sign {
+    /// No restriction.
+    Any,
+    /// `> 0`.
+    Positive,
+    /// `≥ 0`.
+    Nonnegative,
+    /// `≤ 0`.
+    Nonpositive,
+    /// `< 0`.
+    Negative,
+}
+
+impl Sign {
+    pub(crate) fn allows(self, value: f64) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Positive => value > 0.0,
+            Self::Nonnegative => value >= 0.0,
+            Self::Nonpositive => value <= 0.0,
+            Self::Negative => value < 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
+    Lower,
+    Upper,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    Rows(Key),
+    Bounds(Key),
+}
+
+/// A constraint, or a variable's bounds. It fetches that constraint's value and multiplier.
+///
+/// | written | value | multiplier |
+/// | --- | --- | --- |
+/// | `a <= b` | `g = a − b` | `λ ≥ 0` |
+/// | `a >= b` | `g = b − a` | `λ ≥ 0` |
+/// | `a == b` | `h = a − b` | `μ`, of either sign |
+/// | `l <= a <= u`, or bounds | the larger of `l − a` and `a − u` | that of the upper side less that of the lower |
+///
+/// [`lower`](Self::lower) and [`upper`](Self::upper) pick one side of a two-sided constraint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constraint {
+    pub(crate) target: Target,
+    pub(crate) side: Option<Side>,
+}
+
+impl Constraint {
+    /// The side `l ≤ a` alone.
+    #[must_use]
+    pub fn lower(self) -> Self {
+        Self { side: Some(Side::Lower), ..self }
+    }
+
+    /// The side `a ≤ u` alone.
+    #[must_use]
+    pub fn upper(self) -> Self {
+        Self { side: Some(Side::Upper), ..self }
+    }
+}

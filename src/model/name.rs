@@ -1,0 +1,54 @@
+//! The names of variables and constraints, and of their entries.
+
+use std::sync::Arc;
+
+use super::expr::{Selection, Shape};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Name {
+    pub(crate) text: String,
+    entries: EntryNames,
+}
+
+#[derive(Clone, Debug)]
+enum EntryNames {
+    /// `text[i]` or `text[i,j]`.
+    Indexed,
+    /// Each entry has its own, as in a file.
+    Listed(Arc<[String]>),
+    /// Some entries of another name, each followed by a suffix.
+    Part(Arc<(Name, Shape, Selection, &'static str)>),
+}
+
+impl Name {
+    pub(crate) fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), entries: EntryNames::Indexed }
+    }
+
+    pub(crate) fn listed(text: &str, entries: Vec<String>) -> Self {
+        Self { text: text.into(), entries: EntryNames::Listed(entries.into()) }
+    }
+
+    /// A name for the chosen entries of this one, in which each keeps its own name.
+    pub(crate) fn part(&self, shape: Shape, selection: &Selection, suffix: &'static str) -> Self {
+        let whole = *selection == Selection::all(shape.len()) && matches!(self.entries, EntryNames::Indexed);
+        let entries = match whole {
+            true => EntryNames::Indexed,
+            false => EntryNames::Part(Arc::new((self.clone(), shape, selection.clone(), suffix))),
+        };
+        Self { text: format!("{}{suffix}", self.text), entries }
+    }
+
+    pub(crate) fn entry(&self, shape: Shape, index: usize) -> String {
+        match &self.entries {
+            EntryNames::Listed(names) => names[index].clone(),
+            EntryNames::Part(part) => {
+                let (whole, shape, selection, suffix) = &**part;
+                whole.entry(*shape, selection.get(index)) + suffix
+            }
+            EntryNames::Indexed if shape == Shape::SCALAR => self.text.clone(),
+            EntryNames::Indexed if shape.columns == 1 => format!("{}[{index}]", self.text),
+            EntryNames::Indexed => format!("{}[{},{}]", self.text, index % shape.rows, index / shape.rows),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A value for every variable of a problem.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::expr::{Shape, ToExpr};
+use super::{FeatureVector, Model, Problem, Value, Variable};
+use crate::error::{ModelFault, Result};
+use crate::kernel::{Expansion, Kernel};
+
+/// A value for every variable of a problem: a solution, a direction, or any point of interest.
+#[derive(Clone)]
+pub struct Point {
+    problem: Problem,
+    /// One number for each column.
+    columns: Vec<f64>,
+}
+
+impl Point {
+    /// The origin.
+    pub fn zero(problem: &Problem) -> Self {
+        Self::from_columns(problem, vec![0.0; problem.model().columns()])
+    }
+
+    /// The point whose [`entries`](Self::entries) are these. Feature vectors are zero.
+    ///
+    /// # Errors
+    /// If the count is not [`Problem::variable_count`], or an entry is not finite.
+    #[track_caller]
+    pub fn from_entries(problem: &Problem, entries: &[f64]) -> Result<Self> {
+        let (mut point, count) = (Self::zero(problem), problem.variable_count());
+        if entries.len() != count {
+            return Err(ModelFault::Shapes {
+                operation: "match",
+                left: (entries.len(), 1),
+                right: (count, 1),
+            }
+            .here());
+        }
+        point.columns[..count]
+            .copy_from_slice(&problem.checked()?.numbers(&entries.to_expr(), Shape::vector(count))?);
+        Ok(point)
+    }
+
+    /// The same point, but for one variable. A scalar is broadcast.
+    ///
+    /// # Errors
+    /// If the variable is another problem's, or the value has another shape or is not finite.
+    #[track_caller]
+    pub fn with<V>(mut self, variable: Variable<V>, value: impl ToExpr) -> Result<Self> {
+        let model = self.problem.checked()?;
+        let span = model.variable(variable.key)?.span();
+        self.columns[span].copy_from_slice(&model.numbers(&value.to_expr(), variable.shape)?);
+        Ok(self)
+    }
+
+    /// The same point, but with `w = Σ βᵢΦ(xᵢ)` for the given coefficients β. The `xᵢ` are the
+    /// centres of [`function`](Self::function): all the points at which the problem evaluates `w`.
+    ///
+    /// # Errors
+    /// As for [`with`](Self::with).
+    #[track_caller]
+    pub fn with_function<K>(mut self, w: &FeatureVector<K>, coefficients: impl ToExpr) -> Result<Self> {
+        let model = self.problem.checked()?;
+        let shape = Shape::vector(model.feature(w.key)?.gram.order());
+        self.columns[model.feature_columns(w.key.index)]
+            .copy_from_slice(&model.numbers(&coefficients.to_expr(), shape)?);
+        Ok(self)
+    }
+
+    /// The value of one variable.
+    ///
+    /// # Errors
+    /// If the variable is another problem's.
+    #[track_caller]
+    pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
+        let span = self.problem.model().variable(variable.key)?.span();
+        Ok(V::from_entries(variable.shape(), &self.columns[span]))
+    }
+
+    /// The value of a feature vector, as a function that can be evaluated on new points.
+    ///
+    /// # Errors
+    /// If the vector is another problem's.
+    #[track_caller]
+    pub fn function<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
+        let model = self.problem.model();
+        let gram = &model.feature(w.key)?.gram;
+        Ok(gram.expansion(Arc::clone(&w.kernel), &self.columns[model.feature_columns(w.key.index)]))
+    }
+
+    /// Every scalar unknown, in the order of [`Problem::variable_names`].
+    pub fn entries(&self) -> &[f64] {
+        &self.columns[..self.problem.variable_count()]
+    }
+
+    pub(crate) fn from_columns(problem: &Problem, columns: Vec<f64>) -> Self {
+        debug_assert_eq!(columns.len(), problem.model().columns());
+        Self { problem: problem.clone(), columns }
+    }
+
+    pub(crate) fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    /// The columns, if this is a point of `model`.
+    #[track_caller]
+    pub(crate) fn columns_in(&self, model: &Model) -> Result<&[f64]> {
+        if model.has_columns_of(self.problem.model()) {
+            Ok(&self.columns)
+        } else {
+            Err(ModelFault::ForeignHandle.here())
+        }
+    }
+}
+
+impl fmt::Debug for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let variables = self.problem.model().variables.iter();
+        f.debug_map().entries(variables.map(|block| (&block.name.text, &self.columns[block.span()]))).finish()
+    }
+}

@@ -1,0 +1,101 @@
+//! Problems entry by entry, with every number worked out: the alternate form, `{:#}`.
+
+use std::fmt;
+
+use super::number::{number, sum_of};
+use super::{Printer, heading, write_section};
+use crate::error::Result;
+use crate::model::expr::Op;
+use crate::model::{Block, Expr, Terms};
+
+/// A term of a sum: a coefficient, and what it multiplies.
+type Term = (f64, String);
+
+impl Printer<'_> {
+    /// Writes the objective, then each scalar constraint and bound, then the notes.
+    pub(crate) fn problem_by_entries(
+        mut self,
+        f: &mut fmt::Formatter<'_>,
+        notes: Vec<String>,
+    ) -> fmt::Result {
+        let model = self.model;
+        let mut sections = || -> Result<_> {
+            let mut lines = Vec::new();
+            for block in &model.constraints {
+                lines.extend(
+                    self.relations(block)?
+                        .into_iter()
+                        .map(|(k, line)| format!("{line}    ({})", block.entry_name(k))),
+                );
+            }
+            for block in &model.variables {
+                lines.extend(self.relations(block)?.into_iter().map(|(_, line)| line));
+            }
+            Ok((self.entries(&model.objective)?, lines))
+        };
+        match sections() {
+            Ok((objective, lines)) => [(heading(model), objective), ("subject to", lines), ("where", notes)]
+                .into_iter()
+                .try_for_each(|(heading, lines)| write_section(f, heading, &lines)),
+            Err(error) => writeln!(f, "a problem that cannot be worked out: {error}"),
+        }
+    }
+
+    /// Each entry of an expression as a sum.
+    pub(crate) fn entries(&mut self, expr: &Expr) -> Result<Vec<String>> {
+        let mut terms = Terms::default();
+        self.expander.expand(expr, &mut terms)?;
+        let mut sums: Vec<Vec<Term>> = vec![Vec::new(); expr.len()];
+        terms.linear.sort_by_key(|&(row, column, _)| (row, column));
+        for run in terms.linear.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            sums[run[0].0 as usize]
+                .push((run.iter().map(|term| term.2).sum(), self.model.column_name(run[0].1 as usize)));
+        }
+        for (node, weights) in terms.curved.iter().rev() {
+            let factors = self.curved_entries(node)?;
+            for weight in weights {
+                let products = factors[weight.index as usize].iter().map(|text| (weight.value, text.clone()));
+                sums[weight.row as usize].extend(products);
+            }
+        }
+        let finish = |(sum, constant): (Vec<Term>, f64)| {
+            sum_of(sum.into_iter().chain([(constant, String::new())]).filter(|term| term.0 != 0.0))
+        };
+        Ok(sums.into_iter().zip(terms.constants).map(finish).collect())
+    }
+
+    /// For each entry of a curved node, the products that it is the sum of.
+    fn curved_entries(&mut self, node: &Expr) -> Result<Vec<Vec<String>>> {
+        let mut factors = |expr: &Expr| -> Result<Vec<String>> {
+            let bracketed = |sum: String| if sum.contains([' ', '−']) { format!("({sum})") } else { sum };
+            Ok(self.entries(expr)?.into_iter().map(bracketed).collect())
+        };
+        let products = |a: Vec<String>, b: Vec<String>| {
+            a.into_iter()
+                .zip(b)
+                .map(|(a, b)| Vec::from_iter((a != "0" && b != "0").then(|| format!("{a}·{b}"))))
+        };
+        Ok(match node.op() {
+            Op::Square(operand) => factors(operand)?.into_iter().map(|factor| vec![factor + "²"]).collect(),
+            Op::Times([a, b]) => products(factors(a)?, factors(b)?).collect(),
+            Op::QuadForm([x, matrix]) => {
+                vec![products(factors(x)?, factors(&matrix.product(false, x))?).flatten().collect()]
+            }
+            _ => vec![vec![self.expr(node)]; node.len()],
+        })
+    }
+
+    /// The entries of a block that have a limit, each with its relation.
+    fn relations(&mut self, block: &Block) -> Result<Vec<(usize, String)>> {
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        self.expander.push_limits(block, &mut lower, &mut upper)?;
+        let relation = |(k, body): (usize, String)| match (lower[k].is_finite(), upper[k].is_finite()) {
+            _ if lower[k] == upper[k] => Some((k, format!("{body} = {}", number(lower[k])))),
+            (true, true) => Some((k, format!("{} ≤ {body} ≤ {}", number(lower[k]), number(upper[k])))),
+            (true, false) => Some((k, format!("{body} ≥ {}", number(lower[k])))),
+            (false, true) => Some((k, format!("{body} ≤ {}", number(upper[k])))),
+            (false, false) => None,
+        };
+        Ok(self.entries(&block.body)?.into_iter().enumerate().filter_map(relation).collect())
+    }
+}

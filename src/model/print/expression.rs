@@ -1,0 +1,238 @@
+//! One expression as text.
+
+use super::number::{number, sum_of};
+use super::{MOST_SHOWN, Printer};
+use crate::model::expr::{Expr, Op, Selection, Shape};
+
+/// Vectors up to this long are written out, where that is clearer than a letter or an index list.
+const SHORT: usize = 8;
+
+/// The most nodes shown of one expression, which also bounds the depth of the recursion here.
+const BUDGET: usize = 400;
+
+/// How tightly a piece of text holds together.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Sum,
+    Product,
+    Atom,
+}
+
+impl Printer<'_> {
+    pub(crate) fn expr(&mut self, expr: &Expr) -> String {
+        self.budget = BUDGET;
+        self.show(expr, Binding::Sum)
+    }
+
+    /// The expression, in parentheses unless it is a single symbol.
+    pub(crate) fn atom(&mut self, expr: &Expr) -> String {
+        self.budget = BUDGET;
+        self.show(expr, Binding::Atom)
+    }
+
+    fn show(&mut self, expr: &Expr, needed: Binding) -> String {
+        let (text, binding) = self.render(expr);
+        if binding < needed { format!("({text})") } else { text }
+    }
+
+    fn render(&mut self, expr: &Expr) -> (String, Binding) {
+        use Binding::{Atom, Product, Sum};
+        let Some(budget) = self.budget.checked_sub(1) else { return ("…".into(), Atom) };
+        self.budget = budget;
+        if let Some(text) = self.numbers(expr) {
+            return (text, Atom);
+        }
+        if let Some(entries) = is_scattered(expr).then(|| self.entrywise(expr)).flatten() {
+            return if expr.len() == 1 {
+                (entries.concat(), Sum)
+            } else {
+                (format!("({})", entries.join(", ")), Atom)
+            };
+        }
+        let model = self.model;
+        let foreign = || "?".to_owned();
+        match expr.op() {
+            Op::Uniform(value) => (number(*value), if *value < 0.0 { Sum } else { Atom }),
+            Op::Constant(constant) => {
+                (constant.name.as_deref().map_or_else(|| self.unnamed(expr), str::to_owned), Atom)
+            }
+            Op::Gram(gram) => {
+                (self.letter(expr, "K", &format!("the Gram matrix of {} points", gram.order())), Atom)
+            }
+            Op::Parameter(key) => {
+                (model.parameter(*key).map_or_else(|_| foreign(), |data| data.name.clone()), Atom)
+            }
+            Op::Variable(key) => {
+                (model.variable(*key).map_or_else(|_| foreign(), |block| block.name.text.clone()), Atom)
+            }
+            Op::FeatureValues(key, _) => {
+                (model.feature(*key).map_or_else(|_| foreign(), |w| format!("⟨{}, Φ(xᵢ)⟩", w.name)), Atom)
+            }
+            Op::FeatureNorm(key) => {
+                (model.feature(*key).map_or_else(|_| foreign(), |w| format!("‖{}‖²", w.name)), Atom)
+            }
+            Op::Add(_) | Op::Scale(..) | Op::Sum(_) => self.sum(expr),
+            Op::Times([a, b]) => {
+                let is_scalar = |e: &Expr| e.len() == 1 || matches!(e.op(), Op::Broadcast(_));
+                let symbol = if is_scalar(a) || is_scalar(b) { "·" } else { "∘" };
+                match a.op() {
+                    Op::Reciprocal(divisor) => {
+                        (format!("{}/{}", self.show(b, Product), self.show(divisor, Atom)), Product)
+                    }
+                    _ => (format!("{}{symbol}{}", self.show(a, Product), self.show(b, Product)), Product),
+                }
+            }
+            Op::Product { transposed, factors: [matrix, operand] } => {
+                let joint = if *transposed { "ᵀ" } else { " " };
+                (format!("{}{joint}{}", self.show(matrix, Atom), self.show(operand, Atom)), Product)
+            }
+            Op::Broadcast(operand) => self.render(operand),
+            Op::Select(selection, operand) => {
+                (format!("{}[{}]", self.show(operand, Atom), places(selection, operand.dimensions())), Atom)
+            }
+            Op::Scatter(selection, operand) => {
+                (format!("({} at [{}])", self.show(operand, Sum), places(selection, expr.dimensions())), Atom)
+            }
+            Op::Transpose(operand) => (format!("{}ᵀ", self.show(operand, Atom)), Atom),
+            Op::Reciprocal(operand) => (format!("1/{}", self.show(operand, Atom)), Product),
+            Op::Square(operand) => (format!("{}²", self.show(operand, Atom)), Atom),
+            Op::QuadForm([operand, matrix]) => {
+                let vector = self.show(operand, Atom);
+                (format!("{vector}ᵀ {} {vector}", self.show(matrix, Atom)), Product)
+            }
+            Op::Invalid(error) => (format!("⟨{error}⟩"), Atom),
+        }
+    }
+
+    fn sum(&mut self, expr: &Expr) -> (String, Binding) {
+        let (parts, is_cut) = terms(expr);
+        let mut shown = Vec::new();
+        for (coefficient, part) in parts {
+            match part.op() {
+                Op::Uniform(value) => shown.push((coefficient * value, String::new())),
+                Op::Sum(operand) => {
+                    shown.extend(self.total(operand).into_iter().map(|(c, text)| (coefficient * c, text)))
+                }
+                _ => shown.push((coefficient, self.show(part, Binding::Product))),
+            }
+        }
+        shown.extend(is_cut.then(|| (1.0, "…".to_owned())));
+        let binding = if shown.len() == 1 && shown[0].0 >= 0.0 { Binding::Product } else { Binding::Sum };
+        (sum_of(shown), binding)
+    }
+
+    /// The sum of all the entries of `operand`, as a norm or an inner product where it is one.
+    fn total(&mut self, operand: &Expr) -> Vec<(f64, String)> {
+        let (weights, squared) = match operand.op() {
+            Op::Square(inner) => (None, Some(inner)),
+            Op::Times([weights, square]) if let Op::Square(inner) = square.op() => {
+                (Some(weights), Some(inner))
+            }
+            _ => (None, None),
+        };
+        let numbers = weights
+            .map_or(Some(vec![1.0; operand.len().min(SHORT)].into()), |weights| self.plain_values(weights));
+        if let (Some(inner), Some(numbers)) = (squared.filter(|inner| is_scattered(inner)), numbers)
+            && let Some(entries) = self.entrywise(inner)
+        {
+            return numbers
+                .iter()
+                .zip(entries)
+                .map(|(&weight, entry)| (weight, format!("({entry})²")))
+                .collect();
+        }
+        let text = match operand.op() {
+            Op::Square(inner) => format!("‖{}‖²", self.show(inner, Binding::Sum)),
+            Op::Times([a, b]) if let Op::Broadcast(scalar) = a.op() => {
+                let rest = self.show(&b.summed(), Binding::Product);
+                match scalar.op() {
+                    Op::Reciprocal(divisor) => format!("{rest}/{}", self.show(divisor, Binding::Atom)),
+                    _ => format!("{}·{rest}", self.show(scalar, Binding::Product)),
+                }
+            }
+            Op::Times([a, b]) if operand.shape().1 == 1 => {
+                format!("{}ᵀ{}", self.show(a, Binding::Atom), self.show(b, Binding::Atom))
+            }
+            _ => format!("Σ{}", self.show(operand, Binding::Atom)),
+        };
+        vec![(1.0, text)]
+    }
+
+    /// The entries of data in which no name would be lost by working them out.
+    fn plain_values(&mut self, expr: &Expr) -> Option<std::sync::Arc<[f64]>> {
+        let is_named = |node: &&Expr| {
+            matches!(node.op(), Op::Gram(_) | Op::Parameter(_))
+                || matches!(node.op(), Op::Constant(c) if c.name.is_some())
+        };
+        let is_plain =
+            expr.is_data() && expr.len() <= SHORT && !expr.nodes_where(|_| true).iter().any(is_named);
+        is_plain.then(|| self.expander.values(expr).ok()).flatten()
+    }
+
+    /// A short vector of plain numbers, written out.
+    fn numbers(&mut self, expr: &Expr) -> Option<String> {
+        let values =
+            self.plain_values(expr).filter(|_| expr.as_uniform().is_none() && expr.shape().1 == 1)?;
+        let list = values.iter().map(|&value| number(value)).collect::<Vec<_>>().join(", ");
+        Some(if matches!(*values, [value] if value >= 0.0) { list } else { format!("({list})") })
+    }
+
+    fn unnamed(&mut self, expr: &Expr) -> String {
+        match expr.shape() {
+            (rows, 1) => self.letter(expr, "abcdefgh", &format!("a vector of {rows} numbers")),
+            (rows, columns) => self.letter(expr, "ABCDEFGH", &format!("a {rows}×{columns} matrix")),
+        }
+    }
+
+    /// Each entry of a short affine expression without parameters, multiplied out.
+    fn entrywise(&mut self, expr: &Expr) -> Option<Vec<String>> {
+        let traits = expr.traits();
+        if expr.len() > SHORT || traits.parameters || traits.curved || traits.features {
+            return None;
+        }
+        self.expander.affine(expr).ok().filter(|affine| affine.forms.nonzeros() <= MOST_SHOWN)?;
+        self.entries(expr).ok()
+    }
+}
+
+/// The first terms of a sum, each with its coefficient, and whether there are more.
+fn terms(expr: &Expr) -> (Vec<(f64, &Expr)>, bool) {
+    let (mut terms, mut waiting) = (Vec::new(), vec![(1.0, expr)]);
+    while terms.len() < MOST_SHOWN
+        && let Some((coefficient, node)) = waiting.pop()
+    {
+        match node.op() {
+            Op::Add([left, right]) => waiting.extend([(coefficient, right), (coefficient, left)]),
+            Op::Scale(factor, operand) => waiting.push((coefficient * factor, operand)),
+            _ => terms.push((coefficient, node)),
+        }
+    }
+    (terms, !waiting.is_empty())
+}
+
+/// Whether it is put together entry by entry, as the slope of a variable that was indexed is.
+fn is_scattered(expr: &Expr) -> bool {
+    let whole = match expr.split_scale().1.op() {
+        Op::Select(_, whole) => whole,
+        Op::Times([factor, whole]) if factor.is_data() => whole,
+        _ => expr,
+    };
+    terms(whole).0.iter().any(|(_, term)| matches!(term.op(), Op::Scatter(..)))
+}
+
+fn places(selection: &Selection, shape: Shape) -> String {
+    let place = |k: usize| {
+        if shape.columns == 1 { k.to_string() } else { format!("{},{}", k % shape.rows, k / shape.rows) }
+    };
+    match *selection {
+        Selection::Range { start, len: 1 } => place(start),
+        Selection::Range { start, len }
+            if shape.columns > 1 && len == shape.rows && len > 0 && start % len == 0 =>
+        {
+            format!(":,{}", start / len)
+        }
+        Selection::Range { start, len } => format!("{start}..{}", start + len),
+        _ if selection.len() <= SHORT => selection.iter().map(place).collect::<Vec<_>>().join("; "),
+        _ => format!("{} entries", selection.len()),
+    }
+}

@@ -1,0 +1,171 @@
+//! Problems and expressions as a person would write them.
+//!
+//! Matrices and sums stay whole. Data without a name get a letter, explained under `where`.
+
+mod entrywise;
+mod expression;
+mod number;
+
+use std::collections::HashSet;
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::expr::Op;
+use super::{Block, Expander, Expr, Limits, Model, Problem, Sense, Target};
+
+/// Longer lists of terms, names or constraints are cut short.
+const MOST_SHOWN: usize = 40;
+
+pub(crate) struct Printer<'a> {
+    model: &'a Model,
+    expander: Expander<'a>,
+    /// The letters given out, by node, and what each stands for.
+    letters: FxHashMap<u64, String>,
+    legend: Vec<String>,
+    taken: HashSet<String>,
+    /// How many more nodes the present expression may show. Shared nodes could make it exponential.
+    budget: usize,
+}
+
+impl<'a> Printer<'a> {
+    pub(crate) fn new(model: &'a Model) -> Self {
+        let blocks = || model.variables.iter().chain(model.constraints.iter().take(MOST_SHOWN));
+        let mut taken: HashSet<String> = blocks().map(|block| block.name.text.clone()).collect();
+        taken.extend(model.parameters.iter().map(|parameter| parameter.name.clone()));
+        taken.extend(model.features.iter().map(|feature| feature.name.clone()));
+        let parts =
+            blocks().flat_map(|block| [Some(&block.body), block.limits.lower(), block.limits.upper()]);
+        for node in parts.flatten().chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
+            if let Op::Constant(constant) = node.op() {
+                taken.extend(constant.name.as_deref().map(str::to_owned));
+            }
+        }
+        Self {
+            model,
+            expander: Expander::new(model),
+            letters: FxHashMap::default(),
+            legend: Vec::new(),
+            taken,
+            budget: 0,
+        }
+    }
+
+    pub(crate) fn list(mut items: Vec<String>) -> String {
+        if items.len() > MOST_SHOWN {
+            items.splice(MOST_SHOWN - 1.., ["…".to_owned()]);
+        }
+        items.join(", ")
+    }
+
+    /// Writes the whole problem. `bound_names` labels bounds, and `notes` go under `where`.
+    pub(crate) fn problem(
+        mut self,
+        f: &mut fmt::Formatter<'_>,
+        bound_names: impl Fn(Target) -> Vec<String>,
+        notes: Vec<String>,
+    ) -> fmt::Result {
+        let model = self.model;
+
+        section(f, heading(model), vec![self.expr(&model.objective)], 1)?;
+        let bounded = model.variables.iter().filter(|block| !matches!(block.limits, Limits::None));
+        let constraints = model.constraints.iter().map(|block| (block, true));
+        let (mut lines, count) = (Vec::new(), model.constraints.len() + bounded.clone().count());
+        for (block, is_constraint) in constraints.chain(bounded.map(|block| (block, false))).take(MOST_SHOWN)
+        {
+            let names = if is_constraint {
+                vec![block.name.text.clone()]
+            } else {
+                bound_names(Target::Bounds(block.key))
+            };
+            lines.push((self.relation(block), names.join(", ")));
+        }
+        let width = lines.iter().map(|(relation, _)| relation.chars().count()).max().unwrap_or(0);
+        let labelled = |(relation, name): (String, String)| {
+            if name.is_empty() { relation } else { format!("{relation:width$}    ({name})") }
+        };
+        section(f, "subject to", lines.into_iter().map(labelled).collect(), count)?;
+        self.notes(f, notes)
+    }
+
+    /// Writes the notes, and the legend of the letters used so far.
+    pub(crate) fn notes(self, f: &mut fmt::Formatter<'_>, mut notes: Vec<String>) -> fmt::Result {
+        notes.extend(self.legend);
+        let count = notes.len();
+        section(f, "where", notes, count)
+    }
+
+    fn relation(&mut self, block: &Block) -> String {
+        let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
+        let (symbol, limit) = match &block.limits {
+            Limits::None => return self.expr(&block.body),
+            Limits::Equal(limit) => ("=", limit),
+            Limits::Lower(limit) => ("≥", limit),
+            Limits::Upper(limit) => ("≤", limit),
+            Limits::Between(lower, upper) if is_absent(upper) => ("≥", lower),
+            Limits::Between(lower, upper) if is_absent(lower) => ("≤", upper),
+            Limits::Between(lower, upper) => {
+                return format!("{} ≤ {} ≤ {}", self.expr(lower), self.expr(&block.body), self.expr(upper));
+            }
+        };
+        format!("{} {symbol} {}", self.expr(&block.body), self.expr(limit))
+    }
+
+    /// The letter for a piece of data, which is given out and explained on first use.
+    fn letter(&mut self, node: &Expr, choices: &str, meaning: &str) -> String {
+        if let Some(letter) = self.letters.get(&node.serial()) {
+            return letter.clone();
+        }
+        let numbered = (1..).flat_map(|round| {
+            choices.chars().map(move |c| if round == 1 { c.into() } else { format!("{c}{round}") })
+        });
+        let mut unused = numbered.filter(|letter: &String| !self.taken.contains(letter));
+        let letter = unused.next().expect("the numbers never run out");
+        self.taken.insert(letter.clone());
+        self.legend.push(format!("{letter} is {meaning}"));
+        self.letters.insert(node.serial(), letter.clone());
+        letter
+    }
+}
+
+/// Writes `lines`, which are the first of `count`, with the heading beside the first.
+fn section(f: &mut fmt::Formatter<'_>, heading: &str, mut lines: Vec<String>, count: usize) -> fmt::Result {
+    lines.truncate(MOST_SHOWN);
+    lines.extend((count > lines.len()).then(|| format!("… and {} more", count - lines.len())));
+    write_section(f, heading, &lines)
+}
+
+fn write_section(f: &mut fmt::Formatter<'_>, mut heading: &str, lines: &[String]) -> fmt::Result {
+    lines.iter().try_for_each(|line| writeln!(f, "{:12}{line}", std::mem::take(&mut heading)))
+}
+
+fn heading(model: &Model) -> &'static str {
+    if model.sense == Sense::Minimize { "minimise" } else { "maximise" }
+}
+
+/// `{}` keeps matrices and sums whole, and `{:#}` writes every entry out.
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.checked() {
+            Ok(model) if f.alternate() => Printer::new(model).problem_by_entries(f, Vec::new()),
+            Ok(model) => Printer::new(model).problem(f, |_| Vec::new(), Vec::new()),
+            Err(error) => writeln!(f, "a problem with a mistake at {error}"),
+        }
+    }
+}
+
+impl fmt::Debug for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}
+
+impl fmt::Debug for Expr {
+    /// Names belong to a problem, so only the shape can be shown.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.check_bound() {
+            Ok(()) => f.debug_struct("Expr").field("shape", &self.shape()).finish_non_exhaustive(),
+            Err(error) => f.debug_struct("Expr").field("fault", &error.to_string()).finish(),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! What a problem stores, and how its entries are numbered.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::expr::{Expr, Shape};
+use super::{Constraint, Expander, Key, Name, Side, Sign, Target};
+use crate::error::{Error, ModelFault, Result};
+use crate::kernel::Gram;
+
+/// Whether the objective is minimised or maximised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sense {
+    /// The least value is sought.
+    #[default]
+    Minimize,
+    /// The greatest value is sought. The multipliers are those of minimising the negative.
+    Maximize,
+}
+
+impl Sense {
+    /// The factor that turns the objective into one to minimise, and back.
+    pub(crate) fn sign(self) -> f64 {
+        if self == Self::Minimize { 1.0 } else { -1.0 }
+    }
+}
+
+/// The entries of the variables are numbered in order as columns, and the coefficients of the feature
+/// vectors follow them. The entries of the constraints are numbered in order as rows.
+#[derive(Clone, Default)]
+pub(crate) struct Model {
+    pub(crate) variables: Vec<Block>,
+    pub(crate) constraints: Vec<Block>,
+    pub(crate) parameters: Vec<ParameterData>,
+    pub(crate) features: Vec<FeatureData>,
+    pub(crate) objective: Expr,
+    pub(crate) sense: Sense,
+    /// The first mistake made in building.
+    pub(super) fault: Option<Error>,
+}
+
+/// A variable with its bounds, or a constraint: in either case a body kept within limits.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub(crate) key: Key,
+    pub(crate) name: Name,
+    /// Its first column or row.
+    pub(crate) start: usize,
+    pub(crate) body: Expr,
+    pub(crate) limits: Limits,
+}
+
+/// Limits have no variables, and are scalars or of the body's shape.
+#[derive(Clone, Debug)]
+pub(crate) enum Limits {
+    None,
+    Lower(Expr),
+    Upper(Expr),
+    Equal(Expr),
+    Between(Expr, Expr),
+}
+
+#[derive(Clone)]
+pub(crate) struct ParameterData {
+    pub(crate) key: Key,
+    pub(crate) name: String,
+    pub(crate) sign: Sign,
+    pub(crate) values: Arc<[f64]>,
+}
+
+#[derive(Clone)]
+pub(crate) struct FeatureData {
+    pub(crate) key: Key,
+    pub(crate) name: String,
+    /// Over every point at which the problem evaluates the vector.
+    pub(crate) gram: Gram,
+}
+
+impl Limits {
+    pub(crate) fn lower(&self) -> Option<&Expr> {
+        match self {
+            Self::Lower(limit) | Self::Equal(limit) | Self::Between(limit, _) => Some(limit),
+            Self::None | Self::Upper(_) => None,
+        }
+    }
+
+    pub(crate) fn upper(&self) -> Option<&Expr> {
+        match self {
+            Self::Upper(limit) | Self::Equal(limit) | Self::Between(_, limit) => Some(limit),
+            Self::None | Self::Lower(_) => None,
+        }
+    }
+}
+
+impl Block {
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.start..self.start + self.body.len()
+    }
+
+    pub(crate) fn entry_name(&self, index: usize) -> String {
+        self.name.entry(self.body.dimensions(), index)
+    }
+
+    pub(super) fn entry_names(&self) -> impl Iterator<Item = String> {
+        (0..self.body.len()).map(|index| self.entry_name(index))
+    }
+
+    /// The handle of a constraint.
+    pub(super) fn handle(&self) -> Constraint {
+        let side = match self.limits {
+            Limits::Lower(_) => Some(Side::Lower),
+            Limits::Upper(_) => Some(Side::Upper),
+            _ => None,
+        };
+        Constraint { target: Target::Rows(self.key), side }
+    }
+}
+
+#[track_caller]
+fn look_up<T>(list: &[T], key: Key, key_of: fn(&T) -> Key) -> Result<&T> {
+    match list.get(key.index) {
+        Some(item) if key_of(item) == key => Ok(item),
+        _ => Err(ModelFault::ForeignHandle.here()),
+    }
+}
+
+impl Model {
+    #[track_caller]
+    pub(crate) fn variable(&self, key: Key) -> Result<&Block> {
+        look_up(&self.variables, key, |block| block.key)
+    }
+
+    #[track_caller]
+    pub(crate) fn parameter(&self, key: Key) -> Result<&ParameterData> {
+        look_up(&self.parameters, key, |data| data.key)
+    }
+
+    #[track_caller]
+    pub(crate) fn feature(&self, key: Key) -> Result<&FeatureData> {
+        look_up(&self.features, key, |data| data.key)
+    }
+
+    /// A constraint's block, and its place among all the columns followed by all the rows.
+    #[track_caller]
+    pub(crate) fn locate(&self, target: Target) -> Result<(&Block, Range<usize>)> {
+        let (block, offset) = match target {
+            Target::Bounds(key) => (self.variable(key)?, 0),
+            Target::Rows(key) => (look_up(&self.constraints, key, |block| block.key)?, self.columns()),
+        };
+        Ok((block, offset + block.start..offset + block.span().end))
+    }
+
+    /// Every variable and then every constraint, with its place as in [`Self::locate`].
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (Target, &Block, Range<usize>)> {
+        let columns = self.columns();
+        let bounds = self.variables.iter().map(|block| (Target::Bounds(block.key), block, block.span()));
+        bounds.chain(self.constraints.iter().map(move |block| {
+            (Target::Rows(block.key), block, columns + block.start..columns + block.span().end)
+        }))
+    }
+
+    pub(crate) fn ordinary_columns(&self) -> usize {
+        self.variables.last().map_or(0, |block| block.span().end)
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.features
+            .len()
+            .checked_sub(1)
+            .map_or(self.ordinary_columns(), |last| self.feature_columns(last).end)
+    }
+
+    pub(crate) fn feature_columns(&self, index: usize) -> Range<usize> {
+        let before: usize = self.features[..index].iter().map(|feature| feature.gram.order()).sum();
+        let start = self.ordinary_columns() + before;
+        start..start + self.features[index].gram.order()
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.constraints.last().map_or(0, |block| block.span().end)
+    }
+
+    /// The variable that a column belongs to, unless it is a feature vector's.
+    pub(crate) fn variable_at(&self, column: usize) -> Option<&Block> {
+        self.variables.get(self.variables.partition_point(|block| block.span().end <= column))
+    }
+
+    /// The name of the variable entry in a column.
+    pub(crate) fn column_name(&self, column: usize) -> String {
+        match self.variable_at(column) {
+            Some(block) => block.entry_name(column - block.start),
+            None => "a feature vector".into(),
+        }
+    }
+
+    /// Whether values laid out for `other` mean the same here.
+    pub(crate) fn has_columns_of(&self, other: &Self) -> bool {
+        let last =
+            |model: &Self| (model.variables.last().map(|v| v.key), model.features.last().map(|f| f.key));
+        last(self) == last(other) && self.columns() == other.columns()
+    }
+
+    /// Whether multipliers laid out for `other` mean the same here.
+    pub(crate) fn has_rows_of(&self, other: &Self) -> bool {
+        let last = |model: &Self| model.constraints.last().map(|block| block.key);
+        self.has_columns_of(other) && last(self) == last(other)
+    }
+
+    /// The finite numbers that a caller passed for something of the given shape. A vector of the
+    /// right length serves for a matrix, since values are handed back that way.
+    #[track_caller]
+    pub(crate) fn numbers(&self, value: &Expr, shape: Shape) -> Result<Arc<[f64]>> {
+        let value = if value.dimensions() == Shape::vector(shape.len()) {
+            value.clone()
+        } else {
+            value.broadcast(shape)
+        };
+        value.check()?;
+        if !value.is_data() {
+            return Err(ModelFault::NeedsData { role: "a value" }.here());
+        }
+        let numbers = Expander::new(self).values(&value)?;
+        match numbers.iter().find(|number| !number.is_finite()) {
+            Some(&value) => Err(ModelFault::NotFinite { value }.here()),
+            None => Ok(numbers),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Linear programs that always have a solution, and whose solutions are the rays of another program.
+
+use super::Qp;
+use crate::linalg::{Sparse, Symmetric};
+
+/// Minimises the total violation of the rows, within the bounds. If that is positive, the row
+/// multipliers are a Farkas ray of `qp`. The columns of `qp` come first.
+pub(crate) fn least_violation(qp: &Qp) -> Qp {
+    let (n, mut matrix) = (qp.columns(), qp.matrix.clone());
+    for i in 0..qp.rows() {
+        for (limit, direction) in [(qp.lower[n + i], 1.0), (qp.upper[n + i], -1.0)] {
+            if limit.is_finite() {
+                matrix.push_column([(i, direction)]);
+            }
+        }
+    }
+    let total = matrix.columns();
+    let widen =
+        |limits: &[f64], elastic: f64| [&limits[..n], &vec![elastic; total - n], &limits[n..]].concat();
+    Qp {
+        hessian: Symmetric::zeros(total),
+        linear: (0..total).map(|j| if j < n { 0.0 } else { 1.0 }).collect(),
+        constant: 0.0,
+        matrix,
+        lower: widen(&qp.lower, 0.0),
+        upper: widen(&qp.upper, f64::INFINITY),
+    }
+}
+
+/// Minimises `qᵀd` over the directions in the unit box that meet no limit and no curvature. If that
+/// is negative, `d` is an improving ray of `qp`.
+pub(crate) fn steepest_recession(qp: &Qp) -> Qp {
+    let (n, m) = (qp.columns(), qp.rows());
+    let curvatures = qp.hessian.diagonal();
+    let mut matrix = Sparse::with_capacity(m + n, n, qp.matrix.nonzeros() + qp.hessian.stored());
+    let mut column = Vec::new();
+    for j in 0..n {
+        column.extend(qp.matrix.column(j));
+        qp.hessian.for_column(j, |i, value| column.push((m + i, value / curvatures[i])));
+        matrix.push_column(column.drain(..));
+    }
+    let limits = |sign: f64| {
+        let reach = |k: usize| qp.clip_direction(k, if k < n { sign } else { sign * f64::INFINITY });
+        (0..n + m).map(reach).chain(std::iter::repeat_n(0.0, n)).collect()
+    };
+    let linear = qp.linear.clone();
+    Qp {
+        hessian: Symmetric::zeros(n),
+        linear,
+        constant: 0.0,
+        matrix,
+        lower: limits(-1.0),
+        upper: limits(1.0),
+    }
+}

@@ -1,0 +1,243 @@
+//! From a model to numbers, with the test of convexity.
+
+use faer::Mat;
+
+use super::assemble::{Quadratic, is_dense};
+use super::{FeatureColumns, Program, Squares};
+use crate::error::{Error, ModelFault, Result};
+use crate::linalg::vector::all_finite;
+use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, semidefinite};
+use crate::model::expr::{Entries, Op};
+use crate::model::{Expander, Expr, Model, Sense, Terms, Weight};
+
+/// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
+pub(crate) struct Lowered {
+    program: Program,
+    /// Every term is convex by its form, so the Hessian needs no test.
+    evidently_convex: bool,
+    /// A kernel failed its test on the data.
+    indefinite_kernel: bool,
+}
+
+/// The whole problem, as a minimisation, at its parameters' present values.
+pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
+    let mut lowered = lower_objective(model, &model.objective.scaled(model.sense.sign()), threads)?;
+    let (mut expander, mut terms) = (Expander::new(model), Terms::default());
+    let (mut lower, mut upper) = (Vec::new(), Vec::new());
+    for block in &model.variables {
+        expander.push_limits(block, &mut lower, &mut upper)?;
+    }
+    lower.resize(model.columns(), f64::NEG_INFINITY);
+    upper.resize(model.columns(), f64::INFINITY);
+    for block in &model.constraints {
+        if block.body.traits().curved {
+            let what = format!("the quadratic constraint `{}`", block.name.text);
+            return Err(Error::Unsupported { what, advice: "only the objective may be quadratic" });
+        }
+        let known = terms.linear.len();
+        expander.expand(&block.body, &mut terms)?;
+        expander.push_limits(block, &mut lower, &mut upper)?;
+        let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
+        for row in block.span() {
+            for limit in [&mut lower[model.columns() + row], &mut upper[model.columns() + row]] {
+                let shifted = *limit - terms.constants[row];
+                is_finite &= terms.constants[row].is_finite() && shifted.is_finite() == limit.is_finite();
+                *limit = shifted;
+            }
+        }
+        if !is_finite {
+            return Err(Error::Overflow { what: format!("the constraint `{}`", block.name.text) });
+        }
+    }
+    let qp = &mut lowered.program.qp;
+    (qp.lower, qp.upper) = (lower, upper);
+    qp.matrix = Sparse::from_triplets(model.rows(), model.columns(), &terms.linear);
+    if !all_finite(qp.matrix.values()) {
+        return Err(Error::Overflow { what: "a constraint's coefficient".into() });
+    }
+    Ok(lowered)
+}
+
+/// The minimisation of a scalar expression over the model's variables, with no constraint or bound.
+pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads) -> Result<Lowered> {
+    objective.check()?;
+    let (n, mut terms) = (model.columns(), Terms::default());
+    let features = model.features.iter().enumerate().map(|(index, feature)| {
+        feature.gram.matrix(threads)?;
+        Ok(FeatureColumns { columns: model.feature_columns(index), weight: 0.0, gram: feature.gram.clone() })
+    });
+    let mut builder = Builder {
+        expander: Expander::new(model),
+        quadratic: Quadratic::new(n),
+        squares: Squares { forms: Sparse::zeros(n, 0), offsets: Vec::new(), weights: Vec::new() },
+        features: features.collect::<Result<_>>()?,
+        evidently_convex: true,
+        indefinite_kernel: false,
+        threads,
+    };
+    builder.expander.expand(objective, &mut terms)?;
+    builder.quadratic.constant = terms.constants[0];
+    let mut linear_terms = vec![0.0_f64; n];
+    for (_, column, value) in terms.linear {
+        builder.quadratic.linear[column as usize] += value;
+        linear_terms[column as usize] = linear_terms[column as usize].max(value.abs());
+    }
+    for (node, weights) in &terms.curved {
+        builder.add(node, weights)?;
+    }
+
+    let Builder { quadratic, squares, features, evidently_convex, indefinite_kernel, .. } = builder;
+    let qp = quadratic.subject_to(Sparse::zeros(0, n), vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
+    let numbers =
+        [&qp.linear[..], &[qp.constant], squares.forms.values(), &squares.offsets, &squares.weights];
+    if !(numbers.into_iter().all(all_finite)
+        && qp.hessian.is_finite()
+        && features.iter().all(|f| f.weight.is_finite()))
+    {
+        return Err(Error::Overflow { what: "the objective".into() });
+    }
+    Ok(Lowered {
+        program: Program { qp, squares, features, linear_terms },
+        evidently_convex,
+        indefinite_kernel,
+    })
+}
+
+struct Builder<'a> {
+    expander: Expander<'a>,
+    quadratic: Quadratic,
+    squares: Squares,
+    features: Vec<FeatureColumns>,
+    evidently_convex: bool,
+    indefinite_kernel: bool,
+    threads: Threads,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, node: &Expr, weights: &[Weight]) -> Result<()> {
+        if node.op().operands().iter().any(|operand| operand.traits().curved) {
+            let what = "an objective of degree above two".into();
+            return Err(Error::Unsupported {
+                what,
+                advice: "squares and products take affine operands only",
+            });
+        }
+        let entries =
+            weights.iter().map(|weight| (weight.index as usize, weight.value)).filter(|entry| entry.1 != 0.0);
+        match node.op() {
+            Op::Square(operand) => {
+                let affine = self.expander.affine(operand)?;
+                for (k, weight) in entries {
+                    self.evidently_convex &= weight > 0.0;
+                    self.squares.forms.push_column(affine.forms.column(k));
+                    self.squares.offsets.push(affine.offsets[k]);
+                    self.squares.weights.push(weight);
+                }
+            }
+            Op::Times([a, b]) => {
+                let (a, b) = (self.expander.affine(a)?, self.expander.affine(b)?);
+                for (k, weight) in entries {
+                    self.evidently_convex = false;
+                    let (left, right) =
+                        ((a.forms.column(k), a.offsets[k]), (b.forms.column(k), b.offsets[k]));
+                    self.quadratic.add_product(weight, left, right)?;
+                }
+            }
+            Op::QuadForm([operand, matrix]) => {
+                let (affine, weight) = (self.expander.affine(operand)?, weights[0].value);
+                if let Op::Gram(gram) = matrix.op() {
+                    let inner = gram.matrix(self.threads)?;
+                    let is_kernel =
+                        gram.is_semidefinite_by_theorem() || semidefinite(inner, self.threads)?.is_ok();
+                    self.indefinite_kernel |= !is_kernel;
+                    self.evidently_convex &= is_kernel && weight >= 0.0;
+                    self.quadratic.add_form(weight, &affine.forms, &affine.offsets, inner)?;
+                } else {
+                    self.evidently_convex = false;
+                    let inner = symmetric_part(&mut self.expander, matrix)?;
+                    self.quadratic.add_form(weight, &affine.forms, &affine.offsets, &inner)?;
+                }
+            }
+            Op::FeatureNorm(key) => {
+                self.expander.model().feature(*key).map_err(|_| node.blame(ModelFault::ForeignHandle))?;
+                self.features[key.index].weight += weights[0].value;
+            }
+            _ => return Err(node.blame(ModelFault::ForeignHandle)),
+        }
+        Ok(())
+    }
+}
+
+/// `(Q + Qᵀ)/2` of a square expression without variables.
+pub(crate) fn symmetric_part(expander: &mut Expander<'_>, matrix: &Expr) -> Result<Symmetric> {
+    let order = matrix.shape().0;
+    let halves = |(i, j, value): (usize, usize, f64)| {
+        [(i as u32, j as u32, value / 2.0), (j as u32, i as u32, value / 2.0)]
+    };
+    let triplets: Vec<_> = if let Op::Constant(constant) = matrix.op()
+        && let Entries::Sparse(sparse) = &constant.entries
+    {
+        if sparse.by_columns() == sparse.by_rows() {
+            return Ok(Symmetric::Sparse(sparse.by_columns().clone()));
+        }
+        sparse.by_columns().entries().flat_map(halves).collect()
+    } else {
+        let values = expander.values(matrix)?;
+        let nonzeros = values.iter().enumerate().filter(|entry| *entry.1 != 0.0);
+        if nonzeros.clone().count() > order && is_dense(nonzeros.clone().count(), order, order) {
+            let mean = |i, j| values[i + order * j] / 2.0 + values[j + order * i] / 2.0;
+            return Ok(Symmetric::Dense(Mat::from_fn(order, order, mean)));
+        }
+        nonzeros.map(|(k, &value)| (k % order, k / order, value)).flat_map(halves).collect()
+    };
+    Ok(Symmetric::Sparse(Sparse::from_triplets(order, order, &triplets)))
+}
+
+impl Lowered {
+    /// The program, whether or not it is convex: for writing down, never for solving.
+    pub(crate) fn unchecked(self) -> Program {
+        self.program
+    }
+
+    /// The program, if its objective is convex.
+    pub(crate) fn convex(self, model: &Model, threads: Threads) -> Result<Program> {
+        let needed = if model.sense == Sense::Minimize { "convex" } else { "concave" };
+        let refuse = |cause: String| Err(Error::NotConvex { needed, cause });
+        let indefinite_kernel = "a kernel's Gram matrix is not positive semidefinite on the data";
+        let mut program = self.program;
+        for (columns, feature) in program.features.iter().zip(&model.features) {
+            if columns.weight < 0.0 {
+                return refuse(format!("‖{}‖² has a weight of the wrong sign", feature.name));
+            }
+            let gram = &feature.gram;
+            if !gram.is_semidefinite_by_theorem() && semidefinite(gram.matrix(threads)?, threads)?.is_err() {
+                return refuse(indefinite_kernel.into());
+            }
+        }
+        if self.evidently_convex {
+            return Ok(program);
+        }
+        let mut verdict = semidefinite(&program.qp.hessian, threads)?;
+        let squares = &program.squares;
+        if !squares.weights.is_empty()
+            && (verdict.is_err() || squares.weights.iter().any(|&weight| weight < 0.0))
+        {
+            // The parts are not all convex, but their sum may be.
+            let mut total = Quadratic::of(&program.qp, 0);
+            total.add_squares(squares, &(0..squares.weights.len()).collect::<Vec<_>>())?;
+            let forms = Sparse::zeros(program.qp.columns(), 0);
+            program.squares = Squares { forms, offsets: Vec::new(), weights: Vec::new() };
+            program.qp = total.subject_to(program.qp.matrix, program.qp.lower, program.qp.upper);
+            verdict = semidefinite(&program.qp.hessian, threads)?;
+        }
+        match verdict {
+            Ok(()) => Ok(program),
+            Err(_) if self.indefinite_kernel => refuse(indefinite_kernel.into()),
+            Err(Indefinite(column)) => refuse(format!(
+                "its Hessian is not {} semidefinite; it curves the wrong way in a direction that involves `{}`",
+                if model.sense == Sense::Minimize { "positive" } else { "negative" },
+                model.column_name(column)
+            )),
+        }
+    }
+}

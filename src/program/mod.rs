@@ -1,0 +1,141 @@
+//! The flat numeric forms that solvers take, and the reductions between them.
+//!
+//! Bounds and multipliers are indexed over `v = (x, Ax)`: the columns, then the rows. A multiplier is
+//! that of the upper side less that of the lower, so stationarity reads `∇f + y_x + Aᵀy_A = 0`.
+
+mod assemble;
+pub(crate) mod auxiliary;
+mod flatten;
+mod lower;
+mod presolve;
+mod scaling;
+
+use std::ops::Range;
+
+pub(crate) use flatten::flatten;
+pub(crate) use lower::{lower, lower_objective, symmetric_part};
+
+use crate::error::Result;
+use crate::kernel::Gram;
+use crate::linalg::{Sparse, Symmetric};
+
+/// Minimise `½xᵀPx + qᵀx + constant` subject to `lower ≤ (x, Ax) ≤ upper`.
+#[derive(Clone, Debug)]
+pub(crate) struct Qp {
+    pub(crate) hessian: Symmetric,
+    pub(crate) linear: Vec<f64>,
+    pub(crate) constant: f64,
+    pub(crate) matrix: Sparse,
+    pub(crate) lower: Vec<f64>,
+    pub(crate) upper: Vec<f64>,
+}
+
+/// A problem as it was stated, as a minimisation: a [`Qp`], plus the terms of the objective that
+/// would lose accuracy or sparsity if they were multiplied out.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub(crate) qp: Qp,
+    pub(crate) squares: Squares,
+    pub(crate) features: Vec<FeatureColumns>,
+    /// For each column, the largest of the terms that were added up to its linear coefficient.
+    pub(crate) linear_terms: Vec<f64>,
+}
+
+/// `Σ weightsᵢ(formsᵢᵀx + offsetsᵢ)²`, with one column of `forms` for each square.
+#[derive(Clone, Debug)]
+pub(crate) struct Squares {
+    pub(crate) forms: Sparse,
+    pub(crate) offsets: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
+}
+
+/// The columns of a feature vector `w = Σ βᵢΦ(xᵢ)`. A point holds `β` in them, the program's
+/// coefficients multiply `Kβ`, and the objective has the further term `weight·‖w‖²`.
+#[derive(Clone, Debug)]
+pub(crate) struct FeatureColumns {
+    pub(crate) columns: Range<usize>,
+    pub(crate) weight: f64,
+    pub(crate) gram: Gram,
+}
+
+/// A point with multipliers, or a direction of each.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Candidate {
+    pub(crate) x: Vec<f64>,
+    pub(crate) y: Vec<f64>,
+}
+
+/// A ray is a difference of points, so constant terms drop out when it is carried back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Point,
+    Ray,
+}
+
+/// A change of problem that can carry answers back.
+pub(crate) trait Reduction {
+    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate;
+}
+
+/// A program made ready for a method: flat, with no fixed column and no idle row, and scaled.
+pub(crate) struct Reduced {
+    pub(crate) qp: Qp,
+    /// The reduced objective over the stated one.
+    pub(crate) objective_scale: f64,
+    steps: [Box<dyn Reduction>; 3],
+}
+
+impl Reduced {
+    pub(crate) fn new(program: &Program) -> Result<Self> {
+        let (flat, lifted) = flatten(program)?;
+        let (mut qp, trimmed) = presolve::trim(flat);
+        let scaling = scaling::equilibrate(&mut qp);
+        let objective_scale = scaling.objective;
+        Ok(Self { qp, objective_scale, steps: [Box::new(lifted), Box::new(trimmed), Box::new(scaling)] })
+    }
+}
+
+impl Reduction for Reduced {
+    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate {
+        self.steps.iter().rev().fold(candidate, |candidate, step| step.restore(candidate, kind))
+    }
+}
+
+impl Qp {
+    pub(crate) fn columns(&self) -> usize {
+        self.linear.len()
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    /// The bound that a multiplier of this sign weighs.
+    pub(crate) fn weighed_bound(&self, index: usize, multiplier: f64) -> f64 {
+        if multiplier > 0.0 { self.upper[index] } else { self.lower[index] }
+    }
+
+    /// The point of `[lower, upper]` nearest to `value`.
+    pub(crate) fn clip(&self, index: usize, value: f64) -> f64 {
+        value.max(self.lower[index]).min(self.upper[index])
+    }
+
+    /// The nearest step that never meets a bound, however long it is continued.
+    pub(crate) fn clip_direction(&self, index: usize, step: f64) -> f64 {
+        if self.weighed_bound(index, step).is_finite() { 0.0 } else { step }
+    }
+
+    /// The nearest multiplier that weighs a finite bound.
+    pub(crate) fn clip_multiplier(&self, index: usize, multiplier: f64) -> f64 {
+        if self.weighed_bound(index, multiplier).is_finite() { multiplier } else { 0.0 }
+    }
+}
+
+impl Squares {
+    /// `formsᵀx + offsets`.
+    pub(crate) fn arguments(&self, x: &[f64]) -> Vec<f64> {
+        let mut arguments = self.offsets.clone();
+        self.forms.add_transposed_product(&mut arguments, x);
+        arguments
+    }
+}

@@ -1,0 +1,195 @@
+//! Steps a method until the checker accepts a point or a ray, or nothing is left to try.
+//!
+//! A run that stalls may have no optimum to find. Two auxiliary programs, which always have one, then
+//! look for a ray. If there is none, the run goes on with more patience, and after that starts again
+//! with other strategies.
+
+use super::budget::Budget;
+use super::route::{Ray, Route};
+use super::watch::Watch;
+use super::{Solution, StopReason};
+use crate::error::Result;
+use crate::method::{Breakdown, InteriorPoint, Progress, Strategy};
+use crate::program::{Candidate, Qp, auxiliary};
+
+/// The checker is asked once the method's own errors are within this many tolerances. Scaling makes
+/// the two differ, and no point counts as optimal that the method would not call close.
+const NEARLY: f64 = 10.0;
+
+/// An iterate is tried as a ray once it misses being one by less than this.
+const RAY_SUSPICION: f64 = 1e-4;
+
+/// Iterations without progress before rays are sought, and before a strategy is given up.
+const FIRST_PATIENCE: usize = 10;
+const LATER_PATIENCE: usize = 30;
+
+/// A ray must cancel to nine digits, so the programs that find one are solved as far as they go.
+const AUXILIARY_TOLERANCE: f64 = 1e-12;
+
+pub(super) enum Verdict {
+    Optimal(Solution),
+    Infeasible(Vec<f64>),
+    /// The dual is infeasible. Whether the primal is feasible is still open.
+    Improving(Vec<f64>),
+    Stopped(StopReason, Solution),
+}
+
+/// How a stretch of iterations ended.
+enum End {
+    Optimal(Box<Solution>),
+    Ray(Ray),
+    Stopped(StopReason),
+    Stalled,
+    BrokeDown,
+}
+
+impl End {
+    /// Whether something else may still be tried.
+    fn is_open(&self) -> bool {
+        matches!(self, Self::Stalled | Self::BrokeDown)
+    }
+}
+
+pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict> {
+    let qp = route.qp();
+    let origin =
+        Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), y: vec![0.0; qp.lower.len()] };
+    let method = InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads)?;
+    let mut run =
+        Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY };
+    let reason = match run.try_everything()? {
+        End::Optimal(solution) => return Ok(Verdict::Optimal(*solution)),
+        End::Ray(Ray::Farkas(multipliers)) => return Ok(Verdict::Infeasible(multipliers)),
+        End::Ray(Ray::Improving(direction)) => return Ok(Verdict::Improving(direction)),
+        End::Stopped(reason) => reason,
+        End::BrokeDown if run.best_error.is_infinite() => StopReason::NumericalError,
+        End::Stalled | End::BrokeDown => StopReason::Inaccurate,
+    };
+    Ok(Verdict::Stopped(reason, route.assess(&run.best, run.budget.statistics())?))
+}
+
+struct Run<'a, 'b> {
+    route: &'a Route<'a>,
+    budget: &'a mut Budget<'b>,
+    method: InteriorPoint<'a>,
+    current: Candidate,
+    best: Candidate,
+    best_error: f64,
+}
+
+impl Run<'_, '_> {
+    fn try_everything(&mut self) -> Result<End> {
+        let start = self.method.restart(Strategy::FIRST);
+        let mut end = self.iterate(start, FIRST_PATIENCE)?;
+        if end.is_open()
+            && let Some(found) = self.search_for_rays()?
+        {
+            return Ok(found);
+        }
+        if matches!(end, End::Stalled) {
+            end = self.iterate(Ok(self.method.progress()), LATER_PATIENCE)?;
+        }
+        for strategy in Strategy::FALLBACKS {
+            if end.is_open() {
+                let start = self.method.restart(strategy);
+                end = self.iterate(start, LATER_PATIENCE)?;
+            }
+        }
+        Ok(end)
+    }
+
+    fn iterate(&mut self, mut state: Result<Progress, Breakdown>, patience: usize) -> Result<End> {
+        let mut watch = Watch::new(patience);
+        while let Ok(progress) = state {
+            if let Some(end) = self.examine(&progress)? {
+                return Ok(end);
+            }
+            if watch.has_stalled(&progress) {
+                return Ok(End::Stalled);
+            }
+            if let Some(reason) = self.budget.spend() {
+                return Ok(End::Stopped(reason));
+            }
+            state = self.method.step();
+        }
+        Ok(End::BrokeDown)
+    }
+
+    /// Shows the iterate to the observer and, if it looks like an answer, to the checker.
+    fn examine(&mut self, progress: &Progress) -> Result<Option<End>> {
+        let (route, tolerance) = (self.route, self.budget.settings.tolerance);
+        let error = if route.is_feasibility { progress.primal_residual } else { progress.error(route.unit) };
+        self.method.write_point(&mut self.current);
+        if error < self.best_error {
+            self.best_error = error;
+            self.best.x.clone_from(&self.current.x);
+            self.best.y.clone_from(&self.current.y);
+        }
+        let is_close = error <= NEARLY * tolerance;
+        if is_close || self.budget.observer.is_some() {
+            let solution = route.assess(&self.current, self.budget.statistics())?;
+            let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
+            if is_close && solution.measures.error <= tolerance {
+                return Ok(Some(End::Optimal(Box::new(solution))));
+            }
+            if wish.is_some_and(|wish| wish.is_break()) {
+                return Ok(Some(End::Stopped(StopReason::Interrupted)));
+            }
+        }
+        let n = self.current.x.len();
+        let mut ray = None;
+        if progress.farkas_error < RAY_SUSPICION {
+            ray = route.try_multipliers(&self.current.y[n..])?;
+            if ray.is_none() {
+                ray = route.try_multipliers(&self.method.last_direction().y[n..])?;
+            }
+        }
+        if ray.is_none() && progress.improving_error < RAY_SUSPICION {
+            ray = route.try_direction(&self.current.x)?;
+            if ray.is_none() {
+                ray = route.try_direction(&self.method.last_direction().x)?;
+            }
+        }
+        Ok(ray.map(End::Ray))
+    }
+
+    fn search_for_rays(&mut self) -> Result<Option<End>> {
+        let route = self.route;
+        let farkas = |found: &Candidate| route.try_multipliers(&found.y[found.x.len()..]);
+        if let Some(end) = self.solve_auxiliary(&auxiliary::least_violation(route.qp()), farkas)? {
+            return Ok(Some(end));
+        }
+        self.solve_auxiliary(&auxiliary::steepest_recession(route.qp()), |found| {
+            route.try_direction(&found.x)
+        })
+    }
+
+    /// Iterates on a program whose optimal value is zero unless `try_ray` can make a ray of its solution.
+    fn solve_auxiliary(
+        &mut self,
+        qp: &Qp,
+        try_ray: impl Fn(&Candidate) -> Result<Option<Ray>>,
+    ) -> Result<Option<End>> {
+        let Ok(mut method) = InteriorPoint::new(qp, AUXILIARY_TOLERANCE, self.budget.settings.threads) else {
+            return Ok(None);
+        };
+        let (mut state, mut watch) = (method.restart(Strategy::FIRST), Watch::new(FIRST_PATIENCE));
+        let mut found = Candidate::default();
+        while let Ok(progress) = state {
+            if progress.gap < 0.5 * progress.objective.abs() && progress.error(1.0) < RAY_SUSPICION {
+                method.write_point(&mut found);
+                if let Some(ray) = try_ray(&found)? {
+                    return Ok(Some(End::Ray(ray)));
+                }
+            }
+            if watch.has_stalled(&progress) || progress.error(1.0) < 1e-2 * AUXILIARY_TOLERANCE {
+                break;
+            }
+            if let Some(reason) = self.budget.spend() {
+                return Ok(Some(End::Stopped(reason)));
+            }
+            state = method.step();
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,244 @@
+//! What a solve returns.
+
+use std::fmt;
+use std::time::Duration;
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::check::Measures;
+use crate::error::{Error, Result};
+use crate::kernel::{Expansion, Kernel};
+use crate::model::{Constraint, FeatureVector, Multipliers, Point, Problem, ToExpr, Value, Variable};
+use crate::program::Candidate;
+
+/// How a solve ended. The first three are claims, and each was checked on the problem as stated.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The point and its multipliers meet the optimality conditions to the tolerance.
+    Optimal(Solution),
+    /// No point meets the constraints.
+    Infeasible(Infeasibility),
+    /// The objective improves without end.
+    Unbounded(Unboundedness),
+    /// Nothing is claimed.
+    Stopped(Stopped),
+}
+
+impl Outcome {
+    /// The solution, if it is optimal.
+    ///
+    /// # Errors
+    /// [`Error::NotOptimal`] for any other outcome.
+    pub fn optimal(self) -> Result<Solution> {
+        match self {
+            Self::Optimal(solution) => Ok(solution),
+            _ => Err(Error::NotOptimal { status: self.status() }),
+        }
+    }
+
+    /// `optimal`, `infeasible`, `unbounded`, `inaccurate`, `iteration_limit`, `time_limit`,
+    /// `numerical_error` or `interrupted`.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Optimal(_) => "optimal",
+            Self::Infeasible(_) => "infeasible",
+            Self::Unbounded(_) => "unbounded",
+            Self::Stopped(stopped) => match stopped.reason {
+                StopReason::Inaccurate => "inaccurate",
+                StopReason::IterationLimit => "iteration_limit",
+                StopReason::TimeLimit => "time_limit",
+                StopReason::NumericalError => "numerical_error",
+                StopReason::Interrupted => "interrupted",
+            },
+        }
+    }
+
+    /// The work that was done.
+    pub fn statistics(&self) -> Statistics {
+        match self {
+            Self::Optimal(solution) | Self::Stopped(Stopped { best: solution, .. }) => solution.statistics,
+            Self::Infeasible(Infeasibility { statistics, .. })
+            | Self::Unbounded(Unboundedness { statistics, .. }) => *statistics,
+        }
+    }
+}
+
+/// The work done by a solve.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Iterations of the method.
+    pub iterations: usize,
+    /// The time since the call, set-up included.
+    pub elapsed: Duration,
+}
+
+/// A proof that the constraints contradict each other.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Infeasibility {
+    /// A Farkas ray: with these multipliers, `λᵀg(x) + μᵀh(x)` is a positive constant, though it
+    /// would be at most 0 at a feasible point.
+    pub multipliers: Multipliers,
+    /// The work that was done.
+    pub statistics: Statistics,
+}
+
+/// A proof that the objective has no finite optimum.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Unboundedness {
+    /// A feasible point.
+    pub point: Point,
+    /// A direction from it that stays feasible, and along which the objective improves steadily.
+    pub direction: Point,
+    /// The work that was done.
+    pub statistics: Statistics,
+}
+
+/// A run that ended without a claim.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stopped {
+    /// Why it ended.
+    pub reason: StopReason,
+    /// The best point so far. Its residuals say how good that is.
+    pub best: Solution,
+}
+
+/// Why a run ended without a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StopReason {
+    /// Progress ended short of the tolerance.
+    Inaccurate,
+    /// [`Settings::max_iterations`](crate::Settings::max_iterations) was reached.
+    IterationLimit,
+    /// [`Settings::time_limit`](crate::Settings::time_limit) was reached.
+    TimeLimit,
+    /// The linear algebra broke down.
+    NumericalError,
+    /// The observer asked to stop.
+    Interrupted,
+}
+
+/// A point and multipliers, with their standing on the problem as stated.
+#[derive(Clone)]
+pub struct Solution {
+    point: Point,
+    multipliers: Multipliers,
+    pub(super) measures: Measures,
+    statistics: Statistics,
+}
+
+impl Solution {
+    pub(super) fn new(
+        problem: &Problem,
+        Candidate { x, y }: Candidate,
+        measures: Measures,
+        statistics: Statistics,
+    ) -> Self {
+        Self {
+            point: Point::from_columns(problem, x),
+            multipliers: Multipliers::from_net(problem, &y),
+            measures,
+            statistics,
+        }
+    }
+
+    /// The value of a variable: an `f64`, a `DVector` or a `DMatrix`.
+    ///
+    /// # Errors
+    /// If the variable is another problem's.
+    #[track_caller]
+    pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
+        self.point.value(variable)
+    }
+
+    /// The value of a feature vector, as a function that can be evaluated on new points.
+    ///
+    /// # Errors
+    /// If the vector is another problem's.
+    #[track_caller]
+    pub fn function<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
+        self.point.function(w)
+    }
+
+    /// The value of any expression, with the parameters as they were when the problem was solved.
+    ///
+    /// # Errors
+    /// If the expression holds a mistake or another problem's handle.
+    #[track_caller]
+    pub fn evaluate(&self, expr: impl ToExpr) -> Result<DMatrix<f64>> {
+        self.point.problem().evaluate(expr, &self.point)
+    }
+
+    /// The multipliers of a constraint, one for each entry, with the signs that [`Constraint`] gives.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's.
+    #[track_caller]
+    pub fn multiplier(&self, constraint: Constraint) -> Result<DVector<f64>> {
+        self.multipliers.get(constraint)
+    }
+
+    /// The values of all the variables.
+    pub fn point(&self) -> &Point {
+        &self.point
+    }
+
+    /// The multipliers of all the constraints and bounds.
+    pub fn multipliers(&self) -> &Multipliers {
+        &self.multipliers
+    }
+
+    /// The objective at the point, in the problem's own sense.
+    pub fn objective(&self) -> f64 {
+        self.point.problem().sense().sign() * self.measures.objective
+    }
+
+    /// The dual's objective at the multipliers, in the same sense.
+    pub fn dual_objective(&self) -> f64 {
+        self.point.problem().sense().sign() * self.measures.dual_objective
+    }
+
+    /// The distance between the two objectives.
+    pub fn gap(&self) -> f64 {
+        self.measures.gap
+    }
+
+    /// The gap, over one plus the size of the objective.
+    pub fn relative_gap(&self) -> f64 {
+        self.measures.relative_gap
+    }
+
+    /// The largest violation of a constraint or bound, over one plus the largest value among them.
+    pub fn primal_residual(&self) -> f64 {
+        self.measures.primal_residual
+    }
+
+    /// The largest entry of the Lagrangian's gradient, over one plus the largest of its terms.
+    pub fn dual_residual(&self) -> f64 {
+        self.measures.dual_residual
+    }
+
+    /// The work that was done to get here.
+    pub fn statistics(&self) -> Statistics {
+        self.statistics
+    }
+}
+
+impl fmt::Debug for Solution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Solution")
+            .field("objective", &self.objective())
+            .field("gap", &self.gap())
+            .field("primal_residual", &self.primal_residual())
+            .field("dual_residual", &self.dual_residual())
+            .field("point", &self.point)
+            .field("multipliers", &self.multipliers)
+            .finish_non_exhaustive()
+    }
+}

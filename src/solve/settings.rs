@@ -1,0 +1,56 @@
+//! Tolerances and limits.
+
+use std::time::Duration;
+
+use crate::linalg::Threads;
+
+/// How accurately to solve, and when to give up.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let settings = karush::Settings::new().tolerance(1e-10).time_limit(Duration::from_secs(5));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Settings {
+    pub(crate) tolerance: f64,
+    pub(crate) max_iterations: usize,
+    pub(crate) time_limit: Option<Duration>,
+    pub(crate) threads: Threads,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { tolerance: 1e-8, max_iterations: 1000, time_limit: None, threads: Threads::All }
+    }
+}
+
+impl Settings {
+    /// A tolerance of 10⁻⁸, at most 1,000 iterations, no time limit, and all threads.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most that the relative residuals and the relative gap of an optimal solution may be.
+    /// It must lie between 0 and 1.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The most iterations in all, those spent looking for a ray included.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// The time after which no further iteration is begun. It counts from the call, set-up included.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
+    }
+
+    /// The most threads to use, from rayon's current pool; 0 for all of them. With the same count on
+    /// the same machine, results repeat exactly.
+    pub fn threads(self, count: usize) -> Self {
+        Self { threads: if count == 0 { Threads::All } else { Threads::AtMost(count) }, ..self }
+    }
+}
