@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::own_term::OwnTerm;
 use super::sign::signs;
 use crate::error::{Error, Result};
-use crate::linalg::{Symmetric, Threads};
+use crate::linalg::Threads;
 use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection};
 use crate::model::{Expander, Expr, Name, Problem, ToExpr};
@@ -223,25 +223,19 @@ fn as_squares(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Result
     match node.op() {
         Op::Square(operand) => Ok(Some((operand.clone(), weight.clone()))),
         Op::QuadForm([operand, matrix]) if matches!(matrix.op(), Op::Constant(_) | Op::Uniform(_)) => {
-            let (matrix, mut is_diagonal) = (symmetric_part(expander, matrix)?, true);
-            matrix.for_each(|i, j, _| is_diagonal &= i == j);
-            Ok(is_diagonal.then(|| (operand.clone(), weight.times(&Expr::vector(matrix.diagonal())))))
+            let matrix = expander.sparse(matrix)?;
+            let diagonal =
+                || Expr::vector((0..operand.len()).map(|j| matrix.get(j, j)).collect::<Vec<f64>>());
+            Ok(matrix.entries().all(|(i, j, _)| i == j).then(|| (operand.clone(), weight.times(&diagonal()))))
         }
         _ => Ok(None),
     }
 }
 
+/// Whether the matrix is symmetric for every value of its parameters.
 fn is_symmetric(expander: &mut Expander<'_>, matrix: &Expr) -> Result<bool> {
-    let Op::Constant(constant) = matrix.op() else {
-        return Ok(matches!(matrix.op(), Op::Gram(_) | Op::Uniform(_)));
-    };
-    let (order, mut same) = (matrix.shape().0, true);
-    let part: Symmetric = symmetric_part(expander, matrix)?;
-    let mut count = 0;
-    part.for_each(|i, j, value| {
-        (same, count) = (same && constant.entries.get(i + order * j) == value, count + 1)
-    });
-    Ok(same && count == constant.entries.stored().iter().filter(|&&value| value != 0.0).count())
+    let is_gram = matches!(matrix.op(), Op::Gram(_));
+    Ok(is_gram || (!matrix.traits().parameters && expander.sparse(matrix)?.symmetrised().is_none()))
 }
 
 /// The variable and `(weight·Q)⁻¹`, if the term is `weight·xᵀQx` and that inverse is harmless.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::number::{Parsed, quoted};
 use crate::error::{Error, Result};
+use crate::linalg::vector::Total;
 use crate::linalg::{Sparse, Triplet};
 use crate::model::expr::Shape;
 use crate::model::expr::functions::{constant, dot, quad_form};
@@ -27,7 +28,7 @@ pub(super) struct Draft<'a> {
 
 pub(super) struct Column<'a> {
     pub(super) name: &'a str,
-    pub(super) cost: f64,
+    pub(super) cost: Total,
     /// 0 unless one is given.
     pub(super) lower: Option<f64>,
     pub(super) upper: f64,
@@ -56,7 +57,7 @@ impl<'a> Draft<'a> {
     /// The column of this name, which is added if it is new.
     pub(super) fn column(&mut self, name: &'a str) -> usize {
         *self.numbers.entry(name).or_insert_with(|| {
-            self.columns.push(Column { name, cost: 0.0, lower: None, upper: f64::INFINITY });
+            self.columns.push(Column { name, cost: Total::default(), lower: None, upper: f64::INFINITY });
             self.columns.len() - 1
         })
     }
@@ -79,7 +80,7 @@ impl<'a> Draft<'a> {
         };
         problem.bound(x, of_columns(|column| column.lower.unwrap_or(0.0)), of_columns(|column| column.upper));
 
-        let mut objective = dot(constant("c", of_columns(|column| column.cost)), x) + self.constant;
+        let mut objective = dot(constant("c", of_columns(|column| column.cost.value())), x) + self.constant;
         if !self.hessian.is_empty() {
             objective +=
                 0.5 * quad_form(x, constant("Q", Expr::sparse(Sparse::from_triplets(n, n, &self.hessian))));

@@ -36,7 +36,7 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
     if let Symmetric::Dense(dense) = &scaled
         && (coupled.len() as f64).powi(3) / 6.0 < LEAST_DENSE_FLOPS
     {
-        scaled = Symmetric::Sparse(Sparse::from_dense(dense));
+        scaled = Symmetric::Sparse(Sparse::from_dense(dense.as_ref()));
     }
     let failure = match scaled {
         Symmetric::Dense(mut dense) => {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::vector::Total;
+
 /// A row, a column and a value.
 pub(crate) type Triplet = (u32, u32, f64);
 
@@ -36,7 +38,7 @@ impl Sparse {
                 column.sort_by_key(|entry| entry.0);
             }
             let runs = column.chunk_by(|a, b| a.0 == b.0);
-            let sums = runs.map(|run| (run[0].0 as usize, run.iter().map(|entry| entry.1).sum::<f64>()));
+            let sums = runs.map(|run| (run[0].0 as usize, Total::of(run.iter().map(|entry| entry.1))));
             matrix.push_column(sums.filter(|entry| entry.1 != 0.0));
             start = end as usize;
         }
@@ -169,7 +171,7 @@ impl Sparse {
     /// The product `self·right` (Gustavson).
     pub(crate) fn times(&self, right: &Self) -> Self {
         let mut product = Self::with_capacity(self.rows, right.columns(), self.nonzeros());
-        let (mut sums, mut seen_in) = (vec![0.0; self.rows], vec![usize::MAX; self.rows]);
+        let (mut sums, mut seen_in) = (vec![Total::default(); self.rows], vec![usize::MAX; self.rows]);
         let mut pattern = Vec::new();
         for j in 0..right.columns() {
             for (k, factor) in right.column(j) {
@@ -177,24 +179,32 @@ impl Sparse {
                     if std::mem::replace(&mut seen_in[i], j) != j {
                         pattern.push(i);
                     }
-                    sums[i] += factor * value;
+                    sums[i].add(factor * value);
                 }
             }
             pattern.sort_unstable();
-            let column = pattern.drain(..).map(|i| (i, std::mem::take(&mut sums[i])));
+            let column = pattern.drain(..).map(|i| (i, std::mem::take(&mut sums[i]).value()));
             product.push_column(column.filter(|entry| entry.1 != 0.0));
         }
         product
     }
 
-    pub(super) fn from_dense(dense: &faer::Mat<f64>) -> Self {
+    pub(crate) fn from_dense(dense: faer::MatRef<'_, f64>) -> Self {
         let mut matrix = Self::zeros(dense.nrows(), 0);
-        for j in 0..dense.ncols() {
-            matrix.push_column(
-                dense.col_as_slice(j).iter().copied().enumerate().filter(|entry| entry.1 != 0.0),
-            );
+        for column in dense.col_iter() {
+            matrix.push_column(column.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
         }
         matrix
+    }
+
+    /// `(A + Aᵀ)/2` of a square matrix, or `None` if that is the matrix itself.
+    pub(crate) fn symmetrised(&self) -> Option<Self> {
+        let halves = |(i, j, value): (usize, usize, f64)| {
+            [(i as u32, j as u32, value / 2.0), (j as u32, i as u32, value / 2.0)]
+        };
+        (*self != self.transpose()).then(|| {
+            Self::from_triplets(self.rows, self.rows, &self.entries().flat_map(halves).collect::<Vec<_>>())
+        })
     }
 
     pub(crate) fn to_dense(&self) -> faer::Mat<f64> {

@@ -86,6 +86,46 @@ pub(crate) fn compensated_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     if sum.is_finite() { sum + error } else { sum }
 }
 
+/// A running sum of coefficients, which is zero if they cancel to within their own rounding.
+///
+/// Otherwise `0.1x + 0.2x − 0.3x` would have a slope, and `0 = 0.1 + 0.2 − 0.3` would be a
+/// contradiction, and a status would rest on noise.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Total {
+    sum: f64,
+    /// The sum of the sizes of the terms.
+    pub(crate) size: f64,
+}
+
+impl Total {
+    /// A few roundings in each term, and a few in adding them.
+    const NOISE: f64 = 8.0 * f64::EPSILON;
+
+    #[inline]
+    pub(crate) fn add(&mut self, term: f64) {
+        self.sum += term;
+        self.size += term.abs();
+    }
+
+    #[inline]
+    pub(crate) fn value(self) -> f64 {
+        if self.sum.abs() < Self::NOISE * self.size && self.size.is_finite() { 0.0 } else { self.sum }
+    }
+
+    #[inline]
+    pub(crate) fn of(terms: impl IntoIterator<Item = f64>) -> f64 {
+        let mut total = Self::default();
+        terms.into_iter().for_each(|term| total.add(term));
+        total.value()
+    }
+
+    /// `value − self`.
+    pub(crate) fn taken_from(mut self, value: f64) -> f64 {
+        self.add(-value);
+        0.0 - self.value()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

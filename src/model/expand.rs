@@ -4,16 +4,18 @@
 //! visited once, after all its users, and only for the entries that matter. One row of `Ax` thus
 //! costs that row, and a sum of `n` terms costs `n` however it was bracketed.
 
+use std::borrow::Cow;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use faer::MatRef;
 use rustc_hash::FxHashMap;
 
 use super::Model;
 use super::expr::{Entries, Expr, MAX_ENTRIES, Op, Selection};
 use crate::error::{ModelFault, Result, within_limit};
-use crate::linalg::vector::dot;
+use crate::linalg::vector::{Total, dot};
 use crate::linalg::{Sparse, Threads, Triplet};
 
 /// The most coefficients that one expansion may produce: 8 GB of them.
@@ -32,9 +34,15 @@ pub(crate) struct Weight {
 pub(crate) struct Terms {
     /// As (row, column, coefficient), with repeats.
     pub(crate) linear: Vec<Triplet>,
-    pub(crate) constants: Vec<f64>,
+    pub(crate) constants: Vec<Total>,
     /// Nodes that are not affine in the problem's columns.
     pub(crate) curved: Vec<(Expr, Vec<Weight>)>,
+}
+
+impl Terms {
+    pub(crate) fn constant_values(&self) -> Vec<f64> {
+        self.constants.iter().map(|total| total.value()).collect()
+    }
 }
 
 /// The map `x ↦ formsᵀx + offsets`: one column of `forms` for each entry of an expression.
@@ -107,12 +115,8 @@ fn scaled(weights: &[Weight], scale: f64) -> impl Iterator<Item = Weight> {
 /// Sorts by index, and adds up repeats.
 fn tidy(mut weights: Vec<Weight>) -> Vec<Weight> {
     weights.sort_by_key(|weight| (weight.index, weight.row));
-    weights.dedup_by(|next, kept| {
-        let repeated = (next.index, next.row) == (kept.index, kept.row);
-        kept.value += if repeated { next.value } else { 0.0 };
-        repeated
-    });
-    weights
+    let runs = weights.chunk_by(|a, b| (a.index, a.row) == (b.index, b.row));
+    runs.map(|run| Weight { value: Total::of(run.iter().map(|weight| weight.value)), ..run[0] }).collect()
 }
 
 impl Weight {
@@ -148,7 +152,7 @@ impl<'a> Expander<'a> {
         expr.check_bound()?;
         within_limit("an expression", expr.len(), MAX_ENTRIES)?;
         let first = terms.constants.len();
-        terms.constants.resize(first + expr.len(), 0.0);
+        terms.constants.resize(first + expr.len(), Total::default());
         let identity =
             (0..expr.len()).map(|k| Weight { index: k as u32, row: (first + k) as u32, value: 1.0 });
         let mut queue = Queue::default();
@@ -170,7 +174,18 @@ impl<'a> Expander<'a> {
         debug_assert!(terms.curved.is_empty());
         terms.linear.iter_mut().for_each(|(row, column, _)| std::mem::swap(row, column));
         let forms = Sparse::from_triplets(self.model.columns(), expr.len(), &terms.linear);
-        Ok(Affine { forms, offsets: terms.constants })
+        Ok(Affine { forms, offsets: terms.constant_values() })
+    }
+
+    /// The non-zeros of a matrix without variables. A sparse constant is not copied.
+    pub(crate) fn sparse<'e>(&mut self, matrix: &'e Expr) -> Result<Cow<'e, Sparse>> {
+        if let Op::Constant(constant) = matrix.op()
+            && let Entries::Sparse(sparse) = &constant.entries
+        {
+            return Ok(Cow::Borrowed(sparse.by_columns()));
+        }
+        let ((rows, columns), values) = (matrix.shape(), self.values(matrix)?);
+        Ok(Cow::Owned(Sparse::from_dense(MatRef::from_column_major_slice(&values, rows, columns))))
     }
 
     /// The entries of an expression, down the columns.
@@ -185,7 +200,7 @@ impl<'a> Expander<'a> {
         }
         let mut terms = Terms::default();
         self.expand(expr, &mut terms)?;
-        let (mut values, ordinary) = (terms.constants, self.model.ordinary_columns());
+        let (mut values, ordinary) = (terms.constant_values(), self.model.ordinary_columns());
         for (row, column, coefficient) in terms.linear {
             let column = column as usize;
             let reading =
@@ -357,7 +372,7 @@ impl<'a> Expander<'a> {
 
 fn add_constants(terms: &mut Terms, pending: &Pending<'_>, entry: impl Fn(usize) -> f64) {
     for weight in pending.weights.iter() {
-        terms.constants[weight.row as usize] += pending.scale * weight.value * entry(weight.entry());
+        terms.constants[weight.row as usize].add(pending.scale * weight.value * entry(weight.entry()));
     }
 }
 

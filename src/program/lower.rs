@@ -1,13 +1,11 @@
 //! From a model to numbers, with the test of convexity.
 
-use faer::Mat;
-
 use super::assemble::{Quadratic, is_dense};
 use super::{FeatureColumns, Program, Squares};
 use crate::error::{Error, ModelFault, Result};
-use crate::linalg::vector::all_finite;
-use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, semidefinite};
-use crate::model::expr::{Entries, Op};
+use crate::linalg::vector::{Total, all_finite};
+use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
+use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model, Sense, Terms, Weight};
 
 /// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
@@ -40,8 +38,9 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
         let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
         for row in block.span() {
             for limit in [&mut lower[model.columns() + row], &mut upper[model.columns() + row]] {
-                let shifted = *limit - terms.constants[row];
-                is_finite &= terms.constants[row].is_finite() && shifted.is_finite() == limit.is_finite();
+                let shifted = terms.constants[row].taken_from(*limit);
+                is_finite &=
+                    terms.constants[row].value().is_finite() && shifted.is_finite() == limit.is_finite();
                 *limit = shifted;
             }
         }
@@ -76,12 +75,11 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
         threads,
     };
     builder.expander.expand(objective, &mut terms)?;
-    builder.quadratic.constant = terms.constants[0];
-    let mut linear_terms = vec![0.0_f64; n];
-    for (_, column, value) in terms.linear {
-        builder.quadratic.linear[column as usize] += value;
-        linear_terms[column as usize] = linear_terms[column as usize].max(value.abs());
-    }
+    builder.quadratic.constant = terms.constants[0].value();
+    let mut slopes = vec![Total::default(); n];
+    terms.linear.iter().for_each(|&(_, column, value)| slopes[column as usize].add(value));
+    builder.quadratic.linear = slopes.iter().map(|slope| slope.value()).collect();
+    let linear_terms = slopes.iter().map(|slope| slope.size).collect();
     for (node, weights) in &terms.curved {
         builder.add(node, weights)?;
     }
@@ -170,27 +168,11 @@ impl Builder<'_> {
 
 /// `(Q + Qᵀ)/2` of a square expression without variables.
 pub(crate) fn symmetric_part(expander: &mut Expander<'_>, matrix: &Expr) -> Result<Symmetric> {
-    let order = matrix.shape().0;
-    let halves = |(i, j, value): (usize, usize, f64)| {
-        [(i as u32, j as u32, value / 2.0), (j as u32, i as u32, value / 2.0)]
-    };
-    let triplets: Vec<_> = if let Op::Constant(constant) = matrix.op()
-        && let Entries::Sparse(sparse) = &constant.entries
-    {
-        if sparse.by_columns() == sparse.by_rows() {
-            return Ok(Symmetric::Sparse(sparse.by_columns().clone()));
-        }
-        sparse.by_columns().entries().flat_map(halves).collect()
-    } else {
-        let values = expander.values(matrix)?;
-        let nonzeros = values.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-        if nonzeros.clone().count() > order && is_dense(nonzeros.clone().count(), order, order) {
-            let mean = |i, j| values[i + order * j] / 2.0 + values[j + order * i] / 2.0;
-            return Ok(Symmetric::Dense(Mat::from_fn(order, order, mean)));
-        }
-        nonzeros.map(|(k, &value)| (k % order, k / order, value)).flat_map(halves).collect()
-    };
-    Ok(Symmetric::Sparse(Sparse::from_triplets(order, order, &triplets)))
+    let whole = expander.sparse(matrix)?;
+    let (order, part) = (whole.rows(), whole.symmetrised().unwrap_or_else(|| whole.into_owned()));
+    let is_full =
+        part.nonzeros() > order && order <= MAX_DENSE_ORDER && is_dense(part.nonzeros(), order, order);
+    Ok(if is_full { Symmetric::Dense(part.to_dense()) } else { Symmetric::Sparse(part) })
 }
 
 impl Lowered {

@@ -37,7 +37,7 @@ pub(crate) struct Program {
     pub(crate) qp: Qp,
     pub(crate) squares: Squares,
     pub(crate) features: Vec<FeatureColumns>,
-    /// For each column, the largest of the terms that were added up to its linear coefficient.
+    /// For each column, the total size of the terms that were added up to its linear coefficient.
     pub(crate) linear_terms: Vec<f64>,
 }
 

@@ -4,12 +4,17 @@
 //! minimum has a closed form, and otherwise it is solved like any other.
 
 use super::{Outcome, Settings};
+use crate::check::objective_unit;
 use crate::duality::Lagrangian;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
-use crate::model::{Expr, Limits, Multipliers, Point, Problem, Sense};
+use crate::model::expr::functions::{stack, sum};
+use crate::model::{Expr, Limits, Multipliers, Point, Problem, Relation, Sense};
 use crate::program::{Program, lower_objective};
+
+/// With no constraints a solve is one Newton step, so accuracy comes cheap.
+const SOLVE_TOLERANCE: f64 = 1e-10;
 
 /// The dual function at some multipliers.
 #[derive(Clone, Debug)]
@@ -23,7 +28,7 @@ pub enum DualValue {
         /// Where it is attained. The constraints' values there, from [`Problem::constraint_at`], are a
         /// supergradient of the dual function.
         minimizer: Point,
-        /// The largest slope that was taken for zero, relative to the largest term of any slope.
+        /// A bound on the slopes that were taken for zero, over one plus the largest term of any slope.
         forgiven: f64,
     },
     /// The Lagrangian has no lower bound.
@@ -59,26 +64,29 @@ impl Lagrangian {
         };
 
         // Where nothing curves, the slope must vanish.
-        let (flat, scale) = (flat_columns(&program), norm_inf(&program.linear_terms));
+        let unit = objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked());
+        let (flat, scale) = (flat_columns(&program), unit + norm_inf(&program.linear_terms));
         let slopes: Vec<f64> =
             program.qp.linear.iter().zip(&flat).map(|(&q, &flat)| if flat { q } else { 0.0 }).collect();
-        let forgiven = if scale > 0.0 { norm_inf(&slopes) / scale } else { 0.0 };
+        let forgiven = norm_inf(&slopes) / scale;
         if forgiven > self.tolerance {
             let direction = Point::from_columns(problem, slopes.iter().map(|slope| -slope).collect());
             return Ok(DualValue::MinusInfinity { direction: Some(direction) });
         }
-        let columns = match closed_form(&program) {
-            Some(columns) => columns,
+        let (columns, forgiven) = match closed_form(&program) {
+            Some(columns) => (columns, forgiven),
             None => {
-                let settings = Settings::new().tolerance(self.tolerance.clamp(1e-12, 1e-8));
-                match unconstrained(problem, function, &flat).solve_with(&settings)? {
-                    Outcome::Unbounded(ray) => {
-                        let direction =
-                            Point::from_columns(problem, ray.direction.columns_in(model)?.to_vec());
-                        return Ok(DualValue::MinusInfinity { direction: Some(direction) });
-                    }
-                    outcome => outcome.optimal()?.point().columns_in(model)?.to_vec(),
+                let (free, settings) =
+                    (unconstrained(problem, function, &flat), Settings::new().tolerance(SOLVE_TOLERANCE));
+                let (outcome, forgiven) = match free.solve_with(&settings)? {
+                    optimal @ Outcome::Optimal(_) => (optimal, forgiven),
+                    _ => (with_friction(free, self.tolerance * scale).solve_with(&settings)?, self.tolerance),
+                };
+                if let Outcome::Unbounded(ray) = outcome {
+                    let direction = Point::from_columns(problem, own_columns(problem, &ray.direction)?);
+                    return Ok(DualValue::MinusInfinity { direction: Some(direction) });
                 }
+                (own_columns(problem, outcome.optimal()?.point())?, forgiven)
             }
         };
         let minimizer = Point::from_columns(problem, columns);
@@ -132,4 +140,21 @@ fn unconstrained(problem: &Problem, function: Expr, flat: &[bool]) -> Problem {
     }
     free.optimize(Sense::Minimize, function);
     free
+}
+
+/// Adds `friction·‖x‖₁` to the objective. It is then bounded below exactly if changing each slope by at
+/// most `friction` would make it so, which is what forgiving means where the Hessian is singular.
+fn with_friction(mut free: Problem, friction: f64) -> Problem {
+    let x = stack(free.model().variables.iter().map(|block| &block.body));
+    let (size, objective) = (free.vector("size", x.len()), free.model().objective.clone());
+    free.constrain("above", Relation::at_least(size, &x));
+    free.constrain("below", Relation::at_least(size, -x));
+    free.minimize(objective + friction * sum(size));
+    free
+}
+
+/// The columns of `problem`, from a point of a problem that extends it with further variables.
+fn own_columns(problem: &Problem, point: &Point) -> Result<Vec<f64>> {
+    let columns = point.columns_in(point.problem().model())?;
+    Ok([&columns[..problem.variable_count()], &columns[point.entries().len()..]].concat())
 }

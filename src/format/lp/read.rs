@@ -8,6 +8,7 @@ use super::tokens::{Kind, Section, Tokens};
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::linalg::vector::Total;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
     let mut reader =
@@ -38,7 +39,7 @@ impl<'a> Reader<'a> {
         self.tokens.take();
         self.draft.sense = sense;
         self.label();
-        self.draft.constant = self.expression(None)?;
+        self.draft.constant = self.expression(None)?.value();
         loop {
             let Some(section) = self.tokens.section() else {
                 return self.unexpected("`+`, `-` or a section such as Subject To");
@@ -124,8 +125,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads terms into a row, or into the objective. Returns the sum of the constants among them.
-    fn expression(&mut self, row: Option<usize>) -> Parsed<f64> {
-        let (mut constant, mut is_first) = (0.0, true);
+    fn expression(&mut self, row: Option<usize>) -> Parsed<Total> {
+        let (mut constant, mut is_first) = (Total::default(), true);
         loop {
             let is_empty = self.tokens.section().is_some() || self.tokens.peek(0).kind == Kind::Relation;
             let Some(mut value) = self.sign().or((std::mem::take(&mut is_first) && !is_empty).then_some(1.0))
@@ -141,14 +142,14 @@ impl<'a> Reader<'a> {
                 if !self.tokens.skip("*")
                     && (self.tokens.peek(0).kind != Kind::Name || self.tokens.section().is_some())
                 {
-                    constant += value;
+                    constant.add(value);
                     continue;
                 }
             }
             let column = self.variable()?;
             match row {
                 Some(row) => self.draft.matrix.push((row as u32, column as u32, value)),
-                None => self.draft.columns[column].cost += value,
+                None => self.draft.columns[column].cost.add(value),
             }
         }
     }
@@ -224,8 +225,8 @@ impl<'a> Reader<'a> {
         }
         self.draft.rows.push((
             label.map_or_else(|| format!("c{}", row + 1), str::to_owned),
-            lower - constant,
-            upper - constant,
+            constant.taken_from(lower),
+            constant.taken_from(upper),
         ));
         Ok(())
     }

@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
                 return Err(format!("this column has a repeated entry in the row {}", quoted(name)));
             }
             match row.kind {
-                Kind::Objective => self.draft.columns[column].cost += value,
+                Kind::Objective => self.draft.columns[column].cost.add(value),
                 Kind::Dropped => {}
                 _ => self.draft.matrix.push((row.number as u32, column as u32, value)),
             }

@@ -6,6 +6,7 @@ use super::constant::SparseData;
 use super::{Constant, Entries, Expr, Op, Selection, Shape};
 use crate::error::ModelFault;
 use crate::linalg::Sparse;
+use crate::linalg::vector::Total;
 
 /// Returns the first operand's fault, as an expression, from the function that it is used in.
 macro_rules! pass_faults {
@@ -112,7 +113,7 @@ impl Expr {
             return Self::mismatch("add or subtract", self.dimensions(), other.dimensions());
         };
         match (self.as_uniform(), other.as_uniform()) {
-            (Some(left), Some(right)) => Self::folded(left + right, shape),
+            (Some(left), Some(right)) => Self::folded(Total::of([left, right]), shape),
             (Some(0.0), _) => other.broadcast(shape),
             (_, Some(0.0)) => self.broadcast(shape),
             _ => Self::node(Op::Add([self.broadcast(shape), other.broadcast(shape)]), shape),

@@ -1,10 +1,12 @@
 //! Problems entry by entry, with every number worked out: the alternate form, `{:#}`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::number::{number, sum_of};
 use super::{Printer, heading, write_section};
 use crate::error::Result;
+use crate::linalg::vector::Total;
 use crate::model::expr::Op;
 use crate::model::{Block, Expr, Terms};
 
@@ -49,40 +51,46 @@ impl Printer<'_> {
         terms.linear.sort_by_key(|&(row, column, _)| (row, column));
         for run in terms.linear.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             sums[run[0].0 as usize]
-                .push((run.iter().map(|term| term.2).sum(), self.model.column_name(run[0].1 as usize)));
+                .push((Total::of(run.iter().map(|term| term.2)), self.model.column_name(run[0].1 as usize)));
         }
         for (node, weights) in terms.curved.iter().rev() {
             let factors = self.curved_entries(node)?;
             for weight in weights {
-                let products = factors[weight.index as usize].iter().map(|text| (weight.value, text.clone()));
+                let products = factors[weight.index as usize]
+                    .iter()
+                    .map(|(value, text)| (weight.value * value, text.clone()));
                 sums[weight.row as usize].extend(products);
             }
         }
         let finish = |(sum, constant): (Vec<Term>, f64)| {
             sum_of(sum.into_iter().chain([(constant, String::new())]).filter(|term| term.0 != 0.0))
         };
-        Ok(sums.into_iter().zip(terms.constants).map(finish).collect())
+        Ok(sums.into_iter().zip(terms.constant_values()).map(finish).collect())
     }
 
     /// For each entry of a curved node, the products that it is the sum of.
-    fn curved_entries(&mut self, node: &Expr) -> Result<Vec<Vec<String>>> {
-        let mut factors = |expr: &Expr| -> Result<Vec<String>> {
-            let bracketed = |sum: String| if sum.contains([' ', '−']) { format!("({sum})") } else { sum };
-            Ok(self.entries(expr)?.into_iter().map(bracketed).collect())
-        };
-        let products = |a: Vec<String>, b: Vec<String>| {
-            a.into_iter()
-                .zip(b)
-                .map(|(a, b)| Vec::from_iter((a != "0" && b != "0").then(|| format!("{a}·{b}"))))
-        };
+    fn curved_entries(&mut self, node: &Expr) -> Result<Vec<Vec<Term>>> {
+        let product = |a: &str, b: &str| if a == b { format!("{a}²") } else { format!("{a}·{b}") };
+        let pairs =
+            |a: &[String], b: &[String]| a.iter().zip(b).map(|(a, b)| vec![(1.0, product(a, b))]).collect();
         Ok(match node.op() {
-            Op::Square(operand) => factors(operand)?.into_iter().map(|factor| vec![factor + "²"]).collect(),
-            Op::Times([a, b]) => products(factors(a)?, factors(b)?).collect(),
+            Op::Square(operand) => self.factors(operand).map(|factors| pairs(&factors, &factors))?,
+            Op::Times([a, b]) => pairs(&self.factors(a)?, &self.factors(b)?),
             Op::QuadForm([x, matrix]) => {
-                vec![products(factors(x)?, factors(&matrix.product(false, x))?).flatten().collect()]
+                let (x, mut triangle) = (self.factors(x)?, BTreeMap::new());
+                for (i, j, value) in self.expander.sparse(matrix)?.entries() {
+                    *triangle.entry((i.min(j), i.max(j))).or_insert(0.0) += value;
+                }
+                vec![triangle.into_iter().map(|((i, j), value)| (value, product(&x[i], &x[j]))).collect()]
             }
-            _ => vec![vec![self.expr(node)]; node.len()],
+            _ => vec![vec![(1.0, self.expr(node))]; node.len()],
         })
+    }
+
+    /// Each entry of an expression, fit to be multiplied.
+    fn factors(&mut self, expr: &Expr) -> Result<Vec<String>> {
+        let bracketed = |sum: String| if sum.contains([' ', '−']) { format!("({sum})") } else { sum };
+        Ok(self.entries(expr)?.into_iter().map(bracketed).collect())
     }
 
     /// The entries of a block that have a limit, each with its relation.

@@ -75,7 +75,8 @@ impl Printer<'_> {
             Op::Times([a, b]) => {
                 let is_scalar = |e: &Expr| e.len() == 1 || matches!(e.op(), Op::Broadcast(_));
                 let symbol = if is_scalar(a) || is_scalar(b) { "·" } else { "∘" };
-                match a.op() {
+                let repeated = if let Op::Broadcast(scalar) = a.op() { scalar } else { a };
+                match repeated.op() {
                     Op::Reciprocal(divisor) => {
                         (format!("{}/{}", self.show(b, Product), self.show(divisor, Atom)), Product)
                     }

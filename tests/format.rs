@@ -1,0 +1,193 @@
+//! Dialects, broken files, and writing.
+
+mod common;
+
+use std::fs;
+
+use common::*;
+use karush::format::{self, Format, Reader, libsvm};
+use karush::kernel::Standard;
+use karush::prelude::*;
+use karush::svm::Classifier;
+use karush::{Error, Result};
+
+const MPS: &str = include_str!("../samples/workshop.mps");
+const LP: &str = include_str!("../samples/dispatch.lp");
+
+/// The problem written out entry by entry, on one line.
+fn meaning(text: &str, format: Format) -> String {
+    let problem = Reader::new().relax(true).parse(text, format).unwrap();
+    format!("{problem:#}")
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+#[test]
+fn the_samples_have_their_known_optima() -> Result<()> {
+    assert_near(optimum(&Reader::new().parse(MPS, Format::Mps)?).objective(), 2200.0, 1e-9);
+    assert_near(optimum(&Reader::new().parse(LP, Format::Lp)?).objective(), 5290.0, 1e-9);
+    Ok(())
+}
+
+#[test]
+fn mps_dialects() {
+    let free = "OBJSENSE MAX\nOBJNAME\n gain\nROWS\n N other\n N gain\n E up\n E down\n L less\n G more\nCOLUMNS\n\
+                 \x20x gain 1D1 other 9\n x up 1 down 1\n m 'MARKER' 'INTORG'\n y less 1 more 1\n m 'MARKER' 'INTEND'\n z gain 1\n\
+                 RHS\n a gain -7 up 1\n down 1\nb up 99\n a less 4 more 4\nRANGES\n r up 2 down -2\n r less 3 more -3\n\
+                 BOUNDS\n UP b x -1\n BV b y\n LO b z -1e30\n UP later z 5\nQMATRIX\n x x -2\nENDATA";
+    assert_eq!(
+        meaning(free, Format::Mps),
+        "maximise 10 x + z − x² + 7; subject to 1 ≤ x ≤ 3 (up); −1 ≤ x ≤ 1 (down); 1 ≤ y ≤ 4 (less); 4 ≤ y ≤ 7 (more); x ≤ −1; 0 ≤ y ≤ 1"
+    );
+    let fixed = "ROWS\n N  cost      $ a comment\n G  my row\nCOLUMNS\n    dépôt 1   cost      2\n              my row    3\n\
+                 RHS\n              my row    6\nENDATA";
+    assert_eq!(
+        meaning(fixed, Format::Mps),
+        "minimise 2 dépôt 1; subject to 3 dépôt 1 ≥ 6 (my row); dépôt 1 ≥ 0"
+    );
+    let triangle = "ROWS\n N f\nCOLUMNS\n x f 0\n y f 0\nQUADOBJ\n x x 2\n x y 1\n y y 2\nENDATA";
+    let matrix = triangle.replace("QUADOBJ", "QMATRIX").replace(" x y 1\n", " x y 1\n y x 1\n");
+    assert_eq!(meaning(triangle, Format::Mps), meaning(&matrix, Format::Mps));
+}
+
+#[test]
+fn lp_dialects() {
+    let text = "MAXIMISE\n 2x+x - [ 4 x^2+y[1,2]*x ]/2 + 7 \\ End\nsuch that\n end: gen - 4 => 1e0\n -1 <= x - gen <= 1 c3: 2 * x = 3\n\
+                bounds\n gen free\n -inf <= x <= 4\n 3 >= y[1,2]\nbinaries\n b\nsemi-continuous\nend";
+    assert_eq!(
+        meaning(text, Format::Lp),
+        "maximise 3 x − 2 x² − 0.5 x·y[1,2] + 7; subject to gen ≥ 5 (end); −1 ≤ x − gen ≤ 1 (c2); \
+         2 x = 3 (c3); x ≤ 4; 0 ≤ y[1,2] ≤ 3; 0 ≤ b ≤ 1"
+    );
+}
+
+#[test]
+fn a_broken_file_gets_its_line_and_its_cause() {
+    let cases = [
+        (Format::Mps, "profit    45 ", "profit    NaN", 11, "expected a number"),
+        (Format::Mps, "profit    45   ", "profit    1e999", 11, "overflows"),
+        (Format::Mps, "tables    hours", "tables    ghost", 14, "unknown row `ghost`"),
+        (Format::Mps, "tables    hours", "tables    wood ", 14, "repeated"),
+        (Format::Mps, " L  hours", " L  wood", 8, "declared twice"),
+        (Format::Mps, "stock     tables", "stock     stools", 19, "unknown column"),
+        (Format::Mps, " UP ", " UI ", 19, "`tables` is an integer"),
+        (Format::Mps, "orders    10", "orders    1e30", 17, "infinite"),
+        (Format::Mps, "BOUNDS", "BONDS", 18, "section `BONDS`"),
+        (Format::Mps, "ENDATA\n", "", 19, "without ENDATA"),
+        (Format::Lp, "= 150", "= 150,5", 5, "expected a number"),
+        (Format::Lp, "= 150", "= 150 + gas", 5, "end of the row"),
+        (Format::Lp, "coal + 0.5", "coal 0.5", 6, "operator"),
+        (Format::Lp, "0.5 gas <=", "[ gas^2 ] <=", 6, "quadratic constraints"),
+        (Format::Lp, "gas^2", "gas^3", 3, "quadratic term"),
+        (Format::Lp, "End", "General\n gas\nEnd", 12, "`gas` is an integer"),
+        (Format::Lp, "End\n", "", 10, "without End"),
+    ];
+    for (format, old, new, line, words) in cases {
+        let text = if format == Format::Mps { MPS } else { LP }.replace(old, new);
+        let Err(Error::Parse { place, cause }) = Reader::new().parse(&text, format) else {
+            panic!("{new} was accepted")
+        };
+        assert!(place.line == Some(line) && cause.contains(words), "{new}: {place}: {cause}");
+    }
+}
+
+#[test]
+fn every_cut_of_a_file_is_refused() {
+    for (text, format) in [(MPS, Format::Mps), (LP, Format::Lp)] {
+        assert!((0..text.trim_end().len()).all(|end| Reader::new().parse(&text[..end], format).is_err()));
+    }
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() -> Result<()> {
+    let (folder, clean) = (tempfile::tempdir().unwrap(), meaning(LP, Format::Lp));
+    let utf16: Vec<u8> = format!("\u{feff}{LP}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms = [
+        format!("\u{feff}{}", LP.replace('\n', "\r\n")).into_bytes(),
+        LP.replace('\n', "\r").into(),
+        utf16,
+        [b"\\ mod\xe8le\n", LP.as_bytes()].concat(),
+    ];
+    for (bytes, name) in forms.iter().zip(["a.LP", "b.lp.gz", "c.lp", "d.Lp.GZ"]) {
+        let path = folder.path().join(name);
+        format::write_atomically(&path, bytes)?;
+        assert_eq!(meaning(&format::to_string(&format::read(path)?, Format::Lp)?, Format::Lp), clean);
+    }
+    Ok(())
+}
+
+#[test]
+fn awkward_names_survive_writing() -> Result<()> {
+    let mut problem = Problem::new();
+    let names =
+        ["two words", "end", "inf", "1st", "a+b", "a-b", "", "x: <= \\", "objective", "ξ", "$", "'MARKER'"];
+    let all = names.map(|name| problem.scalar(name));
+    problem.minimize(sum_squares(stack(all)));
+    for ((name, x), floor) in names.into_iter().zip(all).zip(1..) {
+        problem.constrain(name, constraint!(floor <= x <= 99));
+    }
+    for format in [Format::Mps, Format::Lp] {
+        let copy = Reader::new().parse(&format::to_string(&problem, format)?, format)?;
+        assert_all_near(optimum(&copy).point().entries(), &tabulate(12, |i| i), 1e-7);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_file() -> Result<()> {
+    let (folder, mut problem) = (tempfile::tempdir().unwrap(), Problem::new());
+    let (path, x) = (folder.path().join("old.mps"), problem.scalar("x"));
+    fs::write(&path, "old").unwrap();
+    problem.bound(x, 0.0, 1e25);
+    assert!(matches!(format::write(&problem, &path), Err(Error::Unsupported { .. })));
+    assert!(matches!(
+        format::write_atomically(folder.path().join("absent/new.mps"), ""),
+        Err(Error::Io { .. })
+    ));
+    assert_eq!(
+        (fs::read_to_string(&path).unwrap(), fs::read_dir(folder.path()).unwrap().count()),
+        ("old".into(), 1)
+    );
+    Ok(())
+}
+
+#[test]
+fn libsvm_data() -> Result<()> {
+    let data = libsvm::parse_data("# title\n+1 qid:3 2147483647:2 0:1.5 # note\n\n-1.0\t7:0\n")?;
+    assert_eq!((&data.labels[..], data.largest_index), (&[1.0, -1.0][..], 2147483647));
+    assert_eq!(data.points[0].entries().collect::<Vec<_>>(), [(0, 1.5), (2147483647, 2.0)]);
+    for broken in ["1:0.5", "1 1:nan", "1 0.5", "1 2:1 2:1", "1 -2:1", "1 2147483648:1", "1 1:"] {
+        let error = libsvm::parse_data(&format!("1 1:1\n{broken}")).unwrap_err();
+        assert!(error.to_string().starts_with("line 2: "), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_model_reads_back_and_predicts_the_same() -> Result<()> {
+    let (points, y) = rings(0.7);
+    for kernel in [Standard::Linear, Polynomial::new(3, 0.3, 1.0)?.into(), Rbf::with_gamma(0.7)?.into()] {
+        let model = Classifier::new(kernel).fit(&points, &y)?.model;
+        let text = libsvm::model_to_string(&model)?;
+        let copy = libsvm::parse_model(&text)?;
+        assert_eq!(libsvm::model_to_string(&copy)?, text);
+        assert_all_near(
+            copy.decision_function(&points)?.as_slice(),
+            model.decision_function(&points)?.as_slice(),
+            1e-12,
+        );
+        assert!(libsvm::parse_model(&text[..text.trim_end().rfind('\n').unwrap()]).is_err());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_model_means_what_libsvm_means() -> Result<()> {
+    let text = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 3 8\nnr_sv 1 1\nSV\n0.5 0:3\n-0.5 0:1\n";
+    let (model, points) = (libsvm::parse_model(text)?, Points::from_rows([[2.5], [1.5]])?);
+    assert_eq!(model.decision_function(&points)?.as_slice(), [0.5, -0.5]);
+    assert_eq!(model.predict(&points)?, [3.0, 8.0]);
+    Ok(())
+}

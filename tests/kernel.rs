@@ -1,0 +1,128 @@
+//! Kernels, Gram matrices, feature vectors and classifiers.
+
+mod common;
+
+use common::*;
+use karush::kernel::{FnKernel, Gram, Standard};
+use karush::prelude::*;
+use karush::svm::Classifier;
+use karush::{Error, Result};
+
+#[test]
+fn kernels_have_their_textbook_values() -> Result<()> {
+    let (u, v) = (Sample::dense(&[1.0, 2.0, 0.0])?, Sample::sparse([(2, 4.0), (0, 3.0)])?);
+    assert_eq!(Linear.evaluate(&u, &v), 3.0);
+    assert_eq!(Polynomial::quadratic().evaluate(&u, &v), 16.0);
+    assert_eq!(Polynomial::homogeneous(3).evaluate(&u, &v), 27.0);
+    assert_eq!(Polynomial::new(2, 0.5, -1.0)?.evaluate(&u, &v), 0.25);
+    assert_eq!(Rbf::with_sigma(2.0)?.evaluate(&u, &v), (-3.0_f64).exp());
+    assert!(Rbf::with_sigma(0.0).is_err() && Rbf::with_gamma(f64::NAN).is_err());
+    assert!(Sample::sparse([(1, 1.0), (1, 0.0)]).is_err() && Points::from_rows([vec![1.0], vec![]]).is_err());
+    Ok(())
+}
+
+#[test]
+fn vectorised_blocks_agree_with_single_values() -> Result<()> {
+    // Sparse, with huge indices, and far from the origin, where norms cancel.
+    let sample = |i: u32| {
+        Sample::sparse(
+            (0..9).filter(|j| (i + j) % 3 > 0).map(|j| (j << 27, f64::from(i * j).sin())).chain([(7, 1e7)]),
+        )
+    };
+    let points: Points = (0..300).map(sample).collect::<Result<_>>()?;
+    for kernel in [Standard::Linear, Polynomial::new(3, 1e-14, 1.0)?.into(), Rbf::with_gamma(0.3)?.into()] {
+        let expected = DMatrix::from_fn(300, 300, |i, j| kernel.evaluate(&points[i], &points[j]));
+        assert_all_near(Gram::new(kernel, &points).to_matrix()?.as_slice(), expected.as_slice(), 1e-12);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_function_that_is_no_kernel_is_found_out() -> Result<()> {
+    let (points, y) = rings(0.7);
+    assert!(Gram::new(Rbf::with_sigma(1.0)?, &points).is_positive_semidefinite()?);
+    let sigmoid = FnKernel::new(|u: &Sample, v: &Sample| (u.dot(v) + 1.0).tanh());
+    assert!(!Gram::new(sigmoid.clone(), &points).is_positive_semidefinite()?);
+    assert!(matches!(Classifier::new(sigmoid).fit(&points, &y), Err(Error::NotConvex { .. })));
+    let lopsided = FnKernel::new(|u: &Sample, v: &Sample| u.dot(v) + u.get(0));
+    assert!(Classifier::new(lopsided).fit(&points, &y).unwrap_err().to_string().contains("symmetric"));
+    assert!(matches!(
+        Classifier::new(Polynomial::inhomogeneous(999)).fit(&points, &y),
+        Err(Error::Overflow { .. })
+    ));
+    Ok(())
+}
+
+#[test]
+fn a_users_kernel_works_on_any_type() -> Result<()> {
+    let shared_letters =
+        FnKernel::new(|u: &&str, v: &&str| u.chars().map(|c| v.matches(c).count()).sum::<usize>() as f64);
+    let words: Points<&str> = vec!["banana", "papaya", "guava", "kiwi", "fig", "lime"].into();
+    let fit = Classifier::new(shared_letters).hard_margin().fit(&words, &[7.0, 7.0, 7.0, 2.0, 2.0, 2.0])?;
+    assert_eq!(fit.model.predict(&vec!["cassava", "litchi"].into())?, [7.0, 2.0]);
+    Ok(())
+}
+
+#[test]
+fn a_feature_vector_may_be_evaluated_on_several_lists() -> Result<()> {
+    let (above, below) = (Points::from_rows([[3.0], [4.0]])?, Points::from_rows([[0.0], [1.0], [-5.0]])?);
+    let mut problem = Problem::new();
+    let (w, b) = (problem.feature_vector("w", Linear), problem.scalar("b"));
+    problem.minimize(w.norm_squared());
+    problem.constrain("above", constraint!(w.at(&above) + b >= 1.0));
+    problem.constrain("below", constraint!(w.at(&below) + b <= -1.0));
+    let solution = optimum(&problem);
+    assert_all_near(&[solution.objective(), solution.value(b)?], &[1.0, -2.0], 1e-8);
+    assert_all_near(solution.function(&w)?.evaluate_all(&above).as_slice(), &[3.0, 4.0], 1e-8);
+
+    let free = problem.scalar("free");
+    problem.minimize(w.norm_squared() + free);
+    assert_eq!(problem.solve()?.status(), "unbounded");
+    problem.minimize(b);
+    assert!(problem.solve().unwrap_err().to_string().contains("positive weight on ‖w‖²"));
+    Ok(())
+}
+
+#[test]
+fn a_narrow_margin_is_still_a_margin() -> Result<()> {
+    let points = Points::from_rows([[0.0], [0.999], [1.001], [2.0]])?;
+    let fit = Classifier::new(Linear).hard_margin().fit(&points, &[0.0, 0.0, 1.0, 1.0])?;
+    assert_near(fit.margin * 1e3, 1.0, 1e-5);
+    let twins = Points::from_rows([[1.0], [1.0]])?;
+    assert_eq!(
+        Classifier::new(Rbf::with_gamma(1.0)?).hard_margin().fit(&twins, &[0.0, 1.0]).unwrap_err(),
+        Error::NotSeparable
+    );
+    Ok(())
+}
+
+#[test]
+fn weights_and_nu_agree_with_plain_soft_margins() -> Result<()> {
+    let ((points, y), classifier) = (rings(0.7), Classifier::new(Rbf::with_gamma(0.5)?));
+    let weighted = classifier.clone().class_weight(1.0, 2.0).class_weight(-1.0, 2.0).fit(&points, &y)?;
+    assert_near(weighted.dual_objective, 66.637563078, 1e-9);
+    // Every ν gives the soft margin whose C is its largest rescaled multiplier.
+    let nu = classifier.clone().nu(0.6).fit(&points, &y)?;
+    let plain = classifier.soft_margin(nu.alphas.max()).fit(&points, &y)?;
+    assert_all_near(
+        nu.model.decision_function(&points)?.as_slice(),
+        plain.model.decision_function(&points)?.as_slice(),
+        1e-4,
+    );
+    Ok(())
+}
+
+#[test]
+fn bad_training_input_is_refused_by_name() -> Result<()> {
+    let (points, linear) = (Points::from_rows([[0.0], [1.0], [2.0]])?, Classifier::new(Linear));
+    let refusal = |classifier: Classifier<Linear>, labels: &[f64]| {
+        classifier.fit(&points, labels).unwrap_err().to_string()
+    };
+    assert!(refusal(linear.clone(), &[1.0, 2.0]).contains("number of labels"));
+    assert!(refusal(linear.clone(), &[1.0, 1.0, 1.0]).contains("classes must be two, not 1"));
+    assert!(refusal(linear.clone(), &[1.0, f64::NAN, 2.0]).contains("row 1"));
+    assert!(refusal(linear.clone().soft_margin(0.0), &[1.0, 1.0, 2.0]).contains("C must be positive"));
+    assert!(refusal(linear.clone().nu(0.9), &[1.0, 1.0, 2.0]).contains("nu must be"));
+    assert!(refusal(linear.class_weight(3.0, 1.0), &[1.0, 1.0, 2.0]).contains("class weight"));
+    Ok(())
+}
