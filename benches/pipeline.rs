@@ -41,7 +41,7 @@ fn solve(bencher: Bencher<'_, '_>, steps: usize) {
 #[divan::bench(args = [500, 2000], sample_count = 3)]
 fn train_a_classifier(bencher: Bencher<'_, '_>, rows: u32) {
     let points =
-        Points::from_rows((0..rows).map(f64::from).map(|i| [(2.4 * i).cos(), (i * i).sin()])).unwrap();
+        Dataset::from_rows((0..rows).map(f64::from).map(|i| [(2.4 * i).cos(), (i * i).sin()])).unwrap();
     let labels: Vec<f64> =
         points.iter().map(|x| (x.dot(x) - 1.0 + 0.3 * (99.0 * x.get(0)).sin()).signum()).collect();
     let classifier = Classifier::new(Rbf::with_sigma(1.0).unwrap());

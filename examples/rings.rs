@@ -5,7 +5,7 @@ use karush::svm::Classifier;
 
 fn main() -> karush::Result<()> {
     let labels: Vec<f64> = (1..=60).map(|i| if i % 2 == 1 { 1.0 } else { -1.0 }).collect();
-    let points = Points::from_rows((1..=60).map(f64::from).zip(&labels).map(|(i, y)| {
+    let points = Dataset::from_rows((1..=60).map(f64::from).zip(&labels).map(|(i, y)| {
         let radius = 1.5 - 0.5 * y + 0.3 * (i * i).sin();
         [radius * (2.4 * i).cos(), radius * (2.4 * i).sin()]
     }))?;
@@ -26,7 +26,7 @@ fn main() -> karush::Result<()> {
     println!("and the support vectors {:?}.\n", fit.support);
     for row in (-10..=10).rev() {
         let line =
-            Points::from_rows((-20..=20).map(|column| [f64::from(column) / 8.0, f64::from(row) / 4.0]))?;
+            Dataset::from_rows((-20..=20).map(|column| [f64::from(column) / 8.0, f64::from(row) / 4.0]))?;
         let shade = |value: &f64| {
             if value.abs() < 1.0 {
                 ' '

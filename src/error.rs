@@ -5,6 +5,8 @@ use std::fmt;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
 
+use crate::status::Status;
+
 /// The result of anything in karush that can be refused.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,6 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A mistake in building a model, found where the program made it.
     #[error("{location}: {fault}")]
+    #[non_exhaustive]
     Model {
         /// The line of the calling program that built the faulty expression.
         location: &'static Location<'static>,
@@ -22,6 +25,7 @@ pub enum Error {
     },
     /// A quadratic objective that curves the wrong way.
     #[error("the objective is not {needed}: {cause}")]
+    #[non_exhaustive]
     NotConvex {
         /// `"convex"` for a minimisation and `"concave"` for a maximisation.
         needed: &'static str,
@@ -30,6 +34,7 @@ pub enum Error {
     },
     /// Something that karush does not do. It is never approximated instead.
     #[error("{what} is not supported: {advice}")]
+    #[non_exhaustive]
     Unsupported {
         /// What was asked for.
         what: String,
@@ -38,6 +43,7 @@ pub enum Error {
     },
     /// A setting or an argument outside its range.
     #[error("{name} must be {expected}, not {found}")]
+    #[non_exhaustive]
     InvalidArgument {
         /// The setting or argument.
         name: String,
@@ -48,12 +54,14 @@ pub enum Error {
     },
     /// Finite data that give a number too large for `f64`.
     #[error("{what} overflows to a number that is not finite; rescale the data")]
+    #[non_exhaustive]
     Overflow {
         /// The part of the problem that holds the number.
         what: String,
     },
     /// A size past one of the stated limits.
     #[error("{what} is too large: {size} is over the limit of {limit}")]
+    #[non_exhaustive]
     TooLarge {
         /// What was measured.
         what: &'static str,
@@ -64,15 +72,17 @@ pub enum Error {
     },
     /// A solution was demanded of a run that ended without one.
     #[error("no optimal solution: the status is {status}")]
+    #[non_exhaustive]
     NotOptimal {
         /// The run's [status](crate::Outcome::status).
-        status: &'static str,
+        status: Status,
     },
     /// A hard margin was asked of classes that overlap in the kernel's feature space.
     #[error("the classes are not separable with this kernel; use a soft margin or a richer kernel")]
     NotSeparable,
     /// Text that does not follow its format.
     #[error("{place}: {cause}")]
+    #[non_exhaustive]
     Parse {
         /// The file and the line.
         place: Place,
@@ -81,6 +91,7 @@ pub enum Error {
     },
     /// A file that could not be read or written.
     #[error("{}: cannot {action} it: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
@@ -137,10 +148,12 @@ pub enum ModelFault {
         role: &'static str,
     },
     /// A parameter given a value that its declared sign rules out.
-    #[error("parameter `{name}` cannot take the value {value}, which has not its declared sign")]
+    #[error("parameter `{name}` is declared {declared}, and cannot take the value {value}")]
     WrongSign {
         /// The parameter's name.
         name: String,
+        /// Its sign, in words.
+        declared: &'static str,
         /// The offending entry.
         value: f64,
     },

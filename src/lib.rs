@@ -31,6 +31,7 @@ mod method;
 mod model;
 mod program;
 mod solve;
+mod status;
 pub mod svm;
 
 pub use duality::{Dual, Lagrangian};
@@ -41,19 +42,18 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use solve::{
-    DualValue, Infeasibility, Outcome, Settings, Solution, Statistics, StopReason, Stopped, Unboundedness,
-};
+pub use solve::{DualValue, Infeasibility, Outcome, Settings, Solution, Statistics, Stopped, Unboundedness};
+pub use status::Status;
 pub use {nalgebra, nalgebra_sparse};
 
 /// What most programs need: `use karush::prelude::*;`.
 pub mod prelude {
     pub use nalgebra::{DMatrix, DVector};
 
-    pub use crate::kernel::{Kernel, Linear, Points, Polynomial, Rbf, Sample};
+    pub use crate::kernel::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample};
     pub use crate::{
-        DualValue, Expr, Multipliers, Outcome, Point, Problem, Relation, Settings, Sign, ToExpr, constant,
-        constraint, dot, quad_form, square, stack, sum, sum_squares, times,
+        DualValue, Expr, Multipliers, Outcome, Point, Problem, Relation, Settings, Sign, Status, ToExpr,
+        constant, constraint, dot, quad_form, square, stack, sum, sum_squares, times,
     };
 }
 

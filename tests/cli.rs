@@ -82,6 +82,8 @@ fn rays_and_limits_have_their_exit_statuses() {
     assert_eq!((&none["status"], &none["objective"]), (&"infeasible".into(), &Value::Null));
     let (row, column) = (numbers(&none["row_duals"])[0], numbers(&none["column_duals"])[0]);
     assert!(row > 0.0 && column == -row);
+    desk.put("crossed.lp", "min\n x\nbounds\n x <= -1\nend");
+    assert!(desk.run("solve crossed.lp", 0).0.contains("lower limit of x is above"));
     desk.put("endless.lp", "max\n x\nend");
     assert!(numbers(&desk.json("solve endless.lp", 0)["x"])[0] > 0.0);
     assert_eq!(desk.json("solve dispatch.lp --max-iter 1", 1)["status"], "iteration_limit");
@@ -115,6 +117,7 @@ fn a_refusal_names_the_file_and_changes_nothing() {
         assert!(output.is_empty() && message.contains(words), "{message}");
     }
     assert_eq!(desk.get("old.json"), "old");
+    assert!(desk.run("svm train rings.txt ./rings.txt", 2).1.contains("also an input"));
     assert_near(desk.json("solve whole.lp --relax", 0)["objective"].as_f64().unwrap(), 1.5, 1e-7);
 }
 

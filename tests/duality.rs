@@ -36,6 +36,44 @@ fn a_linear_dual_function_is_finite_only_where_its_equations_hold() -> Result<()
 }
 
 #[test]
+fn one_large_slope_does_not_excuse_another() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    problem.minimize(1e8 * x + y);
+    let floor = problem.constrain("floor", constraint!(x >= 0.0));
+    let value = problem.lagrangian()?.dual_function(&Multipliers::zero(&problem).with(floor, 1e8)?)?.value();
+    assert_eq!(value, f64::NEG_INFINITY);
+    Ok(())
+}
+
+#[test]
+fn a_dual_follows_its_parameters() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, floor) = (problem.scalar("x"), problem.parameter("b", 1.0, Sign::Any));
+    problem.minimize(square(x));
+    problem.constrain("λ", constraint!(x >= floor));
+    let mut dual = problem.dual()?;
+    let mut apart = dual.problem().clone();
+    apart.set_parameter(floor, 3.0)?;
+    let recovered = dual.recover(&optimum(&apart))?;
+    assert!(recovered.accuracy() < 1e-9 && (recovered.objective() - 9.0).abs() < 1e-8, "{recovered:?}");
+    dual.set_parameter(floor, 2.0)?;
+    assert_near(dual.solve_primal(&tight())?.optimal()?.value(x)?, 2.0, 1e-8);
+    Ok(())
+}
+
+#[test]
+fn a_model_written_by_entries_prints_its_dual_that_way() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 9);
+    problem.minimize(square(x.at(0) - 1.0) + sum(x.slice(1..)));
+    problem.set_bounds(x, 0.0, f64::INFINITY);
+    problem.constrain_each("pair", 0..3, |k| constraint!(x.at(k) + x.at(k + 6) >= 1.0));
+    assert_snapshot!(problem.dual()?);
+    Ok(())
+}
+
+#[test]
 fn quadratic_constraints_can_be_relaxed() -> Result<()> {
     // The trust-region problem, whose dual function is −0.36/(λ − 2) − 10.24/(λ + 1) − λ above 2.
     let mut problem = Problem::new();
@@ -67,7 +105,7 @@ fn a_singular_hessian_is_finite_only_in_its_range() -> Result<()> {
 fn an_absent_limit_can_have_no_multiplier() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.scalar("x");
-    let bounds = problem.bound(x, 0.0, f64::INFINITY);
+    let bounds = problem.set_bounds(x, 0.0, f64::INFINITY);
     let error = problem
         .lagrangian()?
         .dual_function(&Multipliers::zero(&problem).with(bounds.upper(), 1.0)?)

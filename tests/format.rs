@@ -16,7 +16,7 @@ const LP: &str = include_str!("../samples/dispatch.lp");
 
 /// The problem written out entry by entry, on one line.
 fn meaning(text: &str, format: Format) -> String {
-    let problem = Reader::new().relax(true).parse(text, format).unwrap();
+    let problem = Reader::new().relax_integers(true).parse(text, format).unwrap();
     format!("{problem:#}")
         .lines()
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -76,6 +76,14 @@ fn a_broken_file_gets_its_line_and_its_cause() {
         (Format::Mps, "orders    10", "orders    1e30", 17, "infinite"),
         (Format::Mps, "BOUNDS", "BONDS", 18, "section `BONDS`"),
         (Format::Mps, "ENDATA\n", "", 19, "without ENDATA"),
+        (Format::Mps, "limits    orders    10", "later     ghost     10", 17, "unknown row"),
+        (Format::Mps, "RHS\n", "    chairs    wood      1\nRHS\n", 15, "repeated"),
+        (Format::Mps, "ENDATA\n", "QMATRIX\n    chairs    tables    1\nENDATA\n", 22, "not symmetric"),
+        (Format::Mps, "ENDATA\n", "ENDATA\nNAME\nQUADOBJ\n", 22, "after ENDATA"),
+        (Format::Lp, "Bounds", "Bounds:", 7, "no colon"),
+        (Format::Lp, "0.5 gas", "0.5(gas + hydro)", 6, "no parentheses"),
+        (Format::Lp, "0.5 gas", "gas/2", 6, "division"),
+        (Format::Lp, "hydro <= 40", "Hydro <= 40", 10, "case-sensitive"),
         (Format::Lp, "= 150", "= 150,5", 5, "expected a number"),
         (Format::Lp, "= 150", "= 150 + gas", 5, "end of the row"),
         (Format::Lp, "coal + 0.5", "coal 0.5", 6, "operator"),
@@ -86,7 +94,7 @@ fn a_broken_file_gets_its_line_and_its_cause() {
     ];
     for (format, old, new, line, words) in cases {
         let text = if format == Format::Mps { MPS } else { LP }.replace(old, new);
-        let Err(Error::Parse { place, cause }) = Reader::new().parse(&text, format) else {
+        let Err(Error::Parse { place, cause, .. }) = Reader::new().parse(&text, format) else {
             panic!("{new} was accepted")
         };
         assert!(place.line == Some(line) && cause.contains(words), "{new}: {place}: {cause}");
@@ -122,7 +130,7 @@ fn a_file_reads_the_same_however_it_was_saved() -> Result<()> {
 fn awkward_names_survive_writing() -> Result<()> {
     let mut problem = Problem::new();
     let names =
-        ["two words", "end", "inf", "1st", "a+b", "a-b", "", "x: <= \\", "objective", "ξ", "$", "'MARKER'"];
+        ["two words", "end", "inf", "1st", "a+b", "a-b", "", "x: <= \\", "objective", "(ξ²", "$", "'MARKER'"];
     let all = names.map(|name| problem.scalar(name));
     problem.minimize(sum_squares(stack(all)));
     for ((name, x), floor) in names.into_iter().zip(all).zip(1..) {
@@ -140,7 +148,7 @@ fn a_failed_write_leaves_the_old_file() -> Result<()> {
     let (folder, mut problem) = (tempfile::tempdir().unwrap(), Problem::new());
     let (path, x) = (folder.path().join("old.mps"), problem.scalar("x"));
     fs::write(&path, "old").unwrap();
-    problem.bound(x, 0.0, 1e25);
+    problem.set_bounds(x, 0.0, 1e25);
     assert!(matches!(format::write(&problem, &path), Err(Error::Unsupported { .. })));
     assert!(matches!(
         format::write_atomically(folder.path().join("absent/new.mps"), ""),
@@ -186,7 +194,7 @@ fn a_model_reads_back_and_predicts_the_same() -> Result<()> {
 #[test]
 fn a_model_means_what_libsvm_means() -> Result<()> {
     let text = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 3 8\nnr_sv 1 1\nSV\n0.5 0:3\n-0.5 0:1\n";
-    let (model, points) = (libsvm::parse_model(text)?, Points::from_rows([[2.5], [1.5]])?);
+    let (model, points) = (libsvm::parse_model(text)?, Dataset::from_rows([[2.5], [1.5]])?);
     assert_eq!(model.decision_function(&points)?.as_slice(), [0.5, -0.5]);
     assert_eq!(model.predict(&points)?, [3.0, 8.0]);
     Ok(())

@@ -17,7 +17,9 @@ fn kernels_have_their_textbook_values() -> Result<()> {
     assert_eq!(Polynomial::new(2, 0.5, -1.0)?.evaluate(&u, &v), 0.25);
     assert_eq!(Rbf::with_sigma(2.0)?.evaluate(&u, &v), (-3.0_f64).exp());
     assert!(Rbf::with_sigma(0.0).is_err() && Rbf::with_gamma(f64::NAN).is_err());
-    assert!(Sample::sparse([(1, 1.0), (1, 0.0)]).is_err() && Points::from_rows([vec![1.0], vec![]]).is_err());
+    assert!(
+        Sample::sparse([(1, 1.0), (1, 0.0)]).is_err() && Dataset::from_rows([vec![1.0], vec![]]).is_err()
+    );
     Ok(())
 }
 
@@ -26,10 +28,13 @@ fn vectorised_blocks_agree_with_single_values() -> Result<()> {
     // Sparse, with huge indices, and far from the origin, where norms cancel.
     let sample = |i: u32| {
         Sample::sparse(
-            (0..9).filter(|j| (i + j) % 3 > 0).map(|j| (j << 27, f64::from(i * j).sin())).chain([(7, 1e7)]),
+            (0..9)
+                .filter(|j| !(i + j).is_multiple_of(3))
+                .map(|j| (j << 27, f64::from(i * j).sin()))
+                .chain([(7, 1e7)]),
         )
     };
-    let points: Points = (0..300).map(sample).collect::<Result<_>>()?;
+    let points: Dataset = (0..300).map(sample).collect::<Result<_>>()?;
     for kernel in [Standard::Linear, Polynomial::new(3, 1e-14, 1.0)?.into(), Rbf::with_gamma(0.3)?.into()] {
         let expected = DMatrix::from_fn(300, 300, |i, j| kernel.evaluate(&points[i], &points[j]));
         assert_all_near(Gram::new(kernel, &points).to_matrix()?.as_slice(), expected.as_slice(), 1e-12);
@@ -57,7 +62,7 @@ fn a_function_that_is_no_kernel_is_found_out() -> Result<()> {
 fn a_users_kernel_works_on_any_type() -> Result<()> {
     let shared_letters =
         FnKernel::new(|u: &&str, v: &&str| u.chars().map(|c| v.matches(c).count()).sum::<usize>() as f64);
-    let words: Points<&str> = vec!["banana", "papaya", "guava", "kiwi", "fig", "lime"].into();
+    let words: Dataset<&str> = vec!["banana", "papaya", "guava", "kiwi", "fig", "lime"].into();
     let fit = Classifier::new(shared_letters).hard_margin().fit(&words, &[7.0, 7.0, 7.0, 2.0, 2.0, 2.0])?;
     assert_eq!(fit.model.predict(&vec!["cassava", "litchi"].into())?, [7.0, 2.0]);
     Ok(())
@@ -65,7 +70,7 @@ fn a_users_kernel_works_on_any_type() -> Result<()> {
 
 #[test]
 fn a_feature_vector_may_be_evaluated_on_several_lists() -> Result<()> {
-    let (above, below) = (Points::from_rows([[3.0], [4.0]])?, Points::from_rows([[0.0], [1.0], [-5.0]])?);
+    let (above, below) = (Dataset::from_rows([[3.0], [4.0]])?, Dataset::from_rows([[0.0], [1.0], [-5.0]])?);
     let mut problem = Problem::new();
     let (w, b) = (problem.feature_vector("w", Linear), problem.scalar("b"));
     problem.minimize(w.norm_squared());
@@ -73,11 +78,11 @@ fn a_feature_vector_may_be_evaluated_on_several_lists() -> Result<()> {
     problem.constrain("below", constraint!(w.at(&below) + b <= -1.0));
     let solution = optimum(&problem);
     assert_all_near(&[solution.objective(), solution.value(b)?], &[1.0, -2.0], 1e-8);
-    assert_all_near(solution.function(&w)?.evaluate_all(&above).as_slice(), &[3.0, 4.0], 1e-8);
+    assert_all_near(solution.feature_value(&w)?.evaluate_all(&above).as_slice(), &[3.0, 4.0], 1e-8);
 
     let free = problem.scalar("free");
     problem.minimize(w.norm_squared() + free);
-    assert_eq!(problem.solve()?.status(), "unbounded");
+    assert_eq!(problem.solve()?.status(), Status::Unbounded);
     problem.minimize(b);
     assert!(problem.solve().unwrap_err().to_string().contains("positive weight on ‖w‖²"));
     Ok(())
@@ -85,14 +90,26 @@ fn a_feature_vector_may_be_evaluated_on_several_lists() -> Result<()> {
 
 #[test]
 fn a_narrow_margin_is_still_a_margin() -> Result<()> {
-    let points = Points::from_rows([[0.0], [0.999], [1.001], [2.0]])?;
+    let points = Dataset::from_rows([[0.0], [0.999], [1.001], [2.0]])?;
     let fit = Classifier::new(Linear).hard_margin().fit(&points, &[0.0, 0.0, 1.0, 1.0])?;
     assert_near(fit.margin * 1e3, 1.0, 1e-5);
-    let twins = Points::from_rows([[1.0], [1.0]])?;
+    let twins = Dataset::from_rows([[1.0], [1.0], [2.0]])?;
     assert_eq!(
-        Classifier::new(Rbf::with_gamma(1.0)?).hard_margin().fit(&twins, &[0.0, 1.0]).unwrap_err(),
+        Classifier::new(Rbf::with_gamma(1.0)?).hard_margin().fit(&twins, &[0.0, 1.0, 1.0]).unwrap_err(),
         Error::NotSeparable
     );
+    Ok(())
+}
+
+#[test]
+fn nothing_is_claimed_where_kernel_values_cancel() -> Result<()> {
+    for (centre, step) in [(1.7e9, 100.0), (1e6, 2.0)] {
+        let points = Dataset::from_rows([-2.0, -1.0, 0.0, 1.0].map(|k| [centre + k * step]))?;
+        match Classifier::new(Linear).hard_margin().fit(&points, &[0.0, 0.0, 1.0, 1.0]) {
+            Ok(fit) => assert_near(fit.margin, step / 2.0, 1e-6),
+            Err(error) => assert!(matches!(error, Error::NotOptimal { .. }), "{error}"),
+        }
+    }
     Ok(())
 }
 
@@ -114,7 +131,7 @@ fn weights_and_nu_agree_with_plain_soft_margins() -> Result<()> {
 
 #[test]
 fn bad_training_input_is_refused_by_name() -> Result<()> {
-    let (points, linear) = (Points::from_rows([[0.0], [1.0], [2.0]])?, Classifier::new(Linear));
+    let (points, linear) = (Dataset::from_rows([[0.0], [1.0], [2.0]])?, Classifier::new(Linear));
     let refusal = |classifier: Classifier<Linear>, labels: &[f64]| {
         classifier.fit(&points, labels).unwrap_err().to_string()
     };

@@ -75,7 +75,7 @@ fn plant(dice: &mut Dice) -> karush::Result<Planted> {
             |side: f64| at.map(|value| value + side * [0.0, 1.0, 2.5, f64::INFINITY][dice.below(4)]);
         let (lower, upper) = (limit(-1.0), limit(1.0));
         let (constraint, has_lower, has_upper) = match dice.below(4) {
-            _ if number == 0 => (problem.bound(x, &lower, &upper), true, true),
+            _ if number == 0 => (problem.set_bounds(x, &lower, &upper), true, true),
             0 => (problem.constrain("c", constraint!(body >= lower)), true, false),
             1 => (problem.constrain("c", constraint!(upper >= body)), false, true),
             2 => (problem.constrain("c", constraint!(lower <= body <= upper)), true, true),

@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 11] =
-    ["error", "linalg", "kernel", "model", "program", "method", "duality", "check", "solve", "svm", "format"];
+const LAYERS: [&str; 12] = [
+    "status", "error", "linalg", "kernel", "model", "program", "method", "duality", "check", "solve", "svm",
+    "format",
+];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

@@ -71,7 +71,7 @@ fn constraints_are_evaluated_with_the_documented_signs() -> Result<()> {
         let constraint = problem.constrain("c", relation);
         assert_eq!(problem.constraint_at(constraint, &point)?[0], expected);
     }
-    let bounds = problem.bound(y, 11.0, 12.0);
+    let bounds = problem.set_bounds(y, 11.0, 12.0);
     assert_eq!(
         [bounds.lower(), bounds.upper()].map(|side| problem.constraint_at(side, &point).unwrap()[0]),
         [6.0, -7.0]
@@ -96,9 +96,10 @@ fn a_mistake_is_reported_with_its_line() {
     let (mut base, mut other) = (Problem::new(), Problem::new());
     let (x, stranger) = (base.vector("x", 3), other.vector("x", 3));
     let shapes = |operation, left, right| ModelFault::Shapes { operation, left, right };
+    let product = "take the matrix product (`times` and `dot` go entry by entry) of";
     let cases = [
         (line!(), sum(x + [1.0, 2.0]), shapes("add or subtract", (3, 1), (2, 1))),
-        (line!(), sum(sines(2, 2) * x), shapes("multiply", (2, 2), (3, 1))),
+        (line!(), sum(sines(2, 2) * x), shapes(product, (2, 2), (3, 1))),
         (line!(), dot(x, 2.0), shapes("take the inner product of", (3, 1), (1, 1))),
         (line!(), x.at(3), ModelFault::Index { index: 3, length: 3 }),
         (line!(), sum(x.slice(1..=3)), ModelFault::Index { index: 3, length: 3 }),
@@ -113,7 +114,7 @@ fn a_mistake_is_reported_with_its_line() {
         for error in
             [problem.solve().unwrap_err(), problem.dual().unwrap_err(), problem.lagrangian().unwrap_err()]
         {
-            let Error::Model { location, fault } = error else { panic!("{error}") };
+            let Error::Model { location, fault, .. } = error else { panic!("{error}") };
             assert_eq!((location.file(), location.line(), &fault), (file!(), line, &expected));
         }
     }
@@ -129,8 +130,8 @@ fn other_mistakes_are_typed_errors() {
     };
     assert!(fault(|p, x| p.minimize(x)).contains("must be a scalar, not 2×1"));
     assert!(fault(|p, x| p.minimize(dot([1.0, f64::NAN], x))).contains("NaN"));
-    assert!(fault(|p, x| _ = p.bound(x, [0.0; 3], 1.0)).contains("shapes"));
-    assert!(fault(|p, x| _ = p.bound(x, f64::INFINITY, 1.0)).contains("a limit of `x[0]`"));
+    assert!(fault(|p, x| _ = p.set_bounds(x, [0.0; 3], 1.0)).contains("shapes"));
+    assert!(fault(|p, x| _ = p.set_bounds(x, f64::INFINITY, 1.0)).contains("a limit of `x[0]`"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x == f64::INFINITY))).contains("only a bound"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x <= 1.0 <= x))).contains("no variable"));
     assert!(
@@ -144,9 +145,7 @@ fn other_mistakes_are_typed_errors() {
         )
         .contains("`big[0]`")
     );
-    assert!(
-        fault(|p, _| _ = p.parameter("γ", -1.0, Sign::Positive)).contains("`γ` cannot take the value -1")
-    );
+    assert!(fault(|p, _| _ = p.parameter("γ", -1.0, Sign::Positive)).contains("`γ` is declared positive"));
     assert!(fault(|p, _| _ = p.matrix("huge", 1 << 40, 1 << 40)).contains("over the limit"));
 }
 
@@ -167,7 +166,7 @@ fn long_and_shared_expressions_need_no_recursion() -> Result<()> {
     let count = 100_000;
     let mut problem = Problem::new();
     let x = problem.vector("x", count);
-    problem.bound(x, 1.0, 2.0);
+    problem.set_bounds(x, 1.0, 2.0);
     let mut doubled = x.at(0);
     for _ in 0..200 {
         doubled = 0.5 * (&doubled + &doubled);

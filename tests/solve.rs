@@ -8,7 +8,7 @@ use std::time::Duration;
 use common::*;
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
-use karush::{Error, Result, StopReason};
+use karush::{Error, Result};
 
 /// The nearest point to `sin(j)` in a polyhedron of 30 dimensions.
 fn projection() -> Problem {
@@ -46,7 +46,7 @@ fn infeasibility_comes_with_the_contradiction() -> Result<()> {
 fn crossed_bounds_are_their_own_contradiction() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.vector("x", 2);
-    let bounds = problem.bound(x, [0.0, 2.5], 1.5);
+    let bounds = problem.set_bounds(x, [0.0, 2.5], 1.5);
     let Outcome::Infeasible(proof) = problem.solve()? else { panic!() };
     assert_eq!(proof.multipliers.get(bounds.lower())?.as_slice(), [0.0, 1.0]);
     assert_eq!(proof.multipliers.get(bounds.upper())?.as_slice(), [0.0, 1.0]);
@@ -57,7 +57,7 @@ fn crossed_bounds_are_their_own_contradiction() -> Result<()> {
 fn unboundedness_comes_with_a_point_and_a_direction() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.vector("x", 3);
-    problem.bound(x, 0.0, f64::INFINITY);
+    problem.set_bounds(x, 0.0, f64::INFINITY);
     problem.maximize(x.at(0) + x.at(1) - square(x.at(0) - x.at(1)) - square(x.at(2)));
     let need = problem.constrain("need", constraint!(x.at(0) + x.at(2) >= 1.0));
     for outcome in both_ways(&problem) {
@@ -73,7 +73,7 @@ fn unboundedness_comes_with_a_point_and_a_direction() -> Result<()> {
 
     // The same direction proves nothing once no point is feasible.
     problem.constrain("impossible", constraint!(x.at(2) <= -1.0));
-    assert_eq!(both_ways(&problem).map(|outcome| outcome.status()), ["infeasible"; 2]);
+    assert_eq!(both_ways(&problem).map(|outcome| outcome.status()), [Status::Infeasible; 2]);
     Ok(())
 }
 
@@ -92,6 +92,48 @@ fn a_large_solution_is_not_mistaken_for_infeasibility() -> Result<()> {
 }
 
 #[test]
+fn a_large_solution_does_not_hide_a_contradiction() -> Result<()> {
+    for (cost, distance, floor) in [(1.0, 1e-3, 1e6), (0.0, 1.0, 1e9), (-1.0, 1.0, 1e9)] {
+        let mut problem = Problem::new();
+        let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+        problem.minimize(cost * x);
+        problem.set_bounds(x, floor, f64::INFINITY);
+        problem.constrain("apart", constraint!(x - y >= distance));
+        problem.constrain("together", constraint!(x - y <= 0.0));
+        assert_eq!(problem.solve()?.status(), Status::Infeasible);
+    }
+    Ok(())
+}
+
+#[test]
+fn nearly_a_ray_is_no_ray() -> Result<()> {
+    let (mut problem, nearly_one) = (Problem::new(), 1.0 + 1e-10);
+    let x = problem.vector("x", 2);
+    problem.minimize(quad_form(x, dmatrix![nearly_one, -1.0; -1.0, nearly_one]) - sum(x));
+    assert_ne!(problem.solve()?.status(), Status::Unbounded);
+    problem.minimize(0.0);
+    problem.set_bounds(x, 0.0, f64::INFINITY);
+    problem.constrain("wedge", constraint!(dmatrix![-1.0, 1.0; 1.0, -nearly_one] * x <= [-1.0, 0.0]));
+    assert_ne!(problem.solve()?.status(), Status::Infeasible);
+    Ok(())
+}
+
+#[test]
+fn a_fit_far_from_the_origin_keeps_its_small_residual() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    for (data, least) in [([1000000.1, 1000000.2, 1000000.6], 0.14), ([1e8, 1e8 + 1.0, 1e8 + 2.0], 2.0)] {
+        for objective in [sum_squares(x - data), data.iter().map(|value| square(x - value)).sum()] {
+            problem.minimize(objective);
+            let values = [problem.solve()?, problem.dual()?.problem().solve()?]
+                .map(|outcome| outcome.optimal().unwrap().objective());
+            assert_all_near(&values, &[least; 2], 1e-7);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_answer_does_not_depend_on_units() -> Result<()> {
     for (cost, row, column) in [(1e-12, 1.0, 1.0), (1e12, 1e-9, 1.0), (1.0, 1e9, 1e-9), (1e-6, 1e-6, 1e9)] {
         let mut problem = Problem::new();
@@ -99,7 +141,7 @@ fn the_answer_does_not_depend_on_units() -> Result<()> {
         let x = times([column, 1.0], raw);
         problem.minimize(cost * sum_squares(&x - [3.0, 1.0]));
         problem.constrain("cap", constraint!(row * sum(&x) <= row * 3.0));
-        problem.bound(raw, -1e18, 1e18);
+        problem.set_bounds(raw, -1e18, 1e18);
         assert_all_near(problem.solve()?.optimal()?.evaluate(x)?.as_slice(), &[2.5, 0.5], 1e-4);
     }
     Ok(())
@@ -112,7 +154,7 @@ fn no_status_rests_on_rounding_in_the_models_own_sums() -> Result<()> {
     problem.minimize(0.1 * x + 0.2 * x - 0.3 * x);
     problem.constrain("zero", constraint!(y == 0.0));
     problem.constrain("also zero", constraint!(y + 0.1 + 0.2 == 0.3));
-    assert_eq!(both_ways(&problem).map(|outcome| outcome.status()), ["optimal"; 2]);
+    assert_eq!(both_ways(&problem).map(|outcome| outcome.status()), [Status::Optimal; 2]);
     Ok(())
 }
 
@@ -122,7 +164,7 @@ fn empty_and_fixed_problems_are_ordinary() -> Result<()> {
     problem.maximize(4.0);
     assert_eq!(optimum(&problem).objective(), 4.0);
     let (x, none) = (problem.vector("x", 2), problem.vector("none", 0));
-    let fixed = problem.bound(x, [1.0, 2.0], [1.0, 2.0]);
+    let fixed = problem.set_bounds(x, [1.0, 2.0], [1.0, 2.0]);
     problem.minimize(sum_squares(x) + sum(none));
     problem.constrain("nothing", constraint!(none >= 1.0));
     problem.constrain("holds", constraint!(0.1 * x.at(0) + 0.1 * x.at(1) == 0.3));
@@ -133,7 +175,7 @@ fn empty_and_fixed_problems_are_ordinary() -> Result<()> {
     }
     assert_eq!(optimum(&problem).multiplier(fixed)?.as_slice(), [-2.0, -4.0]);
     problem.constrain("fails", constraint!(1.0 >= 2.0));
-    assert_eq!(problem.solve()?.status(), "infeasible");
+    assert_eq!(problem.solve()?.status(), Status::Infeasible);
     Ok(())
 }
 
@@ -173,7 +215,7 @@ fn a_dense_problem_reaches_its_planted_solution() -> Result<()> {
 fn convexity_is_judged_on_the_whole_objective() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.vector("x", 2);
-    problem.bound(x, -1.0, 1.0);
+    problem.set_bounds(x, -1.0, 1.0);
     let saddles = [
         quad_form(x, dmatrix![1.0, -3.0; -3.0, 1.0]),
         x.at(0) * x.at(1),
@@ -207,7 +249,7 @@ fn the_observer_sees_every_iterate_and_can_stop() -> Result<()> {
         if iterate.statistics().iterations == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let outcome = problem.solve_observed(&Settings::new(), impatient)?;
-    assert_eq!((outcome.status(), outcome.statistics().iterations), ("interrupted", 2));
+    assert_eq!((outcome.status(), outcome.statistics().iterations), (Status::Interrupted, 2));
     Ok(())
 }
 
@@ -215,11 +257,11 @@ fn the_observer_sees_every_iterate_and_can_stop() -> Result<()> {
 fn limits_return_the_best_point_and_no_claim() -> Result<()> {
     let problem = projection();
     let Outcome::Stopped(stopped) = problem.solve_with(&Settings::new().max_iterations(3))? else { panic!() };
-    assert_eq!((stopped.reason, stopped.best.statistics().iterations), (StopReason::IterationLimit, 3));
+    assert_eq!((stopped.reason, stopped.best.statistics().iterations), (Status::IterationLimit, 3));
     assert!(stopped.best.relative_gap() > 1e-8 && stopped.best.relative_gap() < 1.0);
     let outcome = problem.solve_with(&Settings::new().time_limit(Duration::ZERO))?;
-    assert_eq!(outcome.optimal().unwrap_err(), Error::NotOptimal { status: "time_limit" });
-    assert_eq!(problem.solve_with(&Settings::new().tolerance(1e-30))?.status(), "inaccurate");
+    assert!(matches!(outcome.optimal(), Err(Error::NotOptimal { status: Status::TimeLimit, .. })));
+    assert_eq!(problem.solve_with(&Settings::new().tolerance(1e-30))?.status(), Status::Inaccurate);
     for tolerance in [0.0, -1.0, 1.0, f64::NAN] {
         assert!(matches!(
             problem.solve_with(&Settings::new().tolerance(tolerance)),

@@ -62,7 +62,7 @@ fn economic_dispatch_with_prices() -> Result<()> {
     );
     problem.constrain("reference", constraint!(angle.at(0) == 0.0));
     let lines = problem.constrain("lines", constraint!(-25.0 <= flow <= 25.0));
-    problem.bound(g, 0.0, 100.0);
+    problem.set_bounds(g, 0.0, 100.0);
 
     let through_dual = problem.dual()?.solve_primal(&tight())?.optimal()?;
     for solution in [optimum(&problem), through_dual] {
@@ -109,7 +109,7 @@ fn check_margin(
     let solution = optimum(&problem);
     assert_near(solution.objective(), expected.0, 1e-9);
     assert_near(solution.value(b)?, expected.1, 2e-6);
-    assert_near(solution.function(&w)?.evaluate(&new_point), expected.2, 2e-6);
+    assert_near(solution.feature_value(&w)?.evaluate(&new_point), expected.2, 2e-6);
     assert_eq!(solution.multiplier(margin)?.iter().filter(|&&alpha| alpha > 1e-6).count(), expected.3);
     assert_near(problem.lagrangian()?.dual_function(solution.multipliers())?.value(), expected.0, 1e-8);
 
@@ -179,7 +179,7 @@ fn kernel_ridge_regression_needs_no_rule_of_its_own() -> Result<()> {
     problem.minimize(0.5 * w.norm_squared() + 2.0 * sum_squares(&z - w.at(&points)));
     let solution = optimum(&problem);
     assert_near(solution.objective(), 9.3537020777, 1e-9);
-    assert_near(solution.evaluate(w.at(&Points::from_rows([[0.5, 1.2]])?))?[0], 0.818835, 1e-6);
+    assert_near(solution.evaluate(w.at(&Dataset::from_rows([[0.5, 1.2]])?))?[0], 0.818835, 1e-6);
     Ok(())
 }
 
@@ -195,12 +195,12 @@ fn a_portfolio_frontier_from_one_model() -> Result<()> {
         + dot(tabulate(200, |i| 0.02 + 0.01 * (3.0 * i).cos()), square(w));
     problem.minimize(gamma * risk - dot(&returns, w));
     let budget = problem.constrain("budget", constraint!(sum(w) == 1.0));
-    problem.bound(w, 0.0, 0.05);
+    problem.set_bounds(w, 0.0, 0.05);
 
     let mut dual = problem.dual()?.problem().clone();
     for (value, objective, price) in [(0.1, -0.09967686098, 0.0908422), (10.0, -0.04216603717, 0.0307132)] {
-        problem.set(gamma, value)?;
-        dual.set(gamma, value)?;
+        problem.set_parameter(gamma, value)?;
+        dual.set_parameter(gamma, value)?;
         let solution = optimum(&problem);
         assert_all_near(&[solution.objective(), optimum(&dual).objective()], &[objective; 2], 1e-9);
         assert_near(solution.multiplier(budget)?[0], price, 1e-6);
@@ -213,8 +213,8 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
     let mut problem = Problem::new();
     let (make, stock) = (problem.matrix("make", 2, 12), problem.matrix("stock", 2, 12));
     let room = problem.parameter("room", [45.0; 12], Sign::Nonnegative);
-    problem.bound(make, 0.0, f64::INFINITY);
-    problem.bound(stock, 0.0, f64::INFINITY);
+    problem.set_bounds(make, 0.0, f64::INFINITY);
+    problem.set_bounds(stock, 0.0, f64::INFINITY);
     problem.minimize(sum(make * tabulate(12, |t| 10.0 + t.sin())) + 0.5 * sum(stock));
     problem.constrain_each("balance", (0..2).flat_map(|p| (0..12).map(move |t| (p, t))), |(p, t)| {
         let carried = if t == 0 { Expr::default() } else { stock.at((p, t - 1)) };
@@ -224,9 +224,9 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
         constraint!(sum(make.column(t)) <= if t == 6 || t == 7 { 60.0 } else { 130.0 })
     });
     let store = problem.constrain_each("store", 0..12, |t| constraint!(sum(stock.column(t)) <= room.at(t)));
-    assert_eq!(problem.solve()?.status(), "infeasible");
+    assert_eq!(problem.solve()?.status(), Status::Infeasible);
 
-    problem.set(room, tabulate(12, |t| if t == 6.0 { 55.0 } else { 45.0 }))?;
+    problem.set_parameter(room, tabulate(12, |t| if t == 6.0 { 55.0 } else { 45.0 }))?;
     let solution = optimum(&problem);
     assert_near(solution.objective(), 9465.2798954, 1e-9);
     assert_near(solution.multiplier(store.get(5).unwrap())?[0], 0.4364021, 1e-6);

@@ -2,7 +2,7 @@
 //!
 //! Residuals in the largest-entry norm are what solvers report, but with mixed units they hide whole
 //! rows. So two more tests must hold, neither of which depends on the units of a row or a column: each
-//! residual is small against its own terms, and all of them together, weighed by their multipliers and
+//! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
 use super::{Sums, readings, support_terms};
@@ -10,8 +10,13 @@ use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
 use crate::program::{Candidate, Program};
 
-/// How much looser than the tolerance the test of each residual against its own terms is.
+/// How much looser than the tolerance the test of each residual against its own data is.
 const ENTRYWISE_ALLOWANCE: f64 = 1e2;
+
+/// In that test a residual is held against its own limit or cost, and only this share of the terms that
+/// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
+/// hide a contradiction between two rows.
+const TERMS_SHARE: f64 = 1e-7;
 
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
@@ -50,7 +55,9 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
     let mut row_units = vec![0.0_f64; qp.rows()];
     qp.matrix.entries().for_each(|(i, _, value)| row_units[i] = row_units[i].max(value.abs().min(1.0)));
     let floors = std::iter::repeat_n(&1.0, n).chain(&row_units);
-    let worst_row = largest_share(&violations, v.sizes.iter().zip(floors).map(|(size, floor)| size + floor));
+    let row_sizes =
+        floors.enumerate().map(|(k, floor)| floor + qp.clip(k, v.values[k]).abs() + TERMS_SHARE * v.sizes[k]);
+    let worst_row = largest_share(&violations, row_sizes);
 
     let arguments = squares.arguments(&at);
     let (mut curvature, pull) = (Sums::curvature(program, &at, &arguments), Sums::pull(qp, y));
@@ -62,8 +69,15 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
             flat[j] += 2.0 * feature.weight * x[j];
         }
     }
-    let residuals: Vec<f64> = (0..n).map(|j| curvature.values[j] + qp.linear[j] + pull.values[j]).collect();
-    let column_sizes = (0..n).map(|j| unit + curvature.sizes[j] + qp.linear[j].abs() + pull.sizes[j]);
+    let noise = noise_of_squares(program, &at);
+    let raw = |j: usize| curvature.values[j] + qp.linear[j] + pull.values[j];
+    let explained: Vec<f64> = (0..n).map(|j| raw(j).max(-noise[j]).min(noise[j])).collect();
+    let residuals: Vec<f64> = (0..n).map(|j| raw(j) - explained[j]).collect();
+    let column_sizes = (0..n).map(|j| {
+        unit + qp.linear[j].abs()
+            + curvature.values[j].abs()
+            + TERMS_SHARE * (curvature.sizes[j] + pull.sizes[j])
+    });
     let worst_column = largest_share(&residuals, column_sizes);
 
     let of_squares =
@@ -71,7 +85,8 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
     let terms = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * flat[j] / 2.0]);
     let varying = compensated_sum(terms.chain(of_squares));
     // f(x) less the dual objective is xᵀ∇f(x) plus the weighed bounds.
-    let along_gradient = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * curvature.values[j]]);
+    let along_gradient =
+        (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * (curvature.values[j] - explained[j])]);
     let gap = compensated_sum(along_gradient.chain(support_terms(qp, y)));
     let objective = varying + qp.constant;
 
@@ -80,7 +95,8 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
     let dual_residual = norm_inf(&residuals) / (unit + dual_size);
     let relative_gap = gap.abs() / (unit + varying.abs().max(objective.abs()));
     let objective_error =
-        (gap.abs() + abs_dot(y, &violations) + abs_dot(&at, &residuals)) / objective.abs().max(unit);
+        (gap.abs() + abs_dot(y, &violations) + abs_dot(&at, &residuals) + noise_of_kernels(program, x)?)
+            / objective.abs().max(unit);
     let errors = [
         primal_residual,
         dual_residual,
@@ -99,6 +115,30 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
         relative_gap,
         error,
     })
+}
+
+/// How much of each entry of the gradient comes from rounding the squares' arguments alone. It stands
+/// for a change in the last digits of their offsets, so it says nothing against the point, however
+/// large `x` is beside the residuals of a fit.
+fn noise_of_squares(program: &Program, x: &[f64]) -> Vec<f64> {
+    let (squares, mut noise) = (&program.squares, vec![0.0; x.len()]);
+    let mut arguments = Sums::starting_from(&squares.offsets, squares.offsets.len());
+    squares.forms.entries().for_each(|(j, k, value)| arguments.add(k, value * x[j]));
+    for (j, k, value) in squares.forms.entries() {
+        noise[j] += (2.0 * squares.weights[k] * value).abs() * 4.0 * f64::EPSILON * arguments.sizes[k];
+    }
+    noise
+}
+
+/// How much the objective is in doubt because kernel values are rounded. On data far from the origin
+/// they cancel, and the primal and the dual then agree on a wrong value.
+fn noise_of_kernels(program: &Program, x: &[f64]) -> Result<f64> {
+    let mut noise = 0.0;
+    for feature in &program.features {
+        let terms = x[feature.columns.clone()].iter().zip(feature.gram.diagonal()?);
+        noise += f64::EPSILON * feature.weight * terms.map(|(beta, k)| beta * beta * k.abs()).sum::<f64>();
+    }
+    Ok(noise)
 }
 
 fn largest_share(errors: &[f64], sizes: impl Iterator<Item = f64>) -> f64 {

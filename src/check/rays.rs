@@ -12,7 +12,7 @@ use crate::program::{Program, Qp};
 
 /// The share of its own terms that an equation of a ray may miss by. It does not follow the user's
 /// tolerance: asking for a rough optimum is no reason to call a feasible problem infeasible.
-const CANCELLATION: f64 = 1e-9;
+const CANCELLATION: f64 = 1e-12;
 
 /// The share of the margin that the residual may be, plainly and when weighed.
 const PLAIN_RESIDUAL: f64 = 1e-6;
@@ -24,6 +24,10 @@ const LEAST_MARGIN: f64 = 1e-12;
 /// `‖Σ rᵢΦ(xᵢ)‖` counts as zero below this share of `Σ |rᵢ|‖Φ(xᵢ)‖`. It is the root of a computed
 /// quadratic form, so about half the digits are all that can be had.
 const FEATURE_CANCELLATION: f64 = 1e-7;
+
+/// That zero must also be below this share of the spread of the points. Far from the origin, kernel
+/// values cannot tell the points apart, and nothing can be claimed.
+const FEATURE_RESOLUTION: f64 = 1e-4;
 
 /// Whether the constraints, added up with these multipliers, say that zero is negative.
 pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
@@ -37,7 +41,9 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     for feature in &program.features {
         let r = &mut pull.values[feature.columns.clone()];
         let norms: Vec<f64> = feature.gram.diagonal()?.iter().map(|k| k.abs().sqrt()).collect();
-        if dot(r, &feature.gram.times(r)?) > (FEATURE_CANCELLATION * abs_dot(r, &norms)).powi(2) {
+        let resolution = FEATURE_CANCELLATION * abs_dot(r, &norms);
+        let spread = feature.gram.spread()? * r.iter().map(|r| r.abs()).sum::<f64>();
+        if dot(r, &feature.gram.times(r)?) > resolution.powi(2) || resolution > FEATURE_RESOLUTION * spread {
             return Ok(false);
         }
         r.fill(0.0);

@@ -1,6 +1,6 @@
 //! Sorts the objective's quadratic terms by how each enters the dual.
 //!
-//! - Squares of a variable's **own** entries are collected into `Σ Dⱼxⱼ²`, and the variable is then
+//! - Squares of a variable's **own** entries are collected into `Σ Dⱼ(xⱼ − cⱼ)²`, and the variable is then
 //!   minimised out in closed form. So is a variable whose one term is a small definite `xᵀQx`.
 //! - Any other square `w·u²` is the maximum over `ν` of `νu − ν²/4w`: its **conjugate**.
 //! - The rest, such as a large sparse `xᵀQx`, is the maximum of its **tangents**, taken at a copy of
@@ -14,7 +14,7 @@ use super::sign::signs;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::expr::functions::constant;
-use crate::model::expr::{Op, Selection};
+use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Expander, Expr, Name, Problem, ToExpr};
 use crate::program::{lower_objective, symmetric_part};
 
@@ -28,8 +28,11 @@ const INVERTIBLE_CONDITION: f64 = 1e6;
 #[derive(Clone)]
 pub(super) enum Own {
     None,
-    /// `Σ Dⱼxⱼ²`, with `D ≥ 0` of the variable's shape. Which entries are zero never changes.
-    Diagonal(Expr),
+    /// `Σ Dⱼ(xⱼ − cⱼ)²`, with `D ≥ 0` and `c` of the variable's shape. Which weights are zero never changes.
+    Diagonal {
+        weights: Expr,
+        centre: Expr,
+    },
     /// `xᵀQx`, by `Q⁻¹`.
     Inverse(Expr),
 }
@@ -40,9 +43,7 @@ pub(super) struct Curvature {
     pub(super) own: Vec<Own>,
     /// The weight of each feature vector's `‖w‖²`.
     pub(super) norms: Vec<Expr>,
-    /// What the own squares leave when they are multiplied out: for each variable a linear
-    /// coefficient, and a constant.
-    pub(super) linear: Vec<Expr>,
+    /// The least value of the own squares.
     pub(super) constant: Expr,
     /// As (operand, weight, whether the weight is always positive).
     conjugates: Vec<(Expr, Expr, bool)>,
@@ -56,7 +57,7 @@ impl Curvature {
         let mut sorted = Self {
             own: vec![Own::None; model.variables.len()],
             norms: vec![Expr::default(); model.features.len()],
-            linear: model.variables.iter().map(|block| Expr::zeros(block.body.dimensions())).collect(),
+
             constant: Expr::default(),
             conjugates: Vec::new(),
             tangents: Vec::new(),
@@ -80,6 +81,7 @@ impl Curvature {
         for (node, _) in &sorted.tangents {
             variables_in(node).for_each(|variable| in_tangents[variable] += 1);
         }
+        let mut owned = vec![Vec::new(); model.variables.len()];
         for (operand, weight) in squares {
             let is_positive = signs(expander, &weight)?.is_positive();
             match OwnTerm::of(expander, &operand)? {
@@ -87,9 +89,15 @@ impl Curvature {
                     in_tangents[own.variable] += 1;
                     sorted.tangents.push((operand.squared(), weight));
                 }
-                Some(own) if is_positive || !weight.traits().parameters => sorted.collect(&own, &weight),
+                Some(own) if is_positive || !weight.traits().parameters => {
+                    owned[own.variable].push((own, weight))
+                }
                 _ => sorted.conjugates.push((operand, weight, is_positive)),
             }
+        }
+        for (variable, terms) in owned.iter().enumerate().filter(|(_, terms)| !terms.is_empty()) {
+            sorted.own[variable] =
+                sorted.collect(expander, model.variables[variable].body.dimensions(), terms)?;
         }
         for (node, weight) in std::mem::take(&mut sorted.tangents) {
             match small_inverse(expander, &node, &weight)? {
@@ -102,17 +110,43 @@ impl Curvature {
         Ok(sorted)
     }
 
-    /// Multiplies out `Σ weight ∘ (a∘x + b)²`.
-    fn collect(&mut self, OwnTerm { variable, entries, factor, offset }: &OwnTerm, weight: &Expr) {
-        let shape = self.linear[*variable].dimensions();
-        let diagonal = weight.times(&factor.squared()).scattered(entries.clone(), shape);
-        self.own[*variable] = match &self.own[*variable] {
-            Own::Diagonal(earlier) => Own::Diagonal(earlier.plus(&diagonal)),
-            _ => Own::Diagonal(diagonal),
+    /// Completes the square of one variable's terms `weight ∘ (a∘x + b)²`. Multiplying them out instead
+    /// would leave constants that cancel.
+    fn collect(
+        &mut self,
+        expander: &mut Expander<'_>,
+        shape: Shape,
+        terms: &[(OwnTerm, Expr)],
+    ) -> Result<Own> {
+        let total = |part: &dyn Fn(&OwnTerm, &Expr) -> Expr| {
+            let spread =
+                terms.iter().map(|(own, weight)| part(own, weight).scattered(own.entries.clone(), shape));
+            spread.fold(Expr::zeros(shape), |sum, term| sum.plus(&term))
         };
-        self.linear[*variable] +=
-            weight.times(factor).times(offset).scaled(2.0).scattered(entries.clone(), shape);
-        self.constant += weight.inner_product(&offset.squared());
+        let weights = total(&|own, weight| weight.times(&own.factor.squared()));
+        let mut is_taken = vec![false; shape.len()];
+        let mut entries = terms.iter().flat_map(|(own, _)| own.entries.iter());
+        let overlap = entries.any(|k| std::mem::replace(&mut is_taken[k], true));
+        if !overlap || terms.iter().all(|(own, _)| own.offset.is_zero()) {
+            return Ok(Own::Diagonal {
+                weights,
+                centre: total(&|own, _| -own.offset.times(&own.factor.reciprocal())),
+            });
+        }
+        // The centre is a weighted mean. Where there is no weight, any divisor but zero will do.
+        let unweighted: Vec<f64> =
+            expander.values(&weights)?.iter().map(|&weight| f64::from(weight == 0.0)).collect();
+        let divisor = weights.plus(&Expr::dense(unweighted, shape));
+        let centre =
+            -total(&|own, weight| weight.times(&own.factor).times(&own.offset)).times(&divisor.reciprocal());
+        for (own, weight) in terms {
+            let at_centre = own
+                .factor
+                .times(&centre.selected(own.entries.clone(), own.factor.dimensions()))
+                .plus(&own.offset);
+            self.constant += weight.inner_product(&at_centre.squared());
+        }
+        Ok(Own::Diagonal { weights, centre })
     }
 
     /// Gives the dual a variable for each conjugate and each copy. Returns the terms of the dual
@@ -152,7 +186,7 @@ impl Curvature {
                     };
                     seeds.push((u.clone(), weight.times(&slope)));
                 }
-                _ => value += copied.check().map_or_else(Expr::from, |()| Expr::default()),
+                _ => value += copied.check().map_or_else(Expr::invalid, |()| Expr::default()),
             }
         }
         Ok(value)

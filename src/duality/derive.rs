@@ -51,7 +51,6 @@ impl Dual {
             .zip(constraints.coefficients)
             .map(|(cost, pull)| Slope { cost, pull });
         for (index, (anchors, slope)) in anchors.iter().zip(slopes.by_ref()).enumerate() {
-            let slope = Slope { cost: slope.cost.plus(&curvature.linear[index]), ..slope };
             stationarity.of_variable(&model.variables[index], &slope, &curvature.own[index], anchors)?;
         }
         for (index, slope) in slopes.enumerate() {

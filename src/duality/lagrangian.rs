@@ -47,10 +47,10 @@ impl Problem {
 }
 
 impl Lagrangian {
-    /// Ten times the solver's default, so that the points and multipliers it returns pass.
-    const DEFAULT_TOLERANCE: f64 = 1e-7;
+    /// What the solver allows a single row or column by default, so that the points and multipliers it returns pass.
+    const DEFAULT_TOLERANCE: f64 = 1e-6;
 
-    /// Sets how much the primal and dual functions forgive before they are infinite; 10⁻⁷ at first.
+    /// Sets how much the primal and dual functions forgive before they are infinite; 10⁻⁶ at first.
     /// Computed points and multipliers meet their equations only to rounding.
     ///
     /// # Errors

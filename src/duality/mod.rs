@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::linalg::Threads;
 use crate::model::expr::Selection;
 use crate::model::print::Printer;
-use crate::model::{Constraint, Expr, Name, Problem, Target};
+use crate::model::{Constraint, Expr, Name, Parameter, Problem, Target, ToExpr};
 use crate::program::lower;
 
 /// A problem's Lagrange dual, and the way back from it.
@@ -94,21 +94,47 @@ impl Dual {
         &self.problem
     }
 
+    /// Gives a parameter a new value on both sides, without deriving the dual again.
+    ///
+    /// # Errors
+    /// As for [`Problem::set_parameter`].
+    #[track_caller]
+    pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
+        self.primal.set_parameter(parameter, &value)?;
+        self.problem.set_parameter(parameter, &value)
+    }
+
+    /// This dual at the parameter values of a clone of its problem.
+    pub(crate) fn with_parameters_of(&self, clone: &Problem) -> Self {
+        let mut dual = self.clone();
+        for side in [&mut dual.primal, &mut dual.problem] {
+            for (index, theirs) in clone.model().parameters.iter().enumerate() {
+                if side.model().parameter(theirs.key).is_ok_and(|ours| ours.values != theirs.values) {
+                    side.edit().parameters[index] = theirs.clone();
+                }
+            }
+        }
+        dual
+    }
+
     /// The problem that it is the dual of.
     pub fn primal(&self) -> &Problem {
         &self.primal
     }
 }
 
-/// `{}` keeps matrices and sums whole, and `{:#}` writes every entry out.
+/// `{}` keeps matrices and sums whole, unless the primal was written entry by entry. `{:#}` always
+/// writes every entry out.
 impl fmt::Display for Dual {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer::new(self.problem.model());
+        let indexed = (!f.alternate()).then(|| Printer::if_indexed(self.problem.model())).flatten();
+        let by_entries = f.alternate() || indexed.is_some();
+        let mut printer = indexed.unwrap_or_else(|| Printer::new(self.problem.model()));
         let mut notes = Vec::new();
         for recovery in self.variables.iter().chain(&self.multipliers) {
             let value = &recovery.value;
             match &recovery.caption {
-                Some(Caption::Equals(name, factor)) if f.alternate() => {
+                Some(Caption::Equals(name, factor)) if by_entries => {
                     let entries =
                         printer.entries(&value.scaled(*factor)).unwrap_or_default().into_iter().enumerate();
                     notes.extend(
@@ -124,7 +150,7 @@ impl fmt::Display for Dual {
                 None => {}
             }
         }
-        if f.alternate() {
+        if by_entries {
             return printer.problem_by_entries(f, notes);
         }
         // A bound that stands for a variable's stationarity shows that variable's name, as a constraint would.

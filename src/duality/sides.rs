@@ -97,7 +97,7 @@ impl Side<'_> {
         let shape = if is_whole { self.block.body.dimensions() } else { Shape::vector(self.entries.len()) };
         let multiplier = problem.add_variable(self.name(), shape);
         if self.kind != Kind::Equal {
-            problem.bound(multiplier, 0.0, f64::INFINITY);
+            problem.set_bounds(multiplier, 0.0, f64::INFINITY);
         }
         multiplier
     }

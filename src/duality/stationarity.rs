@@ -5,7 +5,7 @@
 //!
 //! | own term | adds to the dual function | asks of the dual | gives back |
 //! | --- | --- | --- | --- |
-//! | `Dx²` | `−r²/4D` | nothing | `x = −r/2D` |
+//! | `D(x − c)²` | `cr − r²/4D` | nothing | `x = c − r/2D` |
 //! | none | nothing | `r = 0` | `x`, as that constraint's multiplier |
 //! | `x ≥ a` | `ar` | `r ≥ 0` | `x − a` likewise, and `r` as the limit's multiplier |
 //! | `x ≤ a` | `ar` | `r ≤ 0` | the same with the signs turned |
@@ -51,7 +51,9 @@ impl Slope {
 /// For each of a variable's entries, whether it has an own quadratic term.
 fn curved_entries(expander: &mut Expander<'_>, own: &Own, count: usize) -> Result<Vec<bool>> {
     match own {
-        Own::Diagonal(weights) => Ok(expander.values(weights)?.iter().map(|&weight| weight > 0.0).collect()),
+        Own::Diagonal { weights, .. } => {
+            Ok(expander.values(weights)?.iter().map(|&weight| weight > 0.0).collect())
+        }
         _ => Ok(vec![matches!(own, Own::Inverse(_)); count]),
     }
 }
@@ -145,20 +147,21 @@ impl Stationarity<'_> {
         let curved: Selection = (0..shape.len()).filter(|&k| is_settled[k]).collect();
         let r = slope.part(&curved).total();
         let minimiser = match own {
-            Own::Diagonal(weights) if curved.len() > 0 => {
-                let inverse = weights.part(&curved).reciprocal();
-                self.value -= inverse.inner_product(&r.squared()).scaled(0.25);
-                Some(inverse.times(&r))
+            Own::Diagonal { weights, centre } if curved.len() > 0 => {
+                let (inverse, centre) = (weights.part(&curved).reciprocal(), centre.part(&curved));
+                self.value +=
+                    centre.inner_product(&r).minus(&inverse.inner_product(&r.squared()).scaled(0.25));
+                Some(centre.minus(&inverse.times(&r).scaled(0.5)))
             }
             Own::Inverse(inverse) => {
                 self.value -= r.quadratic_form(inverse).scaled(0.25);
-                Some(inverse.product(false, &r))
+                Some(inverse.product(false, &r).scaled(-0.5))
             }
             _ => None,
         };
-        if let Some(minimiser) = minimiser {
+        if let Some(value) = minimiser {
             let caption = Some(Caption::Equals(block.name.part(shape, &curved, ""), 1.0));
-            let value = minimiser.scaled(-0.5);
+
             self.dual.variables.push(Recovery {
                 start: block.start,
                 entries: curved,

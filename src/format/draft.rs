@@ -78,7 +78,11 @@ impl<'a> Draft<'a> {
         let of_columns = |field: fn(&Column<'_>) -> f64| {
             Expr::vector(self.columns.iter().map(field).collect::<Vec<f64>>())
         };
-        problem.bound(x, of_columns(|column| column.lower.unwrap_or(0.0)), of_columns(|column| column.upper));
+        problem.set_bounds(
+            x,
+            of_columns(|column| column.lower.unwrap_or(0.0)),
+            of_columns(|column| column.upper),
+        );
 
         let mut objective = dot(constant("c", of_columns(|column| column.cost.value())), x) + self.constant;
         if !self.hessian.is_empty() {

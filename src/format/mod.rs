@@ -71,7 +71,7 @@ impl Reader {
     }
 
     /// Whether integer and binary variables are read as continuous ones with the same bounds.
-    pub fn relax(self, relax: bool) -> Self {
+    pub fn relax_integers(self, relax: bool) -> Self {
         Self { relax }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DVector;
 
-use super::{Kernel, Points};
+use super::{Dataset, Kernel};
 use crate::linalg::vector::dot;
 
 /// Points evaluated together. Their kernel values against all the centres are held at once.
@@ -15,13 +15,13 @@ const BATCH: usize = 256;
 pub struct Expansion<K: Kernel> {
     kernel: Arc<K>,
     /// The centres `xᵢ`, list by list.
-    centres: Vec<Points<K::Input>>,
+    centres: Vec<Dataset<K::Input>>,
     coefficients: Vec<f64>,
 }
 
 impl<K: Kernel> Expansion<K> {
-    pub(crate) fn new(kernel: Arc<K>, centres: Vec<Points<K::Input>>, coefficients: Vec<f64>) -> Self {
-        debug_assert_eq!(centres.iter().map(Points::len).sum::<usize>(), coefficients.len());
+    pub(crate) fn new(kernel: Arc<K>, centres: Vec<Dataset<K::Input>>, coefficients: Vec<f64>) -> Self {
+        debug_assert_eq!(centres.iter().map(Dataset::len).sum::<usize>(), coefficients.len());
         Self { kernel, centres, coefficients }
     }
 
@@ -32,7 +32,7 @@ impl<K: Kernel> Expansion<K> {
 
     /// The centres `xᵢ`.
     pub fn centres(&self) -> impl Iterator<Item = &K::Input> {
-        self.centres.iter().flat_map(Points::iter)
+        self.centres.iter().flat_map(Dataset::iter)
     }
 
     /// The coefficients `βᵢ`, in the order of the centres.
@@ -49,7 +49,7 @@ impl<K: Kernel> Expansion<K> {
     }
 
     /// `⟨w, Φ(x)⟩` for every point, in batches.
-    pub fn evaluate_all(&self, points: &Points<K::Input>) -> DVector<f64> {
+    pub fn evaluate_all(&self, points: &Dataset<K::Input>) -> DVector<f64> {
         let mut values = DVector::zeros(points.len());
         for (number, values) in values.as_mut_slice().chunks_mut(BATCH).enumerate() {
             let batch = points.subset(number * BATCH..number * BATCH + values.len());

@@ -9,7 +9,7 @@ use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Expansion, Kernel, Points};
+use super::{Dataset, Expansion, Kernel};
 use crate::error::{Error, Result, within_limit};
 use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
 
@@ -35,10 +35,10 @@ trait List: Any + Send + Sync {
 
 struct Typed<K: Kernel> {
     kernel: Arc<K>,
-    points: Points<K::Input>,
+    points: Dataset<K::Input>,
 }
 
-fn points_of<K: Kernel>(list: &dyn List) -> &Points<K::Input> {
+fn points_of<K: Kernel>(list: &dyn List) -> &Dataset<K::Input> {
     let typed: Option<&Typed<K>> = (list as &dyn Any).downcast_ref();
     &typed.expect("a feature vector's lists all have its kernel").points
 }
@@ -77,7 +77,7 @@ pub struct Gram {
 
 impl Gram {
     /// The Gram matrix of `points`. Nothing is computed yet.
-    pub fn new<K: Kernel>(kernel: K, points: &Points<K::Input>) -> Self {
+    pub fn new<K: Kernel>(kernel: K, points: &Dataset<K::Input>) -> Self {
         Self::sharing(Arc::new(kernel), points)
     }
 
@@ -103,7 +103,7 @@ impl Gram {
         Ok(semidefinite(self.matrix(Threads::All)?, Threads::All)?.is_ok())
     }
 
-    pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Points<K::Input>) -> Self {
+    pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Dataset<K::Input>) -> Self {
         Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], matrix: Arc::default() }
     }
 
@@ -144,6 +144,13 @@ impl Gram {
 
     pub(crate) fn diagonal(&self) -> Result<Vec<f64>> {
         Ok(self.matrix(Threads::All)?.diagonal())
+    }
+
+    /// The greatest distance in feature space from the first point to another.
+    pub(crate) fn spread(&self) -> Result<f64> {
+        let (matrix, diagonal) = (self.matrix(Threads::All)?, self.diagonal()?);
+        let squared = |(i, own): (usize, &f64)| own - 2.0 * matrix.column_values(0)[i] + diagonal[0];
+        Ok(diagonal.iter().enumerate().map(squared).fold(0.0, f64::max).sqrt())
     }
 
     /// `Kβ`.

@@ -1,29 +1,29 @@
 //! Kernels `k(u, v) = ⟨Φ(u), Φ(v)⟩`, the points they act on, and their Gram matrices.
 //!
 //! ```
-//! use karush::kernel::{Gram, Kernel, Points, Rbf};
+//! use karush::kernel::{Gram, Kernel, Dataset, Rbf};
 //!
-//! let points = Points::from_rows([[0.0, 0.0], [3.0, 4.0]])?;
+//! let points = Dataset::from_rows([[0.0, 0.0], [3.0, 4.0]])?;
 //! let rbf = Rbf::with_sigma(5.0)?;
 //! assert_eq!(rbf.evaluate(&points[0], &points[1]), (-0.5_f64).exp());
 //! assert!(Gram::new(rbf, &points).is_positive_semidefinite()?);
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod dataset;
 mod expansion;
 mod function;
 mod gram;
 mod panel;
-mod points;
 mod sample;
 mod standard;
 
 use nalgebra::DMatrix;
 
+pub use dataset::Dataset;
 pub use expansion::Expansion;
 pub use function::FnKernel;
 pub use gram::Gram;
-pub use points::Points;
 pub use sample::Sample;
 pub use standard::{Linear, Polynomial, Rbf, Standard};
 
@@ -40,7 +40,7 @@ pub trait Kernel: Send + Sync + 'static {
     fn evaluate(&self, u: &Self::Input, v: &Self::Input) -> f64;
 
     /// The matrix of `k(rows[i], columns[j])`. Override it where a batch can be done faster.
-    fn block(&self, rows: &Points<Self::Input>, columns: &Points<Self::Input>) -> DMatrix<f64> {
+    fn block(&self, rows: &Dataset<Self::Input>, columns: &Dataset<Self::Input>) -> DMatrix<f64> {
         DMatrix::from_fn(rows.len(), columns.len(), |i, j| self.evaluate(&rows[i], &columns[j]))
     }
 

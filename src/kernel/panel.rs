@@ -6,7 +6,7 @@
 use nalgebra::DMatrix;
 use rustc_hash::FxHashMap;
 
-use super::Points;
+use super::Dataset;
 use crate::linalg::vector::vectorised;
 
 /// Samples in a panel: their running sums fill eight AVX2 registers.
@@ -17,7 +17,7 @@ const WIDTH: usize = 32;
 const CANCELLATION: f64 = 1e-4;
 
 /// The matrix of `rows[i]ᵀcolumns[j]`.
-pub(super) fn inner_products(rows: &Points, columns: &Points) -> DMatrix<f64> {
+pub(super) fn inner_products(rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
     // Features are renumbered by first use, so that memory does not depend on the indices.
     let mut numbers: FxHashMap<u32, usize> = FxHashMap::default();
     let mut number = |index: u32| {
@@ -65,7 +65,7 @@ pub(super) fn inner_products(rows: &Points, columns: &Points) -> DMatrix<f64> {
 }
 
 /// The matrix of `‖rows[i] − columns[j]‖²`.
-pub(super) fn squared_distances(rows: &Points, columns: &Points) -> DMatrix<f64> {
+pub(super) fn squared_distances(rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
     let row_norms: Vec<f64> = rows.iter().map(|u| u.dot(u)).collect();
     let mut block = inner_products(rows, columns);
     for (v, mut column) in columns.iter().zip(block.column_iter_mut()) {

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::panel::{inner_products, squared_distances};
-use super::{Kernel, Points, Sample};
+use super::{Dataset, Kernel, Sample};
 use crate::error::{Error, Result, positive};
 
 /// `k(u, v) = uᵀv`.
@@ -17,7 +17,7 @@ impl Kernel for Linear {
         u.dot(v)
     }
 
-    fn block(&self, rows: &Points, columns: &Points) -> DMatrix<f64> {
+    fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         inner_products(rows, columns)
     }
 
@@ -88,7 +88,7 @@ impl Kernel for Polynomial {
         self.of_product(u.dot(v))
     }
 
-    fn block(&self, rows: &Points, columns: &Points) -> DMatrix<f64> {
+    fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         inner_products(rows, columns).apply_into(|entry| *entry = self.of_product(*entry))
     }
 
@@ -133,7 +133,7 @@ impl Kernel for Rbf {
         (-self.gamma * u.distance_squared(v)).exp()
     }
 
-    fn block(&self, rows: &Points, columns: &Points) -> DMatrix<f64> {
+    fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         squared_distances(rows, columns).apply_into(|entry| *entry = (-self.gamma * *entry).exp())
     }
 
@@ -171,7 +171,7 @@ impl Kernel for Standard {
         self.chosen().evaluate(u, v)
     }
 
-    fn block(&self, rows: &Points, columns: &Points) -> DMatrix<f64> {
+    fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         self.chosen().block(rows, columns)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::expr::{Expr, Op, Shape};
 use super::store::FeatureData;
 use super::{Key, Problem};
-use crate::kernel::{Gram, Kernel, Points};
+use crate::kernel::{Dataset, Gram, Kernel};
 
 /// A vector `w` in the Hilbert space of the kernel `K`, which may have infinitely many dimensions.
 ///
@@ -21,7 +21,7 @@ pub struct FeatureVector<K> {
 impl<K: Kernel> FeatureVector<K> {
     /// The vector of `⟨w, Φ(xᵢ)⟩`, one entry for each point.
     #[track_caller]
-    pub fn at(&self, points: &Points<K::Input>) -> Expr {
+    pub fn at(&self, points: &Dataset<K::Input>) -> Expr {
         let gram = Box::new(Gram::sharing(Arc::clone(&self.kernel), points));
         Expr::node(Op::FeatureValues(self.key, gram), Shape::vector(points.len()))
     }

@@ -93,7 +93,7 @@ impl<V> ToExpr for Variable<V> {
     }
 }
 
-/// Named data whose value can change after the model is built; see [`Problem::set`](crate::Problem::set).
+/// Named data whose value can change after the model is built; see [`Problem::set_parameter`](crate::Problem::set_parameter).
 #[derive(Clone, Copy, Debug)]
 pub struct Parameter {
     pub(crate) key: Key,
@@ -133,6 +133,16 @@ pub enum Sign {
 }
 
 impl Sign {
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Any => "of any sign",
+            Self::Positive => "positive",
+            Self::Nonnegative => "nonnegative",
+            Self::Nonpositive => "nonpositive",
+            Self::Negative => "negative",
+        }
+    }
+
     pub(crate) fn allows(self, value: f64) -> bool {
         match self {
             Self::Any => true,

@@ -31,12 +31,16 @@ impl Name {
 
     /// A name for the chosen entries of this one, in which each keeps its own name.
     pub(crate) fn part(&self, shape: Shape, selection: &Selection, suffix: &'static str) -> Self {
-        let whole = *selection == Selection::all(shape.len()) && matches!(self.entries, EntryNames::Indexed);
-        let entries = match whole {
-            true => EntryNames::Indexed,
-            false => EntryNames::Part(Arc::new((self.clone(), shape, selection.clone(), suffix))),
+        let is_whole = *selection == Selection::all(shape.len());
+        let renamed = Self { text: format!("{}{suffix}", self.text), entries: self.entries.clone() };
+        let (whole, suffix) = match self.entries {
+            EntryNames::Indexed if is_whole => return renamed,
+            EntryNames::Indexed => (renamed.clone(), ""),
+            _ => (self.clone(), suffix),
         };
-        Self { text: format!("{}{suffix}", self.text), entries }
+        let text =
+            if is_whole { renamed.text } else { format!("{}[{}]", renamed.text, selection.describe(shape)) };
+        Self { text, entries: EntryNames::Part(Arc::new((whole, shape, selection.clone(), suffix))) }
     }
 
     pub(crate) fn entry(&self, shape: Shape, index: usize) -> String {

@@ -55,12 +55,12 @@ impl Point {
     }
 
     /// The same point, but with `w = Σ βᵢΦ(xᵢ)` for the given coefficients β. The `xᵢ` are the
-    /// centres of [`function`](Self::function): all the points at which the problem evaluates `w`.
+    /// centres of [`feature_value`](Self::feature_value): all the points at which the problem evaluates `w`.
     ///
     /// # Errors
     /// As for [`with`](Self::with).
     #[track_caller]
-    pub fn with_function<K>(mut self, w: &FeatureVector<K>, coefficients: impl ToExpr) -> Result<Self> {
+    pub fn with_feature_value<K>(mut self, w: &FeatureVector<K>, coefficients: impl ToExpr) -> Result<Self> {
         let model = self.problem.checked()?;
         let shape = Shape::vector(model.feature(w.key)?.gram.order());
         self.columns[model.feature_columns(w.key.index)]
@@ -83,7 +83,7 @@ impl Point {
     /// # Errors
     /// If the vector is another problem's.
     #[track_caller]
-    pub fn function<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
+    pub fn feature_value<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
         let model = self.problem.model();
         let gram = &model.feature(w.key)?.gram;
         Ok(gram.expansion(Arc::clone(&w.kernel), &self.columns[model.feature_columns(w.key.index)]))

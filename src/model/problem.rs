@@ -59,7 +59,12 @@ impl Problem {
     ///
     /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries.
     #[track_caller]
-    pub fn bound<V>(&mut self, variable: Variable<V>, lower: impl ToExpr, upper: impl ToExpr) -> Constraint {
+    pub fn set_bounds<V>(
+        &mut self,
+        variable: Variable<V>,
+        lower: impl ToExpr,
+        upper: impl ToExpr,
+    ) -> Constraint {
         let Relation { body, limits } = Relation::between(lower, variable, upper);
         let fits = body.broadcast(variable.shape).check().and(self.0.variable(variable.key).map(drop));
         if self.accept(fits) {
@@ -75,7 +80,7 @@ impl Problem {
         let data = ParameterData { key, name: name.into(), sign, values: Arc::default() };
         self.edit().parameters.push(data);
         let parameter = Parameter { key, shape: value.dimensions() };
-        let outcome = self.set(parameter, value);
+        let outcome = self.set_parameter(parameter, value);
         self.accept(outcome);
         parameter
     }
@@ -83,13 +88,18 @@ impl Problem {
     /// Gives a parameter a new value. A scalar is broadcast.
     ///
     /// # Errors
-    /// If the value has another shape, is not finite or has not the declared sign. The old value stays.
+    /// If the value has another shape, is not finite or breaks the declared sign. The old value stays.
     #[track_caller]
-    pub fn set(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
+    pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
         let data = self.0.parameter(parameter.key)?;
         let values = self.0.numbers(&value.to_expr(), parameter.shape)?;
         if let Some(&value) = values.iter().find(|&&value| !data.sign.allows(value)) {
-            return Err(ModelFault::WrongSign { name: data.name.clone(), value }.here());
+            return Err(ModelFault::WrongSign {
+                name: data.name.clone(),
+                declared: data.sign.in_words(),
+                value,
+            }
+            .here());
         }
         self.edit().parameters[parameter.key.index].values = values;
         Ok(())

@@ -43,7 +43,7 @@ impl Relation {
     #[track_caller]
     pub fn equal(left: impl ToExpr, right: impl ToExpr) -> Self {
         let (body, limit) = Self::gather(left.to_expr(), right.to_expr());
-        let limit = limit.check().map_or_else(Expr::from, |()| limit);
+        let limit = limit.check().map_or_else(Expr::invalid, |()| limit);
         Self::new(body, Limits::Equal(limit))
     }
 
@@ -52,7 +52,9 @@ impl Relation {
     pub fn between(lower: impl ToExpr, middle: impl ToExpr, upper: impl ToExpr) -> Self {
         let (lower, upper) = (lower.to_expr(), upper.to_expr());
         if !(lower.is_data() && upper.is_data()) {
-            let fault = Expr::fault(ModelFault::NeedsData { role: "a bound of a two-sided constraint" });
+            let fault = Expr::fault(ModelFault::NeedsData {
+                role: "a bound, or a limit of a two-sided constraint (write two constraints instead),",
+            });
             return Self::new(fault, Limits::Upper(Expr::default()));
         }
         Self::new(middle.to_expr(), Limits::Between(lower, upper))
@@ -68,11 +70,11 @@ impl Relation {
     #[track_caller]
     fn new(mut body: Expr, limits: Limits) -> Self {
         if let Err(error) = body.check() {
-            return Self { body: error.into(), limits };
+            return Self { body: Expr::invalid(error), limits };
         }
         for limit in limits.lower().into_iter().chain(limits.upper()) {
             body = match (limit.check_bound(), body.common_shape(limit)) {
-                (Err(error), _) => error.into(),
+                (Err(error), _) => Expr::invalid(error),
                 (Ok(()), Some(shape)) => body.broadcast(shape),
                 (Ok(()), None) => Expr::mismatch("compare", body.dimensions(), limit.dimensions()),
             };

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::{Settings, Solution, Statistics, StopReason};
+use super::{Settings, Solution, Statistics};
 use crate::error::{Error, Result};
+use crate::status::Status;
 
 pub(super) type Observer<'a> = &'a mut dyn FnMut(&Solution) -> ControlFlow<()>;
 
@@ -38,12 +39,12 @@ impl<'a> Budget<'a> {
     }
 
     /// Takes one iteration from the budget, or says which limit forbids it.
-    pub(super) fn spend(&mut self) -> Option<StopReason> {
+    pub(super) fn spend(&mut self) -> Option<Status> {
         if self.iterations >= self.settings.max_iterations {
-            return Some(StopReason::IterationLimit);
+            return Some(Status::IterationLimit);
         }
         if self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
-            return Some(StopReason::TimeLimit);
+            return Some(Status::TimeLimit);
         }
         self.iterations += 1;
         None

@@ -4,13 +4,14 @@
 //! look for a ray. If there is none, the run goes on with more patience, and after that starts again
 //! with other strategies.
 
+use super::Solution;
 use super::budget::Budget;
 use super::route::{Ray, Route};
 use super::watch::Watch;
-use super::{Solution, StopReason};
 use crate::error::Result;
 use crate::method::{Breakdown, InteriorPoint, Progress, Strategy};
 use crate::program::{Candidate, Qp, auxiliary};
+use crate::status::Status;
 
 /// The checker is asked once the method's own errors are within this many tolerances. Scaling makes
 /// the two differ, and no point counts as optimal that the method would not call close.
@@ -23,7 +24,7 @@ const RAY_SUSPICION: f64 = 1e-4;
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 30;
 
-/// A ray must cancel to nine digits, so the programs that find one are solved as far as they go.
+/// A ray must cancel to twelve digits, so the programs that find one are solved as far as they go.
 const AUXILIARY_TOLERANCE: f64 = 1e-12;
 
 pub(super) enum Verdict {
@@ -31,14 +32,14 @@ pub(super) enum Verdict {
     Infeasible(Vec<f64>),
     /// The dual is infeasible. Whether the primal is feasible is still open.
     Improving(Vec<f64>),
-    Stopped(StopReason, Solution),
+    Stopped(Status, Solution),
 }
 
 /// How a stretch of iterations ended.
 enum End {
     Optimal(Box<Solution>),
     Ray(Ray),
-    Stopped(StopReason),
+    Stopped(Status),
     Stalled,
     BrokeDown,
 }
@@ -62,8 +63,8 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
         End::Ray(Ray::Farkas(multipliers)) => return Ok(Verdict::Infeasible(multipliers)),
         End::Ray(Ray::Improving(direction)) => return Ok(Verdict::Improving(direction)),
         End::Stopped(reason) => reason,
-        End::BrokeDown if run.best_error.is_infinite() => StopReason::NumericalError,
-        End::Stalled | End::BrokeDown => StopReason::Inaccurate,
+        End::BrokeDown if run.best_error.is_infinite() => Status::NumericalError,
+        End::Stalled | End::BrokeDown => Status::Inaccurate,
     };
     Ok(Verdict::Stopped(reason, route.assess(&run.best, run.budget.statistics())?))
 }
@@ -129,11 +130,11 @@ impl Run<'_, '_> {
         if is_close || self.budget.observer.is_some() {
             let solution = route.assess(&self.current, self.budget.statistics())?;
             let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
-            if is_close && solution.measures.error <= tolerance {
+            if is_close && solution.accuracy() <= tolerance {
                 return Ok(Some(End::Optimal(Box::new(solution))));
             }
             if wish.is_some_and(|wish| wish.is_break()) {
-                return Ok(Some(End::Stopped(StopReason::Interrupted)));
+                return Ok(Some(End::Stopped(Status::Interrupted)));
             }
         }
         let n = self.current.x.len();

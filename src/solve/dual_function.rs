@@ -9,12 +9,16 @@ use crate::duality::Lagrangian;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
-use crate::model::expr::functions::{stack, sum};
+use crate::model::expr::functions::{dot, stack};
 use crate::model::{Expr, Limits, Multipliers, Point, Problem, Relation, Sense};
 use crate::program::{Program, lower_objective};
+use crate::status::Status;
 
 /// With no constraints a solve is one Newton step, so accuracy comes cheap.
 const SOLVE_TOLERANCE: f64 = 1e-10;
+
+/// The shares of the tolerance that are forgiven in turn. The least that works moves the minimiser least.
+const FRICTIONS: [f64; 3] = [1e-6, 1e-3, 1.0];
 
 /// The dual function at some multipliers.
 #[derive(Clone, Debug)]
@@ -28,7 +32,7 @@ pub enum DualValue {
         /// Where it is attained. The constraints' values there, from [`Problem::constraint_at`], are a
         /// supergradient of the dual function.
         minimizer: Point,
-        /// A bound on the slopes that were taken for zero, over one plus the largest term of any slope.
+        /// A bound on the slopes that were taken for zero, each over one plus the size of its own terms.
         forgiven: f64,
     },
     /// The Lagrangian has no lower bound.
@@ -65,28 +69,37 @@ impl Lagrangian {
 
         // Where nothing curves, the slope must vanish.
         let unit = objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked());
-        let (flat, scale) = (flat_columns(&program), unit + norm_inf(&program.linear_terms));
-        let slopes: Vec<f64> =
-            program.qp.linear.iter().zip(&flat).map(|(&q, &flat)| if flat { q } else { 0.0 }).collect();
-        let forgiven = norm_inf(&slopes) / scale;
+        let (flat, scales): (_, Vec<f64>) =
+            (flat_columns(&program), program.linear_terms.iter().map(|size| unit + size).collect());
+        let shares: Vec<f64> =
+            (0..flat.len()).map(|j| if flat[j] { -program.qp.linear[j] / scales[j] } else { 0.0 }).collect();
+        let mut forgiven = norm_inf(&shares);
         if forgiven > self.tolerance {
-            let direction = Point::from_columns(problem, slopes.iter().map(|slope| -slope).collect());
-            return Ok(DualValue::MinusInfinity { direction: Some(direction) });
+            let downhill = shares
+                .iter()
+                .zip(scales)
+                .map(|(share, scale)| if share.abs() > self.tolerance { share * scale } else { 0.0 });
+            return Ok(DualValue::MinusInfinity {
+                direction: Some(Point::from_columns(problem, downhill.collect())),
+            });
         }
-        let (columns, forgiven) = match closed_form(&program) {
-            Some(columns) => (columns, forgiven),
+        let columns = match closed_form(&program) {
+            Some(columns) => columns,
             None => {
                 let (free, settings) =
                     (unconstrained(problem, function, &flat), Settings::new().tolerance(SOLVE_TOLERANCE));
-                let (outcome, forgiven) = match free.solve_with(&settings)? {
-                    optimal @ Outcome::Optimal(_) => (optimal, forgiven),
-                    _ => (with_friction(free, self.tolerance * scale).solve_with(&settings)?, self.tolerance),
-                };
+                let mut outcome = free.solve_with(&settings)?;
+                for friction in FRICTIONS.map(|share| share * self.tolerance) {
+                    if outcome.status() != Status::Optimal && friction > 0.0 {
+                        outcome = with_friction(free.clone(), friction, &scales).solve_with(&settings)?;
+                        forgiven = forgiven.max(friction);
+                    }
+                }
                 if let Outcome::Unbounded(ray) = outcome {
                     let direction = Point::from_columns(problem, own_columns(problem, &ray.direction)?);
                     return Ok(DualValue::MinusInfinity { direction: Some(direction) });
                 }
-                (own_columns(problem, outcome.optimal()?.point())?, forgiven)
+                own_columns(problem, outcome.optimal()?.point())?
             }
         };
         let minimizer = Point::from_columns(problem, columns);
@@ -142,14 +155,14 @@ fn unconstrained(problem: &Problem, function: Expr, flat: &[bool]) -> Problem {
     free
 }
 
-/// Adds `friction·‖x‖₁` to the objective. It is then bounded below exactly if changing each slope by at
-/// most `friction` would make it so, which is what forgiving means where the Hessian is singular.
-fn with_friction(mut free: Problem, friction: f64) -> Problem {
+/// Adds `friction·Σ scalesⱼ|xⱼ|` to the objective. It is then bounded below exactly if changing each slope
+/// by that much would make it so, which is what forgiving means where the Hessian is singular.
+fn with_friction(mut free: Problem, friction: f64, scales: &[f64]) -> Problem {
     let x = stack(free.model().variables.iter().map(|block| &block.body));
     let (size, objective) = (free.vector("size", x.len()), free.model().objective.clone());
     free.constrain("above", Relation::at_least(size, &x));
-    free.constrain("below", Relation::at_least(size, -x));
-    free.minimize(objective + friction * sum(size));
+    free.constrain("below", Relation::at_least(size, -&x));
+    free.minimize(objective + friction * dot(&scales[..x.len()], size));
     free
 }
 

@@ -12,7 +12,7 @@ mod watch;
 use std::ops::ControlFlow;
 
 pub use dual_function::DualValue;
-pub use outcome::{Infeasibility, Outcome, Solution, Statistics, StopReason, Stopped, Unboundedness};
+pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
 pub use settings::Settings;
 
 use crate::check;
@@ -68,7 +68,7 @@ impl Dual {
     }
 
     /// The primal point and multipliers that a solution of the dual stands for. The objectives and
-    /// residuals are measured afresh, on the primal.
+    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for.
     ///
     /// # Errors
     /// If the solution is not one of [`problem`](Self::problem).
@@ -78,10 +78,11 @@ impl Dual {
         solution.multipliers().check_in(model)?;
         let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
         let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
-        let stated = lower(self.primal.model(), Settings::new().threads)?.unchecked();
-        let candidate = Bridge::new(self)?.cross(&stated.qp, &of_dual, Kind::Point);
+        let dual = self.with_parameters_of(solution.point().problem());
+        let stated = lower(dual.primal.model(), Settings::new().threads)?.unchecked();
+        let candidate = Bridge::new(&dual)?.cross(&stated.qp, &of_dual, Kind::Point);
         let measures = check::measure(&stated, &candidate)?;
-        Ok(Solution::new(&self.primal, candidate, measures, solution.statistics()))
+        Ok(Solution::new(&dual.primal, candidate, measures, solution.statistics()))
     }
 }
 

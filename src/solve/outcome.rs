@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel};
 use crate::model::{Constraint, FeatureVector, Multipliers, Point, Problem, ToExpr, Value, Variable};
 use crate::program::Candidate;
+use crate::status::Status;
 
 /// How a solve ended. The first three are claims, and each was checked on the problem as stated.
 #[derive(Clone, Debug)]
@@ -38,20 +39,13 @@ impl Outcome {
         }
     }
 
-    /// `optimal`, `infeasible`, `unbounded`, `inaccurate`, `iteration_limit`, `time_limit`,
-    /// `numerical_error` or `interrupted`.
-    pub fn status(&self) -> &'static str {
+    /// The outcome in a word.
+    pub fn status(&self) -> Status {
         match self {
-            Self::Optimal(_) => "optimal",
-            Self::Infeasible(_) => "infeasible",
-            Self::Unbounded(_) => "unbounded",
-            Self::Stopped(stopped) => match stopped.reason {
-                StopReason::Inaccurate => "inaccurate",
-                StopReason::IterationLimit => "iteration_limit",
-                StopReason::TimeLimit => "time_limit",
-                StopReason::NumericalError => "numerical_error",
-                StopReason::Interrupted => "interrupted",
-            },
+            Self::Optimal(_) => Status::Optimal,
+            Self::Infeasible(_) => Status::Infeasible,
+            Self::Unbounded(_) => Status::Unbounded,
+            Self::Stopped(stopped) => stopped.reason,
         }
     }
 
@@ -103,25 +97,9 @@ pub struct Unboundedness {
 #[non_exhaustive]
 pub struct Stopped {
     /// Why it ended.
-    pub reason: StopReason,
+    pub reason: Status,
     /// The best point so far. Its residuals say how good that is.
     pub best: Solution,
-}
-
-/// Why a run ended without a claim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StopReason {
-    /// Progress ended short of the tolerance.
-    Inaccurate,
-    /// [`Settings::max_iterations`](crate::Settings::max_iterations) was reached.
-    IterationLimit,
-    /// [`Settings::time_limit`](crate::Settings::time_limit) was reached.
-    TimeLimit,
-    /// The linear algebra broke down.
-    NumericalError,
-    /// The observer asked to stop.
-    Interrupted,
 }
 
 /// A point and multipliers, with their standing on the problem as stated.
@@ -129,7 +107,7 @@ pub enum StopReason {
 pub struct Solution {
     point: Point,
     multipliers: Multipliers,
-    pub(super) measures: Measures,
+    measures: Measures,
     statistics: Statistics,
 }
 
@@ -162,8 +140,8 @@ impl Solution {
     /// # Errors
     /// If the vector is another problem's.
     #[track_caller]
-    pub fn function<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
-        self.point.function(w)
+    pub fn feature_value<K: Kernel>(&self, w: &FeatureVector<K>) -> Result<Expansion<K>> {
+        self.point.feature_value(w)
     }
 
     /// The value of any expression, with the parameters as they were when the problem was solved.
@@ -222,6 +200,12 @@ impl Solution {
     /// The largest entry of the Lagrangian's gradient, over one plus the largest of its terms.
     pub fn dual_residual(&self) -> f64 {
         self.measures.dual_residual
+    }
+
+    /// The least tolerance at which this passes as optimal. An iterate, a stopped run's best point and
+    /// a recovered solution carry no status, and this says how near they are to one.
+    pub fn accuracy(&self) -> f64 {
+        self.measures.error
     }
 
     /// The work that was done to get here.

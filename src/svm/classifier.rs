@@ -10,15 +10,19 @@ use super::primal::{Margin, Primal};
 use super::{Machine, Model};
 use crate::duality::Dual;
 use crate::error::{Error, Result, positive};
-use crate::kernel::{Expansion, Kernel, Points};
+use crate::kernel::{Dataset, Expansion, Kernel};
 use crate::model::{Point, Problem};
 use crate::solve::{Outcome, Settings, Solution, Statistics};
+use crate::status::Status;
 
 /// Tighter than the solver's default, so that the multipliers of rows off the margin are negligible.
 const DEFAULT_TOLERANCE: f64 = 1e-10;
 
-/// A run that stalls short of its tolerance still gives a model if the model's own gap is this small.
-const USABLE_GAP: f64 = 1e-6;
+/// A run that stalls short of that still gives a model if it passes at the solver's usual tolerance.
+const USABLE_ACCURACY: f64 = 1e-8;
+
+/// The most that the returned model's own gap may be, relative to its objective.
+const USABLE_GAP: f64 = 1e-4;
 
 /// A multiplier is idle if its share of the largest is below this times its row's room,
 const IDLE_RATIO: f64 = 1e-3;
@@ -100,7 +104,7 @@ impl<K: Kernel + Clone> Classifier<K> {
     /// # Errors
     /// Unless there is a finite label for each point, with two distinct values, and the settings are
     /// in range.
-    pub fn primal(&self, points: &Points<K::Input>, labels: &[f64]) -> Result<Problem> {
+    pub fn primal(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<Problem> {
         Ok(self.state(points, labels)?.0.problem)
     }
 
@@ -109,34 +113,26 @@ impl<K: Kernel + Clone> Classifier<K> {
     /// # Errors
     /// As for [`primal`](Self::primal) and [`Problem::solve`]; [`Error::NotSeparable`] if a hard margin
     /// does not exist; and [`Error::NotOptimal`] if the solver does not converge.
-    pub fn fit(&self, points: &Points<K::Input>, labels: &[f64]) -> Result<Fit<K>> {
+    pub fn fit(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<Fit<K>> {
         let started = Instant::now();
         let (primal, classes, y) = self.state(points, labels)?;
         let dual = primal.problem.dual_on(self.settings.threads)?;
         let outcome = dual.solve_primal(&self.settings)?;
-        let not_optimal = Error::NotOptimal { status: outcome.status() };
-        let (solution, is_optimal) = match outcome {
-            Outcome::Optimal(solution) => (solution, true),
-            Outcome::Stopped(stopped) => (stopped.best, false),
+        let solution = match outcome {
             Outcome::Infeasible(_) => return Err(Error::NotSeparable),
-            Outcome::Unbounded(_) => return Err(not_optimal),
+            Outcome::Stopped(stopped) if stopped.best.accuracy() <= USABLE_ACCURACY => stopped.best,
+            outcome => outcome.optimal()?,
         };
-        match self.extract(&primal, &dual, &solution, points, (classes, &y)) {
-            Ok(fit)
-                if fit.gap.abs()
-                    <= fit.primal_objective.abs()
-                        * if is_optimal { self.settings.tolerance.sqrt().max(1e-4) } else { USABLE_GAP } =>
-            {
-                Ok(Fit { statistics: Statistics { elapsed: started.elapsed(), ..fit.statistics }, ..fit })
-            }
-            _ if !is_optimal => Err(not_optimal),
-            Ok(_) => Err(Error::NotOptimal { status: "inaccurate" }),
-            Err(error) => Err(error),
-        }
+        let mut fit = self.extract(&primal, &dual, &solution, points, (classes, &y))?;
+        fit.statistics.elapsed = started.elapsed();
+        // The solver's tolerance is partly absolute, so a tiny objective needs this test of its own.
+        let is_converged =
+            fit.gap.abs() <= USABLE_GAP.max(self.settings.tolerance.sqrt()) * fit.primal_objective.abs();
+        if is_converged { Ok(fit) } else { Err(Error::NotOptimal { status: Status::Inaccurate }) }
     }
 
     /// The primal, the two labels with the larger first, and each row's sign.
-    fn state(&self, points: &Points<K::Input>, labels: &[f64]) -> Result<(Primal<K>, [f64; 2], Vec<f64>)> {
+    fn state(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<(Primal<K>, [f64; 2], Vec<f64>)> {
         if labels.len() != points.len() {
             return Err(Error::argument("the number of labels", "that of the points", labels.len()));
         }
@@ -190,13 +186,13 @@ impl<K: Kernel + Clone> Classifier<K> {
         primal: &Primal<K>,
         dual: &Dual,
         solution: &Solution,
-        points: &Points<K::Input>,
+        points: &Dataset<K::Input>,
         (labels, y): ([f64; 2], &[f64]),
     ) -> Result<Fit<K>> {
         let (problem, level) = (&primal.problem, solution.evaluate(&primal.level)?[0]);
-        if level <= 0.0
-            || solution.gap() > USABLE_GAP.sqrt() * solution.objective().abs()
-                && matches!(self.margin, Margin::Nu(_))
+        // Too small a ν has the solution w = 0, ρ = 0, whose objective cannot be told from its gap.
+        if matches!(self.margin, Margin::Nu(_))
+            && (level <= 0.0 || solution.gap() > USABLE_GAP * solution.objective().abs())
         {
             return Err(Error::argument(
                 "nu",
@@ -208,7 +204,7 @@ impl<K: Kernel + Clone> Classifier<K> {
         let alphas = drop_idle_rows(solution.multiplier(primal.reaches)?, room.as_slice(), y);
         let betas = alphas.component_mul(&DVector::from_column_slice(y));
 
-        let mut point = solution.point().clone().with_function(&primal.w, &betas)?;
+        let mut point = solution.point().clone().with_feature_value(&primal.w, &betas)?;
         let scores = problem.evaluate(&primal.scores, &point)?;
         let mut inflation = 1.0;
         match primal.slack {

@@ -8,7 +8,7 @@
 //! use karush::svm::Classifier;
 //!
 //! // Exclusive or: no line separates it, but a conic does.
-//! let points = Points::from_rows([[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]])?;
+//! let points = Dataset::from_rows([[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]])?;
 //! let labels = [1.0, 1.0, -1.0, -1.0];
 //! let by_line = Classifier::new(Linear).hard_margin().fit(&points, &labels);
 //! assert!(matches!(by_line, Err(karush::Error::NotSeparable)));

@@ -5,7 +5,7 @@ use std::fmt;
 use nalgebra::DVector;
 
 use crate::error::{Error, Result};
-use crate::kernel::{Expansion, Kernel, Points};
+use crate::kernel::{Dataset, Expansion, Kernel};
 
 /// Which formulation a model came from. Prediction is the same, but a model file records it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ impl<K: Kernel> Model<K> {
     ///
     /// # Errors
     /// If the kernel overflows on a point.
-    pub fn decision_function(&self, points: &Points<K::Input>) -> Result<DVector<f64>> {
+    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
         let values = self.weights.evaluate_all(points).add_scalar(self.bias);
         match values.iter().position(|value| !value.is_finite()) {
             Some(row) => {
@@ -56,7 +56,7 @@ impl<K: Kernel> Model<K> {
     ///
     /// # Errors
     /// As for [`decision_function`](Self::decision_function).
-    pub fn predict(&self, points: &Points<K::Input>) -> Result<Vec<f64>> {
+    pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<f64>> {
         Ok(self
             .decision_function(points)?
             .iter()

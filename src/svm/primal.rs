@@ -1,7 +1,7 @@
 //! The primal problems of the classifiers. No dual is written here, or anywhere.
 
 use crate::constraint;
-use crate::kernel::{Kernel, Points};
+use crate::kernel::{Dataset, Kernel};
 use crate::model::expr::functions::{constant, dot, sum, times};
 use crate::model::{Constraint, Expr, FeatureVector, Problem, ToExpr, Variable};
 
@@ -30,7 +30,7 @@ impl<K: Kernel> Primal<K> {
     pub(super) fn new(
         kernel: K,
         margin: Margin,
-        points: &Points<K::Input>,
+        points: &Dataset<K::Input>,
         y: &[f64],
         weights: &[f64],
     ) -> Self {

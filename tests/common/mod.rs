@@ -41,11 +41,11 @@ pub fn sines(rows: usize, columns: usize) -> DMatrix<f64> {
 }
 
 /// Sixty points on two rings whose radii wobble by `spread`, labelled +1 inside and −1 outside.
-pub fn rings(spread: f64) -> (Points, Vec<f64>) {
+pub fn rings(spread: f64) -> (Dataset, Vec<f64>) {
     let labels = tabulate(60, |i| if i % 2.0 == 1.0 { 1.0 } else { -1.0 });
     let point = |(i, y): (f64, &f64)| {
         let radius = 1.5 - 0.5 * y + spread * (i * i).sin();
         [radius * (2.4 * i).cos(), radius * (2.4 * i).sin()]
     };
-    (Points::from_rows((1..=60).map(f64::from).zip(&labels).map(point)).unwrap(), labels)
+    (Dataset::from_rows((1..=60).map(f64::from).zip(&labels).map(point)).unwrap(), labels)
 }

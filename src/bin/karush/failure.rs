@@ -18,9 +18,11 @@ impl Failure {
     pub fn about(file: &Path) -> impl Fn(Error) -> Self {
         move |error| match error {
             Error::Parse { .. } | Error::Io { .. } => error.into(),
-            Error::NotOptimal { .. } | Error::NotSeparable => {
-                Self::Inconclusive(Some(format!("{}: {error}", file.display())))
-            }
+            Error::NotOptimal { .. } => Self::Inconclusive(Some(format!(
+                "{}: {error}; centring and scaling the features may help",
+                file.display()
+            ))),
+            Error::NotSeparable => Self::Inconclusive(Some(format!("{}: {error}", file.display()))),
             // The line of this program that built the model would mean nothing to its user.
             Error::Model { fault, .. } => Self::Refused(format!("{}: {fault}", file.display())),
             _ => Self::Refused(format!("{}: {error}", file.display())),
@@ -40,6 +42,15 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Refused(error.to_string())
+    }
+}
+
+/// Refuses an output that would replace one of the command's own inputs.
+pub fn keep_inputs(output: &Path, inputs: &[&Path]) -> Result<(), Failure> {
+    let target = output.canonicalize().ok().filter(|target| target.is_file());
+    match inputs.iter().any(|input| target.is_some() && input.canonicalize().ok() == target) {
+        true => Err(Failure::Refused(format!("{}: cannot write it: it is also an input", output.display()))),
+        false => Ok(()),
     }
 }
 

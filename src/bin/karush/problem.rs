@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use karush::format::{self, Reader};
 use karush::{Outcome, Problem, Settings, Solution};
 
-use crate::failure::{Failure, json, log, print};
+use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
 
 #[derive(Args)]
@@ -22,8 +22,10 @@ struct Input {
 }
 
 impl Input {
-    fn read(&self) -> Result<Problem, Failure> {
-        Ok(Reader::new().relax(self.relax).read(&self.file)?)
+    /// Reads the problem, unless `output` would then replace it.
+    fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
+        output.map_or(Ok(()), |output| keep_inputs(output, &[&self.file]))?;
+        Ok(Reader::new().relax_integers(self.relax).read(&self.file)?)
     }
 }
 
@@ -41,7 +43,7 @@ pub struct Solve {
     #[arg(long, default_value = "auto")]
     method: Method,
     /// The most that the relative residuals and gap may be
-    #[arg(long, value_name = "T", default_value = "1e-8")]
+    #[arg(long, value_name = "T", default_value = "1e-8", value_parser = tolerance)]
     tol: f64,
     /// The most iterations
     #[arg(long, value_name = "N", default_value_t = 1000)]
@@ -66,6 +68,10 @@ pub struct Solve {
     output: Option<PathBuf>,
 }
 
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&value| value > 0.0 && value < 1.0).ok_or("expected a number between 0 and 1")
+}
+
 fn seconds(text: &str) -> Result<Duration, String> {
     match text.parse::<f64>() {
         Ok(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
@@ -75,7 +81,7 @@ fn seconds(text: &str) -> Result<Duration, String> {
 
 impl Solve {
     pub fn run(self) -> Result<(), Failure> {
-        let problem = self.input.read()?;
+        let problem = self.input.read(self.output.as_ref())?;
         let settings =
             Settings::new().tolerance(self.tol).max_iterations(self.max_iter).threads(self.threads);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
@@ -123,7 +129,7 @@ pub struct Dual {
 impl Dual {
     pub fn run(self) -> Result<(), Failure> {
         let blame = Failure::about(&self.input.file);
-        let dual = self.input.read()?.dual().map_err(&blame)?;
+        let dual = self.input.read(self.output.as_ref())?.dual().map_err(&blame)?;
         match &self.output {
             Some(path) => format::write(dual.problem(), path).map_err(blame),
             None => print(&format!("{dual:#}")),
@@ -141,6 +147,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<(), Failure> {
-        format::write(&self.input.read()?, &self.output).map_err(Failure::about(&self.input.file))
+        format::write(&self.input.read(Some(&self.output))?, &self.output)
+            .map_err(Failure::about(&self.input.file))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use karush::{Multipliers, Outcome, Problem, Sense, Solution};
+use karush::{Constraint, Multipliers, Outcome, Problem, Sense, Solution};
 use serde::Serialize;
 
 /// Raised when a key changes its meaning, so that stored solutions can be told apart.
@@ -14,7 +14,7 @@ const LISTED: usize = 20;
 #[derive(Default, Serialize)]
 pub struct Report {
     format_version: u32,
-    status: &'static str,
+    status: String,
     objective: Option<f64>,
     dual_objective: Option<f64>,
     gap: Option<f64>,
@@ -27,13 +27,16 @@ pub struct Report {
     column_duals: Option<Vec<f64>>,
     row_names: Vec<String>,
     row_duals: Option<Vec<f64>>,
+    /// The variable or row whose limits cross. Its two weights cancel, so the duals cannot show it.
+    #[serde(skip)]
+    crossed: Option<String>,
 }
 
 impl Report {
     pub fn new(problem: &Problem, outcome: &Outcome) -> Self {
         let report = Self {
             format_version: FORMAT_VERSION,
-            status: outcome.status(),
+            status: outcome.status().to_string(),
             iterations: outcome.statistics().iterations,
             solve_seconds: outcome.statistics().elapsed.as_secs_f64(),
             column_names: problem.variable_names().collect(),
@@ -44,7 +47,10 @@ impl Report {
             Outcome::Optimal(solution) => report.with_solution(solution, problem.sense()),
             Outcome::Stopped(stopped) => report.with_solution(&stopped.best, problem.sense()),
             // A ray has no sense: a positive entry weighs a lower limit.
-            Outcome::Infeasible(proof) => report.with_duals(&proof.multipliers, -1.0),
+            Outcome::Infeasible(proof) => Self {
+                crossed: crossed(problem, &proof.multipliers),
+                ..report.with_duals(&proof.multipliers, -1.0)
+            },
             Outcome::Unbounded(proof) => Self { x: Some(proof.direction.entries().to_vec()), ..report },
             _ => report,
         }
@@ -71,6 +77,15 @@ impl Report {
             ..self
         }
     }
+}
+
+fn crossed(problem: &Problem, ray: &Multipliers) -> Option<String> {
+    let place = |limits: Constraint| {
+        let (lower, upper) = (ray.get(limits.lower()).ok()?, ray.get(limits.upper()).ok()?);
+        lower.iter().zip(&upper).position(|(lower, upper)| lower.min(*upper) > 0.0)
+    };
+    let variable = place(problem.find_variable("x")?.bounds()).and_then(|k| problem.variable_names().nth(k));
+    variable.or_else(|| problem.constraint_names().nth(place(problem.find_constraint("rows")?)?))
 }
 
 /// Ten significant digits, with an exponent only where one is needed.
@@ -106,6 +121,9 @@ impl fmt::Display for Report {
             value.map_or(Ok(()), |value| writeln!(f, "{name:15} {value:.1e}"))?;
         }
         writeln!(f, "iterations      {} in {:.3} s", self.iterations, self.solve_seconds)?;
+        if let Some(name) = &self.crossed {
+            return writeln!(f, "\nThe lower limit of {} is above its upper limit.", name.escape_debug());
+        }
         let is_ray = self.objective.is_none();
         list(
             f,
@@ -119,6 +137,7 @@ impl fmt::Display for Report {
             &self.row_names,
             self.row_duals.as_deref(),
         )?;
+        list(f, "and of the bounds", &self.column_names, self.column_duals.as_deref().filter(|_| is_ray))?;
         if self.column_names.len().max(self.row_names.len()) > LISTED {
             writeln!(f, "\n--json or -o gives every value.")?;
         }

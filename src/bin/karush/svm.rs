@@ -11,7 +11,7 @@ use karush::kernel::{Polynomial, Rbf, Standard};
 use karush::svm::Classifier;
 use serde_json::json;
 
-use crate::failure::{Failure, json, print};
+use crate::failure::{Failure, json, keep_inputs, print};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -86,16 +86,16 @@ pub struct Train {
     #[arg(short = 'r', default_value_t = 0.0)]
     coef0: f64,
     /// The price of slack in C-SVC; `inf` for a hard margin
-    #[arg(short, default_value_t = 1.0)]
+    #[arg(short, default_value_t = 1.0, value_parser = positive)]
     cost: f64,
     /// The nu of nu-SVC
-    #[arg(short, default_value_t = 0.5)]
+    #[arg(short, default_value_t = 0.5, value_parser = positive)]
     nu: f64,
     /// Multiply the cost for one class; also written as LIBSVM does, -wLABEL WEIGHT
     #[arg(long, num_args = 2, value_names = ["LABEL", "WEIGHT"])]
     weight: Vec<f64>,
     /// LIBSVM's tolerance. Training goes on to 1e-10, or to this if it is smaller
-    #[arg(short, default_value_t = 0.001)]
+    #[arg(short, default_value_t = 0.001, value_parser = positive)]
     epsilon: f64,
     /// LIBSVM's cache size; accepted, and not needed
     #[arg(short = 'm', value_name = "MB")]
@@ -112,6 +112,10 @@ pub struct Train {
     data: PathBuf,
     /// Where to write the model [default: DATA's name with .model, in this folder]
     model: Option<PathBuf>,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a positive number")
 }
 
 impl Train {
@@ -132,18 +136,17 @@ impl Train {
             .weight
             .chunks(2)
             .fold(classifier, |classifier, pair| classifier.class_weight(pair[0], pair[1]));
-        Ok(weighted.settings(
-            Settings::new().tolerance(self.epsilon.clamp(f64::MIN, 1e-10)).threads(self.common.threads),
-        ))
+        Ok(weighted.settings(Settings::new().tolerance(self.epsilon.min(1e-10)).threads(self.common.threads)))
     }
 
     fn run(self) -> Result<(), Failure> {
-        let (data, blame) = (libsvm::read_data(&self.data)?, Failure::about(&self.data));
-        data.labels.iter().copied().try_for_each(libsvm::check_label).map_err(&blame)?;
-        let fit = self.classifier(data.largest_index)?.fit(&data.points, &data.labels).map_err(&blame)?;
         let beside_data =
             || PathBuf::from(self.data.file_name().unwrap_or_default()).with_added_extension("model");
         let path = self.model.clone().unwrap_or_else(beside_data);
+        keep_inputs(&path, &[&self.data])?;
+        let (data, blame) = (libsvm::read_data(&self.data)?, Failure::about(&self.data));
+        data.labels.iter().copied().try_for_each(libsvm::check_label).map_err(&blame)?;
+        let fit = self.classifier(data.largest_index)?.fit(&data.points, &data.labels).map_err(&blame)?;
         libsvm::write_model(&fit.model, &path)?;
 
         let (iterations, seconds) = (fit.statistics.iterations, fit.statistics.elapsed.as_secs_f64());
@@ -181,6 +184,7 @@ pub struct Predict {
 
 impl Predict {
     fn run(self) -> Result<(), Failure> {
+        keep_inputs(&self.output, &[&self.data, &self.model])?;
         let (model, data) = (libsvm::read_model(&self.model)?, libsvm::read_data(&self.data)?);
         let started = Instant::now();
         let predictions = model.predict(&data.points).map_err(Failure::about(&self.data))?;

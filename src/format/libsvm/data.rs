@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::format::file;
 use crate::format::number::{Parsed, finite, quoted};
-use crate::kernel::{Points, Sample};
+use crate::kernel::{Dataset, Sample};
 
 /// The largest index that LIBSVM's own programs can hold.
 const MAX_INDEX: u32 = i32::MAX as u32;
@@ -15,7 +15,7 @@ const MAX_INDEX: u32 = i32::MAX as u32;
 #[non_exhaustive]
 pub struct Data {
     /// One for each row.
-    pub points: Points,
+    pub points: Dataset,
     /// One for each row.
     pub labels: Vec<f64>,
     /// The largest index that appears, even with the value 0. LIBSVM's default γ is one over it.

@@ -4,15 +4,20 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use super::tokens::{Kind, Section, Tokens};
+use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword};
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::linalg::vector::Total;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
-    let mut reader =
-        Reader { tokens: Tokens::new(text), draft: Draft::default(), row_names: FxHashSet::default(), relax };
+    let mut reader = Reader {
+        tokens: Tokens::new(text),
+        draft: Draft::default(),
+        row_names: FxHashSet::default(),
+        folded_names: None,
+        relax,
+    };
     match reader.file() {
         Ok(()) => Ok(reader.draft),
         Err(cause) => Err(Error::parse(reader.tokens.last_line.max(1), cause)),
@@ -23,6 +28,8 @@ struct Reader<'a> {
     tokens: Tokens<'a>,
     draft: Draft<'a>,
     row_names: FxHashSet<&'a str>,
+    /// The variables of the objective and the rows in lower case, once they are needed.
+    folded_names: Option<FxHashSet<String>>,
     relax: bool,
 }
 
@@ -109,6 +116,9 @@ impl<'a> Reader<'a> {
         let token = self.tokens.peek(0);
         if token.kind != Kind::Name || token.text.eq_ignore_ascii_case("nan") {
             return self.unexpected("a number or a variable");
+        }
+        if is_arithmetic(token.text) {
+            return self.unexpected("a variable's name; LP format has no parentheses, division or `;`, and writes a square as `[ x^2 ]`");
         }
         Ok(self.draft.column(self.tokens.take().text))
     }
@@ -209,6 +219,11 @@ impl<'a> Reader<'a> {
 
     fn constraint(&mut self) -> Parsed<()> {
         let (row, label) = (self.draft.rows.len(), self.label());
+        if let Some(name) =
+            label.filter(|name| keyword(name).is_some() && self.tokens.peek(0).line > self.tokens.last_line)
+        {
+            return Err(format!("the section {} takes no colon", quoted(name)));
+        }
         if let Some(name) = label.filter(|name| !self.row_names.insert(name)) {
             return Err(format!("the row {} is declared twice", quoted(name)));
         }
@@ -232,8 +247,18 @@ impl<'a> Reader<'a> {
     }
 
     fn bound(&mut self) -> Parsed<()> {
-        let leading = self.leading_limit()?;
+        let (leading, known) = (self.leading_limit()?, self.draft.columns.len());
         let number = self.variable()?;
+        // A variable may first appear here, but hardly one that differs from another only by case.
+        if number == known {
+            let (name, earlier) = (self.draft.columns[number].name, &self.draft.columns[..known]);
+            let in_rows = self
+                .folded_names
+                .get_or_insert_with(|| earlier.iter().map(|column| column.name.to_lowercase()).collect());
+            if in_rows.contains(&name.to_lowercase()) {
+                return Err(format!("unknown variable {}: names are case-sensitive", quoted(name)));
+            }
+        }
         let old = (self.draft.columns[number].lower.unwrap_or(0.0), self.draft.columns[number].upper);
         let is_free = leading.is_none() && self.tokens.skip("free");
         let (lower, upper) =

@@ -48,6 +48,14 @@ pub(super) fn keyword(word: &str) -> Option<Section> {
     })
 }
 
+/// Whether a name, though CPLEX might take it, is more likely arithmetic or another format's syntax:
+/// `2(x + y)`, `x/2`, `x²`, or a closing `;`.
+pub(super) fn is_arithmetic(name: &str) -> bool {
+    let is_unbalanced = name.starts_with('(') || name.matches('(').count() != name.matches(')').count();
+    let divides = name.rsplit_once('/').is_some_and(|(_, divisor)| divisor.parse::<f64>().is_ok());
+    is_unbalanced || divides || name.ends_with([';', ',', '²', '³'])
+}
+
 pub(super) fn is_infinity(word: &str) -> bool {
     word.eq_ignore_ascii_case("inf") || word.eq_ignore_ascii_case("infinity")
 }

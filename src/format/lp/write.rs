@@ -1,6 +1,6 @@
 //! Writes CPLEX LP. A two-sided row becomes two, since readers disagree on how to write one.
 
-use super::tokens::{is_infinity, keyword};
+use super::tokens::{is_arithmetic, is_infinity, keyword};
 use crate::format::number::{Exact, put};
 use crate::format::table::Table;
 use crate::model::Sense;
@@ -16,6 +16,7 @@ pub(in crate::format) fn legal_name(name: &str) -> String {
         _ => '_',
     };
     let name: String = name.chars().map(legal).collect();
+    let name = if is_arithmetic(&name) { name.replace(['(', ')', ';', ',', '²', '³'], "_") } else { name };
     let is_reserved = keyword(&name).is_some()
         || is_infinity(&name)
         || ["free", "nan"].iter().any(|word| name.eq_ignore_ascii_case(word));

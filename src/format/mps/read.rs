@@ -67,21 +67,30 @@ struct Reader<'a> {
     first_set: Option<&'a str>,
     latest_column: Option<usize>,
     among_integers: bool,
+    /// Every entry so far, once a column has been resumed and a repeat can be far from its twin.
+    places: Option<FxHashSet<(usize, usize)>>,
     hessian_places: FxHashSet<(usize, usize)>,
 }
 
 impl<'a> Reader<'a> {
     fn read(mut self, text: &'a str) -> Result<Draft<'a>, (usize, String)> {
         let mut fields = Vec::new();
-        for (number, line) in (1..).zip(text.lines()) {
-            if !line.starts_with('*') && !line.trim().is_empty() {
-                self.line(line, &mut fields).map_err(|cause| (number, cause))?;
-            }
-            if self.section == Section::End {
-                return Ok(self.draft);
-            }
+        let mut lines =
+            (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('*') && !line.trim().is_empty());
+        while self.section != Section::End {
+            let truncated = || (usize::MAX, "the file ends without ENDATA, so it may be truncated".into());
+            let (number, line) = lines.next().ok_or_else(truncated)?;
+            self.line(line, &mut fields).map_err(|cause| (number, cause))?;
         }
-        Err((usize::MAX, "the file ends without ENDATA, so it may be truncated".into()))
+        // Some collections append the quadratic part as a second problem, which must not pass for a comment.
+        match lines.find(|(_, line)| {
+            ["QUADOBJ", "QSECTION", "QMATRIX", "ENDATA"].iter().any(|word| line.starts_with(word))
+        }) {
+            Some((number, _)) => {
+                Err((number, "unexpected section after ENDATA; move it before the first ENDATA".into()))
+            }
+            None => Ok(self.draft),
+        }
     }
 
     fn line(&mut self, line: &'a str, fields: &mut Vec<&'a str>) -> Parsed<()> {
@@ -142,6 +151,11 @@ impl<'a> Reader<'a> {
         {
             return Err(format!("OBJNAME names the unknown row {}", quoted(name)));
         }
+        if self.section == Section::Matrix
+            && self.hessian_places.iter().any(|&(i, j)| !self.hessian_places.contains(&(j, i)))
+        {
+            return Err("the QMATRIX above is not symmetric; it lists both triangles, and QUADOBJ one".into());
+        }
         (self.section, self.first_set) = (section, None);
         Ok(true)
     }
@@ -196,13 +210,21 @@ impl<'a> Reader<'a> {
             }
             _ => (self.draft.column(fields[0]), &fields[1..]),
         };
+        if self.places.is_none() && column + 1 < self.draft.columns.len() {
+            self.places = Some(self.draft.matrix.iter().map(|&(i, j, _)| (i as usize, j as usize)).collect());
+        }
         self.latest_column = Some(column);
         if self.among_integers {
             allow_integer(self.draft.columns[column].name, self.relax)?;
         }
         for [name, value] in named_values(pairs)? {
             let (row, value) = (declared_row(&mut self.rows, name)?, finite(value)?);
-            if row.last_column.replace(column) == Some(column) {
+            let is_repeated = match row.kind {
+                Kind::Objective => self.draft.columns[column].cost.size > 0.0,
+                Kind::Dropped => false,
+                _ => self.places.as_mut().is_some_and(|places| !places.insert((row.number, column))),
+            };
+            if row.last_column.replace(column) == Some(column) || is_repeated {
                 return Err(format!("this column has a repeated entry in the row {}", quoted(name)));
             }
             match row.kind {
@@ -221,11 +243,13 @@ impl<'a> Reader<'a> {
     fn row_values(&mut self, fields: &[&'a str]) -> Parsed<()> {
         let (set, pairs) = fields.split_at(fields.len() % 2);
         let pairs = named_values(pairs)?;
-        if set.first().is_some_and(|set| self.is_later_set(set)) {
-            return Ok(());
-        }
+        let is_skipped = set.first().is_some_and(|set| self.is_later_set(set));
         for [name, word] in pairs {
             let row = declared_row(&mut self.rows, name)?;
+            if is_skipped {
+                limit(word)?;
+                continue;
+            }
             let slot = if self.section == Section::Rhs { &mut row.rhs } else { &mut row.range };
             if slot.replace(limit(word)?).is_some() {
                 return Err(format!("the row {} has a repeated entry in this section", quoted(name)));
@@ -251,6 +275,11 @@ impl<'a> Reader<'a> {
             (true, &[name, value]) => (None, name, limit(value)?),
             (true, &[set, name, value]) => (Some(set), name, limit(value)?),
             (false, &[name]) => (None, name, 0.0),
+            (false, &[name, ignored])
+                if self.draft.declared_column(ignored).is_err() && limit(ignored).is_ok() =>
+            {
+                (None, name, 0.0)
+            }
             (false, &[set, name]) => (Some(set), name, 0.0),
             (false, &[set, name, ignored]) => (Some(set), name, limit(ignored)?),
             _ => {
@@ -260,10 +289,10 @@ impl<'a> Reader<'a> {
                 ));
             }
         };
+        let number = self.draft.declared_column(name)?;
         if set.is_some_and(|set| self.is_later_set(set)) {
             return Ok(());
         }
-        let number = self.draft.declared_column(name)?;
         let column = &mut self.draft.columns[number];
         if matches!(kind.as_str(), "BV" | "LI" | "UI") {
             allow_integer(name, self.relax)?;

@@ -12,7 +12,7 @@ use crate::linalg::vector::Total;
 macro_rules! pass_faults {
     ($($operand:expr),+) => {$(
         if let Err(error) = $operand.check() {
-            return error.into();
+            return Expr::invalid(error);
         }
     )+};
 }
@@ -178,7 +178,7 @@ impl Expr {
         pass_faults!(self, other);
         let (left, right) = (self.dimensions(), other.dimensions());
         if left.columns != right.rows {
-            Self::mismatch("multiply", left, right)
+            Self::mismatch("take the matrix product (`times` and `dot` go entry by entry) of", left, right)
         } else if self.is_data() {
             self.product(false, other)
         } else if other.is_data() {
@@ -210,6 +210,7 @@ impl Expr {
             _ if self.dimensions() == Shape::SCALAR => self.clone(),
             Op::Uniform(value) => Self::folded(value * self.len() as f64, Shape::SCALAR),
             Op::Scale(factor, operand) => operand.summed().scaled(*factor),
+            Op::Broadcast(operand) => operand.scaled(self.len() as f64),
             _ => Self::node(Op::Sum(self.clone()), Shape::SCALAR),
         }
     }
@@ -281,6 +282,11 @@ impl Expr {
         match self.op() {
             _ if !self.is_data() => Self::fault(ModelFault::NeedsData { role: "a divisor" }),
             Op::Uniform(value) => Self::folded(value.recip(), self.dimensions()),
+            Op::Constant(Constant { entries, .. })
+                if entries.stored().len() < self.len() || entries.stored().contains(&0.0) =>
+            {
+                Self::fault(ModelFault::NotFinite { value: f64::INFINITY })
+            }
             Op::Scale(factor, operand) => operand.reciprocal().scaled(factor.recip()),
             Op::Broadcast(operand) => operand.reciprocal().broadcast(self.dimensions()),
             Op::Reciprocal(operand) => operand.clone(),

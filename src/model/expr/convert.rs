@@ -42,6 +42,13 @@ impl ToExpr for f64 {
     }
 }
 
+impl From<f64> for Expr {
+    #[track_caller]
+    fn from(value: f64) -> Self {
+        value.to_expr()
+    }
+}
+
 impl ToExpr for i32 {
     fn to_expr(&self) -> Expr {
         f64::from(*self).to_expr()

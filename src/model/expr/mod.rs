@@ -175,7 +175,7 @@ impl Expr {
     #[track_caller]
     pub(crate) fn node(op: Op, shape: Shape) -> Self {
         if let Some(error) = op.operands().iter().find_map(|operand| operand.check().err()) {
-            return error.into();
+            return Expr::invalid(error);
         }
         let traits = op.traits();
         if traits.nesting > MAX_NESTING {
@@ -193,9 +193,14 @@ impl Expr {
         Self(Some(Arc::new(Node { op, shape, traits, serial: next_serial(), location: Location::caller() })))
     }
 
+    /// An expression that reports `error` wherever it is used.
+    pub(crate) fn invalid(error: Error) -> Self {
+        Self::node(Op::Invalid(Box::new(error)), Shape::SCALAR)
+    }
+
     #[track_caller]
     pub(crate) fn fault(fault: ModelFault) -> Self {
-        fault.here().into()
+        Self::invalid(fault.here())
     }
 
     /// The fault that this expression holds, if any. An infinity is one, since this is no bound.
@@ -268,14 +273,6 @@ impl Expr {
         }
         found.sort_unstable_by_key(|node| node.serial());
         found
-    }
-}
-
-impl From<Error> for Expr {
-    /// An expression that reports `error` wherever it is used.
-    #[track_caller]
-    fn from(error: Error) -> Self {
-        Self::node(Op::Invalid(Box::new(error)), Shape::SCALAR)
     }
 }
 

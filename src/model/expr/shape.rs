@@ -64,6 +64,23 @@ impl Selection {
         (0..self.len()).map(|position| self.get(position))
     }
 
+    /// What stands between the brackets when these entries are picked from `shape`.
+    pub(crate) fn describe(&self, Shape { rows, columns }: Shape) -> String {
+        let place =
+            |k: usize| if columns == 1 { k.to_string() } else { format!("{},{}", k % rows, k / rows) };
+        let is_row = || self.iter().enumerate().all(|(j, k)| k == self.get(0) + j * rows);
+        match *self {
+            Self::Range { start, len: 1 } => place(start),
+            Self::Range { start, len } if columns > 1 && len == rows && len > 0 && start % len == 0 => {
+                format!(":,{}", start / len)
+            }
+            Self::Range { start, len } => format!("{start}..{}", start + len),
+            _ if self.len() == columns && is_row() => format!("{},:", self.get(0)),
+            _ if self.len() <= 8 => self.iter().map(place).collect::<Vec<_>>().join("; "),
+            _ => format!("{} entries", self.len()),
+        }
+    }
+
     /// The entries of this selection that `positions` picks.
     pub(crate) fn pick(&self, positions: &Self) -> Self {
         match (self, positions) {

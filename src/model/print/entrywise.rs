@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::number::{number, sum_of};
-use super::{Printer, heading, write_section};
+use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::linalg::vector::Total;
 use crate::model::expr::Op;
@@ -38,7 +38,11 @@ impl Printer<'_> {
         match sections() {
             Ok((objective, lines)) => [(heading(model), objective), ("subject to", lines), ("where", notes)]
                 .into_iter()
-                .try_for_each(|(heading, lines)| write_section(f, heading, &lines)),
+                .try_for_each(|(heading, mut lines)| {
+                    let count = lines.len();
+                    lines.truncate(self.most_entries);
+                    section(f, heading, lines, count)
+                }),
             Err(error) => writeln!(f, "a problem that cannot be worked out: {error}"),
         }
     }
@@ -63,7 +67,9 @@ impl Printer<'_> {
             }
         }
         let finish = |(sum, constant): (Vec<Term>, f64)| {
-            sum_of(sum.into_iter().chain([(constant, String::new())]).filter(|term| term.0 != 0.0))
+            let mut terms = sum.into_iter().chain([(constant, String::new())]).filter(|term| term.0 != 0.0);
+            let shown: Vec<Term> = terms.by_ref().take(self.most_entries).collect();
+            sum_of(shown.into_iter().chain(terms.next().map(|_| (1.0, "…".to_owned()))))
         };
         Ok(sums.into_iter().zip(terms.constant_values()).map(finish).collect())
     }

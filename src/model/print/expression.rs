@@ -2,9 +2,10 @@
 
 use super::number::{number, sum_of};
 use super::{MOST_SHOWN, Printer};
-use crate::model::expr::{Expr, Op, Selection, Shape};
+use crate::model::expr::{Expr, Op};
+use crate::model::store::FeatureData;
 
-/// Vectors up to this long are written out, where that is clearer than a letter or an index list.
+/// Vectors up to this long are written out, instead of getting a letter.
 const SHORT: usize = 8;
 
 /// The most nodes shown of one expression, which also bounds the depth of the recursion here.
@@ -35,19 +36,19 @@ impl Printer<'_> {
         if binding < needed { format!("({text})") } else { text }
     }
 
+    /// One side of a product. Beside `∘`, a matrix product needs parentheses.
+    fn factor(&mut self, expr: &Expr, symbol: &str) -> String {
+        let is_loose =
+            symbol == "∘" && matches!(expr.op(), Op::Product { .. } | Op::Transpose(_) | Op::Reciprocal(_));
+        self.show(expr, if is_loose { Binding::Atom } else { Binding::Product })
+    }
+
     fn render(&mut self, expr: &Expr) -> (String, Binding) {
         use Binding::{Atom, Product, Sum};
         let Some(budget) = self.budget.checked_sub(1) else { return ("…".into(), Atom) };
         self.budget = budget;
         if let Some(text) = self.numbers(expr) {
             return (text, Atom);
-        }
-        if let Some(entries) = is_scattered(expr).then(|| self.entrywise(expr)).flatten() {
-            return if expr.len() == 1 {
-                (entries.concat(), Sum)
-            } else {
-                (format!("({})", entries.join(", ")), Atom)
-            };
         }
         let model = self.model;
         let foreign = || "?".to_owned();
@@ -65,8 +66,16 @@ impl Printer<'_> {
             Op::Variable(key) => {
                 (model.variable(*key).map_or_else(|_| foreign(), |block| block.name.text.clone()), Atom)
             }
-            Op::FeatureValues(key, _) => {
-                (model.feature(*key).map_or_else(|_| foreign(), |w| format!("⟨{}, Φ(xᵢ)⟩", w.name)), Atom)
+            Op::FeatureValues(key, points) => {
+                let values = |w: &FeatureData| match w
+                    .gram
+                    .offset_of(points)
+                    .filter(|_| w.gram.order() > expr.len())
+                {
+                    Some(start) => format!("⟨{}, Φ(x[{start}..{}])⟩", w.name, start + expr.len()),
+                    None => format!("⟨{}, Φ(xᵢ)⟩", w.name),
+                };
+                (model.feature(*key).map_or_else(|_| foreign(), values), Atom)
             }
             Op::FeatureNorm(key) => {
                 (model.feature(*key).map_or_else(|_| foreign(), |w| format!("‖{}‖²", w.name)), Atom)
@@ -80,7 +89,7 @@ impl Printer<'_> {
                     Op::Reciprocal(divisor) => {
                         (format!("{}/{}", self.show(b, Product), self.show(divisor, Atom)), Product)
                     }
-                    _ => (format!("{}{symbol}{}", self.show(a, Product), self.show(b, Product)), Product),
+                    _ => (format!("{}{symbol}{}", self.factor(a, symbol), self.factor(b, symbol)), Product),
                 }
             }
             Op::Product { transposed, factors: [matrix, operand] } => {
@@ -89,10 +98,16 @@ impl Printer<'_> {
             }
             Op::Broadcast(operand) => self.render(operand),
             Op::Select(selection, operand) => {
-                (format!("{}[{}]", self.show(operand, Atom), places(selection, operand.dimensions())), Atom)
+                (format!("{}[{}]", self.show(operand, Atom), selection.describe(operand.dimensions())), Atom)
             }
-            Op::Scatter(selection, operand) => {
-                (format!("({} at [{}])", self.show(operand, Sum), places(selection, expr.dimensions())), Atom)
+            Op::Scatter(selection, operand) => (
+                format!("({} at [{}])", self.show(operand, Sum), selection.describe(expr.dimensions())),
+                Atom,
+            ),
+            Op::Transpose(operand)
+                if let Op::Product { transposed: true, factors: [right, left] } = operand.op() =>
+            {
+                (format!("{} {}", self.show(&left.transposed(), Atom), self.show(right, Atom)), Product)
             }
             Op::Transpose(operand) => (format!("{}ᵀ", self.show(operand, Atom)), Atom),
             Op::Reciprocal(operand) => (format!("1/{}", self.show(operand, Atom)), Product),
@@ -110,39 +125,22 @@ impl Printer<'_> {
         let mut shown = Vec::new();
         for (coefficient, part) in parts {
             match part.op() {
-                Op::Uniform(value) => shown.push((coefficient * value, String::new())),
-                Op::Sum(operand) => {
-                    shown.extend(self.total(operand).into_iter().map(|(c, text)| (coefficient * c, text)))
+                _ if let Some(value) = self.single_number(part) => {
+                    shown.push((coefficient * value, String::new()))
                 }
+                Op::Sum(operand) => shown.push((coefficient, self.total(operand))),
                 _ => shown.push((coefficient, self.show(part, Binding::Product))),
             }
         }
         shown.extend(is_cut.then(|| (1.0, "…".to_owned())));
+        let shown = collect_like_terms(shown);
         let binding = if shown.len() == 1 && shown[0].0 >= 0.0 { Binding::Product } else { Binding::Sum };
         (sum_of(shown), binding)
     }
 
     /// The sum of all the entries of `operand`, as a norm or an inner product where it is one.
-    fn total(&mut self, operand: &Expr) -> Vec<(f64, String)> {
-        let (weights, squared) = match operand.op() {
-            Op::Square(inner) => (None, Some(inner)),
-            Op::Times([weights, square]) if let Op::Square(inner) = square.op() => {
-                (Some(weights), Some(inner))
-            }
-            _ => (None, None),
-        };
-        let numbers = weights
-            .map_or(Some(vec![1.0; operand.len().min(SHORT)].into()), |weights| self.plain_values(weights));
-        if let (Some(inner), Some(numbers)) = (squared.filter(|inner| is_scattered(inner)), numbers)
-            && let Some(entries) = self.entrywise(inner)
-        {
-            return numbers
-                .iter()
-                .zip(entries)
-                .map(|(&weight, entry)| (weight, format!("({entry})²")))
-                .collect();
-        }
-        let text = match operand.op() {
+    fn total(&mut self, operand: &Expr) -> String {
+        match operand.op() {
             Op::Square(inner) => format!("‖{}‖²", self.show(inner, Binding::Sum)),
             Op::Times([a, b]) if let Op::Broadcast(scalar) = a.op() => {
                 let rest = self.show(&b.summed(), Binding::Product);
@@ -155,8 +153,7 @@ impl Printer<'_> {
                 format!("{}ᵀ{}", self.show(a, Binding::Atom), self.show(b, Binding::Atom))
             }
             _ => format!("Σ{}", self.show(operand, Binding::Atom)),
-        };
-        vec![(1.0, text)]
+        }
     }
 
     /// The entries of data in which no name would be lost by working them out.
@@ -168,6 +165,11 @@ impl Printer<'_> {
         let is_plain =
             expr.is_data() && expr.len() <= SHORT && !expr.nodes_where(|_| true).iter().any(is_named);
         is_plain.then(|| self.expander.values(expr).ok()).flatten()
+    }
+
+    fn single_number(&mut self, expr: &Expr) -> Option<f64> {
+        expr.as_uniform()
+            .or_else(|| (expr.len() == 1).then(|| self.plain_values(expr)).flatten().map(|values| values[0]))
     }
 
     /// A short vector of plain numbers, written out.
@@ -184,16 +186,19 @@ impl Printer<'_> {
             (rows, columns) => self.letter(expr, "ABCDEFGH", &format!("a {rows}×{columns} matrix")),
         }
     }
+}
 
-    /// Each entry of a short affine expression without parameters, multiplied out.
-    fn entrywise(&mut self, expr: &Expr) -> Option<Vec<String>> {
-        let traits = expr.traits();
-        if expr.len() > SHORT || traits.parameters || traits.curved || traits.features {
-            return None;
+fn collect_like_terms(terms: Vec<(f64, String)>) -> Vec<(f64, String)> {
+    let mut collected: Vec<(f64, String)> = Vec::new();
+    for (coefficient, text) in terms {
+        // A term that was cut short may only look like another.
+        match collected.iter_mut().find(|term| term.1 == text && !text.contains(['…', '['])) {
+            Some(term) => term.0 += coefficient,
+            None => collected.push((coefficient, text)),
         }
-        self.expander.affine(expr).ok().filter(|affine| affine.forms.nonzeros() <= MOST_SHOWN)?;
-        self.entries(expr).ok()
     }
+    collected.retain(|term| term.0 != 0.0);
+    collected
 }
 
 /// The first terms of a sum, each with its coefficient, and whether there are more.
@@ -209,31 +214,4 @@ fn terms(expr: &Expr) -> (Vec<(f64, &Expr)>, bool) {
         }
     }
     (terms, !waiting.is_empty())
-}
-
-/// Whether it is put together entry by entry, as the slope of a variable that was indexed is.
-fn is_scattered(expr: &Expr) -> bool {
-    let whole = match expr.split_scale().1.op() {
-        Op::Select(_, whole) => whole,
-        Op::Times([factor, whole]) if factor.is_data() => whole,
-        _ => expr,
-    };
-    terms(whole).0.iter().any(|(_, term)| matches!(term.op(), Op::Scatter(..)))
-}
-
-fn places(selection: &Selection, shape: Shape) -> String {
-    let place = |k: usize| {
-        if shape.columns == 1 { k.to_string() } else { format!("{},{}", k % shape.rows, k / shape.rows) }
-    };
-    match *selection {
-        Selection::Range { start, len: 1 } => place(start),
-        Selection::Range { start, len }
-            if shape.columns > 1 && len == shape.rows && len > 0 && start % len == 0 =>
-        {
-            format!(":,{}", start / len)
-        }
-        Selection::Range { start, len } => format!("{start}..{}", start + len),
-        _ if selection.len() <= SHORT => selection.iter().map(place).collect::<Vec<_>>().join("; "),
-        _ => format!("{} entries", selection.len()),
-    }
 }

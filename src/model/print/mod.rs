@@ -26,6 +26,9 @@ pub(crate) struct Printer<'a> {
     taken: HashSet<String>,
     /// How many more nodes the present expression may show. Shared nodes could make it exponential.
     budget: usize,
+
+    /// The most terms of a sum, and lines of a section, that are written entry by entry.
+    most_entries: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -48,7 +51,20 @@ impl<'a> Printer<'a> {
             legend: Vec::new(),
             taken,
             budget: 0,
+
+            most_entries: usize::MAX,
         }
+    }
+
+    /// A printer for the entry-by-entry form, cut short, if the problem is put together from pieces of
+    /// vectors and so has no matrices to keep whole. A Gram matrix is always worth keeping.
+    pub(crate) fn if_indexed(model: &'a Model) -> Option<Self> {
+        let bodies = model.constraints.iter().take(MOST_SHOWN).map(|block| &block.body);
+        let nodes: Vec<&Expr> =
+            bodies.chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)).collect();
+        let has = |is_wanted: fn(&Op) -> bool| nodes.iter().any(|node| is_wanted(node.op()));
+        let is_indexed = has(|op| matches!(op, Op::Scatter(..))) && !has(|op| matches!(op, Op::Gram(_)));
+        is_indexed.then(|| Self { most_entries: MOST_SHOWN, ..Self::new(model) })
     }
 
     pub(crate) fn list(mut items: Vec<String>) -> String {
@@ -92,6 +108,7 @@ impl<'a> Printer<'a> {
     pub(crate) fn notes(self, f: &mut fmt::Formatter<'_>, mut notes: Vec<String>) -> fmt::Result {
         notes.extend(self.legend);
         let count = notes.len();
+        notes.truncate(MOST_SHOWN);
         section(f, "where", notes, count)
     }
 
@@ -129,13 +146,13 @@ impl<'a> Printer<'a> {
 }
 
 /// Writes `lines`, which are the first of `count`, with the heading beside the first.
-fn section(f: &mut fmt::Formatter<'_>, heading: &str, mut lines: Vec<String>, count: usize) -> fmt::Result {
-    lines.truncate(MOST_SHOWN);
+fn section(
+    f: &mut fmt::Formatter<'_>,
+    mut heading: &str,
+    mut lines: Vec<String>,
+    count: usize,
+) -> fmt::Result {
     lines.extend((count > lines.len()).then(|| format!("… and {} more", count - lines.len())));
-    write_section(f, heading, &lines)
-}
-
-fn write_section(f: &mut fmt::Formatter<'_>, mut heading: &str, lines: &[String]) -> fmt::Result {
     lines.iter().try_for_each(|line| writeln!(f, "{:12}{line}", std::mem::take(&mut heading)))
 }
 

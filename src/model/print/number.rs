@@ -1,11 +1,12 @@
 //! Numbers for reading, not for reading back.
 
-/// Six significant digits, with a true minus sign.
+/// Six significant digits, or up to twelve if those give the number exactly; with a true minus sign.
 pub(super) fn number(value: f64) -> String {
-    let rounded: f64 = format!("{:.5e}", value.abs()).parse().unwrap_or(value);
+    let with_decimals = |decimals: usize| format!("{:.decimals$e}", value.abs()).parse().unwrap_or(value);
+    let rounded: f64 = if with_decimals(11) == value.abs() { value.abs() } else { with_decimals(5) };
     let size = match rounded {
         f64::INFINITY => "∞".to_owned(),
-        _ if rounded == 0.0 || (1e-4..1e7).contains(&rounded) => rounded.to_string(),
+        _ if rounded == 0.0 || (1e-4..1e10).contains(&rounded) => rounded.to_string(),
         _ => format!("{rounded:e}"),
     };
     if value < 0.0 { format!("−{size}") } else { size }

@@ -10,13 +10,13 @@ use crate::error::{Error, Result};
 
 /// A list of points. Clones and subsets share the points, so both are cheap.
 #[derive(Debug)]
-pub struct Points<T = Sample> {
+pub struct Dataset<T = Sample> {
     items: Arc<[T]>,
     /// Which of the items belong to the list, if not all.
     subset: Option<Arc<[usize]>>,
 }
 
-impl<T> Points<T> {
+impl<T> Dataset<T> {
     /// How many points there are.
     pub fn len(&self) -> usize {
         self.subset.as_ref().map_or(self.items.len(), |subset| subset.len())
@@ -48,7 +48,7 @@ impl<T> Points<T> {
     }
 }
 
-impl Points<Sample> {
+impl Dataset<Sample> {
     /// One point for each row of features.
     ///
     /// # Errors
@@ -77,13 +77,13 @@ impl Points<Sample> {
     }
 }
 
-impl<T> Clone for Points<T> {
+impl<T> Clone for Dataset<T> {
     fn clone(&self) -> Self {
         Self { items: Arc::clone(&self.items), subset: self.subset.clone() }
     }
 }
 
-impl<T> Index<usize> for Points<T> {
+impl<T> Index<usize> for Dataset<T> {
     type Output = T;
 
     fn index(&self, position: usize) -> &T {
@@ -91,13 +91,13 @@ impl<T> Index<usize> for Points<T> {
     }
 }
 
-impl<T> FromIterator<T> for Points<T> {
+impl<T> FromIterator<T> for Dataset<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         Self { items: items.into_iter().collect(), subset: None }
     }
 }
 
-impl<T> From<Vec<T>> for Points<T> {
+impl<T> From<Vec<T>> for Dataset<T> {
     fn from(items: Vec<T>) -> Self {
         Self { items: items.into(), subset: None }
     }

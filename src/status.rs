@@ -1,0 +1,41 @@
+//! How a solve ended, in a word.
+
+use std::fmt;
+
+/// How a solve ended. The first three are claims; the rest say why there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// The optimality conditions hold to the tolerance.
+    Optimal,
+    /// No point meets the constraints.
+    Infeasible,
+    /// The objective improves without end.
+    Unbounded,
+    /// Progress ended short of the tolerance.
+    Inaccurate,
+    /// [`Settings::max_iterations`](crate::Settings::max_iterations) was reached.
+    IterationLimit,
+    /// [`Settings::time_limit`](crate::Settings::time_limit) was reached.
+    TimeLimit,
+    /// The linear algebra broke down.
+    NumericalError,
+    /// The observer asked to stop.
+    Interrupted,
+}
+
+impl fmt::Display for Status {
+    /// The name in lower case with underscores, as the program's JSON has it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Optimal => "optimal",
+            Self::Infeasible => "infeasible",
+            Self::Unbounded => "unbounded",
+            Self::Inaccurate => "inaccurate",
+            Self::IterationLimit => "iteration_limit",
+            Self::TimeLimit => "time_limit",
+            Self::NumericalError => "numerical_error",
+            Self::Interrupted => "interrupted",
+        })
+    }
+}
