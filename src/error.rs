@@ -32,6 +32,17 @@ pub enum Error {
         /// The term or the variable that shows it.
         cause: String,
     },
+    /// An expression that the rules of composition cannot show to be convex where it stands.
+    #[error("{part} is not convex: `{expression}` {rule}")]
+    #[non_exhaustive]
+    Composition {
+        /// The objective, or the constraint.
+        part: String,
+        /// The subexpression at fault.
+        expression: String,
+        /// The rule that it breaks, and the usual cure.
+        rule: String,
+    },
     /// Something that karush does not do. It is never approximated instead.
     #[error("{what} is not supported: {advice}")]
     #[non_exhaustive]
@@ -123,6 +134,14 @@ pub enum ModelFault {
     ObjectiveShape {
         /// Its rows and columns.
         shape: (usize, usize),
+    },
+    /// A function given a setting outside its range.
+    #[error("`{function}` needs {needs}")]
+    Argument {
+        /// The function's name.
+        function: &'static str,
+        /// What it takes.
+        needs: &'static str,
     },
     /// An index past the end.
     #[error("index {index} is out of range for a length of {length}")]

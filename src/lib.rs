@@ -22,6 +22,7 @@
 //! reads and writes files.
 
 mod check;
+mod cone;
 mod duality;
 mod error;
 pub mod format;
@@ -36,8 +37,13 @@ pub mod svm;
 
 pub use duality::{Dual, Lagrangian};
 pub use error::{Error, ModelFault, Place, Result};
+pub use model::atom::{
+    abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,
+    log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm, pos,
+    power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
+};
 pub use model::expr::EntryIndex;
-pub use model::expr::functions::{constant, dot, quad_form, square, stack, sum, sum_squares, times};
+pub use model::expr::functions::{constant, dot, quad_form, square, stack, sum, sum_squares, times, trace};
 pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
@@ -51,9 +57,14 @@ pub mod prelude {
     pub use nalgebra::{DMatrix, DVector};
 
     pub use crate::kernel::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample};
+    pub use crate::model::atom::{
+        abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,
+        log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm, pos,
+        power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
+    };
     pub use crate::{
         DualValue, Expr, Multipliers, Outcome, Point, Problem, Relation, Settings, Sign, Status, ToExpr,
-        constant, constraint, dot, quad_form, square, stack, sum, sum_squares, times,
+        constant, constraint, dot, quad_form, square, stack, sum, sum_squares, times, trace,
     };
 }
 
@@ -61,6 +72,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/modelling.md")]
+#[doc = include_str!("../docs/atoms.md")]
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/svm.md")]
 struct Manual;

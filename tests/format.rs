@@ -64,6 +64,48 @@ fn lp_dialects() {
 }
 
 #[test]
+fn quadratic_rows_are_read_and_solved() -> Result<()> {
+    let lp = "max\n x + y\nst\n slack: x - y >= -1\n ellipse: [ x^2 + x * y + y^2 ] <= 3\nend";
+    let mps = "OBJSENSE MAX\nROWS\n N f\n G slack\n L ellipse\nCOLUMNS\n x f 1 slack 1\n y f 1 slack -1\nRHS\n b slack -1 ellipse 3\nQCMATRIX ellipse\n x x 1 y 0.5\n y x 0.5 y 1\nENDATA";
+    for (text, format) in [(lp, Format::Lp), (mps, Format::Mps)] {
+        let solution = Reader::new().parse(text, format)?.solve()?.optimal()?;
+        assert_all_near(solution.point().entries(), &[1.0, 1.0], 1e-7);
+        assert_all_near(
+            &solution.multipliers().of_constraints().collect::<Vec<_>>(),
+            &[0.0, 1.0 / 3.0],
+            1e-7,
+        );
+    }
+    let ring = Reader::new().parse(&lp.replace("<= 3", ">= 3"), Format::Lp)?;
+    assert!(matches!(ring.solve(), Err(Error::Composition { .. })));
+    Ok(())
+}
+
+#[test]
+fn conic_files_are_read_and_solved() -> Result<()> {
+    // The largest log of a geometric mean: x₀ ≤ log x₁, x₁ ≤ √(x₂x₃), x₂ + x₃ = 6.
+    let cbf = "VER\n3\nOBJSENSE\nMAX\nPOWCONES\n1 2\n2\n1\n1\nVAR\n4 1\nF 4\nCON\n7 3\nEXP 3\n@0:POW 3\nL= 1\nOBJACOORD\n1\n0 1\nACOORD\n7\n0 1 1\n2 0 1\n3 2 1\n4 3 1\n5 1 1\n6 2 1\n6 3 1\nBCOORD\n2\n1 1\n6 -6\n";
+    // The least eigenvalue of [2, 1; 1, 2], by a matrix variable of trace 1.
+    let matrix = "VER\n1\nOBJSENSE\nMIN\nPSDVAR\n1\n2\nCON\n1 1\nL= 1\nOBJFCOORD\n3\n0 0 0 2\n0 1 0 1\n0 1 1 2\nFCOORD\n2\n0 0 0 0 1\n0 0 1 1 1\nBCOORD\n1\n0 -1\n";
+    // x + 4y with xy ≥ 9 and x ≥ 1.
+    let sdpa =
+        "\"a comment\n2 = mDIM\n2\n(2, -1)\n1 4\n0 1 1 2 -3\n1 1 1 1 1\n2 1 2 2 1\n0 2 1 1 1\n1 2 1 1 1\n";
+    for (text, format, value) in
+        [(cbf, Format::Cbf, 3.0_f64.ln()), (matrix, Format::Cbf, 1.0), (sdpa, Format::Sdpa, 12.0)]
+    {
+        assert_near(Reader::new().parse(text, format)?.solve()?.optimal()?.objective(), value, 1e-7);
+    }
+    for (text, format, line) in [
+        (cbf.replace("6 3 1", "7 3 1"), Format::Cbf, 29),
+        (sdpa.replace("2 1 2 2", "2 1 2 3"), Format::Sdpa, 8),
+    ] {
+        let error = Reader::new().parse(&text, format).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("line {line}: ")) && error.contains("out of range"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_broken_file_gets_its_line_and_its_cause() {
     let cases = [
         (Format::Mps, "profit    45 ", "profit    NaN", 11, "expected a number"),
@@ -87,7 +129,6 @@ fn a_broken_file_gets_its_line_and_its_cause() {
         (Format::Lp, "= 150", "= 150,5", 5, "expected a number"),
         (Format::Lp, "= 150", "= 150 + gas", 5, "end of the row"),
         (Format::Lp, "coal + 0.5", "coal 0.5", 6, "operator"),
-        (Format::Lp, "0.5 gas <=", "[ gas^2 ] <=", 6, "quadratic constraints"),
         (Format::Lp, "gas^2", "gas^3", 3, "quadratic term"),
         (Format::Lp, "End", "General\n gas\nEnd", 12, "`gas` is an integer"),
         (Format::Lp, "End\n", "", 10, "without End"),

@@ -134,11 +134,8 @@ fn other_mistakes_are_typed_errors() {
     assert!(fault(|p, x| _ = p.set_bounds(x, f64::INFINITY, 1.0)).contains("a limit of `x[0]`"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x == f64::INFINITY))).contains("only a bound"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x <= 1.0 <= x))).contains("no variable"));
-    assert!(
-        fault(|p, x| _ = p.constrain("ball", constraint!(sum_squares(x) <= 1.0)))
-            .contains("constraint `ball`")
-    );
-    assert!(fault(|p, x| p.minimize(sum_squares(square(x)))).contains("degree above two"));
+
+    assert!(fault(|p, x| p.minimize(norm_p(x, 0.5))).contains("`norm_p` needs a p of at least 1"));
     assert!(
         fault(
             |p, x| _ = p.constrain("big", constraint!([1e200, 1.0] / times([1e-200, 1.0], [1.0, 2.0]) <= x))

@@ -193,7 +193,7 @@ fn a_portfolio_frontier_from_one_model() -> Result<()> {
     let (w, gamma) = (problem.vector("w", 200), problem.parameter("γ", 1.0, Sign::Positive));
     let risk = sum_squares(factors.transpose() * w)
         + dot(tabulate(200, |i| 0.02 + 0.01 * (3.0 * i).cos()), square(w));
-    problem.minimize(gamma * risk - dot(&returns, w));
+    problem.minimize(gamma * &risk - dot(&returns, w));
     let budget = problem.constrain("budget", constraint!(sum(w) == 1.0));
     problem.set_bounds(w, 0.0, 0.05);
 
@@ -205,6 +205,16 @@ fn a_portfolio_frontier_from_one_model() -> Result<()> {
         assert_all_near(&[solution.objective(), optimum(&dual).objective()], &[objective; 2], 1e-9);
         assert_near(solution.multiplier(budget)?[0], price, 1e-6);
     }
+
+    problem.minimize(-dot(&returns, w));
+    let cap = problem.constrain("cap", constraint!(sqrt(risk) <= 0.1));
+    let solution = problem.solve()?.optimal()?;
+    assert_near(solution.objective(), -0.07842977495, 1e-8);
+    assert_all_near(
+        &[solution.multiplier(budget)?[0], solution.multiplier(cap)?[0]],
+        &[0.0478520, 0.3036535],
+        1e-6,
+    );
     Ok(())
 }
 
@@ -231,5 +241,77 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
     assert_near(solution.objective(), 9465.2798954, 1e-9);
     assert_near(solution.multiplier(store.get(5).unwrap())?[0], 0.4364021, 1e-6);
     assert_near(solution.multiplier(hours.get(7).unwrap())?[0], 0.1676284, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn points_on_a_lasso_path() -> Result<()> {
+    let a = sines(60, 150);
+    let truth = DVector::from(tabulate(150, |j| if j % 15.0 == 0.0 { j.cos() } else { 0.0 }));
+    let b = &a * truth + DVector::from(tabulate(60, |i| 0.1 * (i * i).sin()));
+    let mut problem = Problem::new();
+    let (x, t) = (problem.vector("x", 150), problem.parameter("t", 1.0, Sign::Nonnegative));
+    let residual = &a * x - &b;
+    problem.minimize(0.5 * sum_squares(&residual) + t * norm_1(x));
+    for (share, value, nonzeros, first) in [
+        (0.5, 63.058866186, 7, 0.3530116),
+        (0.1, 18.323233557, 11, 0.0607490),
+        (0.01, 2.0256288766, 34, -0.0143963),
+    ] {
+        problem.set_parameter(t, share * (a.transpose() * &b).amax())?;
+        let solution = optimum(&problem);
+        assert_near(solution.objective(), value, 1e-9);
+        assert_eq!(solution.value(x)?.iter().filter(|entry| entry.abs() > 1e-6).count(), nonzeros);
+        assert_near(solution.evaluate(&residual)?[0], first, 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
+fn logistic_regression_in_a_ball() -> Result<()> {
+    let a = sines(200, 10);
+    let scores = &a * DVector::from(tabulate(10, f64::cos))
+        + DVector::from(tabulate(200, |i| 1.5 * (i * i).sin() + 0.3));
+    let mut problem = Problem::new();
+    let (w, b) = (problem.vector("w", 10), problem.scalar("b"));
+    problem.minimize(sum(logistic(-times(scores.map(f64::signum), &a * w + b))));
+    let ball = problem.constrain("ball", constraint!(norm(w) <= 1.0));
+    let solution = problem.solve()?.optimal()?;
+    assert_near(solution.objective(), 113.50650924, 1e-8);
+    assert_all_near(
+        &[solution.multiplier(ball)?[0], solution.value(b)?, solution.value(w)?[0]],
+        &[14.479601, 0.1557281, 0.2682847],
+        1e-6,
+    );
+    Ok(())
+}
+
+#[test]
+fn maximum_entropy() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 50);
+    problem.maximize(sum(entropy(x)));
+    let moments = problem.constrain("λ", constraint!(sines(3, 50) * x <= [-0.2, -0.1, 0.3]));
+    let total = problem.constrain("μ", constraint!(sum(x) == 1.0));
+    let solution = problem.solve()?.optimal()?;
+    assert_near(solution.objective(), 3.8632281674, 1e-8);
+    assert_all_near(solution.multiplier(moments)?.as_slice(), &[0.4034594, 0.1946511, 0.0], 1e-6);
+    assert_near(solution.multiplier(total)?[0], 2.9633852, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn piecewise_losses_in_feature_space() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let mut problem = Problem::new();
+    let (w, b) = (problem.feature_vector("w", Rbf::with_sigma(1.0)?), problem.scalar("b"));
+    let losses = [
+        (sum_squares(hinge(times(&y, w.at(&points) + b))), 64.872664303),
+        (sum(hinge(times(&y, w.at(&points)))), 68.386964780),
+    ];
+    for (loss, value) in losses {
+        problem.minimize(0.5 * w.norm_squared() + 2.0 * loss);
+        assert_near(problem.solve()?.optimal()?.objective(), value, 1e-8);
+    }
     Ok(())
 }

@@ -5,7 +5,7 @@
 //! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
-use super::{Sums, readings, support_terms};
+use super::{Sums, is_in_dual_cones, readings, relax_to_cones, support_terms};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
 use crate::program::{Candidate, Program};
@@ -50,14 +50,16 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
     let (n, at) = (qp.columns(), readings(program, x)?);
 
     let v = Sums::activities(qp, &at);
-    let violations: Vec<f64> =
+    let mut violations: Vec<f64> =
         v.values.iter().enumerate().map(|(k, &value)| value - qp.clip(k, value)).collect();
     let mut row_units = vec![0.0_f64; qp.rows()];
     qp.matrix.entries().for_each(|(i, _, value)| row_units[i] = row_units[i].max(value.abs().min(1.0)));
     let floors = std::iter::repeat_n(&1.0, n).chain(&row_units);
     let row_sizes =
         floors.enumerate().map(|(k, floor)| floor + qp.clip(k, v.values[k]).abs() + TERMS_SHARE * v.sizes[k]);
-    let worst_row = largest_share(&violations, row_sizes);
+    let mut row_sizes: Vec<f64> = row_sizes.collect();
+    relax_to_cones(qp, &mut violations, &mut row_sizes);
+    let worst_row = largest_share(&violations, row_sizes.into_iter());
 
     let arguments = squares.arguments(&at);
     let (mut curvature, pull) = (Sums::curvature(program, &at, &arguments), Sums::pull(qp, y));
@@ -105,7 +107,7 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
         objective_error / OBJECTIVE_ALLOWANCE,
     ];
     let is_finite = [&errors[..], &[objective], &violations, &residuals].into_iter().all(all_finite);
-    let error = if is_finite { norm_inf(&errors) } else { f64::INFINITY };
+    let error = if is_finite && is_in_dual_cones(qp, y) { norm_inf(&errors) } else { f64::INFINITY };
     Ok(Measures {
         objective,
         dual_objective: objective - gap,

@@ -5,7 +5,7 @@
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
 //! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
 
-use super::{Sums, support_terms};
+use super::{Sums, is_in_dual_cones, relax_to_cones, support_terms};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
 use crate::program::{Program, Qp};
@@ -34,7 +34,11 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     let qp = &program.qp;
     let terms = support_terms(qp, y);
     let margin = -compensated_sum(terms.clone());
-    if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
+    if !(all_finite(y)
+        && is_in_dual_cones(qp, y)
+        && margin.is_finite()
+        && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>())
+    {
         return Ok(false);
     }
     let mut pull = Sums::pull(qp, y);
@@ -62,6 +66,7 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
     }
     let mut blocked = Sums::activities(qp, direction);
     blocked.values.iter_mut().enumerate().for_each(|(k, step)| *step -= qp.clip_direction(k, *step));
+    relax_to_cones(qp, &mut blocked.values, &mut blocked.sizes);
     let mut steps = Sums::starting_from(&[], program.squares.weights.len());
     program.squares.forms.entries().for_each(|(j, k, value)| steps.add(k, value * direction[j]));
     let curvature = Sums::curvature(program, direction, &steps.values);

@@ -7,7 +7,6 @@
 //!   the variables. That is Dorn's dual, and nothing is inverted.
 
 use nalgebra::DMatrix;
-use rustc_hash::FxHashMap;
 
 use super::own_term::OwnTerm;
 use super::sign::signs;
@@ -169,10 +168,10 @@ impl Curvature {
             seeds.push((operand.clone(), slope));
             value -= price.inner_product(&nu.squared());
         }
-        let mut copies = self.copies(expander, dual)?;
+        let copies = self.copies(expander, dual)?;
         for (node, weight) in &self.tangents {
             // T(x) ≥ T(x̃) + ∇T(x̃)ᵀ(x − x̃), written in the term's own operands.
-            let copied = substitute(node, &mut copies);
+            let copied = substitute(node, &copies);
             value -= weight.inner_product(&copied);
             match (node.op(), copied.op()) {
                 (Op::Square(u), Op::Square(at)) => seeds.push((u.clone(), weight.times(at).scaled(2.0))),
@@ -193,7 +192,7 @@ impl Curvature {
     }
 
     /// A copy in the dual of each variable that a tangent needs, on just the entries that are curved.
-    fn copies(&self, expander: &mut Expander<'_>, dual: &mut Problem) -> Result<Copies> {
+    fn copies(&self, expander: &mut Expander<'_>, dual: &mut Problem) -> Result<Vec<Option<Expr>>> {
         let (model, sum) = (expander.model(), total(&self.tangents));
         if sum.traits().features {
             let what = "a feature vector inside a product or a quadratic form".into();
@@ -203,7 +202,7 @@ impl Curvature {
         let mut is_curved = vec![sum.traits().parameters; model.columns()];
         program.qp.hessian.for_each(|_, j, _| is_curved[j] = true);
         program.squares.forms.entries().for_each(|(j, _, _)| is_curved[j] = true);
-        let mut copies = Copies { variables: vec![None; model.variables.len()], nodes: FxHashMap::default() };
+        let mut copies = vec![None; model.variables.len()];
         for variable in variables_in(&sum) {
             let (block, shape) = (&model.variables[variable], model.variables[variable].body.dimensions());
             let entries: Selection = (0..shape.len()).filter(|k| is_curved[block.start + k]).collect();
@@ -211,32 +210,21 @@ impl Curvature {
                 block.name.part(shape, &entries, ""),
                 block.body.part(&entries).dimensions(),
             );
-            copies.variables[variable] = Some(copy.to_expr().scattered(entries, shape));
+            copies[variable] = Some(copy.to_expr().scattered(entries, shape));
         }
         Ok(copies)
     }
 }
 
-struct Copies {
-    variables: Vec<Option<Expr>>,
-    nodes: FxHashMap<u64, Expr>,
-}
-
 /// The same expression in the copies of its variables.
-fn substitute(expr: &Expr, copies: &mut Copies) -> Expr {
-    for node in expr.nodes_where(|node| !node.is_data() && !copies.nodes.contains_key(&node.serial())) {
-        let copy = if let Op::Variable(key) = node.op() {
-            copies.variables[key.index].clone().expect("every variable of a tangent has a copy")
-        } else {
-            let mut op = node.op().clone();
-            for operand in op.operands_mut().iter_mut().filter(|operand| !operand.is_data()) {
-                *operand = copies.nodes[&operand.serial()].clone();
-            }
-            Expr::node(op, node.dimensions())
-        };
-        copies.nodes.insert(node.serial(), copy);
-    }
-    copies.nodes[&expr.serial()].clone()
+fn substitute(expr: &Expr, copies: &[Option<Expr>]) -> Expr {
+    expr.rebuilt(
+        |node| !node.is_data() && !matches!(node.op(), Op::Variable(_)),
+        |leaf| match leaf.op() {
+            Op::Variable(key) => copies[key.index].clone().expect("every variable of a tangent has a copy"),
+            _ => leaf.clone(),
+        },
+    )
 }
 
 fn total(terms: &[(Expr, Expr)]) -> Expr {

@@ -5,7 +5,7 @@ use super::curvature::Curvature;
 use super::sides::sides;
 use super::stationarity::{Slope, Stationarity, absorb};
 use super::{Dual, Recovery};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::expr::Shape;
 use crate::model::{Expander, Expr, Problem, Sense, ToExpr};
 
@@ -15,6 +15,13 @@ impl Dual {
         let (model, problem) = (primal.model(), primal.with_same_parameters());
         let mut dual =
             Self { primal: primal.clone(), problem, variables: Vec::new(), multipliers: Vec::new() };
+        if let Some(block) = model.nonlinear_constraint() {
+            let what = format!("the dual of a problem with cones, such as `{}`,", block.name.text);
+            return Err(Error::Unsupported {
+                what,
+                advice: "duals are derived for linear and quadratic programs",
+            });
+        }
         let mut expander = Expander::new(model);
 
         // The objective: a cost for each variable, and quadratic terms.

@@ -6,7 +6,7 @@ use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::Printer;
-use crate::model::{Expander, Expr, Multipliers, Point, Problem, ToExpr};
+use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, ToExpr};
 
 /// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed.
 ///
@@ -128,7 +128,7 @@ impl fmt::Display for Lagrangian {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (model, mut joint) = (self.problem.model(), self.problem.clone());
         let mut function = model.objective.scaled(model.sense.sign());
-        let (mut multipliers, mut signs) = (Vec::new(), Vec::new());
+        let (mut multipliers, mut signs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for side in sides(&mut Expander::new(model)).expect("checked when the Lagrangian was made") {
             let g = if side.kind == Kind::Lower {
                 side.limit().minus(&side.body())
@@ -139,13 +139,23 @@ impl fmt::Display for Lagrangian {
             multipliers.push(side.name().text);
             signs.extend((side.kind != Kind::Equal).then(|| side.name().text));
         }
+        for block in model.constraints.iter().filter(|block| matches!(block.limits, Limits::Cone(_))) {
+            function -= joint
+                .add_variable::<f64>(block.name.clone(), block.body.dimensions())
+                .to_expr()
+                .times(&block.body)
+                .summed();
+            multipliers.push(block.name.text.clone());
+            notes.push(format!("{} is in the dual cone", block.name.text));
+        }
+        notes.extend((!signs.is_empty()).then(|| format!("{} ≥ 0", Printer::list(signs))));
         let names = model.features.iter().map(|feature| feature.name.clone());
         let variables = names.chain(model.variables.iter().map(|block| block.name.text.clone())).collect();
         let mut printer = Printer::new(joint.model());
         let arguments = [variables, multipliers].into_iter().filter(|list: &Vec<String>| !list.is_empty());
         let arguments: Vec<String> = arguments.map(Printer::list).collect();
         writeln!(f, "L({}) = {}", arguments.join("; "), printer.expr(&function))?;
-        printer.notes(f, Vec::from_iter((!signs.is_empty()).then(|| format!("{} ≥ 0", Printer::list(signs)))))
+        printer.notes(f, notes)
     }
 }
 

@@ -30,12 +30,15 @@ pub(super) struct Side<'a> {
     suffix: &'static str,
 }
 
-/// The sides of the constraints, then those of the bounds.
+/// The sides of the constraints that are not cones, then those of the bounds.
 pub(super) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
     let (model, mut sides) = (expander.model(), Vec::new());
     let (mut lower, mut upper) = (Vec::new(), Vec::new());
     let count = model.variables.len();
     for (_, block, span) in model.blocks().skip(count).chain(model.blocks().take(count)) {
+        if matches!(block.limits, Limits::Cone(_)) {
+            continue;
+        }
         lower.clear();
         upper.clear();
         expander.push_limits(block, &mut lower, &mut upper)?;

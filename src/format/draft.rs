@@ -1,17 +1,16 @@
 //! A problem as a reader collects it.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::number::{Parsed, quoted};
 use crate::error::{Error, Result};
 use crate::linalg::vector::Total;
 use crate::linalg::{Sparse, Triplet};
-use crate::model::expr::Shape;
 use crate::model::expr::functions::{constant, dot, quad_form};
+use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Name, Problem, Relation, Sense, ToExpr, Variable};
-
-pub(super) const QUADRATIC_CONSTRAINT: &str =
-    "quadratic constraints are not supported; only the objective may be quadratic";
 
 #[derive(Default)]
 pub(super) struct Draft<'a> {
@@ -23,6 +22,8 @@ pub(super) struct Draft<'a> {
     pub(super) matrix: Vec<Triplet>,
     /// Both triangles of `Q` in `½xᵀQx`.
     pub(super) hessian: Vec<Triplet>,
+    /// The same for each quadratic row.
+    row_hessians: BTreeMap<usize, Vec<Triplet>>,
     pub(super) constant: f64,
 }
 
@@ -66,9 +67,10 @@ impl<'a> Draft<'a> {
         self.numbers.get(name).copied().ok_or_else(|| format!("unknown column {}", quoted(name)))
     }
 
-    /// Adds `value·xᵢxⱼ` to the objective.
-    pub(super) fn add_product(&mut self, i: usize, j: usize, value: f64) {
-        self.hessian.extend([(i as u32, j as u32, value), (j as u32, i as u32, value)]);
+    /// Adds `value·xᵢxⱼ` to a row, or to the objective.
+    pub(super) fn add_product(&mut self, row: Option<usize>, i: usize, j: usize, value: f64) {
+        let hessian = row.map_or(&mut self.hessian, |row| self.row_hessians.entry(row).or_default());
+        hessian.extend([(i as u32, j as u32, value), (j as u32, i as u32, value)]);
     }
 
     pub(super) fn into_problem(self) -> Result<Problem> {
@@ -91,8 +93,19 @@ impl<'a> Draft<'a> {
         }
         problem.optimize(self.sense, objective);
 
-        let activities = constant("A", Expr::sparse(Sparse::from_triplets(m, n, &self.matrix)))
+        let mut activities = constant("A", Expr::sparse(Sparse::from_triplets(m, n, &self.matrix)))
             .product(false, &x.to_expr());
+        for (&row, hessian) in &self.row_hessians {
+            let form = 0.5
+                * quad_form(
+                    x,
+                    constant(
+                        &format!("Q[{}]", self.rows[row].0),
+                        Expr::sparse(Sparse::from_triplets(n, n, hessian)),
+                    ),
+                );
+            activities += form.scattered(Selection::Range { start: row, len: 1 }, Shape::vector(m));
+        }
         let (names, (lower, upper)): (_, (Vec<f64>, Vec<f64>)) =
             self.rows.into_iter().map(|(name, l, u)| (name, (l, u))).unzip();
         problem.add_constraint(Name::listed("rows", names), Relation::between(lower, activities, upper));

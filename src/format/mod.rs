@@ -1,6 +1,6 @@
-//! Files in and out: MPS, QPS and CPLEX LP for problems, and [`libsvm`] for data and models.
+//! Files in and out: MPS, QPS, CPLEX LP, CBF and SDPA for problems, and [`libsvm`] for data and models.
 //!
-//! A file becomes an ordinary [`Problem`] with one vector variable `x` and one constraint `rows`,
+//! A file becomes an ordinary [`Problem`] with one vector variable `x`. An MPS or LP file has one constraint `rows`,
 //! whose entries keep the file's names. `docs/command-line.md` lists the dialects.
 //!
 //! ```
@@ -13,12 +13,14 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod cbf;
 mod draft;
 mod file;
 pub mod libsvm;
 mod lp;
 mod mps;
 mod number;
+mod sdpa;
 mod table;
 
 use std::path::Path;
@@ -37,6 +39,10 @@ pub enum Format {
     Mps,
     /// CPLEX LP.
     Lp,
+    /// The Conic Benchmark Format. It is read, not written.
+    Cbf,
+    /// Sparse SDPA. It is read, not written.
+    Sdpa,
 }
 
 impl Format {
@@ -48,9 +54,11 @@ impl Format {
         match file::extension(path.as_ref()).as_str() {
             "mps" | "qps" => Ok(Self::Mps),
             "lp" => Ok(Self::Lp),
+            "cbf" => Ok(Self::Cbf),
+            "dat-s" => Ok(Self::Sdpa),
             _ => Err(Error::parse(
                 None,
-                "unknown format: the name must end in .mps, .qps or .lp, perhaps with .gz",
+                "unknown format: the name must end in .mps, .qps, .lp, .cbf or .dat-s, perhaps with .gz",
             )
             .in_file(path.as_ref())),
         }
@@ -90,11 +98,12 @@ impl Reader {
     /// If it breaks its format.
     pub fn parse(self, text: &str, format: Format) -> Result<Problem> {
         let text = text.trim_start_matches('\u{feff}');
-        let draft = match format {
-            Format::Mps => mps::read(text, self.relax)?,
-            Format::Lp => lp::read(text, self.relax)?,
-        };
-        draft.into_problem()
+        match format {
+            Format::Mps => mps::read(text, self.relax)?.into_problem(),
+            Format::Lp => lp::read(text, self.relax)?.into_problem(),
+            Format::Cbf => cbf::read(text, self.relax),
+            Format::Sdpa => sdpa::read(text, self.relax),
+        }
     }
 }
 
@@ -117,6 +126,9 @@ pub fn to_string(problem: &Problem, format: Format) -> Result<String> {
     match format {
         Format::Mps => mps::write(&Table::of(problem, mps::legal_name)?),
         Format::Lp => Ok(lp::write(&Table::of(problem, lp::legal_name)?)),
+        Format::Cbf | Format::Sdpa => {
+            Err(Error::Unsupported { what: "writing CBF or SDPA".into(), advice: "use MPS or LP format" })
+        }
     }
 }
 

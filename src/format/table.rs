@@ -43,6 +43,13 @@ impl Table {
             let what = format!("writing the feature vector `{}` to a file", feature.name);
             return Err(Error::Unsupported { what, advice: "write the problem's dual" });
         }
+        if let Some(block) = model.nonlinear_constraint() {
+            let what = format!("writing the nonlinear constraint `{}` to a file", block.name.text);
+            return Err(Error::Unsupported {
+                what,
+                advice: "only linear and quadratic programs are written",
+            });
+        }
         let (mut qp, _) = flatten(&lower(model, Threads::All)?.unchecked())?;
         let sign = model.sense.sign();
         qp.hessian.scale(sign, &vec![1.0; qp.columns()]);

@@ -98,9 +98,14 @@ impl Sparse {
         (0..self.columns()).flat_map(move |j| self.column(j).map(move |(i, value)| (i, j, value)))
     }
 
-    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+    /// Where an entry lies among [`Self::values`], if it is stored.
+    pub(super) fn slot(&self, row: usize, column: usize) -> Option<usize> {
         let span = self.span(column);
-        self.indices[span.clone()].binary_search(&(row as u32)).map_or(0.0, |k| self.values[span.start + k])
+        self.indices[span.clone()].binary_search(&(row as u32)).ok().map(|k| span.start + k)
+    }
+
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        self.slot(row, column).map_or(0.0, |slot| self.values[slot])
     }
 
     pub(crate) fn transpose(&self) -> Self {

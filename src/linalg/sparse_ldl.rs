@@ -1,4 +1,4 @@
-//! `LDLᵀ` of a sparse quasi-definite matrix whose diagonal alone changes.
+//! `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
 //!
 //! The matrix is ordered, permuted and analysed once; a factorisation or a solve allocates nothing.
 
@@ -27,6 +27,8 @@ enum Pattern {
 pub(crate) struct SparseLdl {
     /// The original index of each pivot.
     order: Vec<u32>,
+    /// The pivot of each original index.
+    position: Vec<u32>,
     /// The permuted triangle that the method reads: upper if simplicial, lower if supernodal.
     matrix: Sparse,
     pattern: Pattern,
@@ -87,6 +89,7 @@ impl SparseLdl {
         };
         Ok(Self {
             order,
+            position,
             matrix,
             pattern,
             factor: vec![0.0; length],
@@ -97,6 +100,24 @@ impl SparseLdl {
             scratch: MemBuffer::new(needs),
             par,
         })
+    }
+
+    /// Where an entry of the analysed pattern is kept, for [`Self::set`].
+    pub(crate) fn slot(&self, i: usize, j: usize) -> usize {
+        let (i, j) = (
+            self.position[i].min(self.position[j]) as usize,
+            self.position[i].max(self.position[j]) as usize,
+        );
+        let slot = if matches!(self.pattern, Pattern::Simplicial(_)) {
+            self.matrix.slot(i, j)
+        } else {
+            self.matrix.slot(j, i)
+        };
+        slot.expect("the entry was analysed")
+    }
+
+    pub(crate) fn set(&mut self, slot: usize, value: f64) {
+        self.matrix.values_mut()[slot] = value;
     }
 
     /// Factors the matrix with `diagonal`, given in the original order, in place of its own. A pivot

@@ -3,7 +3,7 @@
 mod interior;
 mod kkt;
 
-pub(crate) use interior::{InteriorPoint, Progress, Strategy};
+pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
 
 /// The method can go no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

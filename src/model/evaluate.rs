@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr};
+use crate::cone::Space;
 use crate::error::{Error, Result};
 
 impl Problem {
@@ -37,7 +38,7 @@ impl Problem {
         let value = |(below, above): (f64, f64)| match (constraint.side, &block.limits) {
             (Some(Side::Lower), _) => below,
             (Some(Side::Upper), _) | (None, Limits::Equal(_)) => above,
-            (None, _) => below.max(above),
+            _ => below.max(above),
         };
         Ok(expander.excesses(block)?.into_iter().map(value).collect::<Vec<f64>>().into())
     }
@@ -82,8 +83,10 @@ impl Expander<'_> {
         lower: &mut Vec<f64>,
         upper: &mut Vec<f64>,
     ) -> Result<()> {
-        self.push_limit(block, block.limits.lower(), f64::NEG_INFINITY, lower)?;
-        self.push_limit(block, block.limits.upper(), f64::INFINITY, upper)
+        // The rows of a cone are measured from its apex, as an equality's are from its value.
+        let far = if matches!(block.limits, Limits::Cone(_)) { 0.0 } else { f64::INFINITY };
+        self.push_limit(block, block.limits.lower(), -far, lower)?;
+        self.push_limit(block, block.limits.upper(), far, upper)
     }
 
     fn push_limit(
@@ -116,13 +119,19 @@ impl Expander<'_> {
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         self.push_limits(block, &mut lower, &mut upper)?;
         let values = self.values(&block.body)?;
-        if values.iter().any(|value| !value.is_finite()) {
+        if values.iter().any(|value| value.is_nan()) {
             return Err(Error::Overflow { what: format!("the value of `{}`", block.name.text) });
         }
+        if let Limits::Cone(cone) = block.limits {
+            let misses = values.chunks(cone.dimension()).map(|u| cone.miss(Space::Primal, u));
+            return Ok(misses.flat_map(|miss| std::iter::repeat_n((miss, miss), cone.dimension())).collect());
+        }
+        // An atom outside its domain is infinite, which an absent limit must not turn into NaN.
+        let excess = |floor: f64, value: f64| if floor.is_finite() { floor - value } else { floor };
         Ok(values
             .iter()
             .zip(lower.iter().zip(upper))
-            .map(|(value, (lower, upper))| (lower - value, value - upper))
+            .map(|(value, (lower, upper))| (excess(*lower, *value), excess(-upper, -value)))
             .collect())
     }
 }

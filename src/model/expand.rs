@@ -211,6 +211,7 @@ impl<'a> Expander<'a> {
             let entries = self.apply(&node)?;
             weights
                 .iter()
+                .filter(|weight| weight.value != 0.0)
                 .for_each(|weight| values[weight.row as usize] += weight.value * entries[weight.entry()]);
         }
         let values: Arc<[f64]> = values.into();
@@ -240,6 +241,9 @@ impl<'a> Expander<'a> {
                 };
                 Arc::new([dot(&entries, &image)])
             }
+            Op::Atom(atom, operands) => atom
+                .value(&operands.iter().map(|operand| self.values(operand)).collect::<Result<Vec<_>>>()?)
+                .into(),
             Op::FeatureNorm(key) => {
                 self.model.feature(*key).map_err(foreign)?;
                 let (columns, ordinary) =

@@ -158,6 +158,8 @@ impl Sign {
 pub(crate) enum Side {
     Lower,
     Upper,
+    /// The whole of a cone constraint.
+    Cone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,6 +175,7 @@ pub(crate) enum Target {
 /// | `a <= b` | `g = a − b` | `λ ≥ 0` |
 /// | `a >= b` | `g = b − a` | `λ ≥ 0` |
 /// | `a == b` | `h = a − b` | `μ`, of either sign |
+/// | `u` in a cone | the step along the cone's axis that would bring `u` into it | `λ` in the dual cone |
 /// | `l <= a <= u`, or bounds | the larger of `l − a` and `a − u` | that of the upper side less that of the lower |
 ///
 /// [`lower`](Self::lower) and [`upper`](Self::upper) pick one side of a two-sided constraint.

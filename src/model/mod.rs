@@ -1,5 +1,7 @@
 //! A problem as its user states it: expressions, variables, parameters and constraints.
 
+pub(crate) mod atom;
+mod cones;
 mod evaluate;
 mod expand;
 pub(crate) mod expr;

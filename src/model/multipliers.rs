@@ -4,7 +4,8 @@ use std::fmt;
 
 use nalgebra::DVector;
 
-use super::{Constraint, Model, Problem, Side, ToExpr};
+use super::{Constraint, Limits, Model, Problem, Side, ToExpr};
+use crate::cone::Space;
 use crate::error::{Error, ModelFault, Result};
 
 /// The `λ ≥ 0` and `μ` of `L = f + λᵀg + μᵀh`, for all of a problem's constraints and bounds.
@@ -34,8 +35,19 @@ impl Multipliers {
         let model = self.problem.checked()?;
         let (block, span) = model.locate(constraint.target)?;
         let values = model.numbers(&value.to_expr(), block.body.dimensions())?;
+        if let Limits::Cone(cone) = block.limits
+            && (constraint.side != Some(Side::Cone)
+                || !values.chunks(cone.dimension()).all(|lambda| cone.holds(Space::Dual, lambda)))
+        {
+            return Err(Error::argument(
+                format!("the multiplier of `{}`", block.name.text),
+                "in the dual cone",
+                "outside it",
+            ));
+        }
         for (k, (index, &value)) in span.zip(values.iter()).enumerate() {
             match constraint.side {
+                Some(Side::Cone) => (self.lower[index], self.upper[index]) = split(-value),
                 Some(_) if value < 0.0 => {
                     let name = format!("the multiplier of the inequality `{}`", block.entry_name(k));
                     return Err(Error::argument(name, "at least 0", value));
@@ -58,6 +70,7 @@ impl Multipliers {
         let value = |index: usize| match constraint.side {
             Some(Side::Lower) => self.lower[index],
             Some(Side::Upper) => self.upper[index],
+            Some(Side::Cone) => -self.net(index),
             None => self.net(index),
         };
         Ok(DVector::from_iterator(span.len(), span.map(value)))
@@ -78,6 +91,16 @@ impl Multipliers {
     pub(crate) fn from_net(problem: &Problem, net: &[f64]) -> Self {
         let (lower, upper) = net.iter().map(|&value| split(value)).unzip();
         Self { problem: problem.clone(), lower, upper }
+    }
+
+    /// The multipliers of `problem`, which theirs extends with further variables and constraints.
+    pub(crate) fn narrowed(mut self, problem: &Problem) -> Self {
+        let model = problem.model();
+        for side in [&mut self.lower, &mut self.upper] {
+            side.drain(model.added_columns(self.problem.model()));
+            side.truncate(model.columns() + model.rows());
+        }
+        Self { problem: problem.clone(), ..self }
     }
 
     pub(crate) fn net(&self, index: usize) -> f64 {

@@ -99,6 +99,12 @@ impl Point {
         Self { problem: problem.clone(), columns }
     }
 
+    /// The point of `problem`, which this one's extends with further variables.
+    pub(crate) fn narrowed(mut self, problem: &Problem) -> Self {
+        self.columns.drain(problem.model().added_columns(self.problem.model()));
+        Self::from_columns(problem, self.columns)
+    }
+
     pub(crate) fn problem(&self) -> &Problem {
         &self.problem
     }

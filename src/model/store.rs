@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::expr::{Expr, Shape};
 use super::{Constraint, Expander, Key, Name, Side, Sign, Target};
+use crate::cone::Cone;
 use crate::error::{Error, ModelFault, Result};
 use crate::kernel::Gram;
 
@@ -58,6 +59,8 @@ pub(crate) enum Limits {
     Upper(Expr),
     Equal(Expr),
     Between(Expr, Expr),
+    /// The body fills one copy of the cone after another.
+    Cone(Cone),
 }
 
 #[derive(Clone)]
@@ -80,14 +83,14 @@ impl Limits {
     pub(crate) fn lower(&self) -> Option<&Expr> {
         match self {
             Self::Lower(limit) | Self::Equal(limit) | Self::Between(limit, _) => Some(limit),
-            Self::None | Self::Upper(_) => None,
+            Self::None | Self::Cone(_) | Self::Upper(_) => None,
         }
     }
 
     pub(crate) fn upper(&self) -> Option<&Expr> {
         match self {
             Self::Upper(limit) | Self::Equal(limit) | Self::Between(_, limit) => Some(limit),
-            Self::None | Self::Lower(_) => None,
+            Self::None | Self::Cone(_) | Self::Lower(_) => None,
         }
     }
 }
@@ -110,6 +113,7 @@ impl Block {
         let side = match self.limits {
             Limits::Lower(_) => Some(Side::Lower),
             Limits::Upper(_) => Some(Side::Upper),
+            Limits::Cone(_) => Some(Side::Cone),
             _ => None,
         };
         Constraint { target: Target::Rows(self.key), side }
@@ -157,6 +161,18 @@ impl Model {
         bounds.chain(self.constraints.iter().map(move |block| {
             (Target::Rows(block.key), block, columns + block.start..columns + block.span().end)
         }))
+    }
+
+    /// The first constraint that is not linear.
+    pub(crate) fn nonlinear_constraint(&self) -> Option<&Block> {
+        self.constraints
+            .iter()
+            .find(|block| block.body.traits().curved || matches!(block.limits, Limits::Cone(_)))
+    }
+
+    /// Where the columns lie that `extended` has beyond this model's, if it adds variables to it.
+    pub(crate) fn added_columns(&self, extended: &Self) -> Range<usize> {
+        self.ordinary_columns()..extended.ordinary_columns()
     }
 
     pub(crate) fn ordinary_columns(&self) -> usize {

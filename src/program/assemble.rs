@@ -3,6 +3,7 @@
 use faer::Mat;
 
 use super::{Qp, Squares};
+use crate::cone::Cone;
 use crate::error::{Result, within_limit};
 use crate::linalg::vector::dot;
 use crate::linalg::{LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Sparse, Symmetric, Triplet};
@@ -143,7 +144,13 @@ impl Quadratic {
     }
 
     /// The program with this objective and the given constraints.
-    pub(super) fn subject_to(self, matrix: Sparse, lower: Vec<f64>, upper: Vec<f64>) -> Qp {
+    pub(super) fn subject_to(
+        self,
+        matrix: Sparse,
+        lower: Vec<f64>,
+        upper: Vec<f64>,
+        cones: Vec<(usize, Cone)>,
+    ) -> Qp {
         let order = self.linear.len();
         let hessian = match self.dense {
             None => Symmetric::Sparse(Sparse::from_triplets(order, order, &self.triplets)),
@@ -152,7 +159,7 @@ impl Quadratic {
                 Symmetric::Dense(dense)
             }
         };
-        Qp { hessian, linear: self.linear, constant: self.constant, matrix, lower, upper }
+        Qp { hessian, linear: self.linear, constant: self.constant, matrix, lower, upper, cones }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Linear programs that always have a solution, and whose solutions are the rays of another program.
+//! Programs with linear objectives that always have a solution, and whose solutions are the rays of another program.
 
 use super::Qp;
 use crate::linalg::{Sparse, Symmetric};
@@ -7,7 +7,13 @@ use crate::linalg::{Sparse, Symmetric};
 /// multipliers are a Farkas ray of `qp`. The columns of `qp` come first.
 pub(crate) fn least_violation(qp: &Qp) -> Qp {
     let (n, mut matrix) = (qp.columns(), qp.matrix.clone());
-    for i in 0..qp.rows() {
+    let in_cones = qp.in_cones();
+    for &(start, cone) in &qp.cones {
+        matrix.push_column(
+            (0..cone.dimension()).map(|k| (start + k, cone.centre(k))).filter(|entry| entry.1 != 0.0),
+        );
+    }
+    for i in (0..qp.rows()).filter(|i| !in_cones[n + i]) {
         for (limit, direction) in [(qp.lower[n + i], 1.0), (qp.upper[n + i], -1.0)] {
             if limit.is_finite() {
                 matrix.push_column([(i, direction)]);
@@ -24,6 +30,7 @@ pub(crate) fn least_violation(qp: &Qp) -> Qp {
         matrix,
         lower: widen(&qp.lower, 0.0),
         upper: widen(&qp.upper, f64::INFINITY),
+        cones: qp.cones.clone(),
     }
 }
 
@@ -51,5 +58,6 @@ pub(crate) fn steepest_recession(qp: &Qp) -> Qp {
         matrix,
         lower: limits(-1.0),
         upper: limits(1.0),
+        cones: qp.cones.clone(),
     }
 }

@@ -62,7 +62,12 @@ pub(crate) fn flatten(program: &Program) -> Result<(Qp, Lifted)> {
     };
     let matrix = Sparse::from_triplets(m + lifted.len(), n + lifted.len(), &triplets);
     Ok((
-        objective.subject_to(matrix, widen(&qp.lower, f64::NEG_INFINITY), widen(&qp.upper, f64::INFINITY)),
+        objective.subject_to(
+            matrix,
+            widen(&qp.lower, f64::NEG_INFINITY),
+            widen(&qp.upper, f64::INFINITY),
+            qp.cones.clone(),
+        ),
         way_back,
     ))
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, ModelFault, Result};
 use crate::linalg::vector::{Total, all_finite};
 use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Model, Sense, Terms, Weight};
+use crate::model::{Expander, Expr, Limits, Model, Sense, Terms, Weight};
 
 /// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
 pub(crate) struct Lowered {
@@ -29,8 +29,11 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     upper.resize(model.columns(), f64::INFINITY);
     for block in &model.constraints {
         if block.body.traits().curved {
-            let what = format!("the quadratic constraint `{}`", block.name.text);
-            return Err(Error::Unsupported { what, advice: "only the objective may be quadratic" });
+            let what = format!("the nonlinear constraint `{}`, in a dual or a file,", block.name.text);
+            return Err(Error::Unsupported { what, advice: "those take linear and quadratic programs" });
+        }
+        if let Limits::Cone(cone) = block.limits {
+            lowered.program.qp.cones.extend(block.span().step_by(cone.dimension()).map(|row| (row, cone)));
         }
         let known = terms.linear.len();
         expander.expand(&block.body, &mut terms)?;
@@ -85,7 +88,12 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
     }
 
     let Builder { quadratic, squares, features, evidently_convex, indefinite_kernel, .. } = builder;
-    let qp = quadratic.subject_to(Sparse::zeros(0, n), vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
+    let qp = quadratic.subject_to(
+        Sparse::zeros(0, n),
+        vec![f64::NEG_INFINITY; n],
+        vec![f64::INFINITY; n],
+        Vec::new(),
+    );
     let numbers =
         [&qp.linear[..], &[qp.constant], squares.forms.values(), &squares.offsets, &squares.weights];
     if !(numbers.into_iter().all(all_finite)
@@ -113,12 +121,9 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add(&mut self, node: &Expr, weights: &[Weight]) -> Result<()> {
-        if node.op().operands().iter().any(|operand| operand.traits().curved) {
-            let what = "an objective of degree above two".into();
-            return Err(Error::Unsupported {
-                what,
-                advice: "squares and products take affine operands only",
-            });
+        if node.traits().beyond_quadratic {
+            let what = "an objective that is not quadratic, in a dual or a file,".into();
+            return Err(Error::Unsupported { what, advice: "those take linear and quadratic programs" });
         }
         let entries =
             weights.iter().map(|weight| (weight.index as usize, weight.value)).filter(|entry| entry.1 != 0.0);
@@ -209,7 +214,8 @@ impl Lowered {
             total.add_squares(squares, &(0..squares.weights.len()).collect::<Vec<_>>())?;
             let forms = Sparse::zeros(program.qp.columns(), 0);
             program.squares = Squares { forms, offsets: Vec::new(), weights: Vec::new() };
-            program.qp = total.subject_to(program.qp.matrix, program.qp.lower, program.qp.upper);
+            program.qp =
+                total.subject_to(program.qp.matrix, program.qp.lower, program.qp.upper, program.qp.cones);
             verdict = semidefinite(&program.qp.hessian, threads)?;
         }
         match verdict {

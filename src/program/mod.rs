@@ -5,21 +5,28 @@
 
 mod assemble;
 pub(crate) mod auxiliary;
+mod conic_form;
 mod flatten;
 mod lower;
 mod presolve;
 mod scaling;
+mod squares;
 
 use std::ops::Range;
 
+pub(crate) use conic_form::conic_form;
 pub(crate) use flatten::flatten;
 pub(crate) use lower::{lower, lower_objective, symmetric_part};
 
+use crate::cone::Cone;
 use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::{Sparse, Symmetric};
 
 /// Minimise `½xᵀPx + qᵀx + constant` subject to `lower ≤ (x, Ax) ≤ upper`.
+///
+/// The rows of a cone have equal limits, its apex, and `Ax` less the apex must lie in the cone. Minus
+/// their multipliers lie in the dual cone. An equality is the case of the cone `{0}`.
 #[derive(Clone, Debug)]
 pub(crate) struct Qp {
     pub(crate) hessian: Symmetric,
@@ -28,6 +35,8 @@ pub(crate) struct Qp {
     pub(crate) matrix: Sparse,
     pub(crate) lower: Vec<f64>,
     pub(crate) upper: Vec<f64>,
+    /// Each cone with its first row, in order.
+    pub(crate) cones: Vec<(usize, Cone)>,
 }
 
 /// A problem as it was stated, as a minimisation: a [`Qp`], plus the terms of the objective that
@@ -108,6 +117,20 @@ impl Qp {
 
     pub(crate) fn rows(&self) -> usize {
         self.matrix.rows()
+    }
+
+    /// Each cone with its place in `(x, Ax)`.
+    pub(crate) fn cone_spans(&self) -> impl Iterator<Item = (Cone, Range<usize>)> {
+        self.cones
+            .iter()
+            .map(|&(row, cone)| (cone, self.columns() + row..self.columns() + row + cone.dimension()))
+    }
+
+    /// For each entry of `(x, Ax)`, whether it belongs to a cone.
+    pub(crate) fn in_cones(&self) -> Vec<bool> {
+        let mut in_cones = vec![false; self.lower.len()];
+        self.cone_spans().for_each(|(_, span)| in_cones[span].fill(true));
+        in_cones
     }
 
     /// The bound that a multiplier of this sign weighs.

@@ -36,7 +36,8 @@ pub(super) fn trim(qp: Qp) -> (Qp, Trimmed) {
         }
     }
     kept_columns.iter().for_each(|&j| qp.matrix.column(j).for_each(|(i, _)| in_use[i] = true));
-    let matters = |&i: &usize| match in_use[i] {
+    let in_cones = qp.in_cones();
+    let matters = |&i: &usize| match in_use[i] || in_cones[n + i] {
         true => qp.lower[n + i].is_finite() || qp.upper[n + i].is_finite(),
         false => (shift[i] - qp.clip(n + i, shift[i])).abs() > ROUNDING * size[i],
     };
@@ -57,6 +58,7 @@ pub(super) fn trim(qp: Qp) -> (Qp, Trimmed) {
         matrix: qp.matrix.select(&kept_rows, &kept_columns),
         lower: limits(&qp.lower),
         upper: limits(&qp.upper),
+        cones: qp.cones.iter().map(|&(row, cone)| (kept_rows.partition_point(|&i| i < row), cone)).collect(),
     };
     let (mut hessian, mut matrix) = (Sparse::zeros(n, 0), Sparse::zeros(m, 0));
     let mut column = Vec::new();

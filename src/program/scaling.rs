@@ -68,6 +68,7 @@ impl Scaling {
         for (j, column) in self.columns.iter().enumerate() {
             qp.matrix.column(j).for_each(|(i, value)| extremes[i] = widen(extremes[i], value.abs() * column));
         }
+        share_within_cones(qp, &mut extremes, |a, b| (a.0.min(b.0), a.1.max(b.1)));
         self.rows = extremes.into_iter().map(factor).collect();
         for (j, column) in self.columns.iter_mut().enumerate() {
             let sizes = qp.matrix.column(j).map(|(i, value)| value.abs() * self.rows[i]);
@@ -89,6 +90,7 @@ impl Scaling {
             }
             *column /= if !qp.matrix.span(j).is_empty() { norm.sqrt() } else { 1.0 };
         }
+        share_within_cones(qp, &mut row_norms, f64::max);
         self.rows
             .iter_mut()
             .zip(row_norms)
@@ -134,6 +136,14 @@ impl Scaling {
                 self.columns[j] = stiffness.recip();
             }
         }
+    }
+}
+
+/// A cone keeps its shape only if all its rows are scaled alike, so they pool their measures.
+fn share_within_cones<T: Copy>(qp: &Qp, rows: &mut [T], pool: impl Fn(T, T) -> T) {
+    for &(start, cone) in &qp.cones {
+        let rows = &mut rows[start..start + cone.dimension()];
+        rows.fill(rows.iter().copied().fold(rows[0], &pool));
     }
 }
 

@@ -56,7 +56,7 @@ impl Piece {
             sums[place] += self.link.map_or(0.0, |(factor, start, side)| match side {
                 Some(Side::Lower) => factor * y[start + k].min(0.0),
                 Some(Side::Upper) => factor * y[start + k].max(0.0),
-                None => factor * y[start + k],
+                Some(Side::Cone) | None => factor * y[start + k],
             });
         }
     }

@@ -9,7 +9,8 @@ use super::budget::Budget;
 use super::route::{Ray, Route};
 use super::watch::Watch;
 use crate::error::Result;
-use crate::method::{Breakdown, InteriorPoint, Progress, Strategy};
+use crate::linalg::vector::norm_inf;
+use crate::method::{Aim, Breakdown, InteriorPoint, Progress, Strategy};
 use crate::program::{Candidate, Qp, auxiliary};
 use crate::status::Status;
 
@@ -23,6 +24,12 @@ const RAY_SUSPICION: f64 = 1e-4;
 /// Iterations without progress before rays are sought, and before a strategy is given up.
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 30;
+
+/// Once near the central path, each squares the distance from it.
+const MAX_CENTRING_STEPS: usize = 6;
+
+/// A centring step that moves less than this many tolerances leaves an error of about one.
+const SETTLED: f64 = 1e2;
 
 /// A ray must cancel to twelve digits, so the programs that find one are solved as far as they go.
 const AUXILIARY_TOLERANCE: f64 = 1e-12;
@@ -59,7 +66,7 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
     let mut run =
         Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY };
     let reason = match run.try_everything()? {
-        End::Optimal(solution) => return Ok(Verdict::Optimal(*solution)),
+        End::Optimal(solution) => return Ok(Verdict::Optimal(run.centred(*solution)?)),
         End::Ray(Ray::Farkas(multipliers)) => return Ok(Verdict::Infeasible(multipliers)),
         End::Ray(Ray::Improving(direction)) => return Ok(Verdict::Improving(direction)),
         End::Stopped(reason) => reason,
@@ -111,7 +118,7 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(End::Stopped(reason));
             }
-            state = self.method.step();
+            state = self.method.step(Aim::Optimum);
         }
         Ok(End::BrokeDown)
     }
@@ -154,6 +161,38 @@ impl Run<'_, '_> {
         Ok(ray.map(End::Ray))
     }
 
+    /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap.
+    /// Centring brings it to the gap itself. The solution is replaced only by one that passes too.
+    fn centred(&mut self, mut solution: Solution) -> Result<Solution> {
+        let steps = if self.route.qp().cones.is_empty() { 0 } else { MAX_CENTRING_STEPS };
+        let mut aim = Aim::Centre;
+        for _ in 0..steps {
+            let before = self.current.clone();
+            if self.budget.spend().is_some() || self.method.step(aim).is_err() {
+                break;
+            }
+            self.method.write_point(&mut self.current);
+            let centred = self.route.assess(&self.current, self.budget.statistics())?;
+            // Residuals may have hidden part of the gap, which must then shrink once more.
+            if centred.accuracy() > self.budget.settings.tolerance {
+                aim = Aim::Optimum;
+                continue;
+            }
+            solution = centred;
+            let has_settled = |old: &[f64], new: &[f64]| {
+                let allowed = SETTLED * self.budget.settings.tolerance * (1.0 + norm_inf(new));
+                old.iter().zip(new).all(|(old, new)| (old - new).abs() <= allowed)
+            };
+            if std::mem::replace(&mut aim, Aim::Centre) == Aim::Centre
+                && has_settled(&before.x, &self.current.x)
+                && has_settled(&before.y, &self.current.y)
+            {
+                break;
+            }
+        }
+        Ok(solution)
+    }
+
     fn search_for_rays(&mut self) -> Result<Option<End>> {
         let route = self.route;
         let farkas = |found: &Candidate| route.try_multipliers(&found.y[found.x.len()..]);
@@ -189,7 +228,7 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(Some(End::Stopped(reason)));
             }
-            state = method.step();
+            state = method.step(Aim::Optimum);
         }
         Ok(None)
     }

@@ -83,8 +83,8 @@ impl Lagrangian {
                 direction: Some(Point::from_columns(problem, downhill.collect())),
             });
         }
-        let columns = match closed_form(&program) {
-            Some(columns) => columns,
+        let minimizer = match closed_form(&program) {
+            Some(columns) => Point::from_columns(problem, columns),
             None => {
                 let (free, settings) =
                     (unconstrained(problem, function, &flat), Settings::new().tolerance(SOLVE_TOLERANCE));
@@ -96,13 +96,13 @@ impl Lagrangian {
                     }
                 }
                 if let Outcome::Unbounded(ray) = outcome {
-                    let direction = Point::from_columns(problem, own_columns(problem, &ray.direction)?);
+                    let direction = ray.direction.narrowed(problem);
                     return Ok(DualValue::MinusInfinity { direction: Some(direction) });
                 }
-                own_columns(problem, outcome.optimal()?.point())?
+                outcome.optimal()?.point().clone().narrowed(problem)
             }
         };
-        let minimizer = Point::from_columns(problem, columns);
+
         Ok(DualValue::Finite { value: self.value(&minimizer, multipliers)?, minimizer, forgiven })
     }
 }
@@ -164,10 +164,4 @@ fn with_friction(mut free: Problem, friction: f64, scales: &[f64]) -> Problem {
     free.constrain("below", Relation::at_least(size, -&x));
     free.minimize(objective + friction * dot(&scales[..x.len()], size));
     free
-}
-
-/// The columns of `problem`, from a point of a problem that extends it with further variables.
-fn own_columns(problem: &Problem, point: &Point) -> Result<Vec<f64>> {
-    let columns = point.columns_in(point.problem().model())?;
-    Ok([&columns[..problem.variable_count()], &columns[point.entries().len()..]].concat())
 }

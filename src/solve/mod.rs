@@ -20,7 +20,7 @@ use crate::duality::Dual;
 use crate::error::Result;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
-use crate::program::{Candidate, Kind, Program, lower};
+use crate::program::{Candidate, Kind, Program, conic_form, lower};
 use bridge::Bridge;
 use budget::{Budget, Observer};
 use driver::Verdict;
@@ -30,7 +30,7 @@ impl Problem {
     /// Solves with the default [`Settings`].
     ///
     /// # Errors
-    /// If the problem holds a mistake, is not convex, or is not a linear or quadratic program. That it
+    /// If the problem holds a mistake, or cannot be shown to be convex. That it
     /// is infeasible or unbounded is an [`Outcome`], not an error.
     pub fn solve(&self) -> Result<Outcome> {
         self.solve_with(&Settings::new())
@@ -41,7 +41,7 @@ impl Problem {
     /// # Errors
     /// As for [`solve`](Self::solve), or if a setting is out of range.
     pub fn solve_with(&self, settings: &Settings) -> Result<Outcome> {
-        solve(self, None, &mut Budget::new(settings, None)?)
+        self.solve_within(Budget::new(settings, None)?)
     }
 
     /// Solves, and shows every iterate to `observer`, which can end the run with `ControlFlow::Break`.
@@ -53,8 +53,15 @@ impl Problem {
         settings: &Settings,
         mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        let observer: Observer<'_> = &mut observer;
-        solve(self, None, &mut Budget::new(settings, Some(observer))?)
+        let observer: Observer<'_> = &mut |iterate| observer(&iterate.clone().narrowed(self));
+        self.solve_within(Budget::new(settings, Some(observer))?)
+    }
+
+    fn solve_within(&self, mut budget: Budget<'_>) -> Result<Outcome> {
+        match conic_form(self)? {
+            Some(conic) => Ok(solve(&conic, None, &mut budget)?.narrowed(self)),
+            None => solve(self, None, &mut budget),
+        }
     }
 }
 

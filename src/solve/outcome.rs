@@ -39,6 +39,26 @@ impl Outcome {
         }
     }
 
+    /// The outcome for `problem`, from that for its conic form.
+    pub(super) fn narrowed(self, problem: &Problem) -> Self {
+        match self {
+            Self::Optimal(solution) => Self::Optimal(solution.narrowed(problem)),
+            Self::Infeasible(proof) => {
+                Self::Infeasible(Infeasibility { multipliers: proof.multipliers.narrowed(problem), ..proof })
+            }
+            Self::Unbounded(Unboundedness { point, direction, statistics }) => {
+                Self::Unbounded(Unboundedness {
+                    point: point.narrowed(problem),
+                    direction: direction.narrowed(problem),
+                    statistics,
+                })
+            }
+            Self::Stopped(Stopped { reason, best }) => {
+                Self::Stopped(Stopped { reason, best: best.narrowed(problem) })
+            }
+        }
+    }
+
     /// The outcome in a word.
     pub fn status(&self) -> Status {
         match self {
@@ -124,6 +144,10 @@ impl Solution {
             measures,
             statistics,
         }
+    }
+
+    pub(super) fn narrowed(self, problem: &Problem) -> Self {
+        Self { point: self.point.narrowed(problem), multipliers: self.multipliers.narrowed(problem), ..self }
     }
 
     /// The value of a variable: an `f64`, a `DVector` or a `DMatrix`.

@@ -23,7 +23,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Solve a linear or convex quadratic program
+    /// Solve a linear, convex quadratic or conic program
     Solve(problem::Solve),
     /// Derive a problem's Lagrange dual, and print it or write it to a file
     Dual(problem::Dual),

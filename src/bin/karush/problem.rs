@@ -14,7 +14,7 @@ use crate::report::Report;
 
 #[derive(Args)]
 struct Input {
-    /// MPS, QPS or CPLEX LP, plain or gzipped; the extension names the format
+    /// MPS, QPS, CPLEX LP, CBF or sparse SDPA, plain or gzipped; the extension names the format
     file: PathBuf,
     /// Read integer and binary variables as continuous ones
     #[arg(long)]

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword};
 use crate::error::{Error, Result};
-use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
+use crate::format::draft::{Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::linalg::vector::Total;
 
@@ -144,7 +144,7 @@ impl<'a> Reader<'a> {
                 return Ok(constant);
             };
             if self.tokens.skip("[") {
-                row.map_or_else(|| self.bracket(value), |_| Err(QUADRATIC_CONSTRAINT.into()))?;
+                self.bracket(row, value)?;
                 continue;
             }
             if self.tokens.peek(0).kind == Kind::Number {
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The quadratic terms after `[`, and any divisor after `]`.
-    fn bracket(&mut self, sign: f64) -> Parsed<()> {
+    fn bracket(&mut self, row: Option<usize>, sign: f64) -> Parsed<()> {
         let mut terms = Vec::new();
         while !self.tokens.skip("]") {
             let Some(mut value) = self.sign().or(terms.is_empty().then_some(1.0)) else {
@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
         if divisor == 0.0 {
             return Err("the quadratic terms are divided by zero".into());
         }
-        terms.into_iter().for_each(|(i, j, value)| self.draft.add_product(i, j, sign * value / divisor));
+        terms.into_iter().for_each(|(i, j, value)| self.draft.add_product(row, i, j, sign * value / divisor));
         Ok(())
     }
 

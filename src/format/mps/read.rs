@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fields::Layout;
 use crate::error::{Error, Result};
-use crate::format::draft::{Draft, QUADRATIC_CONSTRAINT, allow_integer, allow_limits};
+use crate::format::draft::{Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::model::Sense;
 
@@ -33,6 +33,8 @@ enum Section {
     Triangle,
     /// All of `Q`.
     Matrix,
+    /// All of `M`, for `xᵀMx` in this row.
+    RowMatrix(usize),
     End,
 }
 
@@ -110,7 +112,9 @@ impl<'a> Reader<'a> {
             (Section::Columns, fields) => self.column(fields),
             (Section::Rhs | Section::Ranges, fields) => self.row_values(fields),
             (Section::Bounds, [kind, rest @ ..]) => self.bound(kind, rest),
-            (Section::Triangle | Section::Matrix, [name, rest @ ..]) => self.quadratic(name, rest),
+            (Section::Triangle | Section::Matrix | Section::RowMatrix(_), [name, rest @ ..]) => {
+                self.quadratic(name, rest)
+            }
         }
     }
 
@@ -132,11 +136,14 @@ impl<'a> Reader<'a> {
             "RANGES" => Section::Ranges,
             "BOUNDS" => Section::Bounds,
             "QSECTION" if !rest.is_empty() && self.objective_name != Some(rest) => {
-                return Err(QUADRATIC_CONSTRAINT.into());
+                return Err("QSECTION is for the objective; a row takes QCMATRIX".into());
             }
             "QUADOBJ" | "QSECTION" => Section::Triangle,
             "QMATRIX" => Section::Matrix,
-            "QCMATRIX" => return Err(QUADRATIC_CONSTRAINT.into()),
+            "QCMATRIX" => match declared_row(&mut self.rows, rest)? {
+                row if row.limits().is_some() => Section::RowMatrix(row.number),
+                _ => return Err(format!("QCMATRIX needs a constraint, and {} is an N row", quoted(rest))),
+            },
             "ENDATA" => Section::End,
             _ if self.section == Section::ObjectiveSense
                 || (self.section == Section::ObjectiveName && self.objective_name.is_none()) =>
@@ -151,11 +158,12 @@ impl<'a> Reader<'a> {
         {
             return Err(format!("OBJNAME names the unknown row {}", quoted(name)));
         }
-        if self.section == Section::Matrix
+        if self.section != Section::Triangle
             && self.hessian_places.iter().any(|&(i, j)| !self.hessian_places.contains(&(j, i)))
         {
-            return Err("the QMATRIX above is not symmetric; it lists both triangles, and QUADOBJ one".into());
+            return Err("the matrix above is not symmetric; only QUADOBJ lists one triangle".into());
         }
+        self.hessian_places.clear();
         (self.section, self.first_set) = (section, None);
         Ok(true)
     }
@@ -320,7 +328,15 @@ impl<'a> Reader<'a> {
                 let hint = if is_triangle { "; QUADOBJ lists one triangle, and QMATRIX both" } else { "" };
                 return Err(format!("repeated entry for {} and {}{hint}", quoted(name), quoted(other)));
             }
-            self.draft.add_product(i, j, if is_triangle && i != j { value } else { value / 2.0 });
+            match self.section {
+                Section::RowMatrix(row) => self.draft.add_product(Some(row), i, j, value),
+                _ => self.draft.add_product(
+                    None,
+                    i,
+                    j,
+                    if is_triangle && i != j { value } else { value / 2.0 },
+                ),
+            }
         }
         Ok(())
     }

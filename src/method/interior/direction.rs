@@ -1,7 +1,8 @@
 //! The search direction: Mehrotra's predictor and corrector (1992), then Gondzio's (1996).
 
-use super::InteriorPoint;
 use super::state::Iterate;
+use super::{Aim, InteriorPoint};
+use crate::cone::Space;
 use crate::linalg::vector::{dot, room_along};
 use crate::method::kkt::Accuracy;
 
@@ -27,9 +28,13 @@ const LONG_STEP: f64 = 0.9;
 /// A product `sₖzₖ` within this factor of the target is left alone by a corrector.
 const NEIGHBOURHOOD: f64 = 10.0;
 
+/// A step takes only this share of the room in a cone that is not symmetric. From nearer its boundary
+/// the next step is short.
+const ASYMMETRIC_SHARE: f64 = 0.9;
+
 impl InteriorPoint<'_> {
     /// Fills the direction, and returns the error of its linear solve as a multiple of what is wanted.
-    pub(super) fn find_direction(&mut self) -> f64 {
+    pub(super) fn find_direction(&mut self, aim: Aim) -> f64 {
         let wanted = |(residual, size): (f64, f64)| INEXACTNESS * residual.max(self.tolerance * size);
         let accuracy = Accuracy { columns: wanted(self.residuals.dual), rows: wanted(self.residuals.primal) };
         let (point, mu) = (&self.point, self.progress.complementarity);
@@ -40,21 +45,34 @@ impl InteriorPoint<'_> {
 
         // Aim straight at optimality; the further that gets, the less centring is needed.
         self.change.iter_mut().zip(point.s.iter().zip(&point.z)).for_each(|(c, (s, z))| *c = -s * z);
+        let scalars = self.sides.scalars;
+        self.change[scalars..].iter_mut().zip(&point.s[scalars..]).for_each(|(c, s)| *c = -s);
         let rough =
             Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows };
-        if self.newton.solve(state, &self.change, rough, &mut self.direction).is_infinite() {
+        if aim == Aim::Centre {
+            self.direction.s.fill(0.0);
+            self.direction.z.fill(0.0);
+        } else if self.newton.solve(state, &self.change, rough, &mut self.direction).is_infinite() {
             return f64::INFINITY;
         }
         let (predictor, (primal, dual)) = (&self.direction, self.lengths(&self.direction, 1.0));
         let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
         let reached =
-            mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / self.change.len() as f64;
+            mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / self.sides.degree as f64;
         let target = mu * (reached / mu).powi(3).clamp(LEAST_CENTRING, 1.0);
 
-        let second_order = predictor.s.iter().zip(&predictor.z);
+        let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
         self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - ds * dz);
+        for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
+            let predicted = (&predictor.s[span.clone()], &predictor.z[span.clone()]);
+            block.scaling.aim(&mut self.change[span.clone()], &point.s[span.clone()], target, predicted);
+        }
         let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
-        if error > USABLE_ERROR { error } else { self.correct_centrality(target, accuracy, error) }
+        if error > USABLE_ERROR || !self.sides.cones.is_empty() {
+            error
+        } else {
+            self.correct_centrality(target, accuracy, error)
+        }
     }
 
     /// Tries for a longer step, by pulling the products that would then stray back towards the target.
@@ -86,8 +104,21 @@ impl InteriorPoint<'_> {
 
     /// The primal and dual steps, at most 1, that go this fraction of the way to the boundary.
     pub(super) fn lengths(&self, direction: &Iterate, fraction: f64) -> (f64, f64) {
-        let primal = (fraction * room_along(&self.point.s, &direction.s)).min(1.0);
-        let dual = (fraction * room_along(&self.point.z, &direction.z)).min(1.0);
-        if self.strategy.equal_steps { (primal.min(dual), primal.min(dual)) } else { (primal, dual) }
+        let length = |space: Space, point: &[f64], direction: &[f64]| {
+            let scalars = self.sides.scalars;
+            let room = room_along(&point[..scalars], &direction[..scalars]).min(fraction.recip());
+            let cones = self.sides.cones.iter();
+            let room = cones.fold(room, |room, (cone, span)| {
+                let share = if cone.is_symmetric() || fraction == 1.0 { 1.0 } else { ASYMMETRIC_SHARE };
+                share * cone.room(space, &point[span.clone()], &direction[span.clone()], room / share)
+            });
+            (fraction * room).min(1.0)
+        };
+        let (primal, dual) = (
+            length(Space::Primal, &self.point.s, &direction.s),
+            length(Space::Dual, &self.point.z, &direction.z),
+        );
+        let is_tied = self.strategy.equal_steps || !self.sides.cones.is_empty();
+        if is_tied { (primal.min(dual), primal.min(dual)) } else { (primal, dual) }
     }
 }

@@ -1,4 +1,4 @@
-//! A primal-dual interior-point method for convex quadratic programs.
+//! A primal-dual interior-point method for convex quadratic and conic programs.
 //!
 //! It follows the central path from an infeasible start. Bounds and two-sided rows stay native. It
 //! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
@@ -24,11 +24,20 @@ use crate::linalg::vector::{abs_dot, all_finite};
 use crate::program::{Candidate, Qp};
 
 /// The share of the way to the boundary that a step goes: at first, and as complementarity vanishes.
+/// With cones it stays at the first, since their scalings lose accuracy near the boundary.
 const FRACTION_TO_BOUNDARY: (f64, f64) = (0.99, 0.9995);
 
 /// How often one step may raise the regularisation, and after how many it raises both sides alike.
 const MAX_RETRIES: usize = 12;
 const TILTED_RETRIES: usize = 3;
+
+/// Where a step heads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aim {
+    Optimum,
+    /// The central path, at the present gap.
+    Centre,
+}
 
 /// A way to run the method.
 #[derive(Clone, Copy, Debug)]
@@ -91,11 +100,12 @@ impl<'a> InteriorPoint<'a> {
         self.assess()
     }
 
-    pub(crate) fn step(&mut self) -> Result<Progress, Breakdown> {
-        self.find_usable_direction()?;
+    pub(crate) fn step(&mut self, aim: Aim) -> Result<Progress, Breakdown> {
+        self.find_usable_direction(aim)?;
         self.adapt_regularisation();
         let fraction =
             (1.0 - self.progress.complementarity).clamp(FRACTION_TO_BOUNDARY.0, FRACTION_TO_BOUNDARY.1);
+        let fraction = if self.sides.cones.is_empty() { fraction } else { FRACTION_TO_BOUNDARY.0 };
         let lengths = self.lengths(&self.direction, fraction);
         self.point.advance(self.qp.columns(), lengths, &self.direction);
         self.assess()
@@ -119,10 +129,10 @@ impl<'a> InteriorPoint<'a> {
         Candidate { x: self.direction.xy[..self.qp.columns()].to_vec(), y }
     }
 
-    fn find_usable_direction(&mut self) -> Result<(), Breakdown> {
+    fn find_usable_direction(&mut self, aim: Aim) -> Result<(), Breakdown> {
         for retry in 0..=MAX_RETRIES {
             if self.newton.factor_at(&self.sides, &self.point, self.regularisation).is_ok() {
-                let error = self.find_direction();
+                let error = self.find_direction(aim);
                 if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
                     return Ok(());
                 }
@@ -136,7 +146,7 @@ impl<'a> InteriorPoint<'a> {
         let (n, point, direction) = (self.qp.columns(), &self.point, &self.direction);
         // The gap that is left, but no less than a tenth of the gap that will do.
         let wanted = 0.1 * self.tolerance * (1.0 + self.progress.objective.abs());
-        let gap = wanted.max(self.progress.complementarity * self.sides.len() as f64);
+        let gap = wanted.max(self.progress.complementarity * self.sides.degree as f64);
         let of_equalities: f64 =
             self.sides.equalities.iter().map(|&k| (point.xy[k] * direction.xy[k]).abs()).sum();
         let dual_motion = of_equalities + abs_dot(&point.z, &direction.z);

@@ -9,7 +9,10 @@
 //!
 //! Eliminating `ds` leaves `dz = w(h − sign·dv)` on each side, with `w = 1/(s/z + δ)` and
 //! `h = c/z − r_side`. So the multiplier of `vₖ` changes by `Wₖdvₖ − gₖ`, where `Wₖ = Σw` and
-//! `gₖ = Σ sign·w·h` over its sides. `ρ` and `δ` make this a step of the proximal method of multipliers
+//! `gₖ = Σ sign·w·h` over its sides. A cone has `ds + H·dz = c` instead, and keeps its rows, as
+//! `dv − (H + δI)dy = c − r_side` with `dy = −dz`.
+//!
+//! `ρ` and `δ` make this a step of the proximal method of multipliers
 //! about the current point (Friedlander and Orban, 2012): they damp the step, and leave the solution
 //! unchanged.
 
@@ -22,9 +25,9 @@ use crate::method::kkt::{Accuracy, Kkt};
 use crate::program::Qp;
 
 pub(super) struct Newton<'a> {
-    columns: usize,
+    qp: &'a Qp,
     pub(super) kkt: Kkt<'a>,
-    /// `w` and `1/z` for each side.
+    /// `w` and `1/z` for each scalar side.
     pub(super) weights: Vec<f64>,
     inverse_z: Vec<f64>,
     pub(super) rhs: Vec<f64>,
@@ -33,10 +36,10 @@ pub(super) struct Newton<'a> {
 
 impl<'a> Newton<'a> {
     pub(super) fn new(qp: &'a Qp, sides: &Sides, threads: Threads) -> Result<Self> {
-        let (per_side, per_entry) = (vec![0.0; sides.len()], vec![0.0; qp.lower.len()]);
+        let (per_side, per_entry) = (vec![0.0; sides.scalars], vec![0.0; qp.lower.len()]);
         let kkt = Kkt::new(qp, threads)?;
         Ok(Self {
-            columns: qp.columns(),
+            qp,
             kkt,
             weights: per_side.clone(),
             inverse_z: per_side,
@@ -57,17 +60,21 @@ impl<'a> Newton<'a> {
             *inverse = z.recip();
             *w = (s * *inverse + by.dual).recip();
         }
+        for (block, (_, span)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
+            block.scaling.update(&point.s[span.clone()], &point.z[span.clone()]);
+        }
         self.factor(sides, by)
     }
 
     /// Factors with the present [`Self::weights`].
     pub(super) fn factor(&mut self, sides: &Sides, by: Regularisation) -> Result<(), ZeroPivot> {
         let diagonal = &mut self.kkt.diagonal;
-        diagonal[..self.columns].fill(by.primal);
-        diagonal[self.columns..].fill(0.0);
+        diagonal[..self.qp.columns()].fill(by.primal);
+        diagonal[self.qp.columns()..].fill(0.0);
         sides.iter().zip(&self.weights).for_each(|((k, _), w)| diagonal[k] += w);
         sides.inequalities.iter().for_each(|&k| diagonal[k] = -diagonal[k].max(f64::MIN_POSITIVE).recip());
         sides.equalities.iter().for_each(|&k| diagonal[k] = -by.dual);
+        self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
         self.kkt.factor()
     }
 
@@ -80,7 +87,7 @@ impl<'a> Newton<'a> {
         accuracy: Accuracy,
         direction: &mut Iterate,
     ) -> f64 {
-        let (n, rhs, dv) = (self.columns, &mut self.rhs, &mut self.dv);
+        let (n, rhs, dv) = (self.qp.columns(), &mut self.rhs, &mut self.dv);
         let h = &mut direction.z;
         for (((h, c), inverse), r) in h.iter_mut().zip(change).zip(&self.inverse_z).zip(&residuals.sides) {
             *h = c * inverse - r;
@@ -88,6 +95,9 @@ impl<'a> Newton<'a> {
         rhs.iter_mut().zip(&residuals.equations).for_each(|(rhs, r)| *rhs = -r);
         sides.iter().zip(self.weights.iter().zip(&*h)).for_each(|((k, sign), (w, h))| rhs[k] += sign * w * h);
         sides.inequalities.iter().for_each(|&k| rhs[k] *= -self.kkt.diagonal[k]);
+
+        let of_cones = sides.iter().zip(change.iter().zip(&residuals.sides)).skip(sides.scalars);
+        of_cones.for_each(|((k, _), (c, r))| rhs[k] = c - r);
 
         let error = self.kkt.solve(rhs, &mut direction.xy, accuracy);
 
@@ -103,6 +113,21 @@ impl<'a> Newton<'a> {
             .iter_mut()
             .zip(known)
             .for_each(|(ds, ((c, s), (dz, inverse)))| *ds = (c - s * dz) * inverse);
+        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
+            let (dy, ds) = (&direction.xy[block.span.clone()], &mut direction.s[span.clone()]);
+            direction.z[span.clone()].iter_mut().zip(dy).for_each(|(dz, dy)| *dz = -dy);
+            ds.copy_from_slice(&change[span.clone()]);
+            block.scaling.add_product(ds, 1.0, dy);
+        }
+        // Near the boundary H·dz cancels. If the solve shows it, the error goes into complementarity,
+        // where the next step mends it, instead of undoing feasibility.
+        if error > 1.0 && !sides.cones.is_empty() {
+            dv[n..].fill(0.0);
+            self.qp.matrix.add_product(&mut dv[n..], &direction.xy[..n]);
+            for (k, (index, _)) in sides.iter().enumerate().skip(sides.scalars) {
+                direction.s[k] = dv[index] + residuals.sides[k] - self.kkt.diagonal[index] * direction.z[k];
+            }
+        }
         error
     }
 }

@@ -1,32 +1,47 @@
 //! The finite limits of a program, as one list, so that no step is spelt out for each kind of bound.
 
+use std::ops::Range;
+
+use crate::cone::Cone;
 use crate::program::Qp;
 
-/// Side `k` says `sign[k]·(v[index[k]] − limit[k]) ≥ 0`, where `v = (x, Ax)`.
+/// Side `k` says `sign[k]·(v[index[k]] − limit[k]) ≥ 0`, where `v = (x, Ax)`. The rows of the cones come
+/// last, and there "≥ 0" means lying in the cone together.
 pub(super) struct Sides {
     pub(super) index: Vec<u32>,
     pub(super) sign: Vec<f64>,
     pub(super) limit: Vec<f64>,
-    /// Indices into `v` of the rows that are equalities, and of those that are not.
+    /// How many sides come before the cones.
+    pub(super) scalars: usize,
+    /// Each cone with its sides.
+    pub(super) cones: Vec<(Cone, Range<usize>)>,
+    /// `sᵀz/μ` on the central path.
+    pub(super) degree: usize,
+    /// Indices into `v` of the rows that are equalities, and of those with scalar sides.
     pub(super) equalities: Vec<usize>,
     pub(super) inequalities: Vec<usize>,
 }
 
 impl Sides {
     pub(super) fn of(qp: &Qp) -> Self {
-        let (n, total) = (qp.columns(), qp.lower.len());
-        let is_equality = |k: usize| k >= n && qp.lower[k] == qp.upper[k];
-        let (equalities, inequalities) = (n..total).partition(|&k| is_equality(k));
-        let mut sides =
-            Self { index: Vec::new(), sign: Vec::new(), limit: Vec::new(), equalities, inequalities };
+        let (n, total, in_cones) = (qp.columns(), qp.lower.len(), qp.in_cones());
+        let has_apex = |k: usize| k >= n && qp.lower[k] == qp.upper[k];
+        let (equalities, inequalities) = (n..total).filter(|&k| !in_cones[k]).partition(|&k| has_apex(k));
+        let mut list: Vec<(usize, f64, f64)> = Vec::new();
         for (limits, sign) in [(&qp.lower, 1.0), (&qp.upper, -1.0)] {
-            for k in (0..total).filter(|&k| limits[k].is_finite() && !is_equality(k)) {
-                sides.index.push(k as u32);
-                sides.sign.push(sign);
-                sides.limit.push(limits[k]);
-            }
+            list.extend(
+                (0..total).filter(|&k| limits[k].is_finite() && !has_apex(k)).map(|k| (k, sign, limits[k])),
+            );
         }
-        sides
+        let (scalars, mut cones) = (list.len(), Vec::new());
+        for (cone, span) in qp.cone_spans() {
+            cones.push((cone, list.len()..list.len() + span.len()));
+            list.extend(span.map(|k| (k, 1.0, qp.lower[k])));
+        }
+        let (index, (sign, limit)) =
+            list.into_iter().map(|(k, sign, limit)| (k as u32, (sign, limit))).unzip();
+        let degree = scalars + cones.iter().map(|(cone, _)| cone.degree()).sum::<usize>();
+        Self { index, sign, limit, scalars, cones, degree, equalities, inequalities }
     }
 
     pub(super) fn len(&self) -> usize {

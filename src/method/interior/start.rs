@@ -1,8 +1,10 @@
 //! The starting point: least-squares estimates, shifted inside as Mehrotra (1992) does.
 
 use super::regularisation::Regularisation;
+use super::sides::Sides;
 use super::{Breakdown, InteriorPoint};
-use crate::linalg::vector::norm_inf;
+use crate::cone::Space;
+use crate::linalg::vector::{add_scaled, dot, norm_inf};
 use crate::method::kkt::Accuracy;
 
 /// The estimates are rough, so their system is regularised enough to be safe and hardly refined.
@@ -16,11 +18,18 @@ const FAR: f64 = 1e3;
 /// The least shift, for estimates that already lie on the boundary.
 const LEAST_SHIFT: f64 = 1e-2;
 
+/// The same with cones, whose steps are short unless they start well inside.
+const LEAST_CONIC_SHIFT: f64 = 1.0;
+
 impl InteriorPoint<'_> {
     pub(super) fn start(&mut self) -> Result<(), Breakdown> {
         let (qp, sides, newton, point) = (self.qp, &self.sides, &mut self.newton, &mut self.point);
         let n = qp.columns();
         newton.weights.fill(1.0);
+        for (block, (cone, _)) in newton.kkt.blocks.list.iter_mut().zip(&sides.cones) {
+            let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
+            block.scaling.update(&centre, &centre);
+        }
         newton.factor(sides, Regularisation::new(REGULARISATION)).map_err(|_| Breakdown)?;
 
         // x keeps each limited entry near the value closest to zero that its limits allow.
@@ -45,24 +54,35 @@ impl InteriorPoint<'_> {
         (0..n).for_each(|j| y[j] *= newton.kkt.diagonal[j]);
         point.z.iter_mut().zip(sides.iter()).for_each(|(z, (k, sign))| *z = -sign * y[k]);
 
-        shift_inside(&mut point.s, &mut point.z, horizon);
+        shift_inside(sides, &mut point.s, &mut point.z, horizon);
         Ok(())
     }
 }
 
-/// Makes every slack and multiplier positive, and then their products of like size.
-fn shift_inside(s: &mut [f64], z: &mut [f64], horizon: f64) {
-    let near: Vec<usize> = (0..s.len()).filter(|&k| s[k] <= horizon).collect();
-    let shift = |values: &[f64]| near.iter().fold(LEAST_SHIFT, |shift, &k| shift.max(-1.5 * values[k]));
-    let (s_shift, z_shift) = (shift(s), shift(z));
-    let (mut products, mut s_total, mut z_total) = (0.0, 0.0, 0.0);
-    for &k in &near {
-        let (s, z) = (s[k] + s_shift, z[k] + z_shift);
-        (products, s_total, z_total) = (products + s * z, s_total + s, z_total + z);
+/// Moves every slack and multiplier inside, along the centre of its cone, and then makes their
+/// products of like size.
+fn shift_inside(sides: &Sides, s: &mut [f64], z: &mut [f64], horizon: f64) {
+    let mut centre: Vec<f64> = s[..sides.scalars].iter().map(|&s| f64::from(s <= horizon)).collect();
+    let near: Vec<usize> = (0..s.len()).filter(|&k| centre.get(k) != Some(&0.0)).collect();
+    centre.extend(sides.cones.iter().flat_map(|(cone, _)| (0..cone.dimension()).map(|k| cone.centre(k))));
+    for (space, values) in [(Space::Primal, &mut *s), (Space::Dual, &mut *z)] {
+        let of_scalars = near.iter().take_while(|&&k| k < sides.scalars).map(|&k| -values[k]);
+        let misses =
+            of_scalars.chain(sides.cones.iter().map(|(cone, span)| cone.miss(space, &values[span.clone()])));
+        let least = if sides.cones.is_empty() { LEAST_SHIFT } else { LEAST_CONIC_SHIFT };
+        add_scaled(values, misses.fold(least, |shift, miss| shift.max(1.5 * miss)), &centre);
     }
-    let (s_shift, z_shift) = (s_shift + 0.5 * products / z_total, z_shift + 0.5 * products / s_total);
-    let mean = if near.is_empty() { 1.0 } else { products / near.len() as f64 };
-    for (s, z) in s.iter_mut().zip(z) {
-        (*s, *z) = if *s <= horizon { (*s + s_shift, *z + z_shift) } else { (*s, mean / *s) };
+    let products: f64 = near.iter().map(|&k| s[k] * z[k]).sum();
+    let (s_total, z_total) = (dot(s, &centre), dot(z, &centre));
+    let mean = if near.is_empty() { 1.0 } else { products / dot(&centre, &centre) };
+    if !near.is_empty() {
+        add_scaled(s, 0.5 * products / z_total, &centre);
+        add_scaled(z, 0.5 * products / s_total, &centre);
+    }
+    (0..sides.scalars).filter(|&k| centre[k] == 0.0).for_each(|k| z[k] = mean / s[k]);
+    // The scaling of a cone that is not symmetric is good only near the central path.
+    let mu = dot(s, z) / sides.degree as f64;
+    for (cone, span) in sides.cones.iter().filter(|(cone, _)| !cone.is_symmetric()) {
+        cone.write_partner(&mut z[span.clone()], &s[span.clone()], mu);
     }
 }

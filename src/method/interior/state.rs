@@ -43,7 +43,7 @@ pub(crate) struct Progress {
     /// Without the constant.
     pub(crate) objective: f64,
     pub(crate) gap: f64,
-    /// The mean of `sₖzₖ`.
+    /// `μ`: the mean of `sₖzₖ`, with a cone counted by its degree.
     pub(crate) complementarity: f64,
     /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
     /// infinite if they point the wrong way.
@@ -103,13 +103,15 @@ impl Residuals {
         }
         for (k, (index, sign)) in sides.iter().enumerate() {
             let residual = sign * (v[index] - sides.limit[k]) - point.s[k];
+            let slack = point.s[k].abs();
             // The slack of a far side is only known to its last digit.
-            self.sides[k] = if residual.abs() > 2.0 * f64::EPSILON * point.s[k] { residual } else { 0.0 };
+            self.sides[k] = if residual.abs() > 2.0 * f64::EPSILON * slack { residual } else { 0.0 };
             support -= sign * point.z[k] * sides.limit[k];
-            if self.sides[k].abs() > worst * (1.0 + point.s[k]) {
-                worst = self.sides[k].abs() / (1.0 + point.s[k]);
+            if self.sides[k].abs() > worst * (1.0 + slack) {
+                worst = self.sides[k].abs() / (1.0 + slack);
             }
-            blocked = if -sign * v[index] > blocked { -sign * v[index] } else { blocked };
+            let outside = if k < sides.scalars { -sign * v[index] } else { (v[index] - point.s[k]).abs() };
+            blocked = if outside > blocked { outside } else { blocked };
         }
         self.primal = (worst.max(norm_inf(&self.equations[n..])), 1.0 + norm_inf(v));
 
@@ -120,7 +122,7 @@ impl Residuals {
             dual_residual: self.dual.0 / self.dual.1,
             objective: quadratic / 2.0 + linear,
             gap: (quadratic + linear + support).abs(),
-            complementarity: dot(&point.s, &point.z) / sides.len().max(1) as f64,
+            complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
             farkas_error: ratio(pull_size, -support),
             improving_error: ratio(blocked.max(curvature_size), -linear),
         }

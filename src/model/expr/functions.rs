@@ -25,6 +25,17 @@ pub fn sum(x: impl ToExpr) -> Expr {
     x.to_expr().summed()
 }
 
+/// The sum of the diagonal of a square matrix.
+#[track_caller]
+pub fn trace(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    pass_faults!(x);
+    match x.shape() {
+        (rows, columns) if rows == columns => x.select((0..rows).map(|i| i + rows * i)).summed(),
+        _ => Expr::fault(ModelFault::Argument { function: "trace", needs: "a square matrix" }),
+    }
+}
+
 /// The product entry by entry, `a ∘ b`. A scalar is broadcast.
 #[track_caller]
 pub fn times(a: impl ToExpr, b: impl ToExpr) -> Expr {

@@ -16,19 +16,22 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 pub(crate) use constant::{Constant, Entries};
 pub use convert::ToExpr;
 pub use methods::EntryIndex;
 pub(crate) use shape::{Selection, Shape};
 
 use super::Key;
+use super::atom::Atom;
 use crate::error::{Error, ModelFault, Result};
 use crate::kernel::Gram;
 
 /// The most entries in a variable or an expression. A sparse matrix may have more, as a factor.
 pub(crate) const MAX_ENTRIES: usize = 100_000_000;
 
-/// How deep products and powers may nest. Their operands are evaluated by recursion; sums,
+/// How deep products, powers and atoms may nest. Their operands are evaluated by recursion; sums,
 /// scalings and matrix products of any length do not count.
 const MAX_NESTING: u16 = 128;
 
@@ -86,6 +89,7 @@ pub(crate) enum Op {
     Square(Expr),
     /// `xᵀQx` of `[x, Q]`, where `Q` has no variables.
     QuadForm([Expr; 2]),
+    Atom(Arc<dyn Atom>, Box<[Expr]>),
     Invalid(Box<Error>),
 }
 
@@ -95,6 +99,8 @@ pub(crate) struct Traits {
     pub(crate) variables: bool,
     pub(crate) parameters: bool,
     pub(crate) features: bool,
+    /// It is not quadratic either.
+    pub(crate) beyond_quadratic: bool,
     /// It is not affine in the variables.
     pub(crate) curved: bool,
     /// It is a constant with an infinite entry, and so can only be a bound.
@@ -120,6 +126,7 @@ macro_rules! operands {
             | Op::Transpose(operand)
             | Op::Reciprocal(operand)
             | Op::Square(operand) => $one(operand),
+            Op::Atom(_, operands) => operands,
             _ => Default::default(),
         }
     };
@@ -141,6 +148,7 @@ impl Op {
             all.parameters |= traits.parameters;
             all.features |= traits.features;
             all.curved |= traits.curved;
+            all.beyond_quadratic |= traits.beyond_quadratic;
             all.nesting = all.nesting.max(traits.nesting);
         }
         match self {
@@ -155,7 +163,8 @@ impl Op {
             Self::Times([factor, _]) | Self::Product { factors: [factor, _], .. } if factor.is_data() => {
                 all.nesting = all.nesting.max(factor.traits().nesting + 1);
             }
-            Self::Times(_) | Self::Square(_) | Self::QuadForm(_) | Self::Reciprocal(_) => {
+            Self::Times(_) | Self::Square(_) | Self::QuadForm(_) | Self::Reciprocal(_) | Self::Atom(..) => {
+                all.beyond_quadratic |= all.curved || (all.variables && matches!(self, Self::Atom(..)));
                 all.curved = all.variables;
                 all.nesting += 1;
             }
@@ -180,7 +189,10 @@ impl Expr {
         let traits = op.traits();
         if traits.nesting > MAX_NESTING {
             let limit = MAX_NESTING.into();
-            return Self::fault(ModelFault::Limit { what: "the nesting of products and powers", limit });
+            return Self::fault(ModelFault::Limit {
+                what: "the nesting of products, powers and atoms",
+                limit,
+            });
         }
         let stored = if matches!(op, Op::Constant(_) | Op::Gram(_)) {
             shape.rows.max(shape.columns)
@@ -261,9 +273,39 @@ impl Expr {
         self.as_uniform() == Some(0.0)
     }
 
+    /// Whether this node itself, and not only an operand, is not affine.
+    fn is_curved_node(&self) -> bool {
+        match self.op() {
+            Op::Times([factor, _]) => !factor.is_data(),
+            op => {
+                !self.is_data()
+                    && matches!(op, Op::Square(_) | Op::QuadForm(_) | Op::Atom(..) | Op::FeatureNorm(_))
+            }
+        }
+    }
+
+    /// The same expression with its outermost curved nodes replaced.
+    pub(crate) fn with_curved_nodes(&self, replacement: impl Fn(&Self) -> Self) -> Self {
+        let is_above = |node: &Self| node.traits().curved && !node.is_curved_node();
+        self.rebuilt(is_above, |node| if node.traits().curved { replacement(node) } else { node.clone() })
+    }
+
+    /// A copy in which the nodes that `enter` accepts are built anew, over `leaf` of the first that it does not.
+    pub(crate) fn rebuilt(&self, enter: impl Fn(&Self) -> bool, leaf: impl Fn(&Self) -> Self) -> Self {
+        let mut copies: FxHashMap<u64, Self> = FxHashMap::default();
+        for node in self.nodes_where(enter) {
+            let mut op = node.op().clone();
+            for operand in op.operands_mut() {
+                *operand = copies.entry(operand.serial()).or_insert_with(|| leaf(operand)).clone();
+            }
+            copies.insert(node.serial(), Self::node(op, node.dimensions()));
+        }
+        copies.remove(&self.serial()).unwrap_or_else(|| leaf(self))
+    }
+
     /// Every distinct node reached through nodes that `enter` accepts, operands before their users.
     pub(crate) fn nodes_where(&self, enter: impl Fn(&Self) -> bool) -> Vec<&Self> {
-        let (mut seen, mut found) = (rustc_hash::FxHashSet::default(), Vec::new());
+        let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
         let mut waiting = vec![self];
         while let Some(node) = waiting.pop() {
             if enter(node) && seen.insert(node.serial()) {

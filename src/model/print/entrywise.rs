@@ -8,7 +8,7 @@ use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::linalg::vector::Total;
 use crate::model::expr::Op;
-use crate::model::{Block, Expr, Terms};
+use crate::model::{Block, Expr, Limits, Name, Terms};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
@@ -89,7 +89,10 @@ impl Printer<'_> {
                 }
                 vec![triangle.into_iter().map(|((i, j), value)| (value, product(&x[i], &x[j]))).collect()]
             }
-            _ => vec![vec![(1.0, self.expr(node))]; node.len()],
+            _ => {
+                let (whole, shape) = (self.atom(node), node.dimensions());
+                (0..node.len()).map(|k| vec![(1.0, Name::new(&whole).entry(shape, k))]).collect()
+            }
         })
     }
 
@@ -101,6 +104,13 @@ impl Printer<'_> {
 
     /// The entries of a block that have a limit, each with its relation.
     fn relations(&mut self, block: &Block) -> Result<Vec<(usize, String)>> {
+        if let Limits::Cone(cone) = block.limits {
+            let (entries, dimension) = (self.entries(&block.body)?, cone.dimension());
+            let copies = entries.chunks(dimension).enumerate();
+            return Ok(copies
+                .map(|(k, u)| (k * dimension, format!("({}) ∈ {cone}", u.join(", "))))
+                .collect());
+        }
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         self.expander.push_limits(block, &mut lower, &mut upper)?;
         let relation = |(k, body): (usize, String)| match (lower[k].is_finite(), upper[k].is_finite()) {

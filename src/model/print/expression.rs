@@ -116,6 +116,14 @@ impl Printer<'_> {
                 let vector = self.show(operand, Atom);
                 (format!("{vector}ᵀ {} {vector}", self.show(matrix, Atom)), Product)
             }
+            Op::Atom(atom, operands) => {
+                let shown: Vec<String> = operands
+                    .iter()
+                    .map(|operand| self.show(operand, Sum))
+                    .chain(atom.setting().map(number))
+                    .collect();
+                (format!("{}({})", atom.name(), shown.join(", ")), Atom)
+            }
             Op::Invalid(error) => (format!("⟨{error}⟩"), Atom),
         }
     }

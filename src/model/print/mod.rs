@@ -116,6 +116,7 @@ impl<'a> Printer<'a> {
         let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
         let (symbol, limit) = match &block.limits {
             Limits::None => return self.expr(&block.body),
+            Limits::Cone(cone) => return format!("{} ∈ {cone}", self.expr(&block.body)),
             Limits::Equal(limit) => ("=", limit),
             Limits::Lower(limit) => ("≥", limit),
             Limits::Upper(limit) => ("≤", limit),

@@ -1,0 +1,53 @@
+//! The exponential cone `y·exp(x/y) ≤ z`. Its dual is `u < 0`, `w > 0`, `ψ = v − u − u·log(−w/u) ≥ 0`.
+
+use nalgebra::Matrix3;
+
+use super::Space;
+use super::barrier::{Barrier, Point, climb};
+
+pub(super) struct Exponential;
+
+/// `log(z/y) − x/y`, which is positive in the interior.
+fn margin(s: &Point) -> f64 {
+    (s.z / s.y).ln() - s.x / s.y
+}
+
+impl Barrier for Exponential {
+    fn centre(&self) -> Point {
+        Point::new(-1.051_383_943_750_229, 0.556_409_618_604_338_5, 1.258_967_886_464_460_2)
+    }
+
+    fn has_inside(&self, space: Space, p: &Point) -> bool {
+        match space {
+            Space::Primal => p.y > 0.0 && p.z > 0.0 && margin(p) > 0.0,
+            Space::Dual => p.x < 0.0 && p.z > 0.0 && p.y - p.x - p.x * (-p.z / p.x).ln() > 0.0,
+        }
+    }
+
+    fn log_weights(&self) -> Point {
+        Point::new(1.0, 0.0, 1.0)
+    }
+
+    fn psi(&self, z: &Point) -> (f64, Point, Matrix3<f64>) {
+        let (u, v, w, log) = (z.x, z.y, z.z, (-z.z / z.x).ln());
+        let curvature = Matrix3::new(1.0 / u, 0.0, -1.0 / w, 0.0, 0.0, 0.0, -1.0 / w, 0.0, u / (w * w));
+        (v - u - u * log, Point::new(-log, 1.0, -u / w), curvature)
+    }
+
+    fn psi_third(&self, z: &Point, a: &Point, b: &Point) -> Point {
+        let (u, w) = (z.x, z.z);
+        Point::new(
+            a.z * b.z / (w * w) - a.x * b.x / (u * u),
+            0.0,
+            (a.x * b.z + a.z * b.x - 2.0 * u * a.z * b.z / w) / (w * w),
+        )
+    }
+
+    /// With `t = −1/(uy)`, the three equations come down to `t + log(1 + t) = margin`.
+    fn partner(&self, s: &Point) -> Point {
+        let margin = margin(s);
+        let t = climb(margin / 2.0, |t| (margin - t - t.ln_1p()) / (1.0 + 1.0 / (1.0 + t)));
+        let (u, w) = (-1.0 / (t * s.y), (1.0 + 1.0 / t) / s.z);
+        Point::new(u, 1.0 / s.y + u + u * (-w / u).ln(), w)
+    }
+}

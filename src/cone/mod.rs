@@ -1,0 +1,281 @@
+//! Convex cones: membership, and the scalings that an interior-point method steps with.
+//!
+//! A slack `s` lies in the cone and its multiplier `z` in the dual cone. Each cone linearises its
+//! complementarity as `ds + H·dz = change`, with `H` positive definite and `Hz = s`. For the
+//! nonnegative numbers that is `H = s/z`, which the method handles itself.
+
+mod barrier;
+mod exponential;
+mod power;
+mod second_order;
+mod semidefinite;
+
+use std::fmt;
+
+use barrier::{Barrier, BarrierScaling};
+use exponential::Exponential;
+use power::Power;
+use second_order::NesterovTodd;
+use semidefinite::Congruence;
+pub(crate) use semidefinite::{packed_place, packing};
+
+use crate::linalg::vector::norm_inf;
+
+/// The largest order of a semidefinite cone. Its block of the Newton system is dense, with about an
+/// eighth of the fourth power of this many entries.
+pub(crate) const MAX_MATRIX_ORDER: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cone {
+    /// `t ≥ ‖x‖`, of this dimension in all.
+    SecondOrder(usize),
+    /// `y·exp(x/y) ≤ z` with `y > 0`, and its closure.
+    Exponential,
+    /// `x^α·y^(1−α) ≥ |z|`, for `0 < α < 1`.
+    Power(f64),
+    /// Packed positive semidefinite matrices of this order.
+    Semidefinite(usize),
+}
+
+/// Which of a cone and its dual is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Primal,
+    Dual,
+}
+
+/// A cone's part of the Newton equations, at one pair `(s, z)`.
+pub(crate) trait Scaling {
+    /// Moves to a pair in the interior.
+    fn update(&mut self, s: &[f64], z: &[f64]);
+
+    /// `out += factor·Hx`.
+    fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]);
+
+    /// The `change` that aims at the central path at `mu`, corrected to second order for the
+    /// predicted direction `(ds, dz)`.
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: (&[f64], &[f64]));
+
+    /// Extra rows that keep a large `H` sparse: eliminating them from the block leaves `−H`.
+    fn extra_rows(&self) -> usize {
+        0
+    }
+
+    /// Visits the upper triangle of that block, in the same order every time. Extra rows come last.
+    fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64));
+}
+
+impl Cone {
+    pub(crate) fn dimension(self) -> usize {
+        match self {
+            Self::SecondOrder(dimension) => dimension,
+            Self::Semidefinite(order) => order * (order + 1) / 2,
+            Self::Exponential | Self::Power(_) => 3,
+        }
+    }
+
+    /// `⟨s, z⟩/μ` on the central path.
+    pub(crate) fn degree(self) -> usize {
+        match self {
+            Self::SecondOrder(_) => 1,
+            Self::Semidefinite(order) => order,
+            Self::Exponential | Self::Power(_) => 3,
+        }
+    }
+
+    pub(crate) fn is_symmetric(self) -> bool {
+        matches!(self, Self::SecondOrder(_) | Self::Semidefinite(_))
+    }
+
+    /// One entry of the point that is its own partner on the central path, and so lies in both cones.
+    pub(crate) fn centre(self, index: usize) -> f64 {
+        match self {
+            Self::SecondOrder(_) => f64::from(index == 0),
+            Self::Semidefinite(_) => f64::from(semidefinite::is_diagonal(index)),
+            Self::Exponential => Exponential.centre()[index],
+            Self::Power(alpha) => Power(alpha).centre()[index],
+        }
+    }
+
+    /// Whether `point + step·direction` is in the interior, for a cone that is not symmetric.
+    fn has_inside(self, space: Space, point: &[f64], step: f64, direction: impl Fn(usize) -> f64) -> bool {
+        let moved = nalgebra::Vector3::from_fn(|k, _| point[k] + step * direction(k));
+        match self {
+            Self::Exponential => Exponential.has_inside(space, &moved),
+            Self::Power(alpha) => Power(alpha).has_inside(space, &moved),
+            _ => unreachable!("a symmetric cone has its miss and its room in closed form"),
+        }
+    }
+
+    /// The least step along the centre that takes `point` into the cone; 0 if it is there.
+    pub(crate) fn miss(self, space: Space, point: &[f64]) -> f64 {
+        let is_enough = |step: f64| self.has_inside(space, point, step, |k| self.centre(k));
+        match self {
+            _ if point.iter().any(|entry| !entry.is_finite()) => f64::INFINITY,
+            Self::SecondOrder(_) => second_order::miss(point).max(0.0),
+            Self::Semidefinite(_) => semidefinite::miss(point).max(0.0),
+            _ if is_enough(0.0) => 0.0,
+            _ => bisect(16.0 * norm_inf(point), 0.0, f64::MANTISSA_DIGITS + 4, is_enough),
+        }
+    }
+
+    /// Whether the point is in the cone, to within rounding.
+    pub(crate) fn holds(self, space: Space, point: &[f64]) -> bool {
+        self.miss(space, point) <= 1e-12 * norm_inf(point)
+    }
+
+    /// The longest step up to `most` that keeps an interior point inside, or nearly the longest.
+    pub(crate) fn room(self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        let fits = |step: f64| self.has_inside(space, point, step, |k| direction[k]);
+        match self {
+            Self::SecondOrder(_) => return second_order::room(point, direction).min(most),
+            Self::Semidefinite(_) => return semidefinite::room(point, direction).min(most),
+            Self::Exponential | Self::Power(_) => {}
+        }
+        match (0..60).map(|halvings| most / f64::from(halvings).exp2()).find(|&step| fits(step)) {
+            Some(step) if step < most => bisect(step, 2.0 * step, 8, fits),
+            step => step.unwrap_or(0.0),
+        }
+    }
+
+    /// The multiplier that puts an interior slack on the central path at `mu`.
+    pub(crate) fn write_partner(self, z: &mut [f64], s: &[f64], mu: f64) {
+        let slack = || nalgebra::Vector3::from_column_slice(s);
+        match self {
+            Self::SecondOrder(_) => second_order::write_inverse(z, s),
+            Self::Semidefinite(_) => semidefinite::write_inverse(z, s),
+            Self::Exponential => z.copy_from_slice(Exponential.partner(&slack()).as_slice()),
+            Self::Power(alpha) => z.copy_from_slice(Power(alpha).partner(&slack()).as_slice()),
+        }
+        z.iter_mut().for_each(|z| *z *= mu);
+    }
+
+    pub(crate) fn scaling(self) -> Box<dyn Scaling> {
+        match self {
+            Self::SecondOrder(dimension) => Box::new(NesterovTodd::new(dimension)),
+            Self::Semidefinite(order) => Box::new(Congruence::new(order)),
+            Self::Exponential => Box::new(BarrierScaling::new(Exponential)),
+            Self::Power(alpha) => Box::new(BarrierScaling::new(Power(alpha))),
+        }
+    }
+}
+
+/// Narrows the interval between a value that `holds` and one that does not, and returns the first end.
+fn bisect(mut good: f64, mut bad: f64, rounds: u32, holds: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..rounds {
+        let middle = good.midpoint(bad);
+        *(if holds(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
+}
+
+impl fmt::Display for Cone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SecondOrder(_) => f.write_str("the second-order cone"),
+            Self::Semidefinite(_) => f.write_str("the semidefinite cone"),
+            Self::Exponential => f.write_str("the exponential cone"),
+            Self::Power(alpha) => write!(f, "the power cone of {alpha}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+    use nalgebra::{DMatrix, DVector};
+
+    use super::*;
+
+    const CONES: [Cone; 7] = [
+        Cone::SecondOrder(1),
+        Cone::SecondOrder(3),
+        Cone::SecondOrder(9),
+        Cone::Exponential,
+        Cone::Power(0.5),
+        Cone::Power(0.1),
+        Cone::Semidefinite(3),
+    ];
+
+    fn scattered(cone: Cone, seed: f64) -> DVector<f64> {
+        DVector::from_fn(cone.dimension(), |k, _| 2.0 * (seed * (k + 1) as f64 + seed * seed).sin())
+    }
+
+    fn inside(cone: Cone, space: Space, seed: f64) -> DVector<f64> {
+        let point = scattered(cone, seed);
+        let shift = cone.miss(space, point.as_slice()) + 0.3;
+        point.map_with_location(|k, _, entry| entry + shift * cone.centre(k))
+    }
+
+    fn each_pair(test: impl Fn(Cone, DVector<f64>, DVector<f64>)) {
+        for (cone, seed) in
+            CONES.into_iter().flat_map(|cone| (1..20).map(move |seed| (cone, f64::from(seed))))
+        {
+            test(cone, inside(cone, Space::Primal, seed), inside(cone, Space::Dual, seed + 0.5));
+        }
+    }
+
+    fn hessian(cone: Cone, scaling: &dyn Scaling) -> DMatrix<f64> {
+        let (n, mut matrix) = (cone.dimension(), DMatrix::zeros(cone.dimension(), cone.dimension()));
+        let identity = DMatrix::<f64>::identity(n, n);
+        (0..n).for_each(|j| {
+            scaling.add_product(matrix.column_mut(j).as_mut_slice(), 1.0, identity.column(j).as_slice())
+        });
+        matrix
+    }
+
+    #[test]
+    fn the_cones_are_dual_and_partners_meet_the_degree() {
+        each_pair(|cone, s, z| {
+            assert!(s.dot(&z) > 0.0, "{cone}");
+            let mut partner = z.clone();
+            cone.write_partner(partner.as_mut_slice(), s.as_slice(), 2.0);
+            assert_eq!(cone.miss(Space::Dual, partner.as_slice()), 0.0);
+            assert_relative_eq!(s.dot(&partner), 2.0 * cone.degree() as f64, max_relative = 1e-10);
+            let centre = DVector::from_fn(cone.dimension(), |k, _| cone.centre(k));
+            cone.write_partner(partner.as_mut_slice(), centre.as_slice(), 1.0);
+            assert_relative_eq!(partner, centre, epsilon = 1e-12);
+        });
+    }
+
+    #[test]
+    fn room_ends_at_the_boundary() {
+        each_pair(|cone, s, z| {
+            for (space, point) in [(Space::Primal, s), (Space::Dual, z)] {
+                let direction = scattered(cone, point[0]) - &point;
+                let room = cone.room(space, point.as_slice(), direction.as_slice(), 50.0);
+                assert_eq!(cone.miss(space, (&point + 0.999 * room * &direction).as_slice()), 0.0);
+                assert!(
+                    room == 50.0 || cone.miss(space, (&point + 1.01 * room * &direction).as_slice()) > 0.0,
+                    "{cone}"
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn a_scaling_is_definite_takes_z_to_s_and_matches_its_entries() {
+        each_pair(|cone, s, z| {
+            let (n, mut scaling) = (cone.dimension(), cone.scaling());
+            scaling.update(s.as_slice(), z.as_slice());
+            let h = hessian(cone, &*scaling);
+            assert!(h.clone().cholesky().is_some(), "{cone}");
+            assert_relative_eq!(&h * &z, s, epsilon = 1e-9);
+            let mut block = DMatrix::zeros(n + scaling.extra_rows(), n + scaling.extra_rows());
+            scaling.entries(&mut |i, j, value| (block[(i, j)], block[(j, i)]) = (value, value));
+            let eliminated = block.try_inverse().unwrap().view((0, 0), (n, n)).try_inverse().unwrap();
+            assert_relative_eq!(eliminated, -h, epsilon = 1e-8);
+        });
+    }
+
+    #[test]
+    fn on_the_central_path_nothing_needs_to_change() {
+        each_pair(|cone, s, mut z| {
+            cone.write_partner(z.as_mut_slice(), s.as_slice(), 0.7);
+            let (mut scaling, zero) = (cone.scaling(), vec![0.0; s.len()]);
+            scaling.update(s.as_slice(), z.as_slice());
+            scaling.aim(z.as_mut_slice(), s.as_slice(), 0.7, (&zero, &zero));
+            assert!(z.norm() < 1e-9, "{cone}: {z}");
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! The power cone `x^α·y^β ≥ |z|`, with `β = 1 − α`. Its dual is `ψ = φ − w² ≥ 0`, where
+//! `φ = (u/α)^2α·(v/β)^2β`; the barrier is Chares's (2009).
+
+use nalgebra::Matrix3;
+
+use super::Space;
+use super::barrier::{Barrier, Point, climb};
+
+pub(super) struct Power(pub(super) f64);
+
+impl Power {
+    fn mean(&self, x: f64, y: f64) -> f64 {
+        x.powf(self.0) * y.powf(1.0 - self.0)
+    }
+
+    fn dual_mean(&self, z: &Point) -> f64 {
+        self.mean(z.x / self.0, z.y / (1.0 - self.0))
+    }
+
+    /// The gradient of `log φ`, and `(1/u, 1/v, 0)`, by which it is differentiated again.
+    fn log_slope(&self, z: &Point) -> (Point, Point) {
+        let inverse = Point::new(1.0 / z.x, 1.0 / z.y, 0.0);
+        (2.0 * inverse.component_mul(&Point::new(self.0, 1.0 - self.0, 0.0)), inverse)
+    }
+}
+
+impl Barrier for Power {
+    fn centre(&self) -> Point {
+        Point::new((1.0 + self.0).sqrt(), (2.0 - self.0).sqrt(), 0.0)
+    }
+
+    fn has_inside(&self, space: Space, p: &Point) -> bool {
+        p.x > 0.0
+            && p.y > 0.0
+            && p.z.abs() < if space == Space::Primal { self.mean(p.x, p.y) } else { self.dual_mean(p) }
+    }
+
+    fn log_weights(&self) -> Point {
+        Point::new(1.0 - self.0, self.0, 0.0)
+    }
+
+    fn psi(&self, z: &Point) -> (f64, Point, Matrix3<f64>) {
+        let (mean, (g, inverse)) = (self.dual_mean(z), self.log_slope(z));
+        let mut curvature =
+            mean * mean * (g * g.transpose() - Matrix3::from_diagonal(&g.component_mul(&inverse)));
+        curvature[(2, 2)] = -2.0;
+        ((mean - z.z) * (mean + z.z), mean * mean * g - Point::new(0.0, 0.0, 2.0 * z.z), curvature)
+    }
+
+    fn psi_third(&self, z: &Point, a: &Point, b: &Point) -> Point {
+        let (phi, (g, inverse)) = (self.dual_mean(z).powi(2), self.log_slope(z));
+        let (second, ab) = (-g.component_mul(&inverse), a.component_mul(b));
+        let (ga, gb) = (g.dot(a), g.dot(b));
+        let mixed = second.component_mul(&(a * gb + b * ga - 2.0 * inverse.component_mul(&ab)));
+        phi * (g * (ga * gb + second.dot(&ab)) + mixed)
+    }
+
+    /// With `t = w²/ψ`, the three equations come down to one in `t`, whose left side falls convexly.
+    fn partner(&self, s: &Point) -> Point {
+        let (alpha, beta) = (self.0, 1.0 - self.0);
+        let margin = 2.0 * (self.mean(s.x, s.y) / s.z.abs()).ln();
+        let newton = |t: f64| {
+            let (p, mut value, mut slope) = (1.0 + t, t.recip().ln_1p() - margin, 1.0 / (t * (1.0 + t)));
+            for (own, other) in [(alpha, beta), (beta, alpha)] {
+                value += 2.0 * own * (other / (2.0 * own * p)).ln_1p();
+                slope += 2.0 * own * other / (p * (2.0 * own * p + other));
+            }
+            value / slope
+        };
+        let t = climb(margin.exp_m1().recip(), newton);
+        let p = 1.0 + t;
+        Point::new(
+            (2.0 * alpha * p + beta) / s.x,
+            (2.0 * beta * p + alpha) / s.y,
+            if t > 0.0 { -2.0 * t / s.z } else { 0.0 },
+        )
+    }
+}

@@ -1,0 +1,149 @@
+//! The second-order cone `t ≥ ‖x‖`, which is its own dual, with Nesterov and Todd's scaling.
+//!
+//! With `J = diag(1, −1, …, −1)`, the scaling is `H = W² = η²(2wwᵀ − J)` for a point `w` with `wᵀJw = 1`.
+//! Complementarity is linearised at `λ = Wz = W⁻¹s`, in the product `a∘b = (aᵀb, a₀b₁ + b₀a₁)`.
+
+use super::Scaling;
+use crate::linalg::vector::{add_scaled, dot};
+
+/// Above this dimension, two extra rows hold fewer entries than the dense block.
+const LARGEST_DENSE: usize = 5;
+
+fn tail_norm(x: &[f64]) -> f64 {
+    dot(&x[1..], &x[1..]).sqrt()
+}
+
+/// `xᵀJx`, factored so that it does not cancel near the boundary.
+fn determinant(x: &[f64]) -> f64 {
+    let tail = tail_norm(x);
+    (x[0] - tail) * (x[0] + tail)
+}
+
+/// Negative in the interior.
+pub(super) fn miss(x: &[f64]) -> f64 {
+    tail_norm(x) - x[0]
+}
+
+/// `x⁻¹ = Jx/xᵀJx`.
+pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
+    let determinant = determinant(x);
+    inverse.iter_mut().zip(x).for_each(|(inverse, x)| *inverse = -x / determinant);
+    inverse[0] = -inverse[0];
+}
+
+/// Moves `x` to the centre by the cone's own symmetry, where the room is plain to see.
+pub(super) fn room(x: &[f64], direction: &[f64]) -> f64 {
+    let size = determinant(x).sqrt();
+    let head = (x[0] * direction[0] - dot(&x[1..], &direction[1..])) / size;
+    let along = (head + direction[0]) / (x[0] + size);
+    let tail: f64 = direction[1..].iter().zip(&x[1..]).map(|(d, x)| (d - along * x).powi(2)).sum();
+    if size > 0.0 { size / (tail.sqrt() - head).max(0.0) } else { 0.0 }
+}
+
+pub(super) struct NesterovTodd {
+    eta: f64,
+    w: Vec<f64>,
+    lambda: Vec<f64>,
+    scratch: Vec<f64>,
+}
+
+impl NesterovTodd {
+    /// The scaling at the centre, which is the identity.
+    pub(super) fn new(dimension: usize) -> Self {
+        let centre: Vec<f64> = (0..dimension).map(|k| f64::from(k == 0)).collect();
+        Self { eta: 1.0, w: centre.clone(), lambda: centre.clone(), scratch: centre }
+    }
+}
+
+/// `x ← Wx` for a `sign` of 1, and `x ← W⁻¹x` for −1.
+fn scale(eta: f64, w: &[f64], sign: f64, x: &mut [f64]) {
+    let (head, overlap) = (x[0], dot(&w[1..], &x[1..]));
+    add_scaled(&mut x[1..], sign * head + overlap / (1.0 + w[0]), &w[1..]);
+    x[0] = w[0] * head + sign * overlap;
+    let factor = if sign > 0.0 { eta } else { eta.recip() };
+    x.iter_mut().for_each(|x| *x *= factor);
+}
+
+impl Scaling for NesterovTodd {
+    fn update(&mut self, s: &[f64], z: &[f64]) {
+        let (s_size, z_size) = (determinant(s).sqrt(), determinant(z).sqrt());
+        let length = (2.0 + 2.0 * dot(s, z) / (s_size * z_size)).sqrt();
+        for (w, (s, z)) in self.w.iter_mut().zip(s.iter().zip(z)) {
+            *w = (s / s_size - z / z_size) / length;
+        }
+        self.w[0] = tail_norm(&self.w).hypot(1.0);
+        self.eta = (s_size / z_size).sqrt();
+        // Wz, in a form whose terms do not cancel.
+        let (s_head, z_head, half) = (s[0] / s_size, z[0] / z_size, length / 2.0);
+        let size = (s_size * z_size).sqrt();
+        for (lambda, (s, z)) in self.lambda.iter_mut().zip(s.iter().zip(z)) {
+            *lambda = size * ((half + z_head) * s / s_size + (half + s_head) * z / z_size)
+                / (s_head + z_head + length);
+        }
+        self.lambda[0] = size * half;
+    }
+
+    fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
+        let factor = factor * self.eta * self.eta;
+        add_scaled(out, 2.0 * factor * dot(&self.w, x), &self.w);
+        out[0] -= factor * x[0];
+        add_scaled(&mut out[1..], factor, &x[1..]);
+    }
+
+    /// `−s + W(λ \ (μe − W⁻¹ds ∘ Wdz))`.
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, (ds, dz): (&[f64], &[f64])) {
+        let (other, lambda) = (&mut self.scratch, &self.lambda);
+        change.copy_from_slice(ds);
+        scale(self.eta, &self.w, -1.0, change);
+        other.copy_from_slice(dz);
+        scale(self.eta, &self.w, 1.0, other);
+        let (head, wanted) = (change[0], mu - dot(change, other));
+        change[1..].iter_mut().zip(&other[1..]).for_each(|(a, b)| *a = -(other[0] * *a + head * b));
+
+        let head = (lambda[0] * wanted - dot(&lambda[1..], &change[1..])) / determinant(lambda);
+        change[1..]
+            .iter_mut()
+            .zip(&lambda[1..])
+            .for_each(|(entry, l)| *entry = (*entry - head * l) / lambda[0]);
+        change[0] = head;
+        scale(self.eta, &self.w, 1.0, change);
+        add_scaled(change, -1.0, s);
+    }
+
+    fn extra_rows(&self) -> usize {
+        if self.w.len() > LARGEST_DENSE { 2 } else { 0 }
+    }
+
+    /// A large `H` is `η²(D + uuᵀ − vvᵀ)` with `D − vvᵀ` definite, which keeps the system
+    /// quasi-definite (Domahidi, Chu and Boyd, 2013).
+    fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
+        let (n, w, eta) = (self.w.len(), &self.w, self.eta);
+        if self.extra_rows() == 0 {
+            let minus_j = |i: usize, j: usize| {
+                if i != j {
+                    0.0
+                } else if i == 0 {
+                    -1.0
+                } else {
+                    1.0
+                }
+            };
+            return (0..n).for_each(|j| {
+                (0..=j).for_each(|i| visit(i, j, -eta * eta * (2.0 * w[i] * w[j] + minus_j(i, j))))
+            });
+        }
+        let corner = dot(w, w);
+        let d = 0.5 / corner;
+        let u_head = (corner - d).sqrt();
+        let (u_tail, v_tail) = (2.0 * w[0] / u_head, (2.0 + 2.0 * d).sqrt() / u_head);
+        visit(0, 0, -eta * eta * d);
+        visit(0, n, eta * u_head);
+        for (i, w) in w.iter().enumerate().skip(1) {
+            visit(i, i, -eta * eta);
+            visit(i, n, eta * u_tail * w);
+            visit(i, n + 1, eta * v_tail * w);
+        }
+        visit(n, n, 1.0);
+        visit(n + 1, n + 1, -1.0);
+    }
+}

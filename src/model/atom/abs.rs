@@ -1,0 +1,39 @@
+//! `|x| ≤ t` is `−t ≤ x ≤ t`.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, each, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `|x|`, entry by entry. Convex.
+#[track_caller]
+pub fn abs(x: impl ToExpr) -> Expr {
+    entrywise(Abs, [x.to_expr()])
+}
+
+struct Abs;
+
+impl Atom for Abs {
+    fn name(&self) -> &'static str {
+        "abs"
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Outward
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        each(&operands[0], f64::abs)
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(operands[0].dimensions());
+        problem.require(Relation::at_least(&t, &operands[0]));
+        problem.require(Relation::at_least(&t, -&operands[0]));
+        t
+    }
+}

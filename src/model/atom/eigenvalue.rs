@@ -1,0 +1,47 @@
+//! `λ_max(X) ≤ t` is `tI − X ⪰ 0`.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::{Atom, Trend, of_square_matrix, symmetric_part};
+use crate::model::expr::Shape;
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// The largest eigenvalue of the symmetric part of a square matrix. Convex.
+#[track_caller]
+pub fn lambda_max(x: impl ToExpr) -> Expr {
+    of_square_matrix(LargestEigenvalue, x.to_expr())
+}
+
+/// The least eigenvalue of the symmetric part of a square matrix. Concave.
+#[track_caller]
+pub fn lambda_min(x: impl ToExpr) -> Expr {
+    -lambda_max(-x.to_expr())
+}
+
+struct LargestEigenvalue;
+
+impl Atom for LargestEigenvalue {
+    fn name(&self) -> &'static str {
+        "lambda_max"
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Neither
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        false
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        vec![symmetric_part(&operands[0]).map_or(f64::NAN, |matrix| matrix.symmetric_eigenvalues().max())]
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let (t, order) = (problem.auxiliary(Shape::SCALAR), operands[0].shape().0);
+        problem.require(Relation::semidefinite(&t * DMatrix::identity(order, order) - &operands[0]));
+        t
+    }
+}

@@ -1,0 +1,38 @@
+//! `exp(x) ≤ t` is `(x, 1, t)` in the exponential cone.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, each, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `eˣ`, entry by entry. Convex and rising.
+#[track_caller]
+pub fn exp(x: impl ToExpr) -> Expr {
+    entrywise(Exp, [x.to_expr()])
+}
+
+struct Exp;
+
+impl Atom for Exp {
+    fn name(&self) -> &'static str {
+        "exp"
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Rising
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        each(&operands[0], f64::exp)
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(operands[0].dimensions());
+        problem.require(Relation::exponential_cone(&operands[0], 1.0, &t));
+        t
+    }
+}

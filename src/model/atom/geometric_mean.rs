@@ -1,0 +1,69 @@
+//! A geometric mean is a tree of means of two, each of which is a power cone.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::{Atom, Curvature, Trend, scalar, unfit};
+use crate::model::expr::Shape;
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `(Π xᵢ)^(1/n)` over all entries, for `x ≥ 0`. Concave and rising.
+#[track_caller]
+pub fn geo_mean(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    weighted_geo_mean(&x, &vec![1.0; x.len()])
+}
+
+/// `Π xᵢ^(wᵢ/Σw)` over all entries, for `x ≥ 0` and positive weights. Concave and rising.
+#[track_caller]
+pub fn weighted_geo_mean(x: impl ToExpr, weights: &[f64]) -> Expr {
+    let (x, total) = (x.to_expr(), weights.iter().sum::<f64>());
+    if x.check().is_ok()
+        && (weights.len() != x.len()
+            || !weights.iter().all(|&weight| weight > 0.0 && (weight / total).is_normal()))
+    {
+        return unfit("weighted_geo_mean", "a positive, finite weight for each entry");
+    }
+    scalar(GeometricMean(weights.iter().map(|weight| weight / total).collect()), [x])
+}
+
+/// The weights add up to 1.
+struct GeometricMean(Vec<f64>);
+
+impl Atom for GeometricMean {
+    fn name(&self) -> &'static str {
+        "geo_mean"
+    }
+
+    fn curvature(&self) -> Curvature {
+        Curvature::Concave
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Rising
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        let factors = operands[0].iter().zip(&self.0).map(|(x, &weight)| x.powf(weight));
+        vec![if operands[0].iter().all(|&x| x >= 0.0) { factors.product() } else { f64::NEG_INFINITY }]
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        if self.0.len() == 1 {
+            problem.require(Relation::at_least(&operands[0], 0.0));
+        }
+        let mut means: VecDeque<(Expr, f64)> =
+            self.0.iter().enumerate().map(|(k, &weight)| (operands[0].at(k), weight)).collect();
+        loop {
+            let (first, weight) = means.pop_front().expect("there is an entry");
+            let Some((second, other)) = means.pop_front() else { return first };
+            let mean = problem.auxiliary(Shape::SCALAR);
+            problem.require(Relation::power_cone(first, second, &mean, weight / (weight + other)));
+            means.push_back((mean, weight + other));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! `t ≤ log x` is `(t, 1, x)` in the exponential cone.
+
+use std::sync::Arc;
+
+use super::{Atom, Curvature, Trend, each, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
+#[track_caller]
+pub fn log(x: impl ToExpr) -> Expr {
+    entrywise(Log, [x.to_expr()])
+}
+
+struct Log;
+
+impl Atom for Log {
+    fn name(&self) -> &'static str {
+        "log"
+    }
+
+    fn curvature(&self) -> Curvature {
+        Curvature::Concave
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Rising
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        false
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        each(&operands[0], |x| x.max(0.0).ln())
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(operands[0].dimensions());
+        problem.require(Relation::exponential_cone(&t, 1.0, &operands[0]));
+        t
+    }
+}

@@ -1,0 +1,51 @@
+//! `log det X ≥ Σ log Lᵢᵢ` whenever `[X, L; Lᵀ, diag L] ⪰ 0` for a lower triangular `L`, and equality
+//! is attained (Ben-Tal and Nemirovski).
+
+use std::sync::Arc;
+
+use super::{Atom, Curvature, Trend, log, of_square_matrix, symmetric_blocks, symmetric_part};
+use crate::cone::{packed_place, packing};
+use crate::model::expr::Shape;
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// The logarithm of the determinant of the symmetric part of a square matrix, where that is positive
+/// definite. Concave.
+#[track_caller]
+pub fn log_det(x: impl ToExpr) -> Expr {
+    of_square_matrix(LogDet, x.to_expr())
+}
+
+struct LogDet;
+
+impl Atom for LogDet {
+    fn name(&self) -> &'static str {
+        "log_det"
+    }
+
+    fn curvature(&self) -> Curvature {
+        Curvature::Concave
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Neither
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        false
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        let factor = symmetric_part(&operands[0]).and_then(|matrix| matrix.cholesky());
+        vec![factor.map_or(f64::NEG_INFINITY, |factor| factor.ln_determinant())]
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let (n, shape) = (operands[0].shape().0, operands[0].dimensions());
+        let entries = problem.auxiliary(Shape::vector(n * (n + 1) / 2));
+        let triangle = entries.scattered(packing(n).map(|(i, j, _)| i + n * j).collect(), shape);
+        let pivots = entries.select((0..n).map(|i| packed_place(i, i).0));
+        let diagonal = pivots.scattered((0..n).map(|i| i + n * i).collect(), shape);
+        problem.require(Relation::semidefinite(symmetric_blocks(&operands[0], &triangle, &diagonal)));
+        log(pivots).summed()
+    }
+}

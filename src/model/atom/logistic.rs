@@ -1,0 +1,40 @@
+//! `log(1 + eˣ) ≤ t` is `exp(−t) + exp(x − t) ≤ 1`.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, each, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `log(1 + eˣ)`, entry by entry. Convex and rising.
+#[track_caller]
+pub fn logistic(x: impl ToExpr) -> Expr {
+    entrywise(Logistic, [x.to_expr()])
+}
+
+struct Logistic;
+
+impl Atom for Logistic {
+    fn name(&self) -> &'static str {
+        "logistic"
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Rising
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        each(&operands[0], |x| x.max(0.0) + (-x.abs()).exp().ln_1p())
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let (t, share) =
+            (problem.auxiliary(operands[0].dimensions()), problem.auxiliary(operands[0].dimensions()));
+        problem.require(Relation::exponential_cone(-&t, 1.0, &share));
+        problem.require(Relation::exponential_cone(&operands[0] - &t, 1.0, 1.0 - share));
+        t
+    }
+}

@@ -1,0 +1,56 @@
+//! `max(a, b) ≤ t` is `a ≤ t` and `b ≤ t`.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// The larger of two, entry by entry. Convex and rising.
+#[track_caller]
+pub fn maximum(a: impl ToExpr, b: impl ToExpr) -> Expr {
+    entrywise(Maximum, [a.to_expr(), b.to_expr()])
+}
+
+/// The smaller of two, entry by entry. Concave and rising.
+#[track_caller]
+pub fn minimum(a: impl ToExpr, b: impl ToExpr) -> Expr {
+    -maximum(-a.to_expr(), -b.to_expr())
+}
+
+/// `max(x, 0)`, entry by entry. Convex and rising.
+#[track_caller]
+pub fn pos(x: impl ToExpr) -> Expr {
+    maximum(x, 0.0)
+}
+
+/// `max(1 − x, 0)`, entry by entry. Convex and falling.
+#[track_caller]
+pub fn hinge(x: impl ToExpr) -> Expr {
+    pos(1.0 - x.to_expr())
+}
+
+struct Maximum;
+
+impl Atom for Maximum {
+    fn name(&self) -> &'static str {
+        "maximum"
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Rising
+    }
+
+    fn is_nonnegative(&self, operands: &[bool]) -> bool {
+        operands.contains(&true)
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        operands[0].iter().zip(operands[1].iter()).map(|(a, &b)| a.max(b)).collect()
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(operands[0].dimensions());
+        operands.iter().for_each(|operand| problem.require(Relation::at_least(&t, operand)));
+        t
+    }
+}

@@ -1,0 +1,165 @@
+//! The nonlinear functions that models are written with. Each file holds one atom: its value, what
+//! the rules of composition need to know of it, and its conic form.
+
+mod abs;
+mod eigenvalue;
+mod exp;
+mod geometric_mean;
+mod huber;
+mod largest;
+mod log;
+mod log_det;
+mod log_sum_exp;
+mod logistic;
+mod maximum;
+mod norm;
+mod power;
+mod quad_over_lin;
+mod relative_entropy;
+mod singular_values;
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+pub use abs::abs;
+pub use eigenvalue::{lambda_max, lambda_min};
+pub use exp::exp;
+pub use geometric_mean::{geo_mean, weighted_geo_mean};
+pub use huber::huber;
+pub use largest::{max, min, sum_largest};
+pub use log::log;
+pub use log_det::log_det;
+pub use log_sum_exp::log_sum_exp;
+pub use logistic::logistic;
+pub use maximum::{hinge, maximum, minimum, pos};
+pub use norm::{norm, norm_1, norm_inf, norm_p};
+pub use power::{inv_pos, power, sqrt};
+pub use quad_over_lin::quad_over_lin;
+pub use relative_entropy::{entropy, kl_div, rel_entropy};
+pub use singular_values::{nuclear_norm, spectral_norm};
+
+use super::expr::{Expr, Op, Shape};
+use super::{Name, Problem, Relation, ToExpr};
+use crate::error::ModelFault;
+use crate::linalg::vector::all_finite;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Curvature {
+    Convex,
+    Concave,
+}
+
+/// How an atom moves as one of its operands grows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trend {
+    Rising,
+    Falling,
+    /// Away from zero: rising if the operand is nonnegative, and falling if it is nonpositive.
+    Outward,
+    Neither,
+}
+
+pub(crate) trait Atom: Send + Sync {
+    /// What it is called, as its function is.
+    fn name(&self) -> &'static str;
+
+    /// A number that is printed after the operands.
+    fn setting(&self) -> Option<f64> {
+        None
+    }
+
+    /// The root of a sum of squares is a norm, which no rule of composition could tell.
+    fn is_square_root(&self) -> bool {
+        false
+    }
+
+    fn curvature(&self) -> Curvature {
+        Curvature::Convex
+    }
+
+    fn trend(&self, operand: usize) -> Trend;
+
+    /// Whether it is never negative, given which of its operands are not.
+    fn is_nonnegative(&self, operands: &[bool]) -> bool;
+
+    /// Outside its domain a convex atom is +∞ and a concave one −∞.
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64>;
+
+    /// An affine expression that can take the atom's value and any worse one, but no better, given
+    /// affine operands. The variables and constraints that it needs are added to `problem`.
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr;
+}
+
+impl Curvature {
+    /// 1 for convex and −1 for concave.
+    pub(crate) fn sign(self) -> f64 {
+        if self == Self::Convex { 1.0 } else { -1.0 }
+    }
+}
+
+/// An atom applied to each entry, with scalars broadcast.
+#[track_caller]
+fn entrywise<const N: usize>(atom: impl Atom + 'static, operands: [Expr; N]) -> Expr {
+    let shape =
+        operands.iter().map(Expr::dimensions).find(|&shape| shape != Shape::SCALAR).unwrap_or(Shape::SCALAR);
+    let mut broadcast = Vec::new();
+    for operand in operands {
+        broadcast.push(operand.broadcast(shape));
+    }
+    Expr::node(Op::Atom(Arc::new(atom), broadcast.into()), shape)
+}
+
+/// An atom of all the entries, of which there must be one at least.
+#[track_caller]
+fn scalar<const N: usize>(atom: impl Atom + 'static, operands: [Expr; N]) -> Expr {
+    if operands[0].len() == 0 {
+        return unfit(atom.name(), "an operand with an entry");
+    }
+    Expr::node(Op::Atom(Arc::new(atom), operands.into()), Shape::SCALAR)
+}
+
+#[track_caller]
+fn of_square_matrix(atom: impl Atom + 'static, x: Expr) -> Expr {
+    if x.shape().0 == x.shape().1 { scalar(atom, [x]) } else { unfit(atom.name(), "a square matrix") }
+}
+
+/// `None` if an entry is not finite, on which a decomposition would never end.
+fn symmetric_part(entries: &[f64]) -> Option<DMatrix<f64>> {
+    let n = entries.len().isqrt();
+    all_finite(entries)
+        .then(|| DMatrix::from_fn(n, n, |i, j| entries[i + n * j].midpoint(entries[j + n * i])))
+}
+
+/// `[a, b; bᵀ, c]`.
+fn symmetric_blocks(a: &Expr, b: &Expr, c: &Expr) -> Expr {
+    let (split, order) = (a.shape().0, a.shape().0 + c.shape().0);
+    let place = |(block, top, left): (&Expr, usize, usize)| {
+        let rows = block.shape().0;
+        block.scattered(
+            (0..block.len()).map(|k| top + k % rows + order * (left + k / rows)).collect(),
+            Shape::new(order, order),
+        )
+    };
+    [(a, 0, 0), (b, 0, split), (&b.transposed(), split, 0), (c, split, split)].map(place).iter().sum()
+}
+
+#[track_caller]
+fn unfit(function: &'static str, needs: &'static str) -> Expr {
+    Expr::fault(ModelFault::Argument { function, needs })
+}
+
+fn each(values: &[f64], function: impl Fn(f64) -> f64) -> Vec<f64> {
+    values.iter().map(|&value| function(value)).collect()
+}
+
+/// What conic forms are built with. The user never sees these variables and constraints.
+impl Problem {
+    pub(crate) fn auxiliary(&mut self, shape: Shape) -> Expr {
+        self.add_variable::<f64>(Name::new("auxiliary"), shape).to_expr()
+    }
+
+    pub(crate) fn require(&mut self, relation: Relation) {
+        self.add_constraint(Name::new("auxiliary"), relation);
+    }
+}

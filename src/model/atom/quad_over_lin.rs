@@ -1,0 +1,47 @@
+//! `‖x‖²/y ≤ t` is a rotated second-order cone.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, scalar};
+use crate::linalg::vector::dot;
+use crate::model::expr::Shape;
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `‖x‖²/y`, for a scalar `y > 0`. Convex, and falling in `y`.
+#[track_caller]
+pub fn quad_over_lin(x: impl ToExpr, y: impl ToExpr) -> Expr {
+    scalar(QuadOverLin, [x.to_expr(), y.to_expr().broadcast(Shape::SCALAR)])
+}
+
+struct QuadOverLin;
+
+impl Atom for QuadOverLin {
+    fn name(&self) -> &'static str {
+        "quad_over_lin"
+    }
+
+    fn trend(&self, operand: usize) -> Trend {
+        [Trend::Outward, Trend::Falling][operand]
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        let (squares, y) = (dot(&operands[0], &operands[0]), operands[1][0]);
+        vec![if y > 0.0 {
+            squares / y
+        } else if squares == 0.0 && y == 0.0 {
+            0.0
+        } else {
+            f64::INFINITY
+        }]
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(Shape::SCALAR);
+        problem.require(Relation::rotated_cone(0.5 * &t, &operands[1], &operands[0]));
+        t
+    }
+}

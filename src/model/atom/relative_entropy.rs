@@ -1,0 +1,56 @@
+//! `x·log(x/y) ≤ t` is `(−t, x, y)` in the exponential cone.
+
+use std::sync::Arc;
+
+use super::{Atom, Trend, entrywise};
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
+#[track_caller]
+pub fn rel_entropy(x: impl ToExpr, y: impl ToExpr) -> Expr {
+    entrywise(RelativeEntropy, [x.to_expr(), y.to_expr()])
+}
+
+/// `−x·log x`, entry by entry, for `x ≥ 0`. Concave.
+#[track_caller]
+pub fn entropy(x: impl ToExpr) -> Expr {
+    -rel_entropy(x, 1.0)
+}
+
+/// `x·log(x/y) − x + y`, entry by entry. Convex.
+#[track_caller]
+pub fn kl_div(x: impl ToExpr, y: impl ToExpr) -> Expr {
+    let (x, y) = (x.to_expr(), y.to_expr());
+    rel_entropy(&x, &y) - x + y
+}
+
+struct RelativeEntropy;
+
+impl Atom for RelativeEntropy {
+    fn name(&self) -> &'static str {
+        "rel_entropy"
+    }
+
+    fn trend(&self, operand: usize) -> Trend {
+        [Trend::Neither, Trend::Falling][operand]
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        false
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        let term = |(&x, &y): (&f64, &f64)| match x {
+            0.0 if y >= 0.0 => 0.0,
+            0.0.. if y > 0.0 => x * (x / y).ln(),
+            _ => f64::INFINITY,
+        };
+        operands[0].iter().zip(operands[1].iter()).map(term).collect()
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = problem.auxiliary(operands[0].dimensions());
+        problem.require(Relation::exponential_cone(-&t, &operands[0], &operands[1]));
+        t
+    }
+}

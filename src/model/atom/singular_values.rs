@@ -1,0 +1,68 @@
+//! With `[U, X; Xᵀ, V] ⪰ 0`, the spectral norm is the least `t` for `U = V = tI`, and the nuclear norm the
+//! least `(tr U + tr V)/2`.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::{Atom, Trend, scalar, symmetric_blocks};
+use crate::cone::packed_place;
+use crate::linalg::vector::all_finite;
+use crate::model::expr::Shape;
+use crate::model::expr::functions::trace;
+use crate::model::{Expr, Problem, Relation, ToExpr};
+
+/// The largest singular value of a matrix. Convex.
+#[track_caller]
+pub fn spectral_norm(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    scalar(SingularValues { shape: x.dimensions(), are_summed: false }, [x])
+}
+
+/// The sum of the singular values of a matrix. Convex.
+#[track_caller]
+pub fn nuclear_norm(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    scalar(SingularValues { shape: x.dimensions(), are_summed: true }, [x])
+}
+
+struct SingularValues {
+    shape: Shape,
+    are_summed: bool,
+}
+
+impl Atom for SingularValues {
+    fn name(&self) -> &'static str {
+        if self.are_summed { "nuclear_norm" } else { "spectral_norm" }
+    }
+
+    fn trend(&self, _: usize) -> Trend {
+        Trend::Neither
+    }
+
+    fn is_nonnegative(&self, _: &[bool]) -> bool {
+        true
+    }
+
+    fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
+        if !all_finite(&operands[0]) {
+            return vec![f64::INFINITY];
+        }
+        let values =
+            DMatrix::from_column_slice(self.shape.rows, self.shape.columns, &operands[0]).singular_values();
+        vec![if self.are_summed { values.sum() } else { values.max() }]
+    }
+
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        let t = (!self.are_summed).then(|| problem.auxiliary(Shape::SCALAR));
+        let [u, v] = [self.shape.rows, self.shape.columns].map(|n| match &t {
+            Some(t) => t * DMatrix::identity(n, n),
+            None => {
+                let mirrored = (0..n * n).map(|k| packed_place(k % n, k / n).0).collect();
+                problem.auxiliary(Shape::vector(n * (n + 1) / 2)).selected(mirrored, Shape::new(n, n))
+            }
+        });
+        problem.require(Relation::semidefinite(symmetric_blocks(&u, &operands[0], &v)));
+        t.unwrap_or_else(|| 0.5 * (trace(u) + trace(v)))
+    }
+}

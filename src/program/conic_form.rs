@@ -1,0 +1,248 @@
+//! Checks convexity by composition, and replaces every atom by its conic form.
+//!
+//! An expression is a sum of linear terms and weighted atoms. It is convex if each atom with a positive
+//! weight is convex and each with a negative weight concave, and if each atom's operands curve the way
+//! that its trend allows (Grant, Boyd and Ye, 2006). The weights are numbers, so signs are judged entry
+//! by entry, at the parameters' present values.
+//!
+//! The result extends the problem: the user's variables and constraints keep their places, and with
+//! them their multipliers. Squares that the objective adds up stay as they are, for the Hessian.
+
+use rustc_hash::FxHashMap;
+
+use super::squares::{as_norm, as_squares};
+use crate::cone::Cone;
+use crate::error::{Error, Result};
+use crate::model::atom::{Trend, norm};
+use crate::model::expr::functions::stack;
+use crate::model::expr::{Op, Selection, Shape};
+use crate::model::print::Printer;
+use crate::model::{Expander, Expr, Limits, Problem, Relation, Terms, Weight};
+
+/// The same problem in linear and cone constraints with a quadratic objective; `None` if it is so already.
+pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
+    let model = problem.checked()?;
+    if !model.objective.traits().beyond_quadratic
+        && !model.constraints.iter().any(|block| block.body.traits().curved)
+    {
+        return Ok(None);
+    }
+    let mut converter =
+        Converter { problem: problem.clone(), forms: FxHashMap::default(), place: String::new() };
+    for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
+    {
+        converter.place = format!("the constraint `{}`", block.name.text);
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        Expander::new(model).push_limits(block, &mut lower, &mut upper)?;
+        let need = |row: usize| match (lower[row].is_finite(), upper[row].is_finite(), &block.limits) {
+            (.., Limits::Cone(_)) => Need::Affine("only affine expressions may be put in a cone"),
+            (true, true, _) => Need::Affine(
+                "only affine expressions may be equated or limited on both sides; one inequality may be enough",
+            ),
+            (true, false, _) => Need::Curved(-1.0),
+            (false, has_upper, _) => Need::Curved(f64::from(has_upper)),
+        };
+        converter.problem.edit().constraints[index].body =
+            converter.convert_rows(&block.body, &need, false)?;
+    }
+    converter.place = "the objective".into();
+    converter.problem.edit().objective =
+        converter.convert(&model.objective, Need::Curved(model.sense.sign()), true)?;
+    converter.problem.checked()?;
+    Ok(Some(converter.problem))
+}
+
+/// How an expression may curve where it stands.
+#[derive(Clone, Copy)]
+enum Need {
+    /// Convex for 1, concave for −1, and in any way for 0.
+    Curved(f64),
+    /// Not at all, for this reason.
+    Affine(&'static str),
+}
+
+struct Converter {
+    problem: Problem,
+    /// The conic form of each atom met so far, and whether it may hold squares.
+    forms: FxHashMap<(u64, bool), Expr>,
+    /// The part of the problem that is being converted, for errors.
+    place: String,
+}
+
+impl Converter {
+    /// An affine stand-in for `expr`; or a quadratic one, if it is added up in the objective.
+    fn convert(&mut self, expr: &Expr, need: Need, in_objective: bool) -> Result<Expr> {
+        self.convert_rows(expr, &|_| need, in_objective)
+    }
+
+    fn convert_rows(
+        &mut self,
+        expr: &Expr,
+        need: &dyn Fn(usize) -> Need,
+        in_objective: bool,
+    ) -> Result<Expr> {
+        if !expr.traits().curved {
+            return Ok(expr.clone());
+        }
+        let mut forms = FxHashMap::default();
+        for (node, weights) in self.curved_terms(expr)?.curved {
+            // Signed so that a convex term needs a positive weight.
+            let mut signed = Vec::new();
+            for weight in weights.into_iter().filter(|weight| weight.value != 0.0) {
+                match need(weight.row as usize) {
+                    Need::Curved(0.0) => {}
+                    Need::Curved(side) => signed.push(Weight { value: side * weight.value, ..weight }),
+                    Need::Affine(reason) => {
+                        return Err(self.refuse(&node, format!("is not affine, and {reason}")));
+                    }
+                }
+            }
+            if !signed.is_empty() {
+                forms.insert(node.serial(), self.convert_term(&node, &signed, in_objective)?);
+            }
+        }
+        // A curved node that no weight reaches plays no part.
+        Ok(expr.with_curved_nodes(|node| {
+            forms.get(&node.serial()).cloned().unwrap_or_else(|| Expr::zeros(node.dimensions()))
+        }))
+    }
+
+    fn curved_terms(&self, expr: &Expr) -> Result<Terms> {
+        // Conic forms use atoms too, in variables that only the extended problem has.
+        let mut terms = Terms::default();
+        Expander::new(self.problem.model()).expand(expr, &mut terms)?;
+        Ok(terms)
+    }
+
+    fn convert_term(&mut self, node: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
+        if in_objective && !node.traits().beyond_quadratic {
+            return Ok(node.clone());
+        }
+
+        let equivalent = match node.op() {
+            Op::Atom(atom, operands) if atom.is_square_root() => {
+                as_norm(self.problem.model(), &operands[0])?.map(norm)
+            }
+            Op::QuadForm([x, matrix]) => {
+                let squares = as_squares(self.problem.model(), x, matrix)?;
+                Some(squares.ok_or_else(|| {
+                    self.refuse(node, "is neither convex nor concave: its matrix is indefinite".into())
+                })?)
+            }
+            _ => None,
+        };
+        if let Some(equivalent) = equivalent {
+            // A scalar, which all its users must want to curve the same way.
+            let sign = weights[0].value.signum();
+            let need = if weights.iter().all(|weight| weight.value.signum() == sign) {
+                Need::Curved(sign)
+            } else {
+                Need::Affine("it is used with both signs")
+            };
+            return self.convert(&equivalent, need, in_objective);
+        }
+
+        let curvature = match node.op() {
+            Op::Atom(atom, _) => atom.curvature().sign(),
+            Op::Square(_) => 1.0,
+            Op::FeatureNorm(_) => {
+                let what = format!("the norm of a feature vector in {}", self.place);
+                return Err(Error::Unsupported { what, advice: "it may only be a term of the objective" });
+            }
+            _ => return Err(self.refuse(node, "multiplies two expressions with variables; write it with `square`, `quad_form` or `geo_mean`".into())),
+        };
+        if weights.iter().any(|weight| weight.value * curvature < 0.0) {
+            let (is, wanted, cure) = if curvature > 0.0 {
+                ("convex", "concave", "minimised or limited from above")
+            } else {
+                ("concave", "convex", "maximised or limited from below")
+            };
+            return Err(self.refuse(
+                node,
+                format!("is {is}, and stands where only a {wanted} term may; it can only be {cure}"),
+            ));
+        }
+        match node.op() {
+            Op::Atom(..) => self.convert_atom(node, in_objective),
+            _ => self.convert_square(&node.op().operands()[0], weights, in_objective),
+        }
+    }
+
+    fn convert_atom(&mut self, node: &Expr, in_objective: bool) -> Result<Expr> {
+        let (Op::Atom(atom, operands), key) = (node.op(), (node.serial(), in_objective)) else {
+            unreachable!("the caller matched an atom")
+        };
+        if let Some(form) = self.forms.get(&key) {
+            return Ok(form.clone());
+        }
+        let curvature = atom.curvature().sign();
+        let convert = |(k, operand)| self.convert_operand(operand, atom.trend(k), curvature);
+        let affine: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Result<_>>()?;
+        let form = atom.conic_form(&mut self.problem, &affine);
+        let form = self.convert(&form, Need::Curved(curvature), in_objective)?;
+        self.forms.insert(key, form.clone());
+        Ok(form)
+    }
+
+    fn convert_operand(&mut self, operand: &Expr, trend: Trend, curvature: f64) -> Result<Expr> {
+        let need = match trend {
+            _ if !operand.traits().curved => return Ok(operand.clone()),
+            Trend::Rising => Need::Curved(curvature),
+            Trend::Falling => Need::Curved(-curvature),
+            Trend::Outward if self.is_nonnegative(operand)? => Need::Curved(curvature),
+            Trend::Outward if self.is_nonnegative(&operand.scaled(-1.0))? => Need::Curved(-curvature),
+            Trend::Outward => Need::Affine(
+                "it is inside a function that falls and then rises, with no known sign; `pos` gives it one",
+            ),
+            Trend::Neither => Need::Affine("it is inside a function that neither rises nor falls"),
+        };
+        self.convert(operand, need, false)
+    }
+
+    fn convert_square(&mut self, operand: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
+        let x = self.convert_operand(operand, Trend::Outward, 1.0)?;
+        if in_objective {
+            return Ok(x.squared());
+        }
+        if weights.iter().any(|weight| weight.row != weights[0].row) {
+            let t = self.problem.auxiliary(x.dimensions());
+            self.problem.require(Relation::in_triples(Cone::SecondOrder(3), [&t + 1.0, &t - 1.0, 2.0 * x]));
+            return Ok(t);
+        }
+        // They are only added up, so one cone bounds their sum, and the first entry carries it.
+        let (t, first) = (self.problem.auxiliary(Shape::SCALAR), weights[0]);
+        let roots: Vec<f64> = weights.iter().map(|weight| 2.0 * weight.value.abs().sqrt()).collect();
+        let weighted =
+            Expr::vector(roots).times(&x.select(weights.iter().map(|weight| weight.index as usize)));
+        self.problem.require(Relation::second_order_cone(&t + 1.0, stack([&t - 1.0, weighted])));
+        Ok(t.scaled(first.value.abs().recip())
+            .scattered(Selection::Range { start: first.index as usize, len: 1 }, x.dimensions()))
+    }
+
+    /// Whether it is a nonnegative sum of terms that are never negative.
+    fn is_nonnegative(&self, expr: &Expr) -> Result<bool> {
+        let terms = self.curved_terms(expr)?;
+        let mut holds = terms.linear.iter().all(|term| term.2 == 0.0)
+            && terms.constant_values().iter().all(|&constant| constant >= 0.0);
+        for (node, weights) in &terms.curved {
+            holds = holds
+                && weights.iter().all(|weight| weight.value >= 0.0)
+                && match node.op() {
+                    Op::Atom(atom, operands) if atom.is_nonnegative(&vec![false; operands.len()]) => true,
+                    Op::Atom(atom, operands) => atom.is_nonnegative(
+                        &operands
+                            .iter()
+                            .map(|operand| self.is_nonnegative(operand))
+                            .collect::<Result<Vec<_>>>()?,
+                    ),
+                    op => matches!(op, Op::Square(_)),
+                };
+        }
+        Ok(holds)
+    }
+
+    fn refuse(&self, node: &Expr, rule: String) -> Error {
+        let expression = Printer::new(self.problem.model()).expr(node);
+        Error::Composition { part: self.place.clone(), expression, rule }
+    }
+}
