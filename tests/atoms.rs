@@ -114,7 +114,10 @@ fn a_broken_rule_is_shown_with_its_subexpression() {
     };
     let cases: [(Rule, &str); 7] = [
         (|x| constraint!(norm(x) == 1.0), "the constraint `risk` is not convex: `norm(x)` is not affine"),
-        (|x| constraint!(sum(log(x)) <= 1.0), "`log(x)` is concave, and stands where only a convex term may"),
+        (
+            |x| constraint!(sum(log(x)) <= 1.0),
+            "`log(x)` is concave, but its sign and its place call for a convex term",
+        ),
         (|x| constraint!(times([1.0, -1.0], exp(x)) <= 1.0), "`exp(x)` is convex"),
         (
             |x| constraint!(square(abs(x) - 1.0) <= 1.0),
@@ -173,6 +176,47 @@ fn conic_problems_have_rays_too() -> Result<()> {
     problem.constrain("far", constraint!(x.at(1) >= 1.0));
     let Outcome::Infeasible(proof) = problem.solve()? else { panic!() };
     assert_eq!(proof.multipliers.of_constraints().map(f64::signum).collect::<Vec<_>>(), [1.0, 1.0, -1.0]);
+    Ok(())
+}
+
+#[test]
+fn a_huge_optimum_is_not_mistaken_for_none() -> Result<()> {
+    let mut base = Problem::new();
+    let x = base.scalar("x");
+    let cases = [
+        (exp(x), constraint!(x >= 25.0), 25.0_f64.exp()),
+        (x.to_expr(), constraint!(log(x) >= 25.0), 25.0_f64.exp()),
+        (power(x, 4.0), constraint!(x >= 1000.0), 1e12),
+        (inv_pos(x), constraint!(x <= 1e-9), 1e9),
+        (max(square(x)), constraint!(x >= 1e7), 1e14),
+        (max(square(x)), constraint!(x >= 1e9), 1e18),
+        (max(square(x)) - 2e8 * x, constraint!(x >= 0.0), -1e16),
+        (power(x, 1.5) - 1.5e5 * x, constraint!(x >= 0.0), -5e14),
+        (1e-10 * x - sqrt(x), constraint!(x >= 0.0), -2.5e9),
+    ];
+    for (objective, relation, value) in cases {
+        let mut problem = base.clone();
+        problem.minimize(objective);
+        problem.constrain("c", relation);
+        match problem.solve()? {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), value, 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{problem}{outcome:?}"),
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_quadratic_constraint_solves_at_any_radius() -> Result<()> {
+    for radius in [1e-4, 1.0, 1e3, 1e6] {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 4);
+        problem.maximize(sum(x) / radius);
+        let ball = problem.constrain("ball", constraint!(sum_squares(x) <= radius * radius));
+        let solution = problem.solve()?.optimal()?;
+        assert_near(solution.objective(), 2.0, 1e-8);
+        assert_near(solution.multiplier(ball)?[0] * radius * radius, 1.0, 1e-5);
+    }
     Ok(())
 }
 

@@ -9,9 +9,9 @@ mod rays;
 pub(crate) use optimality::{Measures, measure, objective_unit};
 pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 
-use crate::cone::Space;
+use crate::cone::{Cone, Space};
 use crate::error::Result;
-use crate::linalg::vector::norm_inf;
+
 use crate::program::{Program, Qp};
 
 /// What a program's coefficients multiply: `x`, with each feature vector's values in place of its
@@ -71,24 +71,10 @@ impl Sums {
     }
 }
 
-/// Turns the rows of each cone from their distances to its apex into their distances to the cone,
-/// along its axis. They are judged together, so each gets the largest of their sizes.
-fn relax_to_cones(qp: &Qp, distances: &mut [f64], sizes: &mut [f64]) {
-    for (cone, span) in qp.cone_spans() {
-        let (miss, size) =
-            (cone.miss(Space::Primal, &distances[span.clone()]), norm_inf(&sizes[span.clone()]));
-        distances[span.clone()]
-            .iter_mut()
-            .enumerate()
-            .for_each(|(k, distance)| *distance = -miss * cone.centre(k));
-        sizes[span].fill(size);
-    }
-}
-
-/// Whether minus the multipliers of each cone lie in its dual.
-fn is_in_dual_cones(qp: &Qp, y: &[f64]) -> bool {
+/// Whether minus the multipliers of each cone lie in its dual, by the given test.
+fn is_in_dual_cones(qp: &Qp, y: &[f64], holds: fn(Cone, Space, &[f64]) -> bool) -> bool {
     qp.cone_spans()
-        .all(|(cone, span)| cone.holds(Space::Dual, &y[span].iter().map(|y| -y).collect::<Vec<f64>>()))
+        .all(|(cone, span)| holds(cone, Space::Dual, &y[span].iter().map(|y| -y).collect::<Vec<f64>>()))
 }
 
 /// Each multiplier times the bound that it weighs; infinite where a multiplier has the wrong sign.

@@ -5,10 +5,11 @@
 //! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
-use super::{Sums, is_in_dual_cones, readings, relax_to_cones, support_terms};
+use super::{Sums, is_in_dual_cones, readings, support_terms};
+use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
-use crate::program::{Candidate, Program};
+use crate::program::{Candidate, Program, Qp};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
 const ENTRYWISE_ALLOWANCE: f64 = 1e2;
@@ -107,7 +108,8 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
         objective_error / OBJECTIVE_ALLOWANCE,
     ];
     let is_finite = [&errors[..], &[objective], &violations, &residuals].into_iter().all(all_finite);
-    let error = if is_finite && is_in_dual_cones(qp, y) { norm_inf(&errors) } else { f64::INFINITY };
+    let error =
+        if is_finite && is_in_dual_cones(qp, y, Cone::holds) { norm_inf(&errors) } else { f64::INFINITY };
     Ok(Measures {
         objective,
         dual_objective: objective - gap,
@@ -117,6 +119,20 @@ pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Resu
         relative_gap,
         error,
     })
+}
+
+/// Turns the rows of each cone from their distances to its apex into their distances to the cone,
+/// along its axis. They are judged together, so each gets the largest of their sizes.
+fn relax_to_cones(qp: &Qp, distances: &mut [f64], sizes: &mut [f64]) {
+    for (cone, span) in qp.cone_spans() {
+        let (miss, size) =
+            (cone.miss(Space::Primal, &distances[span.clone()]), norm_inf(&sizes[span.clone()]));
+        distances[span.clone()]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(k, distance)| *distance = -miss * cone.centre(k));
+        sizes[span].fill(size);
+    }
 }
 
 /// How much of each entry of the gradient comes from rounding the squares' arguments alone. It stands

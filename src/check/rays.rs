@@ -5,7 +5,8 @@
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
 //! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
 
-use super::{Sums, is_in_dual_cones, relax_to_cones, support_terms};
+use super::{Sums, is_in_dual_cones, support_terms};
+use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
 use crate::program::{Program, Qp};
@@ -35,7 +36,7 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     let terms = support_terms(qp, y);
     let margin = -compensated_sum(terms.clone());
     if !(all_finite(y)
-        && is_in_dual_cones(qp, y)
+        && is_in_dual_cones(qp, y, Cone::surely_holds)
         && margin.is_finite()
         && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>())
     {
@@ -66,7 +67,12 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
     }
     let mut blocked = Sums::activities(qp, direction);
     blocked.values.iter_mut().enumerate().for_each(|(k, step)| *step -= qp.clip_direction(k, *step));
-    relax_to_cones(qp, &mut blocked.values, &mut blocked.sizes);
+    for (cone, span) in qp.cone_spans() {
+        if !cone.surely_holds(Space::Primal, &blocked.values[span.clone()]) {
+            return false;
+        }
+        blocked.values[span].fill(0.0);
+    }
     let mut steps = Sums::starting_from(&[], program.squares.weights.len());
     program.squares.forms.entries().for_each(|(j, k, value)| steps.add(k, value * direction[j]));
     let curvature = Sums::curvature(program, direction, &steps.values);
@@ -99,9 +105,16 @@ fn suggested_columns(qp: &Qp) -> Vec<f64> {
     let n = qp.columns();
     let mut needs: Vec<f64> = (0..n + qp.rows()).map(|k| qp.clip(k, 0.0).abs()).collect();
     qp.matrix.entries().for_each(|(i, j, value)| needs[n + i] = needs[n + i].max(value.abs() * needs[j]));
-    (0..n)
+    let mut sizes: Vec<f64> = (0..n)
         .map(|j| qp.matrix.column(j).map(|(i, value)| needs[n + i] / value.abs()).fold(needs[j], f64::max))
-        .collect()
+        .collect();
+    // A cone can make one variable the square of another.
+    let (in_cones, square) = (qp.in_cones(), norm_inf(&sizes).powi(2));
+    qp.matrix
+        .entries()
+        .filter(|&(i, ..)| in_cones[n + i])
+        .for_each(|(_, j, _)| sizes[j] = sizes[j].max(square));
+    sizes
 }
 
 /// For each column and row, the largest multiplier that it would need to balance one cost alone.

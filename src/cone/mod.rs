@@ -124,6 +124,30 @@ impl Cone {
         self.miss(space, point) <= 1e-12 * norm_inf(point)
     }
 
+    /// Whether the point is in the cone beyond doubt: well inside, or on a face that takes no arithmetic
+    /// to recognise. A ray needs this. Cones curve, so one that misses by `ε` may only show that the
+    /// solution is as large as `1/ε`.
+    pub(crate) fn surely_holds(self, space: Space, point: &[f64]) -> bool {
+        let doubt = 8.0 * f64::EPSILON * norm_inf(point);
+        match (self, space, point) {
+            _ if point.iter().any(|entry| !entry.is_finite()) => false,
+            (Self::SecondOrder(_), _, [head, tail @ ..])
+                if tail.iter().filter(|&&x| x != 0.0).count() <= 1 =>
+            {
+                norm_inf(tail) <= *head
+            }
+            (Self::SecondOrder(_), ..) => second_order::miss(point) < -doubt,
+            (Self::Semidefinite(order), ..) => {
+                doubt == 0.0 || semidefinite::miss(point) < -doubt * order as f64
+            }
+            (Self::Exponential, Space::Primal, &[x, 0.0, z]) => x <= 0.0 && z >= 0.0,
+            (Self::Exponential, Space::Dual, &[0.0, y, z]) | (Self::Power(_), _, &[y, z, 0.0]) => {
+                y >= 0.0 && z >= 0.0
+            }
+            _ => self.has_inside(space, point, 0.0, |_| 0.0),
+        }
+    }
+
     /// The longest step up to `most` that keeps an interior point inside, or nearly the longest.
     pub(crate) fn room(self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
         let fits = |step: f64| self.has_inside(space, point, step, |k| direction[k]);

@@ -309,8 +309,10 @@ fn read_weights(lines: &mut Lines<'_>) -> Parsed<Vec<Vec<f64>>> {
             .map(|_| lines.fields().and_then(|[word]| finite(word)))
             .collect::<Parsed<_>>()?;
         let total: f64 = weights.iter().sum();
-        if weights.is_empty() || !weights.iter().all(|&weight| weight > 0.0 && (weight / total).is_normal()) {
-            return Err("a power cone needs weights, all positive".into());
+        if weights.is_empty()
+            || !weights.iter().all(|&weight| weight > 0.0 && weight / total > 2.0 * f64::EPSILON)
+        {
+            return Err("a power cone needs weights, all positive and none lost in their sum".into());
         }
         all.push(weights.iter().map(|weight| weight / total).collect());
     }

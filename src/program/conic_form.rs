@@ -28,12 +28,17 @@ pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
         return Ok(None);
     }
     let mut converter =
-        Converter { problem: problem.clone(), forms: FxHashMap::default(), place: String::new() };
+        Converter { problem: problem.clone(), forms: FxHashMap::default(), place: String::new(), level: 1.0 };
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
     {
         converter.place = format!("the constraint `{}`", block.name.text);
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         Expander::new(model).push_limits(block, &mut lower, &mut upper)?;
+        let constants = converter.curved_terms(&block.body)?.constant_values();
+        let gaps = [&lower, &upper].into_iter().flat_map(|limits| {
+            limits.iter().zip(&constants).map(|(limit, constant)| (limit - constant).abs())
+        });
+        converter.level = gaps.filter(|gap| gap.is_normal()).reduce(f64::max).unwrap_or(1.0);
         let need = |row: usize| match (lower[row].is_finite(), upper[row].is_finite(), &block.limits) {
             (.., Limits::Cone(_)) => Need::Affine("only affine expressions may be put in a cone"),
             (true, true, _) => Need::Affine(
@@ -45,7 +50,7 @@ pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
         converter.problem.edit().constraints[index].body =
             converter.convert_rows(&block.body, &need, false)?;
     }
-    converter.place = "the objective".into();
+    (converter.place, converter.level) = ("the objective".into(), 1.0);
     converter.problem.edit().objective =
         converter.convert(&model.objective, Need::Curved(model.sense.sign()), true)?;
     converter.problem.checked()?;
@@ -67,6 +72,8 @@ struct Converter {
     forms: FxHashMap<(u64, bool), Expr>,
     /// The part of the problem that is being converted, for errors.
     place: String,
+    /// How large the squares in it are likely to be. Their cone is well shaped only for values near 1.
+    level: f64,
 }
 
 impl Converter {
@@ -152,14 +159,12 @@ impl Converter {
             _ => return Err(self.refuse(node, "multiplies two expressions with variables; write it with `square`, `quad_form` or `geo_mean`".into())),
         };
         if weights.iter().any(|weight| weight.value * curvature < 0.0) {
-            let (is, wanted, cure) = if curvature > 0.0 {
-                ("convex", "concave", "minimised or limited from above")
-            } else {
-                ("concave", "convex", "maximised or limited from below")
-            };
+            let (is, wanted) = if curvature > 0.0 { ("convex", "concave") } else { ("concave", "convex") };
+            let rule =
+                "a convex term may only be minimised or limited from above, and a concave one the reverse";
             return Err(self.refuse(
                 node,
-                format!("is {is}, and stands where only a {wanted} term may; it can only be {cure}"),
+                format!("is {is}, but its sign and its place call for a {wanted} term; {rule}"),
             ));
         }
         match node.op() {
@@ -196,7 +201,10 @@ impl Converter {
             ),
             Trend::Neither => Need::Affine("it is inside a function that neither rises nor falls"),
         };
-        self.convert(operand, need, false)
+        let level = std::mem::replace(&mut self.level, 1.0);
+        let form = self.convert(operand, need, false);
+        self.level = level;
+        form
     }
 
     fn convert_square(&mut self, operand: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
@@ -206,16 +214,20 @@ impl Converter {
         }
         if weights.iter().any(|weight| weight.row != weights[0].row) {
             let t = self.problem.auxiliary(x.dimensions());
-            self.problem.require(Relation::in_triples(Cone::SecondOrder(3), [&t + 1.0, &t - 1.0, 2.0 * x]));
-            return Ok(t);
+            self.problem.require(Relation::in_triples(
+                Cone::SecondOrder(3),
+                [&t + 1.0, &t - 1.0, 2.0 / self.level.sqrt() * x],
+            ));
+            return Ok(self.level * t);
         }
         // They are only added up, so one cone bounds their sum, and the first entry carries it.
         let (t, first) = (self.problem.auxiliary(Shape::SCALAR), weights[0]);
-        let roots: Vec<f64> = weights.iter().map(|weight| 2.0 * weight.value.abs().sqrt()).collect();
+        let roots: Vec<f64> =
+            weights.iter().map(|weight| 2.0 * (weight.value.abs() / self.level).sqrt()).collect();
         let weighted =
             Expr::vector(roots).times(&x.select(weights.iter().map(|weight| weight.index as usize)));
         self.problem.require(Relation::second_order_cone(&t + 1.0, stack([&t - 1.0, weighted])));
-        Ok(t.scaled(first.value.abs().recip())
+        Ok(t.scaled(self.level / first.value.abs())
             .scattered(Selection::Range { start: first.index as usize, len: 1 }, x.dimensions()))
     }
 

@@ -20,9 +20,12 @@ pub fn weighted_geo_mean(x: impl ToExpr, weights: &[f64]) -> Expr {
     let (x, total) = (x.to_expr(), weights.iter().sum::<f64>());
     if x.check().is_ok()
         && (weights.len() != x.len()
-            || !weights.iter().all(|&weight| weight > 0.0 && (weight / total).is_normal()))
+            || !weights.iter().all(|&weight| weight > 0.0 && weight / total > f64::EPSILON))
     {
-        return unfit("weighted_geo_mean", "a positive, finite weight for each entry");
+        return unfit(
+            "weighted_geo_mean",
+            "a finite weight for each entry, positive and not lost in their sum",
+        );
     }
     scalar(GeometricMean(weights.iter().map(|weight| weight / total).collect()), [x])
 }
@@ -32,7 +35,7 @@ struct GeometricMean(Vec<f64>);
 
 impl Atom for GeometricMean {
     fn name(&self) -> &'static str {
-        "geo_mean"
+        if self.0.iter().all(|&weight| weight == self.0[0]) { "geo_mean" } else { "weighted_geo_mean" }
     }
 
     fn curvature(&self) -> Curvature {

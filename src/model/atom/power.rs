@@ -18,8 +18,8 @@ pub fn power(x: impl ToExpr, p: f64) -> Expr {
     match p {
         1.0 => x,
         2.0 => x.squared(),
-        _ if p.is_normal() => entrywise(Power(p), [x]),
-        _ => unfit("power", "a finite exponent other than 0"),
+        _ if (1e-15..1e15).contains(&p.abs()) => entrywise(Power(p), [x]),
+        _ => unfit("power", "an exponent between 1e-15 and 1e15 in size"),
     }
 }
 
