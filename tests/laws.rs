@@ -3,8 +3,10 @@
 mod common;
 
 use common::*;
-use karush::format::{self, Format, Reader};
+use karush::format::{self, Format, Reader, libsvm};
+use karush::kernel::Standard;
 use karush::prelude::*;
+use karush::svm::Classifier;
 use karush::{Constraint, Sense};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -188,6 +190,18 @@ proptest! {
             Ok([problem.objective_at(&point)?, problem.violation_at(&point)?])
         };
         assert_all_near(&measure(&copy)?, &measure(&problem)?, 1e-12);
+    }
+
+    #[test]
+    fn a_written_model_reads_back_the_same(mut dice in dice()) {
+        let (features, kernel) = (dice.matrix(8, 3) / 7.0, dice.below(3));
+        let kernels: [Standard; 3] = [Linear.into(), Polynomial::new(3, 0.7, 1.0)?.into(), Rbf::with_sigma(0.3)?.into()];
+        let points = Dataset::from_matrix(&features)?;
+        let model = Classifier::new(kernels[kernel]).fit(&points, &[4.0, -2.0].repeat(4))?.model;
+        let text = libsvm::model_to_string(&model)?;
+        let copy = libsvm::parse_model(&text)?;
+        prop_assert_eq!(libsvm::model_to_string(&copy)?, text);
+        assert_all_near(copy.decision_function(&points)?.as_slice(), model.decision_function(&points)?.as_slice(), 1e-12);
     }
 
     #[test]
