@@ -11,7 +11,6 @@ pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;
-
 use crate::program::{Program, Qp};
 
 /// What a program's coefficients multiply: `x`, with each feature vector's values in place of its

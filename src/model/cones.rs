@@ -67,13 +67,9 @@ impl Relation {
 
     /// One cone of dimension 3 for each entry, with scalars broadcast.
     #[track_caller]
-    pub(crate) fn in_triples(cone: Cone, [x, y, z]: [Expr; 3]) -> Self {
-        let shape = [&x, &y, &z]
-            .map(Expr::dimensions)
-            .into_iter()
-            .find(|&shape| shape != Shape::SCALAR)
-            .unwrap_or(Shape::SCALAR);
-        let stacked = stack([x.broadcast(shape), y.broadcast(shape), z.broadcast(shape)]);
+    pub(crate) fn in_triples(cone: Cone, parts: [Expr; 3]) -> Self {
+        let (parts, shape) = Expr::broadcast_together(parts);
+        let stacked = stack(parts);
         Self::in_cone(
             cone,
             stacked.selected(Selection::all(stacked.len()), Shape::new(shape.len(), 3)).transposed(),

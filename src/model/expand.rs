@@ -167,10 +167,16 @@ impl<'a> Expander<'a> {
         within_limit("the number of coefficients", terms.linear.len(), MAX_COEFFICIENTS)
     }
 
-    /// An expression that is known not to be curved, as a matrix and a vector.
-    pub(crate) fn affine(&mut self, expr: &Expr) -> Result<Affine> {
+    /// The terms of one expression on its own.
+    pub(crate) fn terms(&mut self, expr: &Expr) -> Result<Terms> {
         let mut terms = Terms::default();
         self.expand(expr, &mut terms)?;
+        Ok(terms)
+    }
+
+    /// An expression that is known not to be curved, as a matrix and a vector.
+    pub(crate) fn affine(&mut self, expr: &Expr) -> Result<Affine> {
+        let mut terms = self.terms(expr)?;
         debug_assert!(terms.curved.is_empty());
         terms.linear.iter_mut().for_each(|(row, column, _)| std::mem::swap(row, column));
         let forms = Sparse::from_triplets(self.model.columns(), expr.len(), &terms.linear);
@@ -198,8 +204,7 @@ impl<'a> Expander<'a> {
             _ if let Some(values) = self.known.get(&expr.serial()) => return Ok(Arc::clone(values)),
             _ => {}
         }
-        let mut terms = Terms::default();
-        self.expand(expr, &mut terms)?;
+        let terms = self.terms(expr)?;
         let (mut values, ordinary) = (terms.constant_values(), self.model.ordinary_columns());
         for (row, column, coefficient) in terms.linear {
             let column = column as usize;

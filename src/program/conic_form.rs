@@ -116,9 +116,7 @@ impl Converter {
 
     fn curved_terms(&self, expr: &Expr) -> Result<Terms> {
         // Conic forms use atoms too, in variables that only the extended problem has.
-        let mut terms = Terms::default();
-        Expander::new(self.problem.model()).expand(expr, &mut terms)?;
-        Ok(terms)
+        Expander::new(self.problem.model()).terms(expr)
     }
 
     fn convert_term(&mut self, node: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {

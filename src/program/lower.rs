@@ -63,7 +63,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
 /// The minimisation of a scalar expression over the model's variables, with no constraint or bound.
 pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads) -> Result<Lowered> {
     objective.check()?;
-    let (n, mut terms) = (model.columns(), Terms::default());
+    let n = model.columns();
     let features = model.features.iter().enumerate().map(|(index, feature)| {
         feature.gram.matrix(threads)?;
         Ok(FeatureColumns { columns: model.feature_columns(index), weight: 0.0, gram: feature.gram.clone() })
@@ -77,7 +77,7 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
         indefinite_kernel: false,
         threads,
     };
-    builder.expander.expand(objective, &mut terms)?;
+    let terms = builder.expander.terms(objective)?;
     builder.quadratic.constant = terms.constants[0].value();
     let mut slopes = vec![Total::default(); n];
     terms.linear.iter().for_each(|&(_, column, value)| slopes[column as usize].add(value));

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, within_limit};
 use crate::linalg::{Sparse, Threads, Triplet, semidefinite};
 use crate::model::expr::Op;
 use crate::model::expr::functions::stack;
-use crate::model::{Expander, Expr, Model, Terms};
+use crate::model::{Expander, Expr, Model};
 
 /// The most variables that a quadratic form in a constraint may couple. It is factored densely.
 const MAX_COUPLED: usize = 3000;
@@ -59,8 +59,7 @@ pub(super) fn as_squares(model: &Model, x: &Expr, matrix: &Expr) -> Result<Optio
 /// A vector whose squared norm is the scalar `expr`, if that is a positive sum of squares, quadratic
 /// forms and a constant.
 pub(super) fn as_norm(model: &Model, expr: &Expr) -> Result<Option<Expr>> {
-    let mut terms = Terms::default();
-    Expander::new(model).expand(expr, &mut terms)?;
+    let terms = Expander::new(model).terms(expr)?;
     let &[constant @ (0.0..)] = &terms.constant_values()[..] else { return Ok(None) };
     if terms.curved.is_empty() || terms.linear.iter().any(|term| term.2 != 0.0) {
         return Ok(None);

@@ -162,7 +162,7 @@ impl Run<'_, '_> {
     }
 
     /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap.
-    /// Centring brings it to the gap itself. The solution is replaced only by one that passes too.
+    /// Centring recovers most of those digits. The solution is replaced only by one that passes too.
     fn centred(&mut self, mut solution: Solution) -> Result<Solution> {
         let steps = if self.route.qp().cones.is_empty() { 0 } else { MAX_CENTRING_STEPS };
         let mut aim = Aim::Centre;

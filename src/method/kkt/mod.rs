@@ -5,8 +5,9 @@
 //! [   A      D₂ ] [ dy ] = rhs,      D₁ > 0 and D₂ < 0 diagonal.
 //! ```
 //!
-//! Each cone adds a block `−H` to `D₂`. Such a matrix has an `LDLᵀ` factorisation in any order (Vanderbei, 1995), so it is ordered once for
-//! sparsity and never pivoted. Iterative refinement recovers the accuracy that this gives up.
+//! Each cone adds a block `−H` to `D₂`. Such a matrix has an `LDLᵀ` factorisation in any order
+//! (Vanderbei, 1995), so it is ordered once for sparsity and never pivoted. Iterative refinement recovers
+//! the accuracy that this gives up.
 
 mod blocks;
 mod dense;

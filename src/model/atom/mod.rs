@@ -86,8 +86,8 @@ pub(crate) trait Atom: Send + Sync {
     /// Outside its domain a convex atom is +∞ and a concave one −∞.
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64>;
 
-    /// An affine expression that can take the atom's value and any worse one, but no better, given
-    /// affine operands. The variables and constraints that it needs are added to `problem`.
+    /// An expression that can take the atom's value and any worse one, but no better, given affine
+    /// operands. It is affine, or made of simpler atoms. What else it needs is added to `problem`.
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr;
 }
 
@@ -101,12 +101,7 @@ impl Curvature {
 /// An atom applied to each entry, with scalars broadcast.
 #[track_caller]
 fn entrywise<const N: usize>(atom: impl Atom + 'static, operands: [Expr; N]) -> Expr {
-    let shape =
-        operands.iter().map(Expr::dimensions).find(|&shape| shape != Shape::SCALAR).unwrap_or(Shape::SCALAR);
-    let mut broadcast = Vec::new();
-    for operand in operands {
-        broadcast.push(operand.broadcast(shape));
-    }
+    let (broadcast, shape) = Expr::broadcast_together(operands);
     Expr::node(Op::Atom(Arc::new(atom), broadcast.into()), shape)
 }
 

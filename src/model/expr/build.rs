@@ -93,6 +93,21 @@ impl Expr {
         }
     }
 
+    /// The operands of an entrywise operation, with scalars repeated to the shape of the others.
+    #[track_caller]
+    pub(crate) fn broadcast_together<const N: usize>(mut operands: [Self; N]) -> ([Self; N], Shape) {
+        let shape = operands
+            .iter()
+            .map(Self::dimensions)
+            .find(|&shape| shape != Shape::SCALAR)
+            .unwrap_or(Shape::SCALAR);
+        // Not a closure, which would hide the caller's line from a mismatch.
+        for operand in &mut operands {
+            *operand = operand.broadcast(shape);
+        }
+        (operands, shape)
+    }
+
     /// Repeats a scalar, and leaves an expression that already has the shape alone.
     #[track_caller]
     pub(crate) fn broadcast(&self, shape: Shape) -> Self {

@@ -8,7 +8,7 @@ use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::linalg::vector::Total;
 use crate::model::expr::Op;
-use crate::model::{Block, Expr, Limits, Name, Terms};
+use crate::model::{Block, Expr, Limits, Name};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
@@ -49,8 +49,7 @@ impl Printer<'_> {
 
     /// Each entry of an expression as a sum.
     pub(crate) fn entries(&mut self, expr: &Expr) -> Result<Vec<String>> {
-        let mut terms = Terms::default();
-        self.expander.expand(expr, &mut terms)?;
+        let mut terms = self.expander.terms(expr)?;
         let mut sums: Vec<Vec<Term>> = vec![Vec::new(); expr.len()];
         terms.linear.sort_by_key(|&(row, column, _)| (row, column));
         for run in terms.linear.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
