@@ -35,11 +35,7 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     let qp = &program.qp;
     let terms = support_terms(qp, y);
     let margin = -compensated_sum(terms.clone());
-    if !(all_finite(y)
-        && is_in_dual_cones(qp, y, Cone::surely_holds)
-        && margin.is_finite()
-        && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>())
-    {
+    if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
         return Ok(false);
     }
     let mut pull = Sums::pull(qp, y);
@@ -53,7 +49,7 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
         }
         r.fill(0.0);
     }
-    Ok(is_negligible(&pull, &suggested_columns(qp), margin))
+    Ok(is_negligible(&pull, &suggested_columns(qp), margin) && is_in_dual_cones(qp, y, Cone::surely_holds))
 }
 
 /// Whether the objective falls without end along this direction, which meets no limit.

@@ -6,7 +6,7 @@
 
 use nalgebra::{Matrix3, Vector3};
 
-use super::{Scaling, Space};
+use super::{Scaling, Space, bisect};
 
 pub(super) type Point = Vector3<f64>;
 
@@ -117,7 +117,8 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
     }
 
     /// `−s − μF′(z) + ½F‴[dz, F″⁻¹ds]`.
-    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, (ds, dz): (&[f64], &[f64])) {
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
+        let (ds, dz) = predicted.unwrap_or((&[0.0; 3], &[0.0; 3]));
         let pulled = self
             .hessian
             .matrix()
@@ -125,6 +126,16 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
             .map_or(Point::zeros(), |factor| factor.solve(&Point::from_column_slice(ds)));
         let correction = self.barrier.third(&self.z, &Point::from_column_slice(dz), &pulled) / 2.0;
         change.copy_from_slice((mu * self.shadow - Point::from_column_slice(s) + correction).as_slice());
+    }
+
+    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        let fits = |step: f64| {
+            self.barrier.has_inside(space, &Point::from_fn(|k, _| point[k] + step * direction[k]))
+        };
+        match (0..60).map(|halvings| most / f64::from(halvings).exp2()).find(|&step| fits(step)) {
+            Some(step) if step < most => bisect(step, 2.0 * step, 8, fits),
+            step => step.unwrap_or(0.0),
+        }
     }
 
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {

@@ -17,13 +17,13 @@ use exponential::Exponential;
 use power::Power;
 use second_order::NesterovTodd;
 use semidefinite::Congruence;
-pub(crate) use semidefinite::{packed_place, packing};
 
+use crate::linalg::Threads;
+use crate::linalg::packed::unpacked_place;
 use crate::linalg::vector::norm_inf;
 
-/// The largest order of a semidefinite cone. Its block of the Newton system is dense, with about an
-/// eighth of the fourth power of this many entries.
-pub(crate) const MAX_MATRIX_ORDER: usize = 100;
+/// The largest order of a semidefinite cone. A solve holds some twenty matrices of it, of 72 MB each at this size.
+pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cone {
@@ -44,6 +44,12 @@ pub(crate) enum Space {
     Dual,
 }
 
+impl Space {
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Primal { Self::Dual } else { Self::Primal }
+    }
+}
+
 /// A cone's part of the Newton equations, at one pair `(s, z)`.
 pub(crate) trait Scaling {
     /// Moves to a pair in the interior.
@@ -53,8 +59,11 @@ pub(crate) trait Scaling {
     fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]);
 
     /// The `change` that aims at the central path at `mu`, corrected to second order for the
-    /// predicted direction `(ds, dz)`.
-    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: (&[f64], &[f64]));
+    /// predicted direction `(ds, dz)`, which aimed at zero.
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>);
+
+    /// The longest step up to `most` that keeps `point`, which is `s` or `z`, inside; or nearly the longest.
+    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64;
 
     /// Extra rows that keep a large `H` sparse: eliminating them from the block leaves `−H`.
     fn extra_rows(&self) -> usize {
@@ -63,6 +72,11 @@ pub(crate) trait Scaling {
 
     /// Visits the upper triangle of that block, in the same order every time. Extra rows come last.
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64));
+
+    /// For a cone of matrices, the `[A, B]` with which `H(X)` is the symmetric part of `AXB`.
+    fn congruence(&self) -> Option<[&faer::Mat<f64>; 2]> {
+        None
+    }
 }
 
 impl Cone {
@@ -91,7 +105,7 @@ impl Cone {
     pub(crate) fn centre(self, index: usize) -> f64 {
         match self {
             Self::SecondOrder(_) => f64::from(index == 0),
-            Self::Semidefinite(_) => f64::from(semidefinite::is_diagonal(index)),
+            Self::Semidefinite(_) => f64::from(matches!(unpacked_place(index), (i, j) if i == j)),
             Self::Exponential => Exponential.centre()[index],
             Self::Power(alpha) => Power(alpha).centre()[index],
         }
@@ -113,6 +127,7 @@ impl Cone {
         match self {
             _ if point.iter().any(|entry| !entry.is_finite()) => f64::INFINITY,
             Self::SecondOrder(_) => second_order::miss(point).max(0.0),
+            Self::Semidefinite(_) if semidefinite::is_definite(point) => 0.0,
             Self::Semidefinite(_) => semidefinite::miss(point).max(0.0),
             _ if is_enough(0.0) => 0.0,
             _ => bisect(16.0 * norm_inf(point), 0.0, f64::MANTISSA_DIGITS + 4, is_enough),
@@ -148,18 +163,11 @@ impl Cone {
         }
     }
 
-    /// The longest step up to `most` that keeps an interior point inside, or nearly the longest.
-    pub(crate) fn room(self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
-        let fits = |step: f64| self.has_inside(space, point, step, |k| direction[k]);
-        match self {
-            Self::SecondOrder(_) => return second_order::room(point, direction).min(most),
-            Self::Semidefinite(_) => return semidefinite::room(point, direction).min(most),
-            Self::Exponential | Self::Power(_) => {}
-        }
-        match (0..60).map(|halvings| most / f64::from(halvings).exp2()).find(|&step| fits(step)) {
-            Some(step) if step < most => bisect(step, 2.0 * step, 8, fits),
-            step => step.unwrap_or(0.0),
-        }
+    /// Whether a step that [`Scaling::room`] allowed has left the point inside.
+    pub(crate) fn confirms(self, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        let moved =
+            || point.iter().zip(direction).map(|(entry, change)| entry + step * change).collect::<Vec<f64>>();
+        !matches!(self, Self::Semidefinite(_)) || semidefinite::is_definite(&moved())
     }
 
     /// The multiplier that puts an interior slack on the central path at `mu`.
@@ -167,17 +175,20 @@ impl Cone {
         let slack = || nalgebra::Vector3::from_column_slice(s);
         match self {
             Self::SecondOrder(_) => second_order::write_inverse(z, s),
-            Self::Semidefinite(_) => semidefinite::write_inverse(z, s),
+            Self::Semidefinite(_) => {
+                z.copy_from_slice(s);
+                semidefinite::map_eigenvalues(z, f64::recip);
+            }
             Self::Exponential => z.copy_from_slice(Exponential.partner(&slack()).as_slice()),
             Self::Power(alpha) => z.copy_from_slice(Power(alpha).partner(&slack()).as_slice()),
         }
         z.iter_mut().for_each(|z| *z *= mu);
     }
 
-    pub(crate) fn scaling(self) -> Box<dyn Scaling> {
+    pub(crate) fn scaling(self, threads: Threads) -> Box<dyn Scaling> {
         match self {
             Self::SecondOrder(dimension) => Box::new(NesterovTodd::new(dimension)),
-            Self::Semidefinite(order) => Box::new(Congruence::new(order)),
+            Self::Semidefinite(order) => Box::new(Congruence::new(order, threads)),
             Self::Exponential => Box::new(BarrierScaling::new(Exponential)),
             Self::Power(alpha) => Box::new(BarrierScaling::new(Power(alpha))),
         }
@@ -265,9 +276,11 @@ mod tests {
     #[test]
     fn room_ends_at_the_boundary() {
         each_pair(|cone, s, z| {
+            let mut scaling = cone.scaling(Threads::All);
+            scaling.update(s.as_slice(), z.as_slice());
             for (space, point) in [(Space::Primal, s), (Space::Dual, z)] {
                 let direction = scattered(cone, point[0]) - &point;
-                let room = cone.room(space, point.as_slice(), direction.as_slice(), 50.0);
+                let room = scaling.room(space, point.as_slice(), direction.as_slice(), 50.0);
                 assert_eq!(cone.miss(space, (&point + 0.999 * room * &direction).as_slice()), 0.0);
                 assert!(
                     room == 50.0 || cone.miss(space, (&point + 1.01 * room * &direction).as_slice()) > 0.0,
@@ -280,7 +293,7 @@ mod tests {
     #[test]
     fn a_scaling_is_definite_takes_z_to_s_and_matches_its_entries() {
         each_pair(|cone, s, z| {
-            let (n, mut scaling) = (cone.dimension(), cone.scaling());
+            let (n, mut scaling) = (cone.dimension(), cone.scaling(Threads::All));
             scaling.update(s.as_slice(), z.as_slice());
             let h = hessian(cone, &*scaling);
             assert!(h.clone().cholesky().is_some(), "{cone}");
@@ -296,9 +309,9 @@ mod tests {
     fn on_the_central_path_nothing_needs_to_change() {
         each_pair(|cone, s, mut z| {
             cone.write_partner(z.as_mut_slice(), s.as_slice(), 0.7);
-            let (mut scaling, zero) = (cone.scaling(), vec![0.0; s.len()]);
+            let mut scaling = cone.scaling(Threads::All);
             scaling.update(s.as_slice(), z.as_slice());
-            scaling.aim(z.as_mut_slice(), s.as_slice(), 0.7, (&zero, &zero));
+            scaling.aim(z.as_mut_slice(), s.as_slice(), 0.7, None);
             assert!(z.norm() < 1e-9, "{cone}: {z}");
         });
     }

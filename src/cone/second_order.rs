@@ -3,7 +3,7 @@
 //! With `J = diag(1, −1, …, −1)`, the scaling is `H = W² = η²(2wwᵀ − J)` for a point `w` with `wᵀJw = 1`.
 //! Complementarity is linearised at `λ = Wz = W⁻¹s`, in the product `a∘b = (aᵀb, a₀b₁ + b₀a₁)`.
 
-use super::Scaling;
+use super::{Scaling, Space};
 use crate::linalg::vector::{add_scaled, dot};
 
 /// Above this dimension, two extra rows hold fewer entries than the dense block.
@@ -32,7 +32,7 @@ pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
 }
 
 /// Moves `x` to the centre by the cone's own symmetry, where the room is plain to see.
-pub(super) fn room(x: &[f64], direction: &[f64]) -> f64 {
+fn room(x: &[f64], direction: &[f64]) -> f64 {
     let size = determinant(x).sqrt();
     let head = (x[0] * direction[0] - dot(&x[1..], &direction[1..])) / size;
     let along = (head + direction[0]) / (x[0] + size);
@@ -91,12 +91,15 @@ impl Scaling for NesterovTodd {
     }
 
     /// `−s + W(λ \ (μe − W⁻¹ds ∘ Wdz))`.
-    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, (ds, dz): (&[f64], &[f64])) {
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
         let (other, lambda) = (&mut self.scratch, &self.lambda);
-        change.copy_from_slice(ds);
-        scale(self.eta, &self.w, -1.0, change);
-        other.copy_from_slice(dz);
-        scale(self.eta, &self.w, 1.0, other);
+        change.fill(0.0);
+        if let Some((ds, dz)) = predicted {
+            change.copy_from_slice(ds);
+            scale(self.eta, &self.w, -1.0, change);
+            other.copy_from_slice(dz);
+            scale(self.eta, &self.w, 1.0, other);
+        }
         let (head, wanted) = (change[0], mu - dot(change, other));
         change[1..].iter_mut().zip(&other[1..]).for_each(|(a, b)| *a = -(other[0] * *a + head * b));
 
@@ -108,6 +111,10 @@ impl Scaling for NesterovTodd {
         change[0] = head;
         scale(self.eta, &self.w, 1.0, change);
         add_scaled(change, -1.0, s);
+    }
+
+    fn room(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        room(point, direction).min(most)
     }
 
     fn extra_rows(&self) -> usize {

@@ -1,135 +1,120 @@
-//! Positive semidefinite matrices, a cone that is its own dual, with Nesterov and Todd's scaling.
+//! Positive semidefinite matrices, a cone that is its own dual. They are [packed](crate::linalg::packed).
 //!
-//! A symmetric matrix is packed as its lower triangle, row by row, with the entries off the diagonal
-//! multiplied by √2, so that the inner products agree. The scaling is `H(X) = GXG` with `G = RRᵀ`, where
-//! `RᵀZR = R⁻¹SR⁻ᵀ = Λ` is diagonal.
+//! The scaling is that of Helmberg, Kojima and Monteiro: `H(X)` is the symmetric part of `Z⁻¹XS`. Unlike Nesterov
+//! and Todd's it needs no eigenvectors, and a sparse `X` saves one of its two products.
 
-use std::f64::consts::SQRT_2;
+use faer::dyn_stack::MemStack;
+use faer::linalg::cholesky::llt::solve::solve_in_place;
+use faer::{Mat, Par};
 
-use nalgebra::{DMatrix, DVector};
-
-use super::Scaling;
+use super::{Scaling, Space};
+use crate::linalg::dense::{
+    cholesky, eigenpairs, eigenvalues, inverse, lower_product, mirrored, solve_lower, solve_upper,
+};
+use crate::linalg::packed::{add_packed, packing, premultiplied, unpack, write_product};
 use crate::linalg::vector::add_scaled;
+use crate::linalg::{Threads, least_eigenvalue};
 
-/// The row, the column and the weight of each packed entry.
-pub(crate) fn packing(order: usize) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
-    (0..order).flat_map(|i| (0..=i).map(move |j| (i, j, if i == j { 1.0 } else { SQRT_2 })))
-}
-
-/// The place and the weight of the entry `(i, j)`.
-pub(crate) fn packed_place(i: usize, j: usize) -> (usize, f64) {
-    (i.max(j) * (i.max(j) + 1) / 2 + i.min(j), if i == j { 1.0 } else { SQRT_2 })
-}
-
-/// Whether a packed entry is on the diagonal, which is where `8·index + 9` is a square.
-pub(super) fn is_diagonal(index: usize) -> bool {
-    (8 * index + 9).isqrt().pow(2) == 8 * index + 9
-}
-
-fn unpack(packed: &[f64]) -> DMatrix<f64> {
-    let order = (2 * packed.len()).isqrt();
-    DMatrix::from_fn(order, order, |i, j| packed[packed_place(i, j).0] / packed_place(i, j).1)
-}
-
-/// Adds `factor` times the symmetric part of `matrix`.
-fn add_packed(packed: &mut [f64], factor: f64, matrix: &DMatrix<f64>) {
-    for (entry, (i, j, weight)) in packed.iter_mut().zip(packing(matrix.nrows())) {
-        *entry += factor * weight * matrix[(i, j)].midpoint(matrix[(j, i)]);
-    }
+pub(super) fn is_definite(x: &[f64]) -> bool {
+    cholesky(unpack(x), Par::Seq).is_some()
 }
 
 /// Minus the least eigenvalue.
 pub(super) fn miss(x: &[f64]) -> f64 {
-    -unpack(x).symmetric_eigenvalues().min()
+    eigenvalues(&unpack(x), Par::Seq).map_or(f64::INFINITY, |values| -values[0])
 }
 
-pub(super) fn room(x: &[f64], direction: &[f64]) -> f64 {
-    let Some(factor) = unpack(x).cholesky().map(|factor| factor.unpack()) else { return 0.0 };
-    let mut moved = unpack(direction);
-    for _ in 0..2 {
-        factor.solve_lower_triangular_mut(&mut moved);
-        moved.transpose_mut();
-    }
-    if moved.sum().is_finite() { (-moved.symmetric_eigenvalues().min()).max(0.0).recip() } else { 0.0 }
-}
-
-pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
-    inverse.fill(0.0);
-    if let Some(factor) = unpack(x).cholesky() {
-        add_packed(inverse, 1.0, &factor.inverse());
-    }
+/// Replaces each eigenvalue by a function of it. Returns whether that could be done.
+pub(super) fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) -> bool {
+    let Some((values, vectors)) = eigenpairs(&unpack(x), Par::Seq) else { return false };
+    let weighted = Mat::from_fn(values.len(), values.len(), |i, k| vectors[(i, k)] * function(values[k]));
+    x.fill(0.0);
+    add_packed(x, 1.0, lower_product(weighted.as_ref(), vectors.as_ref(), Par::Seq).as_ref());
+    true
 }
 
 pub(super) struct Congruence {
-    r: DMatrix<f64>,
-    r_inverse: DMatrix<f64>,
-    g: DMatrix<f64>,
-    lambda: DVector<f64>,
+    /// The Cholesky factors of `S` and of `Z`.
+    factors: [Mat<f64>; 2],
+    s: Mat<f64>,
+    z_inverse: Mat<f64>,
+    par: Par,
 }
 
 impl Congruence {
     /// The scaling at the identity.
-    pub(super) fn new(order: usize) -> Self {
-        let identity = DMatrix::identity(order, order);
-        Self {
-            r: identity.clone(),
-            r_inverse: identity.clone(),
-            g: identity,
-            lambda: DVector::repeat(order, 1.0),
-        }
+    pub(super) fn new(order: usize, threads: Threads) -> Self {
+        let identity = || Mat::identity(order, order);
+        let par = threads.par((order as f64).powi(3));
+        Self { factors: [identity(), identity()], s: identity(), z_inverse: identity(), par }
     }
 
-    /// From `S = LLᵀ`, `Z = MMᵀ` and `MᵀL = UΛVᵀ`, which never forms an ill-conditioned product.
-    fn at(s: &[f64], z: &[f64]) -> Option<Self> {
-        let (l, m) = (unpack(s).cholesky()?.unpack(), unpack(z).cholesky()?.unpack());
-        let svd = m.tr_mul(&l).try_svd_unordered(true, true, f64::EPSILON, 1000 * s.len())?;
-        let scale = DMatrix::from_diagonal(&svd.singular_values.map(|value| value.sqrt().recip()));
-        let r = l * svd.v_t?.transpose() * &scale;
-        Some(Self {
-            g: &r * r.transpose(),
-            r,
-            r_inverse: scale * (m * svd.u?).transpose(),
-            lambda: svd.singular_values,
-        })
+    fn at(s: &[f64], z: &[f64], par: Par) -> Option<Self> {
+        let s = mirrored(unpack(s));
+        let factors = [cholesky(s.clone(), par)?, cholesky(unpack(z), par)?];
+        Some(Self { z_inverse: inverse(&factors[1], par), factors, s, par })
+    }
+
+    /// Adds `factor` times the symmetric part of `Z⁻¹·x·right`, for a symmetric `right`.
+    fn add_sandwich(&self, out: &mut [f64], factor: f64, x: &[f64], right: &Mat<f64>) {
+        let mut whole = premultiplied(right, x, self.par);
+        // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
+        solve_in_place(self.factors[1].as_ref(), whole.transpose_mut(), self.par, MemStack::new(&mut []));
+        add_packed(out, factor / 2.0, whole.as_ref());
+        add_packed(out, factor / 2.0, whole.transpose());
     }
 }
 
 impl Scaling for Congruence {
     fn update(&mut self, s: &[f64], z: &[f64]) {
-        match Self::at(s, z) {
+        match Self::at(s, z, self.par) {
             Some(scaling) => *self = scaling,
             // Rounding has put a matrix on the boundary. The factorisation will notice.
-            None => self.g.fill(f64::NAN),
+            None => self.z_inverse.fill(f64::NAN),
         }
     }
 
     fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
-        add_packed(out, factor, &(&self.g * unpack(x) * &self.g));
+        self.add_sandwich(out, factor, x, &self.s);
     }
 
-    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, (ds, dz): (&[f64], &[f64])) {
-        let product =
-            &self.r_inverse * unpack(ds) * self.r_inverse.transpose() * self.r.tr_mul(&unpack(dz)) * &self.r;
-        let wanted =
-            |i: usize, j: usize| if i == j { mu } else { 0.0 } - product[(i, j)].midpoint(product[(j, i)]);
-        let scaled = DMatrix::from_fn(product.nrows(), product.ncols(), |i, j| {
-            wanted(i, j) / self.lambda[i].midpoint(self.lambda[j])
-        });
+    /// `μZ⁻¹ − S − Z⁻¹·dZ·dS`.
+    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
         change.fill(0.0);
-        add_packed(change, 1.0, &(&self.r * scaled * self.r.transpose()));
+        add_packed(change, mu, self.z_inverse.as_ref());
         add_scaled(change, -1.0, s);
+        if let Some((ds, dz)) = predicted {
+            self.add_sandwich(change, -1.0, dz, &mirrored(unpack(ds)));
+        }
+    }
+
+    /// From the least eigenvalue of `L⁻¹·direction·L⁻ᵀ`. Its estimate can only err towards too long a step.
+    fn room(&self, space: Space, _: &[f64], direction: &[f64], most: f64) -> f64 {
+        let (factor, mut moved) =
+            (&self.factors[usize::from(space == Space::Dual)], vec![0.0; self.s.nrows()]);
+        let least = least_eigenvalue(moved.len(), most.recip(), |v| {
+            solve_upper(factor, v);
+            write_product(&mut moved, direction, v);
+            v.copy_from_slice(&moved);
+            solve_lower(factor, v);
+        });
+        (-least).max(most.recip()).recip()
     }
 
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        let (g, entries) = (&self.g, packing(self.g.nrows()).enumerate());
+        let entries = packing(self.s.nrows()).enumerate();
+        let term = |a: (usize, usize), b: (usize, usize)| {
+            self.s[a] * self.z_inverse[b] + self.s[b] * self.z_inverse[a]
+        };
         for (column, (k, l, column_weight)) in entries.clone() {
             for (row, (i, j, row_weight)) in entries.clone().take(column + 1) {
-                visit(
-                    row,
-                    column,
-                    -row_weight * column_weight * (g[(i, k)] * g[(j, l)]).midpoint(g[(i, l)] * g[(j, k)]),
-                );
+                let mean = (term((i, k), (j, l)) + term((i, l), (j, k))) / 4.0;
+                visit(row, column, -row_weight * column_weight * mean);
             }
         }
+    }
+
+    fn congruence(&self) -> Option<[&Mat<f64>; 2]> {
+        Some([&self.z_inverse, &self.s])
     }
 }

@@ -7,8 +7,9 @@ use rustc_hash::FxHashSet;
 
 use super::draft::allow_integer;
 use super::number::{Parsed, finite, quoted};
-use crate::cone::{Cone, MAX_MATRIX_ORDER, packed_place};
+use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::{Error, Result};
+use crate::linalg::packed::packed_place;
 use crate::linalg::{Sparse, Triplet};
 use crate::model::atom::{norm, weighted_geo_mean};
 use crate::model::expr::functions::{constant, dot};

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::cbf::{Contents, Kind, MAX_DECLARED, below, matrix_order};
 use super::draft::allow_integer;
 use super::number::{Parsed, finite, quoted};
-use crate::cone::packed_place;
 use crate::error::{Error, Result};
+use crate::linalg::packed::packed_place;
 use crate::model::Problem;
 
 const TRUNCATED: &str = "unexpected end of the file, which may be truncated";

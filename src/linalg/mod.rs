@@ -1,7 +1,10 @@
 //! Sparse and dense pieces over faer, and vector kernels over pulp. Nothing here is public.
 
 mod definite;
+pub(crate) mod dense;
 mod dense_ldl;
+mod lanczos;
+pub(crate) mod packed;
 mod sparse;
 mod sparse_ldl;
 mod symmetric;
@@ -9,9 +12,10 @@ pub(crate) mod vector;
 
 pub(crate) use definite::{Indefinite, semidefinite};
 pub(crate) use dense_ldl::DenseLdl;
+pub(crate) use lanczos::least_eigenvalue;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use sparse_ldl::SparseLdl;
-pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric, add_lower_product};
+pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
 
 /// A factorisation met a pivot that is zero or not finite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -99,7 +99,7 @@ impl Sparse {
     }
 
     /// Where an entry lies among [`Self::values`], if it is stored.
-    pub(super) fn slot(&self, row: usize, column: usize) -> Option<usize> {
+    pub(crate) fn slot(&self, row: usize, column: usize) -> Option<usize> {
         let span = self.span(column);
         self.indices[span.clone()].binary_search(&(row as u32)).ok().map(|k| span.start + k)
     }

@@ -102,7 +102,7 @@ impl SparseLdl {
         })
     }
 
-    /// Where an entry of the analysed pattern is kept, for [`Self::set`].
+    /// Where an entry of the analysed pattern is kept, among [`Self::values_mut`].
     pub(crate) fn slot(&self, i: usize, j: usize) -> usize {
         let (i, j) = (
             self.position[i].min(self.position[j]) as usize,
@@ -116,8 +116,8 @@ impl SparseLdl {
         slot.expect("the entry was analysed")
     }
 
-    pub(crate) fn set(&mut self, slot: usize, value: f64) {
-        self.matrix.values_mut()[slot] = value;
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        self.matrix.values_mut()
     }
 
     /// Factors the matrix with `diagonal`, given in the original order, in place of its own. A pivot

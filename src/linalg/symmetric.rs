@@ -1,9 +1,9 @@
 //! A symmetric matrix, held whole in whichever storage suits it.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, Par};
 
 use super::Sparse;
+use super::dense::{lower_product, mirrored};
 use super::vector::{abs_dot, add_scaled, all_finite, dot, norm_inf};
 
 /// The largest order of a dense matrix. A solve holds about four, of 800 MB each at this size.
@@ -23,10 +23,7 @@ impl Symmetric {
     /// `F·diag(weights)·Fᵀ`.
     pub(crate) fn weighted_gram(f: &Mat<f64>, weights: &[f64]) -> Self {
         let weighted = Mat::from_fn(f.nrows(), f.ncols(), |i, k| f[(i, k)] * weights[k]);
-        let mut product = Mat::zeros(f.nrows(), f.nrows());
-        add_lower_product(product.as_mut(), f.as_ref(), weighted.as_ref(), Par::Seq);
-        (0..f.nrows()).for_each(|j| (0..j).for_each(|i| product[(i, j)] = product[(j, i)]));
-        Self::Dense(product)
+        Self::Dense(mirrored(lower_product(f.as_ref(), weighted.as_ref(), Par::Seq)))
     }
 
     pub(crate) fn order(&self) -> usize {
@@ -70,12 +67,15 @@ impl Symmetric {
         (0..self.order()).for_each(|j| self.for_column(j, |i, value| visit(i, j, value)));
     }
 
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        match self {
+            Self::Sparse(matrix) => matrix.get(row, column),
+            Self::Dense(matrix) => matrix[(row, column)],
+        }
+    }
+
     pub(crate) fn diagonal(&self) -> Vec<f64> {
-        let entry = |j| match self {
-            Self::Sparse(matrix) => matrix.get(j, j),
-            Self::Dense(matrix) => matrix[(j, j)],
-        };
-        (0..self.order()).map(entry).collect()
+        (0..self.order()).map(|j| self.get(j, j)).collect()
     }
 
     pub(crate) fn largest_entry(&self) -> f64 {
@@ -154,15 +154,4 @@ impl Symmetric {
             }
         }
     }
-}
-
-/// Adds `left·rightᵀ`, which the caller knows to be symmetric, to the lower triangle of `sum`.
-pub(crate) fn add_lower_product(
-    sum: MatMut<'_, f64>,
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    par: Par,
-) {
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    matmul(sum, lower, Accum::Add, left, full, right.transpose(), full, 1.0, par);
 }

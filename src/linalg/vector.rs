@@ -16,6 +16,9 @@ pub(crate) fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
 #[inline(always)]
 fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
     debug_assert_eq!(a.len(), b.len());
+    if a.len() < LANES {
+        return a.iter().zip(b).map(|(&a, &b)| term(a, b)).fold(0.0, join);
+    }
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let lanes = vectorised(
         #[inline(always)]
@@ -38,6 +41,7 @@ fn larger(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
 }
 
+#[inline]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     reduce(a, b, |a, b| a * b, |a, b| a + b)
 }
@@ -62,8 +66,12 @@ pub(crate) fn room_along(point: &[f64], direction: &[f64]) -> f64 {
 }
 
 /// `y += factor·x`.
+#[inline]
 pub(crate) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     debug_assert_eq!(y.len(), x.len());
+    if x.len() < LANES {
+        return y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
+    }
     vectorised(
         #[inline(always)]
         || y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x),

@@ -3,8 +3,9 @@
 use super::expr::functions::stack;
 use super::expr::{Expr, Selection, Shape, ToExpr};
 use super::{Limits, Relation};
-use crate::cone::{Cone, MAX_MATRIX_ORDER, packing};
+use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::ModelFault;
+use crate::linalg::packed::packing;
 
 /// A relation `u ∈ K` adds `−⟨λ, u⟩` to the Lagrangian, with `λ` in the dual cone. Its multiplier has
 /// the entries of `u`, in the order that each constructor gives.

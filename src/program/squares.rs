@@ -1,9 +1,10 @@
 //! Quadratic expressions as sums of squares, which is the form that a second-order cone takes.
 
-use faer::{Mat, Side};
+use faer::{Mat, Par};
 
 use super::lower::symmetric_part;
 use crate::error::{Error, Result, within_limit};
+use crate::linalg::dense::eigenpairs;
 use crate::linalg::{Sparse, Threads, Triplet, semidefinite};
 use crate::model::expr::Op;
 use crate::model::expr::functions::stack;
@@ -32,25 +33,12 @@ pub(super) fn as_squares(model: &Model, x: &Expr, matrix: &Expr) -> Result<Optio
     let mut triplets: Vec<Triplet> = (0..).zip(&alone).map(|(row, &j)| (row, j as u32, roots[j])).collect();
     let (mut rows, mut unit) = (alone.len(), Mat::zeros(coupled.len(), coupled.len()));
     q.select(&coupled).for_each(|i, j, value| unit[(i, j)] = value / (roots[coupled[i]] * roots[coupled[j]]));
-    if !coupled.is_empty() {
-        let eigen = unit
-            .self_adjoint_eigen(Side::Lower)
-            .map_err(|_| Error::Overflow { what: "a quadratic form".into() })?;
-        for (value, vector) in eigen
-            .S()
-            .column_vector()
-            .iter()
-            .zip(eigen.U().col_iter())
-            .filter(|pair| *pair.0 > NULL_EIGENVALUE)
-        {
-            triplets.extend(
-                coupled
-                    .iter()
-                    .zip(vector.iter())
-                    .map(|(&j, entry)| (rows as u32, j as u32, value.sqrt() * entry * roots[j])),
-            );
-            rows += 1;
-        }
+    let (values, vectors) =
+        eigenpairs(&unit, Par::Seq).ok_or_else(|| Error::Overflow { what: "a quadratic form".into() })?;
+    for (value, vector) in values.iter().zip(vectors.col_iter()).filter(|pair| *pair.0 > NULL_EIGENVALUE) {
+        let entries = coupled.iter().zip(vector.iter());
+        triplets.extend(entries.map(|(&j, entry)| (rows as u32, j as u32, value.sqrt() * entry * roots[j])));
+        rows += 1;
     }
     let root = Expr::sparse(Sparse::from_triplets(rows, q.order(), &triplets));
     Ok(Some(root.product(false, x).squared().summed().scaled(sign)))

@@ -28,25 +28,23 @@ const LONG_STEP: f64 = 0.9;
 /// A product `sₖzₖ` within this factor of the target is left alone by a corrector.
 const NEIGHBOURHOOD: f64 = 10.0;
 
-/// A step takes only this share of the room in a cone that is not symmetric. From nearer its boundary
-/// the next step is short.
-const ASYMMETRIC_SHARE: f64 = 0.9;
-
 impl InteriorPoint<'_> {
     /// Fills the direction, and returns the error of its linear solve as a multiple of what is wanted.
     pub(super) fn find_direction(&mut self, aim: Aim) -> f64 {
         let wanted = |(residual, size): (f64, f64)| INEXACTNESS * residual.max(self.tolerance * size);
         let accuracy = Accuracy { columns: wanted(self.residuals.dual), rows: wanted(self.residuals.primal) };
-        let (point, mu) = (&self.point, self.progress.complementarity);
+        let point = &self.point;
         let state = (&self.sides, point, &self.residuals);
         if self.change.is_empty() {
             return self.newton.solve(state, &[], accuracy, &mut self.direction);
         }
 
-        // Aim straight at optimality; the further that gets, the less centring is needed.
+        // The predictor aims straight at optimality.
         self.change.iter_mut().zip(point.s.iter().zip(&point.z)).for_each(|(c, (s, z))| *c = -s * z);
         let scalars = self.sides.scalars;
-        self.change[scalars..].iter_mut().zip(&point.s[scalars..]).for_each(|(c, s)| *c = -s);
+        for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
+            block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
+        }
         let rough =
             Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows };
         if aim == Aim::Centre {
@@ -55,23 +53,39 @@ impl InteriorPoint<'_> {
         } else if self.newton.solve(state, &self.change, rough, &mut self.direction).is_infinite() {
             return f64::INFINITY;
         }
-        let (predictor, (primal, dual)) = (&self.direction, self.lengths(&self.direction, 1.0));
-        let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
-        let reached =
-            mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / self.sides.degree as f64;
-        let target = mu * (reached / mu).powi(3).clamp(LEAST_CENTRING, 1.0);
-
+        let (predictor, target) = (&self.direction, self.target());
         let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
         self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
-            let predicted = (&predictor.s[span.clone()], &predictor.z[span.clone()]);
-            block.scaling.aim(&mut self.change[span.clone()], &point.s[span.clone()], target, predicted);
+            let predicted = (aim == Aim::Optimum).then(|| predictor.sides(span));
+            block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
         }
         let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
         if error > USABLE_ERROR || !self.sides.cones.is_empty() {
             error
         } else {
             self.correct_centrality(target, accuracy, error)
+        }
+    }
+
+    /// The complementarity to aim at. The further the predictor gets, the less centring is needed.
+    fn target(&self) -> f64 {
+        let (point, predictor, progress) = (&self.point, &self.direction, &self.progress);
+        let (mu, degree) = (progress.complementarity, self.sides.degree as f64);
+        let (primal, dual) = self.lengths(predictor, 1.0);
+        let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
+        let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
+
+        // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
+        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else { 3.0 };
+        let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
+        // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
+        // that fell below their share would only widen it again, and ruin the factorisation.
+        let is_feasible = progress.primal_residual.max(progress.dual_residual) <= self.tolerance;
+        if is_feasible && !self.sides.cones.is_empty() {
+            target.max(mu - progress.signed_gap.max(0.0) / degree)
+        } else {
+            target
         }
     }
 
@@ -104,21 +118,26 @@ impl InteriorPoint<'_> {
 
     /// The primal and dual steps, at most 1, that go this fraction of the way to the boundary.
     pub(super) fn lengths(&self, direction: &Iterate, fraction: f64) -> (f64, f64) {
-        let length = |space: Space, point: &[f64], direction: &[f64]| {
+        let (primal, dual) = self.rooms(direction, fraction.recip());
+        ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
+    }
+
+    /// The primal and dual steps, up to `most`, that reach the boundary.
+    pub(super) fn rooms(&self, direction: &Iterate, most: f64) -> (f64, f64) {
+        let room = |space: Space, point: &[f64], direction: &[f64]| {
             let scalars = self.sides.scalars;
-            let room = room_along(&point[..scalars], &direction[..scalars]).min(fraction.recip());
-            let cones = self.sides.cones.iter();
-            let room = cones.fold(room, |room, (cone, span)| {
-                let share = if cone.is_symmetric() || fraction == 1.0 { 1.0 } else { ASYMMETRIC_SHARE };
-                share * cone.room(space, &point[span.clone()], &direction[span.clone()], room / share)
-            });
-            (fraction * room).min(1.0)
+            let room = room_along(&point[..scalars], &direction[..scalars]).min(most);
+            let cones = self.newton.kkt.blocks.list.iter().zip(&self.sides.cones);
+            cones.fold(room, |room, (block, (_, span))| {
+                block.room(space, &point[span.clone()], &direction[span.clone()], room)
+            })
         };
         let (primal, dual) = (
-            length(Space::Primal, &self.point.s, &direction.s),
-            length(Space::Dual, &self.point.z, &direction.z),
+            room(Space::Primal, &self.point.s, &direction.s),
+            room(Space::Dual, &self.point.z, &direction.z),
         );
-        let is_tied = self.strategy.equal_steps || !self.sides.cones.is_empty();
+        let is_curved = !self.sides.cones.is_empty() && self.qp.hessian.stored() > 0;
+        let is_tied = self.strategy.equal_steps || is_curved || !self.sides.is_symmetric();
         if is_tied { (primal.min(dual), primal.min(dual)) } else { (primal, dual) }
     }
 }

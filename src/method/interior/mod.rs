@@ -23,13 +23,19 @@ use crate::linalg::Threads;
 use crate::linalg::vector::{abs_dot, all_finite};
 use crate::program::{Candidate, Qp};
 
-/// The share of the way to the boundary that a step goes: at first, and as complementarity vanishes.
-/// With cones it stays at the first, since their scalings lose accuracy near the boundary.
-const FRACTION_TO_BOUNDARY: (f64, f64) = (0.99, 0.9995);
+/// The share of the way to the boundary that a step goes: the least, the usual and the most. Without cones it
+/// rises as complementarity vanishes. With them it falls as the room does, to leave some for the next step.
+const FRACTION_TO_BOUNDARY: [f64; 3] = [0.9, 0.99, 0.9995];
+
+/// The shares of a step that are tried in turn, when the room for it was only estimated.
+const RETREATS: [f64; 6] = [1.0, 0.9, 0.75, 0.5, 0.25, 0.1];
 
 /// How often one step may raise the regularisation, and after how many it raises both sides alike.
 const MAX_RETRIES: usize = 12;
 const TILTED_RETRIES: usize = 3;
+
+/// A solve whose error is this large has met pivots of the wrong sign, and not only inaccurate ones.
+const BLOWN_UP: f64 = 1e8;
 
 /// Where a step heads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,12 +107,10 @@ impl<'a> InteriorPoint<'a> {
     }
 
     pub(crate) fn step(&mut self, aim: Aim) -> Result<Progress, Breakdown> {
+        self.newton.scale_cones_at(&self.sides, &self.point);
         self.find_usable_direction(aim)?;
         self.adapt_regularisation();
-        let fraction =
-            (1.0 - self.progress.complementarity).clamp(FRACTION_TO_BOUNDARY.0, FRACTION_TO_BOUNDARY.1);
-        let fraction = if self.sides.cones.is_empty() { fraction } else { FRACTION_TO_BOUNDARY.0 };
-        let lengths = self.lengths(&self.direction, fraction);
+        let lengths = self.confirmed(self.step_lengths())?;
         self.point.advance(self.qp.columns(), lengths, &self.direction);
         self.assess()
     }
@@ -130,16 +134,39 @@ impl<'a> InteriorPoint<'a> {
     }
 
     fn find_usable_direction(&mut self, aim: Aim) -> Result<(), Breakdown> {
-        for retry in 0..=MAX_RETRIES {
-            if self.newton.factor_at(&self.sides, &self.point, self.regularisation).is_ok() {
-                let error = self.find_direction(aim);
-                if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
-                    return Ok(());
-                }
+        let mut retries = 0..=MAX_RETRIES;
+        loop {
+            let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
+            let error = factored.map_or(f64::INFINITY, |()| self.find_direction(aim));
+            if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
+                return Ok(());
             }
-            self.regularisation.raise(retry >= TILTED_RETRIES);
+            if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
+                self.regularisation.raise(retries.next().ok_or(Breakdown)? >= TILTED_RETRIES);
+            }
         }
-        Err(Breakdown)
+    }
+
+    fn step_lengths(&self) -> (f64, f64) {
+        let [least, usual, most] = FRACTION_TO_BOUNDARY;
+
+        if self.sides.cones.is_empty() {
+            return self.lengths(&self.direction, (1.0 - self.progress.complementarity).clamp(usual, most));
+        }
+        let (primal, dual) = self.rooms(&self.direction, usual.recip());
+        let fraction = least + (usual - least) * primal.min(dual).min(1.0);
+        ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
+    }
+
+    /// Shortens the steps until the cones agree that they end inside.
+    fn confirmed(&self, (primal, dual): (f64, f64)) -> Result<(f64, f64), Breakdown> {
+        let ends_inside = |&(primal, dual): &(f64, f64)| {
+            self.sides.cones.iter().all(|(cone, span)| {
+                let ((s, z), (ds, dz)) = (self.point.sides(span), self.direction.sides(span));
+                cone.confirms(s, primal, ds) && cone.confirms(z, dual, dz)
+            })
+        };
+        RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside).ok_or(Breakdown)
     }
 
     fn adapt_regularisation(&mut self) {

@@ -10,7 +10,7 @@
 //! Eliminating `ds` leaves `dz = w(h − sign·dv)` on each side, with `w = 1/(s/z + δ)` and
 //! `h = c/z − r_side`. So the multiplier of `vₖ` changes by `Wₖdvₖ − gₖ`, where `Wₖ = Σw` and
 //! `gₖ = Σ sign·w·h` over its sides. A cone has `ds + H·dz = c` instead, and keeps its rows, as
-//! `dv − (H + δI)dy = c − r_side` with `dy = −dz`.
+//! `dv − (H + δI)dy = c − r_side` with `dy = −dz`. One that has `dz + H⁻¹ds = c` takes `dy = c − dz`.
 //!
 //! `ρ` and `δ` make this a step of the proximal method of multipliers
 //! about the current point (Friedlander and Orban, 2012): they damp the step, and leave the solution
@@ -20,8 +20,9 @@ use super::regularisation::Regularisation;
 use super::sides::Sides;
 use super::state::{Iterate, Residuals};
 use crate::error::Result;
+use crate::linalg::vector::add_scaled;
 use crate::linalg::{Threads, ZeroPivot};
-use crate::method::kkt::{Accuracy, Kkt};
+use crate::method::kkt::{Accuracy, Block, Kkt};
 use crate::program::Qp;
 
 pub(super) struct Newton<'a> {
@@ -48,6 +49,12 @@ impl<'a> Newton<'a> {
         })
     }
 
+    pub(super) fn scale_cones_at(&mut self, sides: &Sides, point: &Iterate) {
+        for (block, (_, span)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
+            block.update(&point.s[span.clone()], &point.z[span.clone()]);
+        }
+    }
+
     pub(super) fn factor_at(
         &mut self,
         sides: &Sides,
@@ -59,9 +66,6 @@ impl<'a> Newton<'a> {
         {
             *inverse = z.recip();
             *w = (s * *inverse + by.dual).recip();
-        }
-        for (block, (_, span)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
-            block.scaling.update(&point.s[span.clone()], &point.z[span.clone()]);
         }
         self.factor(sides, by)
     }
@@ -75,7 +79,7 @@ impl<'a> Newton<'a> {
         sides.inequalities.iter().for_each(|&k| diagonal[k] = -diagonal[k].max(f64::MIN_POSITIVE).recip());
         sides.equalities.iter().for_each(|&k| diagonal[k] = -by.dual);
         self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
-        self.kkt.factor()
+        self.kkt.factor(by.inflation)
     }
 
     /// The direction that removes the residuals and changes `s∘z` by `change`. Returns the error of
@@ -96,8 +100,14 @@ impl<'a> Newton<'a> {
         sides.iter().zip(self.weights.iter().zip(&*h)).for_each(|((k, sign), (w, h))| rhs[k] += sign * w * h);
         sides.inequalities.iter().for_each(|&k| rhs[k] *= -self.kkt.diagonal[k]);
 
-        let of_cones = sides.iter().zip(change.iter().zip(&residuals.sides)).skip(sides.scalars);
-        of_cones.for_each(|((k, _), (c, r))| rhs[k] = c - r);
+        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
+            let (change, rows) = (&change[span.clone()], block.span.clone());
+            rhs[rows.clone()].iter_mut().zip(&residuals.sides[span.clone()]).for_each(|(rhs, r)| *rhs = -r);
+            match block.inverted() {
+                Some(condensed) => condensed.add_pull(rhs, change),
+                None => add_scaled(&mut rhs[rows], 1.0, change),
+            }
+        }
 
         let error = self.kkt.solve(rhs, &mut direction.xy, accuracy);
 
@@ -113,21 +123,42 @@ impl<'a> Newton<'a> {
             .iter_mut()
             .zip(known)
             .for_each(|(ds, ((c, s), (dz, inverse)))| *ds = (c - s * dz) * inverse);
-        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
-            let (dy, ds) = (&direction.xy[block.span.clone()], &mut direction.s[span.clone()]);
-            direction.z[span.clone()].iter_mut().zip(dy).for_each(|(dz, dy)| *dz = -dy);
-            ds.copy_from_slice(&change[span.clone()]);
-            block.scaling.add_product(ds, 1.0, dy);
-        }
-        // Near the boundary H·dz cancels. If the solve shows it, the error goes into complementarity,
-        // where the next step mends it, instead of undoing feasibility.
-        if error > 1.0 && !sides.cones.is_empty() {
+        self.finish_cones((sides, residuals), change, error > 1.0, direction);
+        error
+    }
+
+    /// Fills the cones' `ds` and `dz` from the solution of the system.
+    fn finish_cones(
+        &mut self,
+        (sides, residuals): (&Sides, &Residuals),
+        change: &[f64],
+        is_inexact: bool,
+        direction: &mut Iterate,
+    ) {
+        // Near the boundary H·dz cancels. If the solve shows it, `ds` comes from `A·dx` instead: the error then
+        // goes into complementarity, where the next step mends it, instead of undoing feasibility.
+        let follows_rows = |block: &Block| is_inexact || block.is_condensed();
+        let (n, dv) = (self.qp.columns(), &mut self.dv);
+        if self.kkt.blocks.list.iter().any(follows_rows) {
             dv[n..].fill(0.0);
             self.qp.matrix.add_product(&mut dv[n..], &direction.xy[..n]);
-            for (k, (index, _)) in sides.iter().enumerate().skip(sides.scalars) {
-                direction.s[k] = dv[index] + residuals.sides[k] - self.kkt.diagonal[index] * direction.z[k];
+        }
+        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
+            let (change, rows) = (&change[span.clone()], block.span.clone());
+            let (dy, ds, dz) =
+                (&direction.xy[rows.clone()], &mut direction.s[span.clone()], &mut direction.z[span.clone()]);
+            dz.iter_mut().zip(dy).for_each(|(dz, dy)| *dz = -dy);
+            if follows_rows(block) {
+                ds.copy_from_slice(&residuals.sides[span.clone()]);
+                add_scaled(ds, 1.0, &dv[rows.clone()]);
+                add_scaled(ds, self.kkt.diagonal[rows.start], dy);
+            } else {
+                ds.copy_from_slice(change);
+                block.add_product(ds, 1.0, dy);
+            }
+            if block.inverted().is_some() {
+                add_scaled(dz, 1.0, change);
             }
         }
-        error
     }
 }

@@ -22,11 +22,18 @@ const BOOST: f64 = 30.0;
 /// cannot make a solve more accurate.
 const STABLE_PRODUCT: f64 = 1e-14;
 
+/// A Schur complement rounds in proportion to its diagonal, which spans too many orders for `ρ` to cover.
+/// These are the least share that can help, and the most that refinement can still take out.
+const INFLATION: (f64, f64) = (1e-15, 1e-7);
+const INFLATION_DECAY: f64 = 0.5;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Regularisation {
     /// `ρ` and `δ`.
     pub(super) primal: f64,
     pub(super) dual: f64,
+    /// The share by which the diagonal grows in the factors, though not in the system that they solve.
+    pub(super) inflation: f64,
     usual: f64,
     /// The drag of each, as a share of the gap.
     drag: (f64, f64),
@@ -34,11 +41,18 @@ pub(super) struct Regularisation {
 
 impl Regularisation {
     pub(super) fn new(usual: f64) -> Self {
-        Self { primal: usual, dual: usual, usual, drag: (1.0, 1.0) }
+        Self { primal: usual, dual: usual, inflation: 0.0, usual, drag: (1.0, 1.0) }
     }
 
     pub(super) fn is_stable(&self) -> bool {
         self.primal * self.dual >= STABLE_PRODUCT
+    }
+
+    /// Raises the inflation, unless it is at its limit.
+    pub(super) fn inflate(&mut self) -> bool {
+        let has_room = self.inflation < INFLATION.1;
+        self.inflation = (10.0 * self.inflation).clamp(INFLATION.0, INFLATION.1);
+        has_room
     }
 
     /// After an inaccurate solve. Unless `evenly`, the side that drags less takes more of the rise.
@@ -50,6 +64,7 @@ impl Regularisation {
 
     /// After a step whose `Σ|x·dx|` and `Σ|y·dy|` were these shares of the gap.
     pub(super) fn adapt(&mut self, primal_motion: f64, dual_motion: f64) {
+        self.inflation *= INFLATION_DECAY;
         self.drag = (self.primal * primal_motion, self.dual * dual_motion);
         let factor = |level: f64, drag: f64| {
             let at_most = if level > self.usual { DECAY } else { 1.0 };

@@ -48,6 +48,14 @@ impl Sides {
         self.index.len()
     }
 
+    pub(super) fn is_symmetric(&self) -> bool {
+        self.cones.iter().all(|(cone, _)| cone.is_symmetric())
+    }
+
+    pub(super) fn has_matrix(&self) -> bool {
+        self.cones.iter().any(|(cone, _)| matches!(cone, Cone::Semidefinite(_)))
+    }
+
     /// The index and the sign of each side.
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
         self.index.iter().zip(&self.sign).map(|(&index, &sign)| (index as usize, sign))

@@ -21,6 +21,9 @@ const LEAST_SHIFT: f64 = 1e-2;
 /// The same with cones, whose steps are short unless they start well inside.
 const LEAST_CONIC_SHIFT: f64 = 1.0;
 
+/// The same with matrices, whose eigenvalues far exceed their entries. Growing takes many more steps than shrinking.
+const LEAST_MATRIX_SHIFT: f64 = 10.0;
+
 impl InteriorPoint<'_> {
     pub(super) fn start(&mut self) -> Result<(), Breakdown> {
         let (qp, sides, newton, point) = (self.qp, &self.sides, &mut self.newton, &mut self.point);
@@ -28,7 +31,7 @@ impl InteriorPoint<'_> {
         newton.weights.fill(1.0);
         for (block, (cone, _)) in newton.kkt.blocks.list.iter_mut().zip(&sides.cones) {
             let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
-            block.scaling.update(&centre, &centre);
+            block.update(&centre, &centre);
         }
         newton.factor(sides, Regularisation::new(REGULARISATION)).map_err(|_| Breakdown)?;
 
@@ -69,7 +72,11 @@ fn shift_inside(sides: &Sides, s: &mut [f64], z: &mut [f64], horizon: f64) {
         let of_scalars = near.iter().take_while(|&&k| k < sides.scalars).map(|&k| -values[k]);
         let misses =
             of_scalars.chain(sides.cones.iter().map(|(cone, span)| cone.miss(space, &values[span.clone()])));
-        let least = if sides.cones.is_empty() { LEAST_SHIFT } else { LEAST_CONIC_SHIFT };
+        let least = match sides.cones[..] {
+            [] => LEAST_SHIFT,
+            _ if sides.has_matrix() => LEAST_MATRIX_SHIFT,
+            _ => LEAST_CONIC_SHIFT,
+        };
         add_scaled(values, misses.fold(least, |shift, miss| shift.max(1.5 * miss)), &centre);
     }
     let products: f64 = near.iter().map(|&k| s[k] * z[k]).sum();

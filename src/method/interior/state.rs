@@ -1,5 +1,7 @@
 //! An iterate, and how far it is from optimal.
 
+use std::ops::Range;
+
 use super::sides::Sides;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
 use crate::program::Qp;
@@ -17,6 +19,11 @@ pub(super) struct Iterate {
 impl Iterate {
     pub(super) fn zero(qp: &Qp, sides: &Sides) -> Self {
         Self { xy: vec![0.0; qp.lower.len()], s: vec![0.0; sides.len()], z: vec![0.0; sides.len()] }
+    }
+
+    /// `s` and `z` on some of the sides.
+    pub(super) fn sides(&self, span: &Range<usize>) -> (&[f64], &[f64]) {
+        (&self.s[span.clone()], &self.z[span.clone()])
     }
 
     pub(super) fn advance(&mut self, columns: usize, (primal, dual): (f64, f64), direction: &Self) {
@@ -43,6 +50,8 @@ pub(crate) struct Progress {
     /// Without the constant.
     pub(crate) objective: f64,
     pub(crate) gap: f64,
+    /// The primal objective less the dual.
+    pub(super) signed_gap: f64,
     /// `μ`: the mean of `sₖzₖ`, with a cone counted by its degree.
     pub(crate) complementarity: f64,
     /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
@@ -122,6 +131,7 @@ impl Residuals {
             dual_residual: self.dual.0 / self.dual.1,
             objective: quadratic / 2.0 + linear,
             gap: (quadratic + linear + support).abs(),
+            signed_gap: quadratic + linear + support,
             complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
             farkas_error: ratio(pull_size, -support),
             improving_error: ratio(blocked.max(curvature_size), -linear),

@@ -1,15 +1,18 @@
-//! The cones' blocks `−H` in the lower right of the Newton system.
+//! What the cones put into the Newton system: each a block `−H` on its rows, or what eliminating them leaves.
 
 use std::ops::Range;
 
-use crate::cone::Scaling;
-use crate::linalg::{SparseLdl, Triplet};
+use super::condensed::{Condensed, Structure};
+use crate::cone::{Cone, Scaling, Space};
+use crate::error::Result;
+use crate::linalg::Threads;
 use crate::program::Qp;
 
 pub(in crate::method) struct Block {
     /// Its place in the system.
     pub(in crate::method) span: Range<usize>,
-    pub(in crate::method) scaling: Box<dyn Scaling>,
+    scaling: Box<dyn Scaling>,
+    condensed: Option<Box<Condensed>>,
     /// Where its extra rows start, after all the program's own.
     extra: usize,
 }
@@ -18,57 +21,117 @@ pub(in crate::method) struct Blocks {
     pub(in crate::method) list: Vec<Block>,
     /// The order of the system with the extra rows.
     pub(super) order: usize,
-    /// Where each entry off the diagonal lies in the factorisation's matrix.
-    slots: Vec<usize>,
 }
 
+/// The scaling as the method sees it, whether the block holds `H` or `H⁻¹`.
 impl Block {
-    fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
-        let place = |k: usize| {
-            if k < self.span.len() { self.span.start + k } else { self.extra + k - self.span.len() }
-        };
-        self.scaling.entries(&mut |i, j, value| visit(place(i), place(j), value));
+    /// Present if the block holds `H⁻¹`. Its complementarity then reads `dz + H⁻¹ds = change`.
+    pub(in crate::method) fn inverted(&self) -> Option<&Condensed> {
+        self.condensed.as_deref().filter(|condensed| condensed.is_onto_columns())
+    }
+
+    pub(in crate::method) fn is_condensed(&self) -> bool {
+        self.condensed.is_some()
+    }
+
+    fn oriented<T>(&self, primal: T, dual: T) -> (T, T) {
+        if self.inverted().is_some() { (dual, primal) } else { (primal, dual) }
+    }
+
+    pub(in crate::method) fn update(&mut self, s: &[f64], z: &[f64]) {
+        let (s, z) = self.oriented(s, z);
+        self.scaling.update(s, z);
+        if let Some(condensed) = &mut self.condensed {
+            condensed.update(&*self.scaling);
+        }
+    }
+
+    /// The change that aims straight at optimality.
+    pub(in crate::method) fn predict(&self, change: &mut [f64], s: &[f64], z: &[f64]) {
+        change.iter_mut().zip(self.oriented(s, z).0).for_each(|(change, entry)| *change = -entry);
+    }
+
+    /// As [`Scaling::aim`].
+    pub(in crate::method) fn aim(
+        &mut self,
+        change: &mut [f64],
+        (s, z): (&[f64], &[f64]),
+        mu: f64,
+        predicted: Option<(&[f64], &[f64])>,
+    ) {
+        let (s, predicted) = (self.oriented(s, z).0, predicted.map(|(ds, dz)| self.oriented(ds, dz)));
+        self.scaling.aim(change, s, mu, predicted);
+    }
+
+    /// As [`Scaling::room`].
+    pub(in crate::method) fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        self.scaling.room(self.oriented(space, space.other()).0, point, direction, most)
+    }
+
+    /// `out += factor·Hx`, for a block that is not condensed.
+    pub(in crate::method) fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
+        self.scaling.add_product(out, factor, x);
     }
 }
 
 impl Blocks {
-    pub(super) fn new(qp: &Qp) -> Self {
-        let (mut list, mut order) = (Vec::new(), qp.lower.len());
+    pub(super) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
+        let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
         for (cone, span) in qp.cone_spans() {
-            let (scaling, extra) = (cone.scaling(), order);
+            let condensed = match cone {
+                Cone::Semidefinite(_) => {
+                    structure.get_or_insert_with(|| Structure::of(qp, threads)).condense(&span)?
+                }
+                _ => None,
+            };
+            let (scaling, extra) = (cone.scaling(threads), order);
             order += scaling.extra_rows();
-            list.push(Block { span, scaling, extra });
+            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
         }
-        Self { list, order, slots: Vec::new() }
+        Ok(Self { list, order })
     }
 
-    /// Ones wherever a block has an entry in the upper triangle.
-    pub(super) fn pattern(&self) -> Vec<Triplet> {
-        let mut pattern = Vec::new();
-        self.list.iter().for_each(|block| block.entries(|i, j, _| pattern.push((i as u32, j as u32, 1.0))));
-        pattern
+    /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
+    pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        for Block { span, scaling, condensed, extra } in &self.list {
+            let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
+            match condensed {
+                Some(condensed) => condensed.entries(&mut visit),
+                None => scaling.entries(&mut |i, j, value| visit(place(i), place(j), value)),
+            }
+        }
     }
 
-    pub(super) fn locate_in(&mut self, ldl: &SparseLdl) {
-        let off_diagonal = self.pattern().into_iter().filter(|entry| entry.0 != entry.1);
-        self.slots = off_diagonal.map(|(i, j, _)| ldl.slot(i as usize, j as usize)).collect();
+    /// The unknowns that are not part of the matrix that is factored.
+    pub(super) fn eliminated(&self) -> impl Iterator<Item = usize> {
+        let condensed = self.list.iter().filter_map(|block| Some((&block.span, block.condensed.as_ref()?)));
+        condensed.flat_map(|(span, condensed)| span.clone().chain(condensed.own_columns()))
     }
 
-    /// Adds the blocks' diagonals to `diagonal`, and writes their other entries into `ldl`.
-    pub(super) fn write(&self, ldl: &mut SparseLdl, diagonal: &mut [f64]) {
-        let mut slots = self.slots.iter();
+    /// Solves the whole system in place, given a solve of what is left of it.
+    pub(super) fn solve_around(&mut self, x: &mut [f64], solve: impl FnOnce(&mut [f64])) {
+        self.each_condensed(x, Condensed::reduce);
+        solve(x);
+        self.each_condensed(x, Condensed::expand);
+    }
+
+    fn each_condensed(
+        &mut self,
+        x: &mut [f64],
+        act: fn(&mut Condensed, &mut [f64], &Range<usize>, &dyn Scaling),
+    ) {
+        for block in &mut self.list {
+            block.condensed.iter_mut().for_each(|condensed| act(condensed, x, &block.span, &*block.scaling));
+        }
+    }
+
+    /// Completes `rhs − Kx` on the cones' rows. Those of a condensed cone hold by construction.
+    pub(super) fn complete_residual(&self, residual: &mut [f64], x: &[f64]) {
         for block in &self.list {
-            block.entries(|i, j, value| match i == j {
-                true => diagonal[i] += value,
-                false => ldl.set(*slots.next().expect("the entries come in the same order"), value),
-            });
+            match block.condensed {
+                Some(_) => residual[block.span.clone()].fill(0.0),
+                None => block.add_product(&mut residual[block.span.clone()], 1.0, &x[block.span.clone()]),
+            }
         }
-    }
-
-    /// `product −= Hx` on each block.
-    pub(super) fn subtract_product(&self, product: &mut [f64], x: &[f64]) {
-        self.list.iter().for_each(|block| {
-            block.scaling.add_product(&mut product[block.span.clone()], -1.0, &x[block.span.clone()])
-        });
     }
 }

@@ -5,10 +5,9 @@
 
 use faer::{Mat, Par};
 
+use crate::linalg::dense::add_lower_product;
 use crate::linalg::vector::{add_scaled, dot};
-use crate::linalg::{
-    DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot, add_lower_product,
-};
+use crate::linalg::{DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot};
 use crate::program::Qp;
 
 /// Dense arithmetic is about this many times faster than sparse, per multiplication.

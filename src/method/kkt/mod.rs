@@ -5,19 +5,25 @@
 //! [   A      D₂ ] [ dy ] = rhs,      D₁ > 0 and D₂ < 0 diagonal.
 //! ```
 //!
-//! Each cone adds a block `−H` to `D₂`. Such a matrix has an `LDLᵀ` factorisation in any order
+//! Each cone adds a block `−H` to `D₂`, or is [eliminated](condensed). Such a matrix has an `LDLᵀ` factorisation in any order
 //! (Vanderbei, 1995), so it is ordered once for sparsity and never pivoted. Iterative refinement recovers
 //! the accuracy that this gives up.
 
 mod blocks;
+mod condensed;
 mod dense;
+mod krylov;
+mod schur;
+mod sparse;
 
+pub(super) use blocks::Block;
 use blocks::Blocks;
 use dense::DenseKkt;
+use sparse::SparseKkt;
 
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, all_finite, norm_inf};
-use crate::linalg::{Sparse, SparseLdl, Threads, ZeroPivot};
+use crate::linalg::{Threads, ZeroPivot};
 use crate::program::Qp;
 
 /// Refinement that has not reached its target by now is not going to.
@@ -25,10 +31,6 @@ const MAX_REFINEMENTS: usize = 8;
 
 /// A refinement that does not shrink the error by this factor is the last.
 const WORTHWHILE_GAIN: f64 = 2.0;
-
-/// What replaces a pivot that cancellation has left zero or of the wrong sign. Refinement then
-/// usually makes up for it, which saves a factorisation.
-const REPAIRED_PIVOT: f64 = 1e-7;
 
 /// How large a residual may remain in each block of equations.
 #[derive(Clone, Copy, Debug)]
@@ -38,12 +40,7 @@ pub(super) struct Accuracy {
 }
 
 enum Factors {
-    Sparse {
-        ldl: Box<SparseLdl>,
-        hessian_diagonal: Vec<f64>,
-        /// Room for a vector with the cones' extra rows.
-        padded: Vec<f64>,
-    },
+    Sparse(Box<SparseKkt>),
     Dense(Box<DenseKkt>),
 }
 
@@ -59,127 +56,76 @@ pub(super) struct Kkt<'a> {
 
 impl<'a> Kkt<'a> {
     pub(super) fn new(qp: &'a Qp, threads: Threads) -> Result<Self> {
-        let mut blocks = Blocks::new(qp);
+        let blocks = Blocks::new(qp, threads)?;
         let factors = if qp.cones.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
         } else {
-            let ldl = Box::new(SparseLdl::analyse(&upper_triangle(qp, &blocks), threads)?);
-            blocks.locate_in(&ldl);
-            Factors::Sparse { ldl, hessian_diagonal: qp.hessian.diagonal(), padded: vec![0.0; blocks.order] }
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads)?))
         };
         let zeros = vec![0.0; qp.columns() + qp.rows()];
         Ok(Self { qp, factors, blocks, diagonal: zeros.clone(), residual: zeros.clone(), trial: zeros })
     }
 
-    pub(super) fn factor(&mut self) -> Result<(), ZeroPivot> {
+    /// The diagonal of a sparse system grows by the share `inflation` for the factorisation alone.
+    pub(super) fn factor(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
+        // An elimination is exact, and has no room for regularisation.
+        self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal),
-            Factors::Sparse { ldl, hessian_diagonal, padded } => {
-                pad(padded, &self.diagonal);
-                add_scaled(&mut padded[..hessian_diagonal.len()], 1.0, hessian_diagonal);
-                self.blocks.write(ldl, padded);
-                ldl.factor(padded, Some(REPAIRED_PIVOT))
-            }
+            Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
         }
     }
 
     /// Solves and refines. Returns the remaining error as a multiple of `accuracy`.
     pub(super) fn solve(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> f64 {
+        let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
         solution.copy_from_slice(rhs);
-        self.factors.solve(solution);
-        let mut error =
-            measure(self.qp, (&self.diagonal, &self.blocks), rhs, solution, &mut self.residual, accuracy);
+        self.solve_once(solution);
+        let mut error = self.measure(rhs, solution, &mut residual, accuracy);
         for _ in 0..MAX_REFINEMENTS {
             if error <= 1.0 || error.is_infinite() {
                 break;
             }
-            self.factors.solve(&mut self.residual);
-            self.trial.copy_from_slice(solution);
-            add_scaled(&mut self.trial, 1.0, &self.residual);
-            let (before, after) = (
-                error,
-                measure(
-                    self.qp,
-                    (&self.diagonal, &self.blocks),
-                    rhs,
-                    &self.trial,
-                    &mut self.residual,
-                    accuracy,
-                ),
-            );
+            self.solve_once(&mut residual);
+            trial.copy_from_slice(solution);
+            add_scaled(&mut trial, 1.0, &residual);
+            let (before, after) = (error, self.measure(rhs, &trial, &mut residual, accuracy));
             if after < before {
-                std::mem::swap(solution, &mut self.trial);
+                std::mem::swap(solution, &mut trial);
                 error = after;
             }
             if after * WORTHWHILE_GAIN > before {
                 break;
             }
         }
-        error
+        (self.residual, self.trial) = (residual, trial);
+        let has_stalled = error > 1.0 && error.is_finite() && !self.blocks.list.is_empty();
+        if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
     }
-}
 
-impl Factors {
-    fn solve(&mut self, x: &mut [f64]) {
-        match self {
-            Self::Sparse { ldl, padded, .. } if padded.len() > x.len() => {
-                pad(padded, x);
-                ldl.solve(padded);
-                x.copy_from_slice(&padded[..x.len()]);
-            }
-            Self::Sparse { ldl, .. } => ldl.solve(x),
-            Self::Dense(dense) => dense.solve(x),
+    fn solve_once(&mut self, x: &mut [f64]) {
+        match &mut self.factors {
+            Factors::Sparse(sparse) => self.blocks.solve_around(x, |x| sparse.solve(x)),
+            Factors::Dense(dense) => dense.solve(x),
         }
     }
-}
 
-fn pad(padded: &mut [f64], values: &[f64]) {
-    padded[..values.len()].copy_from_slice(values);
-    padded[values.len()..].fill(0.0);
-}
-
-/// Fills `residual` with `rhs − K·solution`, and returns its size as a multiple of `accuracy`.
-fn measure(
-    qp: &Qp,
-    (diagonal, blocks): (&[f64], &Blocks),
-    rhs: &[f64],
-    solution: &[f64],
-    residual: &mut [f64],
-    accuracy: Accuracy,
-) -> f64 {
-    let n = qp.columns();
-    residual.iter_mut().zip(diagonal).zip(solution).for_each(|((product, d), x)| *product = d * x);
-    blocks.subtract_product(residual, solution);
-    let ((dx, dy), (top, bottom)) = (solution.split_at(n), residual.split_at_mut(n));
-    qp.hessian.add_product(top, dx);
-    qp.matrix.add_both_products(bottom, dx, top, dy);
-    residual.iter_mut().zip(rhs).for_each(|(product, rhs)| *product = rhs - *product);
-    if !all_finite(residual) {
-        return f64::INFINITY;
+    /// Fills `residual` with `rhs − K·solution`, and returns its size as a multiple of `accuracy`.
+    fn measure(&self, rhs: &[f64], solution: &[f64], residual: &mut [f64], accuracy: Accuracy) -> f64 {
+        let (qp, n, diagonal) = (self.qp, self.qp.columns(), &self.diagonal);
+        residual.iter_mut().zip(diagonal).zip(solution).for_each(|((product, d), x)| *product = d * x);
+        let ((dx, dy), (top, bottom)) = (solution.split_at(n), residual.split_at_mut(n));
+        qp.hessian.add_product(top, dx);
+        qp.matrix.add_both_products(bottom, dx, top, dy);
+        residual.iter_mut().zip(rhs).for_each(|(product, rhs)| *product = rhs - *product);
+        self.blocks.complete_residual(residual, solution);
+        if !all_finite(residual) {
+            return f64::INFINITY;
+        }
+        // A row far from its limits has a huge diagonal and right-hand side, and its error matters less.
+        let rows = residual[n..].iter().zip(&diagonal[n..]).fold(0.0_f64, |worst, (r, d)| {
+            if r.abs() > worst * (1.0 - d) { r.abs() / (1.0 - d) } else { worst }
+        });
+        (norm_inf(&residual[..n]) / accuracy.columns).max(rows / accuracy.rows)
     }
-    // A row far from its limits has a huge diagonal and right-hand side, and its error matters less.
-    let rows = residual[n..]
-        .iter()
-        .zip(&diagonal[n..])
-        .fold(0.0_f64, |worst, (r, d)| if r.abs() > worst * (1.0 - d) { r.abs() / (1.0 - d) } else { worst });
-    (norm_inf(&residual[..n]) / accuracy.columns).max(rows / accuracy.rows)
-}
-
-/// The upper triangle of the system, with ones on the diagonal.
-fn upper_triangle(qp: &Qp, blocks: &Blocks) -> Sparse {
-    let (n, order) = (qp.columns(), blocks.order);
-    let mut upper =
-        Sparse::with_capacity(order, order, qp.hessian.stored() / 2 + qp.matrix.nonzeros() + order);
-    let mut column = Vec::new();
-    for j in 0..n {
-        qp.hessian.for_column(j, |i, value| column.extend((i < j).then_some((i, value))));
-        upper.push_column(column.drain(..).chain([(j, 1.0)]));
-    }
-    let rows = qp.matrix.transpose();
-    let of_cones = Sparse::from_triplets(order, order, &blocks.pattern());
-    for k in n..order {
-        let of_row = (k - n < qp.rows()).then(|| rows.column(k - n)).into_iter().flatten();
-        upper.push_column(of_row.chain(of_cones.column(k).filter(|entry| entry.0 < k)).chain([(k, 1.0)]));
-    }
-    upper
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Atom, Curvature, Trend, log, of_square_matrix, symmetric_blocks, symmetric_part};
-use crate::cone::{packed_place, packing};
+use crate::linalg::packed::{packed_place, packing};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 

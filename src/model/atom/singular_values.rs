@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{Atom, Trend, scalar, symmetric_blocks};
-use crate::cone::packed_place;
+use crate::linalg::packed::packed_place;
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
 use crate::model::expr::functions::trace;

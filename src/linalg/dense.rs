@@ -1,0 +1,110 @@
+//! Products, factors and eigenvalues of dense matrices. A symmetric one is read by its lower triangle.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::inverse;
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
+
+use super::vector::{add_scaled, all_finite, dot};
+
+/// Adds `left·rightᵀ`, which the caller knows to be symmetric, to the lower triangle of `sum`.
+pub(crate) fn add_lower_product(
+    sum: MatMut<'_, f64>,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    par: Par,
+) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    matmul(sum, lower, Accum::Add, left, full, right.transpose(), full, 1.0, par);
+}
+
+/// The lower triangle of `left·rightᵀ`, with zeros above it.
+pub(crate) fn lower_product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, par: Par) -> Mat<f64> {
+    let mut product = Mat::zeros(left.nrows(), right.nrows());
+    add_lower_product(product.as_mut(), left, right, par);
+    product
+}
+
+pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, par: Par) -> Mat<f64> {
+    let mut product = Mat::zeros(left.nrows(), right.ncols());
+    faer::linalg::matmul::matmul(&mut product, Accum::Replace, left, right, 1.0, par);
+    product
+}
+
+/// Copies the lower triangle into the upper.
+pub(crate) fn mirrored(mut matrix: Mat<f64>) -> Mat<f64> {
+    /// Both a tile and its mirror image fit in the first cache.
+    const TILE: usize = 32;
+    let order = matrix.nrows();
+    for top in (0..order).step_by(TILE) {
+        for j in top..order {
+            (top..j.min(top + TILE)).for_each(|i| matrix[(i, j)] = matrix[(j, i)]);
+        }
+    }
+    matrix
+}
+
+/// `L` of `LLᵀ`, in the lower triangle, if the matrix is positive definite.
+pub(crate) fn cholesky(mut matrix: Mat<f64>, par: Par) -> Option<Mat<f64>> {
+    let mut scratch =
+        MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), par, Default::default()));
+    cholesky_in_place(
+        matrix.as_mut(),
+        Default::default(),
+        par,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .ok()?;
+    Some(matrix)
+}
+
+/// The whole of `(LLᵀ)⁻¹`.
+pub(crate) fn inverse(factor: &Mat<f64>, par: Par) -> Mat<f64> {
+    let mut whole = Mat::zeros(factor.nrows(), factor.nrows());
+    let mut scratch = MemBuffer::new(inverse::inverse_scratch::<f64>(factor.nrows(), par));
+    inverse::inverse(whole.as_mut(), factor.as_ref(), par, MemStack::new(&mut scratch));
+    mirrored(whole)
+}
+
+/// `x ← L⁻¹x`.
+pub(crate) fn solve_lower(factor: &Mat<f64>, x: &mut [f64]) {
+    for j in 0..x.len() {
+        let column = &factor.col_as_slice(j)[j..];
+        x[j] /= column[0];
+        let value = x[j];
+        add_scaled(&mut x[j + 1..], -value, &column[1..]);
+    }
+}
+
+/// `x ← L⁻ᵀx`.
+pub(crate) fn solve_upper(factor: &Mat<f64>, x: &mut [f64]) {
+    for j in (0..x.len()).rev() {
+        let column = &factor.col_as_slice(j)[j..];
+        x[j] = (x[j] - dot(&x[j + 1..], &column[1..])) / column[0];
+    }
+}
+
+/// The eigenvalues, rising; `None` if an entry is not finite.
+pub(crate) fn eigenvalues(matrix: &Mat<f64>, par: Par) -> Option<Vec<f64>> {
+    decompose(matrix, None, par)
+}
+
+/// The eigenvalues, rising, and their vectors in columns; `None` if an entry is not finite.
+pub(crate) fn eigenpairs(matrix: &Mat<f64>, par: Par) -> Option<(Vec<f64>, Mat<f64>)> {
+    let mut vectors = Mat::zeros(matrix.nrows(), matrix.nrows());
+    Some((decompose(matrix, Some(vectors.as_mut()), par)?, vectors))
+}
+
+fn decompose(matrix: &Mat<f64>, vectors: Option<MatMut<'_, f64>>, par: Par) -> Option<Vec<f64>> {
+    let (order, mut values) = (matrix.nrows(), vec![0.0; matrix.nrows()]);
+    (0..order).all(|j| all_finite(&matrix.col_as_slice(j)[j..])).then_some(())?;
+    let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+    let mut scratch = MemBuffer::new(self_adjoint_evd_scratch::<f64>(order, wanted, par, Default::default()));
+    let (diagonal, stack) =
+        (ColMut::from_slice_mut(&mut values).as_diagonal_mut(), MemStack::new(&mut scratch));
+    self_adjoint_evd(matrix.as_ref(), diagonal, vectors, par, stack, Default::default()).ok()?;
+    Some(values)
+}

@@ -1,0 +1,74 @@
+//! An estimate of the least eigenvalue of a symmetric operator, by Lanczos's method.
+
+use super::vector::{add_scaled, dot};
+
+/// The estimate is taken anew after this many products, and is final once it moves by less than
+/// `SETTLED` of its size.
+const ROUND: usize = 4;
+const SETTLED: f64 = 1e-3;
+
+const MAX_PRODUCTS: usize = 60;
+
+/// The estimate is never too low, and is exact for small orders. Sizes below `negligible` need not be told
+/// apart. `apply` multiplies in place.
+pub(crate) fn least_eigenvalue(order: usize, negligible: f64, mut apply: impl FnMut(&mut [f64])) -> f64 {
+    let (mut basis, mut tridiagonal) = (Vec::new(), Vec::new());
+    // Any start will do that no structure in the data is likely to share.
+    let mut v: Vec<f64> =
+        (1..=order).map(|k| (k as f64 * std::f64::consts::GOLDEN_RATIO).fract() - 0.4).collect();
+    let (mut length, mut estimate) = (dot(&v, &v).sqrt(), f64::INFINITY);
+    for count in 1..=order.min(MAX_PRODUCTS) {
+        v.iter_mut().for_each(|entry| *entry /= length);
+        basis.extend_from_slice(&v);
+        apply(&mut v);
+        let (own, size) = (dot(&v, &basis[basis.len() - order..]), dot(&v, &v).sqrt());
+        tridiagonal.push((own, if count == 1 { 0.0 } else { length }));
+        for earlier in basis.chunks(order).rev() {
+            let overlap = dot(&v, earlier);
+            add_scaled(&mut v, -overlap, earlier);
+        }
+        length = dot(&v, &v).sqrt();
+        if !length.is_finite() {
+            return f64::NEG_INFINITY;
+        }
+        if length <= 1e-10 * size {
+            break;
+        }
+        if count % ROUND == 0 {
+            let before = std::mem::replace(&mut estimate, least_of_tridiagonal(&tridiagonal, negligible));
+            if count > 2 * ROUND && before - estimate <= SETTLED * estimate.abs().max(negligible) {
+                return estimate;
+            }
+        }
+    }
+    least_of_tridiagonal(&tridiagonal, negligible)
+}
+
+/// By bisection on whether the shifted matrix is definite. Each row is its diagonal entry and the one before.
+fn least_of_tridiagonal(rows: &[(f64, f64)], negligible: f64) -> f64 {
+    let is_below = |shift: f64| {
+        let next = |pivot: f64, &(own, before): &(f64, f64)| Some(own - shift - before * before / pivot);
+        rows.iter().try_fold(1.0, |pivot, row| next(pivot, row).filter(|&pivot| pivot > 0.0)).is_some()
+    };
+    let mut high = rows.iter().map(|row| row.0).fold(f64::INFINITY, f64::min);
+    let mut low = high - 2.0 * rows.iter().map(|row| row.1).fold(0.0, f64::max);
+    while high - low > 1e-2 * SETTLED * high.abs().max(negligible) {
+        let middle = low.midpoint(high);
+        *(if is_below(middle) { &mut low } else { &mut high }) = middle;
+    }
+    high
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_of_a_known_spectrum_is_found_from_above() {
+        for order in [1, 2, 7, 300] {
+            let eigenvalue = |k: usize| if k == order / 2 { -3.0 } else { 2.0 * (k as f64).sin() };
+            let found = least_eigenvalue(order, 1.0, |v| (0..order).for_each(|k| v[k] *= eigenvalue(k)));
+            assert!((-3.0 - 1e-12..-2.999).contains(&found), "{order}: {found}");
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The Newton system as one sparse matrix: the program's fixed entries, and the varying ones added to them.
+
+use super::blocks::Blocks;
+use crate::error::Result;
+use crate::linalg::{Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
+use crate::program::Qp;
+
+/// What replaces a pivot that cancellation has left zero or of the wrong sign. Refinement then
+/// usually makes up for it, which saves a factorisation.
+const REPAIRED_PIVOT: f64 = 1e-7;
+
+const ELIMINATED: u32 = u32::MAX;
+
+pub(super) struct SparseKkt {
+    ldl: SparseLdl,
+    /// The program's unknowns that the matrix has. The cones' extra rows follow them.
+    kept: Vec<u32>,
+    /// The place in the matrix of each unknown and extra row.
+    places: Vec<u32>,
+    hessian_diagonal: Vec<f64>,
+    /// Where each varying entry off the diagonal lies in the factorisation's matrix.
+    slots: Vec<u32>,
+    /// Each of those slots once, with its fixed part.
+    resets: Vec<(u32, f64)>,
+    compact: Vec<f64>,
+}
+
+impl SparseKkt {
+    pub(super) fn new(qp: &Qp, blocks: &Blocks, threads: Threads) -> Result<Self> {
+        let mut places = vec![0; blocks.order];
+        blocks.eliminated().for_each(|k| places[k] = ELIMINATED);
+        let all: Vec<u32> = (0..blocks.order as u32).filter(|&k| places[k as usize] != ELIMINATED).collect();
+        all.iter().zip(0..).for_each(|(&k, place)| places[k as usize] = place);
+
+        let mut varying: Vec<Triplet> = Vec::new();
+        blocks.entries(|i, j, _| varying.extend((i != j).then_some((places[i], places[j], 1.0))));
+        let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
+        let ldl = SparseLdl::analyse(&upper_triangle(qp, &all, &places, &pattern), threads)?;
+        let distinct: Vec<u32> = pattern.entries().map(|(i, j, _)| ldl.slot(i, j) as u32).collect();
+        let slot =
+            |&(i, j, _): &Triplet| distinct[pattern.slot(i as usize, j as usize).expect("it was listed")];
+        let fixed = |i: usize, j: usize| {
+            let (i, j) = (all[i] as usize, all[j] as usize);
+            if j < qp.columns() { qp.hessian.get(i, j) } else { 0.0 }
+        };
+        Ok(Self {
+            slots: varying.iter().map(slot).collect(),
+            resets: distinct
+                .iter()
+                .zip(pattern.entries())
+                .map(|(&slot, (i, j, _))| (slot, fixed(i, j)))
+                .collect(),
+            compact: vec![0.0; all.len()],
+            kept: all.into_iter().take_while(|&k| (k as usize) < qp.lower.len()).collect(),
+            hessian_diagonal: qp.hessian.diagonal(),
+            ldl,
+            places,
+        })
+    }
+
+    pub(super) fn factor(
+        &mut self,
+        diagonal: &[f64],
+        blocks: &Blocks,
+        inflation: f64,
+    ) -> Result<(), ZeroPivot> {
+        self.gather(diagonal);
+        let curvatures = self.kept.iter().map_while(|&k| self.hessian_diagonal.get(k as usize));
+        self.compact.iter_mut().zip(curvatures).for_each(|(entry, curvature)| *entry += curvature);
+        let (values, mut slots) = (self.ldl.values_mut(), self.slots.iter());
+        self.resets.iter().for_each(|&(slot, fixed)| values[slot as usize] = fixed);
+        blocks.entries(|i, j, value| match i == j {
+            true => self.compact[self.places[i] as usize] += value,
+            false => values[*slots.next().expect("the entries come in the same order") as usize] += value,
+        });
+        self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
+        self.ldl.factor(&self.compact, Some(REPAIRED_PIVOT))
+    }
+
+    /// Leaves the eliminated unknowns as they are.
+    pub(super) fn solve(&mut self, x: &mut [f64]) {
+        if self.kept.len() == self.places.len() {
+            return self.ldl.solve(x);
+        }
+        self.gather(x);
+        self.ldl.solve(&mut self.compact);
+        self.kept.iter().zip(&self.compact).for_each(|(&k, &value)| x[k as usize] = value);
+    }
+
+    fn gather(&mut self, values: &[f64]) {
+        self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize]);
+        self.compact[self.kept.len()..].fill(0.0);
+    }
+}
+
+/// The upper triangle of the system on the `kept` unknowns. Ones stand in for what varies.
+fn upper_triangle(qp: &Qp, kept: &[u32], places: &[u32], varying: &Sparse) -> Sparse {
+    let (n, order, rows) = (qp.columns(), kept.len(), qp.matrix.transpose());
+    let entries = qp.hessian.stored() / 2 + qp.matrix.nonzeros() + varying.nonzeros() + order;
+    let (mut upper, mut column) = (Sparse::with_capacity(order, order, entries), Vec::new());
+    for (place, k) in kept.iter().map(|&k| k as usize).enumerate() {
+        let mut add = |i: usize, value: f64| {
+            column.extend(((places[i] as usize) < place).then_some((places[i] as usize, value)))
+        };
+        match k.checked_sub(n) {
+            None => qp.hessian.for_column(k, add),
+            Some(row) if row < qp.rows() => rows.column(row).for_each(|(j, value)| add(j, value)),
+            Some(_) => {}
+        }
+        if !varying.span(place).is_empty() {
+            column.extend(varying.column(place));
+            column.sort_by_key(|entry| entry.0);
+            column.dedup_by_key(|entry| entry.0);
+        }
+        upper.push_column(column.drain(..).chain([(place, 1.0)]));
+    }
+    upper
+}
