@@ -21,11 +21,6 @@ fn smoothing(steps: usize) -> Problem {
     problem
 }
 
-#[divan::bench(args = [100_000, 1_000_000], sample_count = 5)]
-fn build_in_a_loop(steps: usize) -> Problem {
-    smoothing(steps)
-}
-
 #[divan::bench(args = [10_000, 100_000], sample_count = 5)]
 fn derive_the_dual(bencher: Bencher<'_, '_>, steps: usize) {
     let problem = smoothing(steps);

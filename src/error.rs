@@ -43,6 +43,17 @@ pub enum Error {
         /// The rule that it breaks, and the usual cure.
         rule: String,
     },
+    /// One of your own functions was NaN, not convex, or at odds with its derivatives.
+    #[error("at {}, the function `{name}` {cause}", abridged(point))]
+    #[non_exhaustive]
+    Function {
+        /// The name that it was given.
+        name: String,
+        /// Its arguments.
+        point: Vec<f64>,
+        /// What is wrong there.
+        cause: String,
+    },
     /// Something that karush does not do. It is never approximated instead.
     #[error("{what} is not supported: {advice}")]
     #[non_exhaustive]
@@ -235,6 +246,13 @@ impl Error {
         }
         self
     }
+}
+
+/// The first entries of a point, in parentheses.
+fn abridged(point: &[f64]) -> String {
+    const SHOWN: usize = 8;
+    let entries = point.iter().take(SHOWN).map(|entry| format!("{entry:?}"));
+    format!("({})", entries.chain((point.len() > SHOWN).then(|| "…".into())).collect::<Vec<_>>().join(", "))
 }
 
 /// Refuses a size past its limit.

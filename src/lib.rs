@@ -26,6 +26,7 @@ mod cone;
 mod duality;
 mod error;
 pub mod format;
+mod function;
 pub mod kernel;
 mod linalg;
 mod method;
@@ -37,13 +38,17 @@ pub mod svm;
 
 pub use duality::{Dual, Lagrangian};
 pub use error::{Error, ModelFault, Place, Result};
+pub use function::{Scalar, Traced};
 pub use model::atom::{
-    abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,
-    log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm, pos,
-    power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
+    Function, abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log,
+    log_det, log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm,
+    pos, power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
 };
 pub use model::expr::EntryIndex;
-pub use model::expr::functions::{constant, dot, quad_form, square, stack, sum, sum_squares, times, trace};
+pub use model::expr::functions::{
+    column_sums, constant, cumulative_sum, diagonal_matrix, differences, dot, hstack, quad_form, row_sums,
+    square, stack, sum, sum_squares, times, trace, vstack,
+};
 pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
@@ -63,8 +68,9 @@ pub mod prelude {
         power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
     };
     pub use crate::{
-        DualValue, Expr, Multipliers, Outcome, Point, Problem, Relation, Settings, Sign, Status, ToExpr,
-        constant, constraint, dot, quad_form, square, stack, sum, sum_squares, times, trace,
+        DualValue, Expr, Function, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings, Sign,
+        Status, ToExpr, column_sums, constant, constraint, cumulative_sum, diagonal_matrix, differences, dot,
+        hstack, quad_form, row_sums, square, stack, sum, sum_squares, times, trace, vstack,
     };
 }
 
@@ -73,6 +79,7 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/modelling.md")]
 #[doc = include_str!("../docs/atoms.md")]
+#[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/svm.md")]
 struct Manual;

@@ -112,7 +112,7 @@ fn a_broken_rule_is_shown_with_its_subexpression() {
         problem.constrain("risk", relation(&x));
         problem.solve().unwrap_err().to_string()
     };
-    let cases: [(Rule, &str); 7] = [
+    let cases: [(Rule, &str); 10] = [
         (|x| constraint!(norm(x) == 1.0), "the constraint `risk` is not convex: `norm(x)` is not affine"),
         (
             |x| constraint!(sum(log(x)) <= 1.0),
@@ -124,7 +124,10 @@ fn a_broken_rule_is_shown_with_its_subexpression() {
             "`abs(x)` is not affine, and it is inside a function that falls and then rises",
         ),
         (|x| constraint!(sqrt(sum_squares(x) + x.at(0)) <= 1.0), "is concave"),
-        (|x| constraint!(x.at(0) * x.at(1) >= 1.0), "`geo_mean`"),
+        (|x| constraint!(x.at(0) * x.at(1) >= 1.0), "or `geo_mean`"),
+        (|x| constraint!(log(sum(exp(x))) <= 1.0), "try `log_sum_exp(x)`"),
+        (|x| constraint!(dot(x, log(x)) <= 1.0), "try `entropy(x)`"),
+        (|x| constraint!(1.0 / x <= 1.0), "`inv_pos`"),
         (|x| Relation::second_order_cone(1.0, exp(x)), "put in a cone"),
     ];
     for (relation, words) in cases {
@@ -145,7 +148,11 @@ fn a_cones_multiplier_lies_in_the_dual_cone() -> Result<()> {
 
     let lagrangian = problem.lagrangian()?;
     assert_near(lagrangian.dual_function(solution.multipliers())?.value(), 3.0, 1e-7);
-    assert_eq!(problem.violation_at(&solution.point().clone().with(x, 1.0)?.with(t, 1.0)?)?, 2.0);
+    assert_near(
+        problem.violation_at(&solution.point().clone().with(x, 1.0)?.with(t, 1.0)?)?,
+        2.0_f64.sqrt(),
+        1e-15,
+    );
     assert!(Multipliers::zero(&problem).with(cone, 1.0).is_err());
     assert!(matches!(problem.dual(), Err(Error::Unsupported { .. })));
     Ok(())

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 13] = [
-    "status", "error", "linalg", "kernel", "cone", "model", "program", "method", "duality", "check", "solve",
-    "svm", "format",
+const LAYERS: [&str; 14] = [
+    "status", "error", "linalg", "kernel", "cone", "function", "model", "program", "method", "duality",
+    "check", "solve", "svm", "format",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

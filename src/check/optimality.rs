@@ -46,7 +46,18 @@ pub(crate) fn objective_unit(program: &Program) -> f64 {
     if largest > 0.0 { largest.min(1.0) } else { 1.0 }
 }
 
-pub(crate) fn measure(program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
+pub(crate) fn measure(program: &Program, candidate: &Candidate) -> Result<Measures> {
+    match program.linearised(&candidate.x)? {
+        Some(linear) => measure_conic(&linear, candidate),
+        None => Ok(Measures {
+            primal_residual: f64::INFINITY,
+            error: f64::INFINITY,
+            ..measure_conic(program, candidate)?
+        }),
+    }
+}
+
+fn measure_conic(program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
     let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
     let (n, at) = (qp.columns(), readings(program, x)?);
 

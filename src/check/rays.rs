@@ -30,9 +30,11 @@ const FEATURE_CANCELLATION: f64 = 1e-7;
 /// values cannot tell the points apart, and nothing can be claimed.
 const FEATURE_RESOLUTION: f64 = 1e-4;
 
-/// Whether the constraints, added up with these multipliers, say that zero is negative.
+/// Whether the constraints, added up with these multipliers, say that zero is negative. The
+/// program must have been [linearised](Program::linearised).
 pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     let qp = &program.qp;
+    debug_assert!(qp.smooth.is_empty());
     let terms = support_terms(qp, y);
     let margin = -compensated_sum(terms.clone());
     if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
@@ -56,9 +58,15 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
 pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
     let qp = &program.qp;
     let margin = -compensated_sum(direction.iter().zip(&qp.linear).map(|(d, q)| d * q));
-    let moves_features =
-        program.features.iter().any(|feature| norm_inf(&direction[feature.columns.clone()]) > 0.0);
-    if moves_features || !(all_finite(direction) && margin > LEAST_MARGIN * abs_dot(direction, &qp.linear)) {
+    // Nothing is known of how a function or a feature vector behaves far away.
+    let mut opaque = program
+        .features
+        .iter()
+        .map(|feature| &feature.columns)
+        .chain(qp.smooth.iter().map(|term| &term.columns));
+    if opaque.any(|columns| norm_inf(&direction[columns.clone()]) > 0.0)
+        || !(all_finite(direction) && margin > LEAST_MARGIN * abs_dot(direction, &qp.linear))
+    {
         return false;
     }
     let mut blocked = Sums::activities(qp, direction);

@@ -35,6 +35,18 @@ pub(super) trait Barrier {
 
     fn has_inside(&self, space: Space, point: &Point) -> bool;
 
+    /// The nearest point of the cone to one that is neither inside it nor inside its polar.
+    fn nearest(&self, point: &Point) -> Point;
+
+    fn project(&self, point: &mut [f64]) {
+        let given = Point::from_column_slice(point);
+        if self.has_inside(Space::Dual, &-given) {
+            point.fill(0.0);
+        } else if !self.has_inside(Space::Primal, &given) {
+            point.copy_from_slice(self.nearest(&given).as_slice());
+        }
+    }
+
     /// The `cᵢ`.
     fn log_weights(&self) -> Point;
 

@@ -2,8 +2,8 @@
 
 use nalgebra::Matrix3;
 
-use super::Space;
 use super::barrier::{Barrier, Point, climb};
+use super::{Space, bisect};
 
 pub(super) struct Exponential;
 
@@ -21,6 +21,33 @@ impl Barrier for Exponential {
         match space {
             Space::Primal => p.y > 0.0 && p.z > 0.0 && margin(p) > 0.0,
             Space::Dual => p.x < 0.0 && p.z > 0.0 && p.y - p.x - p.x * (-p.z / p.x).ln() > 0.0,
+        }
+    }
+
+    /// The point is `a·(ρ, 1, e^ρ) + b·(1, 1 − ρ, −e^−ρ)`, on the two boundaries. Its first two entries give `a` and `b`,
+    /// and its third then rises with `ρ` wherever both are positive (Friberg, 2023).
+    fn nearest(&self, p: &Point) -> Point {
+        /// Further than this, `e^ρ` is out of range.
+        const REACH: f64 = 750.0;
+        let (a_is_zero, b_is_zero) = ((1.0 - p.y / p.x).min(1e100), (p.x / p.y).max(-1e100));
+        let (low, high) = match (p.x > 0.0, p.y > 0.0) {
+            (false, false) => return Point::new(p.x, 0.0, p.z.max(0.0)),
+            (true, false) => (a_is_zero, a_is_zero + REACH),
+            (false, true) => (b_is_zero - REACH, b_is_zero),
+            (true, true) => (a_is_zero.max(-REACH), b_is_zero.min(REACH)),
+        };
+        let parts = |rho: f64| {
+            [(rho - 1.0) * p.x + p.y, p.x - rho * p.y].map(|part| part.max(0.0) / (rho * rho - rho + 1.0))
+        };
+        let rho = bisect(low, high, 100, |rho| {
+            let [a, b] = parts(rho);
+            (a.ln() + rho).exp() - (b.ln() - rho).exp() < p.z
+        });
+        let [a, b] = parts(rho);
+        if rho > 0.0 {
+            Point::new(a * rho, a, (p.z + b * (-rho).exp()).max(0.0))
+        } else {
+            a * Point::new(rho, 1.0, rho.exp())
         }
     }
 

@@ -20,7 +20,7 @@ use semidefinite::Congruence;
 
 use crate::linalg::Threads;
 use crate::linalg::packed::unpacked_place;
-use crate::linalg::vector::norm_inf;
+use crate::linalg::vector::{all_finite, norm_inf};
 
 /// The largest order of a semidefinite cone. A solve holds some twenty matrices of it, of 72 MB each at this size.
 pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
@@ -132,6 +132,27 @@ impl Cone {
             _ if is_enough(0.0) => 0.0,
             _ => bisect(16.0 * norm_inf(point), 0.0, f64::MANTISSA_DIGITS + 4, is_enough),
         }
+    }
+
+    /// Moves a finite point to the nearest one of the cone.
+    pub(crate) fn project(self, point: &mut [f64]) {
+        match self {
+            Self::SecondOrder(_) => second_order::project(point),
+            Self::Semidefinite(_) if semidefinite::is_definite(point) => {}
+            Self::Semidefinite(_) => semidefinite::map_eigenvalues(point, |value| value.max(0.0)),
+            Self::Exponential => Exponential.project(point),
+            Self::Power(alpha) => Power(alpha).project(point),
+        }
+    }
+
+    /// The Euclidean distance from a point to the cone.
+    pub(crate) fn distance(self, point: &[f64]) -> f64 {
+        if !all_finite(point) {
+            return f64::INFINITY;
+        }
+        let mut nearest = point.to_vec();
+        self.project(&mut nearest);
+        nearest.iter().zip(point).fold(0.0, |distance, (a, b)| (a - b).hypot(distance))
     }
 
     /// Whether the point is in the cone, to within rounding.
@@ -302,6 +323,47 @@ mod tests {
             scaling.entries(&mut |i, j, value| (block[(i, j)], block[(j, i)]) = (value, value));
             let eliminated = block.try_inverse().unwrap().view((0, 0), (n, n)).try_inverse().unwrap();
             assert_relative_eq!(eliminated, -h, epsilon = 1e-8);
+        });
+    }
+
+    #[test]
+    fn a_point_splits_into_its_projections_on_the_cone_and_its_polar() {
+        let stretches = [
+            [1.0, 1.0, 1.0],
+            [1e-6, 1.0, 1.0],
+            [1.0, 1e-6, 1.0],
+            [1.0, 1.0, 1e-6],
+            [0.0, 1e4, 1.0],
+            [1.0, 0.0, 1.0],
+            [1.0, 1.0, 0.0],
+        ];
+        each_pair(|cone, s, z| {
+            for (stretch, seed) in stretches.iter().flat_map(|stretch| [(stretch, s[0]), (stretch, z[0])]) {
+                let point = scattered(cone, seed).map_with_location(|k, _, entry| entry * stretch[k % 3]);
+                let mut near = point.clone();
+                cone.project(near.as_mut_slice());
+                let (rest, rounding) = (&near - &point, 1e-9 * point.norm());
+                assert!(cone.miss(Space::Primal, near.as_slice()) <= rounding, "{cone}: {point}");
+                assert!(cone.miss(Space::Dual, rest.as_slice()) <= rounding, "{cone}: {point}");
+                assert!(near.dot(&rest).abs() <= rounding * point.norm(), "{cone}: {point}");
+            }
+            assert_eq!(cone.distance(s.as_slice()), 0.0);
+        });
+    }
+
+    /// The partner is minus the barrier's gradient, and on the central path `H` is the inverse of its Hessian.
+    #[test]
+    fn the_scaling_matches_the_differences_of_the_partner() {
+        each_pair(|cone, s, _| {
+            let partner = |s: &DVector<f64>| {
+                let mut z = s.clone();
+                cone.write_partner(z.as_mut_slice(), s.as_slice(), 1.0);
+                z
+            };
+            let (step, mut scaling) = (1e-6 * scattered(cone, s[0]), cone.scaling(Threads::All));
+            scaling.update(s.as_slice(), partner(&s).as_slice());
+            let difference = (partner(&(&s - &step)) - partner(&(&s + &step))) / 2.0;
+            assert_relative_eq!(hessian(cone, &*scaling) * difference, step, epsilon = 1e-11);
         });
     }
 

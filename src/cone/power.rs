@@ -3,8 +3,8 @@
 
 use nalgebra::Matrix3;
 
-use super::Space;
 use super::barrier::{Barrier, Point, climb};
+use super::{Space, bisect};
 
 pub(super) struct Power(pub(super) f64);
 
@@ -33,6 +33,25 @@ impl Barrier for Power {
         p.x > 0.0
             && p.y > 0.0
             && p.z.abs() < if space == Space::Primal { self.mean(p.x, p.y) } else { self.dual_mean(p) }
+    }
+
+    /// Given the size `r` of its last entry, the other two follow; and they must have the mean `r` (Hien, 2015).
+    fn nearest(&self, p: &Point) -> Point {
+        let sides = |r: f64, rest: f64| {
+            [(p.x, self.0), (p.y, 1.0 - self.0)].map(|(x, weight)| {
+                let root = x.hypot(2.0 * (weight * r * rest).sqrt());
+                if x >= 0.0 { x.midpoint(root) } else { 2.0 * weight * r * rest / (root - x) }
+            })
+        };
+        // By the logarithm of r over the rest of |z|, so that neither is lost beside the other.
+        let split = |odds: f64| [-odds, odds].map(|odds| p.z.abs() / (1.0 + odds.exp()));
+        let [r, rest] = split(bisect(-600.0, 600.0, 100, |odds| {
+            let [r, rest] = split(odds);
+            let [x, y] = sides(r, rest);
+            self.mean(x, y) > r
+        }));
+        let [x, y] = sides(r, rest);
+        Point::new(x, y, r.copysign(p.z))
     }
 
     fn log_weights(&self) -> Point {

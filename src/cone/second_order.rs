@@ -24,6 +24,15 @@ pub(super) fn miss(x: &[f64]) -> f64 {
     tail_norm(x) - x[0]
 }
 
+pub(super) fn project(x: &mut [f64]) {
+    let tail = tail_norm(x);
+    if tail > x[0] {
+        let head = x[0].midpoint(tail).max(0.0);
+        x.iter_mut().for_each(|entry| *entry = if head > 0.0 { *entry * head / tail } else { 0.0 });
+        x[0] = head;
+    }
+}
+
 /// `x⁻¹ = Jx/xᵀJx`.
 pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
     let determinant = determinant(x);

@@ -24,13 +24,12 @@ pub(super) fn miss(x: &[f64]) -> f64 {
     eigenvalues(&unpack(x), Par::Seq).map_or(f64::INFINITY, |values| -values[0])
 }
 
-/// Replaces each eigenvalue by a function of it. Returns whether that could be done.
-pub(super) fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) -> bool {
-    let Some((values, vectors)) = eigenpairs(&unpack(x), Par::Seq) else { return false };
+/// Replaces each eigenvalue by a function of it.
+pub(super) fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) {
+    let Some((values, vectors)) = eigenpairs(&unpack(x), Par::Seq) else { return x.fill(f64::NAN) };
     let weighted = Mat::from_fn(values.len(), values.len(), |i, k| vectors[(i, k)] * function(values[k]));
     x.fill(0.0);
     add_packed(x, 1.0, lower_product(weighted.as_ref(), vectors.as_ref(), Par::Seq).as_ref());
-    true
 }
 
 pub(super) struct Congruence {

@@ -93,6 +93,7 @@ impl Walk<'_> {
             Op::Scatter(selection, operand) => {
                 self.pass(operand, weight.selected(selection.clone(), operand.dimensions()))
             }
+            Op::Accumulate { upwards, operand } => self.pass(operand, weight.accumulated(!upwards)),
             Op::Transpose(operand) => self.pass(operand, weight.transposed()),
             _ => self.curved.push((node, weight)),
         }

@@ -210,7 +210,7 @@ impl Curvature {
                 block.name.part(shape, &entries, ""),
                 block.body.part(&entries).dimensions(),
             );
-            copies[variable] = Some(copy.to_expr().scattered(entries, shape));
+            copies[variable] = Some(copy.stored().scattered(entries, shape));
         }
         Ok(copies)
     }

@@ -7,7 +7,7 @@ use super::stationarity::{Slope, Stationarity, absorb};
 use super::{Dual, Recovery};
 use crate::error::{Error, Result};
 use crate::model::expr::Shape;
-use crate::model::{Expander, Expr, Problem, Sense, ToExpr};
+use crate::model::{Expander, Expr, Problem, Sense};
 
 impl Dual {
     /// The problem must already have been lowered, and found convex.
@@ -35,7 +35,7 @@ impl Dual {
         let (relaxed, anchors) = absorb(&mut expander, all_sides, &curvature)?;
         let mut seeds = Vec::new();
         for side in relaxed {
-            let net = side.add_multiplier(&mut dual.problem).to_expr().scaled(side.kind.sign());
+            let net = side.add_multiplier(&mut dual.problem).stored().scaled(side.kind.sign());
             value -= side.limit().inner_product(&net);
             seeds.push((side.body(), net.clone()));
             dual.multipliers.push(Recovery {

@@ -135,15 +135,19 @@ impl fmt::Display for Lagrangian {
             } else {
                 side.body().minus(&side.limit())
             };
-            function += side.add_multiplier(&mut joint).to_expr().times(&g).summed();
+            function += side.add_multiplier(&mut joint).stored().times(&g).summed();
             multipliers.push(side.name().text);
             signs.extend((side.kind != Kind::Equal).then(|| side.name().text));
         }
         for block in model.constraints.iter().filter(|block| matches!(block.limits, Limits::Cone(_))) {
+            let written = match &block.limits {
+                Limits::Cone(set) if let [matrix] = &set.parts[..] => matrix,
+                _ => &block.body,
+            };
             function -= joint
-                .add_variable::<f64>(block.name.clone(), block.body.dimensions())
+                .add_variable::<f64>(block.name.clone(), written.dimensions())
                 .to_expr()
-                .times(&block.body)
+                .times(written)
                 .summed();
             multipliers.push(block.name.text.clone());
             notes.push(format!("{} is in the dual cone", block.name.text));

@@ -325,7 +325,7 @@ impl Kind {
         match self {
             Self::Linear(lower, upper) => Relation::between(lower, u, upper),
             Self::SecondOrder => Relation::second_order_cone(u.at(0), u.slice(1..)),
-            Self::Semidefinite(order) => Relation::in_cone(Cone::Semidefinite(*order), u.clone()),
+            Self::Semidefinite(order) => Relation::packed_semidefinite(*order, u.clone()),
             Self::Rotated => Relation::rotated_cone(u.at(0), u.at(1), u.slice(2..)),
             Self::Exponential { is_dual: false } => Relation::exponential_cone(u.at(2), u.at(1), u.at(0)),
             Self::Exponential { is_dual: true } => {

@@ -4,7 +4,3 @@ mod interior;
 mod kkt;
 
 pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
-
-/// The method can go no further.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Breakdown;

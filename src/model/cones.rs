@@ -1,5 +1,8 @@
 //! Relations that put expressions in a cone.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::Arc;
+
 use super::expr::functions::stack;
 use super::expr::{Expr, Selection, Shape, ToExpr};
 use super::{Limits, Relation};
@@ -7,32 +10,46 @@ use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::ModelFault;
 use crate::linalg::packed::packing;
 
+/// A cone constraint as it was written. Its block's body has the same entries in the cone's own coordinates.
+#[derive(Debug)]
+pub(crate) struct Membership {
+    pub(crate) cone: Cone,
+    pub(crate) is_rotated: bool,
+    /// The constructor's operands; none for a matrix that was given packed.
+    pub(crate) parts: Vec<Expr>,
+}
+
 /// A relation `u ∈ K` adds `−⟨λ, u⟩` to the Lagrangian, with `λ` in the dual cone. Its multiplier has
 /// the entries of `u`, in the order that each constructor gives.
 impl Relation {
     /// `‖x‖ ≤ t`, for a scalar `t`. Here `u = (t, x)`.
     #[track_caller]
     pub fn second_order_cone(t: impl ToExpr, x: impl ToExpr) -> Self {
-        let body = stack([t.to_expr().broadcast(Shape::SCALAR), x.to_expr()]);
-        Self::in_cone(Cone::SecondOrder(body.len()), body)
+        let parts = vec![t.to_expr().broadcast(Shape::SCALAR), x.to_expr()];
+        let body = stack(&parts);
+        Self::in_cone(Membership { cone: Cone::SecondOrder(body.len()), is_rotated: false, parts }, body)
     }
 
-    /// `‖x‖² ≤ 2ab` with `a, b ≥ 0`, for scalars `a` and `b`. Here `u = ((a + b)/√2, (a − b)/√2, x)`, in
-    /// the second-order cone.
+    /// `‖x‖² ≤ 2ab` with `a, b ≥ 0`, for scalars `a` and `b`. Here `u = (a, b, x)`.
     #[track_caller]
     pub fn rotated_cone(a: impl ToExpr, b: impl ToExpr, x: impl ToExpr) -> Self {
-        let (a, b) =
-            (a.to_expr() * std::f64::consts::FRAC_1_SQRT_2, b.to_expr() * std::f64::consts::FRAC_1_SQRT_2);
-        Self::second_order_cone(&a + &b, stack([a - b, x.to_expr()]))
+        let (a, b, x) =
+            (a.to_expr().broadcast(Shape::SCALAR), b.to_expr().broadcast(Shape::SCALAR), x.to_expr());
+        let body = stack([&(FRAC_1_SQRT_2 * (&a + &b)), &(FRAC_1_SQRT_2 * (&a - &b)), &x]);
+        Self::in_cone(
+            Membership { cone: Cone::SecondOrder(body.len()), is_rotated: true, parts: vec![a, b, x] },
+            body,
+        )
     }
 
-    /// `y·exp(x/y) ≤ z` with `y ≥ 0`, entry by entry. Here `u = (x₀, y₀, z₀, x₁, …)`.
+    /// `y·exp(x/y) ≤ z` with `y ≥ 0`, entry by entry. Here `u` has a column `(xᵢ, yᵢ, zᵢ)` for each entry.
     #[track_caller]
     pub fn exponential_cone(x: impl ToExpr, y: impl ToExpr, z: impl ToExpr) -> Self {
         Self::in_triples(Cone::Exponential, [x.to_expr(), y.to_expr(), z.to_expr()])
     }
 
-    /// `x^α·y^(1−α) ≥ |z|` with `x, y ≥ 0`, entry by entry, for `0 < α < 1`. Here `u = (x₀, y₀, z₀, x₁, …)`.
+    /// `x^α·y^(1−α) ≥ |z|` with `x, y ≥ 0`, entry by entry, for `0 < α < 1`. Here `u` has a column
+    /// `(xᵢ, yᵢ, zᵢ)` for each entry.
     #[track_caller]
     pub fn power_cone(x: impl ToExpr, y: impl ToExpr, z: impl ToExpr, alpha: f64) -> Self {
         let unfit = ModelFault::Argument { function: "power_cone", needs: "an exponent between 0 and 1" };
@@ -40,10 +57,11 @@ impl Relation {
         Self::in_triples(Cone::Power(alpha), [x, y.to_expr(), z.to_expr()])
     }
 
-    /// `X ⪰ 0`: the symmetric part of a square matrix is positive semidefinite. Here `u` is that part's
-    /// lower triangle, row by row, with the entries off the diagonal multiplied by √2.
+    /// `X ⪰ 0`: the symmetric part of a square matrix is positive semidefinite. Here `u = X`, and the
+    /// multiplier is a symmetric matrix.
     ///
-    /// This does not make `X` symmetric. If it should be, also require `X == X.transpose()`.
+    /// This does not make `X` symmetric. A variable that should be is made by
+    /// [`Problem::symmetric`](crate::Problem::symmetric), which is also far faster to solve for.
     #[track_caller]
     pub fn semidefinite(x: impl ToExpr) -> Self {
         let x = x.to_expr();
@@ -60,25 +78,30 @@ impl Relation {
             })
         } else {
             let halves: Vec<f64> = packing(order).map(|(_, _, weight)| weight / 2.0).collect();
-            Expr::vector(halves)
-                .times(&(x.transposed() + &x).select(packing(order).map(|(i, j, _)| i + order * j)))
+            Expr::vector(halves).times(&(x.transposed() + &x).lower_triangle())
         };
-        Self::in_cone(Cone::Semidefinite(order), body)
+        Self::in_cone(Membership { cone: Cone::Semidefinite(order), is_rotated: false, parts: vec![x] }, body)
+    }
+
+    /// The same for a matrix that is already [packed](crate::linalg::packed).
+    pub(crate) fn packed_semidefinite(order: usize, body: Expr) -> Self {
+        Self::in_cone(
+            Membership { cone: Cone::Semidefinite(order), is_rotated: false, parts: Vec::new() },
+            body,
+        )
     }
 
     /// One cone of dimension 3 for each entry, with scalars broadcast.
     #[track_caller]
     pub(crate) fn in_triples(cone: Cone, parts: [Expr; 3]) -> Self {
         let (parts, shape) = Expr::broadcast_together(parts);
-        let stacked = stack(parts);
-        Self::in_cone(
-            cone,
-            stacked.selected(Selection::all(stacked.len()), Shape::new(shape.len(), 3)).transposed(),
-        )
+        let stacked = stack(&parts);
+        let body = stacked.selected(Selection::all(stacked.len()), Shape::new(shape.len(), 3)).transposed();
+        Self::in_cone(Membership { cone, is_rotated: false, parts: parts.into() }, body)
     }
 
     /// The body's entries, down the columns, fill one copy of the cone after another.
-    pub(crate) fn in_cone(cone: Cone, body: Expr) -> Self {
-        Self { body, limits: Limits::Cone(cone) }
+    fn in_cone(membership: Membership, body: Expr) -> Self {
+        Self { body, limits: Limits::Cone(Arc::new(membership)) }
     }
 }

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr};
-use crate::cone::Space;
+
 use crate::error::{Error, Result};
 
 impl Problem {
@@ -40,7 +40,10 @@ impl Problem {
             (Some(Side::Upper), _) | (None, Limits::Equal(_)) => above,
             _ => below.max(above),
         };
-        Ok(expander.excesses(block)?.into_iter().map(value).collect::<Vec<f64>>().into())
+        Ok(block
+            .layout()
+            .spread(&expander.excesses(block)?.into_iter().map(value).collect::<Vec<f64>>())
+            .into())
     }
 
     /// The most by which the point breaks any constraint or bound: 0 if it is feasible.
@@ -122,8 +125,8 @@ impl Expander<'_> {
         if values.iter().any(|value| value.is_nan()) {
             return Err(Error::Overflow { what: format!("the value of `{}`", block.name.text) });
         }
-        if let Limits::Cone(cone) = block.limits {
-            let misses = values.chunks(cone.dimension()).map(|u| cone.miss(Space::Primal, u));
+        if let Some(cone) = block.limits.cone() {
+            let misses = values.chunks(cone.dimension()).map(|u| cone.distance(u));
             return Ok(misses.flat_map(|miss| std::iter::repeat_n((miss, miss), cone.dimension())).collect());
         }
         // An atom outside its domain is infinite, which an absent limit must not turn into NaN.

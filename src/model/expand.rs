@@ -323,6 +323,19 @@ impl<'a> Expander<'a> {
                 (operand, each.map(|w| w.moved(selection.get(w.entry()), 1.0)).collect())
             }
             Op::Scatter(selection, operand) => (operand, through_scatter(weights, selection)),
+            Op::Accumulate { upwards, operand } => {
+                let rows = node.shape().0;
+                let reach = |w: Weight| {
+                    let top = w.entry() / rows * rows;
+                    if *upwards { w.entry()..top + rows } else { top..w.entry() + 1 }
+                };
+                within_limit(
+                    "the number of coefficients",
+                    each.clone().map(|w| reach(w).len()).sum(),
+                    MAX_COEFFICIENTS,
+                )?;
+                (operand, each.flat_map(|w| reach(w).map(move |k| w.moved(k, 1.0))).collect())
+            }
             Op::Transpose(operand) => {
                 let (rows, columns) = node.shape();
                 (

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::Name;
 use super::expr::{Expr, Op, Shape, ToExpr, next_serial};
 
 /// A place in one of a problem's lists. The serial number tells its owner from any other problem,
@@ -54,12 +55,45 @@ impl sealed::Sealed for DMatrix<f64> {
 pub struct Variable<V = DVector<f64>> {
     pub(crate) key: Key,
     pub(crate) shape: Shape,
+    /// It stores only its lower triangle.
+    is_symmetric: bool,
     value: PhantomData<fn() -> V>,
 }
 
 impl<V> Variable<V> {
-    pub(crate) fn new(key: Key, shape: Shape) -> Self {
-        Self { key, shape, value: PhantomData }
+    /// The handle of a variable that has this name and stores entries of this shape.
+    pub(super) fn new(key: Key, name: &Name, stored: Shape) -> Self {
+        let order = name.symmetric_order();
+        Self {
+            key,
+            shape: order.map_or(stored, |order| Shape::new(order, order)),
+            is_symmetric: order.is_some(),
+            value: PhantomData,
+        }
+    }
+
+    /// The entries of `written`, which has the variable's shape or is a scalar, that go with those it stores.
+    #[track_caller]
+    pub(super) fn stored_part(&self, written: &Expr) -> Expr {
+        if self.is_symmetric && written.dimensions() == self.shape {
+            written.lower_triangle()
+        } else {
+            written.clone()
+        }
+    }
+
+    /// The entries that it stores.
+    #[track_caller]
+    pub(crate) fn stored(&self) -> Expr {
+        let order = self.shape.rows;
+        Expr::node(
+            Op::Variable(self.key),
+            if self.is_symmetric {
+                Shape::vector(order.saturating_mul(order.saturating_add(1)) / 2)
+            } else {
+                self.shape
+            },
+        )
     }
 
     /// The number of rows and of columns.
@@ -89,7 +123,7 @@ impl<V> fmt::Debug for Variable<V> {
 
 impl<V> ToExpr for Variable<V> {
     fn to_expr(&self) -> Expr {
-        Expr::node(Op::Variable(self.key), self.shape)
+        if self.is_symmetric { self.stored().mirrored(self.shape.rows) } else { self.stored() }
     }
 }
 
@@ -175,7 +209,7 @@ pub(crate) enum Target {
 /// | `a <= b` | `g = a − b` | `λ ≥ 0` |
 /// | `a >= b` | `g = b − a` | `λ ≥ 0` |
 /// | `a == b` | `h = a − b` | `μ`, of either sign |
-/// | `u` in a cone | the step along the cone's axis that would bring `u` into it | `λ` in the dual cone |
+/// | `u` in a cone | the distance from `u` to the cone, in every entry | `λ` in the dual cone |
 /// | `l <= a <= u`, or bounds | the larger of `l − a` and `a − u` | that of the upper side less that of the lower |
 ///
 /// [`lower`](Self::lower) and [`upper`](Self::upper) pick one side of a two-sided constraint.

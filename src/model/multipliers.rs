@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
-use super::{Constraint, Limits, Model, Problem, Side, ToExpr};
+use super::{Constraint, Model, Problem, Side, ToExpr};
 use crate::cone::Space;
 use crate::error::{Error, ModelFault, Result};
 
@@ -34,8 +34,9 @@ impl Multipliers {
     pub fn with(mut self, constraint: Constraint, value: impl ToExpr) -> Result<Self> {
         let model = self.problem.checked()?;
         let (block, span) = model.locate(constraint.target)?;
-        let values = model.numbers(&value.to_expr(), block.body.dimensions())?;
-        if let Limits::Cone(cone) = block.limits
+        let values =
+            block.layout().stored_multipliers(&model.numbers(&value.to_expr(), block.layout().shape())?);
+        if let Some(cone) = block.limits.cone()
             && (constraint.side != Some(Side::Cone)
                 || !values.chunks(cone.dimension()).all(|lambda| cone.holds(Space::Dual, lambda)))
         {
@@ -66,18 +67,29 @@ impl Multipliers {
     /// If the constraint is another problem's.
     #[track_caller]
     pub fn get(&self, constraint: Constraint) -> Result<DVector<f64>> {
-        let (_, span) = self.problem.model().locate(constraint.target)?;
+        let (block, span) = self.problem.model().locate(constraint.target)?;
         let value = |index: usize| match constraint.side {
             Some(Side::Lower) => self.lower[index],
             Some(Side::Upper) => self.upper[index],
             Some(Side::Cone) => -self.net(index),
             None => self.net(index),
         };
-        Ok(DVector::from_iterator(span.len(), span.map(value)))
+        Ok(block.layout().written_multipliers(span.map(value).collect()).into())
+    }
+
+    /// The same in the constraint's own shape: for `X ⪰ 0`, a symmetric matrix.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's.
+    #[track_caller]
+    pub fn get_matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
+        let (rows, columns) = self.problem.model().locate(constraint.target)?.0.layout().shape().pair();
+        Ok(DMatrix::from_column_slice(rows, columns, self.get(constraint)?.as_slice()))
     }
 
     /// For every scalar constraint, in the order of [`Problem::constraint_names`], the multiplier of
-    /// its upper side less that of its lower. It is negative where a `>=` binds.
+    /// its upper side less that of its lower. It is negative where a `>=` binds. A cone has minus its
+    /// multiplier here, in the coordinates that `docs/atoms.md` gives.
     pub fn of_constraints(&self) -> impl ExactSizeIterator<Item = f64> {
         (self.problem.model().columns()..self.lower.len()).map(|index| self.net(index))
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::expr::{Selection, Shape};
+use crate::linalg::packed::unpacked_place;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
@@ -14,6 +15,8 @@ pub(crate) struct Name {
 enum EntryNames {
     /// `text[i]` or `text[i,j]`.
     Indexed,
+    /// `text[i,j]` over the lower triangle, row by row, of a symmetric matrix of this order.
+    Symmetric(usize),
     /// Each entry has its own, as in a file.
     Listed(Arc<[String]>),
     /// Some entries of another name, each followed by a suffix.
@@ -25,6 +28,15 @@ impl Name {
         Self { text: text.into(), entries: EntryNames::Indexed }
     }
 
+    pub(crate) fn symmetric(text: impl Into<String>, order: usize) -> Self {
+        Self { text: text.into(), entries: EntryNames::Symmetric(order) }
+    }
+
+    /// The order of the symmetric matrix whose triangle the entries are, if they are one.
+    pub(crate) fn symmetric_order(&self) -> Option<usize> {
+        if let EntryNames::Symmetric(order) = self.entries { Some(order) } else { None }
+    }
+
     pub(crate) fn listed(text: &str, entries: Vec<String>) -> Self {
         Self { text: text.into(), entries: EntryNames::Listed(entries.into()) }
     }
@@ -34,8 +46,8 @@ impl Name {
         let is_whole = *selection == Selection::all(shape.len());
         let renamed = Self { text: format!("{}{suffix}", self.text), entries: self.entries.clone() };
         let (whole, suffix) = match self.entries {
-            EntryNames::Indexed if is_whole => return renamed,
-            EntryNames::Indexed => (renamed.clone(), ""),
+            EntryNames::Indexed | EntryNames::Symmetric(_) if is_whole => return renamed,
+            EntryNames::Indexed | EntryNames::Symmetric(_) => (renamed.clone(), ""),
             _ => (self.clone(), suffix),
         };
         let text =
@@ -45,6 +57,10 @@ impl Name {
 
     pub(crate) fn entry(&self, shape: Shape, index: usize) -> String {
         match &self.entries {
+            EntryNames::Symmetric(_) => {
+                let (i, j) = unpacked_place(index);
+                format!("{}[{i},{j}]", self.text)
+            }
             EntryNames::Listed(names) => names[index].clone(),
             EntryNames::Part(part) => {
                 let (whole, shape, selection, suffix) = &**part;

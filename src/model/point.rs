@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::expr::{Shape, ToExpr};
-use super::{FeatureVector, Model, Problem, Value, Variable};
+use super::{Expander, Expr, FeatureVector, Model, Problem, Value, Variable};
 use crate::error::{ModelFault, Result};
 use crate::kernel::{Expansion, Kernel};
 
@@ -42,7 +42,8 @@ impl Point {
         Ok(point)
     }
 
-    /// The same point, but for one variable. A scalar is broadcast.
+    /// The same point, but for one variable. A scalar is broadcast, and for a symmetric variable the lower
+    /// triangle is read.
     ///
     /// # Errors
     /// If the variable is another problem's, or the value has another shape or is not finite.
@@ -50,7 +51,9 @@ impl Point {
     pub fn with<V>(mut self, variable: Variable<V>, value: impl ToExpr) -> Result<Self> {
         let model = self.problem.checked()?;
         let span = model.variable(variable.key)?.span();
-        self.columns[span].copy_from_slice(&model.numbers(&value.to_expr(), variable.shape)?);
+        let written = Expr::dense(model.numbers(&value.to_expr(), variable.shape)?, variable.shape);
+        let stored = Expander::new(model).values(&variable.stored_part(&written))?;
+        self.columns[span].copy_from_slice(&stored);
         Ok(self)
     }
 
@@ -74,8 +77,8 @@ impl Point {
     /// If the variable is another problem's.
     #[track_caller]
     pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
-        let span = self.problem.model().variable(variable.key)?.span();
-        Ok(V::from_entries(variable.shape(), &self.columns[span]))
+        let block = self.problem.model().variable(variable.key)?;
+        Ok(V::from_entries(variable.shape(), &block.layout().spread(&self.columns[block.span()])))
     }
 
     /// The value of a feature vector, as a function that can be evaluated on new points.

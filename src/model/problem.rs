@@ -55,9 +55,16 @@ impl Problem {
         self.add_variable(Name::new(name), Shape::new(rows, columns))
     }
 
+    /// Adds a symmetric matrix of variables. Its unknowns are the entries of its lower triangle, row by row.
+    #[track_caller]
+    pub fn symmetric(&mut self, name: impl Into<String>, order: usize) -> Variable<DMatrix<f64>> {
+        self.add_variable(Name::symmetric(name, order), Shape::new(order, order))
+    }
+
     /// Keeps a variable within `lower` and `upper`, in place of any earlier bounds.
     ///
-    /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries.
+    /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries. For a
+    /// symmetric variable, their lower triangles are read.
     #[track_caller]
     pub fn set_bounds<V>(
         &mut self,
@@ -65,8 +72,13 @@ impl Problem {
         lower: impl ToExpr,
         upper: impl ToExpr,
     ) -> Constraint {
-        let Relation { body, limits } = Relation::between(lower, variable, upper);
-        let fits = body.broadcast(variable.shape).check().and(self.0.variable(variable.key).map(drop));
+        let (lower, upper, stored) = (
+            variable.stored_part(&lower.to_expr()),
+            variable.stored_part(&upper.to_expr()),
+            variable.stored(),
+        );
+        let Relation { body, limits } = Relation::between(lower, &stored, upper);
+        let fits = body.broadcast(stored.dimensions()).check().and(self.0.variable(variable.key).map(drop));
         if self.accept(fits) {
             self.edit().variables[variable.key.index].limits = limits;
         }
@@ -151,7 +163,7 @@ impl Problem {
     /// The first variable of this name. Its value comes back as a vector of all its entries.
     pub fn find_variable(&self, name: &str) -> Option<Variable> {
         let block = self.0.variables.iter().find(|block| block.name.text == name)?;
-        Some(Variable::new(block.key, block.body.dimensions()))
+        Some(Variable::new(block.key, &block.name, block.body.dimensions()))
     }
 
     /// The first constraint of this name.
@@ -185,9 +197,9 @@ impl Problem {
     #[track_caller]
     pub(crate) fn add_variable<V>(&mut self, name: Name, shape: Shape) -> Variable<V> {
         let (key, start) = (Key::new(self.0.variables.len()), self.0.ordinary_columns());
-        let variable = Variable::new(key, shape);
-        let body = variable.to_expr();
-        if self.accept(body.check().and(room_for(start, &body))) {
+        let variable = Variable::new(key, &name, shape);
+        let body = variable.stored();
+        if self.accept(variable.to_expr().check().and(room_for(start, &body))) {
             self.edit().variables.push(Block { key, name, start, body, limits: Limits::None });
         }
         variable

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::expr::{Expr, Shape};
-use super::{Constraint, Expander, Key, Name, Side, Sign, Target};
+use super::{Constraint, Expander, Key, Membership, Name, Side, Sign, Target};
 use crate::cone::Cone;
 use crate::error::{Error, ModelFault, Result};
+use crate::function::Smooth;
 use crate::kernel::Gram;
 
 /// Whether the objective is minimised or maximised.
@@ -34,6 +35,8 @@ pub(crate) struct Model {
     pub(crate) constraints: Vec<Block>,
     pub(crate) parameters: Vec<ParameterData>,
     pub(crate) features: Vec<FeatureData>,
+    /// Only a conic form has any.
+    pub(crate) epigraphs: Vec<Epigraph>,
     pub(crate) objective: Expr,
     pub(crate) sense: Sense,
     /// The first mistake made in building.
@@ -60,7 +63,7 @@ pub(crate) enum Limits {
     Equal(Expr),
     Between(Expr, Expr),
     /// The body fills one copy of the cone after another.
-    Cone(Cone),
+    Cone(Arc<Membership>),
 }
 
 #[derive(Clone)]
@@ -79,7 +82,22 @@ pub(crate) struct FeatureData {
     pub(crate) gram: Gram,
 }
 
+/// A term `weight·function(u)` of a row, where `u` is a run of columns.
+#[derive(Clone)]
+pub(crate) struct Epigraph {
+    pub(crate) row: usize,
+    pub(crate) first_column: usize,
+    pub(crate) function: Arc<Smooth>,
+    pub(crate) weight: f64,
+    /// A value of `u` in the function's domain.
+    pub(crate) start: Vec<f64>,
+}
+
 impl Limits {
+    pub(crate) fn cone(&self) -> Option<Cone> {
+        if let Self::Cone(set) = self { Some(set.cone) } else { None }
+    }
+
     pub(crate) fn lower(&self) -> Option<&Expr> {
         match self {
             Self::Lower(limit) | Self::Equal(limit) | Self::Between(limit, _) => Some(limit),

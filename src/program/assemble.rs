@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::{Qp, Squares};
-use crate::cone::Cone;
+
 use crate::error::{Result, within_limit};
 use crate::linalg::vector::dot;
 use crate::linalg::{LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Sparse, Symmetric, Triplet};
@@ -143,14 +143,17 @@ impl Quadratic {
         }
     }
 
-    /// The program with this objective and the given constraints.
-    pub(super) fn subject_to(
-        self,
-        matrix: Sparse,
-        lower: Vec<f64>,
-        upper: Vec<f64>,
-        cones: Vec<(usize, Cone)>,
-    ) -> Qp {
+    /// The program with this objective and no constraint.
+    pub(super) fn unconstrained(self) -> Qp {
+        let order = self.linear.len();
+        let (lower, upper) = (vec![f64::NEG_INFINITY; order], vec![f64::INFINITY; order]);
+        let (matrix, cones, smooth) = (Sparse::zeros(0, order), Vec::new(), Vec::new());
+        let (hessian, linear, constant) = self.finish();
+        Qp { hessian, linear, constant, matrix, lower, upper, cones, smooth }
+    }
+
+    /// The Hessian, the linear term and the constant.
+    pub(super) fn finish(self) -> (Symmetric, Vec<f64>, f64) {
         let order = self.linear.len();
         let hessian = match self.dense {
             None => Symmetric::Sparse(Sparse::from_triplets(order, order, &self.triplets)),
@@ -159,7 +162,7 @@ impl Quadratic {
                 Symmetric::Dense(dense)
             }
         };
-        Qp { hessian, linear: self.linear, constant: self.constant, matrix, lower, upper, cones }
+        (hessian, self.linear, self.constant)
     }
 }
 

@@ -31,10 +31,11 @@ pub(crate) fn least_violation(qp: &Qp) -> Qp {
         lower: widen(&qp.lower, 0.0),
         upper: widen(&qp.upper, f64::INFINITY),
         cones: qp.cones.clone(),
+        smooth: qp.smooth.clone(),
     }
 }
 
-/// Minimises `qᵀd` over the directions in the unit box that meet no limit and no curvature. If that
+/// Minimises `qᵀd` over the directions in the unit box that meet no limit and no curvature, and move no function's arguments. If that
 /// is negative, `d` is an improving ray of `qp`.
 pub(crate) fn steepest_recession(qp: &Qp) -> Qp {
     let (n, m) = (qp.columns(), qp.rows());
@@ -48,7 +49,9 @@ pub(crate) fn steepest_recession(qp: &Qp) -> Qp {
     }
     let limits = |sign: f64| {
         let reach = |k: usize| qp.clip_direction(k, if k < n { sign } else { sign * f64::INFINITY });
-        (0..n + m).map(reach).chain(std::iter::repeat_n(0.0, n)).collect()
+        let mut limits: Vec<f64> = (0..n + m).map(reach).chain(std::iter::repeat_n(0.0, n)).collect();
+        qp.smooth.iter().for_each(|term| limits[term.columns.clone()].fill(0.0));
+        limits
     };
     let linear = qp.linear.clone();
     Qp {
@@ -59,5 +62,6 @@ pub(crate) fn steepest_recession(qp: &Qp) -> Qp {
         lower: limits(-1.0),
         upper: limits(1.0),
         cones: qp.cones.clone(),
+        smooth: Vec::new(),
     }
 }

@@ -10,6 +10,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cure::cure;
 use super::squares::{as_norm, as_squares};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
@@ -154,7 +155,7 @@ impl Converter {
                 let what = format!("the norm of a feature vector in {}", self.place);
                 return Err(Error::Unsupported { what, advice: "it may only be a term of the objective" });
             }
-            _ => return Err(self.refuse(node, "multiplies two expressions with variables; write it with `square`, `quad_form` or `geo_mean`".into())),
+            _ => return Err(self.refuse(node, "multiplies two expressions with variables".into())),
         };
         if weights.iter().any(|weight| weight.value * curvature < 0.0) {
             let (is, wanted) = if curvature > 0.0 { ("convex", "concave") } else { ("concave", "convex") };
@@ -182,6 +183,7 @@ impl Converter {
         let convert = |(k, operand)| self.convert_operand(operand, atom.trend(k), curvature);
         let affine: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Result<_>>()?;
         let form = atom.conic_form(&mut self.problem, &affine);
+        form.check()?;
         let form = self.convert(&form, Need::Curved(curvature), in_objective)?;
         self.forms.insert(key, form.clone());
         Ok(form)
@@ -253,6 +255,7 @@ impl Converter {
 
     fn refuse(&self, node: &Expr, rule: String) -> Error {
         let expression = Printer::new(self.problem.model()).expr(node);
+        let rule = cure(node).map_or(rule.clone(), |cure| format!("{rule}; try {cure}"));
         Error::Composition { part: self.place.clone(), expression, rule }
     }
 }

@@ -61,15 +61,10 @@ pub(crate) fn flatten(program: &Program) -> Result<(Qp, Lifted)> {
             .collect()
     };
     let matrix = Sparse::from_triplets(m + lifted.len(), n + lifted.len(), &triplets);
-    Ok((
-        objective.subject_to(
-            matrix,
-            widen(&qp.lower, f64::NEG_INFINITY),
-            widen(&qp.upper, f64::INFINITY),
-            qp.cones.clone(),
-        ),
-        way_back,
-    ))
+    let (lower, upper) = (widen(&qp.lower, f64::NEG_INFINITY), widen(&qp.upper, f64::INFINITY));
+    let ((hessian, linear, constant), cones, smooth) =
+        (objective.finish(), qp.cones.clone(), qp.smooth.clone());
+    Ok((Qp { hessian, linear, constant, matrix, lower, upper, cones, smooth }, way_back))
 }
 
 impl Reduction for Lifted {

@@ -1,12 +1,12 @@
 //! From a model to numbers, with the test of convexity.
 
 use super::assemble::{Quadratic, is_dense};
-use super::{FeatureColumns, Program, Squares};
+use super::{FeatureColumns, Program, SmoothRow, Squares};
 use crate::error::{Error, ModelFault, Result};
 use crate::linalg::vector::{Total, all_finite};
 use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Limits, Model, Sense, Terms, Weight};
+use crate::model::{Expander, Expr, Model, Sense, Terms, Weight};
 
 /// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
 pub(crate) struct Lowered {
@@ -32,7 +32,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
             let what = format!("the nonlinear constraint `{}`, in a dual or a file,", block.name.text);
             return Err(Error::Unsupported { what, advice: "those take linear and quadratic programs" });
         }
-        if let Limits::Cone(cone) = block.limits {
+        if let Some(cone) = block.limits.cone() {
             lowered.program.qp.cones.extend(block.span().step_by(cone.dimension()).map(|row| (row, cone)));
         }
         let known = terms.linear.len();
@@ -53,6 +53,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     }
     let qp = &mut lowered.program.qp;
     (qp.lower, qp.upper) = (lower, upper);
+    qp.smooth = model.epigraphs.iter().map(SmoothRow::from).collect();
     qp.matrix = Sparse::from_triplets(model.rows(), model.columns(), &terms.linear);
     if !all_finite(qp.matrix.values()) {
         return Err(Error::Overflow { what: "a constraint's coefficient".into() });
@@ -88,12 +89,7 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
     }
 
     let Builder { quadratic, squares, features, evidently_convex, indefinite_kernel, .. } = builder;
-    let qp = quadratic.subject_to(
-        Sparse::zeros(0, n),
-        vec![f64::NEG_INFINITY; n],
-        vec![f64::INFINITY; n],
-        Vec::new(),
-    );
+    let qp = quadratic.unconstrained();
     let numbers =
         [&qp.linear[..], &[qp.constant], squares.forms.values(), &squares.offsets, &squares.weights];
     if !(numbers.into_iter().all(all_finite)
@@ -214,8 +210,7 @@ impl Lowered {
             total.add_squares(squares, &(0..squares.weights.len()).collect::<Vec<_>>())?;
             let forms = Sparse::zeros(program.qp.columns(), 0);
             program.squares = Squares { forms, offsets: Vec::new(), weights: Vec::new() };
-            program.qp =
-                total.subject_to(program.qp.matrix, program.qp.lower, program.qp.upper, program.qp.cones);
+            (program.qp.hessian, program.qp.linear, program.qp.constant) = total.finish();
             verdict = semidefinite(&program.qp.hessian, threads)?;
         }
         match verdict {

@@ -6,10 +6,12 @@
 mod assemble;
 pub(crate) mod auxiliary;
 mod conic_form;
+mod cure;
 mod flatten;
 mod lower;
 mod presolve;
 mod scaling;
+mod smooth;
 mod squares;
 
 use std::ops::Range;
@@ -17,6 +19,8 @@ use std::ops::Range;
 pub(crate) use conic_form::conic_form;
 pub(crate) use flatten::flatten;
 pub(crate) use lower::{lower, lower_objective, symmetric_part};
+
+pub(crate) use smooth::SmoothRow;
 
 use crate::cone::Cone;
 use crate::error::Result;
@@ -37,6 +41,7 @@ pub(crate) struct Qp {
     pub(crate) upper: Vec<f64>,
     /// Each cone with its first row, in order.
     pub(crate) cones: Vec<(usize, Cone)>,
+    pub(crate) smooth: Vec<SmoothRow>,
 }
 
 /// A problem as it was stated, as a minimisation: a [`Qp`], plus the terms of the objective that

@@ -59,6 +59,7 @@ pub(super) fn trim(qp: Qp) -> (Qp, Trimmed) {
         lower: limits(&qp.lower),
         upper: limits(&qp.upper),
         cones: qp.cones.iter().map(|&(row, cone)| (kept_rows.partition_point(|&i| i < row), cone)).collect(),
+        smooth: qp.smooth.iter().map(|term| term.renumbered(&kept_rows, &kept_columns)).collect(),
     };
     let (mut hessian, mut matrix) = (Sparse::zeros(n, 0), Sparse::zeros(m, 0));
     let mut column = Vec::new();

@@ -46,6 +46,7 @@ pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     scaling.columns.iter_mut().chain(&mut scaling.rows).for_each(|factor| *factor = power_of_two(*factor));
 
     qp.matrix.scale(&scaling.rows, &scaling.columns);
+    qp.smooth.iter_mut().for_each(|term| term.scale(&scaling.rows, &scaling.columns));
     qp.hessian.scale(scaling.objective, &scaling.columns);
     qp.linear.iter_mut().zip(&scaling.columns).for_each(|(q, column)| *q *= scaling.objective * column);
     qp.constant *= scaling.objective;

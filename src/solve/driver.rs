@@ -10,7 +10,7 @@ use super::route::{Ray, Route};
 use super::watch::Watch;
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
-use crate::method::{Aim, Breakdown, InteriorPoint, Progress, Strategy};
+use crate::method::{Aim, InteriorPoint, Progress, Strategy};
 use crate::program::{Candidate, Qp, auxiliary};
 use crate::status::Status;
 
@@ -60,8 +60,9 @@ impl End {
 
 pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict> {
     let qp = route.qp();
-    let origin =
+    let mut origin =
         Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), y: vec![0.0; qp.lower.len()] };
+    qp.smooth.iter().for_each(|term| term.write_start(&mut origin.x));
     let method = InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads)?;
     let mut run =
         Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY };
@@ -87,7 +88,7 @@ struct Run<'a, 'b> {
 
 impl Run<'_, '_> {
     fn try_everything(&mut self) -> Result<End> {
-        let start = self.method.restart(Strategy::FIRST);
+        let start = self.method.restart(Strategy::FIRST)?;
         let mut end = self.iterate(start, FIRST_PATIENCE)?;
         if end.is_open()
             && let Some(found) = self.search_for_rays()?
@@ -95,20 +96,20 @@ impl Run<'_, '_> {
             return Ok(found);
         }
         if matches!(end, End::Stalled) {
-            end = self.iterate(Ok(self.method.progress()), LATER_PATIENCE)?;
+            end = self.iterate(Some(self.method.progress()), LATER_PATIENCE)?;
         }
         for strategy in Strategy::FALLBACKS {
             if end.is_open() {
-                let start = self.method.restart(strategy);
+                let start = self.method.restart(strategy)?;
                 end = self.iterate(start, LATER_PATIENCE)?;
             }
         }
         Ok(end)
     }
 
-    fn iterate(&mut self, mut state: Result<Progress, Breakdown>, patience: usize) -> Result<End> {
+    fn iterate(&mut self, mut state: Option<Progress>, patience: usize) -> Result<End> {
         let mut watch = Watch::new(patience);
-        while let Ok(progress) = state {
+        while let Some(progress) = state {
             if let Some(end) = self.examine(&progress)? {
                 return Ok(end);
             }
@@ -118,7 +119,7 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(End::Stopped(reason));
             }
-            state = self.method.step(Aim::Optimum);
+            state = self.method.step(Aim::Optimum)?;
         }
         Ok(End::BrokeDown)
     }
@@ -147,9 +148,9 @@ impl Run<'_, '_> {
         let n = self.current.x.len();
         let mut ray = None;
         if progress.farkas_error < RAY_SUSPICION {
-            ray = route.try_multipliers(&self.current.y[n..])?;
+            ray = route.try_multipliers(&self.current.y[n..], &self.current.x)?;
             if ray.is_none() {
-                ray = route.try_multipliers(&self.method.last_direction().y[n..])?;
+                ray = route.try_multipliers(&self.method.last_direction().y[n..], &self.current.x)?;
             }
         }
         if ray.is_none() && progress.improving_error < RAY_SUSPICION {
@@ -164,11 +165,15 @@ impl Run<'_, '_> {
     /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap.
     /// Centring recovers most of those digits. The solution is replaced only by one that passes too.
     fn centred(&mut self, mut solution: Solution) -> Result<Solution> {
-        let steps = if self.route.qp().cones.is_empty() { 0 } else { MAX_CENTRING_STEPS };
+        let steps = if self.route.qp().cones.is_empty() && self.route.qp().smooth.is_empty() {
+            0
+        } else {
+            MAX_CENTRING_STEPS
+        };
         let mut aim = Aim::Centre;
         for _ in 0..steps {
             let before = self.current.clone();
-            if self.budget.spend().is_some() || self.method.step(aim).is_err() {
+            if self.budget.spend().is_some() || self.method.step(aim)?.is_none() {
                 break;
             }
             self.method.write_point(&mut self.current);
@@ -195,7 +200,9 @@ impl Run<'_, '_> {
 
     fn search_for_rays(&mut self) -> Result<Option<End>> {
         let route = self.route;
-        let farkas = |found: &Candidate| route.try_multipliers(&found.y[found.x.len()..]);
+        let farkas = |found: &Candidate| {
+            route.try_multipliers(&found.y[found.x.len()..], &found.x[..route.qp().columns()])
+        };
         if let Some(end) = self.solve_auxiliary(&auxiliary::least_violation(route.qp()), farkas)? {
             return Ok(Some(end));
         }
@@ -213,9 +220,9 @@ impl Run<'_, '_> {
         let Ok(mut method) = InteriorPoint::new(qp, AUXILIARY_TOLERANCE, self.budget.settings.threads) else {
             return Ok(None);
         };
-        let (mut state, mut watch) = (method.restart(Strategy::FIRST), Watch::new(FIRST_PATIENCE));
+        let (mut state, mut watch) = (method.restart(Strategy::FIRST)?, Watch::new(FIRST_PATIENCE));
         let mut found = Candidate::default();
-        while let Ok(progress) = state {
+        while let Some(progress) = state {
             if progress.gap < 0.5 * progress.objective.abs() && progress.error(1.0) < RAY_SUSPICION {
                 method.write_point(&mut found);
                 if let Some(ray) = try_ray(&found)? {
@@ -228,7 +235,7 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(Some(End::Stopped(reason)));
             }
-            state = method.step(Aim::Optimum);
+            state = method.step(Aim::Optimum)?;
         }
         Ok(None)
     }

@@ -186,6 +186,15 @@ impl Solution {
         self.multipliers.get(constraint)
     }
 
+    /// The same in the constraint's own shape: for `X ⪰ 0`, a symmetric matrix.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's.
+    #[track_caller]
+    pub fn multiplier_matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
+        self.multipliers.get_matrix(constraint)
+    }
+
     /// The values of all the variables.
     pub fn point(&self) -> &Point {
         &self.point

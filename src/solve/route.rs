@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
 use crate::model::Problem;
-use crate::program::{Candidate, Kind, Program, Qp, Reduced, Reduction, lower};
+use crate::program::{Candidate, Kind, Program, Qp, Reduced, Reduction, SmoothRow, lower};
 
 /// A computed ray has noise where it should be zero, and an equation made of noise alone does not
 /// cancel. So entries below each of these shares of the largest are dropped in turn.
@@ -73,25 +73,34 @@ impl<'a> Route<'a> {
         Ok(Solution::new(self.problem, candidate, measures, statistics))
     }
 
-    /// Tries the row multipliers of the reduced program as a Farkas ray of it.
-    pub(super) fn try_multipliers(&self, rows: &[f64]) -> Result<Option<Ray>> {
-        let qp = self.qp();
-        self.try_cleaned(rows, |rows| {
-            let mut y = [&vec![0.0; qp.columns()], rows].concat();
+    /// Tries row multipliers of the reduced program as a Farkas ray of it, with its functions' tangents at `x`.
+    pub(super) fn try_multipliers(&self, rows: &[f64], x: &[f64]) -> Result<Option<Ray>> {
+        let (qp, zeros) = (self.qp(), vec![0.0; self.qp().columns()]);
+        let anchor = (!qp.smooth.is_empty())
+            .then(|| self.restore(Candidate { x: x.to_vec(), y: vec![0.0; qp.lower.len()] }, Kind::Point).x);
+        let Some(linear) = self.stated.linearised(&anchor.unwrap_or_default())? else { return Ok(None) };
+        self.try_cleaned(rows, &linear, |rows| {
+            let mut y = [&zeros, rows].concat();
             complete_farkas_ray(qp, &mut y);
-            Candidate { x: vec![0.0; qp.columns()], y }
+            Candidate { x: zeros.clone(), y }
         })
     }
 
     /// Tries a direction as an improving ray of the reduced program.
     pub(super) fn try_direction(&self, direction: &[f64]) -> Result<Option<Ray>> {
         let qp = self.qp();
-        let inside: Vec<f64> =
+        let mut inside: Vec<f64> =
             direction.iter().enumerate().map(|(j, &step)| qp.clip_direction(j, step)).collect();
-        self.try_cleaned(&inside, |x| Candidate { x: x.to_vec(), y: vec![0.0; qp.lower.len()] })
+        qp.smooth.iter().for_each(|term| inside[term.columns.clone()].fill(0.0));
+        self.try_cleaned(&inside, &self.stated, |x| Candidate { x: x.to_vec(), y: vec![0.0; qp.lower.len()] })
     }
 
-    fn try_cleaned(&self, ray: &[f64], complete: impl Fn(&[f64]) -> Candidate) -> Result<Option<Ray>> {
+    fn try_cleaned(
+        &self,
+        ray: &[f64],
+        stated: &Program,
+        complete: impl Fn(&[f64]) -> Candidate,
+    ) -> Result<Option<Ray>> {
         let (size, mut tried) = (norm_inf(ray), Vec::new());
         for level in NOISE_LEVELS {
             let cleaned: Vec<f64> = ray
@@ -102,8 +111,12 @@ impl<'a> Route<'a> {
                 continue;
             }
             let Candidate { mut x, mut y } = self.restore(complete(&cleaned), Kind::Ray);
-            complete_farkas_ray(&self.stated.qp, &mut y);
-            if is_farkas_ray(&self.stated, &y)? {
+            complete_farkas_ray(&stated.qp, &mut y);
+            if !self.stated.qp.smooth.is_empty() {
+                self.stated.qp.smooth.iter().for_each(|term| balance_arguments(&stated.qp, term, &mut y));
+                complete_farkas_ray(&stated.qp, &mut y);
+            }
+            if stated.qp.smooth.is_empty() && is_farkas_ray(stated, &y)? {
                 return Ok(Some(Ray::Farkas(y)));
             }
             x.iter_mut().enumerate().for_each(|(j, step)| *step = self.stated.qp.clip_direction(j, *step));
@@ -129,4 +142,14 @@ fn complete_farkas_ray(qp: &Qp, y: &mut [f64]) {
     let n = qp.columns();
     (n..y.len()).for_each(|k| y[k] = qp.clip_multiplier(k, y[k]));
     (0..n).for_each(|j| y[j] = qp.clip_multiplier(j, -qp.matrix.column_dot(j, &y[n..])));
+}
+
+/// Lets the row that defines each of a function's arguments cancel what the argument's bounds cannot.
+fn balance_arguments(linear: &Qp, term: &SmoothRow, y: &mut [f64]) {
+    let n = linear.columns();
+    for j in term.columns.clone() {
+        if let Some((i, value)) = linear.matrix.column(j).find(|entry| entry.0 != term.row) {
+            y[n + i] = -(y[j] + linear.matrix.get(term.row, j) * y[n + term.row]) / value;
+        }
+    }
 }

@@ -79,6 +79,7 @@ impl InteriorPoint<'_> {
         // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
         let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else { 3.0 };
         let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
+        let target = target.max(mu.min(self.least_gap() / degree));
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
         let is_feasible = progress.primal_residual.max(progress.dual_residual) <= self.tolerance;
@@ -137,7 +138,10 @@ impl InteriorPoint<'_> {
             room(Space::Dual, &self.point.z, &direction.z),
         );
         let is_curved = !self.sides.cones.is_empty() && self.qp.hessian.stored() > 0;
-        let is_tied = self.strategy.equal_steps || is_curved || !self.sides.is_symmetric();
+        let is_tied = self.strategy.equal_steps
+            || is_curved
+            || !self.sides.smooth.is_empty()
+            || !self.sides.is_symmetric();
         if is_tied { (primal.min(dual), primal.min(dual)) } else { (primal, dual) }
     }
 }

@@ -5,6 +5,7 @@
 
 mod direction;
 mod newton;
+mod nonlinear;
 mod regularisation;
 mod sides;
 mod start;
@@ -17,7 +18,6 @@ use sides::Sides;
 pub(crate) use state::Progress;
 use state::{Iterate, Residuals};
 
-use super::Breakdown;
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::linalg::vector::{abs_dot, all_finite};
@@ -99,20 +99,26 @@ impl<'a> InteriorPoint<'a> {
         })
     }
 
-    /// Goes to the starting point.
-    pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Progress, Breakdown> {
+    /// Goes to the starting point. Here and in [`Self::step`], `None` means that the method can go no further,
+    /// and an error is the fault of one of the user's functions.
+    pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Option<Progress>> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
-        self.start()?;
-        self.assess()
+        if self.start()? { self.assess(f64::INFINITY) } else { Ok(None) }
     }
 
-    pub(crate) fn step(&mut self, aim: Aim) -> Result<Progress, Breakdown> {
+    pub(crate) fn step(&mut self, aim: Aim) -> Result<Option<Progress>> {
         self.newton.scale_cones_at(&self.sides, &self.point);
-        self.find_usable_direction(aim)?;
+        if !self.find_usable_direction(aim) {
+            return Ok(None);
+        }
         self.adapt_regularisation();
-        let lengths = self.confirmed(self.step_lengths())?;
+        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(None) };
+        if !self.sides.smooth.is_empty() {
+            let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
+            lengths = (length, length);
+        }
         self.point.advance(self.qp.columns(), lengths, &self.direction);
-        self.assess()
+        self.assess(self.curvature())
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -133,16 +139,17 @@ impl<'a> InteriorPoint<'a> {
         Candidate { x: self.direction.xy[..self.qp.columns()].to_vec(), y }
     }
 
-    fn find_usable_direction(&mut self, aim: Aim) -> Result<(), Breakdown> {
+    fn find_usable_direction(&mut self, aim: Aim) -> bool {
         let mut retries = 0..=MAX_RETRIES;
         loop {
             let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
             let error = factored.map_or(f64::INFINITY, |()| self.find_direction(aim));
             if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
-                return Ok(());
+                return true;
             }
             if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
-                self.regularisation.raise(retries.next().ok_or(Breakdown)? >= TILTED_RETRIES);
+                let Some(retry) = retries.next() else { return false };
+                self.regularisation.raise(retry >= TILTED_RETRIES);
             }
         }
     }
@@ -159,14 +166,14 @@ impl<'a> InteriorPoint<'a> {
     }
 
     /// Shortens the steps until the cones agree that they end inside.
-    fn confirmed(&self, (primal, dual): (f64, f64)) -> Result<(f64, f64), Breakdown> {
+    fn confirmed(&self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
         let ends_inside = |&(primal, dual): &(f64, f64)| {
             self.sides.cones.iter().all(|(cone, span)| {
                 let ((s, z), (ds, dz)) = (self.point.sides(span), self.direction.sides(span));
                 cone.confirms(s, primal, ds) && cone.confirms(z, dual, dz)
             })
         };
-        RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside).ok_or(Breakdown)
+        RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside)
     }
 
     fn adapt_regularisation(&mut self) {
@@ -180,9 +187,13 @@ impl<'a> InteriorPoint<'a> {
         self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }
 
-    fn assess(&mut self) -> Result<Progress, Breakdown> {
-        self.progress = self.residuals.update(self.qp, &self.sides, &self.point);
+    fn assess(&mut self, decrement: f64) -> Result<Option<Progress>> {
+        self.linearise()?;
+        let progress =
+            self.residuals.update(self.qp, &self.sides, &self.point, &self.newton.kkt.blocks.tangents);
+        self.progress =
+            Progress { decrement: if self.sides.smooth.is_empty() { 0.0 } else { decrement }, ..progress };
         let is_finite = all_finite(&self.residuals.equations) && self.progress.gap.is_finite();
-        if is_finite { Ok(self.progress) } else { Err(Breakdown) }
+        Ok(is_finite.then_some(self.progress))
     }
 }

@@ -67,11 +67,12 @@ impl<'a> Newton<'a> {
             *inverse = z.recip();
             *w = (s * *inverse + by.dual).recip();
         }
-        self.factor(sides, by)
+        self.weigh(sides, by);
+        self.kkt.factor(by.inflation)
     }
 
-    /// Factors with the present [`Self::weights`].
-    pub(super) fn factor(&mut self, sides: &Sides, by: Regularisation) -> Result<(), ZeroPivot> {
+    /// Fills the diagonal from the present [`Self::weights`].
+    pub(super) fn weigh(&mut self, sides: &Sides, by: Regularisation) {
         let diagonal = &mut self.kkt.diagonal;
         diagonal[..self.qp.columns()].fill(by.primal);
         diagonal[self.qp.columns()..].fill(0.0);
@@ -79,7 +80,6 @@ impl<'a> Newton<'a> {
         sides.inequalities.iter().for_each(|&k| diagonal[k] = -diagonal[k].max(f64::MIN_POSITIVE).recip());
         sides.equalities.iter().for_each(|&k| diagonal[k] = -by.dual);
         self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
-        self.kkt.factor(by.inflation)
     }
 
     /// The direction that removes the residuals and changes `s∘z` by `change`. Returns the error of

@@ -15,6 +15,8 @@ pub(super) struct Sides {
     pub(super) scalars: usize,
     /// Each cone with its sides.
     pub(super) cones: Vec<(Cone, Range<usize>)>,
+    /// The side of each row that holds a function.
+    pub(super) smooth: Vec<usize>,
     /// `sᵀz/μ` on the central path.
     pub(super) degree: usize,
     /// Indices into `v` of the rows that are equalities, and of those with scalar sides.
@@ -33,6 +35,12 @@ impl Sides {
                 (0..total).filter(|&k| limits[k].is_finite() && !has_apex(k)).map(|k| (k, sign, limits[k])),
             );
         }
+        let uppers = list.partition_point(|side| side.1 > 0.0);
+        let smooth = qp
+            .smooth
+            .iter()
+            .map(|term| uppers + list[uppers..].partition_point(|side| side.0 < n + term.row))
+            .collect();
         let (scalars, mut cones) = (list.len(), Vec::new());
         for (cone, span) in qp.cone_spans() {
             cones.push((cone, list.len()..list.len() + span.len()));
@@ -41,7 +49,7 @@ impl Sides {
         let (index, (sign, limit)) =
             list.into_iter().map(|(k, sign, limit)| (k as u32, (sign, limit))).unzip();
         let degree = scalars + cones.iter().map(|(cone, _)| cone.degree()).sum::<usize>();
-        Self { index, sign, limit, scalars, cones, degree, equalities, inequalities }
+        Self { index, sign, limit, scalars, cones, smooth, degree, equalities, inequalities }
     }
 
     pub(super) fn len(&self) -> usize {

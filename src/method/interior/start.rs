@@ -1,11 +1,12 @@
 //! The starting point: least-squares estimates, shifted inside as Mehrotra (1992) does.
 
+use super::InteriorPoint;
 use super::regularisation::Regularisation;
 use super::sides::Sides;
-use super::{Breakdown, InteriorPoint};
 use crate::cone::Space;
+use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
-use crate::method::kkt::Accuracy;
+use crate::method::kkt::{Accuracy, Tangent};
 
 /// The estimates are rough, so their system is regularised enough to be safe and hardly refined.
 const REGULARISATION: f64 = 1e-6;
@@ -24,41 +25,78 @@ const LEAST_CONIC_SHIFT: f64 = 1.0;
 /// The same with matrices, whose eigenvalues far exceed their entries. Growing takes many more steps than shrinking.
 const LEAST_MATRIX_SHIFT: f64 = 10.0;
 
+/// The weight that holds a function's arguments at their start, against 1 for each limit.
+const PINNED: f64 = 1e4;
+
 impl InteriorPoint<'_> {
-    pub(super) fn start(&mut self) -> Result<(), Breakdown> {
-        let (qp, sides, newton, point) = (self.qp, &self.sides, &mut self.newton, &mut self.point);
-        let n = qp.columns();
+    /// Returns whether a start was found.
+    pub(super) fn start(&mut self) -> Result<bool> {
+        let (qp, sides, newton) = (self.qp, &self.sides, &mut self.newton);
         newton.weights.fill(1.0);
         for (block, (cone, _)) in newton.kkt.blocks.list.iter_mut().zip(&sides.cones) {
             let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
             block.update(&centre, &centre);
         }
-        newton.factor(sides, Regularisation::new(REGULARISATION)).map_err(|_| Breakdown)?;
+        newton
+            .kkt
+            .blocks
+            .tangents
+            .iter_mut()
+            .for_each(|tangent| *tangent = Tangent::flat(tangent.term, qp.columns()));
+        newton.weigh(sides, Regularisation::new(REGULARISATION));
+        qp.smooth.iter().flat_map(|term| term.columns.clone()).for_each(|j| newton.kkt.diagonal[j] += PINNED);
+        if newton.kkt.factor(0.0).is_err() {
+            return Ok(false);
+        }
+        self.estimate_point()?;
+        self.estimate_multipliers();
 
-        // x keeps each limited entry near the value closest to zero that its limits allow.
-        newton.rhs.iter_mut().enumerate().for_each(|(k, rhs)| *rhs = qp.clip(k, 0.0));
-        (0..n).for_each(|j| newton.rhs[j] *= newton.kkt.diagonal[j]);
-        newton.kkt.solve(&newton.rhs, &mut point.xy, ROUGH);
-        let v = &mut self.residuals.activities;
-        v[..n].copy_from_slice(&point.xy[..n]);
-        v[n..].fill(0.0);
-        qp.matrix.add_product(&mut v[n..], &point.xy[..n]);
+        let (sides, point, v) = (&self.sides, &mut self.point, &self.residuals.activities);
         point.s.iter_mut().zip(sides.distances(v)).for_each(|(s, distance)| *s = distance);
-        let horizon = FAR * (1.0 + norm_inf(v));
+        shift_inside(sides, &mut point.s, &mut point.z, FAR * (1.0 + norm_inf(v)));
+        // A domain's limits get their true slacks, and so are never crossed.
+        let mut is_argument = vec![false; v.len()];
+        qp.smooth.iter().for_each(|term| is_argument[term.columns.clone()].fill(true));
+        for (k, distance) in
+            sides.distances(v).enumerate().filter(|(k, _)| is_argument[sides.index[*k] as usize])
+        {
+            (point.s[k], point.z[k]) = (distance, point.z[k] * point.s[k] / distance);
+        }
+        Ok(true)
+    }
 
-        // The multipliers are the smallest that balance the gradient there.
+    /// Keeps each limited entry near the value closest to zero that its limits allow, and fills in the activities.
+    fn estimate_point(&mut self) -> Result<()> {
+        let (qp, newton, x, v) =
+            (self.qp, &mut self.newton, &mut self.point.xy, &mut self.residuals.activities);
+        let n = qp.columns();
+        newton.rhs.iter_mut().enumerate().for_each(|(k, rhs)| *rhs = qp.clip(k, 0.0));
+        v[n..].fill(0.0);
+        for term in &qp.smooth {
+            term.write_start(&mut newton.rhs);
+            v[n + term.row] = term.value(&newton.rhs[term.columns.clone()])?;
+            newton.rhs[n + term.row] -= v[n + term.row];
+        }
+        (0..n).for_each(|j| newton.rhs[j] *= newton.kkt.diagonal[j]);
+        newton.kkt.solve(&newton.rhs, x, ROUGH);
+        qp.smooth.iter().for_each(|term| term.write_start(x));
+        v[..n].copy_from_slice(&x[..n]);
+        qp.matrix.add_product(&mut v[n..], &x[..n]);
+        Ok(())
+    }
+
+    /// The smallest multipliers that balance the gradient of the quadratic part.
+    fn estimate_multipliers(&mut self) {
+        let (qp, newton, point, y) = (self.qp, &mut self.newton, &mut self.point, &mut self.direction.xy);
+        let n = qp.columns();
         newton.rhs.fill(0.0);
         newton.rhs[..n].copy_from_slice(&qp.linear);
         qp.hessian.add_product(&mut newton.rhs[..n], &point.xy[..n]);
         newton.rhs.iter_mut().for_each(|rhs| *rhs = -*rhs);
-        let y = &mut self.direction.xy;
         newton.kkt.solve(&newton.rhs, y, ROUGH);
         point.xy[n..].copy_from_slice(&y[n..]);
         (0..n).for_each(|j| y[j] *= newton.kkt.diagonal[j]);
-        point.z.iter_mut().zip(sides.iter()).for_each(|(z, (k, sign))| *z = -sign * y[k]);
-
-        shift_inside(sides, &mut point.s, &mut point.z, horizon);
-        Ok(())
+        point.z.iter_mut().zip(self.sides.iter()).for_each(|(z, (k, sign))| *z = -sign * y[k]);
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::sides::Sides;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
+use crate::method::kkt::Tangent;
 use crate::program::Qp;
 
 /// A point, or a direction.
@@ -54,6 +55,8 @@ pub(crate) struct Progress {
     pub(super) signed_gap: f64,
     /// `μ`: the mean of `sₖzₖ`, with a cone counted by its degree.
     pub(crate) complementarity: f64,
+    /// The weighed curvature of the functions along the last direction: Newton's estimate of what was left to gain.
+    pub(crate) decrement: f64,
     /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
     /// infinite if they point the wrong way.
     pub(crate) farkas_error: f64,
@@ -88,7 +91,13 @@ impl Residuals {
         }
     }
 
-    pub(super) fn update(&mut self, qp: &Qp, sides: &Sides, point: &Iterate) -> Progress {
+    pub(super) fn update(
+        &mut self,
+        qp: &Qp,
+        sides: &Sides,
+        point: &Iterate,
+        tangents: &[Tangent<'_>],
+    ) -> Progress {
         let n = qp.columns();
         let (x, v, y) = (&point.xy[..n], &mut self.activities, &mut self.multipliers);
         point.net_multipliers(sides, y);
@@ -97,6 +106,12 @@ impl Residuals {
         let pull = &mut self.equations[..n];
         pull.copy_from_slice(&y[..n]);
         qp.matrix.add_both_products(&mut v[n..], x, pull, &y[n..]);
+        let mut support = 0.0;
+        for tangent in tangents {
+            v[tangent.index] += tangent.value;
+            tangent.add_gradient(pull, tangent.multiplier);
+            support += tangent.multiplier * (tangent.slope_along(x) - tangent.value);
+        }
         self.curvature.fill(0.0);
         qp.hessian.add_product(&mut self.curvature, x);
         let (pull_size, curvature_size) = (norm_inf(pull), norm_inf(&self.curvature));
@@ -104,7 +119,7 @@ impl Residuals {
         add_scaled(pull, 1.0, &qp.linear);
         self.dual = (norm_inf(pull), 1.0 + pull_size.max(curvature_size).max(norm_inf(&qp.linear)));
 
-        let (mut support, mut worst, mut blocked) = (0.0, 0.0_f64, 0.0_f64);
+        let (mut worst, mut blocked) = (0.0_f64, 0.0_f64);
         for &k in &sides.equalities {
             self.equations[k] = v[k] - qp.lower[k];
             support += y[k] * qp.lower[k];
@@ -133,6 +148,7 @@ impl Residuals {
             gap: (quadratic + linear + support).abs(),
             signed_gap: quadratic + linear + support,
             complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
+            decrement: 0.0,
             farkas_error: ratio(pull_size, -support),
             improving_error: ratio(blocked.max(curvature_size), -linear),
         }

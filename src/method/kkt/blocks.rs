@@ -1,8 +1,10 @@
-//! What the cones put into the Newton system: each a block `−H` on its rows, or what eliminating them leaves.
+//! The parts of the Newton system that vary off its diagonal. A cone has a block `−H` on its rows, or what
+//! eliminating them leaves; a function has its derivatives.
 
 use std::ops::Range;
 
 use super::condensed::{Condensed, Structure};
+use super::tangent::Tangent;
 use crate::cone::{Cone, Scaling, Space};
 use crate::error::Result;
 use crate::linalg::Threads;
@@ -17,8 +19,9 @@ pub(in crate::method) struct Block {
     extra: usize,
 }
 
-pub(in crate::method) struct Blocks {
+pub(in crate::method) struct Blocks<'a> {
     pub(in crate::method) list: Vec<Block>,
+    pub(in crate::method) tangents: Vec<Tangent<'a>>,
     /// The order of the system with the extra rows.
     pub(super) order: usize,
 }
@@ -74,8 +77,8 @@ impl Block {
     }
 }
 
-impl Blocks {
-    pub(super) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
+impl<'a> Blocks<'a> {
+    pub(super) fn new(qp: &'a Qp, threads: Threads) -> Result<Self> {
         let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
         for (cone, span) in qp.cone_spans() {
             let condensed = match cone {
@@ -88,11 +91,17 @@ impl Blocks {
             order += scaling.extra_rows();
             list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
         }
-        Ok(Self { list, order })
+        let tangents = qp.smooth.iter().map(|term| Tangent::flat(term, qp.columns())).collect();
+        Ok(Self { list, tangents, order })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.is_empty() && self.tangents.is_empty()
     }
 
     /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
         for Block { span, scaling, condensed, extra } in &self.list {
             let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
             match condensed {
@@ -125,8 +134,14 @@ impl Blocks {
         }
     }
 
-    /// Completes `rhs − Kx` on the cones' rows. Those of a condensed cone hold by construction.
+    /// Takes these parts' products from `rhs − Kx`. The rows of a condensed cone hold by construction.
     pub(super) fn complete_residual(&self, residual: &mut [f64], x: &[f64]) {
+        for tangent in &self.tangents {
+            tangent.entries(|i, j, value| {
+                residual[i] -= value * x[j];
+                residual[j] -= if i == j { 0.0 } else { value * x[i] };
+            });
+        }
         for block in &self.list {
             match block.condensed {
                 Some(_) => residual[block.span.clone()].fill(0.0),

@@ -20,10 +20,13 @@ use crate::program::Qp;
 /// A cone keeps its rows if it touches this many times as many columns. They would fill more than it does.
 const WIDEST: usize = 4;
 
+/// For each row of a matrix variable's cone, its column and its coefficient.
+type OwnColumns = Vec<(usize, f64)>;
+
 pub(in crate::method) struct Condensed {
     schur: Schur,
-    /// The matrix variable's columns with their coefficients, if the cone goes onto the rows.
-    own: Vec<(usize, f64)>,
+    /// Empty unless the cone goes onto the rows.
+    own: OwnColumns,
     scratch: Vec<f64>,
 }
 
@@ -64,7 +67,7 @@ impl<'a> Structure<'a> {
     }
 
     /// The cone's own columns and the entries of `A⁻¹Bᵀ`, if it is a matrix variable that few rows use.
-    fn as_variable(&self, span: &Range<usize>) -> Option<(Vec<(usize, f64)>, Vec<Triplet>)> {
+    fn as_variable(&self, span: &Range<usize>) -> Option<(OwnColumns, Vec<Triplet>)> {
         let (qp, mut own, mut entries) = (self.qp, Vec::new(), Vec::new());
         for (k, at) in span.clone().zip(0..) {
             let mut row = self.rows.column(k - qp.columns());

@@ -15,11 +15,13 @@ mod dense;
 mod krylov;
 mod schur;
 mod sparse;
+mod tangent;
 
 pub(super) use blocks::Block;
 use blocks::Blocks;
 use dense::DenseKkt;
 use sparse::SparseKkt;
+pub(super) use tangent::Tangent;
 
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, all_finite, norm_inf};
@@ -49,7 +51,7 @@ pub(super) struct Kkt<'a> {
     factors: Factors,
     /// `D₁` and `D₂`. The caller fills it before [`Self::factor`].
     pub(super) diagonal: Vec<f64>,
-    pub(super) blocks: Blocks,
+    pub(super) blocks: Blocks<'a>,
     residual: Vec<f64>,
     trial: Vec<f64>,
 }
@@ -57,7 +59,7 @@ pub(super) struct Kkt<'a> {
 impl<'a> Kkt<'a> {
     pub(super) fn new(qp: &'a Qp, threads: Threads) -> Result<Self> {
         let blocks = Blocks::new(qp, threads)?;
-        let factors = if qp.cones.is_empty() && DenseKkt::suits(qp) {
+        let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
         } else {
             Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads)?))
@@ -99,7 +101,7 @@ impl<'a> Kkt<'a> {
             }
         }
         (self.residual, self.trial) = (residual, trial);
-        let has_stalled = error > 1.0 && error.is_finite() && !self.blocks.list.is_empty();
+        let has_stalled = error > 1.0 && error.is_finite() && !self.blocks.is_empty();
         if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
     }
 

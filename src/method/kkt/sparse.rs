@@ -26,7 +26,7 @@ pub(super) struct SparseKkt {
 }
 
 impl SparseKkt {
-    pub(super) fn new(qp: &Qp, blocks: &Blocks, threads: Threads) -> Result<Self> {
+    pub(super) fn new(qp: &Qp, blocks: &Blocks<'_>, threads: Threads) -> Result<Self> {
         let mut places = vec![0; blocks.order];
         blocks.eliminated().for_each(|k| places[k] = ELIMINATED);
         let all: Vec<u32> = (0..blocks.order as u32).filter(|&k| places[k as usize] != ELIMINATED).collect();
@@ -61,7 +61,7 @@ impl SparseKkt {
     pub(super) fn factor(
         &mut self,
         diagonal: &[f64],
-        blocks: &Blocks,
+        blocks: &Blocks<'_>,
         inflation: f64,
     ) -> Result<(), ZeroPivot> {
         self.gather(diagonal);

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
-
 use super::{Atom, Trend, of_square_matrix, symmetric_part};
 use crate::model::expr::Shape;
+use crate::model::expr::functions::diagonal_matrix;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The largest eigenvalue of the symmetric part of a square matrix. Convex.
@@ -41,7 +40,9 @@ impl Atom for LargestEigenvalue {
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (t, order) = (problem.auxiliary(Shape::SCALAR), operands[0].shape().0);
-        problem.require(Relation::semidefinite(&t * DMatrix::identity(order, order) - &operands[0]));
+        problem.require(Relation::semidefinite(
+            diagonal_matrix(t.broadcast(Shape::vector(order))) - &operands[0],
+        ));
         t
     }
 }

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use super::{Atom, Curvature, Trend, log, of_square_matrix, symmetric_blocks, symmetric_part};
-use crate::linalg::packed::{packed_place, packing};
-use crate::model::expr::Shape;
+use crate::model::expr::functions::diagonal_matrix;
+use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The logarithm of the determinant of the symmetric part of a square matrix, where that is positive
@@ -41,11 +41,14 @@ impl Atom for LogDet {
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (n, shape) = (operands[0].shape().0, operands[0].dimensions());
-        let entries = problem.auxiliary(Shape::vector(n * (n + 1) / 2));
-        let triangle = entries.scattered(packing(n).map(|(i, j, _)| i + n * j).collect(), shape);
-        let pivots = entries.select((0..n).map(|i| packed_place(i, i).0));
-        let diagonal = pivots.scattered((0..n).map(|i| i + n * i).collect(), shape);
-        problem.require(Relation::semidefinite(symmetric_blocks(&operands[0], &triangle, &diagonal)));
+        let triangle =
+            problem.auxiliary(Shape::vector(n * (n + 1) / 2)).scattered(Selection::Triangle(n), shape);
+        let pivots = triangle.diagonal();
+        problem.require(Relation::semidefinite(symmetric_blocks(
+            &operands[0],
+            &triangle,
+            &diagonal_matrix(&pivots),
+        )));
         log(pivots).summed()
     }
 }

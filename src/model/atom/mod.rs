@@ -4,6 +4,7 @@
 mod abs;
 mod eigenvalue;
 mod exp;
+mod function;
 mod geometric_mean;
 mod huber;
 mod largest;
@@ -25,6 +26,7 @@ use nalgebra::DMatrix;
 pub use abs::abs;
 pub use eigenvalue::{lambda_max, lambda_min};
 pub use exp::exp;
+pub use function::Function;
 pub use geometric_mean::{geo_mean, weighted_geo_mean};
 pub use huber::huber;
 pub use largest::{max, min, sum_largest};
@@ -39,6 +41,7 @@ pub use quad_over_lin::quad_over_lin;
 pub use relative_entropy::{entropy, kl_div, rel_entropy};
 pub use singular_values::{nuclear_norm, spectral_norm};
 
+use super::expr::functions::{hstack, vstack};
 use super::expr::{Expr, Op, Shape};
 use super::{Name, Problem, Relation, ToExpr};
 use crate::error::ModelFault;
@@ -63,6 +66,11 @@ pub(crate) enum Trend {
 pub(crate) trait Atom: Send + Sync {
     /// What it is called, as its function is.
     fn name(&self) -> &'static str;
+
+    /// What it is called in print.
+    fn shown_name(&self) -> &str {
+        self.name()
+    }
 
     /// A number that is printed after the operands.
     fn setting(&self) -> Option<f64> {
@@ -128,15 +136,7 @@ fn symmetric_part(entries: &[f64]) -> Option<DMatrix<f64>> {
 
 /// `[a, b; bᵀ, c]`.
 fn symmetric_blocks(a: &Expr, b: &Expr, c: &Expr) -> Expr {
-    let (split, order) = (a.shape().0, a.shape().0 + c.shape().0);
-    let place = |(block, top, left): (&Expr, usize, usize)| {
-        let rows = block.shape().0;
-        block.scattered(
-            (0..block.len()).map(|k| top + k % rows + order * (left + k / rows)).collect(),
-            Shape::new(order, order),
-        )
-    };
-    [(a, 0, 0), (b, 0, split), (&b.transposed(), split, 0), (c, split, split)].map(place).iter().sum()
+    vstack([hstack([a, b]), hstack([&b.transposed(), c])])
 }
 
 #[track_caller]

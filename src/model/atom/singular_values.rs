@@ -6,10 +6,10 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{Atom, Trend, scalar, symmetric_blocks};
-use crate::linalg::packed::packed_place;
+
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
-use crate::model::expr::functions::trace;
+use crate::model::expr::functions::{diagonal_matrix, trace};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The largest singular value of a matrix. Convex.
@@ -56,11 +56,8 @@ impl Atom for SingularValues {
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = (!self.are_summed).then(|| problem.auxiliary(Shape::SCALAR));
         let [u, v] = [self.shape.rows, self.shape.columns].map(|n| match &t {
-            Some(t) => t * DMatrix::identity(n, n),
-            None => {
-                let mirrored = (0..n * n).map(|k| packed_place(k % n, k / n).0).collect();
-                problem.auxiliary(Shape::vector(n * (n + 1) / 2)).selected(mirrored, Shape::new(n, n))
-            }
+            Some(t) => diagonal_matrix(t.broadcast(Shape::vector(n))),
+            None => problem.symmetric("auxiliary", n).to_expr(),
         });
         problem.require(Relation::semidefinite(symmetric_blocks(&u, &operands[0], &v)));
         t.unwrap_or_else(|| 0.5 * (trace(u) + trace(v)))

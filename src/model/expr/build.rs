@@ -65,7 +65,7 @@ impl Expr {
     pub(super) fn constant(constant: Constant, shape: Shape) -> Self {
         match constant.entries.stored().iter().find(|value| value.is_nan()) {
             Some(&value) => Self::fault(ModelFault::NotFinite { value }),
-            None => Self::node(Op::Constant(constant), shape),
+            None => Self::node(Op::Constant(Box::new(constant)), shape),
         }
     }
 
@@ -252,6 +252,10 @@ impl Expr {
             }
             Op::Broadcast(operand) => operand.broadcast(shape),
             Op::Scale(factor, operand) => operand.selected(selection, shape).scaled(*factor),
+            // A symmetric variable keeps its whole matrix under a part of it, which then prints as that part.
+            Op::Select(Selection::Mirror(_), _) if selection.len() > 1 => {
+                Self::node(Op::Select(selection, self.clone()), shape)
+            }
             Op::Select(inner, operand) => {
                 Self::node(Op::Select(inner.pick(&selection), operand.clone()), shape)
             }
@@ -295,10 +299,13 @@ impl Expr {
     pub(crate) fn reciprocal(&self) -> Self {
         pass_faults!(self);
         match self.op() {
-            _ if !self.is_data() => Self::fault(ModelFault::NeedsData { role: "a divisor" }),
+            _ if !self.is_data() => Self::fault(ModelFault::NeedsData {
+                role: "a divisor (`inv_pos` and `quad_over_lin` divide by a variable)",
+            }),
             Op::Uniform(value) => Self::folded(value.recip(), self.dimensions()),
-            Op::Constant(Constant { entries, .. })
-                if entries.stored().len() < self.len() || entries.stored().contains(&0.0) =>
+            Op::Constant(constant)
+                if constant.entries.stored().len() < self.len()
+                    || constant.entries.stored().contains(&0.0) =>
             {
                 Self::fault(ModelFault::NotFinite { value: f64::INFINITY })
             }

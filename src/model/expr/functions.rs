@@ -1,7 +1,10 @@
 //! The functions that expressions are written with.
 
+pub use super::arrange::{
+    column_sums, cumulative_sum, diagonal_matrix, differences, hstack, row_sums, stack, vstack,
+};
 use super::build::pass_faults;
-use super::{Constant, Entries, Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
+use super::{Constant, Entries, Expr, Op, ToExpr};
 use crate::error::ModelFault;
 
 /// Numbers under a name, which printed problems and their duals then use.
@@ -31,7 +34,7 @@ pub fn trace(x: impl ToExpr) -> Expr {
     let x = x.to_expr();
     pass_faults!(x);
     match x.shape() {
-        (rows, columns) if rows == columns => x.select((0..rows).map(|i| i + rows * i)).summed(),
+        (rows, columns) if rows == columns => x.diagonal().summed(),
         _ => Expr::fault(ModelFault::Argument { function: "trace", needs: "a square matrix" }),
     }
 }
@@ -71,26 +74,4 @@ pub fn sum_squares(x: impl ToExpr) -> Expr {
 #[track_caller]
 pub fn quad_form(x: impl ToExpr, q: impl ToExpr) -> Expr {
     x.to_expr().quadratic_form(&q.to_expr())
-}
-
-/// One vector of all the entries of the parts, in order.
-#[track_caller]
-pub fn stack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {
-    let (mut pieces, mut length) = (Vec::new(), 0_usize);
-    for part in parts {
-        let piece = part.to_expr();
-        pass_faults!(piece);
-        length = length.saturating_add(piece.len());
-        pieces.push(piece);
-    }
-    if length > MAX_ENTRIES {
-        return Expr::fault(ModelFault::Limit { what: "the number of entries", limit: MAX_ENTRIES });
-    }
-    let (shape, mut start) = (Shape::vector(length), 0);
-    let mut whole = Expr::zeros(shape);
-    for piece in pieces {
-        whole += piece.scattered(Selection::Range { start, len: piece.len() }, shape);
-        start += piece.len();
-    }
-    whole
 }

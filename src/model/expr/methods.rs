@@ -97,6 +97,21 @@ fn column(expr: &Expr, j: usize) -> Expr {
     expr.selected(Selection::Range { start: rows * j, len: rows }, Shape::vector(rows))
 }
 
+#[track_caller]
+fn reshape(expr: &Expr, shape: Shape) -> Expr {
+    pass_faults!(expr);
+    if shape.len() != expr.len() {
+        return Expr::mismatch("reshape between", expr.dimensions(), shape);
+    }
+    expr.selected(Selection::all(expr.len()), shape)
+}
+
+#[track_caller]
+fn diagonal(expr: &Expr) -> Expr {
+    let (rows, columns) = expr.shape();
+    select(expr, (0..rows.min(columns)).map(|i| i + rows * i).collect())
+}
+
 macro_rules! indexing {
     ($([$($generics:tt)*] $symbol:ty),+) => {$(
         impl<$($generics)*> $symbol {
@@ -128,6 +143,18 @@ macro_rules! indexing {
             #[track_caller]
             pub fn column(&self, index: usize) -> Expr {
                 column(&self.to_expr(), index)
+            }
+
+            /// The entries on the diagonal, as a vector.
+            #[track_caller]
+            pub fn diagonal(&self) -> Expr {
+                diagonal(&self.to_expr())
+            }
+
+            /// The same entries, down the columns, in another shape.
+            #[track_caller]
+            pub fn reshape(&self, rows: usize, columns: usize) -> Expr {
+                reshape(&self.to_expr(), Shape::new(rows, columns))
             }
 
             /// The transpose.

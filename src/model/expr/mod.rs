@@ -4,6 +4,7 @@
 //! walks need a priority queue instead of recursion. A sum of a million terms is no deeper a call
 //! than a sum of two.
 
+mod arrange;
 mod build;
 mod constant;
 mod convert;
@@ -47,9 +48,10 @@ const MAX_NESTING: u16 = 128;
 #[derive(Clone)]
 pub struct Expr(Option<Arc<Node>>);
 
+/// A model may have millions, so it is kept small.
 struct Node {
     op: Op,
-    shape: Shape,
+    shape: [u32; 2],
     traits: Traits,
     serial: u64,
     location: &'static Location<'static>,
@@ -59,7 +61,7 @@ struct Node {
 pub(crate) enum Op {
     /// The same number in every entry.
     Uniform(f64),
-    Constant(Constant),
+    Constant(Box<Constant>),
     Gram(Gram),
     Parameter(Key),
     Variable(Key),
@@ -84,6 +86,11 @@ pub(crate) enum Op {
     /// The operand's entry `k` is added to entry `selection[k]` of a zero: the adjoint of `Select`.
     Scatter(Selection, Expr),
     Transpose(Expr),
+    /// Running sums along each column.
+    Accumulate {
+        upwards: bool,
+        operand: Expr,
+    },
     /// Entry by entry, of an operand without variables.
     Reciprocal(Expr),
     Square(Expr),
@@ -124,6 +131,7 @@ macro_rules! operands {
             | Op::Select(_, operand)
             | Op::Scatter(_, operand)
             | Op::Transpose(operand)
+            | Op::Accumulate { operand, .. }
             | Op::Reciprocal(operand)
             | Op::Square(operand) => $one(operand),
             Op::Atom(_, operands) => operands,
@@ -194,15 +202,17 @@ impl Expr {
                 limit,
             });
         }
-        let stored = if matches!(op, Op::Constant(_) | Op::Gram(_)) {
-            shape.rows.max(shape.columns)
-        } else {
-            shape.len()
-        };
-        if stored > MAX_ENTRIES {
+        let stored = if matches!(op, Op::Constant(_) | Op::Gram(_)) { 0 } else { shape.len() };
+        if stored.max(shape.rows).max(shape.columns) > MAX_ENTRIES {
             return Self::fault(ModelFault::Limit { what: "the number of entries", limit: MAX_ENTRIES });
         }
-        Self(Some(Arc::new(Node { op, shape, traits, serial: next_serial(), location: Location::caller() })))
+        Self(Some(Arc::new(Node {
+            op,
+            shape: [shape.rows as u32, shape.columns as u32],
+            traits,
+            serial: next_serial(),
+            location: Location::caller(),
+        })))
     }
 
     /// An expression that reports `error` wherever it is used.
@@ -245,7 +255,8 @@ impl Expr {
     }
 
     pub(crate) fn dimensions(&self) -> Shape {
-        self.inner().shape
+        let [rows, columns] = self.inner().shape;
+        Shape::new(rows as usize, columns as usize)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::linalg::packed::{packed_place, unpacked_place};
+
 /// Entries are numbered down the columns. A vector is one column, and a scalar one entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
@@ -36,8 +38,15 @@ impl Shape {
 /// A list of entry numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Selection {
-    Range { start: usize, len: usize },
+    Range {
+        start: usize,
+        len: usize,
+    },
     List(Arc<[usize]>),
+    /// The lower triangle of a square matrix of this order, row by row.
+    Triangle(usize),
+    /// For each entry of a symmetric matrix of this order, its place in that triangle.
+    Mirror(usize),
 }
 
 impl Selection {
@@ -49,6 +58,8 @@ impl Selection {
         match self {
             Self::Range { len, .. } => *len,
             Self::List(list) => list.len(),
+            Self::Triangle(order) => order * (order + 1) / 2,
+            Self::Mirror(order) => order * order,
         }
     }
 
@@ -57,11 +68,23 @@ impl Selection {
         match self {
             Self::Range { start, .. } => start + position,
             Self::List(list) => list[position],
+            Self::Triangle(order) => {
+                let (i, j) = unpacked_place(position);
+                i + order * j
+            }
+            Self::Mirror(order) => packed_place(position % order, position / order).0,
         }
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = usize> {
         (0..self.len()).map(|position| self.get(position))
+    }
+
+    pub(crate) fn is_diagonal_of(&self, Shape { rows, columns }: Shape) -> bool {
+        rows > 1
+            && rows == columns
+            && self.len() == rows
+            && self.iter().enumerate().all(|(i, k)| k == i + rows * i)
     }
 
     /// What stands between the brackets when these entries are picked from `shape`.

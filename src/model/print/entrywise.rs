@@ -8,7 +8,7 @@ use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::linalg::vector::Total;
 use crate::model::expr::Op;
-use crate::model::{Block, Expr, Limits, Name};
+use crate::model::{Block, Expr, Name};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
@@ -103,7 +103,7 @@ impl Printer<'_> {
 
     /// The entries of a block that have a limit, each with its relation.
     fn relations(&mut self, block: &Block) -> Result<Vec<(usize, String)>> {
-        if let Limits::Cone(cone) = block.limits {
+        if let Some(cone) = block.limits.cone() {
             let (entries, dimension) = (self.entries(&block.body)?, cone.dimension());
             let copies = entries.chunks(dimension).enumerate();
             return Ok(copies

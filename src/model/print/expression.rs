@@ -2,7 +2,7 @@
 
 use super::number::{number, sum_of};
 use super::{MOST_SHOWN, Printer};
-use crate::model::expr::{Expr, Op};
+use crate::model::expr::{Expr, Op, Selection};
 use crate::model::store::FeatureData;
 
 /// Vectors up to this long are written out, instead of getting a letter.
@@ -97,6 +97,27 @@ impl Printer<'_> {
                 (format!("{}{joint}{}", self.show(matrix, Atom), self.show(operand, Atom)), Product)
             }
             Op::Broadcast(operand) => self.render(operand),
+            Op::Select(Selection::Mirror(_), operand) if matches!(operand.op(), Op::Variable(_)) => {
+                self.render(operand)
+            }
+            Op::Select(selection, operand)
+                if let Op::Variable(key) = operand.op()
+                    && let Ok(block) = model.variable(*key)
+                    && selection.len() == 1
+                    && block.name.symmetric_order().is_some() =>
+            {
+                (block.entry_name(selection.get(0)), Atom)
+            }
+            Op::Select(selection, operand) if *selection == Selection::all(operand.len()) => {
+                let (rows, columns) = expr.shape();
+                (format!("reshape({}, {rows}, {columns})", self.show(operand, Sum)), Atom)
+            }
+            Op::Select(selection, operand) if selection.is_diagonal_of(operand.dimensions()) => {
+                (format!("diag({})", self.show(operand, Sum)), Atom)
+            }
+            Op::Scatter(selection, operand) if selection.is_diagonal_of(expr.dimensions()) => {
+                (format!("Diag({})", self.show(operand, Sum)), Atom)
+            }
             Op::Select(selection, operand) => {
                 (format!("{}[{}]", self.show(operand, Atom), selection.describe(operand.dimensions())), Atom)
             }
@@ -110,6 +131,14 @@ impl Printer<'_> {
                 (format!("{} {}", self.show(&left.transposed(), Atom), self.show(right, Atom)), Product)
             }
             Op::Transpose(operand) => (format!("{}ᵀ", self.show(operand, Atom)), Atom),
+            Op::Accumulate { upwards, operand } => (
+                format!(
+                    "{}cumulative_sum({})",
+                    if *upwards { "reversed_" } else { "" },
+                    self.show(operand, Sum)
+                ),
+                Atom,
+            ),
             Op::Reciprocal(operand) => (format!("1/{}", self.show(operand, Atom)), Product),
             Op::Square(operand) => (format!("{}²", self.show(operand, Atom)), Atom),
             Op::QuadForm([operand, matrix]) => {
@@ -122,7 +151,7 @@ impl Printer<'_> {
                     .map(|operand| self.show(operand, Sum))
                     .chain(atom.setting().map(number))
                     .collect();
-                (format!("{}({})", atom.name(), shown.join(", ")), Atom)
+                (format!("{}({})", atom.shown_name(), shown.join(", ")), Atom)
             }
             Op::Invalid(error) => (format!("⟨{error}⟩"), Atom),
         }

@@ -12,7 +12,8 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::expr::Op;
-use super::{Block, Expander, Expr, Limits, Model, Problem, Sense, Target};
+use super::{Block, Expander, Expr, Limits, Membership, Model, Problem, Sense, Target};
+use crate::cone::Cone;
 
 /// Longer lists of terms, names or constraints are cut short.
 const MOST_SHOWN: usize = 40;
@@ -116,7 +117,7 @@ impl<'a> Printer<'a> {
         let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
         let (symbol, limit) = match &block.limits {
             Limits::None => return self.expr(&block.body),
-            Limits::Cone(cone) => return format!("{} ∈ {cone}", self.expr(&block.body)),
+            Limits::Cone(set) => return self.membership(set, &block.body),
             Limits::Equal(limit) => ("=", limit),
             Limits::Lower(limit) => ("≥", limit),
             Limits::Upper(limit) => ("≤", limit),
@@ -127,6 +128,19 @@ impl<'a> Printer<'a> {
             }
         };
         format!("{} {symbol} {}", self.expr(&block.body), self.expr(limit))
+    }
+
+    fn membership(&mut self, set: &Membership, body: &Expr) -> String {
+        match (set.cone, &set.parts[..]) {
+            (Cone::SecondOrder(_), [t, x]) => format!("‖{}‖ ≤ {}", self.expr(x), self.expr(t)),
+            (Cone::Semidefinite(_), [x]) => format!("{} ⪰ 0", self.expr(x)),
+            (cone, []) => format!("{} ∈ {cone}", self.expr(body)),
+            (cone, parts) => {
+                let parts: Vec<String> = parts.iter().map(|part| self.expr(part)).collect();
+                let cone = if set.is_rotated { "the rotated cone".into() } else { cone.to_string() };
+                format!("({}) ∈ {cone}", parts.join(", "))
+            }
+        }
     }
 
     /// The letter for a piece of data, which is given out and explained on first use.

@@ -1,0 +1,216 @@
+//! The user's own smooth convex functions: their domains, their derivatives, and the faults they may show.
+
+mod differences;
+mod hessian;
+mod scalar;
+mod tape;
+mod traced;
+
+use std::sync::Arc;
+
+pub use scalar::Scalar;
+pub(crate) use tape::Tape;
+pub use traced::Traced;
+
+use crate::error::{Error, Result};
+use crate::linalg::vector::{all_finite, norm_inf};
+use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, Triplet, semidefinite};
+
+/// A Hessian may miss being semidefinite by this share of the terms that were added up to it.
+const CURVATURE_NOISE: f64 = 1e-9;
+
+/// A function's value and its first two derivatives, wherever it is defined.
+pub(crate) trait Formula: Send + Sync {
+    /// +∞ where it overflows.
+    fn value(&self, x: &[f64]) -> f64;
+
+    /// The rows and columns of the Hessian's entries, in its lower triangle. Repeats add up.
+    fn pattern(&self) -> &[(u32, u32)];
+
+    fn differentiate(&self, x: &[f64], into: &mut Derivatives);
+
+    /// For each row of the Hessian, the size of the terms whose rounding it bears.
+    fn curvature_terms(&self, x: &[f64], derivatives: &Derivatives) -> Vec<f64>;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Derivatives {
+    pub(crate) gradient: Vec<f64>,
+    /// One for each entry of the pattern.
+    pub(crate) hessian: Vec<f64>,
+}
+
+type Region = Arc<dyn Fn(&[f64]) -> bool + Send + Sync>;
+
+/// A formula that its user declares convex on its domain.
+#[derive(Clone)]
+pub(crate) struct Smooth {
+    pub(crate) name: Arc<str>,
+    formula: Arc<dyn Formula>,
+    /// The domain lies strictly within these limits, and where `region` holds.
+    pub(crate) lower: Vec<f64>,
+    pub(crate) upper: Vec<f64>,
+    pub(crate) region: Option<Region>,
+    pub(crate) start: Option<Vec<f64>>,
+}
+
+impl Smooth {
+    pub(crate) fn new(name: &str, arity: usize, formula: impl Formula + 'static) -> Self {
+        let (lower, upper) = (vec![f64::NEG_INFINITY; arity], vec![f64::INFINITY; arity]);
+        Self { name: name.into(), formula: Arc::new(formula), lower, upper, region: None, start: None }
+    }
+
+    pub(crate) fn arity(&self) -> usize {
+        self.lower.len()
+    }
+
+    pub(crate) fn pattern(&self) -> &[(u32, u32)] {
+        self.formula.pattern()
+    }
+
+    /// The formula as it stands, on the edge of the domain too; +∞ outside.
+    pub(crate) fn evaluate(&self, x: &[f64]) -> f64 {
+        let is_within = x.iter().enumerate().all(|(j, x)| (self.lower[j]..=self.upper[j]).contains(x));
+        let is_defined = is_within && self.region.as_ref().is_none_or(|region| region(x));
+        if is_defined { self.formula.value(x) } else { f64::INFINITY }
+    }
+
+    /// The value at a point that a method may stand on, and +∞ at any other.
+    pub(crate) fn value(&self, x: &[f64]) -> Result<f64> {
+        let is_inside = x.iter().enumerate().all(|(j, &x)| self.lower[j] < x && x < self.upper[j]);
+        match if is_inside { self.evaluate(x) } else { f64::INFINITY } {
+            value if value > f64::NEG_INFINITY => Ok(value),
+            value => {
+                Err(self.fault(x, format!("is {value}; declare its domain, if that point is outside it")))
+            }
+        }
+    }
+
+    /// The derivatives at a point whose value is finite.
+    pub(crate) fn derivatives(&self, x: &[f64]) -> Result<Derivatives> {
+        let mut derivatives =
+            Derivatives { gradient: vec![0.0; self.arity()], hessian: vec![0.0; self.pattern().len()] };
+        self.formula.differentiate(x, &mut derivatives);
+        if all_finite(&derivatives.gradient) && all_finite(&derivatives.hessian) {
+            return Ok(derivatives);
+        }
+        Err(self.fault(
+            x,
+            "has a derivative that is NaN or infinite; it must be smooth wherever it is defined".into(),
+        ))
+    }
+
+    /// Refuses a Hessian with negative curvature beyond its rounding.
+    pub(crate) fn confirm_convex(&self, x: &[f64], derivatives: &Derivatives) -> Result<()> {
+        let test = |shifts: &[f64]| semidefinite(&self.matrix(derivatives, shifts), Threads::AtMost(1));
+        if test(&[])?.is_ok() {
+            return Ok(());
+        }
+        let terms = self.formula.curvature_terms(x, derivatives);
+        let shifts: Vec<f64> = terms.iter().map(|size| CURVATURE_NOISE * size).collect();
+        match if all_finite(&shifts) { test(&shifts)? } else { Ok(()) } {
+            Ok(()) => Ok(()),
+            Err(Indefinite(j)) => Err(self.fault(
+                x,
+                format!("is not convex: it curves downwards in a direction that involves its argument {j}"),
+            )),
+        }
+    }
+
+    /// The whole Hessian, with `shifts` added to its diagonal.
+    fn matrix(&self, derivatives: &Derivatives, shifts: &[f64]) -> Symmetric {
+        let mut entries: Vec<Triplet> = shifts.iter().zip(0..).map(|(&shift, j)| (j, j, shift)).collect();
+        for (&(i, j), &value) in self.pattern().iter().zip(&derivatives.hessian) {
+            entries.push((i, j, value));
+            entries.extend((i != j).then_some((j, i, value)));
+        }
+        Symmetric::Sparse(Sparse::from_triplets(self.arity(), self.arity(), &entries))
+    }
+
+    /// Where a method first evaluates it: at the user's start if that is given, moved inside the limits.
+    pub(crate) fn starting_point(&self) -> Result<Vec<f64>> {
+        let inside = |(j, x): (usize, f64)| {
+            let (lower, upper) = (self.lower[j], self.upper[j]);
+            let inset = |limit: f64| (1e-2 * limit.abs()).max(1.0).min(upper / 2.0 - lower / 2.0);
+            match x {
+                _ if x <= lower => lower + inset(lower),
+                _ if x >= upper => upper - inset(upper),
+                _ => x,
+            }
+        };
+        let moved = |x: Vec<f64>| x.into_iter().enumerate().map(inside).collect::<Vec<f64>>();
+        let first = moved(self.start.clone().unwrap_or_else(|| vec![0.0; self.arity()]));
+        // The origin is where a norm or a quotient fails, so another point is tried without a start.
+        let others = self.start.is_none().then(|| moved(vec![1.0; self.arity()]));
+        let usable = |x: Vec<f64>| match self.value(&x)? {
+            f64::INFINITY => {
+                Err(self.fault(&x, "has no finite value to start from; give it a start in its domain".into()))
+            }
+            _ => self.derivatives(&x).map(|_| x),
+        };
+        usable(first).or_else(|fault| others.and_then(|x| usable(x).ok()).ok_or(fault))
+    }
+
+    /// What stands for 1 beside its values: 1, unless its slopes are smaller all around `start`.
+    pub(crate) fn unit(&self, start: &[f64]) -> f64 {
+        let mut steepest = 0.0_f64;
+        for reach in [0.0, 1.0, -1.0, 0.5, -0.5] {
+            let x: Vec<f64> = start
+                .iter()
+                .zip(1..)
+                .map(|(x, k)| x + reach * (1.0 + x.abs()) / f64::from(1 + k % 2))
+                .collect();
+            if steepest < 1.0 && self.value(&x).is_ok_and(f64::is_finite) {
+                steepest = self.derivatives(&x).map_or(steepest, |at| steepest.max(norm_inf(&at.gradient)));
+            }
+        }
+        if steepest.is_normal() { steepest.min(1.0) } else { 1.0 }
+    }
+
+    fn fault(&self, x: &[f64], cause: String) -> Error {
+        Error::Function { name: self.name.to_string(), point: x.to_vec(), cause }
+    }
+}
+
+/// Closures that compute a function and its derivatives.
+pub(crate) struct Supplied<V, G, H> {
+    pub(crate) value: V,
+    pub(crate) gradient: G,
+    pub(crate) pattern: Vec<(u32, u32)>,
+    pub(crate) hessian: H,
+}
+
+impl<V, G, H> Formula for Supplied<V, G, H>
+where
+    V: Fn(&[f64]) -> f64 + Send + Sync,
+    G: Fn(&[f64], &mut [f64]) + Send + Sync,
+    H: Fn(&[f64], &mut [f64]) + Send + Sync,
+{
+    fn value(&self, x: &[f64]) -> f64 {
+        (self.value)(x)
+    }
+
+    fn pattern(&self) -> &[(u32, u32)] {
+        &self.pattern
+    }
+
+    fn differentiate(&self, x: &[f64], into: &mut Derivatives) {
+        (self.gradient)(x, &mut into.gradient);
+        (self.hessian)(x, &mut into.hessian);
+    }
+
+    /// The terms cannot be seen. Those that cancel are usually products of slopes, as in `p − p²`.
+    fn curvature_terms(&self, x: &[f64], derivatives: &Derivatives) -> Vec<f64> {
+        let hidden = 1e-4 * (1.0 + norm_inf(&derivatives.gradient)).powi(2);
+        vec![norm_inf(&derivatives.hessian) + hidden; x.len()]
+    }
+}
+
+impl std::fmt::Debug for Smooth {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Function")
+            .field("name", &self.name)
+            .field("arity", &self.arity())
+            .finish_non_exhaustive()
+    }
+}

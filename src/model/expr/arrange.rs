@@ -1,0 +1,139 @@
+//! Functions that build matrices from pieces, and that run along their columns.
+
+use super::build::pass_faults;
+use super::{Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
+use crate::error::ModelFault;
+
+/// One vector of all the entries of the parts, in order.
+#[track_caller]
+pub fn stack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {
+    joined(&collected(parts))
+}
+
+/// Matrices with as many rows each, side by side.
+#[track_caller]
+pub fn hstack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {
+    let parts = collected(parts);
+    match misfit(&parts, |shape| shape.rows) {
+        Some((a, b)) => Expr::mismatch("put side by side", a, b),
+        None => side_by_side(&parts),
+    }
+}
+
+/// Matrices with as many columns each, one above another.
+#[track_caller]
+pub fn vstack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {
+    let parts = collected(parts);
+    match misfit(&parts, |shape| shape.columns) {
+        Some((a, b)) => Expr::mismatch("put one above the other", a, b),
+        None => side_by_side(&parts.iter().map(Expr::transposed).collect::<Vec<_>>()).transposed(),
+    }
+}
+
+/// The square matrix that has these entries on its diagonal, and zeros elsewhere.
+#[track_caller]
+pub fn diagonal_matrix(entries: impl ToExpr) -> Expr {
+    let entries = entries.to_expr();
+    pass_faults!(entries);
+    let order = entries.len();
+    entries.scattered((0..order).map(|i| i + order * i).collect(), Shape::new(order, order))
+}
+
+/// The sum of each row, as a vector.
+#[track_caller]
+pub fn row_sums(x: impl ToExpr) -> Expr {
+    column_sums(x.to_expr().transposed())
+}
+
+/// The sum of each column, as a vector.
+#[track_caller]
+pub fn column_sums(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    pass_faults!(x);
+    Expr::uniform(1.0, Shape::vector(x.shape().0)).product(true, &x).transposed()
+}
+
+/// The running sums `x₀, x₀ + x₁, …` of a vector, or down each column of a matrix.
+///
+/// All `n` of them hold `n²/2` coefficients. For thousands of steps, give the sums a variable and constrain its
+/// [`differences`].
+#[track_caller]
+pub fn cumulative_sum(x: impl ToExpr) -> Expr {
+    x.to_expr().accumulated(false)
+}
+
+/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector, or down each column of a matrix.
+#[track_caller]
+pub fn differences(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    pass_faults!(x);
+    let (rows, columns) = x.shape();
+    let shape = Shape::new(rows.saturating_sub(1), columns);
+    let from =
+        |first: usize| (0..shape.len()).map(|k| first + k % shape.rows + rows * (k / shape.rows)).collect();
+    x.selected(from(1), shape) - x.selected(from(0), shape)
+}
+
+#[track_caller]
+fn collected(parts: impl IntoIterator<Item = impl ToExpr>) -> Vec<Expr> {
+    // Not a closure, which would hide the caller's line from a fault.
+    let mut pieces = Vec::new();
+    for part in parts {
+        pieces.push(part.to_expr());
+    }
+    pieces
+}
+
+#[track_caller]
+fn joined(pieces: &[Expr]) -> Expr {
+    let mut length = 0_usize;
+    for piece in pieces {
+        pass_faults!(piece);
+        length = length.saturating_add(piece.len());
+    }
+    if length > MAX_ENTRIES {
+        return Expr::fault(ModelFault::Limit { what: "the number of entries", limit: MAX_ENTRIES });
+    }
+    let (shape, mut start) = (Shape::vector(length), 0);
+    let mut whole = Expr::zeros(shape);
+    for piece in pieces {
+        whole += piece.scattered(Selection::Range { start, len: piece.len() }, shape);
+        start += piece.len();
+    }
+    whole
+}
+
+/// The shapes of the first part and of one whose `side` differs from it. A part at fault is left to speak for itself.
+fn misfit(parts: &[Expr], side: fn(Shape) -> usize) -> Option<(Shape, Shape)> {
+    let first = parts.first().filter(|_| parts.iter().all(|part| part.check().is_ok()))?.dimensions();
+    parts.iter().map(Expr::dimensions).find(|&shape| side(shape) != side(first)).map(|shape| (first, shape))
+}
+
+#[track_caller]
+fn side_by_side(parts: &[Expr]) -> Expr {
+    joined(parts).reshape(
+        parts.first().map_or(0, |part| part.shape().0),
+        parts.iter().map(|part| part.shape().1).sum(),
+    )
+}
+
+impl Expr {
+    /// Running sums down each column, or up it.
+    #[track_caller]
+    pub(crate) fn accumulated(&self, upwards: bool) -> Self {
+        Self::node(Op::Accumulate { upwards, operand: self.clone() }, self.dimensions())
+    }
+
+    /// That of a square matrix, row by row.
+    #[track_caller]
+    pub(crate) fn lower_triangle(&self) -> Self {
+        let order = self.shape().0;
+        self.selected(Selection::Triangle(order), Shape::vector(order * (order + 1) / 2))
+    }
+
+    /// The symmetric matrix that has these entries for its [`lower_triangle`](Self::lower_triangle).
+    #[track_caller]
+    pub(crate) fn mirrored(&self, order: usize) -> Self {
+        self.selected(Selection::Mirror(order), Shape::new(order, order))
+    }
+}
