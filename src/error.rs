@@ -154,6 +154,16 @@ pub enum ModelFault {
         /// What it takes.
         needs: &'static str,
     },
+    /// One of your own functions, given too many or too few arguments.
+    #[error("the function `{name}` takes {arity} argument(s), not {given}")]
+    Arity {
+        /// The function's name.
+        name: String,
+        /// How many it takes.
+        arity: usize,
+        /// How many entries its operand has.
+        given: usize,
+    },
     /// An index past the end.
     #[error("index {index} is out of range for a length of {length}")]
     Index {
@@ -177,6 +187,9 @@ pub enum ModelFault {
         /// The operand in question.
         role: &'static str,
     },
+    /// A division by an expression with variables.
+    #[error("a divisor may hold no variable; try `inv_pos(y)` for 1/y, or `quad_over_lin(x, y)` for x²/y")]
+    VariableDivisor,
     /// A parameter given a value that its declared sign rules out.
     #[error("parameter `{name}` is declared {declared}, and cannot take the value {value}")]
     WrongSign {

@@ -53,7 +53,10 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use solve::{DualValue, Infeasibility, Outcome, Settings, Solution, Statistics, Stopped, Unboundedness};
+pub use solve::{
+    DualValue, GapReport, Infeasibility, Miss, Outcome, Settings, Slater, Solution, Statistics, Stopped,
+    Unboundedness,
+};
 pub use status::Status;
 pub use {nalgebra, nalgebra_sparse};
 
@@ -69,8 +72,8 @@ pub mod prelude {
     };
     pub use crate::{
         DualValue, Expr, Function, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings, Sign,
-        Status, ToExpr, column_sums, constant, constraint, cumulative_sum, diagonal_matrix, differences, dot,
-        hstack, quad_form, row_sums, square, stack, sum, sum_squares, times, trace, vstack,
+        Slater, Status, ToExpr, column_sums, constant, constraint, cumulative_sum, diagonal_matrix,
+        differences, dot, hstack, quad_form, row_sums, square, stack, sum, sum_squares, times, trace, vstack,
     };
 }
 

@@ -3,6 +3,7 @@
 mod common;
 
 use common::*;
+use karush::format::{Format, Reader};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Error, Result};
@@ -94,8 +95,32 @@ fn each_atom_is_the_optimum_of_its_conic_form_with_the_right_multipliers() -> Re
             assert_near(solution.objective(), sign * value, 1e-7);
             assert_all_near(solution.multiplier(pin)?.as_slice(), &expected, 1e-5);
             assert_eq!(solution.point().entries().len(), 5);
+
+            let dual = problem.dual()?;
+            let of_dual = dual.problem().solve()?.optimal()?;
+            assert_near(of_dual.objective(), sign * value, 1e-7);
+            for recovered in [dual.recover(&of_dual)?, dual.solve_primal(&Settings::new())?.optimal()?] {
+                assert_all_near(recovered.value(x)?.as_slice(), &AT, 1e-6);
+                assert_all_near(recovered.multiplier(pin)?.as_slice(), &expected, 1e-5);
+            }
+            let written = karush::format::to_string(problem, Format::Cbf)?;
+            assert_near(
+                Reader::new().parse(&written, Format::Cbf)?.solve()?.optimal()?.objective(),
+                sign * value,
+                1e-7,
+            );
         }
         assert_near(limited.solve()?.optimal()?.multiplier(limit)?[0], 1.0, 1e-7);
+
+        // The gradient is the differences', and makes Fenchel's inequality an equality.
+        let (lagrangian, at) = (problem.lagrangian()?, Point::zero(&problem).with(x, AT)?);
+        let slopes = -lagrangian.gradient(&at, &Multipliers::zero(&problem))?.value(x)?;
+        assert_all_near(slopes.as_slice(), &expected, 1e-8);
+        assert_near(
+            lagrangian.dual_function(&Multipliers::zero(&problem).with(pin, slopes)?)?.value(),
+            sign * value,
+            1e-6,
+        );
 
         problem.maximize(sign * &f);
         assert!(matches!(problem.solve(), Err(Error::Composition { .. } | Error::NotConvex { .. })));
@@ -127,7 +152,7 @@ fn a_broken_rule_is_shown_with_its_subexpression() {
         (|x| constraint!(x.at(0) * x.at(1) >= 1.0), "or `geo_mean`"),
         (|x| constraint!(log(sum(exp(x))) <= 1.0), "try `log_sum_exp(x)`"),
         (|x| constraint!(dot(x, log(x)) <= 1.0), "try `entropy(x)`"),
-        (|x| constraint!(1.0 / x <= 1.0), "`inv_pos`"),
+        (|x| constraint!(1.0 / x <= 1.0), "`inv_pos(y)`"),
         (|x| Relation::second_order_cone(1.0, exp(x)), "put in a cone"),
     ];
     for (relation, words) in cases {
@@ -154,7 +179,7 @@ fn a_cones_multiplier_lies_in_the_dual_cone() -> Result<()> {
         1e-15,
     );
     assert!(Multipliers::zero(&problem).with(cone, 1.0).is_err());
-    assert!(matches!(problem.dual(), Err(Error::Unsupported { .. })));
+    assert_near(problem.dual()?.problem().solve()?.optimal()?.objective(), 3.0, 1e-7);
     Ok(())
 }
 

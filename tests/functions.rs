@@ -98,6 +98,8 @@ fn a_function_in_pieces_is_solved_from_supplied_derivatives_which_are_checked() 
         )
     };
     cubic(3.0, 6.0)?.check_derivatives([2.0, 0.5])?;
+    Function::convex("flat", 1, |x| x[0].powi(4))?.check_derivatives(0.0)?;
+    Function::convex("steep", 1, |x| x[0] * x[0].ln())?.with_domain(0.0, INF)?.check_derivatives(1e-8)?;
     assert!(message(cubic(3.0, 5.9)?.check_derivatives([2.0, 0.5])).contains("its Hessian entry (1, 0)"));
     assert!(message(cubic(2.9, 5.8)?.check_derivatives([2.0, 0.5])).contains("its gradient entry 1"));
 
@@ -143,8 +145,25 @@ fn functions_have_rays_where_a_tangent_or_a_fixed_argument_shows_one() -> Result
 fn a_function_that_is_tiny_throughout_is_solved_at_its_own_scale() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.scalar("x");
-    problem.minimize(Function::convex("tiny", 1, |x| 1e-14 * (x[0] - 7.0).cosh())?.at(x));
+    problem.minimize(Function::convex("tiny", 1, |x| 1e-14 * (1.0 + (x[0] - 7.0).powi(2)).sqrt())?.at(x));
     assert_near(problem.solve()?.optimal()?.value(x)?, 7.0, 1e-5);
+    Ok(())
+}
+
+#[test]
+fn a_function_that_is_flat_only_at_its_start_is_not_taken_for_a_tiny_one() -> Result<()> {
+    type Case = (fn(&[Traced]) -> Traced, f64, f64);
+    let cases: [Case; 3] = [
+        (|x| (x[0] - 25.0).exp(), 1.0, -24.0),
+        (|x| (x[0] - 25.0).exp().ln_1p(), 0.5, 2.0_f64.ln() - 12.5),
+        (|x| 200.0 * (x[0] / 1000.0).powi(5), 1.0, -800.0),
+    ];
+    for (formula, price, value) in cases {
+        let mut problem = Problem::new();
+        let x = problem.scalar("x");
+        problem.minimize(Function::convex("f", 1, formula)?.with_domain(0.0, INF)?.at(x) - price * x);
+        assert_near(problem.solve()?.optimal()?.objective(), value, 1e-7);
+    }
     Ok(())
 }
 
@@ -160,7 +179,7 @@ fn misuse_is_refused_by_name() -> Result<()> {
             .contains("(0, 1)")
     );
     for (objective, words) in [
-        (f.at(x.at(0)), "1×1 and 2×1"),
+        (f.at(x.at(0)), "`f` takes 2 argument(s), not 1"),
         (-f.at(x), "`f(x)` is convex, but"),
         (f.at(exp(x)), "`exp(x)` is not affine"),
         (f.clone().defined_where(|x| x[0] > 5.0).at(x), "give it a start"),

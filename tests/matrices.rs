@@ -18,7 +18,7 @@ fn affine_pieces_have_their_values_and_their_duals() -> Result<()> {
         (|x| column_sums(x), dmatrix![14.0; 14.0]),
         (|x| cumulative_sum(x), dmatrix![1.0, 2.0; 5.0, 7.0; 14.0, 14.0]),
         (|x| differences(x), dmatrix![3.0, 3.0; 5.0, 2.0]),
-        (|x| differences(x.row(0)).reshape(0, 1), DMatrix::zeros(0, 1)),
+        (|x| hstack([differences(x.row(2)), cumulative_sum(x.row(1))]), dmatrix![-2.0, 4.0, 9.0]),
         (|x| hstack([x.column(1), x.column(0)]), dmatrix![2.0, 1.0; 5.0, 4.0; 7.0, 9.0]),
         (|x| vstack([x.row(2), x.row(0)]), dmatrix![9.0, 7.0; 1.0, 2.0]),
     ];
@@ -39,6 +39,7 @@ fn pieces_that_do_not_fit_are_refused() {
     let mut problem = Problem::new();
     let x = problem.matrix("x", 3, 2).to_expr();
     for (piece, words) in [
+        (diagonal_matrix(&x), "a vector or a single row"),
         (x.reshape(4, 2), "reshape between shapes 3×2 and 4×2"),
         (hstack([&x, &x.row(0)]), "side by side shapes 3×2 and 1×2"),
         (vstack([&x, &x.column(0)]), "above the other shapes 3×2 and 3×1"),
@@ -64,6 +65,8 @@ fn a_symmetric_variable_reads_as_a_whole_matrix() -> Result<()> {
     }
     problem.constrain("Z", Relation::semidefinite(x + x.at((0, 1))));
     assert!(problem.to_string().contains("X + X[1,0] ⪰ 0"), "{problem}");
+    problem.set_bounds(x, dmatrix![0.0, 3.0; 0.0, 0.0], 5.0);
+    assert!(problem.solve().unwrap_err().to_string().contains("symmetric bounds"));
     Ok(())
 }
 
@@ -149,5 +152,59 @@ fn a_rotated_cones_multiplier_follows_its_operands() -> Result<()> {
     let inside = Multipliers::zero(&problem).with(cone, [1.0, 8.0, -3.0])?;
     assert_near(problem.lagrangian()?.dual_function(&inside)?.value(), 6.0, 1e-12);
     assert!(inside.with(cone, [1.0, 8.0, -4.1]).is_err());
+    Ok(())
+}
+
+#[test]
+fn rays_on_a_face_of_the_cone_are_found() -> Result<()> {
+    let mut base = Problem::new();
+    let x = base.symmetric("X", 3);
+    base.constrain("cone", Relation::semidefinite(x));
+    for (relation, status) in [
+        (constraint!(x.at((0, 0)) == -1.0), Status::Infeasible),
+        (constraint!(x.select([0, 1, 4]) == [1.0, 2.0, 1.0]), Status::Infeasible),
+        (constraint!(x.at((0, 0)) == 1.0), Status::Unbounded),
+    ] {
+        let mut problem = base.clone();
+        problem.constrain("given", relation);
+        problem.maximize(trace(x));
+        assert_eq!(problem.solve()?.status(), status, "{problem}");
+    }
+    Ok(())
+}
+
+/// The stable part of the matrix lets `P` grow without end, which must not hide that the unstable part has no `P`.
+#[test]
+fn an_entry_that_runs_away_hides_no_contradiction_in_a_cone() -> Result<()> {
+    let systems = [
+        dmatrix![1.0, 0.0; 0.0, -1.0],
+        dmatrix![1.0, 1.0; 0.0, -1.0],
+        dmatrix![0.1, 1.0; 0.0, -3.0],
+        dmatrix![0.0, 1.0; 1.0, 0.0],
+        dmatrix![-1.0, 2.0; 2.0, -3.0],
+    ];
+    let mut problems = Vec::new();
+    for a in systems {
+        let (mut problem, identity) = (Problem::new(), DMatrix::identity(2, 2));
+        let p = problem.symmetric("P", 2);
+        problem.constrain("decay", Relation::semidefinite(-(a.transpose() * p + p * &a) - &identity));
+        problem.constrain("definite", Relation::semidefinite(p - &identity));
+        problems.push(problem);
+    }
+    let mut base = Problem::new();
+    let (t, x) = (base.scalar("t"), base.scalar("x"));
+    base.set_bounds(x, f64::NEG_INFINITY, -1.0);
+    for relation in [
+        Relation::rotated_cone(t, x, 0.0),
+        Relation::power_cone(t, x, 0.0, 0.5),
+        Relation::exponential_cone(-t, 1.0, x),
+    ] {
+        problems.push(base.clone());
+        problems.last_mut().unwrap().constrain("cone", relation);
+    }
+    for problem in problems {
+        let outcome = problem.solve()?;
+        assert!(matches!(outcome, Outcome::Infeasible(_) | Outcome::Stopped(_)), "{problem}{outcome:?}");
+    }
     Ok(())
 }

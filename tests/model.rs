@@ -105,7 +105,7 @@ fn a_mistake_is_reported_with_its_line() {
         (line!(), sum(x.slice(1..=3)), ModelFault::Index { index: 3, length: 3 }),
         (line!(), sum(x + [0.0, f64::INFINITY, 0.0]), ModelFault::NotFinite { value: f64::INFINITY }),
         (line!(), sum(x) / 0.0, ModelFault::NotFinite { value: f64::INFINITY }),
-        (line!(), sum(1.0 / x), ModelFault::NeedsData { role: "a divisor" }),
+        (line!(), sum(1.0 / x), ModelFault::VariableDivisor),
         (line!(), sum(x + stranger), ModelFault::ForeignHandle),
     ];
     for (line, objective, expected) in cases {

@@ -6,7 +6,7 @@
 //! variables, could move the objective only a little.
 
 use super::{Sums, is_in_dual_cones, readings, support_terms};
-use crate::cone::{Cone, Space};
+use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
 use crate::program::{Candidate, Program, Qp};
@@ -18,6 +18,10 @@ const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 /// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
 /// hide a contradiction between two rows.
 const TERMS_SHARE: f64 = 1e-7;
+
+/// In a cone that room is at most this many times a row's own size. An infeasible cone lets the iterates run away
+/// far faster than rows do.
+const MOST_FROM_TERMS: f64 = 1e3;
 
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
@@ -67,11 +71,12 @@ fn measure_conic(program: &Program, Candidate { x, y }: &Candidate) -> Result<Me
     let mut row_units = vec![0.0_f64; qp.rows()];
     qp.matrix.entries().for_each(|(i, _, value)| row_units[i] = row_units[i].max(value.abs().min(1.0)));
     let floors = std::iter::repeat_n(&1.0, n).chain(&row_units);
-    let row_sizes =
-        floors.enumerate().map(|(k, floor)| floor + qp.clip(k, v.values[k]).abs() + TERMS_SHARE * v.sizes[k]);
-    let mut row_sizes: Vec<f64> = row_sizes.collect();
-    relax_to_cones(qp, &mut violations, &mut row_sizes);
-    let worst_row = largest_share(&violations, row_sizes.into_iter());
+    let own_sizes: Vec<f64> =
+        floors.enumerate().map(|(k, floor)| floor + qp.clip(k, v.values[k]).abs()).collect();
+    let (worst_cone, in_cones) = (relax_to_cones(qp, &mut violations, &own_sizes, &v.sizes), qp.in_cones());
+    let row_size =
+        |k: usize| if in_cones[k] { f64::INFINITY } else { own_sizes[k] + TERMS_SHARE * v.sizes[k] };
+    let worst_row = largest_share(&violations, (0..violations.len()).map(row_size)).max(worst_cone);
 
     let arguments = squares.arguments(&at);
     let (mut curvature, pull) = (Sums::curvature(program, &at, &arguments), Sums::pull(qp, y));
@@ -132,18 +137,25 @@ fn measure_conic(program: &Program, Candidate { x, y }: &Candidate) -> Result<Me
     })
 }
 
-/// Turns the rows of each cone from their distances to its apex into their distances to the cone,
-/// along its axis. They are judged together, so each gets the largest of their sizes.
-fn relax_to_cones(qp: &Qp, distances: &mut [f64], sizes: &mut [f64]) {
+/// Turns the rows of each cone from their distances to its apex into their distances to the cone, along its axis.
+///
+/// Returns the share of its own size by which each row must be free to move, for all the cones to hold in spite of
+/// rounding. One row's size never excuses another, or an entry that runs away would hide a contradiction.
+fn relax_to_cones(qp: &Qp, distances: &mut [f64], own_sizes: &[f64], terms: &[f64]) -> f64 {
+    let mut worst = 0.0;
     for (cone, span) in qp.cone_spans() {
-        let (miss, size) =
-            (cone.miss(Space::Primal, &distances[span.clone()]), norm_inf(&sizes[span.clone()]));
-        distances[span.clone()]
-            .iter_mut()
-            .enumerate()
-            .for_each(|(k, distance)| *distance = -miss * cone.centre(k));
-        sizes[span].fill(size);
+        let (point, own, terms) = (&mut distances[span.clone()], &own_sizes[span.clone()], &terms[span]);
+        let is_enough = |share: f64| {
+            let size = |k: usize| own[k] + (TERMS_SHARE * terms[k]).min(MOST_FROM_TERMS * own[k]);
+            cone.holds_within(point, |k| share * size(k) - 4.0 * f64::EPSILON * terms[k])
+        };
+        if !is_enough(worst) {
+            worst = bisect(64.0, -64.0, 9, |exponent| is_enough(exponent.exp2())).exp2().max(worst);
+        }
+        let miss = cone.miss(Space::Primal, point);
+        point.iter_mut().enumerate().for_each(|(k, distance)| *distance = -miss * cone.centre(k));
     }
+    worst
 }
 
 /// How much of each entry of the gradient comes from rounding the squares' arguments alone. It stands

@@ -19,7 +19,7 @@ use second_order::NesterovTodd;
 use semidefinite::Congruence;
 
 use crate::linalg::Threads;
-use crate::linalg::packed::unpacked_place;
+use crate::linalg::packed::{packed_place, unpacked_place};
 use crate::linalg::vector::{all_finite, norm_inf};
 
 /// The largest order of a semidefinite cone. A solve holds some twenty matrices of it, of 72 MB each at this size.
@@ -160,6 +160,29 @@ impl Cone {
         self.miss(space, point) <= 1e-12 * norm_inf(point)
     }
 
+    /// Whether the point gets into the cone if each entry may move by its own `allowance`. Where that is negative,
+    /// the entry moves the wrong way instead.
+    pub(crate) fn holds_within(self, point: &[f64], allowance: impl Fn(usize) -> f64) -> bool {
+        let raised = |k: usize| point[k] + allowance(k);
+        let shrunk = |k: usize| (point[k].abs() - allowance(k)).max(0.0);
+        let is_inside = |moved: [f64; 3]| self.surely_holds(Space::Primal, &moved);
+        match self {
+            _ if !all_finite(point) => false,
+            Self::SecondOrder(_) => {
+                (1..point.len()).map(|k| shrunk(k).powi(2)).sum::<f64>().sqrt() <= raised(0)
+            }
+            Self::Semidefinite(order) => {
+                let mut moved = point.to_vec();
+                (0..order).map(|i| packed_place(i, i).0).for_each(|k| moved[k] = raised(k));
+                semidefinite::is_definite_on_its_face(&moved, 0.0)
+            }
+            Self::Exponential => [point[1], raised(1), (point[1] - allowance(1)).max(0.0)]
+                .into_iter()
+                .any(|y| is_inside([point[0] - allowance(0), y, raised(2)])),
+            Self::Power(_) => is_inside([raised(0), raised(1), shrunk(2)]),
+        }
+    }
+
     /// Whether the point is in the cone beyond doubt: well inside, or on a face that takes no arithmetic
     /// to recognise. A ray needs this. Cones curve, so one that misses by `ε` may only show that the
     /// solution is as large as `1/ε`.
@@ -174,7 +197,7 @@ impl Cone {
             }
             (Self::SecondOrder(_), ..) => second_order::miss(point) < -doubt,
             (Self::Semidefinite(order), ..) => {
-                doubt == 0.0 || semidefinite::miss(point) < -doubt * order as f64
+                semidefinite::is_definite_on_its_face(point, 8.0 * f64::EPSILON * (order * order) as f64)
             }
             (Self::Exponential, Space::Primal, &[x, 0.0, z]) => x <= 0.0 && z >= 0.0,
             (Self::Exponential, Space::Dual, &[0.0, y, z]) | (Self::Power(_), _, &[y, z, 0.0]) => {
@@ -217,7 +240,7 @@ impl Cone {
 }
 
 /// Narrows the interval between a value that `holds` and one that does not, and returns the first end.
-fn bisect(mut good: f64, mut bad: f64, rounds: u32, holds: impl Fn(f64) -> bool) -> f64 {
+pub(crate) fn bisect(mut good: f64, mut bad: f64, rounds: u32, holds: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..rounds {
         let middle = good.midpoint(bad);
         *(if holds(middle) { &mut good } else { &mut bad }) = middle;

@@ -9,6 +9,9 @@ use crate::linalg::vector::{add_scaled, dot};
 /// Above this dimension, two extra rows hold fewer entries than the dense block.
 const LARGEST_DENSE: usize = 5;
 
+/// Near the boundary `I − vvᵀ` is singular to rounding. This keeps it definite, and refinement takes it out again.
+const MARGIN: f64 = 1e-12;
+
 fn tail_norm(x: &[f64]) -> f64 {
     dot(&x[1..], &x[1..]).sqrt()
 }
@@ -130,8 +133,8 @@ impl Scaling for NesterovTodd {
         if self.w.len() > LARGEST_DENSE { 2 } else { 0 }
     }
 
-    /// A large `H` is `η²(D + uuᵀ − vvᵀ)` with `D − vvᵀ` definite, which keeps the system
-    /// quasi-definite (Domahidi, Chu and Boyd, 2013).
+    /// A large `H` is `η²(I + uuᵀ − vvᵀ)`, along its two eigenvectors `(1, ±w₁/‖w₁‖)` with the eigenvalues
+    /// `(w₀ ± ‖w₁‖)²`. As `I − vvᵀ` is definite, the system stays quasi-definite.
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
         let (n, w, eta) = (self.w.len(), &self.w, self.eta);
         if self.extra_rows() == 0 {
@@ -148,18 +151,23 @@ impl Scaling for NesterovTodd {
                 (0..=j).for_each(|i| visit(i, j, -eta * eta * (2.0 * w[i] * w[j] + minus_j(i, j))))
             });
         }
-        let corner = dot(w, w);
-        let d = 0.5 / corner;
-        let u_head = (corner - d).sqrt();
-        let (u_tail, v_tail) = (2.0 * w[0] / u_head, (2.0 + 2.0 * d).sqrt() / u_head);
-        visit(0, 0, -eta * eta * d);
-        visit(0, n, eta * u_head);
-        for (i, w) in w.iter().enumerate().skip(1) {
+        let tail = tail_norm(w);
+        let stretch = w[0] + tail;
+        // Each eigenvalue's distance from 1, shared between the head and the tail of its vector.
+        let (rise, fall) = (eta * (tail * stretch).sqrt(), eta * (tail / stretch).sqrt());
+        for (i, w) in w.iter().enumerate() {
+            let (u, v) = if i == 0 {
+                (1.0, -1.0)
+            } else if tail > 0.0 {
+                (w / tail, w / tail)
+            } else {
+                (0.0, 0.0)
+            };
             visit(i, i, -eta * eta);
-            visit(i, n, eta * u_tail * w);
-            visit(i, n + 1, eta * v_tail * w);
+            visit(i, n, rise * u);
+            visit(i, n + 1, fall * v);
         }
         visit(n, n, 1.0);
-        visit(n + 1, n + 1, -1.0);
+        visit(n + 1, n + 1, -1.0 - MARGIN);
     }
 }

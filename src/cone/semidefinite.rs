@@ -19,9 +19,21 @@ pub(super) fn is_definite(x: &[f64]) -> bool {
     cholesky(unpack(x), Par::Seq).is_some()
 }
 
-/// Minus the least eigenvalue.
+/// Whether it is definite, with its diagonal lowered by the share `doubt`, apart from rows that are exactly zero.
+pub(super) fn is_definite_on_its_face(x: &[f64], doubt: f64) -> bool {
+    let mut matrix = mirrored(unpack(x));
+    for j in 0..matrix.ncols() {
+        let is_zero = matrix.col_as_slice(j).iter().all(|&entry| entry == 0.0);
+        matrix[(j, j)] = if is_zero { 1.0 } else { (1.0 - doubt) * matrix[(j, j)] };
+    }
+    cholesky(matrix, Par::Seq).is_some()
+}
+
+/// Minus the least eigenvalue. Beside a huge one that is lost in rounding, though the diagonal may still show it.
 pub(super) fn miss(x: &[f64]) -> f64 {
-    eigenvalues(&unpack(x), Par::Seq).map_or(f64::INFINITY, |values| -values[0])
+    let matrix = unpack(x);
+    let least = eigenvalues(&matrix, Par::Seq).map_or(f64::NEG_INFINITY, |values| values[0]);
+    -(0..matrix.ncols()).map(|j| matrix[(j, j)]).fold(least, f64::min)
 }
 
 /// Replaces each eigenvalue by a function of it.

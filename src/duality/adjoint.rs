@@ -18,7 +18,8 @@ pub(super) struct Pulled {
 
 /// Each seed is an expression of `model`, already checked, and a weight of its shape.
 pub(super) fn pull_back(model: &Model, seeds: impl IntoIterator<Item = (Expr, Expr)>) -> Pulled {
-    let variables = model.variables.iter().map(|block| block.body.dimensions());
+    // A symmetric variable's terms are gathered as a whole matrix, which is how its cone will print them.
+    let variables = model.variables.iter().map(|block| block.layout().shape());
     let shapes = variables.chain(model.features.iter().map(|feature| Shape::vector(feature.gram.order())));
     let mut walk = Walk {
         model,
@@ -32,8 +33,13 @@ pub(super) fn pull_back(model: &Model, seeds: impl IntoIterator<Item = (Expr, Ex
         walk.visit(node, weight);
     }
     walk.curved.reverse();
-    let coefficients =
+    let mut coefficients: Vec<Expr> =
         walk.coefficients.into_iter().map(|(shape, terms)| in_written_order(shape, terms)).collect();
+    for (coefficient, block) in coefficients.iter_mut().zip(&model.variables) {
+        if let Some(order) = block.name.symmetric_order() {
+            *coefficient = coefficient.scattered(Selection::Mirror(order), block.body.dimensions());
+        }
+    }
     Pulled { coefficients, constant: in_written_order(Shape::SCALAR, walk.constants), curved: walk.curved }
 }
 
@@ -66,7 +72,20 @@ impl Walk<'_> {
 
     fn visit(&mut self, node: Expr, weight: Expr) {
         match node.op() {
-            Op::Variable(key) => self.coefficients[key.index].1.push((node.serial(), weight)),
+            Op::Variable(key) => {
+                let (shape, terms) = &mut self.coefficients[key.index];
+                let is_whole = *shape == node.dimensions();
+                terms.push((
+                    node.serial(),
+                    if is_whole { weight } else { weight.scattered(Selection::Triangle(shape.rows), *shape) },
+                ));
+            }
+            Op::Select(Selection::Mirror(_), stored)
+                if let Op::Variable(key) = stored.op()
+                    && self.coefficients[key.index].0 == node.dimensions() =>
+            {
+                self.coefficients[key.index].1.push((node.serial(), weight))
+            }
             Op::FeatureValues(key, points) => {
                 let start =
                     self.model.features[key.index].gram.offset_of(points).expect("noted on admission");

@@ -1,27 +1,30 @@
 //! The derivation of the dual, step by step.
 
 use super::adjoint::pull_back;
+use super::cones::relax_cones;
 use super::curvature::Curvature;
 use super::sides::sides;
-use super::stationarity::{Slope, Stationarity, absorb};
+use super::stationarity::{Slope, Stationarity, absorb, curved_columns};
 use super::{Dual, Recovery};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::expr::Shape;
 use crate::model::{Expander, Expr, Problem, Sense};
 
 impl Dual {
-    /// The problem must already have been lowered, and found convex.
+    /// The problem must be in conic form, and already have been lowered, and found convex.
     pub(crate) fn derive(primal: &Problem) -> Result<Self> {
         let (model, problem) = (primal.model(), primal.with_same_parameters());
-        let mut dual =
-            Self { primal: primal.clone(), problem, variables: Vec::new(), multipliers: Vec::new() };
-        if let Some(block) = model.nonlinear_constraint() {
-            let what = format!("the dual of a problem with cones, such as `{}`,", block.name.text);
-            return Err(Error::Unsupported {
-                what,
-                advice: "duals are derived for linear and quadratic programs",
-            });
-        }
+        let mut dual = Self {
+            primal: primal.clone(),
+            conic: primal.clone(),
+            problem,
+            variables: Vec::new(),
+            multipliers: Vec::new(),
+        };
+        model.refuse_functions(
+            "a derived dual",
+            "it has no symbolic conjugate, so use `Lagrangian::dual_function`",
+        )?;
         let mut expander = Expander::new(model);
 
         // The objective: a cost for each variable, and quadratic terms.
@@ -31,9 +34,10 @@ impl Dual {
         let mut value = objective.constant.plus(&curvature.constant);
 
         // A multiplier for each side, except those that a variable's stationarity will determine.
+        let (mut taken, mut seeds) = (curved_columns(&mut expander, &curvature)?, Vec::new());
+        let cones = relax_cones(&mut expander, &mut taken, &mut dual.problem, &mut seeds)?;
         let all_sides = sides(&mut expander)?;
-        let (relaxed, anchors) = absorb(&mut expander, all_sides, &curvature)?;
-        let mut seeds = Vec::new();
+        let (relaxed, anchors) = absorb(&mut expander, all_sides, &taken)?;
         for side in relaxed {
             let net = side.add_multiplier(&mut dual.problem).stored().scaled(side.kind.sign());
             value -= side.limit().inner_product(&net);
@@ -52,17 +56,21 @@ impl Dual {
         let constraints = pull_back(model, seeds);
         let mut stationarity =
             Stationarity { expander, dual, value: value.plus(&constraints.constant).plus(&conjugates) };
-        let mut slopes = objective
-            .coefficients
-            .into_iter()
-            .zip(constraints.coefficients)
-            .map(|(cost, pull)| Slope { cost, pull });
-        for (index, (anchors, slope)) in anchors.iter().zip(slopes.by_ref()).enumerate() {
-            stationarity.of_variable(&model.variables[index], &slope, &curvature.own[index], anchors)?;
+        let pairs = objective.coefficients.into_iter().zip(constraints.coefficients);
+        let slopes: Vec<Slope> = pairs.map(|(cost, pull)| Slope { cost, pull }).collect();
+        for (index, (block, slope)) in model.variables.iter().zip(&slopes).enumerate() {
+            stationarity.of_variable(
+                block,
+                slope,
+                &curvature.own[index],
+                &anchors[index],
+                &taken[block.span()],
+            )?;
         }
-        for (index, slope) in slopes.enumerate() {
-            stationarity.of_feature_vector(index, &slope, &curvature.norms[index])?;
+        for (index, slope) in slopes[model.variables.len()..].iter().enumerate() {
+            stationarity.of_feature_vector(index, slope, &curvature.norms[index])?;
         }
+        cones.iter().for_each(|cone| cone.require(&slopes, &mut stationarity));
 
         let Stationarity { mut dual, value, .. } = stationarity;
         let sense = if model.sense == Sense::Minimize { Sense::Maximize } else { Sense::Minimize };

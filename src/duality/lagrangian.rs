@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use super::relaxation::Kept;
 use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::Printer;
-use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, ToExpr};
+use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, ToExpr};
 
-/// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed.
+/// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
+/// [kept](Self::keeping).
 ///
 /// Maximising `f` is minimising `−f`, so for a maximisation the Lagrangian and both its functions
 /// are those of `−f`.
@@ -32,6 +34,7 @@ use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, ToExpr};
 pub struct Lagrangian {
     pub(crate) problem: Problem,
     pub(crate) tolerance: f64,
+    pub(crate) kept: Kept,
 }
 
 impl Problem {
@@ -40,7 +43,11 @@ impl Problem {
     /// # Errors
     /// If the problem holds a mistake.
     pub fn lagrangian(&self) -> Result<Lagrangian> {
-        let lagrangian = Lagrangian { problem: self.clone(), tolerance: Lagrangian::DEFAULT_TOLERANCE };
+        let lagrangian = Lagrangian {
+            problem: self.clone(),
+            tolerance: Lagrangian::DEFAULT_TOLERANCE,
+            kept: Kept::default(),
+        };
         lagrangian.value(&Point::zero(self), &Multipliers::zero(self))?;
         Ok(lagrangian)
     }
@@ -60,6 +67,43 @@ impl Lagrangian {
             return Err(Error::argument("the tolerance", "finite and at least 0", tolerance));
         }
         Ok(Self { tolerance, ..self })
+    }
+
+    /// Keeps these constraints as constraints: they leave `L`, the dual function minimises subject to them, and their
+    /// multipliers are ignored. One side of a two-sided constraint may be kept alone.
+    ///
+    /// # Errors
+    /// If a constraint is another problem's.
+    #[track_caller]
+    pub fn keeping(mut self, constraints: impl IntoIterator<Item = Constraint>) -> Result<Self> {
+        for constraint in constraints {
+            self.kept.set(self.problem.model(), constraint, true)?;
+        }
+        Ok(self)
+    }
+
+    /// Relaxes these constraints, and [keeps](Self::keeping) all other constraints and bounds.
+    ///
+    /// # Errors
+    /// If a constraint is another problem's.
+    #[track_caller]
+    pub fn relaxing_only(mut self, constraints: impl IntoIterator<Item = Constraint>) -> Result<Self> {
+        self.kept = Kept::all(self.problem.model());
+        for constraint in constraints {
+            self.kept.set(self.problem.model(), constraint, false)?;
+        }
+        Ok(self)
+    }
+
+    /// `∇L` by the variables. An atom gives one of its subgradients at a kink; where it has none, as outside its
+    /// domain, the variables in it get NaN.
+    ///
+    /// # Errors
+    /// As for [`value`](Self::value).
+    #[track_caller]
+    pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
+        let function: Expr = self.terms(multipliers)?.iter().sum();
+        Ok(Point::from_columns(&self.problem, self.problem.expander_at(point)?.gradient(&function)?))
     }
 
     /// `L(x, λ, μ)`.
@@ -100,13 +144,16 @@ impl Lagrangian {
         multipliers.check_in(model)?;
         let (mut terms, mut expander) =
             (vec![model.objective.scaled(model.sense.sign())], Expander::new(model));
-        for (_, block, span) in model.blocks() {
+        for (target, block, span) in model.blocks() {
+            let relaxed = |side: Side| f64::from(!self.kept.has(target, side));
+            let (on_lower, on_upper) = (relaxed(Side::Lower), relaxed(Side::Upper));
             let (mut lower, mut upper, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
             expander.push_limits(block, &mut lower, &mut upper)?;
             for (k, index) in span.clone().enumerate() {
-                for (weight, limit) in
-                    [(multipliers.lower[index], lower[k]), (-multipliers.upper[index], upper[k])]
-                {
+                for (weight, limit) in [
+                    (on_lower * multipliers.lower[index], lower[k]),
+                    (-on_upper * multipliers.upper[index], upper[k]),
+                ] {
                     if weight != 0.0 && limit.is_infinite() {
                         let name = format!("the multiplier of the absent limit of `{}`", block.entry_name(k));
                         return Err(Error::argument(name, "0", weight.abs()));
@@ -115,7 +162,8 @@ impl Lagrangian {
                 }
             }
             let net = Expr::dense(
-                span.map(|index| multipliers.net(index)).collect::<Vec<f64>>(),
+                span.map(|index| on_upper * multipliers.upper[index] - on_lower * multipliers.lower[index])
+                    .collect::<Vec<f64>>(),
                 block.body.dimensions(),
             );
             terms.push(net.times(&block.body).summed().plus(&compensated_sum(offsets).to_expr()));
@@ -126,7 +174,9 @@ impl Lagrangian {
 
 impl fmt::Display for Lagrangian {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (model, mut joint) = (self.problem.model(), self.problem.clone());
+        let mut relaxed = self.problem.clone();
+        self.kept.restrict(relaxed.edit(), false);
+        let (model, mut joint) = (relaxed.model(), self.problem.clone());
         let mut function = model.objective.scaled(model.sense.sign());
         let (mut multipliers, mut signs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for side in sides(&mut Expander::new(model)).expect("checked when the Lagrangian was made") {
@@ -153,9 +203,13 @@ impl fmt::Display for Lagrangian {
             notes.push(format!("{} is in the dual cone", block.name.text));
         }
         notes.extend((!signs.is_empty()).then(|| format!("{} ≥ 0", Printer::list(signs))));
+        let mut rest = self.problem.clone();
+        self.kept.restrict(rest.edit(), true);
+        let mut printer = Printer::new(joint.model());
+        let kept = rest.model().blocks().filter(|(_, block, _)| !matches!(block.limits, Limits::None));
+        notes.extend(kept.map(|(_, block, _)| format!("{} is kept", printer.relation(block))));
         let names = model.features.iter().map(|feature| feature.name.clone());
         let variables = names.chain(model.variables.iter().map(|block| block.name.text.clone())).collect();
-        let mut printer = Printer::new(joint.model());
         let arguments = [variables, multipliers].into_iter().filter(|list: &Vec<String>| !list.is_empty());
         let arguments: Vec<String> = arguments.map(Printer::list).collect();
         writeln!(f, "L({}) = {}", arguments.join("; "), printer.expr(&function))?;

@@ -3,10 +3,12 @@
 //! `docs/duality.md` gives the rules with their signs.
 
 mod adjoint;
+mod cones;
 mod curvature;
 mod derive;
 mod lagrangian;
 mod own_term;
+mod relaxation;
 mod sides;
 mod sign;
 mod stationarity;
@@ -20,7 +22,7 @@ use crate::linalg::Threads;
 use crate::model::expr::Selection;
 use crate::model::print::Printer;
 use crate::model::{Constraint, Expr, Name, Parameter, Problem, Target, ToExpr};
-use crate::program::lower;
+use crate::program::{conic_form, lower};
 
 /// A problem's Lagrange dual, and the way back from it.
 ///
@@ -46,6 +48,8 @@ use crate::program::lower;
 #[derive(Clone)]
 pub struct Dual {
     pub(crate) primal: Problem,
+    /// The primal with its atoms replaced by cones. The recoveries give its variables and multipliers.
+    pub(crate) conic: Problem,
     problem: Problem,
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
@@ -59,10 +63,18 @@ pub(crate) struct Recovery {
     pub(crate) entries: Selection,
     /// They are this expression in the dual's variables,
     pub(crate) value: Expr,
-    /// plus a factor times the net multiplier of one of the dual's constraints, on one side or both.
-    pub(crate) link: Option<(f64, Constraint)>,
+    /// plus this.
+    pub(crate) link: Option<Link>,
     /// How to show it, if it is worth showing.
     caption: Option<Caption>,
+}
+
+/// A factor times some entries of the net multiplier of one of the dual's constraints, on one side or both.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) factor: f64,
+    pub(crate) constraint: Constraint,
+    pub(crate) positions: Selection,
 }
 
 #[derive(Clone)]
@@ -77,14 +89,15 @@ impl Problem {
     /// Derives the Lagrange dual, with every constraint and bound relaxed.
     ///
     /// # Errors
-    /// If the problem holds a mistake, is not convex, or is not a linear or quadratic program.
+    /// If the problem holds a mistake, is not convex, or has a [`Function`](crate::Function) of your own.
     pub fn dual(&self) -> Result<Dual> {
         self.dual_on(Threads::All)
     }
 
     pub(crate) fn dual_on(&self, threads: Threads) -> Result<Dual> {
-        lower(self.checked()?, threads)?.convex(self.model(), threads)?;
-        Dual::derive(self)
+        let conic = conic_form(self)?.unwrap_or_else(|| self.clone());
+        lower(conic.model(), threads)?.convex(conic.model(), threads)?;
+        Ok(Dual { primal: self.clone(), ..Dual::derive(&conic)? })
     }
 }
 
@@ -94,20 +107,28 @@ impl Dual {
         &self.problem
     }
 
-    /// Gives a parameter a new value on both sides, without deriving the dual again.
+    /// Gives a parameter a new value on both sides. The dual of a linear or quadratic program stands as it is. That
+    /// of a problem with atoms is derived again, since signs decide its form, and its handles must be found anew.
     ///
     /// # Errors
     /// As for [`Problem::set_parameter`].
     #[track_caller]
     pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
+        if !self.primal.model().is_conic() {
+            let mut primal = self.primal.clone();
+            primal.set_parameter(parameter, &value)?;
+            *self = primal.dual()?;
+            return Ok(());
+        }
         self.primal.set_parameter(parameter, &value)?;
+        self.conic = self.primal.clone();
         self.problem.set_parameter(parameter, &value)
     }
 
     /// This dual at the parameter values of a clone of its problem.
     pub(crate) fn with_parameters_of(&self, clone: &Problem) -> Self {
         let mut dual = self.clone();
-        for side in [&mut dual.primal, &mut dual.problem] {
+        for side in [&mut dual.primal, &mut dual.conic, &mut dual.problem] {
             for (index, theirs) in clone.model().parameters.iter().enumerate() {
                 if side.model().parameter(theirs.key).is_ok_and(|ours| ours.values != theirs.values) {
                     side.edit().parameters[index] = theirs.clone();
@@ -155,9 +176,11 @@ impl fmt::Display for Dual {
         }
         // A bound that stands for a variable's stationarity shows that variable's name, as a constraint would.
         let bound_names = |target: Target| {
-            let linked =
-                self.variables.iter().filter(|r| r.link.is_some_and(|(_, link)| link.target == target));
-            linked.filter_map(|r| Some(self.primal.model().variable_at(r.start)?.name.text.clone())).collect()
+            let linked = self
+                .variables
+                .iter()
+                .filter(|r| r.link.as_ref().is_some_and(|link| link.constraint.target == target));
+            linked.filter_map(|r| Some(self.conic.model().variable_at(r.start)?.name.text.clone())).collect()
         };
         printer.problem(f, bound_names, notes)
     }

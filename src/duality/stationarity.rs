@@ -15,9 +15,9 @@ use super::curvature::{Curvature, Own};
 use super::own_term::OwnTerm;
 use super::sides::{Kind, Side};
 use super::sign::signs;
-use super::{Caption, Dual, Recovery};
+use super::{Caption, Dual, Link, Recovery};
 use crate::error::{Error, Result};
-use crate::model::expr::{Op, Selection};
+use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Block, Constraint, Expander, Expr, Limits, Name, Relation, Target, ToExpr};
 
 /// A limit beyond this size keeps its multiplier. Substituting it would add `a·r` to the objective,
@@ -43,8 +43,19 @@ impl Slope {
         Self { cost: self.cost.part(entries), pull: self.pull.part(entries) }
     }
 
-    fn total(&self) -> Expr {
+    pub(super) fn total(&self) -> Expr {
         self.cost.plus(&self.pull)
+    }
+
+    /// For a symmetric variable `X`, an `M` with which its term is `⟨M, X⟩`.
+    pub(super) fn of_matrix(&self, order: usize) -> Expr {
+        let whole = |part: &Expr| match part.split_scale() {
+            (factor, gathered) if let Op::Scatter(Selection::Mirror(_), matrix) = gathered.op() => {
+                matrix.scaled(factor)
+            }
+            _ => part.scattered(Selection::Triangle(order), Shape::new(order, order)),
+        };
+        whole(&self.cost).plus(&whole(&self.pull))
     }
 }
 
@@ -58,18 +69,23 @@ fn curved_entries(expander: &mut Expander<'_>, own: &Own, count: usize) -> Resul
     }
 }
 
-/// Lets each entry without an own quadratic term absorb one of its own limits: an equality, or else
+/// For each of the variables' columns, whether it has an own quadratic term.
+pub(super) fn curved_columns(expander: &mut Expander<'_>, curvature: &Curvature) -> Result<Vec<bool>> {
+    let mut is_curved = Vec::new();
+    for (block, own) in expander.model().variables.iter().zip(&curvature.own) {
+        is_curved.extend(curved_entries(expander, own, block.body.len())?);
+    }
+    Ok(is_curved)
+}
+
+/// Lets each column that is not yet `taken` absorb one of its own limits: an equality, or else
 /// the limit nearest zero. Returns the sides that remain, and each variable's anchors.
 pub(super) fn absorb<'a>(
     expander: &mut Expander<'a>,
     sides: Vec<Side<'a>>,
-    curvature: &Curvature,
+    taken: &[bool],
 ) -> Result<(Vec<Side<'a>>, Vec<Vec<Anchor<'a>>>)> {
     let model = expander.model();
-    let mut is_curved = Vec::new();
-    for (block, own) in model.variables.iter().zip(&curvature.own) {
-        is_curved.extend(curved_entries(expander, own, block.body.len())?);
-    }
     // For each column: the rank of its best limit, and that limit's side and position.
     let mut best: Vec<Option<(f64, usize, usize)>> = vec![None; model.ordinary_columns()];
     let mut terms = Vec::new();
@@ -81,7 +97,7 @@ pub(super) fn absorb<'a>(
             for (position, entry) in term.entries.iter().enumerate() {
                 let column = model.variables[term.variable].start + entry;
                 let rank = if side.kind == Kind::Equal { -1.0 } else { limits[position].abs() };
-                if !is_curved[column] && rank <= FAR_LIMIT && best[column].is_none_or(|best| rank < best.0) {
+                if !taken[column] && rank <= FAR_LIMIT && best[column].is_none_or(|best| rank < best.0) {
                     best[column] = Some((rank, number, position));
                 }
             }
@@ -141,10 +157,12 @@ impl Stationarity<'_> {
         slope: &Slope,
         own: &Own,
         anchors: &[Anchor<'_>],
+        taken: &[bool],
     ) -> Result<()> {
         let shape = block.body.dimensions();
-        let mut is_settled = curved_entries(&mut self.expander, own, shape.len())?;
-        let curved: Selection = (0..shape.len()).filter(|&k| is_settled[k]).collect();
+        let (is_curved, mut is_settled) =
+            (curved_entries(&mut self.expander, own, shape.len())?, taken.to_vec());
+        let curved: Selection = (0..shape.len()).filter(|&k| is_curved[k]).collect();
         let r = slope.part(&curved).total();
         let minimiser = match own {
             Own::Diagonal { weights, centre } if curved.len() > 0 => {
@@ -239,7 +257,7 @@ impl Stationarity<'_> {
 
     /// Asks of the dual that `r ≥ 0` (for a lower limit on the variable), `r ≤ 0` or `r = 0`. Returns
     /// the constraint whose net multiplier, times the factor, is the variable's distance from its anchor.
-    fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<(f64, Constraint)> {
+    fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<Link> {
         // Written as `−pull ≤ cost`, or with both sides negated if that spares a minus sign.
         let factor = if slope.pull.split_scale().0 > 0.0 { -1.0 } else { 1.0 };
         let (body, limit) = (slope.pull.scaled(-factor), slope.cost.scaled(factor));
@@ -252,7 +270,7 @@ impl Stationarity<'_> {
             Some(bound) => bound,
             None => self.dual.problem.add_constraint(name, Relation { body, limits }),
         };
-        Ok((factor, constraint))
+        Ok(Link { factor, constraint, positions: Selection::all(slope.cost.len()) })
     }
 
     /// Makes an upper limit on a whole multiplier its bound, if it has none yet: the box `0 ≤ α ≤ C`.

@@ -14,6 +14,7 @@
 //! ```
 
 mod cbf;
+mod conic;
 mod draft;
 mod file;
 pub mod libsvm;
@@ -29,6 +30,7 @@ pub use file::write_atomically;
 
 use crate::error::{Error, Result};
 use crate::model::Problem;
+use conic::Conic;
 use table::Table;
 
 /// A format for problems.
@@ -39,9 +41,9 @@ pub enum Format {
     Mps,
     /// CPLEX LP.
     Lp,
-    /// The Conic Benchmark Format. It is read, not written.
+    /// The Conic Benchmark Format.
     Cbf,
-    /// Sparse SDPA. It is read, not written.
+    /// Sparse SDPA.  It only minimises, so a maximisation is written negated.
     Sdpa,
 }
 
@@ -118,7 +120,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<Problem> {
 /// The problem as text, at its parameters' present values.
 ///
 /// Numbers keep every digit. Names that the format cannot hold are changed as little as they can be.
-/// A sum of squares that would fill the Hessian gets auxiliary variables, after the problem's own.
+/// A sum of squares that would fill the Hessian gets auxiliary variables, after the problem's own. So do
+/// the atoms and a quadratic objective in CBF and SDPA, which keep no names.
 ///
 /// # Errors
 /// If the problem holds a mistake, or something that the format cannot.
@@ -126,9 +129,8 @@ pub fn to_string(problem: &Problem, format: Format) -> Result<String> {
     match format {
         Format::Mps => mps::write(&Table::of(problem, mps::legal_name)?),
         Format::Lp => Ok(lp::write(&Table::of(problem, lp::legal_name)?)),
-        Format::Cbf | Format::Sdpa => {
-            Err(Error::Unsupported { what: "writing CBF or SDPA".into(), advice: "use MPS or LP format" })
-        }
+        Format::Cbf => Ok(cbf::write(&Conic::of(problem)?)),
+        Format::Sdpa => sdpa::write(&Conic::of(problem)?),
     }
 }
 

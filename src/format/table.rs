@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::number::INFINITE;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::model::{Problem, Sense};
+use crate::model::{Model, Problem, Sense};
 use crate::program::{Qp, flatten, lower};
 
 pub(super) struct Table {
@@ -36,18 +36,25 @@ impl Names {
     }
 }
 
+/// The model, unless it holds what no file can.
+pub(super) fn writable(problem: &Problem) -> Result<&Model> {
+    let model = problem.checked()?;
+    if let Some(feature) = model.features.first() {
+        let what = format!("writing the feature vector `{}` to a file", feature.name);
+        return Err(Error::Unsupported { what, advice: "write the problem's dual" });
+    }
+    model.refuse_functions("a file", "state it with atoms")?;
+    Ok(model)
+}
+
 impl Table {
     pub(super) fn of(problem: &Problem, legal_name: fn(&str) -> String) -> Result<Self> {
-        let model = problem.checked()?;
-        if let Some(feature) = model.features.first() {
-            let what = format!("writing the feature vector `{}` to a file", feature.name);
-            return Err(Error::Unsupported { what, advice: "write the problem's dual" });
-        }
+        let model = writable(problem)?;
         if let Some(block) = model.nonlinear_constraint() {
             let what = format!("writing the nonlinear constraint `{}` to a file", block.name.text);
             return Err(Error::Unsupported {
                 what,
-                advice: "only linear and quadratic programs are written",
+                advice: "MPS and LP take linear and quadratic programs, so use CBF",
             });
         }
         let (mut qp, _) = flatten(&lower(model, Threads::All)?.unchecked())?;

@@ -26,14 +26,23 @@ impl Smooth {
             let claimed: Vec<f64> =
                 (0..x.len()).map(|i| hessian.get(i, j)).chain([derivatives.gradient[j]]).collect();
             let mut found = Vec::new();
-            for step in STEPS.map(|share| share * x[j].abs().max(1.0)) {
+            let sizes = [x[j].abs().max(1.0), x[j].abs()]
+                .into_iter()
+                .take(if (1e-100..1e-2).contains(&x[j].abs()) { 2 } else { 1 });
+            for step in sizes.flat_map(|size| STEPS.map(|share| share * size)) {
                 found.extend(self.differences(x, j, step)?.map(|differences| (step, differences)));
             }
             let (longest, _) = found.first().ok_or_else(outside)?;
             for i in (0..=x.len()).rev() {
                 let size = claimed[i].abs() + 1e-3 * norm_inf(&claimed[..x.len()]);
                 let allowed = AGREEMENT * size + ROUNDING * levels[i].abs() / longest;
-                if !found.iter().any(|(_, differences)| (differences[i] - claimed[i]).abs() <= allowed) {
+                // A step's own error is a ten-thousandth of that of the step before, which their difference shows.
+                let truncation =
+                    found.get(1).map_or(0.0, |second| 1e-3 * (second.1[i] - found[0].1[i]).abs());
+                if !found
+                    .iter()
+                    .any(|(_, differences)| (differences[i] - claimed[i]).abs() <= allowed + truncation)
+                {
                     let entry = if i < x.len() {
                         format!("Hessian entry ({}, {})", i.max(j), i.min(j))
                     } else {

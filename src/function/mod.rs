@@ -100,6 +100,12 @@ impl Smooth {
         ))
     }
 
+    /// NaN wherever a method could not stand.
+    pub(crate) fn gradient(&self, x: &[f64]) -> Vec<f64> {
+        let derivatives = self.value(x).is_ok_and(f64::is_finite).then(|| self.derivatives(x).ok()).flatten();
+        derivatives.map_or_else(|| vec![f64::NAN; x.len()], |derivatives| derivatives.gradient)
+    }
+
     /// Refuses a Hessian with negative curvature beyond its rounding.
     pub(crate) fn confirm_convex(&self, x: &[f64], derivatives: &Derivatives) -> Result<()> {
         let test = |shifts: &[f64]| semidefinite(&self.matrix(derivatives, shifts), Threads::AtMost(1));
@@ -151,17 +157,15 @@ impl Smooth {
         usable(first).or_else(|fault| others.and_then(|x| usable(x).ok()).ok_or(fault))
     }
 
-    /// What stands for 1 beside its values: 1, unless its slopes are smaller all around `start`.
+    /// What stands for 1 beside its values: 1, unless its slopes are smaller near `start` and far from it too.
     pub(crate) fn unit(&self, start: &[f64]) -> f64 {
         let mut steepest = 0.0_f64;
-        for reach in [0.0, 1.0, -1.0, 0.5, -0.5] {
-            let x: Vec<f64> = start
-                .iter()
-                .zip(1..)
-                .map(|(x, k)| x + reach * (1.0 + x.abs()) / f64::from(1 + k % 2))
-                .collect();
-            if steepest < 1.0 && self.value(&x).is_ok_and(f64::is_finite) {
-                steepest = self.derivatives(&x).map_or(steepest, |at| steepest.max(norm_inf(&at.gradient)));
+        for reach in [0.0, 0.5, 2.0, 1e1, 1e2, 1e4, 1e6, 1e9].into_iter().flat_map(|reach| [reach, -reach]) {
+            let moved = |(x, k): (&f64, u32)| x + reach * (1.0 + x.abs()) / f64::from(1 + k % 2);
+            let gradient = self.gradient(&start.iter().zip(1..).map(moved).collect::<Vec<f64>>());
+            steepest = steepest.max(norm_inf(&gradient));
+            if steepest >= 1.0 {
+                break;
             }
         }
         if steepest.is_normal() { steepest.min(1.0) } else { 1.0 }

@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
 use super::expr::functions::stack;
-use super::expr::{Expr, Selection, Shape, ToExpr};
+use super::expr::{Expr, Op, Selection, Shape, ToExpr};
 use super::{Limits, Relation};
 use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::ModelFault;
@@ -77,8 +77,13 @@ impl Relation {
                 needs: "a square matrix with an entry",
             })
         } else {
-            let halves: Vec<f64> = packing(order).map(|(_, _, weight)| weight / 2.0).collect();
-            Expr::vector(halves).times(&(x.transposed() + &x).lower_triangle())
+            let weights = Expr::vector(packing(order).map(|(_, _, weight)| weight).collect::<Vec<f64>>());
+            match x.op() {
+                Op::Select(Selection::Mirror(_), triangle) if triangle.len() == weights.len() => {
+                    weights.times(triangle)
+                }
+                _ => weights.times(&(x.transposed() + &x).lower_triangle()).scaled(0.5),
+            }
         };
         Self::in_cone(Membership { cone: Cone::Semidefinite(order), is_rotated: false, parts: vec![x] }, body)
     }

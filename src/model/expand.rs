@@ -147,6 +147,10 @@ impl<'a> Expander<'a> {
         self.model
     }
 
+    pub(super) fn point(&self) -> &'a [f64] {
+        self.point
+    }
+
     /// Appends one output row to `terms` for each entry of `expr`.
     pub(crate) fn expand(&mut self, expr: &Expr, terms: &mut Terms) -> Result<()> {
         expr.check_bound()?;

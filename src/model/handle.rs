@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Name;
 use super::expr::{Expr, Op, Shape, ToExpr, next_serial};
+use super::{Expander, Model, Name};
+use crate::error::ModelFault;
+use crate::linalg::packed::packing;
 
 /// A place in one of a problem's lists. The serial number tells its owner from any other problem,
 /// even from a clone that has since grown differently.
@@ -72,14 +74,30 @@ impl<V> Variable<V> {
         }
     }
 
-    /// The entries of `written`, which has the variable's shape or is a scalar, that go with those it stores.
+    /// A bound as written, for the entries that it stores.
     #[track_caller]
-    pub(super) fn stored_part(&self, written: &Expr) -> Expr {
-        if self.is_symmetric && written.dimensions() == self.shape {
-            written.lower_triangle()
-        } else {
-            written.clone()
+    pub(super) fn stored_bound(&self, model: &Model, written: Expr) -> Expr {
+        if !(self.is_symmetric && written.dimensions() == self.shape && written.is_data()) {
+            return written;
         }
+        let order = self.shape.rows;
+        match Expander::new(model).values(&written) {
+            Ok(values) if (0..values.len()).all(|k| values[k] == values[k / order + order * (k % order)]) => {
+                written.lower_triangle()
+            }
+            Ok(_) => Expr::fault(ModelFault::Argument {
+                function: "set_bounds",
+                needs: "symmetric bounds for a symmetric variable",
+            }),
+            Err(error) => Expr::invalid(error),
+        }
+    }
+
+    /// The stored entries that stand for a value of its shape: of a symmetric variable, for the symmetric part.
+    pub(super) fn stored_value(&self, written: &[f64]) -> Vec<f64> {
+        let order = self.shape.rows;
+        let mean = |(i, j, _): (usize, usize, f64)| written[i + order * j].midpoint(written[j + order * i]);
+        if self.is_symmetric { packing(order).map(mean).collect() } else { written.to_vec() }
     }
 
     /// The entries that it stores.

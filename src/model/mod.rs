@@ -7,6 +7,7 @@ mod expand;
 pub(crate) mod expr;
 mod family;
 mod feature;
+mod gradient;
 mod handle;
 mod layout;
 mod matrices;

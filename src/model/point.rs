@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::expr::{Shape, ToExpr};
-use super::{Expander, Expr, FeatureVector, Model, Problem, Value, Variable};
+use super::{FeatureVector, Model, Problem, Value, Variable};
 use crate::error::{ModelFault, Result};
 use crate::kernel::{Expansion, Kernel};
 
@@ -42,8 +42,8 @@ impl Point {
         Ok(point)
     }
 
-    /// The same point, but for one variable. A scalar is broadcast, and for a symmetric variable the lower
-    /// triangle is read.
+    /// The same point, but for one variable. A scalar is broadcast, and a symmetric variable takes the
+    /// symmetric part.
     ///
     /// # Errors
     /// If the variable is another problem's, or the value has another shape or is not finite.
@@ -51,9 +51,8 @@ impl Point {
     pub fn with<V>(mut self, variable: Variable<V>, value: impl ToExpr) -> Result<Self> {
         let model = self.problem.checked()?;
         let span = model.variable(variable.key)?.span();
-        let written = Expr::dense(model.numbers(&value.to_expr(), variable.shape)?, variable.shape);
-        let stored = Expander::new(model).values(&variable.stored_part(&written))?;
-        self.columns[span].copy_from_slice(&stored);
+        self.columns[span]
+            .copy_from_slice(&variable.stored_value(&model.numbers(&value.to_expr(), variable.shape)?));
         Ok(self)
     }
 

@@ -63,8 +63,8 @@ impl Problem {
 
     /// Keeps a variable within `lower` and `upper`, in place of any earlier bounds.
     ///
-    /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries. For a
-    /// symmetric variable, their lower triangles are read.
+    /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries. Those
+    /// of a symmetric variable must be symmetric.
     #[track_caller]
     pub fn set_bounds<V>(
         &mut self,
@@ -73,8 +73,8 @@ impl Problem {
         upper: impl ToExpr,
     ) -> Constraint {
         let (lower, upper, stored) = (
-            variable.stored_part(&lower.to_expr()),
-            variable.stored_part(&upper.to_expr()),
+            variable.stored_bound(&self.0, lower.to_expr()),
+            variable.stored_bound(&self.0, upper.to_expr()),
             variable.stored(),
         );
         let Relation { body, limits } = Relation::between(lower, &stored, upper);

@@ -181,6 +181,21 @@ impl Model {
         }))
     }
 
+    /// Refuses a conic form that has one of the user's functions, which `place` cannot hold.
+    pub(crate) fn refuse_functions(&self, place: &str, advice: &'static str) -> Result<()> {
+        let refusal = |term: &Epigraph| Error::Unsupported {
+            what: format!("the function `{}` in {place}", term.function.name),
+            advice,
+        };
+        self.epigraphs.first().map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// Whether its objective is at most quadratic and its constraints' bodies are affine.
+    pub(crate) fn is_conic(&self) -> bool {
+        !self.objective.traits().beyond_quadratic
+            && !self.constraints.iter().any(|block| block.body.traits().curved)
+    }
+
     /// The first constraint that is not linear.
     pub(crate) fn nonlinear_constraint(&self) -> Option<&Block> {
         self.constraints

@@ -23,9 +23,7 @@ use crate::model::{Expander, Expr, Limits, Problem, Relation, Terms, Weight};
 /// The same problem in linear and cone constraints with a quadratic objective; `None` if it is so already.
 pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
     let model = problem.checked()?;
-    if !model.objective.traits().beyond_quadratic
-        && !model.constraints.iter().any(|block| block.body.traits().curved)
-    {
+    if model.is_conic() {
         return Ok(None);
     }
     let mut converter =

@@ -17,7 +17,7 @@ pub(crate) struct Lowered {
     indefinite_kernel: bool,
 }
 
-/// The whole problem, as a minimisation, at its parameters' present values.
+/// The whole problem, as a minimisation, at its parameters' present values. Its constraints must be affine.
 pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     let mut lowered = lower_objective(model, &model.objective.scaled(model.sense.sign()), threads)?;
     let (mut expander, mut terms) = (Expander::new(model), Terms::default());
@@ -28,10 +28,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     lower.resize(model.columns(), f64::NEG_INFINITY);
     upper.resize(model.columns(), f64::INFINITY);
     for block in &model.constraints {
-        if block.body.traits().curved {
-            let what = format!("the nonlinear constraint `{}`, in a dual or a file,", block.name.text);
-            return Err(Error::Unsupported { what, advice: "those take linear and quadratic programs" });
-        }
+        debug_assert!(!block.body.traits().curved);
         if let Some(cone) = block.limits.cone() {
             lowered.program.qp.cones.extend(block.span().step_by(cone.dimension()).map(|row| (row, cone)));
         }
@@ -118,8 +115,8 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn add(&mut self, node: &Expr, weights: &[Weight]) -> Result<()> {
         if node.traits().beyond_quadratic {
-            let what = "an objective that is not quadratic, in a dual or a file,".into();
-            return Err(Error::Unsupported { what, advice: "those take linear and quadratic programs" });
+            let what = "an objective that is not quadratic, in an MPS or LP file,".into();
+            return Err(Error::Unsupported { what, advice: "use CBF" });
         }
         let entries =
             weights.iter().map(|weight| (weight.index as usize, weight.value)).filter(|entry| entry.1 != 0.0);

@@ -1,6 +1,7 @@
 //! The way back from a dual to its primal, in numbers.
 
-use crate::duality::{Dual, Recovery};
+use crate::cone::Space;
+use crate::duality::{Dual, Link, Recovery};
 use crate::error::Result;
 use crate::model::{Affine, Expander, Side};
 use crate::program::{Candidate, Kind, Qp};
@@ -13,8 +14,8 @@ pub(super) struct Bridge {
 struct Piece {
     places: Vec<usize>,
     value: Affine,
-    /// A factor, the place of a dual constraint's multipliers, and the side of it that counts.
-    link: Option<(f64, usize, Option<Side>)>,
+    /// With the place of that constraint's multipliers.
+    link: Option<(Link, usize)>,
 }
 
 impl Bridge {
@@ -22,9 +23,10 @@ impl Bridge {
         let model = dual.problem().model();
         let mut expander = Expander::new(model);
         let mut piece = |recovery: &Recovery| {
-            let link = recovery.link.map(|(factor, link)| {
-                model.locate(link.target).map(|(_, span)| (factor, span.start, link.side))
-            });
+            let link = recovery
+                .link
+                .clone()
+                .map(|link| model.locate(link.constraint.target).map(|(_, span)| (link, span.start)));
             let places = recovery.entries.iter().map(|entry| recovery.start + entry).collect();
             Ok(Piece { places, value: expander.affine(&recovery.value)?, link: link.transpose()? })
         };
@@ -44,6 +46,11 @@ impl Bridge {
             x.iter_mut().enumerate().for_each(|(j, x)| *x = primal.clip(j, *x));
         }
         y.iter_mut().enumerate().for_each(|(k, y)| *y = primal.clip_multiplier(k, *y));
+        // The dual's variables meet their cones only to the tolerance.
+        for (cone, span) in primal.cone_spans() {
+            let miss = cone.miss(Space::Dual, &y[span.clone()].iter().map(|y| -y).collect::<Vec<f64>>());
+            y[span].iter_mut().enumerate().for_each(|(k, y)| *y -= miss * cone.centre(k));
+        }
         Candidate { x, y }
     }
 }
@@ -53,11 +60,15 @@ impl Piece {
         for (k, &place) in self.places.iter().enumerate() {
             sums[place] += self.value.forms.column_dot(k, x);
             sums[place] += if kind == Kind::Point { self.value.offsets[k] } else { 0.0 };
-            sums[place] += self.link.map_or(0.0, |(factor, start, side)| match side {
-                Some(Side::Lower) => factor * y[start + k].min(0.0),
-                Some(Side::Upper) => factor * y[start + k].max(0.0),
-                Some(Side::Cone) | None => factor * y[start + k],
-            });
+            if let Some((Link { factor, constraint, positions }, start)) = &self.link {
+                let net = y[start + positions.get(k)];
+                sums[place] += factor
+                    * match constraint.side {
+                        Some(Side::Lower) => net.min(0.0),
+                        Some(Side::Upper) => net.max(0.0),
+                        Some(Side::Cone) | None => net,
+                    };
+            }
         }
     }
 }

@@ -28,8 +28,8 @@ const LATER_PATIENCE: usize = 30;
 /// Once near the central path, each squares the distance from it.
 const MAX_CENTRING_STEPS: usize = 6;
 
-/// A centring step that moves less than this many tolerances leaves an error of about one.
-const SETTLED: f64 = 1e2;
+/// Centring ends once the next step would move by less than this many tolerances.
+const SETTLED: f64 = 30.0;
 
 /// A ray must cancel to twelve digits, so the programs that find one are solved as far as they go.
 const AUXILIARY_TOLERANCE: f64 = 1e-12;
@@ -170,8 +170,8 @@ impl Run<'_, '_> {
         } else {
             MAX_CENTRING_STEPS
         };
-        let mut aim = Aim::Centre;
-        for _ in 0..steps {
+        let (mut aim, mut first_move, mut last_move) = (Aim::Centre, 0.0, 0.0);
+        for step in 0..steps {
             let before = self.current.clone();
             if self.budget.spend().is_some() || self.method.step(aim)?.is_none() {
                 break;
@@ -184,15 +184,20 @@ impl Run<'_, '_> {
                 continue;
             }
             solution = centred;
-            let has_settled = |old: &[f64], new: &[f64]| {
-                let allowed = SETTLED * self.budget.settings.tolerance * (1.0 + norm_inf(new));
-                old.iter().zip(new).all(|(old, new)| (old - new).abs() <= allowed)
+            let moved = |old: &[f64], new: &[f64]| {
+                old.iter().zip(new).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
+                    / (1.0 + norm_inf(new))
             };
-            if std::mem::replace(&mut aim, Aim::Centre) == Aim::Centre
-                && has_settled(&before.x, &self.current.x)
-                && has_settled(&before.y, &self.current.y)
-            {
-                break;
+            if std::mem::replace(&mut aim, Aim::Centre) == Aim::Centre {
+                let moved = moved(&before.x, &self.current.x).max(moved(&before.y, &self.current.y));
+                // The next move would shrink at least as this one did.
+                let next = moved * (moved / last_move).min(1.0);
+                // Moves that do not shrink are along a face of optima, and gain nothing.
+                let is_drifting = step >= 2 && 4.0 * moved > first_move;
+                if next <= SETTLED * self.budget.settings.tolerance || is_drifting {
+                    break;
+                }
+                (first_move, last_move) = (moved.max(first_move), moved);
             }
         }
         Ok(solution)

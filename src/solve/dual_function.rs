@@ -1,7 +1,7 @@
 //! The dual function: the infimum of the Lagrangian over the variables.
 //!
-//! At fixed multipliers that is a problem with no constraints. Where its Hessian is diagonal the
-//! minimum has a closed form, and otherwise it is solved like any other.
+//! At fixed multipliers that is a problem with only the constraints that are kept. Where it is a quadratic with a
+//! diagonal Hessian and none is kept, the minimum has a closed form; otherwise it is solved like any other.
 
 use super::{Outcome, Settings};
 use crate::check::objective_unit;
@@ -10,12 +10,12 @@ use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
 use crate::model::expr::functions::{dot, stack};
-use crate::model::{Expr, Limits, Multipliers, Point, Problem, Relation, Sense};
-use crate::program::{Program, lower_objective};
+use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, Relation, Sense};
+use crate::program::{Program, conic_form, lower, lower_objective};
 use crate::status::Status;
 
-/// With no constraints a solve is one Newton step, so accuracy comes cheap.
-const SOLVE_TOLERANCE: f64 = 1e-10;
+/// The tolerances that are tried in turn. With few constraints, accuracy usually comes cheap.
+const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 
 /// The shares of the tolerance that are forgiven in turn. The least that works moves the minimiser least.
 const FRICTIONS: [f64; 3] = [1e-6, 1e-3, 1.0];
@@ -24,12 +24,12 @@ const FRICTIONS: [f64; 3] = [1e-6, 1e-3, 1.0];
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {
-    /// The infimum is attained, and is a lower bound on the minimum.
+    /// The infimum is finite, and is a lower bound on the minimum.
     #[non_exhaustive]
     Finite {
         /// The infimum.
         value: f64,
-        /// Where it is attained. The constraints' values there, from [`Problem::constraint_at`], are a
+        /// Where it is attained, or approached to within the tolerance. The constraints' values there, from [`Problem::constraint_at`], are a
         /// supergradient of the dual function.
         minimizer: Point,
         /// A bound on the slopes that were taken for zero, each over one plus the size of its own terms.
@@ -41,75 +41,120 @@ pub enum DualValue {
         /// A direction along which it falls, where one was found.
         direction: Option<Point>,
     },
+    /// No point meets the constraints that are kept, within the domain of the Lagrangian.
+    PlusInfinity,
 }
 
 impl DualValue {
-    /// The value, which may be −∞.
+    /// The value, which may be infinite.
     pub fn value(&self) -> f64 {
-        if let Self::Finite { value, .. } = self { *value } else { f64::NEG_INFINITY }
+        match self {
+            Self::Finite { value, .. } => *value,
+            Self::MinusInfinity { .. } => f64::NEG_INFINITY,
+            Self::PlusInfinity => f64::INFINITY,
+        }
     }
 }
 
 impl Lagrangian {
-    /// `L_D(λ, μ)`, the infimum of the Lagrangian over all values of the variables.
+    /// `L_D(λ, μ)`, the infimum of the Lagrangian over the variables, subject to the constraints that are kept.
     ///
     /// # Errors
-    /// If the multipliers are another problem's, the Lagrangian is not quadratic, or its minimisation
-    /// ends without a verdict.
+    /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
+    /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        let (problem, model) = (&self.problem, self.problem.model());
-        let function: Expr = self.terms(multipliers)?.iter().sum();
-        let program = match lower_objective(model, &function, Threads::All)?.convex(model, Threads::All) {
-            Err(Error::NotConvex { .. }) if model.features.is_empty() => {
+        let (problem, model, mut rest) = (&self.problem, self.problem.model(), self.problem.clone());
+        self.kept.restrict(rest.edit(), true);
+        rest.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
+        let is_free = rest.model().blocks().all(|(_, block, _)| matches!(block.limits, Limits::None));
+        let conic = conic_form(&rest)?;
+        let lowered = conic.as_ref().unwrap_or(&rest).model();
+        let is_quadratic = is_free && conic.is_none();
+        let program = match lower(lowered, Threads::All)?.convex(lowered, Threads::All) {
+            Err(Error::NotConvex { .. }) if is_quadratic && model.features.is_empty() => {
                 return Ok(DualValue::MinusInfinity { direction: None });
             }
             other => other?,
         };
 
-        // Where nothing curves, the slope must vanish.
-        let unit = objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked());
-        let (flat, scales): (_, Vec<f64>) =
-            (flat_columns(&program), program.linear_terms.iter().map(|size| unit + size).collect());
-        let shares: Vec<f64> =
-            (0..flat.len()).map(|j| if flat[j] { -program.qp.linear[j] / scales[j] } else { 0.0 }).collect();
-        let mut forgiven = norm_inf(&shares);
-        if forgiven > self.tolerance {
-            let downhill = shares
-                .iter()
-                .zip(scales)
-                .map(|(share, scale)| if share.abs() > self.tolerance { share * scale } else { 0.0 });
-            return Ok(DualValue::MinusInfinity {
-                direction: Some(Point::from_columns(problem, downhill.collect())),
+        // Where nothing curves and nothing is limited, the slope must vanish.
+        let unit = match model.objective.traits().beyond_quadratic {
+            true => 1.0,
+            false => objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked()),
+        };
+        let own = (0..program.qp.columns()).filter(|j| !model.added_columns(lowered).contains(j));
+        let is_flat = flat_columns(&program);
+        let (mut flat, mut scales, mut shares) = (Vec::new(), Vec::new(), Vec::new());
+        for j in own {
+            flat.push(is_flat[j]);
+            scales.push(unit + program.linear_terms[j]);
+            shares.push(if is_flat[j] {
+                -program.qp.linear[j] / (unit + program.linear_terms[j])
+            } else {
+                0.0
             });
         }
-        let minimizer = match closed_form(&program) {
-            Some(columns) => Point::from_columns(problem, columns),
-            None => {
-                let (free, settings) =
-                    (unconstrained(problem, function, &flat), Settings::new().tolerance(SOLVE_TOLERANCE));
-                let mut outcome = free.solve_with(&settings)?;
-                for friction in FRICTIONS.map(|share| share * self.tolerance) {
-                    if outcome.status() != Status::Optimal && friction > 0.0 {
-                        outcome = with_friction(free.clone(), friction, &scales).solve_with(&settings)?;
-                        forgiven = forgiven.max(friction);
-                    }
-                }
-                if let Outcome::Unbounded(ray) = outcome {
-                    let direction = ray.direction.narrowed(problem);
-                    return Ok(DualValue::MinusInfinity { direction: Some(direction) });
-                }
-                outcome.optimal()?.point().clone().narrowed(problem)
+        let mut forgiven = norm_inf(&shares);
+        let downhill = shares
+            .iter()
+            .zip(&scales)
+            .map(|(share, scale)| if share.abs() > self.tolerance { share * scale } else { 0.0 });
+        let falling = (forgiven > self.tolerance).then(|| DualValue::MinusInfinity {
+            direction: Some(Point::from_columns(problem, downhill.collect())),
+        });
+        match (falling, is_quadratic.then(|| closed_form(&program))) {
+            (Some(falling), Some(_)) => return Ok(falling),
+            // That shows −∞ only if there is a point to fall from, which the solve will find.
+            (Some(_), None) => flat.fill(false),
+            (None, Some(Some(columns))) => {
+                let minimizer = Point::from_columns(problem, columns);
+                return Ok(DualValue::Finite {
+                    value: self.value(&minimizer, multipliers)?,
+                    minimizer,
+                    forgiven,
+                });
             }
-        };
+            (None, _) => {}
+        }
 
-        Ok(DualValue::Finite { value: self.value(&minimizer, multipliers)?, minimizer, forgiven })
+        hold_at_zero(&mut rest, &flat)?;
+        let mut outcome = solve_closely(&rest)?;
+        for friction in FRICTIONS.map(|share| share * self.tolerance) {
+            if !matches!(outcome.status(), Status::Optimal | Status::Infeasible) && friction > 0.0 {
+                outcome = solve_closely(&with_friction(rest.clone(), friction, &scales))?;
+                forgiven = forgiven.max(friction);
+            }
+        }
+        let solution = match outcome {
+            Outcome::Unbounded(ray) => {
+                return Ok(DualValue::MinusInfinity { direction: Some(ray.direction.narrowed(problem)) });
+            }
+            Outcome::Infeasible(_) => return Ok(DualValue::PlusInfinity),
+            other => other.optimal()?,
+        };
+        let minimizer = solution.point().clone().narrowed(problem);
+        // The minimiser may miss an atom's domain by the tolerance.
+        let value = Some(self.value(&minimizer, multipliers)?).filter(|value| value.is_finite());
+        Ok(DualValue::Finite { value: value.unwrap_or(solution.objective()), minimizer, forgiven })
     }
 }
 
-/// For each column, whether it has no curvature.
+fn solve_closely(problem: &Problem) -> Result<Outcome> {
+    let [close, usual] = SOLVE_TOLERANCES.map(|tolerance| Settings::new().tolerance(tolerance));
+    match problem.solve_with(&close)? {
+        Outcome::Stopped(_) => problem.solve_with(&usual),
+        outcome => Ok(outcome),
+    }
+}
+
+/// For each column, whether it has no curvature, no bound and no row.
 fn flat_columns(program: &Program) -> Vec<bool> {
-    let mut flat: Vec<bool> = program.qp.hessian.diagonal().iter().map(|&entry| entry == 0.0).collect();
+    let qp = &program.qp;
+    let is_free =
+        |j: usize| qp.matrix.span(j).is_empty() && qp.lower[j].is_infinite() && qp.upper[j].is_infinite();
+    let mut flat: Vec<bool> =
+        qp.hessian.diagonal().iter().enumerate().map(|(j, &entry)| entry == 0.0 && is_free(j)).collect();
     program.squares.forms.entries().for_each(|(j, _, _)| flat[j] = false);
     program
         .features
@@ -139,20 +184,23 @@ fn closed_form(program: &Program) -> Option<Vec<f64>> {
         .then(|| slopes.iter().zip(curvatures).map(|(q, p)| if p > 0.0 { -q / p } else { 0.0 }).collect())
 }
 
-/// The minimisation of `function` with no constraint, and with the flat columns held at zero.
-fn unconstrained(problem: &Problem, function: Expr, flat: &[bool]) -> Problem {
-    let mut free = problem.clone();
-    free.edit().constraints.clear();
-    for block in &mut free.edit().variables {
-        let limit = |far: f64| {
-            let limits: Vec<f64> =
-                flat[block.span()].iter().map(|&flat| if flat { 0.0 } else { far }).collect();
-            Expr::dense(limits, block.body.dimensions())
-        };
-        block.limits = Limits::Between(limit(f64::NEG_INFINITY), limit(f64::INFINITY));
+/// Fixes the flat columns, whose slopes are forgiven.
+fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
+    let original = problem.clone();
+    let mut expander = Expander::new(original.model());
+    for block in &mut problem.edit().variables {
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        expander.push_limits(block, &mut lower, &mut upper)?;
+        let [lower, upper] = [lower, upper].map(|limits| {
+            let held = limits
+                .into_iter()
+                .zip(&flat[block.span()])
+                .map(|(limit, &flat)| if flat { 0.0 } else { limit });
+            Expr::dense(held.collect::<Vec<f64>>(), block.body.dimensions())
+        });
+        block.limits = Limits::Between(lower, upper);
     }
-    free.optimize(Sense::Minimize, function);
-    free
+    Ok(())
 }
 
 /// Adds `friction·Σ scalesⱼ|xⱼ|` to the objective. It is then bounded below exactly if changing each slope

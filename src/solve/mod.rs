@@ -4,16 +4,20 @@ mod bridge;
 mod budget;
 mod driver;
 mod dual_function;
+mod gap;
 mod outcome;
 mod route;
 mod settings;
+mod slater;
 mod watch;
 
 use std::ops::ControlFlow;
 
 pub use dual_function::DualValue;
+pub use gap::{GapReport, Miss};
 pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
 pub use settings::Settings;
+pub use slater::Slater;
 
 use crate::check;
 use crate::duality::Dual;
@@ -71,7 +75,7 @@ impl Dual {
     /// # Errors
     /// As for [`Problem::solve_with`].
     pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
-        solve(&self.primal, Some(self), &mut Budget::new(settings, None)?)
+        Ok(solve(&self.conic, Some(self), &mut Budget::new(settings, None)?)?.narrowed(&self.primal))
     }
 
     /// The primal point and multipliers that a solution of the dual stands for. The objectives and
@@ -86,10 +90,10 @@ impl Dual {
         let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
         let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
         let dual = self.with_parameters_of(solution.point().problem());
-        let stated = lower(dual.primal.model(), Settings::new().threads)?.unchecked();
+        let stated = lower(dual.conic.model(), Settings::new().threads)?.unchecked();
         let candidate = Bridge::new(&dual)?.cross(&stated.qp, &of_dual, Kind::Point);
         let measures = check::measure(&stated, &candidate)?;
-        Ok(Solution::new(&dual.primal, candidate, measures, solution.statistics()))
+        Ok(Solution::new(&dual.conic, candidate, measures, solution.statistics()).narrowed(&dual.primal))
     }
 }
 

@@ -121,7 +121,7 @@ fn log_iterate(iterate: &Solution) -> ControlFlow<()> {
 pub struct Dual {
     #[command(flatten)]
     input: Input,
-    /// Write the dual to this .mps, .qps or .lp file instead of printing it
+    /// Write the dual to this .mps, .qps, .lp, .cbf or .dat-s file instead of printing it
     #[arg(short, long, value_name = "DUAL")]
     output: Option<PathBuf>,
 }
@@ -141,7 +141,7 @@ impl Dual {
 pub struct Convert {
     #[command(flatten)]
     input: Input,
-    /// The .mps, .qps or .lp file to write, perhaps with .gz
+    /// The .mps, .qps, .lp, .cbf or .dat-s file to write, perhaps with .gz
     output: PathBuf,
 }
 

@@ -53,9 +53,12 @@ impl InteriorPoint<'_> {
         } else if self.newton.solve(state, &self.change, rough, &mut self.direction).is_infinite() {
             return f64::INFINITY;
         }
-        let (predictor, target) = (&self.direction, self.target());
+        let (predictor, lengths) = (&self.direction, self.lengths(&self.direction, 1.0));
+        let target = self.target(lengths);
+        // Where a function is flat the predictor is far too long, and its second-order term would lead uphill.
+        let trust = if self.sides.smooth.is_empty() { 1.0 } else { lengths.0 };
         let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
-        self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - ds * dz);
+        self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - trust * ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
             let predicted = (aim == Aim::Optimum).then(|| predictor.sides(span));
             block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
@@ -68,11 +71,11 @@ impl InteriorPoint<'_> {
         }
     }
 
-    /// The complementarity to aim at. The further the predictor gets, the less centring is needed.
-    fn target(&self) -> f64 {
+    /// The complementarity to aim at. The longer the predictor's steps, the less centring is needed.
+    fn target(&self, (primal, dual): (f64, f64)) -> f64 {
         let (point, predictor, progress) = (&self.point, &self.direction, &self.progress);
         let (mu, degree) = (progress.complementarity, self.sides.degree as f64);
-        let (primal, dual) = self.lengths(predictor, 1.0);
+
         let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
 

@@ -30,6 +30,10 @@ impl Atom for Abs {
         each(&operands[0], f64::abs)
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![each(&operands[0], |x| if x == 0.0 { 0.0 } else { x.signum() })]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = problem.auxiliary(operands[0].dimensions());
         problem.require(Relation::at_least(&t, &operands[0]));

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, of_square_matrix, symmetric_part};
+use nalgebra::DMatrix;
+
+use super::{Atom, Trend, each, of_square_matrix, symmetric_part};
 use crate::model::expr::Shape;
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -36,6 +38,15 @@ impl Atom for LargestEigenvalue {
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         vec![symmetric_part(&operands[0]).map_or(f64::NAN, |matrix| matrix.symmetric_eigenvalues().max())]
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let top = |matrix: DMatrix<f64>| {
+            let eigen = matrix.symmetric_eigen();
+            let v = eigen.eigenvectors.column(eigen.eigenvalues.imax());
+            (v * v.transpose()).data.into()
+        };
+        vec![symmetric_part(&operands[0]).map_or_else(|| each(&operands[0], |_| f64::NAN), top)]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -30,6 +30,10 @@ impl Atom for Exp {
         each(&operands[0], f64::exp)
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![self.value(operands)]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = problem.auxiliary(operands[0].dimensions());
         problem.require(Relation::exponential_cone(&operands[0], 1.0, &t));

@@ -134,13 +134,13 @@ impl Function {
     pub fn at(&self, x: impl ToExpr) -> Expr {
         let (x, arity) = (x.to_expr(), self.0.arity());
         if x.check().is_ok() && x.len() != arity {
-            return Expr::mismatch("match a function's arguments, in", x.dimensions(), Shape::vector(arity));
+            return Expr::fault(ModelFault::Arity { name: self.0.name.to_string(), arity, given: x.len() });
         }
         Expr::node(Op::Atom(Arc::new(self.clone()), [x].into()), Shape::SCALAR)
     }
 
     /// Holds the gradient and the Hessian at a point against differences, and tests that the Hessian is
-    /// positive semidefinite there. It takes eight evaluations for each argument.
+    /// positive semidefinite there. It takes up to sixteen evaluations for each argument.
     ///
     /// # Errors
     /// [`Error::Function`], with the first entry that disagrees.
@@ -192,13 +192,18 @@ impl Atom for Function {
         vec![self.0.evaluate(&operands[0])]
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![self.0.gradient(&operands[0])]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let start = match self.0.starting_point() {
             Ok(start) => start,
             Err(error) => return Expr::invalid(error),
         };
         let first_column = problem.variable_count();
-        let copy = problem.add_variable::<f64>(Name::new("auxiliary"), Shape::vector(start.len()));
+        let copy =
+            problem.add_variable::<f64>(Name::new(problem.auxiliary_name()), Shape::vector(start.len()));
         problem.set_bounds(copy, &self.0.lower, &self.0.upper);
         problem.require(Relation::equal(copy, operands[0].slice(..)));
         let (t, unit, row) =

@@ -55,6 +55,11 @@ impl Atom for GeometricMean {
         vec![if operands[0].iter().all(|&x| x >= 0.0) { factors.product() } else { f64::NEG_INFINITY }]
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let mean = self.value(operands)[0];
+        vec![operands[0].iter().zip(&self.0).map(|(x, weight)| weight * mean / x).collect()]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         if self.0.len() == 1 {
             problem.require(Relation::at_least(&operands[0], 0.0));

@@ -38,6 +38,10 @@ impl Atom for Huber {
         each(&operands[0], |x| if x.abs() <= self.0 { x * x } else { self.0 * (2.0 * x.abs() - self.0) })
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![each(&operands[0], |x| 2.0 * x.clamp(-self.0, self.0))]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let inner = problem.auxiliary(operands[0].dimensions());
         inner.squared() + 2.0 * self.0 * abs(&operands[0] - &inner)

@@ -54,6 +54,13 @@ impl Atom for Largest {
         vec![entries[..self.0].iter().sum()]
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let (mut places, mut slopes) = (Vec::from_iter(0..operands[0].len()), vec![0.0; operands[0].len()]);
+        places.select_nth_unstable_by(self.0 - 1, |&a, &b| operands[0][b].total_cmp(&operands[0][a]));
+        places[..self.0].iter().for_each(|&k| slopes[k] = 1.0);
+        vec![slopes]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = problem.auxiliary(Shape::SCALAR);
         if self.0 > 1 {

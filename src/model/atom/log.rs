@@ -34,6 +34,10 @@ impl Atom for Log {
         each(&operands[0], |x| x.max(0.0).ln())
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![each(&operands[0], |x| x.max(0.0).recip())]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = problem.auxiliary(operands[0].dimensions());
         problem.require(Relation::exponential_cone(&t, 1.0, &operands[0]));

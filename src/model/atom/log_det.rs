@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Trend, log, of_square_matrix, symmetric_blocks, symmetric_part};
+use super::{Atom, Curvature, Trend, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -37,6 +37,11 @@ impl Atom for LogDet {
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         let factor = symmetric_part(&operands[0]).and_then(|matrix| matrix.cholesky());
         vec![factor.map_or(f64::NEG_INFINITY, |factor| factor.ln_determinant())]
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let factor = symmetric_part(&operands[0]).and_then(|matrix| matrix.cholesky());
+        vec![factor.map_or_else(|| each(&operands[0], |_| f64::NAN), |factor| factor.inverse().data.into())]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, scalar};
+use super::{Atom, Trend, each, scalar};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -34,6 +34,11 @@ impl Atom for LogSumExp {
         } else {
             top
         }]
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let total = self.value(operands)[0];
+        vec![each(&operands[0], |x| (x - total).exp())]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

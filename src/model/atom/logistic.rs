@@ -30,6 +30,10 @@ impl Atom for Logistic {
         each(&operands[0], |x| x.max(0.0) + (-x.abs()).exp().ln_1p())
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![each(&operands[0], |x| (1.0 + (-x).exp()).recip())]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (t, share) =
             (problem.auxiliary(operands[0].dimensions()), problem.auxiliary(operands[0].dimensions()));

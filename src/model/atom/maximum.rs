@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, entrywise};
+use super::{Atom, Trend, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The larger of two, entry by entry. Convex and rising.
@@ -46,6 +46,13 @@ impl Atom for Maximum {
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         operands[0].iter().zip(operands[1].iter()).map(|(a, &b)| a.max(b)).collect()
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let first: Vec<f64> =
+            operands[0].iter().zip(operands[1].iter()).map(|(a, b)| f64::from(a > b)).collect();
+        let second = each(&first, |slope| 1.0 - slope);
+        vec![first, second]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

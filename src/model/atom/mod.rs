@@ -94,6 +94,10 @@ pub(crate) trait Atom: Send + Sync {
     /// Outside its domain a convex atom is +∞ and a concave one −∞.
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64>;
 
+    /// For each operand, the derivative by each of its entries: of the same entry of an entrywise atom, and of the
+    /// one value of any other. At a kink it is any subgradient.
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>>;
+
     /// An expression that can take the atom's value and any worse one, but no better, given affine
     /// operands. It is affine, or made of simpler atoms. What else it needs is added to `problem`.
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr;
@@ -148,13 +152,17 @@ fn each(values: &[f64], function: impl Fn(f64) -> f64) -> Vec<f64> {
     values.iter().map(|&value| function(value)).collect()
 }
 
-/// What conic forms are built with. The user never sees these variables and constraints.
+/// What conic forms are built with. These variables and constraints show only in a derived dual.
 impl Problem {
     pub(crate) fn auxiliary(&mut self, shape: Shape) -> Expr {
-        self.add_variable::<f64>(Name::new("auxiliary"), shape).to_expr()
+        self.add_variable::<f64>(Name::new(self.auxiliary_name()), shape).to_expr()
+    }
+
+    fn auxiliary_name(&self) -> String {
+        format!("τ{}", self.model().variables.len())
     }
 
     pub(crate) fn require(&mut self, relation: Relation) {
-        self.add_constraint(Name::new("auxiliary"), relation);
+        self.add_constraint(Name::new(format!("η{}", self.model().constraints.len())), relation);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, abs, max, scalar, unfit};
+use super::{Atom, Trend, abs, each, max, scalar, unfit};
 use crate::linalg::vector;
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -60,6 +60,14 @@ impl Atom for Norm {
         let top = vector::norm_inf(&operands[0]);
         let powers = operands[0].iter().map(|x| (x.abs() / top).powf(self.0));
         vec![if top.is_normal() { top * powers.sum::<f64>().powf(self.0.recip()) } else { top }]
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let norm = self.value(operands)[0];
+        vec![each(
+            &operands[0],
+            |x| if x == 0.0 { 0.0 } else { (x.abs() / norm).powf(self.0 - 1.0).copysign(x) },
+        )]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -77,6 +77,12 @@ impl Atom for Power {
         })
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        vec![each(&operands[0], |x| {
+            if self.0 > 1.0 || x >= 0.0 { self.0 * x.abs().powf(self.0 - 1.0) * x.signum() } else { f64::NAN }
+        })]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (x, p, t) = (&operands[0], self.0, problem.auxiliary(operands[0].dimensions()));
         problem.require(match p {

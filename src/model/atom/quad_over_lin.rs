@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, scalar};
+use super::{Atom, Trend, each, scalar};
 use crate::linalg::vector::dot;
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -37,6 +37,11 @@ impl Atom for QuadOverLin {
         } else {
             f64::INFINITY
         }]
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let y = operands[1][0];
+        vec![each(&operands[0], |x| 2.0 * x / y.max(0.0)), vec![-self.value(operands)[0] / y]]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, entrywise};
+use super::{Atom, Trend, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
@@ -46,6 +46,12 @@ impl Atom for RelativeEntropy {
             _ => f64::INFINITY,
         };
         operands[0].iter().zip(operands[1].iter()).map(term).collect()
+    }
+
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let ratios: Vec<f64> =
+            operands[0].iter().zip(operands[1].iter()).map(|(x, y)| x / y.max(0.0)).collect();
+        vec![each(&ratios, |ratio| ratio.ln() + 1.0), each(&ratios, |ratio| -ratio)]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, Trend, scalar, symmetric_blocks};
+use super::{Atom, Trend, each, scalar, symmetric_blocks};
 
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
@@ -53,11 +53,25 @@ impl Atom for SingularValues {
         vec![if self.are_summed { values.sum() } else { values.max() }]
     }
 
+    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+        let matrix = all_finite(&operands[0])
+            .then(|| DMatrix::from_column_slice(self.shape.rows, self.shape.columns, &operands[0]));
+        let slopes = matrix.and_then(|matrix| {
+            let mut svd = matrix.svd(true, true);
+            svd.singular_values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(k, value)| *value = f64::from(self.are_summed || k == 0));
+            svd.recompose().ok()
+        });
+        vec![slopes.map_or_else(|| each(&operands[0], |_| f64::NAN), |slopes| slopes.data.into())]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = (!self.are_summed).then(|| problem.auxiliary(Shape::SCALAR));
         let [u, v] = [self.shape.rows, self.shape.columns].map(|n| match &t {
             Some(t) => diagonal_matrix(t.broadcast(Shape::vector(n))),
-            None => problem.symmetric("auxiliary", n).to_expr(),
+            None => problem.symmetric(problem.auxiliary_name(), n).to_expr(),
         });
         problem.require(Relation::semidefinite(symmetric_blocks(&u, &operands[0], &v)));
         t.unwrap_or_else(|| 0.5 * (trace(u) + trace(v)))

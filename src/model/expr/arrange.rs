@@ -36,6 +36,12 @@ pub fn diagonal_matrix(entries: impl ToExpr) -> Expr {
     let entries = entries.to_expr();
     pass_faults!(entries);
     let order = entries.len();
+    if entries.shape().0.min(entries.shape().1) > 1 {
+        return Expr::fault(ModelFault::Argument {
+            function: "diagonal_matrix",
+            needs: "a vector or a single row",
+        });
+    }
     entries.scattered((0..order).map(|i| i + order * i).collect(), Shape::new(order, order))
 }
 
@@ -53,20 +59,24 @@ pub fn column_sums(x: impl ToExpr) -> Expr {
     Expr::uniform(1.0, Shape::vector(x.shape().0)).product(true, &x).transposed()
 }
 
-/// The running sums `x₀, x₀ + x₁, …` of a vector, or down each column of a matrix.
+/// The running sums `x₀, x₀ + x₁, …` of a vector or a single row, or down each column of a matrix.
 ///
 /// All `n` of them hold `n²/2` coefficients. For thousands of steps, give the sums a variable and constrain its
 /// [`differences`].
 #[track_caller]
 pub fn cumulative_sum(x: impl ToExpr) -> Expr {
-    x.to_expr().accumulated(false)
+    let x = x.to_expr();
+    if x.shape().0 == 1 { x.transposed().accumulated(false).transposed() } else { x.accumulated(false) }
 }
 
-/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector, or down each column of a matrix.
+/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector or a single row, or down each column of a matrix.
 #[track_caller]
 pub fn differences(x: impl ToExpr) -> Expr {
     let x = x.to_expr();
     pass_faults!(x);
+    if let (1, 2..) = x.shape() {
+        return differences(x.transposed()).transposed();
+    }
     let (rows, columns) = x.shape();
     let shape = Shape::new(rows.saturating_sub(1), columns);
     let from =

@@ -299,9 +299,7 @@ impl Expr {
     pub(crate) fn reciprocal(&self) -> Self {
         pass_faults!(self);
         match self.op() {
-            _ if !self.is_data() => Self::fault(ModelFault::NeedsData {
-                role: "a divisor (`inv_pos` and `quad_over_lin` divide by a variable)",
-            }),
+            _ if !self.is_data() => Self::fault(ModelFault::VariableDivisor),
             Op::Uniform(value) => Self::folded(value.recip(), self.dimensions()),
             Op::Constant(constant)
                 if constant.entries.stored().len() < self.len()

@@ -60,11 +60,15 @@ impl<'a> Printer<'a> {
     /// A printer for the entry-by-entry form, cut short, if the problem is put together from pieces of
     /// vectors and so has no matrices to keep whole. A Gram matrix is always worth keeping.
     pub(crate) fn if_indexed(model: &'a Model) -> Option<Self> {
-        let bodies = model.constraints.iter().take(MOST_SHOWN).map(|block| &block.body);
+        let bodies = model.constraints.iter().take(MOST_SHOWN).flat_map(|block| match &block.limits {
+            Limits::Cone(set) if !set.parts.is_empty() => &set.parts[..],
+            _ => std::slice::from_ref(&block.body),
+        });
         let nodes: Vec<&Expr> =
             bodies.chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)).collect();
-        let has = |is_wanted: fn(&Op) -> bool| nodes.iter().any(|node| is_wanted(node.op()));
-        let is_indexed = has(|op| matches!(op, Op::Scatter(..))) && !has(|op| matches!(op, Op::Gram(_)));
+        let is_piece = |node: &&Expr| matches!(node.op(), Op::Scatter(places, _) if !places.is_diagonal_of(node.dimensions()));
+        let is_indexed =
+            nodes.iter().any(is_piece) && !nodes.iter().any(|node| matches!(node.op(), Op::Gram(_)));
         is_indexed.then(|| Self { most_entries: MOST_SHOWN, ..Self::new(model) })
     }
 
@@ -113,7 +117,7 @@ impl<'a> Printer<'a> {
         section(f, "where", notes, count)
     }
 
-    fn relation(&mut self, block: &Block) -> String {
+    pub(crate) fn relation(&mut self, block: &Block) -> String {
         let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
         let (symbol, limit) = match &block.limits {
             Limits::None => return self.expr(&block.body),

@@ -5,10 +5,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::draft::allow_integer;
-use super::number::{Parsed, finite, quoted};
 use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::{Error, Result};
+use crate::format::draft::allow_integer;
+use crate::format::number::{Parsed, finite, quoted};
 use crate::linalg::packed::packed_place;
 use crate::linalg::{Sparse, Triplet};
 use crate::model::atom::{norm, weighted_geo_mean};
@@ -17,10 +17,10 @@ use crate::model::{Expr, Problem, Relation, Sense, ToExpr};
 
 /// The most variables, and the most constraints. They are declared by a count, so a short file could
 /// otherwise ask for any amount of memory.
-pub(super) const MAX_DECLARED: usize = 5_000_000;
+pub(in crate::format) const MAX_DECLARED: usize = 5_000_000;
 
 #[derive(Clone)]
-pub(super) enum Kind {
+pub(in crate::format) enum Kind {
     /// Each entry lies within these limits.
     Linear(f64, f64),
     SecondOrder,
@@ -37,13 +37,13 @@ pub(super) enum Kind {
 
 /// Cones with their dimensions, and the sum of those.
 #[derive(Default)]
-pub(super) struct Product {
+pub(in crate::format) struct Product {
     cones: Vec<(Kind, usize)>,
-    pub(super) dimension: usize,
+    pub(in crate::format) dimension: usize,
 }
 
 impl Product {
-    pub(super) fn push(&mut self, kind: Kind, size: usize) -> Parsed<()> {
+    pub(in crate::format) fn push(&mut self, kind: Kind, size: usize) -> Parsed<()> {
         self.dimension += size;
         self.cones.push((kind, size));
         if self.dimension > MAX_DECLARED {
@@ -53,7 +53,7 @@ impl Product {
         }
     }
 
-    pub(super) fn push_matrix(&mut self, order: usize) -> Parsed<()> {
+    pub(in crate::format) fn push_matrix(&mut self, order: usize) -> Parsed<()> {
         self.push(Kind::Semidefinite(order), Cone::Semidefinite(order).dimension())
     }
 
@@ -71,7 +71,7 @@ impl Product {
     }
 }
 
-pub(super) fn matrix_order(word: &str) -> Parsed<usize> {
+pub(in crate::format) fn matrix_order(word: &str) -> Parsed<usize> {
     match below(word, usize::MAX)? {
         order @ 1..=MAX_MATRIX_ORDER => Ok(order),
         order => Err(format!(
@@ -81,19 +81,19 @@ pub(super) fn matrix_order(word: &str) -> Parsed<usize> {
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(in crate::format) struct Contents {
     sense: Option<Sense>,
     /// The weights of the power cones, and of the dual ones.
     weights: [Vec<Vec<f64>>; 2],
-    pub(super) variables: Product,
-    pub(super) rows: Product,
-    pub(super) costs: Vec<Triplet>,
+    pub(in crate::format) variables: Product,
+    pub(in crate::format) rows: Product,
+    pub(in crate::format) costs: Vec<Triplet>,
     constant: f64,
-    pub(super) matrix: Vec<Triplet>,
-    pub(super) offsets: Vec<Triplet>,
+    pub(in crate::format) matrix: Vec<Triplet>,
+    pub(in crate::format) offsets: Vec<Triplet>,
 }
 
-pub(super) fn read(text: &str, relax: bool) -> Result<Problem> {
+pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Problem> {
     let mut lines = Lines { rest: text.lines(), number: 0 };
     let contents =
         Contents::read(&mut lines, relax).map_err(|cause| Error::parse(lines.number.max(1), cause))?;
@@ -150,7 +150,7 @@ impl<'a> Lines<'a> {
 /// An index, and the weight that packing gives it.
 type Place = (u32, f64);
 
-pub(super) fn below(word: &str, end: usize) -> Parsed<usize> {
+pub(in crate::format) fn below(word: &str, end: usize) -> Parsed<usize> {
     match word.parse::<usize>() {
         Ok(index) if index < end => Ok(index),
         Ok(_) => Err(format!("{word} is out of range: the limit is {}", end.saturating_sub(1))),
@@ -266,7 +266,7 @@ impl Contents {
         }
     }
 
-    pub(super) fn into_problem(self) -> Problem {
+    pub(in crate::format) fn into_problem(self) -> Problem {
         let (n, m, mut problem) = (self.variables.dimension, self.rows.dimension, Problem::new());
         let x = problem.vector("x", n);
 

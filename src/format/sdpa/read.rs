@@ -1,17 +1,17 @@
-//! Reads sparse SDPA: minimise `cᵀx` subject to `Σ xᵢFᵢ − F₀ ⪰ 0`, in diagonal blocks.
+//! Reads sparse SDPA.
 
 use rustc_hash::FxHashSet;
 
-use super::cbf::{Contents, Kind, MAX_DECLARED, below, matrix_order};
-use super::draft::allow_integer;
-use super::number::{Parsed, finite, quoted};
 use crate::error::{Error, Result};
+use crate::format::cbf::read::{Contents, Kind, MAX_DECLARED, below, matrix_order};
+use crate::format::draft::allow_integer;
+use crate::format::number::{Parsed, finite, quoted};
 use crate::linalg::packed::packed_place;
 use crate::model::Problem;
 
 const TRUNCATED: &str = "unexpected end of the file, which may be truncated";
 
-pub(super) fn read(text: &str, relax: bool) -> Result<Problem> {
+pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Problem> {
     if let Some(index) = text.lines().position(|line| line.trim() == "*INTEGER") {
         allow_integer("one of the variables", relax).map_err(|cause| Error::parse(index + 1, cause))?;
     }

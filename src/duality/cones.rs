@@ -1,0 +1,208 @@
+//! The multipliers of cone constraints.
+//!
+//! `u ∈ K` adds `−⟨m, u⟩` to the Lagrangian and asks `m ∈ K*` of the dual, one part of `u` at a time. A part that is
+//! a variable's own entries, `a∘x + b`, *claims* them: their stationarity gives `m = r/a`, so the dual needs no variable
+//! for it, and `x` comes back from the multiplier of `m ∈ K*`.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use super::own_term::OwnTerm;
+use super::stationarity::{Slope, Stationarity};
+use super::{Link, Recovery};
+use crate::cone::Cone;
+use crate::error::Result;
+use crate::linalg::packed::packing;
+use crate::model::expr::{Op, Selection, Shape};
+use crate::model::{Block, Expander, Expr, Limits, Membership, Name, Problem, Relation, ToExpr};
+
+/// A part claims entries only if it has one in this many of its variable's. Each claim takes a slice of the
+/// variable's slope, whose cost is that of the whole.
+const SMALLEST_CLAIM: usize = 16;
+
+enum Part {
+    /// The dual's variable.
+    Relaxed(Expr),
+    Claimed(OwnTerm),
+    /// The whole of a symmetric variable, by its index.
+    ClaimedMatrix(usize),
+}
+
+pub(super) struct ConeTerm<'a> {
+    block: &'a Block,
+    /// The block's place among the columns and then the rows.
+    start: usize,
+    set: &'a Membership,
+    parts: Vec<Part>,
+}
+
+/// Gives each part of each cone a variable in `dual` and a seed, or lets it claim columns that are not yet `taken`.
+pub(super) fn relax_cones<'a>(
+    expander: &mut Expander<'a>,
+    taken: &mut [bool],
+    dual: &mut Problem,
+    seeds: &mut Vec<(Expr, Expr)>,
+) -> Result<Vec<ConeTerm<'a>>> {
+    let mut terms = Vec::new();
+    for (_, block, span) in expander.model().blocks() {
+        let Limits::Cone(set) = &block.limits else { continue };
+        let written = if set.parts.is_empty() { std::slice::from_ref(&block.body) } else { &set.parts };
+        let mut parts = Vec::new();
+        for (number, part) in written.iter().enumerate() {
+            parts.push(claim(expander, set, part, taken)?.unwrap_or_else(|| {
+                let multiplier = match set.cone {
+                    Cone::Semidefinite(order) => dual.symmetric(&block.name.text, order).to_expr(),
+                    _ => {
+                        let name = Name::new(format!("{}.{number}", block.name.text));
+                        dual.add_variable::<f64>(name, part.dimensions()).to_expr()
+                    }
+                };
+                let weight = if set.parts.is_empty() {
+                    Relation::semidefinite(&multiplier).body
+                } else {
+                    multiplier.clone()
+                };
+                seeds.push((part.clone(), -weight));
+                Part::Relaxed(multiplier)
+            }));
+        }
+        terms.push(ConeTerm { block, start: span.start, set, parts });
+    }
+    Ok(terms)
+}
+
+fn claim(
+    expander: &mut Expander<'_>,
+    set: &Membership,
+    part: &Expr,
+    taken: &mut [bool],
+) -> Result<Option<Part>> {
+    let variables = &expander.model().variables;
+    let (variable, entries, claim) = match (set.cone, part.op()) {
+        (Cone::Semidefinite(_), Op::Select(Selection::Mirror(_), stored))
+            if let Op::Variable(key) = stored.op() =>
+        {
+            (key.index, Selection::all(stored.len()), Part::ClaimedMatrix(key.index))
+        }
+        (Cone::Semidefinite(_), _) if !set.parts.is_empty() => return Ok(None),
+        _ => match OwnTerm::of(expander, part)?.filter(|term| term.factor.as_uniform().is_some()) {
+            Some(term) => (term.variable, term.entries.clone(), Part::Claimed(term)),
+            None => return Ok(None),
+        },
+    };
+    let (taken, mut listed) =
+        (&mut taken[variables[variable].span()], entries.iter().collect::<Vec<usize>>());
+    listed.sort_unstable();
+    listed.dedup();
+    if listed.len() < entries.len()
+        || SMALLEST_CLAIM * listed.len() < taken.len()
+        || listed.iter().any(|&k| taken[k])
+    {
+        return Ok(None);
+    }
+    listed.into_iter().for_each(|k| taken[k] = true);
+    Ok(Some(claim))
+}
+
+impl ConeTerm<'_> {
+    /// Puts the multipliers in the dual cone, once every variable's slope is known.
+    pub(super) fn require(&self, slopes: &[Slope], into: &mut Stationarity<'_>) {
+        let multiplier = |part: &Part| match part {
+            Part::Relaxed(multiplier) => multiplier.clone(),
+            Part::ClaimedMatrix(variable) => slopes[*variable].of_matrix(self.set.parts[0].shape().0),
+            Part::Claimed(term) => {
+                let slope =
+                    slopes[term.variable].total().selected(term.entries.clone(), term.factor.dimensions());
+                slope.times(&term.factor.reciprocal())
+            }
+        };
+        let multipliers: Vec<Expr> = self.parts.iter().map(multiplier).collect();
+        let (model, dual) = (into.expander.model(), &mut into.dual);
+        let name = match self.parts[..] {
+            [Part::ClaimedMatrix(variable)] => &model.variables[variable].name.text,
+            _ => &self.block.name.text,
+        };
+        let constraint = dual.problem.constrain(name, self.in_dual_cone(&multipliers));
+        let (entries, value) = (Selection::all(self.block.body.len()), -self.in_own_cone(&multipliers).body);
+        dual.multipliers.push(Recovery { start: self.start, entries, value, link: None, caption: None });
+
+        for (number, (part, multiplier)) in self.parts.iter().zip(&multipliers).enumerate() {
+            let mut recover =
+                |variable: usize, entries: Selection, value: Expr, link: Option<(f64, Selection)>| {
+                    let link =
+                        link.map(|(factor, positions)| Link { factor: -factor, constraint, positions });
+                    dual.variables.push(Recovery {
+                        start: model.variables[variable].start,
+                        entries,
+                        value,
+                        link,
+                        caption: None,
+                    });
+                };
+            match (part, self.set.cone) {
+                (Part::Claimed(term), _) => {
+                    into.value -= term.offset.inner_product(multiplier);
+                    let factor = term.factor.as_uniform().expect("a claim has one factor");
+                    recover(term.variable, term.entries.clone(), term.offset.scaled(-factor.recip()), None);
+                    for (share, positions) in self.sources(number, multiplier.len()) {
+                        let zeros = Expr::zeros(multiplier.dimensions());
+                        recover(
+                            term.variable,
+                            term.entries.clone(),
+                            zeros,
+                            Some((share / factor, positions)),
+                        );
+                    }
+                }
+                (&Part::ClaimedMatrix(variable), Cone::Semidefinite(order)) => {
+                    for (is_diagonal, share) in [(true, 1.0), (false, FRAC_1_SQRT_2)] {
+                        let chosen =
+                            packing(order).enumerate().filter(|(_, (i, j, _))| (i == j) == is_diagonal);
+                        let entries: Selection = chosen.map(|(k, _)| k).collect();
+                        let zeros = Expr::zeros(Shape::vector(entries.len()));
+                        recover(variable, entries.clone(), zeros, Some((share, entries)));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// These parts in the constraint's own cone. Its body is then the multiplier in the cone's coordinates.
+    fn in_own_cone(&self, parts: &[Expr]) -> Relation {
+        match (self.set.cone, parts) {
+            (Cone::SecondOrder(_), [t, x]) => Relation::second_order_cone(t, x),
+            (Cone::SecondOrder(_), [a, b, x]) if self.set.is_rotated => Relation::rotated_cone(a, b, x),
+            (Cone::Semidefinite(order), [packed]) if packed.shape().1 < order => {
+                Relation::packed_semidefinite(order, packed.clone())
+            }
+            (Cone::Semidefinite(_), [matrix]) => Relation::semidefinite(matrix),
+            (cone, parts) => Relation::in_triples(cone, std::array::from_fn(|k| parts[k].clone())),
+        }
+    }
+
+    /// The exponential and power cones' duals are linear images of themselves.
+    fn in_dual_cone(&self, parts: &[Expr]) -> Relation {
+        match (self.set.cone, parts) {
+            (Cone::Exponential, [u, v, w]) => Relation::exponential_cone(u - v, -u, w),
+            (Cone::Power(alpha), [u, v, w]) => Relation::power_cone(u / alpha, v / (1.0 - alpha), w, alpha),
+            _ => self.in_own_cone(parts),
+        }
+    }
+
+    /// A part of `u` as a sum of entries of the multiplier of [`Self::in_dual_cone`], each with its factor.
+    fn sources(&self, part: usize, len: usize) -> Vec<(f64, Selection)> {
+        let run = |start: usize| Selection::Range { start, len };
+        let thirds = |first: usize| (0..len).map(|k| first + 3 * k).collect();
+        match (self.set.cone, part) {
+            _ if self.set.is_rotated && part < 2 => {
+                vec![(FRAC_1_SQRT_2, run(0)), ([1.0, -1.0][part] * FRAC_1_SQRT_2, run(1))]
+            }
+            (Cone::Exponential, 0) => vec![(1.0, thirds(0)), (-1.0, thirds(1))],
+            (Cone::Exponential, 1) => vec![(-1.0, thirds(0))],
+            (Cone::Exponential, _) => vec![(1.0, thirds(2))],
+            (Cone::Power(alpha), _) => vec![([alpha, 1.0 - alpha, 1.0][part].recip(), thirds(part))],
+            _ if self.set.parts.len() == 3 && !self.set.is_rotated => vec![(1.0, thirds(part))],
+            _ => vec![(1.0, run(part))],
+        }
+    }
+}

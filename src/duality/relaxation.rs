@@ -1,0 +1,61 @@
+//! Which constraints a Lagrangian relaxes, and which it keeps.
+
+use rustc_hash::FxHashSet;
+
+use crate::error::Result;
+use crate::model::{Block, Constraint, Expr, Limits, Model, Side, Target};
+
+/// The sides that are kept. An equality and a cone are kept whole or not at all.
+#[derive(Clone, Default)]
+pub(crate) struct Kept(FxHashSet<(Target, Side)>);
+
+impl Kept {
+    pub(super) fn all(model: &Model) -> Self {
+        Self(model.blocks().flat_map(|(target, ..)| [(target, Side::Lower), (target, Side::Upper)]).collect())
+    }
+
+    #[track_caller]
+    pub(super) fn set(&mut self, model: &Model, constraint: Constraint, is_kept: bool) -> Result<()> {
+        let is_whole =
+            matches!(model.locate(constraint.target)?.0.limits, Limits::Equal(_) | Limits::Cone(_));
+        for side in [Side::Lower, Side::Upper]
+            .into_iter()
+            .filter(|&side| is_whole || constraint.side.is_none_or(|own| own == side))
+        {
+            match is_kept {
+                true => self.0.insert((constraint.target, side)),
+                false => self.0.remove(&(constraint.target, side)),
+            };
+        }
+        Ok(())
+    }
+
+    /// A block's limits that are kept if `is_kept`, and otherwise those that are relaxed.
+    fn limits(&self, target: Target, block: &Block, is_kept: bool) -> Limits {
+        let side = |side: Side| self.0.contains(&(target, side)) == is_kept;
+        let lower = block.limits.lower().filter(|_| side(Side::Lower));
+        match (lower, block.limits.upper().filter(|_| side(Side::Upper))) {
+            _ if side(Side::Lower) && side(Side::Upper) => block.limits.clone(),
+            (Some(lower), _) => Limits::Lower(lower.clone()),
+            (_, Some(upper)) => Limits::Upper(upper.clone()),
+            _ => Limits::None,
+        }
+    }
+
+    /// The model with only those limits. A constraint that has none left keeps its place, but not its body.
+    pub(crate) fn restrict(&self, model: &mut Model, is_kept: bool) {
+        for block in &mut model.variables {
+            block.limits = self.limits(Target::Bounds(block.key), block, is_kept);
+        }
+        for block in &mut model.constraints {
+            block.limits = self.limits(Target::Rows(block.key), block, is_kept);
+            if matches!(block.limits, Limits::None) {
+                block.body = Expr::zeros(block.body.dimensions());
+            }
+        }
+    }
+
+    pub(super) fn has(&self, target: Target, side: Side) -> bool {
+        self.0.contains(&(target, side))
+    }
+}

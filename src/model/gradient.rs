@@ -1,0 +1,77 @@
+//! The gradient of an expression at a point.
+//!
+//! Each round expands an expression down to its curved nodes, and replaces those by their operands, weighed by the
+//! nodes' slopes. There are as many rounds as the nodes nest deep.
+
+use super::expr::Op;
+use super::{Expander, Expr, Weight};
+use crate::error::Result;
+
+impl Expander<'_> {
+    /// One entry for each column; for a feature vector, the coefficients of its gradient. An atom gives one of its
+    /// subgradients at a kink, and NaN or an infinity where it has none.
+    pub(crate) fn gradient(&mut self, scalar: &Expr) -> Result<Vec<f64>> {
+        let (mut gradient, mut rest) = (vec![0.0; self.model().columns()], scalar.clone());
+        while !rest.is_data() {
+            let terms = self.terms(&std::mem::take(&mut rest))?;
+            terms.linear.iter().for_each(|&(_, column, slope)| gradient[column as usize] += slope);
+            for (node, weights) in
+                terms.curved.iter().filter(|term| term.1.iter().any(|weight| weight.value != 0.0))
+            {
+                if let Op::FeatureNorm(key) = node.op() {
+                    self.model()
+                        .feature_columns(key.index)
+                        .for_each(|j| gradient[j] += 2.0 * weights[0].value * self.point()[j]);
+                }
+                for (operand, slopes) in node.op().operands().iter().zip(self.pull(node, weights)?) {
+                    if operand.is_data() {
+                        continue;
+                    }
+                    if slopes.iter().any(|slope| !slope.is_finite()) {
+                        let unknown = operand.nodes_where(|node| !node.is_data());
+                        let variables = unknown.iter().filter_map(|node| {
+                            if let Op::Variable(key) = node.op() { Some(*key) } else { None }
+                        });
+                        for key in variables {
+                            gradient[self.model().variable(key)?.span()].fill(f64::NAN);
+                        }
+                        continue;
+                    }
+                    rest += Expr::dense(slopes, operand.dimensions()).inner_product(operand);
+                }
+            }
+        }
+        Ok(gradient)
+    }
+
+    /// The gradient of a weighted sum of a curved node's entries, by each of its operands.
+    fn pull(&mut self, node: &Expr, weights: &[Weight]) -> Result<Vec<Vec<f64>>> {
+        let mut dense = vec![0.0; node.len()];
+        weights.iter().for_each(|weight| dense[weight.index as usize] += weight.value);
+        // An entrywise node has a weight for each slope, and any other has one for all.
+        let weighed = |slopes: &[f64], factor: f64| -> Vec<f64> {
+            slopes
+                .iter()
+                .zip(dense.iter().cycle())
+                .map(|(slope, &w)| if w == 0.0 { 0.0 } else { factor * w * slope })
+                .collect()
+        };
+        Ok(match node.op() {
+            Op::Square(x) => vec![weighed(&self.values(x)?, 2.0)],
+            Op::Times([a, b]) => vec![weighed(&self.values(b)?, 1.0), weighed(&self.values(a)?, 1.0)],
+            Op::QuadForm([x, matrix]) => {
+                let at = Expr::vector(self.values(x)?);
+                vec![weighed(
+                    &self.values(&matrix.product(false, &at).plus(&matrix.product(true, &at)))?,
+                    1.0,
+                )]
+            }
+            Op::Atom(atom, operands) => {
+                let values =
+                    operands.iter().map(|operand| self.values(operand)).collect::<Result<Vec<_>>>()?;
+                atom.slopes(&values).iter().map(|slopes| weighed(slopes, 1.0)).collect()
+            }
+            _ => Vec::new(),
+        })
+    }
+}

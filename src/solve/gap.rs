@@ -1,0 +1,158 @@
+//! The standing of any point and multipliers: both values, the gap, and the optimality conditions by name.
+
+use std::fmt;
+
+use crate::cone::Space;
+use crate::duality::Lagrangian;
+use crate::error::Result;
+use crate::linalg::vector::dot;
+use crate::model::{Block, Expander, Multipliers, Point, Problem};
+
+/// How far one constraint or variable is from meeting a condition.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Miss {
+    /// Its worst entry, such as `cap[3]`. A variable's bounds go by the variable's name.
+    pub name: String,
+    /// By how much, in the problem's own units.
+    pub size: f64,
+}
+
+/// What [`Problem::gap_report`] finds. Each list has the constraints or variables that miss at all, worst first.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GapReport {
+    /// The objective at the point, whether or not that is feasible.
+    pub objective: f64,
+    /// The bound that the multipliers give: the dual function, with its sign turned for a maximisation.
+    pub dual_objective: f64,
+    /// How much worse than that bound the objective is. Only an infeasible point can make it negative.
+    pub gap: f64,
+    /// `g(x) ≤ 0` and `h(x) = 0`.
+    pub primal_feasibility: Vec<Miss>,
+    /// `λ ≥ 0`, or in the dual cone.
+    pub dual_feasibility: Vec<Miss>,
+    /// `λᵢgᵢ(x) = 0`.
+    pub complementarity: Vec<Miss>,
+    /// `∇L = 0`. At a kink this shows one subgradient, and another may vanish; the gap then tells.
+    pub stationarity: Vec<Miss>,
+}
+
+impl Problem {
+    /// Judges a point and multipliers from anywhere, with every constraint and bound relaxed.
+    ///
+    /// ```
+    /// use karush::prelude::*;
+    ///
+    /// let mut problem = Problem::new();
+    /// let x = problem.scalar("x");
+    /// problem.minimize(square(x));
+    /// let floor = problem.constrain("floor", constraint!(x >= 1.0));
+    ///
+    /// let (point, multipliers) = (Point::zero(&problem).with(x, 1.5)?, Multipliers::zero(&problem).with(floor, 2.0)?);
+    /// let report = problem.gap_report(&point, &multipliers)?;
+    /// assert_eq!((report.objective, report.dual_objective), (2.25, 1.0));
+    /// assert_eq!((&report.complementarity[0].name[..], report.complementarity[0].size), ("floor", 1.0));
+    /// # Ok::<(), karush::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Lagrangian::dual_function`], or if the point is another problem's.
+    #[track_caller]
+    pub fn gap_report(&self, point: &Point, multipliers: &Multipliers) -> Result<GapReport> {
+        let (lagrangian, sign): (Lagrangian, f64) = (self.lagrangian()?, self.sense().sign());
+        let (objective, bound) = (self.objective_at(point)?, lagrangian.dual_function(multipliers)?.value());
+        let (mut expander, mut conditions) = (self.expander_at(point)?, [const { Vec::new() }; 3]);
+        for (_, block, span) in self.model().blocks() {
+            let sides = (&multipliers.lower[span.clone()], &multipliers.upper[span]);
+            for (list, sizes) in conditions.iter_mut().zip(misses(&mut expander, block, sides)?) {
+                list.extend(worst(block, &sizes));
+            }
+        }
+        let gradient = lagrangian.gradient(point, multipliers)?;
+        let slopes = gradient.columns_in(self.model())?;
+        let mut stationarity: Vec<Miss> =
+            self.model().variables.iter().filter_map(|block| worst(block, &slopes[block.span()])).collect();
+        for (index, feature) in self.model().features.iter().enumerate() {
+            let coefficients = &slopes[self.model().feature_columns(index)];
+            let size = dot(coefficients, &feature.gram.times(coefficients)?).abs().sqrt();
+            stationarity.extend((size != 0.0).then(|| Miss { name: feature.name.clone(), size }));
+        }
+        conditions
+            .iter_mut()
+            .chain([&mut stationarity])
+            .for_each(|list| list.sort_by(|a, b| b.size.total_cmp(&a.size)));
+        let [primal_feasibility, dual_feasibility, complementarity] = conditions;
+        let (dual_objective, gap) = (sign * bound, sign * objective - bound);
+        Ok(GapReport {
+            objective,
+            dual_objective,
+            gap,
+            primal_feasibility,
+            dual_feasibility,
+            complementarity,
+            stationarity,
+        })
+    }
+}
+
+/// For each of a block's entries, its misses of primal feasibility, dual feasibility and complementarity.
+fn misses(
+    expander: &mut Expander<'_>,
+    block: &Block,
+    (lower, upper): (&[f64], &[f64]),
+) -> Result<[Vec<f64>; 3]> {
+    let excesses = expander.excesses(block)?;
+    let primal = excesses.iter().map(|(below, above)| below.max(*above).max(0.0)).collect();
+    if let Some(cone) = block.limits.cone() {
+        let lambda: Vec<f64> = lower.iter().zip(upper).map(|(lower, upper)| lower - upper).collect();
+        let (u, size) = (expander.values(&block.body)?, cone.dimension());
+        let each = |miss: &dyn Fn(&[f64], &[f64]) -> f64| {
+            lambda
+                .chunks(size)
+                .zip(u.chunks(size))
+                .flat_map(|(lambda, u)| std::iter::repeat_n(miss(lambda, u), size))
+                .collect()
+        };
+        return Ok([primal, each(&|lambda, _| cone.miss(Space::Dual, lambda)), each(&dot)]);
+    }
+    // A multiplier of the wrong sign cannot be built, and an equality has no slack.
+    let product = |(k, &(below, above)): (usize, &(f64, f64))| {
+        let sides = [(lower[k], below), (upper[k], above)]
+            .into_iter()
+            .filter(|side| side.0 != 0.0 && below != -above);
+        sides.map(|(multiplier, excess)| (multiplier * excess).abs()).sum()
+    };
+    Ok([primal, Vec::new(), excesses.iter().enumerate().map(product).collect()])
+}
+
+fn worst(block: &Block, sizes: &[f64]) -> Option<Miss> {
+    let (k, size) =
+        sizes.iter().map(|size| size.abs()).enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let is_one_cone = block.limits.cone().is_some_and(|cone| cone.dimension() == sizes.len());
+    (size != 0.0)
+        .then(|| Miss { name: if is_one_cone { block.name.text.clone() } else { block.entry_name(k) }, size })
+}
+
+impl fmt::Display for GapReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// The most names on a line.
+        const SHOWN: usize = 5;
+        writeln!(
+            f,
+            "objective           {}\ndual objective      {}\ngap                 {:.1e}",
+            self.objective, self.dual_objective, self.gap
+        )?;
+        for (condition, misses) in [
+            ("primal feasibility", &self.primal_feasibility),
+            ("dual feasibility", &self.dual_feasibility),
+            ("complementarity", &self.complementarity),
+            ("stationarity", &self.stationarity),
+        ] {
+            let shown = misses.iter().take(SHOWN).map(|miss| format!("{} by {:.1e}", miss.name, miss.size));
+            let list: Vec<String> = shown.chain((misses.len() > SHOWN).then(|| "…".into())).collect();
+            writeln!(f, "{condition:20}{}", if list.is_empty() { "holds".into() } else { list.join(", ") })?;
+        }
+        Ok(())
+    }
+}
