@@ -43,6 +43,18 @@ pub enum Error {
         /// The rule that it breaks, and the usual cure.
         rule: String,
     },
+    /// A kernel whose Gram matrix `K` is not positive semidefinite on the data, so that it has no feature space.
+    #[error(
+        "the kernel is not positive semidefinite on the data: vᵀKv = {value:.3e} for v = {}",
+        abridged(direction)
+    )]
+    #[non_exhaustive]
+    IndefiniteKernel {
+        /// A vector `v` that shows it, with one entry for each point.
+        direction: Vec<f64>,
+        /// `vᵀKv`.
+        value: f64,
+    },
     /// One of your own functions was NaN, not convex, or at odds with its derivatives.
     #[error("at {}, the function `{name}` {cause}", abridged(point))]
     #[non_exhaustive]

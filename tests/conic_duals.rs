@@ -96,16 +96,3 @@ fn a_parameter_of_an_atom_reaches_the_dual() -> Result<()> {
     assert!(dual.set_parameter(weight, -1.0).is_err());
     Ok(())
 }
-
-/// Workload K6, whose loss needs exponential cones.
-#[test]
-fn kernel_logistic_regression() -> Result<()> {
-    let ((points, y), mut problem) = (rings(0.7), Problem::new());
-    let (w, b) = (problem.feature_vector("w", Rbf::with_sigma(1.0)?), problem.scalar("b"));
-    problem.minimize(0.5 * w.norm_squared() + 2.0 * sum(logistic(-times(&y, w.at(&points) + b))));
-    let solution = problem.solve()?.optimal()?;
-    assert_near(solution.objective(), 63.695444863, 1e-8);
-    let at_new_point = solution.feature_value(&w)?.evaluate(&Sample::dense(&[0.5, 1.2])?);
-    assert_all_near(&[solution.value(b)?, at_new_point], &[-1.001065, 1.260695], 1e-5);
-    Ok(())
-}

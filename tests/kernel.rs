@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use karush::kernel::{FnKernel, Gram, Standard};
+use karush::kernel::{FeatureMap, FnKernel, Gram, Laplacian, Precomputed, Standard};
 use karush::prelude::*;
 use karush::svm::Classifier;
 use karush::{Error, Result};
@@ -48,7 +48,14 @@ fn a_function_that_is_no_kernel_is_found_out() -> Result<()> {
     assert!(Gram::new(Rbf::with_sigma(1.0)?, &points).is_positive_semidefinite()?);
     let sigmoid = FnKernel::new(|u: &Sample, v: &Sample| (u.dot(v) + 1.0).tanh());
     assert!(!Gram::new(sigmoid.clone(), &points).is_positive_semidefinite()?);
-    assert!(matches!(Classifier::new(sigmoid).fit(&points, &y), Err(Error::NotConvex { .. })));
+    let Err(Error::IndefiniteKernel { direction, value, .. }) =
+        Classifier::new(sigmoid.clone()).fit(&points, &y)
+    else {
+        panic!()
+    };
+    let v = DVector::from(direction);
+    assert_near(v.dot(&(Gram::new(sigmoid, &points).to_matrix()? * &v)), value, 1e-10);
+    assert!(value < 0.0);
     let lopsided = FnKernel::new(|u: &Sample, v: &Sample| u.dot(v) + u.get(0));
     assert!(Classifier::new(lopsided).fit(&points, &y).unwrap_err().to_string().contains("symmetric"));
     assert!(matches!(
@@ -141,5 +148,43 @@ fn bad_training_input_is_refused_by_name() -> Result<()> {
     assert!(refusal(linear.clone().soft_margin(0.0), &[1.0, 1.0, 2.0]).contains("C must be positive"));
     assert!(refusal(linear.clone().nu(0.9), &[1.0, 1.0, 2.0]).contains("nu must be"));
     assert!(refusal(linear.class_weight(3.0, 1.0), &[1.0, 1.0, 2.0]).contains("class weight"));
+    Ok(())
+}
+
+#[test]
+fn kernels_combine_and_agree_with_their_explicit_features() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let same = |a: DMatrix<f64>, b: DMatrix<f64>| assert_all_near(a.as_slice(), b.as_slice(), 1e-12);
+    for kernel in [Polynomial::quadratic(), Polynomial::homogeneous(3), Polynomial::new(4, 0.3, 2.0)?] {
+        same(kernel.feature_map(2)?.block(&points, &points), kernel.block(&points, &points));
+    }
+    assert_eq!(Polynomial::quadratic().feature_map(2)?.matrix(&points)?.ncols(), 6);
+    assert!(Polynomial::homogeneous(9).feature_map(100).is_err());
+
+    let one = FeatureMap::new(|_: &Sample| vec![1.0]);
+    let built = one.plus(Linear.scaled(2.0)?).plus(Linear.times(Linear));
+    same(built.block(&points, &points), Polynomial::quadratic().block(&points, &points));
+    assert_near(
+        Classifier::new(built).soft_margin(2.0).fit(&points, &y)?.primal_objective,
+        62.462379705,
+        1e-8,
+    );
+
+    let pair = Dataset::from_rows([[3.0, 4.0], [4.0, 0.0], [0.0, 0.0]])?;
+    assert_all_near(
+        Linear.normalized().block(&pair, &pair).as_slice(),
+        &[1.0, 0.6, 0.0, 0.6, 1.0, 0.0, 0.0, 0.0, 0.0],
+        1e-15,
+    );
+    assert_near(Linear.normalized().evaluate(&pair[0], &pair[1]), 0.6, 1e-15);
+    assert_eq!(Laplacian::with_gamma(0.5)?.evaluate(&pair[0], &pair[1]), (-2.5_f64).exp());
+
+    let known = Precomputed::new(Gram::new(Rbf::with_sigma(1.0)?, &points).to_matrix()?)?;
+    assert_near(
+        Classifier::new(known.clone()).soft_margin(2.0).fit(&known.points(), &y)?.primal_objective,
+        66.637563078,
+        1e-8,
+    );
+    assert!(Gram::new(known, &vec![0, 60].into()).to_matrix().is_err());
     Ok(())
 }

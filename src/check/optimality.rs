@@ -40,6 +40,20 @@ pub(crate) struct Measures {
     pub(crate) error: f64,
 }
 
+impl Measures {
+    /// The same feasibility, with both objectives and the dual's residual found in some other way.
+    pub(crate) fn with_values(self, objective: f64, dual_objective: f64, dual_residual: f64) -> Self {
+        let gap = (objective - dual_objective).abs();
+        let relative_gap = gap / (1.0 + dual_objective.abs());
+        let error = if gap.is_finite() {
+            self.primal_residual.max(dual_residual).max(relative_gap)
+        } else {
+            f64::INFINITY
+        };
+        Self { objective, dual_objective, dual_residual, gap, relative_gap, error, ..self }
+    }
+}
+
 /// What stands for "1" beside the objective: 1, unless all its coefficients are smaller.
 pub(crate) fn objective_unit(program: &Program) -> f64 {
     let squares = &program.squares;

@@ -6,7 +6,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use super::own_term::OwnTerm;
+use super::own_term::{OwnTerm, claim};
 use super::stationarity::{Slope, Stationarity};
 use super::{Link, Recovery};
 use crate::cone::Cone;
@@ -14,10 +14,6 @@ use crate::error::Result;
 use crate::linalg::packed::packing;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Block, Expander, Expr, Limits, Membership, Name, Problem, Relation, ToExpr};
-
-/// A part claims entries only if it has one in this many of its variable's. Each claim takes a slice of the
-/// variable's slope, whose cost is that of the whole.
-const SMALLEST_CLAIM: usize = 16;
 
 enum Part {
     /// The dual's variable.
@@ -48,7 +44,7 @@ pub(super) fn relax_cones<'a>(
         let written = if set.parts.is_empty() { std::slice::from_ref(&block.body) } else { &set.parts };
         let mut parts = Vec::new();
         for (number, part) in written.iter().enumerate() {
-            parts.push(claim(expander, set, part, taken)?.unwrap_or_else(|| {
+            parts.push(claimed(expander, set, part, taken)?.unwrap_or_else(|| {
                 let multiplier = match set.cone {
                     Cone::Semidefinite(order) => dual.symmetric(&block.name.text, order).to_expr(),
                     _ => {
@@ -70,37 +66,23 @@ pub(super) fn relax_cones<'a>(
     Ok(terms)
 }
 
-fn claim(
+fn claimed(
     expander: &mut Expander<'_>,
     set: &Membership,
     part: &Expr,
     taken: &mut [bool],
 ) -> Result<Option<Part>> {
-    let variables = &expander.model().variables;
-    let (variable, entries, claim) = match (set.cone, part.op()) {
+    let model = expander.model();
+    Ok(match (set.cone, part.op()) {
         (Cone::Semidefinite(_), Op::Select(Selection::Mirror(_), stored))
             if let Op::Variable(key) = stored.op() =>
         {
-            (key.index, Selection::all(stored.len()), Part::ClaimedMatrix(key.index))
+            claim(&model.variables[key.index], &Selection::all(stored.len()), taken)
+                .then_some(Part::ClaimedMatrix(key.index))
         }
-        (Cone::Semidefinite(_), _) if !set.parts.is_empty() => return Ok(None),
-        _ => match OwnTerm::of(expander, part)?.filter(|term| term.factor.as_uniform().is_some()) {
-            Some(term) => (term.variable, term.entries.clone(), Part::Claimed(term)),
-            None => return Ok(None),
-        },
-    };
-    let (taken, mut listed) =
-        (&mut taken[variables[variable].span()], entries.iter().collect::<Vec<usize>>());
-    listed.sort_unstable();
-    listed.dedup();
-    if listed.len() < entries.len()
-        || SMALLEST_CLAIM * listed.len() < taken.len()
-        || listed.iter().any(|&k| taken[k])
-    {
-        return Ok(None);
-    }
-    listed.into_iter().for_each(|k| taken[k] = true);
-    Ok(Some(claim))
+        (Cone::Semidefinite(_), _) if !set.parts.is_empty() => None,
+        _ => OwnTerm::of(expander, part)?.filter(|term| term.claim(model, taken)).map(Part::Claimed),
+    })
 }
 
 impl ConeTerm<'_> {
@@ -109,11 +91,7 @@ impl ConeTerm<'_> {
         let multiplier = |part: &Part| match part {
             Part::Relaxed(multiplier) => multiplier.clone(),
             Part::ClaimedMatrix(variable) => slopes[*variable].of_matrix(self.set.parts[0].shape().0),
-            Part::Claimed(term) => {
-                let slope =
-                    slopes[term.variable].total().selected(term.entries.clone(), term.factor.dimensions());
-                slope.times(&term.factor.reciprocal())
-            }
+            Part::Claimed(term) => term.multiplier(&slopes[term.variable].total()),
         };
         let multipliers: Vec<Expr> = self.parts.iter().map(multiplier).collect();
         let (model, dual) = (into.expander.model(), &mut into.dual);
@@ -141,7 +119,7 @@ impl ConeTerm<'_> {
             match (part, self.set.cone) {
                 (Part::Claimed(term), _) => {
                     into.value -= term.offset.inner_product(multiplier);
-                    let factor = term.factor.as_uniform().expect("a claim has one factor");
+                    let factor = term.uniform_factor();
                     recover(term.variable, term.entries.clone(), term.offset.scaled(-factor.recip()), None);
                     for (share, positions) in self.sources(number, multiplier.len()) {
                         let zeros = Expr::zeros(multiplier.dimensions());

@@ -1,6 +1,7 @@
 //! The derivation of the dual, step by step.
 
 use super::adjoint::pull_back;
+use super::atoms::AtomTerm;
 use super::cones::relax_cones;
 use super::curvature::Curvature;
 use super::sides::sides;
@@ -11,12 +12,12 @@ use crate::model::expr::Shape;
 use crate::model::{Expander, Expr, Problem, Sense};
 
 impl Dual {
-    /// The problem must be in conic form, and already have been lowered, and found convex.
+    /// The problem must have been found convex, and be in conic form but for terms of the objective that have conjugates.
     pub(crate) fn derive(primal: &Problem) -> Result<Self> {
         let (model, problem) = (primal.model(), primal.with_same_parameters());
         let mut dual = Self {
             primal: primal.clone(),
-            conic: primal.clone(),
+            extended: primal.clone(),
             problem,
             variables: Vec::new(),
             multipliers: Vec::new(),
@@ -27,14 +28,18 @@ impl Dual {
         )?;
         let mut expander = Expander::new(model);
 
-        // The objective: a cost for each variable, and quadratic terms.
+        // The objective: a cost for each variable, quadratic terms and atoms.
         let objective =
             pull_back(model, [(model.objective.clone(), Expr::uniform(model.sense.sign(), Shape::SCALAR))]);
-        let curvature = Curvature::sort(&mut expander, objective.curved)?;
+        let (atoms, quadratics): (Vec<_>, Vec<_>) =
+            objective.curved.into_iter().partition(|(node, _)| node.traits().beyond_quadratic);
+        let curvature = Curvature::sort(&mut expander, quadratics)?;
         let mut value = objective.constant.plus(&curvature.constant);
 
         // A multiplier for each side, except those that a variable's stationarity will determine.
         let (mut taken, mut seeds) = (curved_columns(&mut expander, &curvature)?, Vec::new());
+        let atoms = atoms.iter().map(|(node, weight)| AtomTerm::new(&mut expander, node, weight, &mut taken));
+        let atoms: Vec<AtomTerm> = atoms.collect::<Result<_>>()?;
         let cones = relax_cones(&mut expander, &mut taken, &mut dual.problem, &mut seeds)?;
         let all_sides = sides(&mut expander)?;
         let (relaxed, anchors) = absorb(&mut expander, all_sides, &taken)?;
@@ -50,6 +55,7 @@ impl Dual {
                 caption: None,
             });
         }
+        atoms.iter().for_each(|atom| value -= atom.relax(&mut dual.problem, &mut seeds));
         let conjugates = curvature.linearise(&mut expander, &mut dual.problem, &mut seeds)?;
 
         // The Lagrangian is now linear in each variable, but for its own term. Minimise over each.
@@ -70,6 +76,7 @@ impl Dual {
         for (index, slope) in slopes[model.variables.len()..].iter().enumerate() {
             stationarity.of_feature_vector(index, slope, &curvature.norms[index])?;
         }
+        atoms.iter().for_each(|atom| atom.eliminate(&slopes, &mut stationarity));
         cones.iter().for_each(|cone| cone.require(&slopes, &mut stationarity));
 
         let Stationarity { mut dual, value, .. } = stationarity;

@@ -3,9 +3,11 @@
 //! `docs/duality.md` gives the rules with their signs.
 
 mod adjoint;
+mod atoms;
 mod cones;
 mod curvature;
 mod derive;
+mod fuse;
 mod lagrangian;
 mod own_term;
 mod relaxation;
@@ -21,8 +23,8 @@ use crate::error::Result;
 use crate::linalg::Threads;
 use crate::model::expr::Selection;
 use crate::model::print::Printer;
-use crate::model::{Constraint, Expr, Name, Parameter, Problem, Target, ToExpr};
-use crate::program::{conic_form, lower};
+use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
+use crate::program::{conic_form, conic_form_sparing, lower};
 
 /// A problem's Lagrange dual, and the way back from it.
 ///
@@ -48,8 +50,8 @@ use crate::program::{conic_form, lower};
 #[derive(Clone)]
 pub struct Dual {
     pub(crate) primal: Problem,
-    /// The primal with its atoms replaced by cones. The recoveries give its variables and multipliers.
-    pub(crate) conic: Problem,
+    /// The primal with cones for the atoms that have no conjugate. The recoveries give its variables and multipliers.
+    pub(crate) extended: Problem,
     problem: Problem,
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
@@ -97,7 +99,12 @@ impl Problem {
     pub(crate) fn dual_on(&self, threads: Threads) -> Result<Dual> {
         let conic = conic_form(self)?.unwrap_or_else(|| self.clone());
         lower(conic.model(), threads)?.convex(conic.model(), threads)?;
-        Ok(Dual { primal: self.clone(), ..Dual::derive(&conic)? })
+        let has_conjugate = |node: &Expr| {
+            fuse::conjugate(&mut Expander::new(self.model()), node, &Expr::uniform(1.0, node.dimensions()))
+                .is_some()
+        };
+        let spared = conic_form_sparing(self, &has_conjugate)?.unwrap_or(conic);
+        Ok(Dual { primal: self.clone(), ..Dual::derive(&spared)? })
     }
 }
 
@@ -121,14 +128,14 @@ impl Dual {
             return Ok(());
         }
         self.primal.set_parameter(parameter, &value)?;
-        self.conic = self.primal.clone();
+        self.extended = self.primal.clone();
         self.problem.set_parameter(parameter, &value)
     }
 
     /// This dual at the parameter values of a clone of its problem.
     pub(crate) fn with_parameters_of(&self, clone: &Problem) -> Self {
         let mut dual = self.clone();
-        for side in [&mut dual.primal, &mut dual.conic, &mut dual.problem] {
+        for side in [&mut dual.primal, &mut dual.extended, &mut dual.problem] {
             for (index, theirs) in clone.model().parameters.iter().enumerate() {
                 if side.model().parameter(theirs.key).is_ok_and(|ours| ours.values != theirs.values) {
                     side.edit().parameters[index] = theirs.clone();
@@ -180,7 +187,9 @@ impl fmt::Display for Dual {
                 .variables
                 .iter()
                 .filter(|r| r.link.as_ref().is_some_and(|link| link.constraint.target == target));
-            linked.filter_map(|r| Some(self.conic.model().variable_at(r.start)?.name.text.clone())).collect()
+            linked
+                .filter_map(|r| Some(self.extended.model().variable_at(r.start)?.name.text.clone()))
+                .collect()
         };
         printer.problem(f, bound_names, notes)
     }

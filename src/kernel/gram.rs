@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::{Dataset, Expansion, Kernel};
 use crate::error::{Error, Result, within_limit};
+use crate::linalg::dense::eigenpairs;
 use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
 
 /// Columns computed in one call of the kernel: enough to repay laying the rows out in panels.
@@ -103,11 +104,30 @@ impl Gram {
         Ok(semidefinite(self.matrix(Threads::All)?, Threads::All)?.is_ok())
     }
 
+    /// Refuses a matrix that is not semidefinite, with the eigenvector that shows it, unless a theorem vouches for it.
+    pub(crate) fn confirm_semidefinite(&self, threads: Threads) -> Result<()> {
+        if self.is_semidefinite_by_theorem() || semidefinite(self.matrix(threads)?, threads)?.is_ok() {
+            return Ok(());
+        }
+        let (matrix, order) = (self.matrix(threads)?, self.order());
+        // As in the test, with the diagonal scaled to 1.
+        let units: Vec<f64> = matrix
+            .diagonal()
+            .iter()
+            .map(|own| if own.is_normal() { own.abs().sqrt().recip() } else { 1.0 })
+            .collect();
+        let scaled = Mat::from_fn(order, order, |i, j| matrix.get(i, j) * units[i] * units[j]);
+        let (values, vectors) = eigenpairs(&scaled, threads.par((order as f64).powi(3)))
+            .ok_or_else(|| Error::Overflow { what: "the kernel".into() })?;
+        let direction = vectors.col(0).iter().zip(units).map(|(entry, unit)| entry * unit).collect();
+        Err(Error::IndefiniteKernel { direction, value: values[0] })
+    }
+
     pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Dataset<K::Input>) -> Self {
         Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], matrix: Arc::default() }
     }
 
-    pub(crate) fn is_semidefinite_by_theorem(&self) -> bool {
+    fn is_semidefinite_by_theorem(&self) -> bool {
         self.lists.iter().all(|list| list.is_semidefinite())
     }
 

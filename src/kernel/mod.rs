@@ -10,22 +10,30 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod algebra;
 mod dataset;
 mod expansion;
+mod features;
 mod function;
 mod gram;
 mod panel;
+mod precomputed;
 mod sample;
 mod standard;
 
 use nalgebra::DMatrix;
 
+pub use algebra::{Normalized, Product, Scaled, Sum};
 pub use dataset::Dataset;
 pub use expansion::Expansion;
+pub use features::FeatureMap;
 pub use function::FnKernel;
 pub use gram::Gram;
+pub use precomputed::Precomputed;
 pub use sample::Sample;
-pub use standard::{Linear, Polynomial, Rbf, Standard};
+pub use standard::{Laplacian, Linear, Polynomial, Rbf, Standard};
+
+use crate::error::{Result, positive};
 
 /// An inner product of feature vectors that are never formed.
 ///
@@ -47,5 +55,40 @@ pub trait Kernel: Send + Sync + 'static {
     /// Whether a theorem makes every Gram matrix positive semidefinite, so that none needs testing.
     fn is_semidefinite(&self) -> bool {
         false
+    }
+
+    /// The sum of two kernels, whose features are those of both.
+    fn plus<K: Kernel<Input = Self::Input>>(self, other: K) -> Sum<Self, K>
+    where
+        Self: Sized,
+    {
+        Sum(self, other)
+    }
+
+    /// The product of two kernels, whose features are all the products of theirs.
+    fn times<K: Kernel<Input = Self::Input>>(self, other: K) -> Product<Self, K>
+    where
+        Self: Sized,
+    {
+        Product(self, other)
+    }
+
+    /// The kernel times a number.
+    ///
+    /// # Errors
+    /// Unless the number is positive and finite.
+    fn scaled(self, factor: f64) -> Result<Scaled<Self>>
+    where
+        Self: Sized,
+    {
+        Ok(Scaled(positive("the factor of a kernel", factor)?, self))
+    }
+
+    /// The kernel with each feature vector scaled to a length of 1, unless it is zero.
+    fn normalized(self) -> Normalized<Self>
+    where
+        Self: Sized,
+    {
+        Normalized(self)
     }
 }

@@ -58,6 +58,11 @@ impl Sample {
         self.sum_over_pairs(other, |u, v| (u - v) * (u - v))
     }
 
+    /// `‖u − v‖₁`.
+    pub(super) fn taxicab_distance(&self, other: &Self) -> f64 {
+        self.sum_over_pairs(other, |u, v| (u - v).abs())
+    }
+
     /// `Σ term(uᵢ, vᵢ)` over the features that either sample has.
     fn sum_over_pairs(&self, other: &Self, term: impl Fn(f64, f64) -> f64) -> f64 {
         let (mut i, mut j, mut sum) = (0, 0, 0.0);

@@ -142,6 +142,39 @@ impl Kernel for Rbf {
     }
 }
 
+/// `k(u, v) = exp(−γ‖u − v‖₁)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Laplacian {
+    gamma: f64,
+}
+
+impl Laplacian {
+    /// `exp(−γ‖u − v‖₁)`.
+    ///
+    /// # Errors
+    /// Unless γ is positive and finite.
+    pub fn with_gamma(gamma: f64) -> Result<Self> {
+        Ok(Self { gamma: positive("gamma", gamma)? })
+    }
+
+    /// The factor of `−‖u − v‖₁`.
+    pub fn gamma(&self) -> f64 {
+        self.gamma
+    }
+}
+
+impl Kernel for Laplacian {
+    type Input = Sample;
+
+    fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
+        (-self.gamma * u.taxicab_distance(v)).exp()
+    }
+
+    fn is_semidefinite(&self) -> bool {
+        true
+    }
+}
+
 /// One of the standard kernels, chosen at run time. These are the ones that a model file can name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

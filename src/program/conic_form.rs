@@ -22,12 +22,26 @@ use crate::model::{Expander, Expr, Limits, Problem, Relation, Terms, Weight};
 
 /// The same problem in linear and cone constraints with a quadratic objective; `None` if it is so already.
 pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
+    conic_form_sparing(problem, &|_| false)
+}
+
+/// The same, but a term of the objective stays as it is if all its entries count and it `is_spared`. Such a term is
+/// not checked.
+pub(crate) fn conic_form_sparing(
+    problem: &Problem,
+    is_spared: &dyn Fn(&Expr) -> bool,
+) -> Result<Option<Problem>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
     }
-    let mut converter =
-        Converter { problem: problem.clone(), forms: FxHashMap::default(), place: String::new(), level: 1.0 };
+    let mut converter = Converter {
+        problem: problem.clone(),
+        forms: FxHashMap::default(),
+        place: String::new(),
+        level: 1.0,
+        is_spared,
+    };
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
     {
         converter.place = format!("the constraint `{}`", block.name.text);
@@ -65,8 +79,9 @@ enum Need {
     Affine(&'static str),
 }
 
-struct Converter {
+struct Converter<'a> {
     problem: Problem,
+    is_spared: &'a dyn Fn(&Expr) -> bool,
     /// The conic form of each atom met so far, and whether it may hold squares.
     forms: FxHashMap<(u64, bool), Expr>,
     /// The part of the problem that is being converted, for errors.
@@ -75,7 +90,7 @@ struct Converter {
     level: f64,
 }
 
-impl Converter {
+impl Converter<'_> {
     /// An affine stand-in for `expr`; or a quadratic one, if it is added up in the objective.
     fn convert(&mut self, expr: &Expr, need: Need, in_objective: bool) -> Result<Expr> {
         self.convert_rows(expr, &|_| need, in_objective)
@@ -119,7 +134,9 @@ impl Converter {
     }
 
     fn convert_term(&mut self, node: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
-        if in_objective && !node.traits().beyond_quadratic {
+        if in_objective
+            && (!node.traits().beyond_quadratic || (weights.len() == node.len() && (self.is_spared)(node)))
+        {
             return Ok(node.clone());
         }
 

@@ -13,8 +13,8 @@ pub(crate) struct Lowered {
     program: Program,
     /// Every term is convex by its form, so the Hessian needs no test.
     evidently_convex: bool,
-    /// A kernel failed its test on the data.
-    indefinite_kernel: bool,
+    /// How a kernel failed its test on the data.
+    indefinite_kernel: Option<Error>,
 }
 
 /// The whole problem, as a minimisation, at its parameters' present values. Its constraints must be affine.
@@ -72,7 +72,7 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
         squares: Squares { forms: Sparse::zeros(n, 0), offsets: Vec::new(), weights: Vec::new() },
         features: features.collect::<Result<_>>()?,
         evidently_convex: true,
-        indefinite_kernel: false,
+        indefinite_kernel: None,
         threads,
     };
     let terms = builder.expander.terms(objective)?;
@@ -108,7 +108,7 @@ struct Builder<'a> {
     squares: Squares,
     features: Vec<FeatureColumns>,
     evidently_convex: bool,
-    indefinite_kernel: bool,
+    indefinite_kernel: Option<Error>,
     threads: Threads,
 }
 
@@ -143,10 +143,9 @@ impl Builder<'_> {
                 let (affine, weight) = (self.expander.affine(operand)?, weights[0].value);
                 if let Op::Gram(gram) = matrix.op() {
                     let inner = gram.matrix(self.threads)?;
-                    let is_kernel =
-                        gram.is_semidefinite_by_theorem() || semidefinite(inner, self.threads)?.is_ok();
-                    self.indefinite_kernel |= !is_kernel;
-                    self.evidently_convex &= is_kernel && weight >= 0.0;
+                    let fault = gram.confirm_semidefinite(self.threads).err();
+                    self.evidently_convex &= fault.is_none() && weight >= 0.0;
+                    self.indefinite_kernel = self.indefinite_kernel.take().or(fault);
                     self.quadratic.add_form(weight, &affine.forms, &affine.offsets, inner)?;
                 } else {
                     self.evidently_convex = false;
@@ -183,16 +182,13 @@ impl Lowered {
     pub(crate) fn convex(self, model: &Model, threads: Threads) -> Result<Program> {
         let needed = if model.sense == Sense::Minimize { "convex" } else { "concave" };
         let refuse = |cause: String| Err(Error::NotConvex { needed, cause });
-        let indefinite_kernel = "a kernel's Gram matrix is not positive semidefinite on the data";
+
         let mut program = self.program;
         for (columns, feature) in program.features.iter().zip(&model.features) {
             if columns.weight < 0.0 {
                 return refuse(format!("‖{}‖² has a weight of the wrong sign", feature.name));
             }
-            let gram = &feature.gram;
-            if !gram.is_semidefinite_by_theorem() && semidefinite(gram.matrix(threads)?, threads)?.is_err() {
-                return refuse(indefinite_kernel.into());
-            }
+            feature.gram.confirm_semidefinite(threads)?;
         }
         if self.evidently_convex {
             return Ok(program);
@@ -212,7 +208,7 @@ impl Lowered {
         }
         match verdict {
             Ok(()) => Ok(program),
-            Err(_) if self.indefinite_kernel => refuse(indefinite_kernel.into()),
+            Err(_) if let Some(fault) = self.indefinite_kernel => Err(fault),
             Err(Indefinite(column)) => refuse(format!(
                 "its Hessian is not {} semidefinite; it curves the wrong way in a direction that involves `{}`",
                 if model.sense == Sense::Minimize { "positive" } else { "negative" },

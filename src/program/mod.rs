@@ -16,7 +16,7 @@ mod squares;
 
 use std::ops::Range;
 
-pub(crate) use conic_form::conic_form;
+pub(crate) use conic_form::{conic_form, conic_form_sparing};
 pub(crate) use flatten::flatten;
 pub(crate) use lower::{lower, lower_objective, symmetric_part};
 

@@ -3,17 +3,24 @@
 use crate::cone::Space;
 use crate::duality::{Dual, Link, Recovery};
 use crate::error::Result;
-use crate::model::{Affine, Expander, Side};
+use crate::model::{Affine, Expander, Expr, Problem, Side};
 use crate::program::{Candidate, Kind, Qp};
 
 pub(super) struct Bridge {
     variables: Vec<Piece>,
     multipliers: Vec<Piece>,
+    dual: Problem,
+}
+
+enum Value {
+    Affine(Affine),
+    /// The gradient of a conjugate, which only a point has.
+    Curved(Expr),
 }
 
 struct Piece {
     places: Vec<usize>,
-    value: Affine,
+    value: Value,
     /// With the place of that constraint's multipliers.
     link: Option<(Link, usize)>,
 }
@@ -28,9 +35,14 @@ impl Bridge {
                 .clone()
                 .map(|link| model.locate(link.constraint.target).map(|(_, span)| (link, span.start)));
             let places = recovery.entries.iter().map(|entry| recovery.start + entry).collect();
-            Ok(Piece { places, value: expander.affine(&recovery.value)?, link: link.transpose()? })
+            let value = match &recovery.value {
+                value if value.traits().curved => Value::Curved(value.clone()),
+                value => Value::Affine(expander.affine(value)?),
+            };
+            Ok(Piece { places, value, link: link.transpose()? })
         };
         Ok(Self {
+            dual: dual.problem().clone(),
             variables: dual.variables.iter().map(&mut piece).collect::<Result<_>>()?,
             multipliers: dual.multipliers.iter().map(&mut piece).collect::<Result<_>>()?,
         })
@@ -40,8 +52,8 @@ impl Bridge {
     /// direction of its variables is one of the primal's multipliers, and the other way round.
     pub(super) fn cross(&self, primal: &Qp, of_dual: &Candidate, kind: Kind) -> Candidate {
         let (mut x, mut y) = (vec![0.0; primal.columns()], vec![0.0; primal.lower.len()]);
-        self.variables.iter().for_each(|piece| piece.add_to(&mut x, of_dual, kind));
-        self.multipliers.iter().for_each(|piece| piece.add_to(&mut y, of_dual, kind));
+        self.variables.iter().for_each(|piece| piece.add_to(&mut x, &self.dual, of_dual, kind));
+        self.multipliers.iter().for_each(|piece| piece.add_to(&mut y, &self.dual, of_dual, kind));
         if kind == Kind::Point {
             x.iter_mut().enumerate().for_each(|(j, x)| *x = primal.clip(j, *x));
         }
@@ -56,10 +68,18 @@ impl Bridge {
 }
 
 impl Piece {
-    fn add_to(&self, sums: &mut [f64], Candidate { x, y }: &Candidate, kind: Kind) {
+    fn add_to(&self, sums: &mut [f64], dual: &Problem, Candidate { x, y }: &Candidate, kind: Kind) {
+        let curved = match &self.value {
+            Value::Curved(expr) => Expander::at(dual.model(), x).and_then(|mut at| at.values(expr)).ok(),
+            Value::Affine(_) => None,
+        };
         for (k, &place) in self.places.iter().enumerate() {
-            sums[place] += self.value.forms.column_dot(k, x);
-            sums[place] += if kind == Kind::Point { self.value.offsets[k] } else { 0.0 };
+            sums[place] += match &self.value {
+                Value::Affine(Affine { forms, offsets }) => {
+                    forms.column_dot(k, x) + if kind == Kind::Point { offsets[k] } else { 0.0 }
+                }
+                Value::Curved(_) => curved.as_ref().map_or(f64::NAN, |values| values[k]),
+            };
             if let Some((Link { factor, constraint, positions }, start)) = &self.link {
                 let net = y[start + positions.get(k)];
                 sums[place] += factor

@@ -26,7 +26,7 @@ const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 30;
 
 /// Once near the central path, each squares the distance from it.
-const MAX_CENTRING_STEPS: usize = 6;
+const MAX_CENTRING_STEPS: usize = 8;
 
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
@@ -170,8 +170,8 @@ impl Run<'_, '_> {
         } else {
             MAX_CENTRING_STEPS
         };
-        let (mut aim, mut first_move, mut last_move) = (Aim::Centre, 0.0, 0.0);
-        for step in 0..steps {
+        let (mut aim, mut last_move) = (Aim::Centre, None);
+        for _ in 0..steps {
             let before = self.current.clone();
             if self.budget.spend().is_some() || self.method.step(aim)?.is_none() {
                 break;
@@ -188,16 +188,17 @@ impl Run<'_, '_> {
                 old.iter().zip(new).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
                     / (1.0 + norm_inf(new))
             };
-            if std::mem::replace(&mut aim, Aim::Centre) == Aim::Centre {
+            if std::mem::replace(&mut aim, Aim::Centre) == Aim::Centre && self.method.progress().was_full_step
+            {
                 let moved = moved(&before.x, &self.current.x).max(moved(&before.y, &self.current.y));
-                // The next move would shrink at least as this one did.
-                let next = moved * (moved / last_move).min(1.0);
-                // Moves that do not shrink are along a face of optima, and gain nothing.
-                let is_drifting = step >= 2 && 4.0 * moved > first_move;
-                if next <= SETTLED * self.budget.settings.tolerance || is_drifting {
+                // The next move would shrink at least as this one did. Moves that do not shrink are along a face
+                // of optima, and gain nothing.
+                let ratio = last_move.replace(moved).map(|last: f64| moved / last);
+                if moved * ratio.unwrap_or(1.0) <= SETTLED * self.budget.settings.tolerance
+                    || ratio >= Some(1.0)
+                {
                     break;
                 }
-                (first_move, last_move) = (moved.max(first_move), moved);
             }
         }
         Ok(solution)

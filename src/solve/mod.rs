@@ -75,11 +75,16 @@ impl Dual {
     /// # Errors
     /// As for [`Problem::solve_with`].
     pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
-        Ok(solve(&self.conic, Some(self), &mut Budget::new(settings, None)?)?.narrowed(&self.primal))
+        let mut budget = Budget::new(settings, None)?;
+        // The checker works on the conic form, all of whose variables only that form's own dual gives back.
+        let of_conic = conic_form(&self.extended)?.map(|conic| Self::derive(&conic)).transpose()?;
+        let dual = of_conic.as_ref().unwrap_or(self);
+        Ok(solve(&dual.extended, Some(dual), &mut budget)?.narrowed(&self.primal))
     }
 
     /// The primal point and multipliers that a solution of the dual stands for. The objectives and
-    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for.
+    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for. Where the dual
+    /// uses an atom's conjugate, the dual objective and residual are the solution's own.
     ///
     /// # Errors
     /// If the solution is not one of [`problem`](Self::problem).
@@ -90,10 +95,21 @@ impl Dual {
         let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
         let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
         let dual = self.with_parameters_of(solution.point().problem());
-        let stated = lower(dual.conic.model(), Settings::new().threads)?.unchecked();
+        let has_atoms = !dual.extended.model().is_conic();
+        let lowered = if has_atoms { feasibility_of(&dual.extended) } else { dual.extended.clone() };
+        let stated = lower(lowered.model(), Settings::new().threads)?.unchecked();
         let candidate = Bridge::new(&dual)?.cross(&stated.qp, &of_dual, Kind::Point);
-        let measures = check::measure(&stated, &candidate)?;
-        Ok(Solution::new(&dual.conic, candidate, measures, solution.statistics()).narrowed(&dual.primal))
+        let mut measures = check::measure(&stated, &candidate)?;
+        if has_atoms {
+            let (sign, point) =
+                (dual.extended.sense().sign(), Point::from_columns(&dual.extended, candidate.x.clone()));
+            measures = measures.with_values(
+                sign * dual.extended.objective_at(&point)?,
+                sign * solution.objective(),
+                solution.primal_residual(),
+            );
+        }
+        Ok(Solution::new(&dual.extended, candidate, measures, solution.statistics()).narrowed(&dual.primal))
     }
 }
 

@@ -103,7 +103,7 @@ impl<'a> InteriorPoint<'a> {
     /// and an error is the fault of one of the user's functions.
     pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Option<Progress>> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
-        if self.start()? { self.assess(f64::INFINITY) } else { Ok(None) }
+        if self.start()? { self.assess(f64::INFINITY, false) } else { Ok(None) }
     }
 
     pub(crate) fn step(&mut self, aim: Aim) -> Result<Option<Progress>> {
@@ -118,7 +118,7 @@ impl<'a> InteriorPoint<'a> {
             lengths = (length, length);
         }
         self.point.advance(self.qp.columns(), lengths, &self.direction);
-        self.assess(self.curvature())
+        self.assess(self.curvature(), lengths == (1.0, 1.0))
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -187,12 +187,15 @@ impl<'a> InteriorPoint<'a> {
         self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }
 
-    fn assess(&mut self, decrement: f64) -> Result<Option<Progress>> {
+    fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<Option<Progress>> {
         self.linearise()?;
         let progress =
             self.residuals.update(self.qp, &self.sides, &self.point, &self.newton.kkt.blocks.tangents);
-        self.progress =
-            Progress { decrement: if self.sides.smooth.is_empty() { 0.0 } else { decrement }, ..progress };
+        self.progress = Progress {
+            decrement: if self.sides.smooth.is_empty() { 0.0 } else { decrement },
+            was_full_step,
+            ..progress
+        };
         let is_finite = all_finite(&self.residuals.equations) && self.progress.gap.is_finite();
         Ok(is_finite.then_some(self.progress))
     }

@@ -57,6 +57,8 @@ pub(crate) struct Progress {
     pub(crate) complementarity: f64,
     /// The weighed curvature of the functions along the last direction: Newton's estimate of what was left to gain.
     pub(crate) decrement: f64,
+    /// Whether the last step went all the way.
+    pub(crate) was_full_step: bool,
     /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
     /// infinite if they point the wrong way.
     pub(crate) farkas_error: f64,
@@ -149,6 +151,7 @@ impl Residuals {
             signed_gap: quadratic + linear + support,
             complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
             decrement: 0.0,
+            was_full_step: false,
             farkas_error: ratio(pull_size, -support),
             improving_error: ratio(blocked.max(curvature_size), -linear),
         }

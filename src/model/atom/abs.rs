@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, entrywise};
+use super::{Atom, Piece, Trend, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `|x|`, entry by entry. Convex.
@@ -32,6 +32,10 @@ impl Atom for Abs {
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| if x == 0.0 { 0.0 } else { x.signum() })]
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        Some(Piece::Abs)
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, entrywise};
+use super::{Atom, Conjugate, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and rising.
@@ -32,6 +32,15 @@ impl Atom for Exp {
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![self.value(operands)]
+    }
+
+    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
+        Some(Conjugate::smooth(
+            operands[0].clone(),
+            weight,
+            |nu, w| (rel_entropy(nu, w) - nu).summed(),
+            |nu, w| log(nu / w),
+        ))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, abs, each, entrywise, unfit};
+use super::{Atom, Piece, Trend, abs, each, entrywise, unfit};
 use crate::model::{Expr, Problem, ToExpr};
 
 /// Entry by entry, `x²` up to `|x| = threshold` and `threshold·(2|x| − threshold)` beyond. Convex.
@@ -40,6 +40,10 @@ impl Atom for Huber {
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| 2.0 * x.clamp(-self.0, self.0))]
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        Some(Piece::Huber(self.0))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

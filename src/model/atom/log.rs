@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Trend, each, entrywise};
+use super::{Atom, Conjugate, Curvature, Trend, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
@@ -36,6 +36,12 @@ impl Atom for Log {
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| x.max(0.0).recip())]
+    }
+
+    /// In `−x`, so that the slopes are positive.
+    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
+        let price = |nu: &Expr, w: &Expr| -(w.inner_product(&log(nu / w)) + w.summed());
+        Some(Conjugate::smooth(-&operands[0], weight, price, |nu, w| -w.times(&inv_pos(nu))))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, entrywise};
+use super::{Atom, Conjugate, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `log(1 + eˣ)`, entry by entry. Convex and rising.
@@ -32,6 +32,12 @@ impl Atom for Logistic {
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| (1.0 + (-x).exp()).recip())]
+    }
+
+    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
+        let price = |nu: &Expr, w: &Expr| (rel_entropy(nu, w) + rel_entropy(w - nu, w)).summed();
+        let smooth = Conjugate::smooth(operands[0].clone(), weight, price, |nu, w| log(nu) - log(w - nu));
+        Some(Conjugate { lower: Some(Expr::default()), upper: Some(weight.clone()), ..smooth })
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

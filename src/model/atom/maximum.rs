@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, entrywise};
+use super::{Atom, Piece, Trend, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The larger of two, entry by entry. Convex and rising.
@@ -53,6 +53,10 @@ impl Atom for Maximum {
             operands[0].iter().zip(operands[1].iter()).map(|(a, b)| f64::from(a > b)).collect();
         let second = each(&first, |slope| 1.0 - slope);
         vec![first, second]
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        Some(Piece::Maximum)
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

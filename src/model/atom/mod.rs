@@ -1,7 +1,8 @@
 //! The nonlinear functions that models are written with. Each file holds one atom: its value, what
-//! the rules of composition need to know of it, and its conic form.
+//! the rules of composition need to know of it, its slopes, its conic form, and perhaps its conjugate.
 
 mod abs;
+mod conjugate;
 mod eigenvalue;
 mod exp;
 mod function;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 pub use abs::abs;
+pub(crate) use conjugate::{Conjugate, Piece};
 pub use eigenvalue::{lambda_max, lambda_min};
 pub use exp::exp;
 pub use function::Function;
@@ -97,6 +99,15 @@ pub(crate) trait Atom: Send + Sync {
     /// For each operand, the derivative by each of its entries: of the same entry of an entrywise atom, and of the
     /// one value of any other. At a kink it is any subgradient.
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>>;
+
+    /// The conjugate of the atom, negated if it is concave, times a positive `weight`; for affine operands.
+    fn conjugate(&self, _operands: &[Expr], _weight: &Expr) -> Option<Conjugate> {
+        None
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        None
+    }
 
     /// An expression that can take the atom's value and any worse one, but no better, given affine
     /// operands. It is affine, or made of simpler atoms. What else it needs is added to `problem`.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, entrywise};
+use super::{Atom, Conjugate, Trend, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
@@ -52,6 +52,13 @@ impl Atom for RelativeEntropy {
         let ratios: Vec<f64> =
             operands[0].iter().zip(operands[1].iter()).map(|(x, y)| x / y.max(0.0)).collect();
         vec![each(&ratios, |ratio| ratio.ln() + 1.0), each(&ratios, |ratio| -ratio)]
+    }
+
+    /// For a positive number `y`, of which the term is `y` times the same of `x/y` and 1.
+    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
+        let y = operands[1].as_uniform().filter(|&y| y > 0.0)?;
+        let price = |nu: &Expr, w: &Expr| w.inner_product(&exp(nu / w - 1.0));
+        Some(Conjugate::smooth(&operands[0] / y, &weight.scaled(y), price, |nu, w| exp(nu / w - 1.0)))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,6 +2,7 @@
 
 use super::number::{number, sum_of};
 use super::{MOST_SHOWN, Printer};
+use crate::model::atom::Piece;
 use crate::model::expr::{Expr, Op, Selection};
 use crate::model::store::FeatureData;
 
@@ -179,6 +180,9 @@ impl Printer<'_> {
     fn total(&mut self, operand: &Expr) -> String {
         match operand.op() {
             Op::Square(inner) => format!("‖{}‖²", self.show(inner, Binding::Sum)),
+            Op::Atom(atom, inner) if atom.piece() == Some(Piece::Abs) => {
+                format!("‖{}‖₁", self.show(&inner[0], Binding::Sum))
+            }
             Op::Times([a, b]) if let Op::Broadcast(scalar) = a.op() => {
                 let rest = self.show(&b.summed(), Binding::Product);
                 match scalar.op() {

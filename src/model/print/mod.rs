@@ -127,6 +127,13 @@ impl<'a> Printer<'a> {
             Limits::Upper(limit) => ("≤", limit),
             Limits::Between(lower, upper) if is_absent(upper) => ("≥", lower),
             Limits::Between(lower, upper) if is_absent(lower) => ("≤", upper),
+            Limits::Between(lower, upper)
+                if block.body.len() > 1
+                    && !matches!(block.body.op(), Op::Variable(_))
+                    && is_symmetric_range(lower, upper) =>
+            {
+                return format!("‖{}‖_∞ ≤ {}", self.expr(&block.body), self.expr(upper));
+            }
             Limits::Between(lower, upper) => {
                 return format!("{} ≤ {} ≤ {}", self.expr(lower), self.expr(&block.body), self.expr(upper));
             }
@@ -162,6 +169,14 @@ impl<'a> Printer<'a> {
         self.letters.insert(node.serial(), letter.clone());
         letter
     }
+}
+
+/// Whether the limits are `−t` and `t` for one scalar `t`.
+fn is_symmetric_range(lower: &Expr, upper: &Expr) -> bool {
+    let ((a, low), (b, high)) = (lower.split_scale(), upper.split_scale());
+    let is_scalar = high.len() == 1 || matches!(high.op(), Op::Broadcast(_));
+    let is_opposite = a == -b && low.serial() == high.serial() && is_scalar;
+    is_opposite || upper.as_uniform().is_some_and(|t| lower.as_uniform() == Some(-t))
 }
 
 /// Writes `lines`, which are the first of `count`, with the heading beside the first.
