@@ -36,7 +36,7 @@ mod solve;
 mod status;
 pub mod svm;
 
-pub use duality::{Dual, Lagrangian};
+pub use duality::{Dual, Lagrangian, SemidefiniteBound};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Scalar, Traced};
 pub use model::atom::{
@@ -55,7 +55,7 @@ pub use model::{
 };
 pub use solve::{
     DualValue, GapReport, Infeasibility, Miss, Outcome, Settings, Slater, Solution, Statistics, Stopped,
-    Unboundedness,
+    Through, Unboundedness,
 };
 pub use status::Status;
 pub use {nalgebra, nalgebra_sparse};

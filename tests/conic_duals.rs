@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use karush::format::{self, Format, Reader};
 use karush::prelude::*;
-use karush::{Error, Result};
+use karush::{Error, Result, Through};
 
 /// One problem for each cone, with the cone on the variables themselves or on a mixture of them.
 fn problems() -> Vec<Problem> {
@@ -50,7 +50,9 @@ fn the_dual_has_the_value_gives_back_the_solution_and_has_the_primal_for_its_dua
             solution.objective(),
             1e-7,
         );
-        for recovered in [dual.recover(&of_dual)?, dual.solve_primal(&Settings::new())?.optimal()?] {
+        for recovered in
+            [dual.recover(&of_dual)?, problem.solve_with(&Settings::new().through(Through::Dual))?.optimal()?]
+        {
             assert!(recovered.accuracy() < 1e-6, "{problem}{dual}{recovered:?}");
             assert_all_near(recovered.point().entries(), solution.point().entries(), 1e-4);
         }

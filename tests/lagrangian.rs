@@ -169,3 +169,66 @@ fn slaters_condition_holds_holds_but_for_affine_rows_or_fails() -> Result<()> {
     }
     Ok(())
 }
+
+/// Its Lagrangian has two local minima, and only a global search gives a bound.
+#[test]
+fn a_double_well_with_a_supplied_minimiser() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, other) = (problem.scalar("x"), problem.scalar("other"));
+    problem.minimize(square(square(x)) - 2.0 * square(x) + square(other - 3.0));
+    let above = problem.constrain("above", constraint!(x <= 0.5));
+    problem.constrain("below", constraint!(x >= -0.5));
+    let deepest = |slope: &DVector<f64>, _: &Multipliers| {
+        let newton = |x: f64, _| x - (4.0 * x.powi(3) - 4.0 * x + slope[0]) / (12.0 * x * x - 4.0);
+        (0..50).fold(-9.0 * slope[0].signum(), newton)
+    };
+    let lagrangian = problem.lagrangian()?.with_minimizer(x, deepest)?;
+    assert_near(bound(&problem, &lagrangian, &[(above, &[1.5])])?.value(), -3.371005206, 1e-9);
+    assert_near(bound(&problem, &lagrangian, &[])?.value(), -1.0, 1e-12);
+
+    problem.minimize(square(x - other));
+    assert!(matches!(
+        bound(&problem, &problem.lagrangian()?.with_minimizer(x, deepest)?, &[]),
+        Err(Error::Unsupported { .. })
+    ));
+    Ok(())
+}
+
+#[test]
+fn the_semidefinite_bounds_of_a_partition_and_of_trust_regions() -> Result<()> {
+    let value =
+        |problem: &Problem| Ok(problem.semidefinite_bound()?.problem().solve()?.optimal()?.objective());
+    let mut partition = Problem::new();
+    let x = partition.vector("x", 10);
+    partition.minimize(quad_form(x, sines(10, 10)));
+    partition.constrain("μ", constraint!(square(x) == 1.0));
+    assert_near(value(&partition)?, -25.868437856, 1e-8);
+    let bound = partition.semidefinite_bound()?;
+    assert!(bound.problem().variable_count() == 10 && bound.to_string().contains("only a lower bound"));
+
+    for (slopes, optimum) in [([1.2, 6.4], 5.92), ([0.0, 3.6], 3.08)] {
+        let mut region = Problem::new();
+        let x = region.vector("x", 2);
+        region.maximize(dot([2.0, -1.0], square(x)) + dot(slopes, x));
+        region.constrain("λ", constraint!(1.0 >= sum_squares(x)));
+        assert_near(value(&region)?, optimum, 1e-7);
+    }
+    Ok(())
+}
+
+/// Minimise `exp(−x)` subject to `x²/y ≤ 0`: the value is 1, and the dual function is 0 throughout.
+#[test]
+fn a_convex_problem_with_a_gap() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    problem.minimize(exp(-x));
+    let g = problem.constrain("g", constraint!(quad_over_lin(x, y) <= 0.0));
+    match problem.solve()? {
+        Outcome::Optimal(solution) => assert_near(solution.objective(), 1.0, 1e-4),
+        outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome:?}"),
+    }
+    let report = problem
+        .gap_report(&Point::zero(&problem).with(y, 1.0)?, &Multipliers::zero(&problem).with(g, 1.0)?)?;
+    assert_near(report.gap, 1.0, 1e-4);
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::oracle::Oracle;
 use super::relaxation::Kept;
 use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
@@ -35,6 +36,7 @@ pub struct Lagrangian {
     pub(crate) problem: Problem,
     pub(crate) tolerance: f64,
     pub(crate) kept: Kept,
+    pub(crate) oracles: Vec<Oracle>,
 }
 
 impl Problem {
@@ -47,6 +49,7 @@ impl Problem {
             problem: self.clone(),
             tolerance: Lagrangian::DEFAULT_TOLERANCE,
             kept: Kept::default(),
+            oracles: Vec::new(),
         };
         lagrangian.value(&Point::zero(self), &Multipliers::zero(self))?;
         Ok(lagrangian)

@@ -4,11 +4,13 @@
 
 mod adjoint;
 mod atoms;
+mod bound;
 mod cones;
 mod curvature;
 mod derive;
 mod fuse;
 mod lagrangian;
+mod oracle;
 mod own_term;
 mod relaxation;
 mod sides;
@@ -17,6 +19,7 @@ mod stationarity;
 
 use std::fmt;
 
+pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
 use crate::error::Result;

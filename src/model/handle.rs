@@ -74,6 +74,10 @@ impl<V> Variable<V> {
         }
     }
 
+    pub(crate) fn untyped(self) -> Variable {
+        Variable { key: self.key, shape: self.shape, is_symmetric: self.is_symmetric, value: PhantomData }
+    }
+
     /// A bound as written, for the entries that it stores.
     #[track_caller]
     pub(super) fn stored_bound(&self, model: &Model, written: Expr) -> Expr {

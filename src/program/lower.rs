@@ -102,6 +102,22 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
     })
 }
 
+/// The Hessian, the linear term and the constant of a scalar expression that is at most quadratic.
+pub(crate) fn multiplied_out(
+    model: &Model,
+    scalar: &Expr,
+    threads: Threads,
+) -> Result<(Symmetric, Vec<f64>, f64)> {
+    total(&lower_objective(model, scalar, threads)?.program)
+}
+
+/// The objective with its squares multiplied out.
+fn total(program: &Program) -> Result<(Symmetric, Vec<f64>, f64)> {
+    let mut total = Quadratic::of(&program.qp, 0);
+    total.add_squares(&program.squares, &(0..program.squares.weights.len()).collect::<Vec<_>>())?;
+    Ok(total.finish())
+}
+
 struct Builder<'a> {
     expander: Expander<'a>,
     quadratic: Quadratic,
@@ -199,11 +215,10 @@ impl Lowered {
             && (verdict.is_err() || squares.weights.iter().any(|&weight| weight < 0.0))
         {
             // The parts are not all convex, but their sum may be.
-            let mut total = Quadratic::of(&program.qp, 0);
-            total.add_squares(squares, &(0..squares.weights.len()).collect::<Vec<_>>())?;
+            (program.qp.hessian, program.qp.linear, program.qp.constant) = total(&program)?;
             let forms = Sparse::zeros(program.qp.columns(), 0);
             program.squares = Squares { forms, offsets: Vec::new(), weights: Vec::new() };
-            (program.qp.hessian, program.qp.linear, program.qp.constant) = total.finish();
+
             verdict = semidefinite(&program.qp.hessian, threads)?;
         }
         match verdict {

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 pub(crate) use conic_form::{conic_form, conic_form_sparing};
 pub(crate) use flatten::flatten;
-pub(crate) use lower::{lower, lower_objective, symmetric_part};
+pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 
 pub(crate) use smooth::SmoothRow;
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
 use crate::model::expr::functions::{dot, stack};
-use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, Relation, Sense};
+use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, Relation, Sense, Target};
 use crate::program::{Program, conic_form, lower, lower_objective};
 use crate::status::Status;
 
@@ -67,7 +67,13 @@ impl Lagrangian {
         let (problem, model, mut rest) = (&self.problem, self.problem.model(), self.problem.clone());
         self.kept.restrict(rest.edit(), true);
         rest.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
-        let is_free = rest.model().blocks().all(|(_, block, _)| matches!(block.limits, Limits::None));
+        self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut rest, multipliers))?;
+        // A fixed variable is no longer in the objective.
+        let is_fixed = |target: Target| matches!(target, Target::Bounds(key) if matches!(rest.model().variables[key.index].limits, Limits::Equal(_)));
+        let is_free = rest
+            .model()
+            .blocks()
+            .all(|(target, block, _)| matches!(block.limits, Limits::None) || is_fixed(target));
         let conic = conic_form(&rest)?;
         let lowered = conic.as_ref().unwrap_or(&rest).model();
         let is_quadratic = is_free && conic.is_none();
@@ -164,7 +170,7 @@ fn flat_columns(program: &Program) -> Vec<bool> {
     flat
 }
 
-/// The minimiser, with zero in the flat columns, if no two columns interact.
+/// The minimiser, with the other columns at zero or where they are fixed, if no two columns interact.
 fn closed_form(program: &Program) -> Option<Vec<f64>> {
     let (qp, squares) = (&program.qp, &program.squares);
     let ordinary = program.features.first().map_or(qp.columns(), |feature| feature.columns.start);
@@ -180,8 +186,11 @@ fn closed_form(program: &Program) -> Option<Vec<f64>> {
         .features
         .iter()
         .for_each(|feature| curvatures[feature.columns.clone()].fill(2.0 * feature.weight));
-    separates
-        .then(|| slopes.iter().zip(curvatures).map(|(q, p)| if p > 0.0 { -q / p } else { 0.0 }).collect())
+    separates.then(|| {
+        (0..slopes.len())
+            .map(|j| if curvatures[j] > 0.0 { -slopes[j] / curvatures[j] } else { qp.clip(j, 0.0) })
+            .collect()
+    })
 }
 
 /// Fixes the flat columns, whose slopes are forgiven.

@@ -16,12 +16,12 @@ use std::ops::ControlFlow;
 pub use dual_function::DualValue;
 pub use gap::{GapReport, Miss};
 pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
-pub use settings::Settings;
+pub use settings::{Settings, Through};
 pub use slater::Slater;
 
 use crate::check;
 use crate::duality::Dual;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
 use crate::program::{Candidate, Kind, Program, conic_form, lower};
@@ -120,8 +120,14 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
         return Ok(Outcome::Infeasible(Infeasibility { multipliers, statistics: budget.statistics() }));
     }
     // A feature vector has no coordinates to solve for, but its dual has.
-    let derived =
-        if dual.is_none() && !model.features.is_empty() { Some(Dual::derive(problem)?) } else { None };
+    let needs_dual = match (budget.settings.through, model.features.first()) {
+        (Through::Primal, Some(feature)) if dual.is_none() => {
+            let what = format!("solving for the feature vector `{}` through the primal", feature.name);
+            return Err(Error::Unsupported { what, advice: "use `Through::Dual`, or explicit features" });
+        }
+        (through, feature) => through == Through::Dual || feature.is_some(),
+    };
+    let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
     let route = Route::new(problem, stated, dual.or(derived.as_ref()), threads)?;
     Ok(match driver::run(&route, budget)? {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),

@@ -4,6 +4,19 @@ use std::time::Duration;
 
 use crate::linalg::Threads;
 
+/// Which of a problem and its derived dual the method works on. The outcome is the problem's own either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Through {
+    /// The dual if the problem has a feature vector, and otherwise the problem itself.
+    #[default]
+    Auto,
+    /// The problem itself, which must have no feature vector.
+    Primal,
+    /// The dual. The problem must have no function of your own.
+    Dual,
+}
+
 /// How accurately to solve, and when to give up.
 ///
 /// ```
@@ -18,11 +31,18 @@ pub struct Settings {
     pub(crate) max_iterations: usize,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) threads: Threads,
+    pub(crate) through: Through,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { tolerance: 1e-8, max_iterations: 1000, time_limit: None, threads: Threads::All }
+        Self {
+            tolerance: 1e-8,
+            max_iterations: 1000,
+            time_limit: None,
+            threads: Threads::All,
+            through: Through::Auto,
+        }
     }
 }
 
@@ -46,6 +66,11 @@ impl Settings {
     /// The time after which no further iteration is begun. It counts from the call, set-up included.
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
+    }
+
+    /// Which side the method works on.
+    pub fn through(self, through: Through) -> Self {
+        Self { through, ..self }
     }
 
     /// The most threads to use, from rayon's current pool; 0 for all of them. With the same count on
