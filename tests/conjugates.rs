@@ -179,3 +179,39 @@ proptest! {
         prop_assert!(lagrangian.dual_function(&at(lambdas[1]))?.value() <= tangent + 1e-5);
     }
 }
+
+/// Workload K4.
+#[test]
+fn the_enclosing_ball_collects_its_norm() -> Result<()> {
+    fn ball<K: Kernel<Input = Sample>>(kernel: K, value: f64, expected: [f64; 2]) -> Result<Dual> {
+        let ((points, _), mut problem) = (rings(0.7), Problem::new());
+        let (w, radius, slack) =
+            (problem.feature_vector("w", kernel), problem.scalar("ρ"), problem.vector("ξ", 60));
+        problem.minimize(radius + 0.08 * sum(slack));
+        problem.constrain("β", constraint!(w.distances_squared(&points) <= radius + slack));
+        problem.constrain("r", constraint!(slack >= 0.0));
+        let dual = problem.dual()?;
+        for solution in [through(&dual, (60, 1), value)?, optimum(&problem)] {
+            let at_new_point = solution.feature_value(&w)?.evaluate(&Sample::dense(&[0.5, 1.2])?);
+            assert_all_near(&[solution.value(radius)?, at_new_point], &expected, 2e-6);
+            assert_near(problem.objective_at(solution.point())?, value, 1e-8);
+            assert!(problem.is_feasible(solution.point(), 1e-7)?);
+        }
+        problem.constrain("small", constraint!(w.norm_squared() <= 0.1));
+        assert!(matches!(problem.solve(), Err(karush::Error::Unsupported { .. })));
+        Ok(dual)
+    }
+    ball(Polynomial::quadratic(), 29.470004952, [16.023260, 5.323148])?;
+    let dual = ball(Rbf::with_sigma(1.0)?, 0.84171327247, [0.820450, 0.178254])?;
+    insta::assert_snapshot!(format!("{}\n{}", dual.steps(), dual.to_latex()));
+    Ok(())
+}
+
+#[test]
+fn names_stay_text_in_latex() {
+    let mut problem = Problem::new();
+    let x = problem.vector(r"\input{a_b}%$#&^~", 2);
+    problem.minimize(2.5e-7 * sum_squares(x));
+    let expected = r"2.5\cdot 10^{-7} \|\backslash \mathrm{input}\{\mathrm{a\_b}\}\%\$\#\&\hat{}\sim \|{}^2";
+    assert!(problem.to_latex().contains(expected), "{}", problem.to_latex());
+}

@@ -21,6 +21,7 @@ impl Dual {
             problem,
             variables: Vec::new(),
             multipliers: Vec::new(),
+            steps: Vec::new(),
         };
         model.refuse_functions(
             "a derived dual",

@@ -7,7 +7,7 @@ use super::relaxation::Kept;
 use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
 use crate::linalg::vector::compensated_sum;
-use crate::model::print::Printer;
+use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, ToExpr};
 
 /// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
@@ -138,6 +138,11 @@ impl Lagrangian {
             }
         }
         Ok(model.sense.sign() * expander.values(&model.objective)?[0])
+    }
+
+    /// What `{}` prints, as an `aligned` environment of LaTeX's `amsmath`. Names are escaped.
+    pub fn to_latex(&self) -> String {
+        latex(&self.to_string())
     }
 
     /// The scalar terms of `L` at fixed multipliers: the objective, and one for each block.

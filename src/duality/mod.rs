@@ -16,16 +16,19 @@ mod relaxation;
 mod sides;
 mod sign;
 mod stationarity;
+mod steps;
 
 use std::fmt;
 
 pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
+use steps::Step;
+
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::model::expr::Selection;
-use crate::model::print::Printer;
+use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
 use crate::program::{conic_form, conic_form_sparing, lower};
 
@@ -58,6 +61,7 @@ pub struct Dual {
     problem: Problem,
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
+    steps: Vec<Step>,
 }
 
 /// How some entries of the primal's variables, or of its net multipliers, follow from the dual.
@@ -146,6 +150,11 @@ impl Dual {
             }
         }
         dual
+    }
+
+    /// What `{}` prints, as an `aligned` environment of LaTeX's `amsmath`. Names are escaped.
+    pub fn to_latex(&self) -> String {
+        latex(&self.to_string())
     }
 
     /// The problem that it is the dual of.

@@ -15,6 +15,7 @@ use super::curvature::{Curvature, Own};
 use super::own_term::OwnTerm;
 use super::sides::{Kind, Side};
 use super::sign::signs;
+use super::steps::{Fate, Step};
 use super::{Caption, Dual, Link, Recovery};
 use crate::error::{Error, Result};
 use crate::model::expr::{Op, Selection, Shape};
@@ -216,6 +217,20 @@ impl Stationarity<'_> {
         }
 
         let free: Selection = (0..shape.len()).filter(|&k| !is_settled[k]).collect();
+        let is_claimed = taken.iter().zip(&is_curved).any(|(&taken, &is_curved)| taken && !is_curved);
+        let fates = [
+            (is_curved.contains(&true), Fate::Quadratic),
+            (is_claimed, Fate::Claimed),
+            (!anchors.is_empty(), Fate::Limited),
+            (free.len() > 0, Fate::Free),
+        ];
+        let whole =
+            block.name.symmetric_order().map_or_else(|| slope.total(), |order| slope.of_matrix(order));
+        self.dual.steps.push(Step {
+            variable: block.name.text.clone(),
+            slope: whole,
+            fates: fates.into_iter().filter_map(|(holds, fate)| holds.then_some(fate)).collect(),
+        });
         if free.len() > 0 {
             let slope = slope.part(&free);
             let link = Some(self.require(block.name.part(shape, &free, ""), &slope, Kind::Equal)?);
@@ -244,6 +259,11 @@ impl Stationarity<'_> {
             });
         }
         let (r, inverse) = (slope.total(), weight.reciprocal());
+        self.dual.steps.push(Step {
+            variable: feature.name.clone(),
+            slope: r.clone(),
+            fates: vec![Fate::Feature],
+        });
         self.value -= inverse.times(&r.quadratic_form(&feature.gram.to_expr())).scaled(0.25);
         self.dual.variables.push(Recovery {
             start: model.feature_columns(index).start,

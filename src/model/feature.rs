@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::expr::functions::constant;
 use super::expr::{Expr, Op, Shape};
 use super::store::FeatureData;
 use super::{Key, Problem};
@@ -26,7 +27,15 @@ impl<K: Kernel> FeatureVector<K> {
         Expr::node(Op::FeatureValues(self.key, gram), Shape::vector(points.len()))
     }
 
-    /// `‖w‖²`. The objective must weigh it with a positive number.
+    /// The vector of `‖Φ(xᵢ) − w‖²`, one entry for each point.
+    #[track_caller]
+    pub fn distances_squared(&self, points: &Dataset<K::Input>) -> Expr {
+        let own: Vec<f64> = points.iter().map(|x| self.kernel.evaluate(x, x)).collect();
+        constant("diag(K)", own) - 2.0 * self.at(points) + self.norm_squared()
+    }
+
+    /// `‖w‖²`. The objective must weigh it with a positive number. Constraints may hold it if they all do so in one
+    /// proportion to a free scalar, such as a squared radius, whose cost then counts as its weight.
     #[track_caller]
     pub fn norm_squared(&self) -> Expr {
         Expr::node(Op::FeatureNorm(self.key), Shape::SCALAR)

@@ -32,4 +32,4 @@ pub use point::Point;
 pub use problem::Problem;
 pub use relation::Relation;
 pub use store::Sense;
-pub(crate) use store::{Block, Epigraph, Limits, Model};
+pub(crate) use store::{Block, Epigraph, Limits, Model, Shift};

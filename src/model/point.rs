@@ -7,6 +7,7 @@ use super::expr::{Shape, ToExpr};
 use super::{FeatureVector, Model, Problem, Value, Variable};
 use crate::error::{ModelFault, Result};
 use crate::kernel::{Expansion, Kernel};
+use crate::linalg::vector::dot;
 
 /// A value for every variable of a problem: a solution, a direction, or any point of interest.
 #[derive(Clone)]
@@ -103,6 +104,15 @@ impl Point {
 
     /// The point of `problem`, which this one's extends with further variables.
     pub(crate) fn narrowed(mut self, problem: &Problem) -> Self {
+        let extended = self.problem.model();
+        for shift in extended.shifts.iter().skip(problem.model().shifts.len()) {
+            let coefficients = &self.columns[extended.feature_columns(shift.feature)];
+            let norm = extended.features[shift.feature]
+                .gram
+                .times(coefficients)
+                .map_or(f64::NAN, |values| dot(coefficients, &values));
+            self.columns[shift.column] += shift.factor * norm;
+        }
         self.columns.drain(problem.model().added_columns(self.problem.model()));
         Self::from_columns(problem, self.columns)
     }

@@ -35,8 +35,9 @@ pub(crate) struct Model {
     pub(crate) constraints: Vec<Block>,
     pub(crate) parameters: Vec<ParameterData>,
     pub(crate) features: Vec<FeatureData>,
-    /// Only a conic form has any.
+    /// Only a conic form has any of these two.
     pub(crate) epigraphs: Vec<Epigraph>,
+    pub(crate) shifts: Vec<Shift>,
     pub(crate) objective: Expr,
     pub(crate) sense: Sense,
     /// The first mistake made in building.
@@ -82,6 +83,14 @@ pub(crate) struct FeatureData {
     pub(crate) gram: Gram,
 }
 
+/// The variable that a column stood for is what it now holds, plus `factor·‖w‖²` of a feature vector.
+#[derive(Clone, Copy)]
+pub(crate) struct Shift {
+    pub(crate) column: usize,
+    pub(crate) feature: usize,
+    pub(crate) factor: f64,
+}
+
 /// A term `weight·function(u)` of a row, where `u` is a run of columns.
 #[derive(Clone)]
 pub(crate) struct Epigraph {
@@ -120,6 +129,12 @@ impl Block {
 
     pub(crate) fn entry_name(&self, index: usize) -> String {
         self.name.entry(self.body.dimensions(), index)
+    }
+
+    /// The same, but a constraint that is one cone goes by its own name.
+    pub(crate) fn member_name(&self, index: usize) -> String {
+        let is_one_cone = self.limits.cone().is_some_and(|cone| cone.dimension() == self.body.len());
+        if is_one_cone { self.name.text.clone() } else { self.entry_name(index) }
     }
 
     pub(super) fn entry_names(&self) -> impl Iterator<Item = String> {

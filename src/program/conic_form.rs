@@ -10,6 +10,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::collect::collect_norms;
 use super::cure::cure;
 use super::squares::{as_norm, as_squares};
 use crate::cone::Cone;
@@ -35,13 +36,17 @@ pub(crate) fn conic_form_sparing(
     if model.is_conic() {
         return Ok(None);
     }
-    let mut converter = Converter {
-        problem: problem.clone(),
-        forms: FxHashMap::default(),
-        place: String::new(),
-        level: 1.0,
-        is_spared,
-    };
+    let problem = &collect_norms(problem)?;
+    let (model, mut converter) = (
+        problem.model(),
+        Converter {
+            problem: problem.clone(),
+            forms: FxHashMap::default(),
+            place: String::new(),
+            level: 1.0,
+            is_spared,
+        },
+    );
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
     {
         converter.place = format!("the constraint `{}`", block.name.text);
@@ -168,7 +173,10 @@ impl Converter<'_> {
             Op::Square(_) => 1.0,
             Op::FeatureNorm(_) => {
                 let what = format!("the norm of a feature vector in {}", self.place);
-                return Err(Error::Unsupported { what, advice: "it may only be a term of the objective" });
+                return Err(Error::Unsupported {
+                    what,
+                    advice: "it may be a term of the objective, or of constraints that all hold it in one proportion to a free scalar",
+                });
             }
             _ => return Err(self.refuse(node, "multiplies two expressions with variables".into())),
         };

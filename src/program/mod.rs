@@ -5,6 +5,7 @@
 
 mod assemble;
 pub(crate) mod auxiliary;
+mod collect;
 mod conic_form;
 mod cure;
 mod flatten;

@@ -129,9 +129,8 @@ fn misses(
 fn worst(block: &Block, sizes: &[f64]) -> Option<Miss> {
     let (k, size) =
         sizes.iter().map(|size| size.abs()).enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let is_one_cone = block.limits.cone().is_some_and(|cone| cone.dimension() == sizes.len());
-    (size != 0.0)
-        .then(|| Miss { name: if is_one_cone { block.name.text.clone() } else { block.entry_name(k) }, size })
+
+    (size != 0.0).then(|| Miss { name: block.member_name(k), size })
 }
 
 impl fmt::Display for GapReport {

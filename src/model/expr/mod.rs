@@ -309,7 +309,14 @@ impl Expr {
             for operand in op.operands_mut() {
                 *operand = copies.entry(operand.serial()).or_insert_with(|| leaf(operand)).clone();
             }
-            copies.insert(node.serial(), Self::node(op, node.dimensions()));
+            // A leaf may have become zero, which should not be left to clutter a dual.
+            let copy = match &op {
+                Op::Add([a, b]) => a.plus(b),
+                Op::Scale(factor, a) => a.scaled(*factor),
+                Op::Broadcast(a) => a.broadcast(node.dimensions()),
+                _ => Self::node(op, node.dimensions()),
+            };
+            copies.insert(node.serial(), copy);
         }
         copies.remove(&self.serial()).unwrap_or_else(|| leaf(self))
     }

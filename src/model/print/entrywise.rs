@@ -8,7 +8,7 @@ use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::linalg::vector::Total;
 use crate::model::expr::Op;
-use crate::model::{Block, Expr, Name};
+use crate::model::{Block, Expr, Limits, Name};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
@@ -27,7 +27,7 @@ impl Printer<'_> {
                 lines.extend(
                     self.relations(block)?
                         .into_iter()
-                        .map(|(k, line)| format!("{line}    ({})", block.entry_name(k))),
+                        .map(|(k, line)| format!("{line}    ({})", block.member_name(k))),
                 );
             }
             for block in &model.variables {
@@ -103,6 +103,13 @@ impl Printer<'_> {
 
     /// The entries of a block that have a limit, each with its relation.
     fn relations(&mut self, block: &Block) -> Result<Vec<(usize, String)>> {
+        if let Limits::Cone(set) = &block.limits
+            && let [matrix] = &set.parts[..]
+        {
+            let (entries, order) = (self.entries(&matrix.transposed())?, matrix.shape().0);
+            let rows: Vec<String> = entries.chunks(order).map(|row| row.join(", ")).collect();
+            return Ok(vec![(0, format!("[{}] ⪰ 0", rows.join("; ")))]);
+        }
         if let Some(cone) = block.limits.cone() {
             let (entries, dimension) = (self.entries(&block.body)?, cone.dimension());
             let copies = entries.chunks(dimension).enumerate();

@@ -4,12 +4,15 @@
 
 mod entrywise;
 mod expression;
+mod latex;
 mod number;
 
 use std::collections::HashSet;
 use std::fmt;
 
 use rustc_hash::FxHashMap;
+
+pub(crate) use latex::latex;
 
 use super::expr::Op;
 use super::{Block, Expander, Expr, Limits, Membership, Model, Problem, Sense, Target};
@@ -192,6 +195,13 @@ fn section(
 
 fn heading(model: &Model) -> &'static str {
     if model.sense == Sense::Minimize { "minimise" } else { "maximise" }
+}
+
+impl Problem {
+    /// What `{}` prints, as an `aligned` environment of LaTeX's `amsmath`. Names are escaped.
+    pub fn to_latex(&self) -> String {
+        latex(&self.to_string())
+    }
 }
 
 /// `{}` keeps matrices and sums whole, and `{:#}` writes every entry out.
