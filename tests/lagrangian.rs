@@ -54,7 +54,12 @@ fn water_filling_with_its_signs_relaxed_or_kept() -> Result<()> {
         optimum,
         1e-9,
     );
-    assert_eq!(bound(&problem, &all, &[(budget, &[-1.0])])?.value(), -INF);
+    assert!(matches!(
+        bound(&problem, &all, &[(budget, &[-1.0])])?,
+        DualValue::MinusInfinity { direction: Some(_), .. }
+    ));
+    // The logarithm alone falls without end, but along no ray.
+    assert!(matches!(bound(&problem, &all, &[])?, DualValue::MinusInfinity { direction: None, .. }));
     for partial in [all.clone().keeping([signs.lower()])?, all.clone().relaxing_only([budget])?] {
         assert_near(
             bound(&problem, &partial, &[(budget, &[1.2]), (signs.lower(), &[9.0; 4])])?.value(),
@@ -230,5 +235,42 @@ fn a_convex_problem_with_a_gap() -> Result<()> {
     let report = problem
         .gap_report(&Point::zero(&problem).with(y, 1.0)?, &Multipliers::zero(&problem).with(g, 1.0)?)?;
     assert_near(report.gap, 1.0, 1e-4);
+    Ok(())
+}
+
+/// A kept row that never binds sends the same Lagrangian to the solver.
+#[test]
+fn closed_forms_agree_with_a_solve() -> Result<()> {
+    let terms: [fn(&Expr) -> Expr; 9] = [
+        |u| abs(u),
+        |u| pos(u),
+        |u| huber(u, 0.5),
+        |u| square(pos(u)),
+        |u| square(u),
+        |u| exp(u),
+        |u| logistic(u),
+        |u| -log(u),
+        |u| -entropy(u),
+    ];
+    for (term, (low, high)) in terms.into_iter().flat_map(|term| [(term, (-INF, INF)), (term, (-1.5, 0.2))]) {
+        let mut problem = Problem::new();
+        let (x, idle) = (problem.vector("x", 2), problem.scalar("idle"));
+        problem.minimize(dot([1.0, 3.0], term(&(1.0 - 2.0 * x))));
+        let bounds = problem.set_bounds(x, low, high);
+        let (pull, row) = (
+            problem.constrain("μ", constraint!(x == 0.1)),
+            problem.constrain("row", constraint!(idle <= 1.0)),
+        );
+        let closed = problem.lagrangian()?.keeping([bounds])?;
+        let solved = closed.clone().keeping([row])?;
+        for slopes in [[0.7, 1.9], [1.5, -0.4], [2.5, 1.0], [-3.0, 7.0]] {
+            let [ours, theirs] =
+                [&closed, &solved].map(|lagrangian| bound(&problem, lagrangian, &[(pull, &slopes)]));
+            match (ours?.value(), theirs?.value()) {
+                (ours, theirs) if theirs.is_finite() => assert_near(ours, theirs, 1e-7),
+                (ours, theirs) => assert_eq!(ours, theirs),
+            }
+        }
+    }
     Ok(())
 }

@@ -5,7 +5,7 @@
 //! that price and `|ν| ≤ 2mw`.
 
 use super::sign::signs;
-use crate::model::atom::{Conjugate, Piece, abs};
+use crate::model::atom::{Conjugate, Domain, Piece, abs};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr};
 
@@ -18,15 +18,9 @@ struct Ramp<'a> {
 /// The conjugate of `⟨weight, node⟩`, which must be convex with no weight of zero, if it has a closed form.
 pub(super) fn conjugate(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Option<Conjugate> {
     match node.op() {
-        Op::Square(inner) => Some(ramp(expander, inner)?.conjugate(None, Some(weight))),
+        Op::Square(inner) => Some(size(expander, inner)?.conjugate(None, Some(weight))),
         _ if let Some((Piece::Huber(threshold), [inner])) = piece(node) => {
-            let plain =
-                is_affine(inner).then_some(Ramp { operand: inner, is_two_sided: true, dead_zone: None });
-            Some(
-                plain
-                    .or_else(|| ramp(expander, inner))?
-                    .conjugate(Some(weight.scaled(2.0 * threshold)), Some(weight)),
-            )
+            Some(size(expander, inner)?.conjugate(Some(weight.scaled(2.0 * threshold)), Some(weight)))
         }
         _ if let Some(ramp) = ramp(expander, node) => Some(ramp.conjugate(Some(weight.clone()), None)),
         _ if let Some((Piece::Maximum, [a, b])) = piece(node) => {
@@ -53,6 +47,15 @@ fn is_affine(expr: &Expr) -> bool {
 
 fn piece(node: &Expr) -> Option<(Piece, &[Expr])> {
     if let Op::Atom(atom, operands) = node.op() { Some((atom.piece()?, operands)) } else { None }
+}
+
+/// The ramp that an even function of `operand` is a function of.
+fn size<'a>(expander: &mut Expander<'_>, operand: &'a Expr) -> Option<Ramp<'a>> {
+    if is_affine(operand) {
+        Some(Ramp { operand, is_two_sided: true, dead_zone: None })
+    } else {
+        ramp(expander, operand)
+    }
 }
 
 fn ramp<'a>(expander: &mut Expander<'_>, node: &'a Expr) -> Option<Ramp<'a>> {
@@ -86,6 +89,7 @@ impl Ramp<'_> {
             operand: self.operand.clone(),
             lower,
             upper: cap,
+            domain: Domain::All,
             argument: match shift {
                 None => Some(Box::new(move |nu| {
                     if half_inverse.is_zero() { Expr::zeros(nu.dimensions()) } else { half_inverse.times(nu) }

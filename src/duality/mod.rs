@@ -13,6 +13,7 @@ mod lagrangian;
 mod oracle;
 mod own_term;
 mod relaxation;
+mod separable;
 mod sides;
 mod sign;
 mod stationarity;
@@ -23,6 +24,7 @@ use std::fmt;
 pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
+pub(crate) use separable::{Separable, minimise_separable};
 use steps::Step;
 
 use crate::error::Result;

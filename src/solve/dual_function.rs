@@ -1,11 +1,11 @@
 //! The dual function: the infimum of the Lagrangian over the variables.
 //!
-//! At fixed multipliers that is a problem with only the constraints that are kept. Where it is a quadratic with a
-//! diagonal Hessian and none is kept, the minimum has a closed form; otherwise it is solved like any other.
+//! At fixed multipliers that is a problem with only the constraints that are kept. Where it separates entry by entry,
+//! the minimum has a closed form; otherwise it is solved like any other.
 
 use super::{Outcome, Settings};
 use crate::check::objective_unit;
-use crate::duality::Lagrangian;
+use crate::duality::{Lagrangian, Separable, minimise_separable};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
@@ -64,7 +64,7 @@ impl Lagrangian {
     /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        let (problem, model, mut rest) = (&self.problem, self.problem.model(), self.problem.clone());
+        let mut rest = self.problem.clone();
         self.kept.restrict(rest.edit(), true);
         rest.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
         self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut rest, multipliers))?;
@@ -74,6 +74,34 @@ impl Lagrangian {
             .model()
             .blocks()
             .all(|(target, block, _)| matches!(block.limits, Limits::None) || is_fixed(target));
+        // A free quadratic has a closed form of its own below, which also takes feature vectors.
+        if !(is_free && rest.model().is_conic())
+            && let Some(value) = self.by_conjugates(&rest, multipliers)?
+        {
+            return Ok(value);
+        }
+        self.by_lowering(rest, is_free, multipliers)
+    }
+
+    fn by_conjugates(&self, rest: &Problem, multipliers: &Multipliers) -> Result<Option<DualValue>> {
+        let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
+        Ok(match minimise_separable(rest.checked()?, self.tolerance)? {
+            Some(Separable::Attained(columns, forgiven)) => {
+                // A kept bound may have clipped it out of an atom's domain.
+                let minimizer = point(columns);
+                let value = self.value(&minimizer, multipliers)?;
+                value.is_finite().then_some(DualValue::Finite { value, minimizer, forgiven })
+            }
+            Some(Separable::Falling(direction)) => {
+                Some(DualValue::MinusInfinity { direction: direction.map(point) })
+            }
+            None => None,
+        })
+    }
+
+    /// Minimises `rest`, which `is_free` if it keeps no constraint.
+    fn by_lowering(&self, mut rest: Problem, is_free: bool, multipliers: &Multipliers) -> Result<DualValue> {
+        let (problem, model) = (&self.problem, self.problem.model());
         let conic = conic_form(&rest)?;
         let lowered = conic.as_ref().unwrap_or(&rest).model();
         let is_quadratic = is_free && conic.is_none();

@@ -12,9 +12,18 @@ pub(crate) struct Conjugate {
     pub(crate) lower: Option<Expr>,
     pub(crate) upper: Option<Expr>,
     pub(crate) price: OfSlopes,
+    pub(crate) domain: Domain,
     /// The gradient of the price, which is the operand's value wherever `ν` is inside its limits. A price with a
     /// kink has none.
     pub(crate) argument: Option<OfSlopes>,
+}
+
+/// Where a price is finite, apart from the limits. The atoms that it is written with say so to a solver.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Domain {
+    All,
+    Nonnegative,
+    Positive,
 }
 
 /// The atoms that are linear or quadratic in pieces, whose compositions are fused before a conjugate is taken.
@@ -27,10 +36,11 @@ pub(crate) enum Piece {
 }
 
 impl Conjugate {
-    /// Of a smooth term, whose price has its own domain.
+    /// Of a smooth term.
     pub(super) fn smooth(
         operand: Expr,
         weight: &Expr,
+        domain: Domain,
         price: fn(&Expr, &Expr) -> Expr,
         argument: fn(&Expr, &Expr) -> Expr,
     ) -> Self {
@@ -39,6 +49,7 @@ impl Conjugate {
             operand,
             lower: None,
             upper: None,
+            domain,
             price: Box::new(move |nu| price(nu, &priced)),
             argument: Some(Box::new(move |nu| argument(nu, &weighed))),
         }

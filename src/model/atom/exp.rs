@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Trend, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugate, Domain, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and rising.
@@ -38,6 +38,7 @@ impl Atom for Exp {
         Some(Conjugate::smooth(
             operands[0].clone(),
             weight,
+            Domain::Nonnegative,
             |nu, w| (rel_entropy(nu, w) - nu).summed(),
             |nu, w| log(nu / w),
         ))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curvature, Trend, each, entrywise, inv_pos};
+use super::{Atom, Conjugate, Curvature, Domain, Trend, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
@@ -41,7 +41,9 @@ impl Atom for Log {
     /// In `−x`, so that the slopes are positive.
     fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
         let price = |nu: &Expr, w: &Expr| -(w.inner_product(&log(nu / w)) + w.summed());
-        Some(Conjugate::smooth(-&operands[0], weight, price, |nu, w| -w.times(&inv_pos(nu))))
+        Some(Conjugate::smooth(-&operands[0], weight, Domain::Positive, price, |nu, w| {
+            -w.times(&inv_pos(nu))
+        }))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Trend, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugate, Domain, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `log(1 + eˣ)`, entry by entry. Convex and rising.
@@ -36,7 +36,9 @@ impl Atom for Logistic {
 
     fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
         let price = |nu: &Expr, w: &Expr| (rel_entropy(nu, w) + rel_entropy(w - nu, w)).summed();
-        let smooth = Conjugate::smooth(operands[0].clone(), weight, price, |nu, w| log(nu) - log(w - nu));
+        let smooth = Conjugate::smooth(operands[0].clone(), weight, Domain::Nonnegative, price, |nu, w| {
+            log(nu) - log(w - nu)
+        });
         Some(Conjugate { lower: Some(Expr::default()), upper: Some(weight.clone()), ..smooth })
     }
 

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 pub use abs::abs;
-pub(crate) use conjugate::{Conjugate, Piece};
+pub(crate) use conjugate::{Conjugate, Domain, Piece};
 pub use eigenvalue::{lambda_max, lambda_min};
 pub use exp::exp;
 pub use function::Function;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Trend, each, entrywise, exp};
+use super::{Atom, Conjugate, Domain, Trend, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
@@ -58,7 +58,9 @@ impl Atom for RelativeEntropy {
     fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
         let y = operands[1].as_uniform().filter(|&y| y > 0.0)?;
         let price = |nu: &Expr, w: &Expr| w.inner_product(&exp(nu / w - 1.0));
-        Some(Conjugate::smooth(&operands[0] / y, &weight.scaled(y), price, |nu, w| exp(nu / w - 1.0)))
+        Some(Conjugate::smooth(&operands[0] / y, &weight.scaled(y), Domain::All, price, |nu, w| {
+            exp(nu / w - 1.0)
+        }))
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
