@@ -36,6 +36,8 @@ pub(super) struct Structure<'a> {
     rows: Sparse,
     in_matrix_cone: Vec<bool>,
     threads: Threads,
+    /// The entries of the dense blocks so far.
+    entries: usize,
 }
 
 impl<'a> Structure<'a> {
@@ -43,11 +45,11 @@ impl<'a> Structure<'a> {
         let mut in_matrix_cone = vec![false; qp.lower.len()];
         let matrices = qp.cone_spans().filter(|(cone, _)| matches!(cone, Cone::Semidefinite(_)));
         matrices.for_each(|(_, span)| in_matrix_cone[span].fill(true));
-        Self { qp, rows: qp.matrix.transpose(), in_matrix_cone, threads }
+        Self { qp, rows: qp.matrix.transpose(), in_matrix_cone, threads, entries: 0 }
     }
 
     /// The elimination of the semidefinite cone at `span` that leaves the least, unless it is best kept.
-    pub(super) fn condense(&self, span: &Range<usize>) -> Result<Option<Condensed>> {
+    pub(super) fn condense(&mut self, span: &Range<usize>) -> Result<Option<Condensed>> {
         let row = |k: usize| self.rows.column(k - self.qp.columns());
         let (own, entries) = self.as_variable(span).unwrap_or_else(|| {
             let entries =
@@ -58,6 +60,12 @@ impl<'a> Structure<'a> {
         let is_kept = unknowns.len() > WIDEST * span.len();
         let order = if is_kept { span.len() } else { unknowns.len() };
         within_limit("the dense block of a semidefinite constraint", order, MAX_DENSE_ORDER)?;
+        self.entries += order * order;
+        within_limit(
+            "the total of the semidefinite constraints' dense blocks",
+            self.entries,
+            2 * MAX_DENSE_ORDER.pow(2),
+        )?;
         let condensed = || Condensed {
             schur: Schur::new(&forms, &unknowns, self.threads),
             own,
