@@ -5,7 +5,7 @@ use std::fmt;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
 
-use crate::status::Status;
+use crate::status::{Caveat, Status};
 
 /// The result of anything in karush that can be refused.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -105,11 +105,13 @@ pub enum Error {
         limit: usize,
     },
     /// A solution was demanded of a run that ended without one.
-    #[error("no optimal solution: the status is {status}")]
+    #[error("no optimal solution: the status is {status}{}", caveat.map(|caveat| format!("; {caveat}")).unwrap_or_default())]
     #[non_exhaustive]
     NotOptimal {
         /// The run's [status](crate::Outcome::status).
         status: Status,
+        /// What may be the cause.
+        caveat: Option<Caveat>,
     },
     /// A hard margin was asked of classes that overlap in the kernel's feature space.
     #[error("the classes are not separable with this kernel; use a soft margin or a richer kernel")]

@@ -57,7 +57,7 @@ pub use solve::{
     DualValue, GapReport, Infeasibility, Miss, Outcome, Settings, Slater, Solution, Statistics, Stopped,
     Through, Unboundedness,
 };
-pub use status::Status;
+pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
 
 /// What most programs need: `use karush::prelude::*;`.

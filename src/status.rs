@@ -39,3 +39,21 @@ impl fmt::Display for Status {
         })
     }
 }
+
+/// A reason to distrust a solution that its residuals do not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Caveat {
+    /// The multipliers of the nonlinear constraints dwarf the objective, as they do where no true ones exist.
+    /// [`Problem::slater`](crate::Problem::slater) can tell.
+    HugeMultipliers,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
+             violation within the tolerance may then have moved the optimum by far more",
+        )
+    }
+}

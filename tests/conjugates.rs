@@ -197,8 +197,10 @@ fn the_enclosing_ball_collects_its_norm() -> Result<()> {
             assert_near(problem.objective_at(solution.point())?, value, 1e-8);
             assert!(problem.is_feasible(solution.point(), 1e-7)?);
         }
-        problem.constrain("small", constraint!(w.norm_squared() <= 0.1));
-        assert!(matches!(problem.solve(), Err(karush::Error::Unsupported { .. })));
+        // A radius with a bound cannot take the norm along, which then stays in the rows.
+        problem.set_bounds(radius, 0.0, f64::INFINITY);
+        assert_near(problem.solve()?.optimal()?.objective(), value, 1e-7);
+        assert_near(problem.dual()?.problem().solve()?.optimal()?.objective(), value, 1e-7);
         Ok(dual)
     }
     ball(Polynomial::quadratic(), 29.470004952, [16.023260, 5.323148])?;
@@ -214,4 +216,90 @@ fn names_stay_text_in_latex() {
     problem.minimize(2.5e-7 * sum_squares(x));
     let expected = r"2.5\cdot 10^{-7} \|\backslash \mathrm{input}\{\mathrm{a\_b}\}\%\$\#\&\hat{}\sim \|{}^2";
     assert!(problem.to_latex().contains(expected), "{}", problem.to_latex());
+}
+
+/// With the penalised optimum's own norm as the bound, the solution is the same and the bound's multiplier is ½.
+#[test]
+fn a_bound_on_the_norm_gives_what_a_penalty_does() -> Result<()> {
+    let ((points, y), mut problem) = (rings(0.7), Problem::new());
+    let (w, b) = (problem.feature_vector("w", Rbf::with_sigma(1.0)?), problem.scalar("b"));
+    let loss = 2.0 * sum(hinge(times(constant("y", y), w.at(&points) + b)));
+    problem.minimize(0.5 * w.norm_squared() + &loss);
+    let (size, base) = (optimum(&problem).evaluate(w.norm_squared())?[0], problem.clone());
+    let (value, new_point) = (66.637563078 - 0.5 * size, Sample::dense(&[0.5, 1.2])?);
+
+    problem.minimize(&loss);
+    let bound = problem.constrain("λ", constraint!(w.norm_squared() <= size));
+    let dual = problem.dual()?;
+    for solution in [through(&dual, (61, 1), value)?, problem.solve()?.optimal()?] {
+        assert_near(problem.objective_at(solution.point())?, value, 1e-6);
+        assert_near(solution.multiplier(bound)?[0], 0.5, 1e-4);
+        assert_near(solution.feature_value(&w)?.evaluate(&new_point), 1.070246, 1e-4);
+    }
+    insta::assert_snapshot!(dual);
+
+    let mut nested = base.clone();
+    nested.minimize(&loss + pos(w.norm_squared() - size));
+    assert_near(nested.dual()?.problem().solve()?.optimal()?.objective(), value, 1e-6);
+    nested.minimize(&loss);
+    nested.constrain("root", constraint!(sqrt(w.norm_squared()) <= size.sqrt()));
+    assert_near(nested.solve()?.optimal()?.objective(), value, 1e-6);
+    assert!(matches!(nested.dual(), Err(karush::Error::Unsupported { .. })));
+
+    let in_coordinates = base.solve_with(&Settings::new().through(karush::Through::Primal))?.optimal()?;
+    assert_near(in_coordinates.feature_value(&w)?.evaluate(&new_point), 1.070246, 1e-4);
+    Ok(())
+}
+
+/// Two feature vectors whose values add up are one with the sum of their kernels.
+#[test]
+fn several_feature_vectors_have_their_own_kernels() -> Result<()> {
+    let ((points, y), rbf) = (rings(0.7), Rbf::with_sigma(1.0)?);
+    let (mut apart, mut joined) = (Problem::new(), Problem::new());
+    let (u, v) = (apart.feature_vector("u", rbf), apart.feature_vector("v", Polynomial::quadratic()));
+    apart.minimize(
+        u.norm_squared() + 4.0 * v.norm_squared() + sum(hinge(times(&y, u.at(&points) + v.at(&points)))),
+    );
+    let w = joined.feature_vector("w", rbf.plus(Polynomial::quadratic().scaled(0.25)?));
+    joined.minimize(w.norm_squared() + sum(hinge(times(&y, w.at(&points)))));
+    let (whole, x) = (optimum(&joined), Sample::dense(&[0.5, 1.2])?);
+    for parts in [through(&apart.dual()?, (60, 0), whole.objective())?, optimum(&apart)] {
+        let total = parts.feature_value(&u)?.evaluate(&x) + parts.feature_value(&v)?.evaluate(&x);
+        assert_near(total, whole.feature_value(&w)?.evaluate(&x), 1e-5);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_point_is_recovered_where_an_atom_is_flat_or_at_its_edge() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    let (mut flat, mut edge) = (problem.clone(), problem);
+    flat.minimize(sum(logistic(x)));
+    flat.constrain("at", constraint!(x == [50.0, 0.0]));
+    edge.minimize(sum(square(x - 1.0) - entropy(-x)));
+    edge.set_bounds(x, 0.0, f64::INFINITY);
+    for (problem, expected) in [(flat, [50.0, 0.0]), (edge, [0.0, 0.0])] {
+        let dual = problem.dual()?;
+        let recovered = dual.recover(&dual.problem().solve()?.optimal()?)?;
+        assert_all_near(recovered.point().entries(), &expected, 1e-6);
+        assert!(recovered.accuracy() < 1e-5, "{recovered:?}");
+    }
+    Ok(())
+}
+
+/// Workload D4: `x² ≤ 0` has no multiplier, though any larger disc has one.
+#[test]
+fn a_multiplier_that_does_not_exist_comes_with_a_caveat() -> Result<()> {
+    for radius in [0.0, 1e-3, 1.0, 1e3] {
+        let mut problem = Problem::new();
+        let x = problem.scalar("x");
+        problem.minimize(x);
+        problem.constrain("λ", constraint!(square(x) <= radius * radius));
+        match problem.solve()?.optimal() {
+            Ok(solution) => assert_eq!(solution.caveat().is_some(), radius == 0.0, "{radius}"),
+            Err(error) => assert!(radius == 0.0 && error.to_string().contains("no Slater point"), "{error}"),
+        }
+    }
+    Ok(())
 }

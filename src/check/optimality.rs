@@ -36,21 +36,20 @@ pub(crate) struct Measures {
     pub(crate) dual_residual: f64,
     pub(crate) gap: f64,
     pub(crate) relative_gap: f64,
+    /// The terms that cancel in the cones' complementarity, beside the objective. It grows without end where no
+    /// multipliers exist.
+    pub(crate) strain: f64,
     /// The least tolerance at which the point counts as optimal.
     pub(crate) error: f64,
 }
 
 impl Measures {
-    /// The same feasibility, with both objectives and the dual's residual found in some other way.
-    pub(crate) fn with_values(self, objective: f64, dual_objective: f64, dual_residual: f64) -> Self {
-        let gap = (objective - dual_objective).abs();
-        let relative_gap = gap / (1.0 + dual_objective.abs());
-        let error = if gap.is_finite() {
-            self.primal_residual.max(dual_residual).max(relative_gap)
-        } else {
-            f64::INFINITY
-        };
-        Self { objective, dual_objective, dual_residual, gap, relative_gap, error, ..self }
+    /// The standing on a problem with the same constraints, whose objective lies above this one's and has this value.
+    pub(crate) fn with_objective(self, objective: f64, unit: f64) -> Self {
+        let gap = self.gap + (objective - self.objective).abs();
+        let relative_gap = gap / (unit + objective.abs());
+        let error = if gap.is_finite() { self.error.max(relative_gap) } else { f64::INFINITY };
+        Self { objective, gap, relative_gap, error, ..self }
     }
 }
 
@@ -147,6 +146,12 @@ fn measure_conic(program: &Program, Candidate { x, y }: &Candidate) -> Result<Me
         dual_residual,
         gap: gap.abs(),
         relative_gap,
+        strain: qp
+            .cone_spans()
+            .flat_map(|(_, span)| span)
+            .map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs())
+            .sum::<f64>()
+            / (unit + objective.abs()),
         error,
     })
 }

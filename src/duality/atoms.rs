@@ -7,13 +7,15 @@
 use super::fuse::conjugate;
 use super::own_term::OwnTerm;
 use super::stationarity::{Slope, Stationarity};
-use super::{Caption, Link, Recovery};
+use super::{Caption, Dual, Link, Recovery, Tangent};
 use crate::error::Result;
 use crate::model::atom::Conjugate;
 use crate::model::expr::Selection;
-use crate::model::{Expander, Expr, Name, Problem, Relation, ToExpr};
+use crate::model::{Expander, Expr, Name, Relation, ToExpr};
 
 pub(super) struct AtomTerm {
+    /// The node and its weight.
+    term: (Expr, Expr),
     conjugate: Conjugate,
     /// Present if it takes no variable in the dual.
     claim: Option<OwnTerm>,
@@ -29,11 +31,16 @@ impl AtomTerm {
     ) -> Result<Self> {
         let conjugate = conjugate(expander, node, weight).expect("every other atom was given its conic form");
         let own = OwnTerm::of(expander, &conjugate.operand)?.filter(|_| conjugate.argument.is_some());
-        Ok(Self { claim: own.filter(|own| own.claim(expander.model(), taken)), conjugate })
+        Ok(Self {
+            term: (node.clone(), weight.clone()),
+            claim: own.filter(|own| own.claim(expander.model(), taken)),
+            conjugate,
+        })
     }
 
     /// Unless it has a claim, adds its variable to `dual` and its linear term to `seeds`, and returns its price.
-    pub(super) fn relax(&self, dual: &mut Problem, seeds: &mut Vec<(Expr, Expr)>) -> Expr {
+    pub(super) fn relax(&self, into: &mut Dual, seeds: &mut Vec<(Expr, Expr)>) -> Expr {
+        let dual = &mut into.problem;
         let Conjugate { operand, lower, upper, price, .. } = &self.conjugate;
         if self.claim.is_some() {
             return Expr::default();
@@ -50,6 +57,7 @@ impl AtomTerm {
             dual.set_bounds(nu, lower, upper);
         }
         seeds.push((operand.clone(), nu.to_expr()));
+        into.tangents.push(self.tangent(nu.to_expr()));
         price(&nu.to_expr())
     }
 
@@ -62,6 +70,7 @@ impl AtomTerm {
         };
         let (block, nu) =
             (&into.expander.model().variables[own.variable], -own.multiplier(&slopes[own.variable].total()));
+        into.dual.tangents.push(self.tangent(nu.clone()));
         into.value += own.offset.inner_product(&nu).minus(&price(&nu));
         let name = block.name.part(block.body.dimensions(), &own.entries, "");
         let factor = own.uniform_factor().recip();
@@ -84,6 +93,11 @@ impl AtomTerm {
             link,
             caption,
         });
+    }
+
+    fn tangent(&self, slopes: Expr) -> Tangent {
+        let (node, weight) = self.term.clone();
+        Tangent { node, weight, slopes }
     }
 
     fn limits(&self) -> (Expr, Expr) {

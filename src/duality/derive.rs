@@ -8,11 +8,12 @@ use super::sides::sides;
 use super::stationarity::{Slope, Stationarity, absorb, curved_columns};
 use super::{Dual, Recovery};
 use crate::error::Result;
-use crate::model::expr::Shape;
+use crate::model::expr::{Op, Shape};
 use crate::model::{Expander, Expr, Problem, Sense};
 
 impl Dual {
-    /// The problem must have been found convex, and be in conic form but for terms of the objective that have conjugates.
+    /// The problem must have been found convex, and be in conic form but for terms of the objective that have conjugates,
+    /// and the norms of feature vectors.
     pub(crate) fn derive(primal: &Problem) -> Result<Self> {
         let (model, problem) = (primal.model(), primal.with_same_parameters());
         let mut dual = Self {
@@ -21,6 +22,7 @@ impl Dual {
             problem,
             variables: Vec::new(),
             multipliers: Vec::new(),
+            tangents: Vec::new(),
             steps: Vec::new(),
         };
         model.refuse_functions(
@@ -56,7 +58,7 @@ impl Dual {
                 caption: None,
             });
         }
-        atoms.iter().for_each(|atom| value -= atom.relax(&mut dual.problem, &mut seeds));
+        atoms.iter().for_each(|atom| value -= atom.relax(&mut dual, &mut seeds));
         let conjugates = curvature.linearise(&mut expander, &mut dual.problem, &mut seeds)?;
 
         // The Lagrangian is now linear in each variable, but for its own term. Minimise over each.
@@ -75,7 +77,10 @@ impl Dual {
             )?;
         }
         for (index, slope) in slopes[model.variables.len()..].iter().enumerate() {
-            stationarity.of_feature_vector(index, slope, &curvature.norms[index])?;
+            let is_norm = |node: &Expr| matches!(node.op(), Op::FeatureNorm(key) if key.index == index);
+            let bounds = constraints.curved.iter().filter(|term| is_norm(&term.0));
+            let weight = bounds.fold(curvature.norms[index].clone(), |total, term| total.plus(&term.1));
+            stationarity.of_feature_vector(index, slope, &weight)?;
         }
         atoms.iter().for_each(|atom| atom.eliminate(&slopes, &mut stationarity));
         cones.iter().for_each(|cone| cone.require(&slopes, &mut stationarity));

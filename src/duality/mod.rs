@@ -10,6 +10,7 @@ mod curvature;
 mod derive;
 mod fuse;
 mod lagrangian;
+mod minorant;
 mod oracle;
 mod own_term;
 mod relaxation;
@@ -24,15 +25,16 @@ use std::fmt;
 pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
+use minorant::Tangent;
 pub(crate) use separable::{Separable, minimise_separable};
 use steps::Step;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::model::expr::Selection;
+use crate::model::expr::{Op, Selection};
 use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
-use crate::program::{conic_form, conic_form_sparing, lower};
+use crate::program::{Coordinates, conic_form, conic_form_sparing, has_bounded_norm, lower};
 
 /// A problem's Lagrange dual, and the way back from it.
 ///
@@ -63,6 +65,7 @@ pub struct Dual {
     problem: Problem,
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
+    tangents: Vec<Tangent>,
     steps: Vec<Step>,
 }
 
@@ -106,18 +109,33 @@ impl Problem {
     }
 
     pub(crate) fn dual_on(&self, threads: Threads) -> Result<Dual> {
-        let conic = conic_form(self)?.unwrap_or_else(|| self.clone());
+        let explicit = has_bounded_norm(self)?.then(|| Coordinates::new(self, threads)).transpose()?;
+        let checked = explicit.as_ref().map_or(self, |explicit| &explicit.problem);
+        let conic = conic_form(checked)?.unwrap_or_else(|| checked.clone());
         lower(conic.model(), threads)?.convex(conic.model(), threads)?;
-        let has_conjugate = |node: &Expr| {
-            fuse::conjugate(&mut Expander::new(self.model()), node, &Expr::uniform(1.0, node.dimensions()))
-                .is_some()
-        };
-        let spared = conic_form_sparing(self, &has_conjugate)?.unwrap_or(conic);
-        Ok(Dual { primal: self.clone(), ..Dual::derive(&spared)? })
+        Dual::of_convex(self)
     }
 }
 
 impl Dual {
+    /// Through conjugates, wherever a term of the objective has one.
+    pub(crate) fn of_convex(primal: &Problem) -> Result<Self> {
+        let has_conjugate = |node: &Expr| {
+            let weight = Expr::uniform(1.0, node.dimensions());
+            matches!(node.op(), Op::FeatureNorm(_))
+                || fuse::conjugate(&mut Expander::new(primal.model()), node, &weight).is_some()
+        };
+        // The problem is convex, so the rules can only have failed on the root of a norm.
+        let spared = conic_form_sparing(primal, &has_conjugate).map_err(|error| match error {
+            Error::Composition { expression, .. } => Error::Unsupported {
+                what: format!("`{expression}` in a derived dual"),
+                advice: "use the squared norm of a feature vector, not its root",
+            },
+            other => other,
+        })?;
+        Ok(Self { primal: primal.clone(), ..Self::derive(spared.as_ref().unwrap_or(primal))? })
+    }
+
     /// The dual problem.
     pub fn problem(&self) -> &Problem {
         &self.problem

@@ -18,6 +18,9 @@ use super::sign::signs;
 use super::steps::{Fate, Step};
 use super::{Caption, Dual, Link, Recovery};
 use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::model::atom::{inv_pos, quad_over_lin};
+use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Block, Constraint, Expander, Expr, Limits, Name, Relation, Target, ToExpr};
 
@@ -246,11 +249,12 @@ impl Stationarity<'_> {
         Ok(())
     }
 
-    /// With `⟨w, Σ rᵢΦ(xᵢ)⟩ + c‖w‖²`, the minimiser is `w = −Σ rᵢΦ(xᵢ)/2c` and the minimum `−rᵀKr/4c`.
+    /// With `⟨w, Σ rᵢΦ(xᵢ)⟩ + c‖w‖²`, the minimiser is `w = −Σ rᵢΦ(xᵢ)/2c` and the minimum `−rᵀKr/4c`. The
+    /// weight `c` holds the multipliers of any constraints on the norm.
     pub(super) fn of_feature_vector(&mut self, index: usize, slope: &Slope, weight: &Expr) -> Result<()> {
         let model = self.expander.model();
         let feature = &model.features[index];
-        if !signs(&mut self.expander, weight)?.is_positive() {
+        if weight.is_data() && !signs(&mut self.expander, weight)?.is_positive() {
             let what =
                 format!("a feature vector without a positive weight on ‖{}‖² in the objective", feature.name);
             return Err(Error::Unsupported {
@@ -258,13 +262,23 @@ impl Stationarity<'_> {
                 advice: "add the term, with a positive number or a `Positive` parameter",
             });
         }
-        let (r, inverse) = (slope.total(), weight.reciprocal());
+        let r = slope.total();
+        let (inverse, least) = if weight.is_data() {
+            (weight.reciprocal(), weight.reciprocal().times(&r.quadratic_form(&feature.gram.to_expr())))
+        } else {
+            let spectrum = feature.gram.spectrum(Threads::All)?;
+            let root = constant("√K", spectrum.vectors_times(0.5) * spectrum.vectors.transpose());
+            (
+                inv_pos(weight),
+                quad_over_lin(root.product(false, &r.scaled(r.split_scale().0.signum())), weight),
+            )
+        };
         self.dual.steps.push(Step {
             variable: feature.name.clone(),
             slope: r.clone(),
             fates: vec![Fate::Feature],
         });
-        self.value -= inverse.times(&r.quadratic_form(&feature.gram.to_expr())).scaled(0.25);
+        self.value -= least.scaled(0.25);
         self.dual.variables.push(Recovery {
             start: model.feature_columns(index).start,
             entries: Selection::all(r.len()),

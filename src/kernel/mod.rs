@@ -19,6 +19,7 @@ mod gram;
 mod panel;
 mod precomputed;
 mod sample;
+mod spectrum;
 mod standard;
 
 use nalgebra::DMatrix;
@@ -31,6 +32,7 @@ pub use function::FnKernel;
 pub use gram::Gram;
 pub use precomputed::Precomputed;
 pub use sample::Sample;
+pub(crate) use spectrum::Spectrum;
 pub use standard::{Laplacian, Linear, Polynomial, Rbf, Standard};
 
 use crate::error::{Result, positive};

@@ -34,8 +34,7 @@ impl<K: Kernel> FeatureVector<K> {
         constant("diag(K)", own) - 2.0 * self.at(points) + self.norm_squared()
     }
 
-    /// `‖w‖²`. The objective must weigh it with a positive number. Constraints may hold it if they all do so in one
-    /// proportion to a free scalar, such as a squared radius, whose cost then counts as its weight.
+    /// `‖w‖²`. It must be a term of the objective with a positive weight, or be limited by a constraint.
     #[track_caller]
     pub fn norm_squared(&self) -> Expr {
         Expr::node(Op::FeatureNorm(self.key), Shape::SCALAR)

@@ -27,7 +27,7 @@ pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
 }
 
 /// The same, but a term of the objective stays as it is if all its entries count and it `is_spared`. Such a term is
-/// not checked.
+/// not checked. So may the norm of a feature vector, as a term of a row.
 pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
@@ -171,11 +171,12 @@ impl Converter<'_> {
         let curvature = match node.op() {
             Op::Atom(atom, _) => atom.curvature().sign(),
             Op::Square(_) => 1.0,
+            Op::FeatureNorm(_) if (self.is_spared)(node) => 1.0,
             Op::FeatureNorm(_) => {
                 let what = format!("the norm of a feature vector in {}", self.place);
                 return Err(Error::Unsupported {
                     what,
-                    advice: "it may be a term of the objective, or of constraints that all hold it in one proportion to a free scalar",
+                    advice: "relax that constraint, or make the norm a term of the objective",
                 });
             }
             _ => return Err(self.refuse(node, "multiplies two expressions with variables".into())),
@@ -191,6 +192,7 @@ impl Converter<'_> {
         }
         match node.op() {
             Op::Atom(..) => self.convert_atom(node, in_objective),
+            Op::FeatureNorm(_) => Ok(node.clone()),
             _ => self.convert_square(&node.op().operands()[0], weights, in_objective),
         }
     }
@@ -225,9 +227,16 @@ impl Converter<'_> {
             Trend::Neither => Need::Affine("it is inside a function that neither rises nor falls"),
         };
         let level = std::mem::replace(&mut self.level, 1.0);
-        let form = self.convert(operand, need, false);
+        let form = self.convert(operand, need, false)?;
         self.level = level;
-        form
+        let Need::Curved(side) = need else { return Ok(form) };
+        if !form.traits().curved {
+            return Ok(form);
+        }
+        // Only the norm of a feature vector can be left, and it must stand in a row of its own.
+        let t = self.problem.auxiliary(form.dimensions());
+        self.problem.require(Relation::at_most((form - &t).scaled(side), 0.0));
+        Ok(t)
     }
 
     fn convert_square(&mut self, operand: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
@@ -270,7 +279,7 @@ impl Converter<'_> {
                             .map(|operand| self.is_nonnegative(operand))
                             .collect::<Result<Vec<_>>>()?,
                     ),
-                    op => matches!(op, Op::Square(_)),
+                    op => matches!(op, Op::Square(_) | Op::FeatureNorm(_)),
                 };
         }
         Ok(holds)

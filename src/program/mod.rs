@@ -7,6 +7,7 @@ mod assemble;
 pub(crate) mod auxiliary;
 mod collect;
 mod conic_form;
+mod coordinates;
 mod cure;
 mod flatten;
 mod lower;
@@ -18,6 +19,7 @@ mod squares;
 use std::ops::Range;
 
 pub(crate) use conic_form::{conic_form, conic_form_sparing};
+pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use flatten::flatten;
 pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 

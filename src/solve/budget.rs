@@ -16,14 +16,20 @@ pub(super) struct Budget<'a> {
     pub(super) observer: Option<Observer<'a>>,
 }
 
-impl<'a> Budget<'a> {
-    pub(super) fn new(settings: &Settings, observer: Option<Observer<'a>>) -> Result<Self> {
+impl Budget<'static> {
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
         if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
             return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
         }
-        Ok(Self { settings: settings.clone(), started: Instant::now(), iterations: 0, observer })
+        Ok(Self { settings: settings.clone(), started: Instant::now(), iterations: 0, observer: None })
     }
 
+    pub(super) fn observed_by(self, observer: Option<Observer<'_>>) -> Budget<'_> {
+        Budget { settings: self.settings, started: self.started, iterations: self.iterations, observer }
+    }
+}
+
+impl Budget<'_> {
     /// What is left, for a solve of some other problem than the one that the observer watches.
     pub(super) fn unobserved(&self) -> Budget<'static> {
         Budget {

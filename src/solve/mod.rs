@@ -6,6 +6,7 @@ mod driver;
 mod dual_function;
 mod gap;
 mod outcome;
+mod recover;
 mod route;
 mod settings;
 mod slater;
@@ -21,13 +22,13 @@ pub use slater::Slater;
 
 use crate::check;
 use crate::duality::Dual;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
-use crate::program::{Candidate, Kind, Program, conic_form, lower};
-use bridge::Bridge;
+use crate::program::{Candidate, Coordinates, Program, conic_form, has_bounded_norm, lower};
 use budget::{Budget, Observer};
 use driver::Verdict;
+use outcome::WayBack;
 use route::Route;
 
 impl Problem {
@@ -45,7 +46,7 @@ impl Problem {
     /// # Errors
     /// As for [`solve`](Self::solve), or if a setting is out of range.
     pub fn solve_with(&self, settings: &Settings) -> Result<Outcome> {
-        self.solve_within(Budget::new(settings, None)?)
+        self.solve_within(Budget::new(settings)?, None)
     }
 
     /// Solves, and shows every iterate to `observer`, which can end the run with `ControlFlow::Break`.
@@ -57,15 +58,20 @@ impl Problem {
         settings: &Settings,
         mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        let observer: Observer<'_> = &mut |iterate| observer(&iterate.clone().narrowed(self));
-        self.solve_within(Budget::new(settings, Some(observer))?)
+        self.solve_within(Budget::new(settings)?, Some(&mut observer))
     }
 
-    fn solve_within(&self, mut budget: Budget<'_>) -> Result<Outcome> {
-        match conic_form(self)? {
-            Some(conic) => Ok(solve(&conic, None, &mut budget)?.narrowed(self)),
-            None => solve(self, None, &mut budget),
-        }
+    fn solve_within(&self, budget: Budget<'static>, observer: Option<Observer<'_>>) -> Result<Outcome> {
+        let is_primal_asked = budget.settings.through == Through::Primal && !self.model().features.is_empty();
+        let needs_coordinates = is_primal_asked || has_bounded_norm(self)?;
+        let explicit =
+            needs_coordinates.then(|| Coordinates::new(self, budget.settings.threads)).transpose()?;
+        let problem = explicit.as_ref().map_or(self, |explicit| &explicit.problem);
+        let back = WayBack { problem, explicit: explicit.as_ref() };
+        let mut shown =
+            observer.map(|observer| |iterate: &Solution| observer(&iterate.clone().carried(&back)));
+        let mut budget = budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>));
+        Ok(solve(conic_form(problem)?.as_ref().unwrap_or(problem), None, &mut budget)?.carried(&back))
     }
 }
 
@@ -75,41 +81,12 @@ impl Dual {
     /// # Errors
     /// As for [`Problem::solve_with`].
     pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
-        let mut budget = Budget::new(settings, None)?;
-        // The checker works on the conic form, all of whose variables only that form's own dual gives back.
-        let of_conic = conic_form(&self.extended)?.map(|conic| Self::derive(&conic)).transpose()?;
-        let dual = of_conic.as_ref().unwrap_or(self);
-        Ok(solve(&dual.extended, Some(dual), &mut budget)?.narrowed(&self.primal))
-    }
-
-    /// The primal point and multipliers that a solution of the dual stands for. The objectives and
-    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for. Where the dual
-    /// uses an atom's conjugate, the dual objective and residual are the solution's own.
-    ///
-    /// # Errors
-    /// If the solution is not one of [`problem`](Self::problem).
-    #[track_caller]
-    pub fn recover(&self, solution: &Solution) -> Result<Solution> {
-        let model = self.problem().model();
-        solution.multipliers().check_in(model)?;
-        let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
-        let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
-        let dual = self.with_parameters_of(solution.point().problem());
-        let has_atoms = !dual.extended.model().is_conic();
-        let lowered = if has_atoms { feasibility_of(&dual.extended) } else { dual.extended.clone() };
-        let stated = lower(lowered.model(), Settings::new().threads)?.unchecked();
-        let candidate = Bridge::new(&dual)?.cross(&stated.qp, &of_dual, Kind::Point);
-        let mut measures = check::measure(&stated, &candidate)?;
-        if has_atoms {
-            let (sign, point) =
-                (dual.extended.sense().sign(), Point::from_columns(&dual.extended, candidate.x.clone()));
-            measures = measures.with_values(
-                sign * dual.extended.objective_at(&point)?,
-                sign * solution.objective(),
-                solution.primal_residual(),
-            );
+        // The checker needs the conic form, all of whose variables only that form's own dual gives back.
+        if !self.extended.model().is_conic() {
+            return self.primal.solve_with(&settings.clone().through(Through::Dual));
         }
-        Ok(Solution::new(&dual.extended, candidate, measures, solution.statistics()).narrowed(&dual.primal))
+        let back = WayBack { problem: &self.primal, explicit: None };
+        Ok(solve(&self.extended, Some(self), &mut Budget::new(settings)?)?.carried(&back))
     }
 }
 
@@ -120,13 +97,7 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
         return Ok(Outcome::Infeasible(Infeasibility { multipliers, statistics: budget.statistics() }));
     }
     // A feature vector has no coordinates to solve for, but its dual has.
-    let needs_dual = match (budget.settings.through, model.features.first()) {
-        (Through::Primal, Some(feature)) if dual.is_none() => {
-            let what = format!("solving for the feature vector `{}` through the primal", feature.name);
-            return Err(Error::Unsupported { what, advice: "use `Through::Dual`, or explicit features" });
-        }
-        (through, feature) => through == Through::Dual || feature.is_some(),
-    };
+    let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
     let route = Route::new(problem, stated, dual.or(derived.as_ref()), threads)?;
     Ok(match driver::run(&route, budget)? {

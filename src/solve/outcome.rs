@@ -9,8 +9,8 @@ use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel};
 use crate::model::{Constraint, FeatureVector, Multipliers, Point, Problem, ToExpr, Value, Variable};
-use crate::program::Candidate;
-use crate::status::Status;
+use crate::program::{Candidate, Coordinates};
+use crate::status::{Caveat, Status};
 
 /// How a solve ended. The first three are claims, and each was checked on the problem as stated.
 #[derive(Clone, Debug)]
@@ -35,26 +35,28 @@ impl Outcome {
     pub fn optimal(self) -> Result<Solution> {
         match self {
             Self::Optimal(solution) => Ok(solution),
-            _ => Err(Error::NotOptimal { status: self.status() }),
+            Self::Stopped(Stopped { reason, best }) => {
+                Err(Error::NotOptimal { status: reason, caveat: best.caveat() })
+            }
+            _ => Err(Error::NotOptimal { status: self.status(), caveat: None }),
         }
     }
 
-    /// The outcome for `problem`, from that for its conic form.
-    pub(super) fn narrowed(self, problem: &Problem) -> Self {
+    pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
         match self {
-            Self::Optimal(solution) => Self::Optimal(solution.narrowed(problem)),
+            Self::Optimal(solution) => Self::Optimal(solution.carried(back)),
             Self::Infeasible(proof) => {
-                Self::Infeasible(Infeasibility { multipliers: proof.multipliers.narrowed(problem), ..proof })
+                Self::Infeasible(Infeasibility { multipliers: back.multipliers(proof.multipliers), ..proof })
             }
             Self::Unbounded(Unboundedness { point, direction, statistics }) => {
                 Self::Unbounded(Unboundedness {
-                    point: point.narrowed(problem),
-                    direction: direction.narrowed(problem),
+                    point: back.point(point),
+                    direction: back.point(direction),
                     statistics,
                 })
             }
             Self::Stopped(Stopped { reason, best }) => {
-                Self::Stopped(Stopped { reason, best: best.narrowed(problem) })
+                Self::Stopped(Stopped { reason, best: best.carried(back) })
             }
         }
     }
@@ -76,6 +78,24 @@ impl Outcome {
             Self::Infeasible(Infeasibility { statistics, .. })
             | Self::Unbounded(Unboundedness { statistics, .. }) => *statistics,
         }
+    }
+}
+
+/// From the conic form of `problem` to the user's problem, which is that one unless it was given coordinates.
+pub(super) struct WayBack<'a> {
+    pub(super) problem: &'a Problem,
+    pub(super) explicit: Option<&'a Coordinates>,
+}
+
+impl WayBack<'_> {
+    fn point(&self, point: Point) -> Point {
+        let point = point.narrowed(self.problem);
+        self.explicit.map(|explicit| explicit.point(&point)).unwrap_or(point)
+    }
+
+    fn multipliers(&self, multipliers: Multipliers) -> Multipliers {
+        let multipliers = multipliers.narrowed(self.problem);
+        self.explicit.map(|explicit| explicit.multipliers(&multipliers)).unwrap_or(multipliers)
     }
 }
 
@@ -146,8 +166,8 @@ impl Solution {
         }
     }
 
-    pub(super) fn narrowed(self, problem: &Problem) -> Self {
-        Self { point: self.point.narrowed(problem), multipliers: self.multipliers.narrowed(problem), ..self }
+    pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
+        Self { point: back.point(self.point), multipliers: back.multipliers(self.multipliers), ..self }
     }
 
     /// The value of a variable: an `f64`, a `DVector` or a `DMatrix`.
@@ -241,6 +261,13 @@ impl Solution {
         self.measures.error
     }
 
+    /// A reason for doubt that the residuals do not show, if there is one.
+    pub fn caveat(&self) -> Option<Caveat> {
+        /// Well-posed problems have a strain near 1.
+        const MOST_STRAIN: f64 = 1e3;
+        (self.measures.strain > MOST_STRAIN).then_some(Caveat::HugeMultipliers)
+    }
+
     /// The work that was done to get here.
     pub fn statistics(&self) -> Statistics {
         self.statistics
@@ -251,6 +278,7 @@ impl fmt::Debug for Solution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Solution")
             .field("objective", &self.objective())
+            .field("caveat", &self.caveat())
             .field("gap", &self.gap())
             .field("primal_residual", &self.primal_residual())
             .field("dual_residual", &self.dual_residual())

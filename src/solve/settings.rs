@@ -8,10 +8,10 @@ use crate::linalg::Threads;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Through {
-    /// The dual if the problem has a feature vector, and otherwise the problem itself.
+    /// The dual if the problem has a feature vector whose norm is a term of the objective, and otherwise the problem itself.
     #[default]
     Auto,
-    /// The problem itself, which must have no feature vector.
+    /// The problem itself. A feature vector is given coordinates, which suits a few hundred points.
     Primal,
     /// The dual. The problem must have no function of your own.
     Dual,

@@ -128,7 +128,11 @@ impl<K: Kernel + Clone> Classifier<K> {
         // The solver's tolerance is partly absolute, so a tiny objective needs this test of its own.
         let is_converged =
             fit.gap.abs() <= USABLE_GAP.max(self.settings.tolerance.sqrt()) * fit.primal_objective.abs();
-        if is_converged { Ok(fit) } else { Err(Error::NotOptimal { status: Status::Inaccurate }) }
+        if is_converged {
+            Ok(fit)
+        } else {
+            Err(Error::NotOptimal { status: Status::Inaccurate, caveat: None })
+        }
     }
 
     /// The primal, the two labels with the larger first, and each row's sign.

@@ -90,6 +90,12 @@ impl Solve {
             false => problem.solve_with(&settings),
         };
         let outcome = outcome.map_err(Failure::about(&self.input.file))?;
+        if let Outcome::Optimal(solution) = &outcome
+            && let Some(caveat) = solution.caveat()
+            && !self.quiet
+        {
+            log(&format!("karush: warning: {caveat}"));
+        }
         let report = Report::new(&problem, &outcome);
         if let Some(path) = &self.output {
             format::write_atomically(path, json(&report))?;

@@ -285,7 +285,7 @@ impl Expr {
     }
 
     /// Whether this node itself, and not only an operand, is not affine.
-    fn is_curved_node(&self) -> bool {
+    pub(crate) fn is_curved_node(&self) -> bool {
         match self.op() {
             Op::Times([factor, _]) => !factor.is_data(),
             op => {
