@@ -2,7 +2,6 @@
 
 use divan::Bencher;
 use karush::prelude::*;
-use karush::svm::Classifier;
 
 fn main() {
     divan::main();
@@ -31,14 +30,4 @@ fn derive_the_dual(bencher: Bencher<'_, '_>, steps: usize) {
 fn solve(bencher: Bencher<'_, '_>, steps: usize) {
     let problem = smoothing(steps);
     bencher.bench(|| problem.solve_with(&Settings::new().threads(1)).unwrap().optimal().unwrap());
-}
-
-#[divan::bench(args = [500, 2000], sample_count = 3)]
-fn train_a_classifier(bencher: Bencher<'_, '_>, rows: u32) {
-    let points =
-        Dataset::from_rows((0..rows).map(f64::from).map(|i| [(2.4 * i).cos(), (i * i).sin()])).unwrap();
-    let labels: Vec<f64> =
-        points.iter().map(|x| (x.dot(x) - 1.0 + 0.3 * (99.0 * x.get(0)).sin()).signum()).collect();
-    let classifier = Classifier::new(Rbf::with_sigma(1.0).unwrap());
-    bencher.bench(|| classifier.fit(&points, &labels).unwrap());
 }

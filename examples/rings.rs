@@ -22,7 +22,11 @@ fn main() -> karush::Result<()> {
     );
 
     let fit = classifier.fit(&points, &labels)?;
-    println!("With the quadratic kernel: a margin of {:.4}, a gap of {:.1e}", fit.margin, fit.gap);
+    println!(
+        "With the quadratic kernel: a margin of {:.4}, a gap of {:.1e}",
+        (2.0 * fit.primal_objective).sqrt().recip(),
+        fit.gap
+    );
     println!("and the support vectors {:?}.\n", fit.support);
     for row in (-10..=10).rev() {
         let line =

@@ -22,6 +22,9 @@ pub enum Status {
     NumericalError,
     /// The observer asked to stop.
     Interrupted,
+    /// The optimality conditions hold, but the problem may not be convex. Only training with
+    /// [`allow_indefinite`](crate::svm::Trainer::allow_indefinite) ends so.
+    Stationary,
 }
 
 impl fmt::Display for Status {
@@ -36,6 +39,7 @@ impl fmt::Display for Status {
             Self::TimeLimit => "time_limit",
             Self::NumericalError => "numerical_error",
             Self::Interrupted => "interrupted",
+            Self::Stationary => "stationary",
         })
     }
 }

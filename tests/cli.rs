@@ -134,7 +134,66 @@ fn an_svm_trains_and_predicts() {
     let objective = |flags: &str| {
         desk.json(&format!("svm train {flags} rings.txt model"), 0)["dual_objective"].as_f64().unwrap()
     };
-    assert_near(objective("-c 1 -w-1 3 -w1 3 -h 0 -m 100 -e 0.01"), objective("-c 3 -g 0.5"), 1e-8);
+    assert_near(objective("-c 9 -c 1 -w-1 3 -w1 3 -h 0 -m 100"), objective("-c 3 -g 0.5"), 1e-8);
     assert!(desk.run("svm train -t 0 -c inf rings.txt none", 1).1.contains("not separable"));
     assert!(!desk.0.path().join("none").exists());
+}
+
+#[test]
+fn every_machine_trains_cross_validates_and_predicts() {
+    let desk = Desk::new();
+    for machine in 0..=6 {
+        let (flags, key) = (
+            format!("-s {machine} -n 0.2 -g 1"),
+            if [3, 4, 6].contains(&machine) { "mean_squared_error" } else { "accuracy" },
+        );
+        assert_eq!(desk.json(&format!("svm train {flags} rings.txt model"), 0)["status"], "optimal");
+        assert!(desk.json("svm predict rings.txt model out", 0)[key].is_f64());
+        assert!(
+            desk.run(&format!("svm train -q -v 3 {flags} rings.txt"), 0).0.starts_with("Cross Validation ")
+        );
+    }
+    assert_eq!(desk.json("svm train -t 3 rings.txt model", 0)["status"], "stationary");
+    assert!(desk.run("svm predict -b 1 rings.txt model out", 2).1.contains("-b 1"));
+    assert_eq!(desk.json("svm train --time-limit 0 rings.txt model", 1)["status"], "time_limit");
+
+    desk.put("gram.txt", "-1 0:1 1:1 2:3\n1 0:2 1:3 2:9\n");
+    assert_near(
+        desk.json("svm train -t 4 gram.txt model", 0)["dual_objective"].as_f64().unwrap(),
+        0.5,
+        1e-12,
+    );
+    desk.put("new.txt", "1 0:0 1:2.1 2:6.3\n-1 0:0 1:1.9 2:5.7\n");
+    assert_eq!(desk.json("svm predict new.txt model out", 0)["accuracy"], 1.0);
+    assert!(desk.run("svm train -t 4 rings.txt model", 2).1.contains("row 1"));
+}
+
+#[test]
+fn a_tuned_model_predicts_words_from_raw_tables() {
+    let desk = Desk::new();
+    let row = |i: u32| {
+        format!(
+            "{};{};{}\n",
+            1000 * (i * i % 17),
+            f64::from(i % 10) / 100.0,
+            if i % 10 < 5 { "thin one" } else { "thick" }
+        )
+    };
+    desk.put("rods.csv", &format!("price;width;kind\n{}", String::from_iter((0..40).map(row))));
+    assert!(desk.run("svm train rods.csv", 0).1.contains("badly scaled"));
+    assert_eq!(desk.json("svm tune -b 1 -v 3 rods.csv model", 0)["accuracy"], 1.0);
+    desk.put("new.csv", "width,price\n0.085,4000\n0.01,9000\n");
+    desk.run("svm predict new.csv model out", 0);
+    assert_eq!(desk.get("out"), "thick\nthin one\n");
+    desk.run("svm predict -b 1 new.csv model out", 0);
+    assert!(desk.get("out").starts_with("labels \"thin one\" thick\nthick 0.0"), "{}", desk.get("out"));
+}
+
+#[test]
+fn scaling_saves_and_restores_its_ranges() {
+    let desk = Desk::new();
+    desk.put("train.txt", "10 1:2 2:5\n30 1:6 2:5 3:4\n");
+    desk.put("test.txt", "15 1:3 3:2 4:1\n");
+    assert_eq!(desk.run("svm scale -y 0 1 -s ranges train.txt", 0).0, "0 1:-1 3:-1\n1 1:1 3:1\n");
+    assert_eq!(desk.run("svm scale -r ranges test.txt", 0).0, "0.25 1:-0.5\n");
 }

@@ -63,10 +63,7 @@ fn in_feature_space<K: Kernel<Input = Sample>>(
     (value, at_new): Reference,
 ) -> Result<Dual> {
     let ((points, y), mut problem) = (rings(0.7), Problem::new());
-    let target = |(x, i): (&Sample, u32)| {
-        x.get(0).sin() + 0.5 * x.get(0) * x.get(1) + 0.2 * f64::from(3 * i * i).sin()
-    };
-    let z: Vec<f64> = points.iter().zip(1..).map(target).collect();
+    let z = ring_targets(&points);
     let w = problem.feature_vector("w", kernel);
     let b = if size.1 == 1 { problem.scalar("b").to_expr() } else { Expr::default() };
     problem.minimize(

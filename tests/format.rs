@@ -5,10 +5,10 @@ mod common;
 use std::fs;
 
 use common::*;
-use karush::format::{self, Format, Reader, libsvm};
-use karush::kernel::Standard;
+use karush::format::{self, Format, Reader};
+
 use karush::prelude::*;
-use karush::svm::Classifier;
+
 use karush::{Error, Result};
 
 const MPS: &str = include_str!("../samples/workshop.mps");
@@ -199,44 +199,5 @@ fn a_failed_write_leaves_the_old_file() -> Result<()> {
         (fs::read_to_string(&path).unwrap(), fs::read_dir(folder.path()).unwrap().count()),
         ("old".into(), 1)
     );
-    Ok(())
-}
-
-#[test]
-fn libsvm_data() -> Result<()> {
-    let data = libsvm::parse_data("# title\n+1 qid:3 2147483647:2 0:1.5 # note\n\n-1.0\t7:0\n")?;
-    assert_eq!((&data.labels[..], data.largest_index), (&[1.0, -1.0][..], 2147483647));
-    assert_eq!(data.points[0].entries().collect::<Vec<_>>(), [(0, 1.5), (2147483647, 2.0)]);
-    for broken in ["1:0.5", "1 1:nan", "1 0.5", "1 2:1 2:1", "1 -2:1", "1 2147483648:1", "1 1:"] {
-        let error = libsvm::parse_data(&format!("1 1:1\n{broken}")).unwrap_err();
-        assert!(error.to_string().starts_with("line 2: "), "{error}");
-    }
-    Ok(())
-}
-
-#[test]
-fn a_model_reads_back_and_predicts_the_same() -> Result<()> {
-    let (points, y) = rings(0.7);
-    for kernel in [Standard::Linear, Polynomial::new(3, 0.3, 1.0)?.into(), Rbf::with_gamma(0.7)?.into()] {
-        let model = Classifier::new(kernel).fit(&points, &y)?.model;
-        let text = libsvm::model_to_string(&model)?;
-        let copy = libsvm::parse_model(&text)?;
-        assert_eq!(libsvm::model_to_string(&copy)?, text);
-        assert_all_near(
-            copy.decision_function(&points)?.as_slice(),
-            model.decision_function(&points)?.as_slice(),
-            1e-12,
-        );
-        assert!(libsvm::parse_model(&text[..text.trim_end().rfind('\n').unwrap()]).is_err());
-    }
-    Ok(())
-}
-
-#[test]
-fn a_model_means_what_libsvm_means() -> Result<()> {
-    let text = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 3 8\nnr_sv 1 1\nSV\n0.5 0:3\n-0.5 0:1\n";
-    let (model, points) = (libsvm::parse_model(text)?, Dataset::from_rows([[2.5], [1.5]])?);
-    assert_eq!(model.decision_function(&points)?.as_slice(), [0.5, -0.5]);
-    assert_eq!(model.predict(&points)?, [3.0, 8.0]);
     Ok(())
 }

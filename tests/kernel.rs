@@ -1,4 +1,4 @@
-//! Kernels, Gram matrices, feature vectors and classifiers.
+//! Kernels, Gram matrices and feature vectors.
 
 mod common;
 
@@ -99,7 +99,7 @@ fn a_feature_vector_may_be_evaluated_on_several_lists() -> Result<()> {
 fn a_narrow_margin_is_still_a_margin() -> Result<()> {
     let points = Dataset::from_rows([[0.0], [0.999], [1.001], [2.0]])?;
     let fit = Classifier::new(Linear).hard_margin().fit(&points, &[0.0, 0.0, 1.0, 1.0])?;
-    assert_near(fit.margin * 1e3, 1.0, 1e-5);
+    assert_near(fit.primal_objective, 5e5, 1e-5);
     let twins = Dataset::from_rows([[1.0], [1.0], [2.0]])?;
     assert_eq!(
         Classifier::new(Rbf::with_gamma(1.0)?).hard_margin().fit(&twins, &[0.0, 1.0, 1.0]).unwrap_err(),
@@ -113,41 +113,10 @@ fn nothing_is_claimed_where_kernel_values_cancel() -> Result<()> {
     for (centre, step) in [(1.7e9, 100.0), (1e6, 2.0)] {
         let points = Dataset::from_rows([-2.0, -1.0, 0.0, 1.0].map(|k| [centre + k * step]))?;
         match Classifier::new(Linear).hard_margin().fit(&points, &[0.0, 0.0, 1.0, 1.0]) {
-            Ok(fit) => assert_near(fit.margin, step / 2.0, 1e-6),
+            Ok(fit) => assert_near(fit.primal_objective * step * step, 2.0, 1e-3),
             Err(error) => assert!(matches!(error, Error::NotOptimal { .. }), "{error}"),
         }
     }
-    Ok(())
-}
-
-#[test]
-fn weights_and_nu_agree_with_plain_soft_margins() -> Result<()> {
-    let ((points, y), classifier) = (rings(0.7), Classifier::new(Rbf::with_gamma(0.5)?));
-    let weighted = classifier.clone().class_weight(1.0, 2.0).class_weight(-1.0, 2.0).fit(&points, &y)?;
-    assert_near(weighted.dual_objective, 66.637563078, 1e-9);
-    // Every ν gives the soft margin whose C is its largest rescaled multiplier.
-    let nu = classifier.clone().nu(0.6).fit(&points, &y)?;
-    let plain = classifier.soft_margin(nu.alphas.max()).fit(&points, &y)?;
-    assert_all_near(
-        nu.model.decision_function(&points)?.as_slice(),
-        plain.model.decision_function(&points)?.as_slice(),
-        1e-4,
-    );
-    Ok(())
-}
-
-#[test]
-fn bad_training_input_is_refused_by_name() -> Result<()> {
-    let (points, linear) = (Dataset::from_rows([[0.0], [1.0], [2.0]])?, Classifier::new(Linear));
-    let refusal = |classifier: Classifier<Linear>, labels: &[f64]| {
-        classifier.fit(&points, labels).unwrap_err().to_string()
-    };
-    assert!(refusal(linear.clone(), &[1.0, 2.0]).contains("number of labels"));
-    assert!(refusal(linear.clone(), &[1.0, 1.0, 1.0]).contains("classes must be two, not 1"));
-    assert!(refusal(linear.clone(), &[1.0, f64::NAN, 2.0]).contains("row 1"));
-    assert!(refusal(linear.clone().soft_margin(0.0), &[1.0, 1.0, 2.0]).contains("C must be positive"));
-    assert!(refusal(linear.clone().nu(0.9), &[1.0, 1.0, 2.0]).contains("nu must be"));
-    assert!(refusal(linear.class_weight(3.0, 1.0), &[1.0, 1.0, 2.0]).contains("class weight"));
     Ok(())
 }
 
@@ -165,7 +134,7 @@ fn kernels_combine_and_agree_with_their_explicit_features() -> Result<()> {
     let built = one.plus(Linear.scaled(2.0)?).plus(Linear.times(Linear));
     same(built.block(&points, &points), Polynomial::quadratic().block(&points, &points));
     assert_near(
-        Classifier::new(built).soft_margin(2.0).fit(&points, &y)?.primal_objective,
+        Classifier::new(built).soft_margin(2.0).tolerance(1e-9).fit(&points, &y)?.primal_objective,
         62.462379705,
         1e-8,
     );
@@ -181,7 +150,11 @@ fn kernels_combine_and_agree_with_their_explicit_features() -> Result<()> {
 
     let known = Precomputed::new(Gram::new(Rbf::with_sigma(1.0)?, &points).to_matrix()?)?;
     assert_near(
-        Classifier::new(known.clone()).soft_margin(2.0).fit(&known.points(), &y)?.primal_objective,
+        Classifier::new(known.clone())
+            .soft_margin(2.0)
+            .tolerance(1e-9)
+            .fit(&known.points(), &y)?
+            .primal_objective,
         66.637563078,
         1e-8,
     );

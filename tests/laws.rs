@@ -198,9 +198,10 @@ proptest! {
         let kernels: [Standard; 3] = [Linear.into(), Polynomial::new(3, 0.7, 1.0)?.into(), Rbf::with_sigma(0.3)?.into()];
         let points = Dataset::from_matrix(&features)?;
         let model = Classifier::new(kernels[kernel]).fit(&points, &[4.0, -2.0].repeat(4))?.model;
-        let text = libsvm::model_to_string(&model)?;
-        let copy = libsvm::parse_model(&text)?;
-        prop_assert_eq!(libsvm::model_to_string(&copy)?, text);
+        let text = libsvm::ModelFile::new(model.clone()).to_string();
+        let copy: libsvm::ModelFile = text.parse()?;
+        prop_assert_eq!(copy.to_string(), text);
+        let libsvm::Predictor::Classifier(copy) = copy.predictor else { panic!() };
         assert_all_near(copy.decision_function(&points)?.as_slice(), model.decision_function(&points)?.as_slice(), 1e-12);
     }
 

@@ -113,11 +113,11 @@ fn check_margin(
     assert_eq!(solution.multiplier(margin)?.iter().filter(|&&alpha| alpha > 1e-6).count(), expected.3);
     assert_near(problem.lagrangian()?.dual_function(solution.multipliers())?.value(), expected.0, 1e-8);
 
-    let classifier = Classifier::new(kernel);
+    let classifier = Classifier::new(kernel).tolerance(1e-10);
     let fit = c.map_or(classifier.clone().hard_margin(), |c| classifier.soft_margin(c)).fit(&points, &y)?;
     assert_near(fit.dual_objective, expected.0, 1e-9);
-    assert!(fit.gap >= -1e-12 && fit.gap < 1e-6 * expected.0, "{}", fit.gap);
-    assert_near(fit.model.bias(), expected.1, 1e-5);
+    assert!(fit.gap >= -1e-11 && fit.gap < 1e-6 * expected.0, "{}", fit.gap);
+    assert_near(fit.model.biases()[0], expected.1, 1e-5);
     assert_near(fit.model.decision_function(&vec![new_point].into())?[0], expected.1 + expected.2, 1e-5);
     assert_eq!(fit.support.len(), expected.3);
     Ok(())
@@ -138,11 +138,14 @@ fn soft_margin_on_rings() -> Result<()> {
 #[test]
 fn the_homogeneous_kernel_agrees_with_its_explicit_features() -> Result<()> {
     let (points, y) = rings(0.3);
-    let fit = Classifier::new(Polynomial::homogeneous(2)).hard_margin().fit(&points, &y)?;
-    assert_eq!(fit.support, [5, 10, 15, 42]);
-    let alphas: Vec<f64> = fit.support.iter().map(|&i| fit.alphas[i]).collect();
-    assert_all_near(&alphas, &[1.410527, 2.361754, 1.334551, 0.383324], 2e-6);
-    assert_near(fit.margin, (2.0 * 2.7450774741_f64).sqrt().recip(), 1e-7);
+    let fit = Classifier::new(Polynomial::homogeneous(2)).hard_margin().tolerance(1e-10).fit(&points, &y)?;
+    assert_eq!(fit.support, [5, 15, 10, 42]);
+    assert_all_near(
+        fit.model.weights().next().unwrap().coefficients(),
+        &[-1.410527, -1.334551, 2.361754, 0.383324],
+        2e-6,
+    );
+    assert_near(fit.primal_objective, 2.7450774741, 1e-8);
 
     let features = DMatrix::from_fn(60, 3, |i, j| {
         let (u, v) = (points[i].get(0), points[i].get(1));
@@ -155,7 +158,7 @@ fn the_homogeneous_kernel_agrees_with_its_explicit_features() -> Result<()> {
     let solution = optimum(&problem);
     assert_near(solution.objective(), 2.7450774741, 1e-9);
     assert_all_near(solution.value(w)?.as_slice(), &[-1.662949, 0.001904, -1.650683], 1e-6);
-    assert_all_near(&[solution.value(b)?, fit.model.bias()], &[3.788682; 2], 1e-6);
+    assert_all_near(&[solution.value(b)?, fit.model.biases()[0]], &[3.788682; 2], 1e-6);
     Ok(())
 }
 
@@ -170,10 +173,7 @@ fn overlapping_classes_have_no_hard_margin() {
 #[test]
 fn kernel_ridge_regression_needs_no_rule_of_its_own() -> Result<()> {
     let (points, _) = rings(0.7);
-    let target = |(i, x): (usize, &Sample)| {
-        x.get(0).sin() + 0.5 * x.get(0) * x.get(1) + 0.2 * ((3 * (i + 1) * (i + 1)) as f64).sin()
-    };
-    let z: Vec<f64> = points.iter().enumerate().map(target).collect();
+    let z = ring_targets(&points);
     let mut problem = Problem::new();
     let w = problem.feature_vector("w", Rbf::with_sigma(1.0)?);
     problem.minimize(0.5 * w.norm_squared() + 2.0 * sum_squares(&z - w.at(&points)));

@@ -196,6 +196,9 @@ fn noise_of_kernels(program: &Program, x: &[f64]) -> Result<f64> {
     let mut noise = 0.0;
     for feature in &program.features {
         let terms = x[feature.columns.clone()].iter().zip(feature.gram.diagonal()?);
+        noise += feature.gram.doubt()
+            * feature.weight
+            * x[feature.columns.clone()].iter().map(|beta| beta.abs()).sum::<f64>();
         noise += f64::EPSILON * feature.weight * terms.map(|(beta, k)| beta * beta * k.abs()).sum::<f64>();
     }
     Ok(noise)

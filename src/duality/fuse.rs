@@ -72,7 +72,7 @@ fn ramp<'a>(expander: &mut Expander<'_>, node: &'a Expr) -> Option<Ramp<'a>> {
                     ramp(expander, size).filter(|inner| inner.is_two_sided && inner.dead_zone.is_none())?;
                 Some(Ramp { dead_zone: Some(shift), ..inner })
             }
-            _ => None,
+            _ => ramp(expander, operand),
         },
         _ => None,
     }

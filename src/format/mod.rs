@@ -1,4 +1,4 @@
-//! Files in and out: MPS, QPS, CPLEX LP, CBF and SDPA for problems, and [`libsvm`] for data and models.
+//! Files in and out: MPS, QPS, CPLEX LP, CBF and SDPA for problems, a [`DataReader`] for data, and [`libsvm`] for models.
 //!
 //! A file becomes an ordinary [`Problem`] with one vector variable `x`. An MPS or LP file has one constraint `rows`,
 //! whose entries keep the file's names. `docs/command-line.md` lists the dialects.
@@ -15,6 +15,8 @@
 
 mod cbf;
 mod conic;
+mod csv;
+mod data;
 mod draft;
 mod file;
 pub mod libsvm;
@@ -26,6 +28,7 @@ mod table;
 
 use std::path::Path;
 
+pub use data::{Data, DataReader};
 pub use file::write_atomically;
 
 use crate::error::{Error, Result};

@@ -5,11 +5,8 @@ use std::sync::Arc;
 
 use nalgebra::DVector;
 
-use super::{Dataset, Kernel};
-use crate::linalg::vector::dot;
-
-/// Points evaluated together. Their kernel values against all the centres are held at once.
-const BATCH: usize = 256;
+use super::{Batch, Dataset, Kernel};
+use crate::linalg::{Sparse, Threads};
 
 /// `w = Σ βᵢΦ(xᵢ)`, which acts on a point `x` as `⟨w, Φ(x)⟩ = Σ βᵢk(xᵢ, x)`.
 pub struct Expansion<K: Kernel> {
@@ -50,18 +47,12 @@ impl<K: Kernel> Expansion<K> {
 
     /// `⟨w, Φ(x)⟩` for every point, in batches.
     pub fn evaluate_all(&self, points: &Dataset<K::Input>) -> DVector<f64> {
-        let mut values = DVector::zeros(points.len());
-        for (number, values) in values.as_mut_slice().chunks_mut(BATCH).enumerate() {
-            let batch = points.subset(number * BATCH..number * BATCH + values.len());
-            let mut remaining = &self.coefficients[..];
-            for centres in self.centres.iter().filter(|centres| !centres.is_empty()) {
-                let coefficients;
-                (coefficients, remaining) = remaining.split_at(centres.len());
-                let block = self.kernel.block(centres, &batch);
-                for (value, column) in values.iter_mut().zip(block.as_slice().chunks_exact(centres.len())) {
-                    *value += dot(column, coefficients);
-                }
-            }
+        let (mut values, mut remaining) = (DVector::zeros(points.len()), self.coefficients.iter());
+        for centres in &self.centres {
+            let coefficients = &Sparse::row(remaining.by_ref().take(centres.len()).copied());
+            values += DVector::from(
+                Batch { kernel: &*self.kernel, centres, coefficients }.values(points, Threads::All),
+            );
         }
         values
     }

@@ -17,12 +17,21 @@ type Function<T> = dyn Fn(&T, &T) -> f64 + Send + Sync;
 /// });
 /// assert_eq!(shared_prefix.evaluate(&"dual".into(), &"duel".into()), 2.0);
 /// ```
-pub struct FnKernel<T = Sample>(Arc<Function<T>>);
+pub struct FnKernel<T = Sample> {
+    function: Arc<Function<T>>,
+    is_semidefinite: bool,
+}
 
 impl<T> FnKernel<T> {
     /// The kernel `k(u, v) = function(u, v)`.
     pub fn new(function: impl Fn(&T, &T) -> f64 + Send + Sync + 'static) -> Self {
-        Self(Arc::new(function))
+        Self { function: Arc::new(function), is_semidefinite: false }
+    }
+
+    /// Takes your word that it is positive semidefinite. No Gram matrix is then tested, or held whole.
+    #[must_use]
+    pub fn semidefinite(self) -> Self {
+        Self { is_semidefinite: true, ..self }
     }
 }
 
@@ -30,13 +39,17 @@ impl<T: Send + Sync + 'static> Kernel for FnKernel<T> {
     type Input = T;
 
     fn evaluate(&self, u: &T, v: &T) -> f64 {
-        (self.0)(u, v)
+        (self.function)(u, v)
+    }
+
+    fn is_semidefinite(&self) -> bool {
+        self.is_semidefinite
     }
 }
 
 impl<T> Clone for FnKernel<T> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self { function: Arc::clone(&self.function), ..*self }
     }
 }
 

@@ -2,16 +2,20 @@
 
 use std::any::Any;
 use std::fmt;
-use std::ops::Range;
+
 use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Dataset, Expansion, Kernel};
+use super::batch::as_standard;
+use super::running::Product;
+use super::source::Source;
+use super::{Dataset, Expansion, Kernel, Sample, Standard};
 use crate::error::{Error, Result, within_limit};
 use crate::linalg::dense::eigenpairs;
+use crate::linalg::vector::all_finite;
 use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
 
 /// Columns computed in one call of the kernel: enough to repay laying the rows out in panels.
@@ -28,8 +32,10 @@ trait List: Any + Send + Sync {
     fn len(&self) -> usize;
     fn is_semidefinite(&self) -> bool;
     fn is_same(&self, other: &dyn List) -> bool;
-    /// The kernel values between all of this list and some of another.
-    fn block(&self, other: &dyn List, columns: Range<usize>) -> DMatrix<f64>;
+    fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)>;
+    fn diagonal(&self) -> Vec<f64>;
+    /// The kernel values between some of this list and some of another.
+    fn block(&self, rows: &[usize], other: &dyn List, columns: &[usize]) -> DMatrix<f64>;
     /// The function with these coefficients on this list, at the points of another.
     fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64>;
 }
@@ -57,8 +63,19 @@ impl<K: Kernel> List for Typed<K> {
         self.points.is_same(points_of::<K>(other))
     }
 
-    fn block(&self, other: &dyn List, columns: Range<usize>) -> DMatrix<f64> {
-        self.kernel.block(&self.points, &points_of::<K>(other).subset(columns))
+    fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)> {
+        as_standard(&*self.kernel, &self.points)
+    }
+
+    fn diagonal(&self) -> Vec<f64> {
+        self.points.iter().map(|x| self.kernel.evaluate(x, x)).collect()
+    }
+
+    fn block(&self, rows: &[usize], other: &dyn List, columns: &[usize]) -> DMatrix<f64> {
+        self.kernel.block(
+            &self.points.subset(rows.iter().copied()),
+            &points_of::<K>(other).subset(columns.iter().copied()),
+        )
     }
 
     fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64> {
@@ -73,7 +90,18 @@ impl<K: Kernel> List for Typed<K> {
 #[derive(Clone, Default)]
 pub struct Gram {
     lists: Vec<Arc<dyn List>>,
-    matrix: Arc<OnceLock<Result<Symmetric>>>,
+    known: Arc<Known>,
+    product: Option<Arc<Product>>,
+    /// It is to be treated as semidefinite, untested.
+    is_vouched: bool,
+}
+
+/// What has been computed so far.
+#[derive(Default)]
+struct Known {
+    matrix: OnceLock<Result<Symmetric>>,
+    diagonal: OnceLock<Vec<f64>>,
+    is_confirmed: OnceLock<()>,
 }
 
 impl Gram {
@@ -106,7 +134,11 @@ impl Gram {
 
     /// Refuses a matrix that is not semidefinite, with the eigenvector that shows it, unless a theorem vouches for it.
     pub(crate) fn confirm_semidefinite(&self, threads: Threads) -> Result<()> {
-        if self.is_semidefinite_by_theorem() || semidefinite(self.matrix(threads)?, threads)?.is_ok() {
+        if self.is_vouched || self.is_semidefinite_by_theorem() || self.known.is_confirmed.get().is_some() {
+            return Ok(());
+        }
+        if semidefinite(self.matrix(threads)?, threads)?.is_ok() {
+            self.known.is_confirmed.get_or_init(|| ());
             return Ok(());
         }
         let (matrix, order) = (self.matrix(threads)?, self.order());
@@ -124,7 +156,38 @@ impl Gram {
     }
 
     pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Dataset<K::Input>) -> Self {
-        Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], matrix: Arc::default() }
+        Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], ..Self::default() }
+    }
+
+    pub(crate) fn vouch(&mut self) {
+        self.is_vouched = true;
+    }
+
+    pub(crate) fn is_vouched(&self) -> bool {
+        self.is_vouched
+    }
+
+    /// The same matrix, whose product by these coefficients need not be computed.
+    pub(super) fn knowing(&self, product: Product) -> Self {
+        Self { product: Some(Arc::new(product)), ..self.clone() }
+    }
+
+    /// Knowing the product by these coefficients instead, if they are a multiple of the known ones but for rounding.
+    pub(crate) fn aligned_with(self, coefficients: &[f64]) -> Self {
+        let product = self.product.as_ref().and_then(|product| product.aligned_with(coefficients));
+        Self { product: product.map(Arc::new), ..self }
+    }
+
+    /// By how much each entry of that product may be wrong.
+    pub(crate) fn doubt(&self) -> f64 {
+        self.product.as_ref().map_or(0.0, |product| product.doubt)
+    }
+
+    pub(super) fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)> {
+        let mut lists = self.lists.iter().map(|list| list.as_standard());
+        let (kernel, mut samples) = lists.next()??;
+        samples.extend(lists.flatten().flat_map(|list| list.1));
+        Some((kernel, samples))
     }
 
     fn is_semidefinite_by_theorem(&self) -> bool {
@@ -146,7 +209,7 @@ impl Gram {
     pub(crate) fn include(&mut self, part: &Self) {
         if self.offset_of(part).is_none() {
             self.lists.extend(part.lists.iter().cloned());
-            self.matrix = Arc::default();
+            (self.known, self.product) = Default::default();
         }
     }
 
@@ -167,8 +230,10 @@ impl Gram {
         values
     }
 
-    pub(crate) fn diagonal(&self) -> Result<Vec<f64>> {
-        Ok(self.matrix(Threads::All)?.diagonal())
+    pub(crate) fn diagonal(&self) -> Result<&[f64]> {
+        let diagonal =
+            self.known.diagonal.get_or_init(|| self.lists.iter().flat_map(|list| list.diagonal()).collect());
+        if all_finite(diagonal) { Ok(diagonal) } else { Err(Error::Overflow { what: "the kernel".into() }) }
     }
 
     /// The greatest distance in feature space from the first point to another.
@@ -180,35 +245,48 @@ impl Gram {
 
     /// `Kβ`.
     pub(crate) fn times(&self, coefficients: &[f64]) -> Result<Vec<f64>> {
+        if let Some(product) = self.product.as_ref().filter(|product| product.coefficients == coefficients) {
+            return Ok(product.values.clone());
+        }
+        if self.known.matrix.get().is_none() {
+            let terms = Vec::from_iter(coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));
+            return Source::new::<f64>(self).sums::<f64>(
+                &terms,
+                &Vec::from_iter(0..self.order()),
+                Threads::All,
+            );
+        }
         let mut values = vec![0.0; coefficients.len()];
         self.matrix(Threads::All)?.add_product(&mut values, coefficients);
         Ok(values)
     }
 
     pub(crate) fn matrix(&self, threads: Threads) -> Result<&Symmetric> {
-        if self.matrix.get().is_none() {
+        if self.known.matrix.get().is_none() {
             // Not inside `get_or_init`: a rayon worker that waits there could steal a job that enters it again.
             let computed = self.compute(threads);
-            self.matrix.get_or_init(|| computed);
+            self.known.matrix.get_or_init(|| computed);
         }
-        self.matrix.wait().as_ref().map_err(Error::clone)
+        self.known.matrix.wait().as_ref().map_err(Error::clone)
     }
 
     fn compute(&self, threads: Threads) -> Result<Symmetric> {
         let order = self.order();
         within_limit("the number of points in a Gram matrix", order, MAX_DENSE_ORDER)?;
-        let mut matrix = Mat::zeros(order, order);
+        let (mut matrix, all) = (Mat::zeros(order, order), Vec::from_iter(0..order));
         let (mut stripes, mut remaining) = (Vec::new(), matrix.as_mut());
-        for list in &self.lists {
-            for start in (0..list.len()).step_by(STRIPE) {
-                let columns = start..list.len().min(start + STRIPE);
-                let stripe;
-                (stripe, remaining) = remaining.split_at_col_mut(columns.len());
-                stripes.push((list, columns, stripe));
-            }
+        for columns in all.chunks(STRIPE) {
+            let stripe;
+            (stripe, remaining) = remaining.split_at_col_mut(columns.len());
+            stripes.push((columns, stripe));
         }
-        let fill = |(list, columns, stripe): &mut (&Arc<dyn List>, Range<usize>, MatMut<'_, f64>)| {
-            self.fill(stripe.as_mut(), &***list, columns.clone())
+        let fill = |(columns, stripe): &mut (&[usize], MatMut<'_, f64>)| {
+            stripe.copy_from(MatRef::from_column_major_slice(
+                self.block(&all, columns)?.as_slice(),
+                order,
+                columns.len(),
+            ));
+            Ok::<(), Error>(())
         };
         match threads.for_flops(FLOPS_PER_VALUE * (order * order) as f64) {
             1 => stripes.iter_mut().try_for_each(fill)?,
@@ -224,19 +302,45 @@ impl Gram {
         Ok(Symmetric::Dense(matrix))
     }
 
-    fn fill(&self, mut stripe: MatMut<'_, f64>, other: &dyn List, columns: Range<usize>) -> Result<()> {
-        let mut start = 0;
-        for list in &self.lists {
-            let block = list.block(other, columns.clone());
-            if block.shape() != (list.len(), columns.len()) {
-                let found = format!("{}×{}", block.nrows(), block.ncols());
-                return Err(Error::argument("the kernel's block", "as large as the lists of points", found));
-            }
-            let block = MatRef::from_column_major_slice(block.as_slice(), list.len(), columns.len());
-            stripe.as_mut().subrows_mut(start, list.len()).copy_from(block);
-            start += list.len();
+    /// The entries in these rows and columns.
+    pub(super) fn block(&self, rows: &[usize], columns: &[usize]) -> Result<DMatrix<f64>> {
+        if let Some(Ok(matrix)) = self.known.matrix.get() {
+            return Ok(DMatrix::from_fn(rows.len(), columns.len(), |i, j| matrix.get(rows[i], columns[j])));
         }
-        Ok(())
+        let (mut whole, by_rows) = (DMatrix::zeros(rows.len(), columns.len()), self.by_list(rows));
+        for (other, (across, of_other)) in self.lists.iter().zip(self.by_list(columns)) {
+            for (list, (down, of_list)) in self.lists.iter().zip(&by_rows) {
+                let block = list.block(of_list, &**other, &of_other);
+                if block.shape() != (down.len(), across.len()) {
+                    let found = format!("{}×{}", block.nrows(), block.ncols());
+                    return Err(Error::argument(
+                        "the kernel's block",
+                        "as large as the lists of points",
+                        found,
+                    ));
+                }
+                for (&j, column) in across.iter().zip(block.column_iter()) {
+                    down.iter().zip(&column).for_each(|(&i, &value)| whole[(i, j)] = value);
+                }
+            }
+        }
+        Ok(whole)
+    }
+
+    /// For each list, which of these points are its own, and their places in it.
+    fn by_list(&self, points: &[usize]) -> Vec<(Vec<usize>, Vec<usize>)> {
+        let mut start = 0;
+        let own = |list: &Arc<dyn List>| {
+            let span = start..start + list.len();
+            start = span.end;
+            points
+                .iter()
+                .enumerate()
+                .filter(|(_, point)| span.contains(point))
+                .map(|(k, point)| (k, point - span.start))
+                .unzip()
+        };
+        self.lists.iter().map(own).collect()
     }
 }
 

@@ -11,29 +11,39 @@
 //! ```
 
 mod algebra;
+mod batch;
 mod dataset;
 mod expansion;
 mod features;
 mod function;
 mod gram;
-mod panel;
+
 mod precomputed;
+mod recipe;
+mod running;
 mod sample;
+mod source;
 mod spectrum;
 mod standard;
+#[cfg(feature = "serde")]
+mod stored;
+mod sums;
+mod tile;
 
 use nalgebra::DMatrix;
 
 pub use algebra::{Normalized, Product, Scaled, Sum};
+pub(crate) use batch::Batch;
 pub use dataset::Dataset;
 pub use expansion::Expansion;
 pub use features::FeatureMap;
 pub use function::FnKernel;
 pub use gram::Gram;
 pub use precomputed::Precomputed;
+pub(crate) use running::RunningProduct;
 pub use sample::Sample;
 pub(crate) use spectrum::Spectrum;
-pub use standard::{Laplacian, Linear, Polynomial, Rbf, Standard};
+pub use standard::{Laplacian, Linear, Polynomial, Rbf, Sigmoid, Standard};
 
 use crate::error::{Result, positive};
 

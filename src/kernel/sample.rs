@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 pub struct Sample {
     indices: Box<[u32]>,
     values: Box<[f64]>,
+    norm_squared: f64,
 }
 
 impl Sample {
@@ -35,11 +36,18 @@ impl Sample {
             return Err(Error::argument(format!("feature {}", pair[0].0), "given once", "twice"));
         }
         let (indices, values): (Vec<_>, Vec<_>) = entries.into_iter().filter(|entry| entry.1 != 0.0).unzip();
-        Ok(Self { indices: indices.into(), values: values.into() })
+        Ok(Self {
+            norm_squared: values.iter().map(|value| value * value).sum(),
+            indices: indices.into(),
+            values: values.into(),
+        })
     }
 
     /// The value of one feature.
     pub fn get(&self, index: u32) -> f64 {
+        if self.indices.get(index as usize) == Some(&index) {
+            return self.values[index as usize];
+        }
         self.indices.binary_search(&index).map_or(0.0, |k| self.values[k])
     }
 
@@ -48,14 +56,22 @@ impl Sample {
         self.indices.iter().copied().zip(self.values.iter().copied())
     }
 
+    pub(super) fn indices(&self) -> &[u32] {
+        &self.indices
+    }
+
+    pub(super) fn norm_squared(&self) -> f64 {
+        self.norm_squared
+    }
+
     /// `uᵀv`.
     pub fn dot(&self, other: &Self) -> f64 {
-        self.sum_over_pairs(other, |u, v| u * v)
+        if std::ptr::eq(self, other) { self.norm_squared } else { self.sum_over_pairs(other, |u, v| u * v) }
     }
 
     /// `‖u − v‖²`, from the differences, so that nothing cancels.
     pub fn distance_squared(&self, other: &Self) -> f64 {
-        self.sum_over_pairs(other, |u, v| (u - v) * (u - v))
+        if std::ptr::eq(self, other) { 0.0 } else { self.sum_over_pairs(other, |u, v| (u - v) * (u - v)) }
     }
 
     /// `‖u − v‖₁`.

@@ -2,7 +2,6 @@
 
 use nalgebra::DMatrix;
 
-use super::panel::{inner_products, squared_distances};
 use super::{Dataset, Kernel, Sample};
 use crate::error::{Error, Result, positive};
 
@@ -18,7 +17,7 @@ impl Kernel for Linear {
     }
 
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
-        inner_products(rows, columns)
+        Standard::Linear.block(rows, columns)
     }
 
     fn is_semidefinite(&self) -> bool {
@@ -41,7 +40,7 @@ impl Polynomial {
     /// Unless γ is positive and both numbers are finite.
     pub fn new(degree: u16, gamma: f64, offset: f64) -> Result<Self> {
         if !offset.is_finite() {
-            return Err(Error::argument("the polynomial kernel's offset", "finite", offset));
+            return Err(Error::argument("the kernel's offset", "finite", offset));
         }
         Ok(Self { degree, gamma: positive("gamma", gamma)?, offset })
     }
@@ -75,21 +74,17 @@ impl Polynomial {
     pub fn offset(&self) -> f64 {
         self.offset
     }
-
-    fn of_product(&self, product: f64) -> f64 {
-        (self.gamma * product + self.offset).powi(self.degree.into())
-    }
 }
 
 impl Kernel for Polynomial {
     type Input = Sample;
 
     fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
-        self.of_product(u.dot(v))
+        (self.gamma * u.dot(v) + self.offset).powi(self.degree.into())
     }
 
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
-        inner_products(rows, columns).apply_into(|entry| *entry = self.of_product(*entry))
+        Standard::from(*self).block(rows, columns)
     }
 
     fn is_semidefinite(&self) -> bool {
@@ -134,7 +129,7 @@ impl Kernel for Rbf {
     }
 
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
-        squared_distances(rows, columns).apply_into(|entry| *entry = (-self.gamma * *entry).exp())
+        Standard::from(*self).block(rows, columns)
     }
 
     fn is_semidefinite(&self) -> bool {
@@ -175,6 +170,46 @@ impl Kernel for Laplacian {
     }
 }
 
+/// `tanh(γ·uᵀv + offset)`. It is seldom positive semidefinite, and so seldom a kernel; see
+/// [`Trainer::allow_indefinite`](crate::svm::Trainer::allow_indefinite).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sigmoid {
+    gamma: f64,
+    offset: f64,
+}
+
+impl Sigmoid {
+    /// `tanh(γ·uᵀv + offset)`.
+    ///
+    /// # Errors
+    /// Unless γ is positive and both numbers are finite.
+    pub fn new(gamma: f64, offset: f64) -> Result<Self> {
+        Polynomial::new(1, gamma, offset).map(|_| Self { gamma, offset })
+    }
+
+    /// The factor of `uᵀv`.
+    pub fn gamma(&self) -> f64 {
+        self.gamma
+    }
+
+    /// The constant added to `γ·uᵀv`.
+    pub fn offset(&self) -> f64 {
+        self.offset
+    }
+}
+
+impl Kernel for Sigmoid {
+    type Input = Sample;
+
+    fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
+        (self.gamma * u.dot(v) + self.offset).tanh()
+    }
+
+    fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
+        Standard::from(*self).block(rows, columns)
+    }
+}
+
 /// One of the standard kernels, chosen at run time. These are the ones that a model file can name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -185,31 +220,42 @@ pub enum Standard {
     Polynomial(Polynomial),
     /// See [`Rbf`].
     Rbf(Rbf),
-}
-
-impl Standard {
-    fn chosen(&self) -> &dyn Kernel<Input = Sample> {
-        match self {
-            Self::Linear => &Linear,
-            Self::Polynomial(kernel) => kernel,
-            Self::Rbf(kernel) => kernel,
-        }
-    }
+    /// See [`Sigmoid`].
+    Sigmoid(Sigmoid),
+    /// LIBSVM's precomputed kernel: feature 0 of a training point is its number `i`, from 1, and feature `i` of any
+    /// point is its kernel value with that one.
+    Precomputed,
 }
 
 impl Kernel for Standard {
     type Input = Sample;
 
     fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
-        self.chosen().evaluate(u, v)
+        match self {
+            Self::Linear => Linear.evaluate(u, v),
+            Self::Polynomial(kernel) => kernel.evaluate(u, v),
+            Self::Rbf(kernel) => kernel.evaluate(u, v),
+            Self::Sigmoid(kernel) => kernel.evaluate(u, v),
+            Self::Precomputed => v.get(u.get(0) as u32),
+        }
     }
 
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
-        self.chosen().block(rows, columns)
+        self.matrix(&Vec::from_iter(rows.iter()), &Vec::from_iter(columns.iter()), pulp::Arch::new())
     }
 
     fn is_semidefinite(&self) -> bool {
-        self.chosen().is_semidefinite()
+        match self {
+            Self::Linear | Self::Rbf(_) => true,
+            Self::Polynomial(kernel) => kernel.is_semidefinite(),
+            Self::Sigmoid(_) | Self::Precomputed => false,
+        }
+    }
+}
+
+impl From<Sigmoid> for Standard {
+    fn from(kernel: Sigmoid) -> Self {
+        Self::Sigmoid(kernel)
     }
 }
 

@@ -1,14 +1,18 @@
 //! Sparse and dense pieces over faer, and vector kernels over pulp. Nothing here is public.
 
+pub(crate) mod aligned;
 mod definite;
 pub(crate) mod dense;
 mod dense_ldl;
 mod lanczos;
+pub(crate) mod lanes;
 pub(crate) mod packed;
 mod sparse;
 mod sparse_ldl;
 mod symmetric;
 pub(crate) mod vector;
+
+use std::sync::{Mutex, PoisonError};
 
 pub(crate) use definite::{Indefinite, semidefinite};
 pub(crate) use dense_ldl::DenseLdl;
@@ -23,6 +27,9 @@ pub(crate) struct ZeroPivot;
 
 /// Below this many multiplications, waking other threads costs more than it saves.
 const PARALLEL_FLOPS: f64 = 2e8;
+
+/// The same for jobs that the calling thread shares in.
+const SHARED_FLOPS: f64 = 8e6;
 
 /// Below this many multiplications plain loops beat the dense kernels, whose first call in a process
 /// spends a millisecond on measuring the caches.
@@ -46,6 +53,26 @@ impl Threads {
             Self::AtMost(count) => count.min(rayon::current_num_threads()),
             Self::All => rayon::current_num_threads(),
         }
+    }
+
+    /// Has some threads, this one among them, each call `work` on the jobs that it gets to first. It suits short tasks,
+    /// since this thread never sleeps while there is a job.
+    pub(crate) fn share_out<J: Send>(
+        self,
+        flops: f64,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(&mut dyn Iterator<Item = J>) + Sync,
+    ) {
+        let (jobs, count) = (Mutex::new(jobs), self.for_flops(flops * PARALLEL_FLOPS / SHARED_FLOPS));
+        let worker =
+            || work(&mut std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next()));
+        if count == 1 {
+            return worker();
+        }
+        rayon::in_place_scope(|scope| {
+            (1..count).for_each(|_| scope.spawn(|_| worker()));
+            worker();
+        });
     }
 
     pub(crate) fn par(self, flops: f64) -> faer::Par {

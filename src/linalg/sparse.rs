@@ -52,6 +52,13 @@ impl Sparse {
         Self { rows, starts, indices: Vec::with_capacity(entries), values: Vec::with_capacity(entries) }
     }
 
+    /// A matrix of one row, with no entry where a value is zero.
+    pub(crate) fn row(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut row = Self::zeros(1, 0);
+        values.into_iter().for_each(|value| row.push_column((value != 0.0).then_some((0, value))));
+        row
+    }
+
     /// Appends a column, whose rows must increase.
     pub(crate) fn push_column(&mut self, entries: impl IntoIterator<Item = (usize, f64)>) {
         entries.into_iter().for_each(|(row, value)| {
@@ -138,6 +145,14 @@ impl Sparse {
             for (&i, value) in self.indices[span.clone()].iter().zip(&mut self.values[span]) {
                 *value *= rows[i as usize] * column;
             }
+        }
+    }
+
+    /// An entry that equals its column's divisor becomes exactly 1.
+    pub(crate) fn divide_columns(&mut self, divisors: &[f64]) {
+        for (j, divisor) in divisors.iter().enumerate() {
+            let span = self.span(j);
+            self.values[span].iter_mut().for_each(|value| *value /= divisor);
         }
     }
 

@@ -2,5 +2,7 @@
 
 mod interior;
 mod kkt;
+mod working_set;
 
 pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
+pub(crate) use working_set::WorkingSet;

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::Model;
 use super::expr::{Entries, Expr, MAX_ENTRIES, Op, Selection};
+use super::store::FeatureData;
 use crate::error::{ModelFault, Result, within_limit};
 use crate::linalg::vector::{Total, dot};
 use crate::linalg::{Sparse, Threads, Triplet};
@@ -56,7 +57,7 @@ pub(crate) struct Expander<'a> {
     model: &'a Model,
     /// The value in each column, if there is a point. For a feature vector these are its coefficients.
     point: &'a [f64],
-    /// The same, but with a feature vector's values at its points.
+    /// The feature vectors' values at their points, once they are needed.
     readings: Vec<f64>,
     known: FxHashMap<u64, Arc<[f64]>>,
 }
@@ -136,11 +137,18 @@ impl<'a> Expander<'a> {
 
     /// An expander that can also evaluate expressions with variables.
     pub(crate) fn at(model: &'a Model, point: &'a [f64]) -> Result<Self> {
-        let mut readings = Vec::new();
-        for (index, feature) in model.features.iter().enumerate() {
-            readings.extend(feature.gram.times(&point[model.feature_columns(index)])?);
+        Ok(Self { point, ..Self::new(model) })
+    }
+
+    fn read_features(&mut self) -> Result<()> {
+        if self.readings.is_empty() {
+            let of = |(index, feature): (usize, &FeatureData)| {
+                feature.gram.times(&self.point[self.model.feature_columns(index)])
+            };
+            self.readings =
+                self.model.features.iter().enumerate().map(of).collect::<Result<Vec<_>>>()?.concat();
         }
-        Ok(Self { point, readings, ..Self::new(model) })
+        Ok(())
     }
 
     pub(crate) fn model(&self) -> &'a Model {
@@ -207,6 +215,9 @@ impl<'a> Expander<'a> {
             }
             _ if let Some(values) = self.known.get(&expr.serial()) => return Ok(Arc::clone(values)),
             _ => {}
+        }
+        if expr.traits().features {
+            self.read_features()?;
         }
         let terms = self.terms(expr)?;
         let (mut values, ordinary) = (terms.constant_values(), self.model.ordinary_columns());

@@ -44,9 +44,17 @@ impl<K: Kernel> FeatureVector<K> {
 impl Problem {
     /// Adds a variable in the feature space of `kernel`.
     pub fn feature_vector<K: Kernel>(&mut self, name: impl Into<String>, kernel: K) -> FeatureVector<K> {
+        self.shared_feature_vector(name, Arc::new(kernel))
+    }
+
+    pub(crate) fn shared_feature_vector<K: Kernel>(
+        &mut self,
+        name: impl Into<String>,
+        kernel: Arc<K>,
+    ) -> FeatureVector<K> {
         let key = Key::new(self.model().features.len());
         self.edit().features.push(FeatureData { key, name: name.into(), gram: Gram::default() });
-        FeatureVector { key, kernel: Arc::new(kernel) }
+        FeatureVector { key, kernel }
     }
 }
 

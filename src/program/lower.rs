@@ -63,7 +63,7 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
     objective.check()?;
     let n = model.columns();
     let features = model.features.iter().enumerate().map(|(index, feature)| {
-        feature.gram.matrix(threads)?;
+        feature.gram.diagonal()?;
         Ok(FeatureColumns { columns: model.feature_columns(index), weight: 0.0, gram: feature.gram.clone() })
     });
     let mut builder = Builder {

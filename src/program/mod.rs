@@ -10,7 +10,9 @@ mod conic_form;
 mod coordinates;
 mod cure;
 mod flatten;
+mod kernel_qp;
 mod lower;
+mod own_cost;
 mod presolve;
 mod scaling;
 mod smooth;
@@ -21,7 +23,9 @@ use std::ops::Range;
 pub(crate) use conic_form::{conic_form, conic_form_sparing};
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use flatten::flatten;
+pub(crate) use kernel_qp::{GROUPS, KernelQp};
 pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
+pub(crate) use own_cost::OwnCost;
 
 pub(crate) use smooth::SmoothRow;
 

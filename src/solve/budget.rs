@@ -7,52 +7,86 @@ use super::{Settings, Solution, Statistics};
 use crate::error::{Error, Result};
 use crate::status::Status;
 
-pub(super) type Observer<'a> = &'a mut dyn FnMut(&Solution) -> ControlFlow<()>;
+const INTERIOR_ITERATIONS: usize = 1000;
+const STEPS: usize = 10_000_000;
+const STEPS_PER_VARIABLE: usize = 100;
+
+pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Solution) -> ControlFlow<()>;
+
+/// What the working-set method can use of a caller that solves many problems.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hints<'a> {
+    /// Coefficients of the feature vector to start near.
+    pub(crate) start: Option<&'a [f64]>,
+    /// Is told how far along the method seems to be, from 0 to 1.
+    pub(crate) pulse: Option<&'a (dyn Fn(f64) + Sync)>,
+}
 
 pub(super) struct Budget<'a> {
     pub(super) settings: Settings,
     started: Instant,
+    /// Of the interior point, and of the working-set method.
     iterations: usize,
+    steps: usize,
     pub(super) observer: Option<Observer<'a>>,
+    pub(super) hints: Hints<'a>,
 }
 
-impl Budget<'static> {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
+impl<'a> Budget<'a> {
+    pub(super) fn new(settings: &Settings, hints: Hints<'a>) -> Result<Self> {
         if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
             return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
         }
-        Ok(Self { settings: settings.clone(), started: Instant::now(), iterations: 0, observer: None })
-    }
-
-    pub(super) fn observed_by(self, observer: Option<Observer<'_>>) -> Budget<'_> {
-        Budget { settings: self.settings, started: self.started, iterations: self.iterations, observer }
-    }
-}
-
-impl Budget<'_> {
-    /// What is left, for a solve of some other problem than the one that the observer watches.
-    pub(super) fn unobserved(&self) -> Budget<'static> {
-        Budget {
-            settings: self.settings.clone(),
-            started: self.started,
-            iterations: self.iterations,
+        Ok(Self {
+            settings: settings.clone(),
+            started: Instant::now(),
+            iterations: 0,
+            steps: 0,
             observer: None,
-        }
+            hints,
+        })
+    }
+
+    /// What is left, for a solve that this observer watches.
+    pub(super) fn observed_by<'b>(&self, observer: Option<Observer<'b>>) -> Budget<'b>
+    where
+        'a: 'b,
+    {
+        let Self { started, iterations, steps, hints, .. } = *self;
+        Budget { settings: self.settings.clone(), started, iterations, steps, observer, hints }
     }
 
     pub(super) fn statistics(&self) -> Statistics {
-        Statistics { iterations: self.iterations, elapsed: self.started.elapsed() }
+        Statistics { iterations: self.iterations + self.steps, elapsed: self.started.elapsed() }
     }
 
-    /// Takes one iteration from the budget, or says which limit forbids it.
+    /// Takes one iteration of the interior point from the budget, or says which limit forbids it.
     pub(super) fn spend(&mut self) -> Option<Status> {
-        if self.iterations >= self.settings.max_iterations {
-            return Some(Status::IterationLimit);
+        let limit = self.left(INTERIOR_ITERATIONS.saturating_sub(self.iterations)).err();
+        self.iterations += usize::from(limit.is_none());
+        limit
+    }
+
+    /// The steps that are left to the working-set method on so many variables, or the limit that leaves none.
+    pub(super) fn limit_on_steps(&self, variables: usize) -> Result<usize, Status> {
+        self.left(STEPS.max(STEPS_PER_VARIABLE * variables).saturating_sub(self.steps))
+    }
+
+    pub(super) fn count_steps(&mut self, steps: usize) {
+        self.steps += steps;
+    }
+
+    fn left(&self, by_default: usize) -> Result<usize, Status> {
+        match self
+            .settings
+            .max_iterations
+            .map_or(by_default, |most| most.saturating_sub(self.iterations + self.steps))
+        {
+            0 => Err(Status::IterationLimit),
+            _ if self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) => {
+                Err(Status::TimeLimit)
+            }
+            left => Ok(left),
         }
-        if self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
-            return Some(Status::TimeLimit);
-        }
-        self.iterations += 1;
-        None
     }
 }

@@ -5,6 +5,7 @@ mod budget;
 mod driver;
 mod dual_function;
 mod gap;
+mod kernel_route;
 mod outcome;
 mod recover;
 mod route;
@@ -26,6 +27,7 @@ use crate::error::Result;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
 use crate::program::{Candidate, Coordinates, Program, conic_form, has_bounded_norm, lower};
+pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
 use outcome::WayBack;
@@ -46,7 +48,7 @@ impl Problem {
     /// # Errors
     /// As for [`solve`](Self::solve), or if a setting is out of range.
     pub fn solve_with(&self, settings: &Settings) -> Result<Outcome> {
-        self.solve_within(Budget::new(settings)?, None)
+        self.solve_hinted(settings, Hints::default(), None)
     }
 
     /// Solves, and shows every iterate to `observer`, which can end the run with `ControlFlow::Break`.
@@ -58,10 +60,16 @@ impl Problem {
         settings: &Settings,
         mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        self.solve_within(Budget::new(settings)?, Some(&mut observer))
+        self.solve_hinted(settings, Hints::default(), Some(&mut observer))
     }
 
-    fn solve_within(&self, budget: Budget<'static>, observer: Option<Observer<'_>>) -> Result<Outcome> {
+    pub(crate) fn solve_hinted(
+        &self,
+        settings: &Settings,
+        hints: Hints<'_>,
+        observer: Option<Observer<'_>>,
+    ) -> Result<Outcome> {
+        let budget = Budget::new(settings, hints)?;
         let is_primal_asked = budget.settings.through == Through::Primal && !self.model().features.is_empty();
         let needs_coordinates = is_primal_asked || has_bounded_norm(self)?;
         let explicit =
@@ -71,6 +79,11 @@ impl Problem {
         let mut shown =
             observer.map(|observer| |iterate: &Solution| observer(&iterate.clone().carried(&back)));
         let mut budget = budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>));
+        if problem.model().features.len() == 1
+            && let Some(outcome) = kernel_route::solve(problem, &mut budget)?
+        {
+            return Ok(outcome.carried(&back));
+        }
         Ok(solve(conic_form(problem)?.as_ref().unwrap_or(problem), None, &mut budget)?.carried(&back))
     }
 }
@@ -81,12 +94,12 @@ impl Dual {
     /// # Errors
     /// As for [`Problem::solve_with`].
     pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
-        // The checker needs the conic form, all of whose variables only that form's own dual gives back.
-        if !self.extended.model().is_conic() {
+        // The interior point needs the dual of the conic form, and a feature vector has a route of its own.
+        if !self.extended.model().is_conic() || !self.extended.model().features.is_empty() {
             return self.primal.solve_with(&settings.clone().through(Through::Dual));
         }
         let back = WayBack { problem: &self.primal, explicit: None };
-        Ok(solve(&self.extended, Some(self), &mut Budget::new(settings)?)?.carried(&back))
+        Ok(solve(&self.extended, Some(self), &mut Budget::new(settings, Hints::default())?)?.carried(&back))
     }
 }
 
@@ -109,7 +122,7 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
         }),
         // A ray makes the problem unbounded only if there is a feasible point to start it from.
         Verdict::Improving(direction) => {
-            match solve(&feasibility_of(problem), None, &mut budget.unobserved())? {
+            match solve(&feasibility_of(problem), None, &mut budget.observed_by(None))? {
                 Outcome::Optimal(feasible) => {
                     let statistics = feasible.statistics();
                     let point = Point::from_columns(problem, feasible.point().columns_in(model)?.to_vec());

@@ -5,10 +5,11 @@ use super::{Outcome, Settings, Solution, Statistics, WayBack};
 use crate::check::{measure, objective_unit};
 use crate::duality::Dual;
 use crate::error::Result;
+use crate::kernel::Gram;
 use crate::linalg::Threads;
 use crate::linalg::vector::all_finite;
 use crate::model::Point;
-use crate::program::{Candidate, Kind, lower};
+use crate::program::{Candidate, Kind, Program, lower};
 
 /// A recovered solution may be this many times less accurate than the dual's, or than the default tolerance.
 const LOSS: f64 = 1e3;
@@ -32,7 +33,8 @@ impl Dual {
         let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
         let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
         let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
-        let recovered = assess(&dual, &Bridge::new(&dual)?, &of_dual, solution.statistics())?;
+        let recovered =
+            Assessor::new(&dual, Bridge::new(&dual)?, None).assess(&of_dual, None, solution.statistics())?;
         let is_lost = recovered.accuracy() > LOSS * solution.accuracy().max(settings.tolerance);
         if is_lost
             && solution.accuracy() <= ROUGH
@@ -45,26 +47,47 @@ impl Dual {
     }
 }
 
-/// Carries a point of the dual back, and measures it on the problem that the dual was derived from.
-pub(super) fn assess(
-    dual: &Dual,
-    bridge: &Bridge,
-    of_dual: &Candidate,
-    statistics: Statistics,
-) -> Result<Solution> {
-    let (primal, threads) = (&dual.extended, Threads::AtMost(1));
-    let below = |columns: Option<&[f64]>| {
-        Ok(lower(dual.minorant(&of_dual.x, columns)?.checked()?, threads)?.unchecked())
-    };
-    let mut stated = below(None)?;
-    let candidate = bridge.cross(&stated.qp, of_dual, Kind::Point);
-    if all_finite(&candidate.x) && primal.model().constraints.iter().any(|block| block.body.traits().curved) {
-        stated = below(Some(&candidate.x))?;
+/// Carries points of a dual back, and measures them on the problem that it was derived from.
+pub(super) struct Assessor<'a> {
+    dual: &'a Dual,
+    bridge: Bridge,
+    /// That problem, if it has no atoms and has been lowered.
+    stated: Option<Program>,
+}
+
+impl<'a> Assessor<'a> {
+    pub(super) fn new(dual: &'a Dual, bridge: Bridge, stated: Option<Program>) -> Self {
+        Self { dual, bridge, stated }
     }
-    let mut measures = measure(&stated, &candidate)?;
-    if primal.model().objective.traits().beyond_quadratic {
-        let objective = primal.objective_at(&Point::from_columns(primal, candidate.x.clone()))?;
-        measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));
+
+    /// `known` is the only feature vector's Gram matrix, if its product by the dual's coefficients is known.
+    pub(super) fn assess(
+        &mut self,
+        of_dual: &Candidate,
+        known: Option<Gram>,
+        statistics: Statistics,
+    ) -> Result<Solution> {
+        let (mut primal, is_conic) = (self.dual.extended.clone(), self.stated.is_some());
+        let below = |columns: Option<&[f64]>| {
+            Ok(lower(self.dual.minorant(&of_dual.x, columns)?.checked()?, Threads::AtMost(1))?.unchecked())
+        };
+        let mut stated = self.stated.take().map_or_else(|| below(None), Ok)?;
+        let candidate = self.bridge.cross(&stated.qp, of_dual, Kind::Point);
+        if all_finite(&candidate.x)
+            && primal.model().constraints.iter().any(|block| block.body.traits().curved)
+        {
+            stated = below(Some(&candidate.x))?;
+        }
+        if let Some(gram) = known {
+            let gram = gram.aligned_with(&candidate.x[stated.features[0].columns.clone()]);
+            (primal.edit().features[0].gram, stated.features[0].gram) = (gram.clone(), gram);
+        }
+        let mut measures = measure(&stated, &candidate)?;
+        if primal.model().objective.traits().beyond_quadratic {
+            let objective = primal.objective_at(&Point::from_columns(&primal, candidate.x.clone()))?;
+            measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));
+        }
+        self.stated = is_conic.then_some(stated);
+        Ok(Solution::new(&primal, candidate, measures, statistics))
     }
-    Ok(Solution::new(primal, candidate, measures, statistics))
 }

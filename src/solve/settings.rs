@@ -28,7 +28,8 @@ pub enum Through {
 #[must_use]
 pub struct Settings {
     pub(crate) tolerance: f64,
-    pub(crate) max_iterations: usize,
+    pub(crate) max_iterations: Option<usize>,
+    pub(crate) kernel_memory: usize,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) threads: Threads,
     pub(crate) through: Through,
@@ -38,7 +39,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             tolerance: 1e-8,
-            max_iterations: 1000,
+            max_iterations: None,
+            kernel_memory: 100 << 20,
             time_limit: None,
             threads: Threads::All,
             through: Through::Auto,
@@ -47,7 +49,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// A tolerance of 10⁻⁸, at most 1,000 iterations, no time limit, and all threads.
+    /// A tolerance of 10⁻⁸, no time limit, and all threads.
     pub fn new() -> Self {
         Self::default()
     }
@@ -58,9 +60,15 @@ impl Settings {
         Self { tolerance, ..self }
     }
 
-    /// The most iterations in all, those spent looking for a ray included.
+    /// The most iterations in all, those spent looking for a ray included. At first the interior point may take 1,000.
+    /// The working-set method's are far cheaper, and it may take ten million, or 100 for each variable.
     pub fn max_iterations(self, max_iterations: usize) -> Self {
-        Self { max_iterations, ..self }
+        Self { max_iterations: Some(max_iterations), ..self }
+    }
+
+    /// The most bytes of kernel values that the working-set method keeps; 100 MiB at first.
+    pub fn kernel_memory(self, bytes: usize) -> Self {
+        Self { kernel_memory: bytes, ..self }
     }
 
     /// The time after which no further iteration is begun. It counts from the call, set-up included.

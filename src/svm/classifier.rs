@@ -1,279 +1,219 @@
-//! Training: states the primal, solves it through its derived dual, and keeps the support vectors.
+//! Classifiers, for labels of any type.
 
-use std::fmt;
-use std::sync::Arc;
-use std::time::Instant;
+use std::cmp::Ordering;
+use std::fmt::Debug;
 
-use nalgebra::DVector;
+use nalgebra::DMatrix;
 
-use super::primal::{Margin, Primal};
-use super::{Machine, Model};
-use crate::duality::Dual;
-use crate::error::{Error, Result, positive};
+use super::primal::Primal;
+use super::probability::Calibration;
+use super::rows::Rows;
+use super::{Fit, Grid, Model, Trainer, Tuning};
+use crate::error::{Error, Result, within_limit};
 use crate::kernel::{Dataset, Expansion, Kernel};
-use crate::model::{Point, Problem};
-use crate::solve::{Outcome, Settings, Solution, Statistics};
-use crate::status::Status;
+use crate::model::Problem;
 
-/// Tighter than the solver's default, so that the multipliers of rows off the margin are negligible.
-const DEFAULT_TOLERANCE: f64 = 1e-10;
+/// Each pair of classes has a function.
+pub(crate) const MAX_CLASSES: usize = 2000;
 
-/// A run that stalls short of that still gives a model if it passes at the solver's usual tolerance.
-const USABLE_ACCURACY: f64 = 1e-8;
-
-/// The most that the returned model's own gap may be, relative to its objective.
-const USABLE_GAP: f64 = 1e-4;
-
-/// A multiplier is idle if its share of the largest is below this times its row's room,
-const IDLE_RATIO: f64 = 1e-3;
-/// where room beyond this counts for no more. So no multiplier above 10⁻⁵ of the largest is dropped.
-const AMPLE_ROOM: f64 = 1e-2;
-
-/// The settings of a two-class support vector machine.
+/// The task of telling classes apart by their labels `L`, one pair at a time.
 #[derive(Clone, Debug)]
-#[must_use]
-pub struct Classifier<K> {
-    kernel: K,
-    margin: Margin,
-    class_weights: Vec<(f64, f64)>,
-    settings: Settings,
+pub struct Classification<L> {
+    /// A model's classes, or those that a trainer has weights for.
+    pub(crate) labels: Vec<L>,
+    pub(crate) weights: Vec<f64>,
 }
 
-/// A trained model, and what training found out. The figures are those of the model as it is
-/// returned, after the rows that do not support it were dropped.
-#[non_exhaustive]
-pub struct Fit<K: Kernel> {
-    /// The classifier.
-    pub model: Model<K>,
-    /// Each row's multiplier `αᵢ ≥ 0`.
-    pub alphas: DVector<f64>,
-    /// The rows whose multiplier is not zero: the support vectors.
-    pub support: Vec<usize>,
-    /// `1/‖w‖`: the distance in feature space from the boundary to either margin.
-    pub margin: f64,
-    /// The primal objective at a feasible point, so an upper bound on the optimum.
-    pub primal_objective: f64,
-    /// The dual objective at `alphas`, so a lower bound.
-    pub dual_objective: f64,
-    /// The first less the second.
-    pub gap: f64,
-    /// The work that was done.
-    pub statistics: Statistics,
-}
+/// The settings of a classifier with the kernel `K`, for labels `L`. Below, `yᵢ = ±1` and `fᵢ = ⟨w, Φ(xᵢ)⟩ + b`, and a
+/// sum weighs each row.
+pub type Classifier<K, L> = Trainer<K, Classification<L>>;
 
-impl<K: Kernel + Clone> Classifier<K> {
+impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     /// A soft margin with `C = 1`.
     pub fn new(kernel: K) -> Self {
-        Self {
+        Self::start(
             kernel,
-            margin: Margin::Soft(1.0),
-            class_weights: Vec::new(),
-            settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
-        }
+            Primal::SoftMargin { c: 1.0 },
+            Classification { labels: Vec::new(), weights: Vec::new() },
+        )
     }
 
-    /// Minimises `½‖w‖² + CΣξᵢ` subject to `yᵢ(⟨w, Φ(xᵢ)⟩ + b) ≥ 1 − ξᵢ` and `ξ ≥ 0`.
+    /// C-SVC: minimises `½‖w‖² + CΣξᵢ` subject to `yᵢfᵢ ≥ 1 − ξᵢ` and `ξ ≥ 0`.
     pub fn soft_margin(self, c: f64) -> Self {
-        Self { margin: Margin::Soft(c), ..self }
+        self.with(|engine| engine.primal = Primal::SoftMargin { c })
     }
 
-    /// Minimises `½‖w‖²` subject to `yᵢ(⟨w, Φ(xᵢ)⟩ + b) ≥ 1`.
+    /// Minimises `½‖w‖²` subject to `yᵢfᵢ ≥ 1`.
     pub fn hard_margin(self) -> Self {
-        Self { margin: Margin::Hard, ..self }
+        self.with(|engine| engine.primal = Primal::HardMargin)
     }
 
-    /// Minimises `½‖w‖² − νnρ + Σξᵢ` subject to `yᵢ(⟨w, Φ(xᵢ)⟩ + b) ≥ ρ − ξᵢ` and `ξ ≥ 0`, over `n`
-    /// rows. As in LIBSVM, the results are then divided by `ρ`, and the objectives by `ρ²`.
+    /// ν-SVC: minimises `½‖w‖² − νnρ + Σξᵢ` subject to `yᵢfᵢ ≥ ρ − ξᵢ` and `ξ ≥ 0`, over `n`
+    /// rows. As in LIBSVM, the function is then divided by `ρ`, and the objectives by `ρ²`.
     pub fn nu(self, nu: f64) -> Self {
-        Self { margin: Margin::Nu(nu), ..self }
+        self.with(|engine| engine.primal = Primal::NuMargin { nu })
     }
 
-    /// Multiplies a soft margin's `C` by `weight` for the rows with this label.
-    pub fn class_weight(mut self, label: f64, weight: f64) -> Self {
-        self.class_weights.push((label, weight));
+    /// Kernel logistic regression: minimises `½‖w‖² + CΣ log(1 + exp(−yᵢfᵢ))`. Its model always has probabilities.
+    pub fn logistic(self, c: f64) -> Self {
+        self.with(|engine| engine.primal = Primal::Logistic { c })
+    }
+
+    /// Multiplies the weight of each row that has this label.
+    pub fn class_weight(mut self, label: L, weight: f64) -> Self {
+        self.task.labels.push(label);
+        self.task.weights.push(weight);
         self
     }
 
-    /// Replaces the solver's settings, whose tolerance here is 10⁻¹⁰ at first.
-    pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+    /// Whether to fit probabilities too, on five folds, which takes about four times as long.
+    pub fn probability(self, is_wanted: bool) -> Self {
+        self.with(|engine| engine.has_probabilities = is_wanted)
     }
 
-    /// The primal problem that [`fit`](Self::fit) solves, to print or to take the dual of.
+    /// The primal problem for the first two classes, to print or to take the dual of.
     ///
     /// # Errors
-    /// Unless there is a finite label for each point, with two distinct values, and the settings are
-    /// in range.
-    pub fn primal(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<Problem> {
-        Ok(self.state(points, labels)?.0.problem)
+    /// Unless each point has a label, there are two classes or more, and the settings are in range.
+    pub fn primal(&self, points: &Dataset<K::Input>, labels: &[L]) -> Result<Problem> {
+        self.problem(&self.numbered(points, labels)?.0)
     }
 
     /// Trains on labelled points.
     ///
     /// # Errors
     /// As for [`primal`](Self::primal) and [`Problem::solve`]; [`Error::NotSeparable`] if a hard margin
-    /// does not exist; and [`Error::NotOptimal`] if the solver does not converge.
-    pub fn fit(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<Fit<K>> {
-        let started = Instant::now();
-        let (primal, classes, y) = self.state(points, labels)?;
-        let dual = primal.problem.dual_on(self.settings.threads)?;
-        let outcome = dual.solve_primal(&self.settings)?;
-        let solution = match outcome {
-            Outcome::Infeasible(_) => return Err(Error::NotSeparable),
-            Outcome::Stopped(stopped) if stopped.best.accuracy() <= USABLE_ACCURACY => stopped.best,
-            outcome => outcome.optimal()?,
-        };
-        let mut fit = self.extract(&primal, &dual, &solution, points, (classes, &y))?;
-        fit.statistics.elapsed = started.elapsed();
-        // The solver's tolerance is partly absolute, so a tiny objective needs this test of its own.
-        let is_converged =
-            fit.gap.abs() <= USABLE_GAP.max(self.settings.tolerance.sqrt()) * fit.primal_objective.abs();
-        if is_converged {
-            Ok(fit)
-        } else {
-            Err(Error::NotOptimal { status: Status::Inaccurate, caveat: None })
-        }
+    /// does not exist; and [`Error::NotOptimal`] if the solver stalls.
+    pub fn fit(&self, points: &Dataset<K::Input>, labels: &[L]) -> Result<Fit<Model<K, Classification<L>>>> {
+        let (rows, labels) = self.numbered(points, labels)?;
+        Ok(self
+            .engine
+            .fit(&rows)?
+            .map(|machine| Model { machine, task: Classification { labels, weights: Vec::new() } }))
     }
 
-    /// The primal, the two labels with the larger first, and each row's sign.
-    fn state(&self, points: &Dataset<K::Input>, labels: &[f64]) -> Result<(Primal<K>, [f64; 2], Vec<f64>)> {
-        if labels.len() != points.len() {
-            return Err(Error::argument("the number of labels", "that of the points", labels.len()));
-        }
-        if let Some(row) = labels.iter().position(|label| !label.is_finite()) {
-            return Err(Error::argument(format!("the label of row {row}"), "finite", labels[row]));
-        }
-        let mut classes = labels.to_vec();
-        classes.sort_by(|a, b| b.total_cmp(a));
-        classes.dedup();
-        let classes: [f64; 2] = classes
-            .try_into()
-            .map_err(|all: Vec<f64>| Error::argument("the number of classes", "two", all.len()))?;
-        let y: Vec<f64> = labels.iter().map(|&label| if label == classes[0] { 1.0 } else { -1.0 }).collect();
+    /// Each row's label, as predicted by a model that was trained on the other folds. The folds are stratified.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), if there are fewer than two folds, or if a limit cuts one short.
+    pub fn cross_validate(&self, points: &Dataset<K::Input>, labels: &[L], folds: usize) -> Result<Vec<L>> {
+        let (rows, classes) = self.numbered(points, labels)?;
+        Ok(self
+            .engine
+            .held_out_outputs(&rows, folds)?
+            .into_iter()
+            .map(|class| classes[class as usize].clone())
+            .collect())
+    }
 
-        let mut weights = vec![1.0; labels.len()];
-        for &(label, weight) in &self.class_weights {
-            if !classes.contains(&label) {
-                return Err(Error::argument("the label of a class weight", "one of the data's", label));
+    /// Cross-validates every kernel and `C` of a grid.
+    ///
+    /// # Errors
+    /// As for [`cross_validate`](Self::cross_validate), or if the primal has no `C`.
+    pub fn tune(&self, points: &Dataset<K::Input>, labels: &[L], grid: Grid<K>) -> Result<Tuning<Self>> {
+        self.tuned(&self.numbered(points, labels)?.0, grid)
+    }
+
+    /// The rows, and the classes in rising order.
+    fn numbered(&self, points: &Dataset<K::Input>, labels: &[L]) -> Result<(Rows<K::Input>, Vec<L>)> {
+        let place = |classes: &[L], label: &L| {
+            classes.binary_search_by(|class| class.partial_cmp(label).unwrap_or(Ordering::Less))
+        };
+        let mut classes: Vec<L> = Vec::new();
+        for (row, label) in labels.iter().enumerate() {
+            if let Err(at) = place(&classes, label) {
+                if classes.iter().chain([label]).any(|class| class.partial_cmp(label).is_none()) {
+                    return Err(Error::argument(
+                        format!("the label of row {row}"),
+                        "comparable",
+                        format!("{label:?}"),
+                    ));
+                }
+                classes.insert(at, label.clone());
+                within_limit("the number of classes", classes.len(), MAX_CLASSES)?;
             }
-            let weight = positive("a class weight", weight)?;
-            weights
+        }
+        let targets = labels.iter().map(|label| place(&classes, label).unwrap_or(0) as f64).collect();
+        let mut rows = self.rows(points, targets, classes.len())?;
+        for (label, &weight) in self.task.labels.iter().zip(&self.task.weights) {
+            let class = place(&classes, label).map_err(|_| {
+                Error::argument("the label of a class weight", "one of the data's", format!("{label:?}"))
+            })?;
+            if !(weight >= 0.0 && weight.is_finite()) {
+                return Err(Error::argument("a class weight", "finite and at least 0", weight));
+            }
+            rows.weights
                 .iter_mut()
-                .zip(labels)
-                .filter(|(_, row)| **row == label)
+                .zip(&rows.targets)
+                .filter(|(_, own)| **own as usize == class)
                 .for_each(|(total, _)| *total *= weight);
         }
-        let positives = y.iter().filter(|&&y| y > 0.0).count();
-        let largest_nu = 2.0 * positives.min(y.len() - positives) as f64 / y.len() as f64;
-        match self.margin {
-            Margin::Soft(c) => drop(positive("C", c)?),
-            _ if !self.class_weights.is_empty() => {
-                return Err(Error::Unsupported {
-                    what: "a class weight without a C to multiply".into(),
-                    advice: "use a soft margin",
-                });
+        match rows.by_class().iter().filter(|members| !members.is_empty()).count() {
+            count @ ..2 => {
+                Err(Error::argument("the number of classes with any weight", "at least two", count))
             }
-            Margin::Nu(nu) if !(nu > 0.0 && nu <= largest_nu) => {
-                return Err(Error::argument(
-                    "nu",
-                    "positive, and at most twice the smaller class's share of the rows",
-                    nu,
-                ));
-            }
-            Margin::Nu(_) | Margin::Hard => {}
+            _ => Ok((rows, classes)),
         }
-        Ok((Primal::new(self.kernel.clone(), self.margin, points, &y, &weights), classes, y))
-    }
-
-    fn extract(
-        &self,
-        primal: &Primal<K>,
-        dual: &Dual,
-        solution: &Solution,
-        points: &Dataset<K::Input>,
-        (labels, y): ([f64; 2], &[f64]),
-    ) -> Result<Fit<K>> {
-        let (problem, level) = (&primal.problem, solution.evaluate(&primal.level)?[0]);
-        // Too small a ν has the solution w = 0, ρ = 0, whose objective cannot be told from its gap.
-        if matches!(self.margin, Margin::Nu(_))
-            && (level <= 0.0 || solution.gap() > USABLE_GAP * solution.objective().abs())
-        {
-            return Err(Error::argument(
-                "nu",
-                "large enough to leave a margin between the classes",
-                "this small",
-            ));
-        }
-        let room = -problem.constraint_at(primal.reaches, solution.point())? / level;
-        let alphas = drop_idle_rows(solution.multiplier(primal.reaches)?, room.as_slice(), y);
-        let betas = alphas.component_mul(&DVector::from_column_slice(y));
-
-        let mut point = solution.point().clone().with_feature_value(&primal.w, &betas)?;
-        let scores = problem.evaluate(&primal.scores, &point)?;
-        let mut inflation = 1.0;
-        match primal.slack {
-            Some(slack) => point = point.with(slack, scores.map(|score| (level - score).max(0.0)))?,
-            // With no slack, the feasible point is (w, b) divided by the least score.
-            None => inflation = scores.min().max(0.0).powi(-2),
-        }
-        let multiplier =
-            dual.problem().find_variable("α").expect("the dual names its variables after the constraints");
-        let primal_objective = problem.objective_at(&point)? * inflation / (level * level);
-        let dual_objective =
-            dual.problem().objective_at(&Point::zero(dual.problem()).with(multiplier, &alphas)?)?
-                / (level * level);
-
-        let support: Vec<usize> = (0..y.len()).filter(|&i| alphas[i] > 0.0).collect();
-        let coefficients = support.iter().map(|&i| betas[i] / level).collect();
-        let weights = Expansion::new(
-            Arc::clone(&primal.w.kernel),
-            vec![points.subset(support.iter().copied())],
-            coefficients,
-        );
-        let machine = if matches!(self.margin, Margin::Nu(_)) { Machine::Nu } else { Machine::C };
-        Ok(Fit {
-            model: Model { machine, labels, weights, bias: solution.value(primal.b)? / level },
-            alphas: alphas / level,
-            support,
-            margin: level / problem.evaluate(primal.w.norm_squared(), &point)?[0].max(0.0).sqrt(),
-            primal_objective,
-            dual_objective,
-            gap: primal_objective - dual_objective,
-            statistics: solution.statistics(),
-        })
     }
 }
 
-/// An interior point leaves every multiplier positive. Of a row's multiplier and its room beyond the
-/// margin one belongs at zero, so the multiplier is dropped where it is by far the smaller. The
-/// heavier class is then scaled down, to weigh the same as the other again.
-fn drop_idle_rows(mut alphas: DVector<f64>, room: &[f64], y: &[f64]) -> DVector<f64> {
-    let scale = alphas.max() * IDLE_RATIO;
-    alphas
-        .iter_mut()
-        .zip(room)
-        .filter(|(alpha, room)| **alpha < scale * room.min(AMPLE_ROOM))
-        .for_each(|(alpha, _)| *alpha = 0.0);
-    let total = |sign: f64| -> f64 {
-        alphas.iter().zip(y).filter(|(_, y)| **y == sign).map(|(alpha, _)| alpha).sum()
-    };
-    let (positive, negative) = (total(1.0), total(-1.0));
-    let (heavier, factor) =
-        if positive > negative { (1.0, negative / positive) } else { (-1.0, positive / negative) };
-    alphas
-        .iter_mut()
-        .zip(y)
-        .filter(|(alpha, y)| **y == heavier && **alpha > 0.0)
-        .for_each(|(alpha, _)| *alpha *= factor);
-    alphas
-}
+impl<K: Kernel, L> Model<K, Classification<L>> {
+    /// The labels. Training lists them rising.
+    pub fn classes(&self) -> &[L] {
+        &self.task.labels
+    }
 
-impl<K: Kernel> fmt::Debug for Fit<K> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fit")
-            .field("model", &self.model)
-            .field("support", &self.support)
-            .field("gap", &self.gap)
-            .finish_non_exhaustive()
+    /// The same model with other names for its classes.
+    pub fn map_labels<M>(self, rename: impl FnMut(L) -> M) -> Model<K, Classification<M>> {
+        Model {
+            machine: self.machine,
+            task: Classification {
+                labels: self.task.labels.into_iter().map(rename).collect(),
+                weights: Vec::new(),
+            },
+        }
+    }
+
+    /// The label of each point: the one that wins the most pairs, and of equals the first.
+    ///
+    /// # Errors
+    /// If the kernel overflows on a point.
+    pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<L>>
+    where
+        L: Clone,
+    {
+        Ok(self.machine.classes(points)?.into_iter().map(|class| self.task.labels[class].clone()).collect())
+    }
+
+    /// `⟨w, Φ(x)⟩ + b`, with a row for each point and a column for each pair of classes: (0, 1), (0, 2), …, (1, 2), ….
+    /// A positive value favours the later class.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict).
+    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+        Ok(DMatrix::from_row_slice(points.len(), self.machine.biases.len(), &self.machine.values(points)?))
+    }
+
+    /// Whether [`predict_proba`](Self::predict_proba) can answer.
+    pub fn has_probabilities(&self) -> bool {
+        self.machine.calibration != Calibration::None
+    }
+
+    /// A row for each point, with the probability of each class. The likeliest need not be the one that is predicted.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict), or if it was trained without probabilities.
+    pub fn predict_proba(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+        self.machine.probabilities(points)
+    }
+
+    /// Each pair's `w`, in the order of [`decision_function`](Self::decision_function). Its coefficients are the `yᵢαᵢ`.
+    pub fn weights(&self) -> impl ExactSizeIterator<Item = Expansion<K>> {
+        (0..self.machine.biases.len()).map(|pair| self.machine.weights(pair))
+    }
+
+    /// Each pair's `b`.
+    pub fn biases(&self) -> &[f64] {
+        &self.machine.biases
     }
 }

@@ -1,4 +1,4 @@
-//! Kernel support vector machines for two classes.
+//! Kernel machines: a [`Classifier`], a [`Regressor`] and [`OneClass`].
 //!
 //! Each machine is only its primal, stated in `primal.rs` with the public modelling interface.
 //! [`Problem::dual`](crate::Problem::dual) derives what gets solved.
@@ -15,14 +15,35 @@
 //!
 //! let fit = Classifier::new(Polynomial::quadratic()).hard_margin().fit(&points, &labels)?;
 //! assert_eq!(fit.model.predict(&points)?, labels);
-//! assert!(fit.gap < 1e-7);
+//! assert!(fit.gap < 1e-3);
 //! # Ok::<(), karush::Error>(())
 //! ```
 
 mod classifier;
+mod engine;
+mod function;
+mod machine;
 mod model;
+mod one_class;
 mod primal;
+mod probability;
+mod regressor;
+mod rows;
+mod scaling;
+mod share;
+#[cfg(feature = "serde")]
+mod stored;
+mod trainer;
+mod validation;
 
-pub use classifier::{Classifier, Fit};
-pub(crate) use model::Machine;
+pub(crate) use classifier::MAX_CLASSES;
+pub use classifier::{Classification, Classifier};
+pub(crate) use machine::{Machine, pairs};
 pub use model::Model;
+pub use one_class::{Novelty, OneClass};
+pub use primal::Terms;
+pub(crate) use probability::Calibration;
+pub use regressor::{Regression, Regressor};
+pub use scaling::Scaling;
+pub use trainer::{Fit, Trainer};
+pub use validation::{Grid, Tuning};

@@ -1,82 +1,50 @@
-//! A trained classifier.
+//! What every trained model offers.
 
 use std::fmt;
 
-use nalgebra::DVector;
+use super::machine::Machine;
+use crate::kernel::{Dataset, Kernel};
+use crate::solve::Settings;
 
-use crate::error::{Error, Result};
-use crate::kernel::{Dataset, Expansion, Kernel};
-
-/// Which formulation a model came from. Prediction is the same, but a model file records it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Machine {
-    C,
-    Nu,
+/// A trained machine with the kernel `K`, for the task of [`Classification`](super::Classification),
+/// [`Regression`](super::Regression) or [`Novelty`](super::Novelty).
+pub struct Model<K: Kernel, Task> {
+    pub(crate) machine: Machine<K>,
+    pub(crate) task: Task,
 }
 
-/// The rule `⟨w, Φ(x)⟩ + b > 0`, which decides between two labels.
-pub struct Model<K: Kernel> {
-    pub(crate) machine: Machine,
-    pub(crate) labels: [f64; 2],
-    pub(crate) weights: Expansion<K>,
-    pub(crate) bias: f64,
-}
-
-impl<K: Kernel> Model<K> {
-    /// The label of a positive decision value, and the other. Training puts the larger first.
-    pub fn labels(&self) -> [f64; 2] {
-        self.labels
+impl<K: Kernel, Task> Model<K, Task> {
+    /// The kernel.
+    pub fn kernel(&self) -> &K {
+        &self.machine.kernel
     }
 
-    /// `w`. Its centres are the support vectors, and its coefficients their `yᵢαᵢ`.
-    pub fn weights(&self) -> &Expansion<K> {
-        &self.weights
+    /// The training points that it is made of; class by class, for a classifier.
+    pub fn support_vectors(&self) -> &Dataset<K::Input> {
+        &self.machine.centres
     }
 
-    /// `b`.
-    pub fn bias(&self) -> f64 {
-        self.bias
-    }
-
-    /// `⟨w, Φ(x)⟩ + b` for each point.
-    ///
-    /// # Errors
-    /// If the kernel overflows on a point.
-    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
-        let values = self.weights.evaluate_all(points).add_scalar(self.bias);
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(row) => {
-                Err(Error::Overflow { what: format!("the decision value of point {row}, counted from 0,") })
-            }
-            None => Ok(values),
-        }
-    }
-
-    /// The label of each point.
-    ///
-    /// # Errors
-    /// As for [`decision_function`](Self::decision_function).
-    pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<f64>> {
-        Ok(self
-            .decision_function(points)?
-            .iter()
-            .map(|&value| self.labels[usize::from(value <= 0.0)])
-            .collect())
+    /// The most threads that it predicts with; 0 for all of rayon's current pool.
+    #[must_use]
+    pub fn threads(mut self, count: usize) -> Self {
+        self.machine.threads = Settings::new().threads(count).threads;
+        self
     }
 }
 
-impl<K: Kernel> Clone for Model<K> {
+impl<K: Kernel, Task: Clone> Clone for Model<K, Task> {
     fn clone(&self) -> Self {
-        Self { weights: self.weights.clone(), ..*self }
+        Self { machine: self.machine.clone(), task: self.task.clone() }
     }
 }
 
-impl<K: Kernel> fmt::Debug for Model<K> {
+impl<K: Kernel, Task: fmt::Debug> fmt::Debug for Model<K, Task> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Machine { centres, biases, .. } = &self.machine;
         f.debug_struct("Model")
-            .field("labels", &self.labels)
-            .field("weights", &self.weights)
-            .field("bias", &self.bias)
-            .finish()
+            .field("task", &self.task)
+            .field("support_vectors", &centres.len())
+            .field("biases", biases)
+            .finish_non_exhaustive()
     }
 }

@@ -1,61 +1,146 @@
-//! The primal problems of the classifiers. No dual is written here, or anywhere.
+//! The primal problem of every machine. No dual is written here, or anywhere.
+
+use std::fmt;
+use std::sync::Arc;
 
 use crate::constraint;
-use crate::kernel::{Dataset, Kernel};
-use crate::model::expr::functions::{constant, dot, sum, times};
-use crate::model::{Constraint, Expr, FeatureVector, Problem, ToExpr, Variable};
+use crate::error::{Error, Result, positive};
+use crate::model::atom::{abs, logistic, pos};
+use crate::model::expr::functions::{constant, dot, square, times};
+use crate::model::{Expr, Problem, ToExpr};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Margin {
-    Hard,
-    /// With the price `C` on each unit of slack.
-    Soft(f64),
-    /// With a share `ν` of the rows as the least that are support vectors.
-    Nu(f64),
+/// What a primal is written with: the feature vector `w` on the training rows, and their data.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Terms<'a> {
+    /// `⟨w, Φ(xᵢ)⟩` for each row.
+    pub values: Expr,
+    /// `‖w‖²`.
+    pub norm_squared: Expr,
+    /// −1 or +1 for a classifier's two classes, the targets of a regression, and 1 for a single class.
+    pub targets: &'a [f64],
+    /// Each row's weight, which is positive. It includes that of the row's class.
+    pub weights: &'a [f64],
 }
 
-pub(super) struct Primal<K> {
-    pub(super) problem: Problem,
-    pub(super) w: FeatureVector<K>,
-    pub(super) b: Variable<f64>,
-    pub(super) slack: Option<Variable>,
-    /// `yᵢ(⟨w, Φ(xᵢ)⟩ + b)`, what it must reach, and the constraint that says so.
-    pub(super) scores: Expr,
-    pub(super) level: Expr,
-    pub(super) reaches: Constraint,
+pub(super) type Statement = dyn Fn(&mut Problem, &Terms<'_>) -> Expr + Send + Sync;
+
+#[derive(Clone)]
+pub(super) enum Primal {
+    HardMargin,
+    SoftMargin { c: f64 },
+    NuMargin { nu: f64 },
+    Logistic { c: f64 },
+    OneClass { nu: f64 },
+    Tube { c: f64, epsilon: f64 },
+    NuTube { c: f64, nu: f64 },
+    Ridge { c: f64 },
+    Own(Arc<Statement>),
 }
 
-impl<K: Kernel> Primal<K> {
-    /// `y` holds ±1, and `weights` multiply each row's price of slack.
-    pub(super) fn new(
-        kernel: K,
-        margin: Margin,
-        points: &Dataset<K::Input>,
-        y: &[f64],
-        weights: &[f64],
-    ) -> Self {
-        let mut problem = Problem::new();
-        let (w, b) = (problem.feature_vector("w", kernel), problem.scalar("b"));
-        let scores = times(constant("y", y), w.at(points) + b);
-        let mut objective = 0.5 * w.norm_squared();
-        let (slack, level) = match margin {
-            Margin::Hard => (None, 1.0.to_expr()),
-            Margin::Soft(c) => {
-                let slack = problem.vector("ξ", y.len());
-                objective += c * dot(weights, slack);
-                (Some(slack), 1.0.to_expr())
-            }
-            Margin::Nu(nu) => {
-                let (slack, rho) = (problem.vector("ξ", y.len()), problem.scalar("ρ"));
-                objective += sum(slack) - nu * y.len() as f64 * rho;
-                (Some(slack), rho.to_expr())
-            }
+/// The trained function is `(⟨w, Φ(x)⟩ + bias)/unit`.
+pub(super) struct Readout {
+    pub(super) bias: Expr,
+    pub(super) unit: Expr,
+}
+
+impl Primal {
+    pub(super) fn state(&self, problem: &mut Problem, terms: &Terms<'_>) -> Readout {
+        let Terms { values: f, targets, weights, .. } = terms;
+        let (half_norm, y, rows) =
+            (0.5 * &terms.norm_squared, constant("y", *targets), weights.iter().sum::<f64>());
+        let mut unit = 1.0.to_expr();
+        let bias = match self {
+            Self::Own(statement) => statement(problem, terms),
+            Self::Ridge { .. } => Expr::default(),
+            _ => problem.scalar("b").to_expr(),
         };
-        problem.minimize(objective);
-        let reaches = problem.constrain("α", constraint!(scores >= &level - slack.iter().sum::<Expr>()));
-        if let Some(slack) = slack {
-            problem.constrain("r", constraint!(slack >= 0.0));
+        let (scores, errors) = (times(&y, f + &bias), &y - f - &bias);
+        let slack = |problem: &mut Problem, [name, sign]: [&str; 2]| {
+            let slack = problem.vector(name, targets.len());
+            problem.constrain(sign, constraint!(slack >= 0.0));
+            slack
+        };
+        match *self {
+            Self::HardMargin => {
+                problem.minimize(half_norm);
+                problem.constrain("α", constraint!(scores >= 1.0));
+            }
+            Self::SoftMargin { c } => {
+                let slack = slack(problem, ["ξ", "r"]);
+                problem.minimize(half_norm + c * dot(*weights, slack));
+                problem.constrain("α", constraint!(scores >= 1.0 - slack));
+            }
+            Self::NuMargin { nu } => {
+                let (slack, rho) = (slack(problem, ["ξ", "r"]), problem.scalar("ρ"));
+                problem.minimize(half_norm + dot(*weights, slack) - nu * rows * rho);
+                problem.constrain("α", constraint!(scores >= rho - slack));
+                unit = rho.to_expr();
+            }
+            Self::Logistic { c } => problem.minimize(half_norm + c * dot(*weights, logistic(-scores))),
+            Self::OneClass { nu } => {
+                let slack = slack(problem, ["ξ", "r"]);
+                problem.minimize(half_norm + dot(*weights, slack) + nu * rows * &bias);
+                problem.constrain("α", constraint!(f + &bias >= -slack));
+            }
+            Self::Tube { c, epsilon } => {
+                problem.minimize(half_norm + c * dot(*weights, pos(abs(errors) - epsilon)))
+            }
+            Self::NuTube { c, nu } => {
+                let (over, under) = (slack(problem, ["ξ", "r"]), slack(problem, ["ξ*", "r*"]));
+                let epsilon = problem.scalar("ε");
+                problem.minimize(half_norm + c * (nu * rows * epsilon + dot(*weights, over + under)));
+                problem.constrain("α", constraint!(errors <= epsilon + over));
+                problem.constrain("α*", constraint!(-&errors <= epsilon + under));
+            }
+            Self::Ridge { c } => problem.minimize(half_norm + c * dot(*weights, square(errors))),
+            Self::Own(_) => {}
         }
-        Self { problem, w, b, slack, scores, level, reaches }
+        Readout { bias, unit }
+    }
+
+    /// Refuses settings that are out of range for these rows.
+    pub(super) fn check(&self, targets: &[f64], weights: &[f64]) -> Result<()> {
+        self.clone().cost().map(|c| positive("C", *c)).transpose()?;
+        match *self {
+            Self::NuMargin { nu } => {
+                let of = |sign: f64| {
+                    targets.iter().zip(weights).filter(|(y, _)| **y == sign).map(|row| row.1).sum::<f64>()
+                };
+                let most = 2.0 * of(1.0).min(of(-1.0)) / (of(1.0) + of(-1.0));
+                let expected =
+                    "positive, and at most twice the smaller class's share of each pair of classes";
+                let found = || format!("{nu}, which is infeasible beyond {most:.4}");
+                if nu > 0.0 && nu <= most { Ok(()) } else { Err(Error::argument("nu", expected, found())) }
+            }
+            Self::OneClass { nu } | Self::NuTube { nu, .. } if !(nu > 0.0 && nu <= 1.0) => {
+                Err(Error::argument("nu", "above 0 and at most 1", nu))
+            }
+            Self::Tube { epsilon, .. } if !(epsilon >= 0.0 && epsilon.is_finite()) => {
+                Err(Error::argument("epsilon", "finite and at least 0", epsilon))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Its `C`, if it has one.
+    pub(super) fn cost(&mut self) -> Option<&mut f64> {
+        match self {
+            Self::SoftMargin { c }
+            | Self::Logistic { c }
+            | Self::Tube { c, .. }
+            | Self::NuTube { c, .. }
+            | Self::Ridge { c } => Some(c),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Terms<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Terms")
+            .field("targets", &self.targets)
+            .field("weights", &self.weights)
+            .finish_non_exhaustive()
     }
 }

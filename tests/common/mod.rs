@@ -42,10 +42,23 @@ pub fn sines(rows: usize, columns: usize) -> DMatrix<f64> {
 
 /// Sixty points on two rings whose radii wobble by `spread`, labelled +1 inside and −1 outside.
 pub fn rings(spread: f64) -> (Dataset, Vec<f64>) {
-    let labels = tabulate(60, |i| if i % 2.0 == 1.0 { 1.0 } else { -1.0 });
+    rings_of(60, spread)
+}
+
+/// A smooth function of the points, with noise.
+pub fn ring_targets(points: &Dataset) -> Vec<f64> {
+    points
+        .iter()
+        .zip(1..)
+        .map(|(x, i)| x.get(0).sin() + 0.5 * x.get(0) * x.get(1) + 0.2 * f64::from(3 * i * i).sin())
+        .collect()
+}
+
+pub fn rings_of(count: usize, spread: f64) -> (Dataset, Vec<f64>) {
+    let labels = tabulate(count, |i| if i % 2.0 == 1.0 { 1.0 } else { -1.0 });
     let point = |(i, y): (f64, &f64)| {
         let radius = 1.5 - 0.5 * y + spread * (i * i).sin();
         [radius * (2.4 * i).cos(), radius * (2.4 * i).sin()]
     };
-    (Dataset::from_rows((1..=60).map(f64::from).zip(&labels).map(point)).unwrap(), labels)
+    (Dataset::from_rows((1..).map(|i: u32| f64::from(i)).zip(&labels).map(point)).unwrap(), labels)
 }

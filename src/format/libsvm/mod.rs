@@ -1,7 +1,137 @@
-//! LIBSVM's text formats, for data and for models.
+//! LIBSVM's text formats: data, models, and the ranges of `svm-scale`.
 
 mod data;
-mod model;
+mod extras;
+mod ranges;
+mod read;
+mod write;
 
-pub use data::{Data, parse_data, read_data};
-pub use model::{check_label, model_to_string, parse_model, read_model, write_model};
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use data::{data_to_string, parse_data};
+pub use ranges::Ranges;
+
+use super::file::{read_with, write_atomically};
+use crate::error::Result;
+use crate::kernel::{Dataset, Kernel, Sample, Standard};
+use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
+
+/// What a model file holds. `{}` writes it, with every digit, and `parse` reads it.
+///
+/// ```
+/// use karush::format::libsvm::{ModelFile, Predictor};
+/// use karush::kernel::{Dataset, Standard};
+///
+/// let points = Dataset::from_rows([[0.0], [4.0]])?;
+/// let model = karush::svm::Classifier::new(Standard::Linear).fit(&points, &[3, 8])?.model;
+/// let file: ModelFile = ModelFile::new(model).to_string().parse()?;
+/// let Predictor::Classifier(model) = file.predictor else { unreachable!() };
+/// assert_eq!(model.predict(&points)?, ["3", "8"]);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelFile {
+    /// The model.
+    pub predictor: Predictor,
+    /// What must be applied to points before the model sees them. LIBSVM refuses a file that has one.
+    pub scaling: Option<Scaling>,
+    /// The [columns](super::Data::columns) of the table that it was trained on.
+    pub columns: Option<Vec<String>>,
+}
+
+/// A model of any task.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Predictor {
+    /// Unless its labels are all whole numbers of 32 bits, LIBSVM sees them as 1, 2, 3, ….
+    Classifier(Model<Standard, Classification<String>>),
+    /// Any regression is recorded as ε-SVR or ν-SVR.
+    Regressor(Model<Standard, Regression>),
+    /// A one-class machine.
+    OneClass(Model<Standard, Novelty>),
+}
+
+impl ModelFile {
+    /// With no scaling and no columns.
+    pub fn new(model: impl Into<Predictor>) -> Self {
+        Self { predictor: model.into(), scaling: None, columns: None }
+    }
+
+    /// Reads a model from karush or from LIBSVM.
+    ///
+    /// # Errors
+    /// If the file cannot be read, a field is missing, or fields disagree.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        read_with(path.as_ref(), str::parse)
+    }
+
+    /// Writes it atomically.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path, self.to_string())
+    }
+}
+
+impl Predictor {
+    /// The model's kernel.
+    pub fn kernel(&self) -> Standard {
+        *self.machine().kernel
+    }
+
+    /// The model's support vectors.
+    pub fn support_vectors(&self) -> &Dataset {
+        &self.machine().centres
+    }
+
+    fn machine(&self) -> &Machine<Standard> {
+        match self {
+            Self::Classifier(Model { machine, .. })
+            | Self::Regressor(Model { machine, .. })
+            | Self::OneClass(Model { machine, .. }) => machine,
+        }
+    }
+}
+
+impl<K: Kernel<Input = Sample> + Copy + Into<Standard>, L: Display> From<Model<K, Classification<L>>>
+    for Predictor
+{
+    fn from(model: Model<K, Classification<L>>) -> Self {
+        Self::Classifier(standard(model.map_labels(|label| label.to_string())))
+    }
+}
+
+impl<K: Kernel<Input = Sample> + Copy + Into<Standard>> From<Model<K, Regression>> for Predictor {
+    fn from(model: Model<K, Regression>) -> Self {
+        Self::Regressor(standard(model))
+    }
+}
+
+impl<K: Kernel<Input = Sample> + Copy + Into<Standard>> From<Model<K, Novelty>> for Predictor {
+    fn from(model: Model<K, Novelty>) -> Self {
+        Self::OneClass(standard(model))
+    }
+}
+
+fn standard<K: Kernel<Input = Sample> + Copy + Into<Standard>, Task>(
+    Model { machine, task }: Model<K, Task>,
+) -> Model<Standard, Task> {
+    let Machine { kernel, centres, counts, coefficients, biases, is_nu, calibration, threads } = machine;
+    Model {
+        machine: Machine {
+            kernel: Arc::new((*kernel).into()),
+            centres,
+            counts,
+            coefficients,
+            biases,
+            is_nu,
+            calibration,
+            threads,
+        },
+        task,
+    }
+}

@@ -1,0 +1,102 @@
+//! `svm train`, `predict`, `scale` and `tune`, with LIBSVM's flags.
+
+mod flags;
+mod job;
+mod predict;
+mod scale;
+mod score;
+mod train;
+mod tune;
+
+use std::ffi::OsString;
+
+use clap::{Args, Subcommand};
+use karush::format::DataReader;
+
+use crate::failure::{Failure, json, log, print};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a model and write it, or cross-validate
+    Train(train::Train),
+    /// Predict for each row, and report the accuracy or the error
+    Predict(predict::Predict),
+    /// Scale each feature to an interval, and print the rows
+    Scale(scale::Scale),
+    /// Scale, search for the best C and gamma by cross-validation, and write a model for raw data
+    Tune(tune::Tune),
+}
+
+impl Command {
+    pub fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Train(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Scale(command) => command.run(),
+            Self::Tune(command) => command.run(),
+        }
+    }
+}
+
+/// LIBSVM glues a label to its flag, as in `-w-1 3`. This rewrites that as `--weight -1 3`.
+pub fn rewrite_weights(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let arguments: Vec<OsString> = arguments.collect();
+    let is_svm = arguments.get(1).is_some_and(|command| command == "svm");
+    let rewrite = |argument: OsString| match argument.to_str().and_then(|text| text.strip_prefix("-w")) {
+        Some(label) if is_svm && !label.is_empty() => vec!["--weight".into(), label.into()],
+        _ => vec![argument],
+    };
+    arguments.into_iter().flat_map(rewrite).collect()
+}
+
+#[derive(Args)]
+struct Table {
+    /// The column of a table that holds the labels [default: the last]
+    #[arg(long, value_name = "NAME")]
+    label_column: Option<String>,
+}
+
+impl Table {
+    fn reader(&self) -> DataReader {
+        self.label_column.iter().fold(DataReader::new(), DataReader::label_column)
+    }
+}
+
+#[derive(Args)]
+struct Common {
+    /// 1 for probability estimates
+    #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=1))]
+    probability: u8,
+    /// Print nothing but errors
+    #[arg(short)]
+    quiet: bool,
+    #[command(flatten)]
+    table: Table,
+    /// The most threads; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    threads: usize,
+    /// Print one JSON object instead of the summary
+    #[arg(long)]
+    json: bool,
+}
+
+impl Common {
+    fn show(&self, report: &serde_json::Value, summary: &str) -> Result<(), Failure> {
+        match (self.json, self.quiet) {
+            (true, _) => print(&json(report)),
+            (false, true) => Ok(()),
+            (false, false) => print(summary),
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        if !self.quiet {
+            log(&format!("karush: warning: {message}"));
+        }
+    }
+}
+
+/// Whether two labels are the same text, or the same number.
+fn is_same_label(first: &str, second: &str) -> bool {
+    first == second || first.parse::<f64>().is_ok_and(|number| second.parse() == Ok(number))
+}

@@ -1,0 +1,71 @@
+//! `svm scale`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use karush::format::libsvm::{Ranges, data_to_string};
+use karush::format::write_atomically;
+use karush::kernel::Dataset;
+use karush::svm::Scaling;
+
+use super::Table;
+use crate::failure::{Failure, keep_inputs, log, print};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true, args_override_self = true)]
+pub struct Scale {
+    /// The lower end of the features' interval
+    #[arg(short, default_value_t = -1.0)]
+    lower: f64,
+    /// Its upper end
+    #[arg(short, default_value_t = 1.0)]
+    upper: f64,
+    /// Scale the targets too, to this interval
+    #[arg(short = 'y', num_args = 2, value_names = ["LOWER", "UPPER"], action = clap::ArgAction::Set)]
+    targets: Option<Vec<f64>>,
+    /// Save the ranges to this file
+    #[arg(short, value_name = "FILE", conflicts_with = "restore")]
+    save: Option<PathBuf>,
+    /// Take the ranges and the intervals from this file
+    #[arg(short, value_name = "FILE")]
+    restore: Option<PathBuf>,
+    #[command(flatten)]
+    table: Table,
+    /// LIBSVM text or a table (.csv, .tsv), plain or gzipped
+    data: PathBuf,
+}
+
+impl Scale {
+    pub fn run(self) -> Result<(), Failure> {
+        let (data, blame) = (self.table.reader().read(&self.data)?, Failure::about(&self.data));
+        let targets = Dataset::from_rows(data.targets()?.iter().map(|&target| [target]))?;
+        let of_targets =
+            self.targets.as_ref().map(|ends| Scaling::fit(&targets, ends[0], ends[1])).transpose()?;
+        let own =
+            Ranges::new(Scaling::fit(&data.points, self.lower, self.upper).map_err(&blame)?, of_targets);
+        let ranges = self.restore.as_ref().map_or(Ok(own.clone()), Ranges::read)?;
+        let is_known =
+            |index: u32| ranges.features.ranges().binary_search_by_key(&index, |range| range.0).is_ok();
+        if let Some((index, ..)) = own.features.ranges().iter().find(|range| !is_known(range.0)) {
+            log(&format!(
+                "karush: warning: feature {index} has no saved range, and any such feature is left out"
+            ));
+        }
+
+        let targets = ranges
+            .targets
+            .as_ref()
+            .or(own.targets.as_ref())
+            .map_or(Ok(targets.clone()), |scaling| scaling.apply(&targets))
+            .map_err(&blame)?;
+        let text = data_to_string(
+            &ranges.features.apply(&data.points).map_err(&blame)?,
+            &Vec::from_iter(targets.iter().map(|target| target.get(0))),
+        )?;
+        if let Some(path) = &self.save {
+            keep_inputs(path, &[&self.data])?;
+            write_atomically(path, ranges.to_string())?;
+        }
+        print(&text)
+    }
+}

@@ -1,0 +1,110 @@
+//! `svm train`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use clap::Args;
+use karush::Status;
+use karush::format::libsvm::{ModelFile, Predictor};
+use karush::kernel::{Dataset, Standard};
+use karush::svm::{Fit, Scaling};
+use serde_json::{Value, json};
+
+use super::flags::Flags;
+use super::job::Job;
+use super::score::short;
+use crate::failure::{Failure, json, print};
+
+/// Features are badly scaled if one is wider than the first number, and the second times as wide as another.
+const WIDE: f64 = 10.0;
+const LOPSIDED: f64 = 100.0;
+
+#[derive(Args)]
+#[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
+pub struct Train {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Train {
+    pub fn run(self) -> Result<(), Failure> {
+        let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
+        let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        let (kernel, cost) = (job.kernel()?, flags.cost.unwrap_or(1.0));
+        if kernel != Standard::Precomputed && !flags.common.quiet {
+            bad_scaling(&job.data.points).inspect(|warning| flags.common.warn(warning));
+        }
+        let Some(folds) = flags.folds else {
+            let fit = job.fit(&job.data.points, kernel, cost).map_err(blame)?;
+            return finish(flags, &job, fit, None, &path, (json!({}), String::new()));
+        };
+        let started = Instant::now();
+        let score = job.cross_validate(kernel, cost, folds as usize).map_err(blame)?;
+        let mut report = score.json();
+        report["train_seconds"] = started.elapsed().as_secs_f64().into();
+        // This is the command's result, so even -q prints it.
+        print(&if flags.common.json { json(&report) } else { score.text(true) })
+    }
+}
+
+fn bad_scaling(points: &Dataset) -> Option<String> {
+    let scaling = Scaling::fit(points, 0.0, 1.0).ok()?;
+    let widths = || scaling.ranges().iter().map(|&(index, least, most)| (index, most - least));
+    let (widest, narrowest) =
+        (widths().max_by(|a, b| a.1.total_cmp(&b.1))?, widths().min_by(|a, b| a.1.total_cmp(&b.1))?);
+    (widest.1 > WIDE && widest.1 > LOPSIDED * narrowest.1).then(|| {
+        format!(
+            "the features are badly scaled: feature {} spans {}, and feature {} only {}; see `karush svm scale` and `karush svm tune`",
+            widest.0, short(widest.1), narrowest.0, short(narrowest.1)
+        )
+    })
+}
+
+/// Writes the model, and adds training's figures to a report and its summary.
+pub fn finish(
+    flags: &Flags,
+    job: &Job<'_>,
+    fit: Fit<Predictor>,
+    scaling: Option<Scaling>,
+    path: &Path,
+    (mut report, mut summary): (Value, String),
+) -> Result<(), Failure> {
+    let mut file = ModelFile::new(fit.model);
+    (file.scaling, file.columns) = (scaling, job.data.columns.clone());
+    file.write(path)?;
+
+    let (iterations, seconds) = (fit.statistics.iterations, fit.statistics.elapsed.as_secs_f64());
+    let figures: [(&str, Value); 7] = [
+        ("status", fit.status.to_string().into()),
+        ("primal_objective", fit.primal_objective.into()),
+        ("dual_objective", fit.dual_objective.into()),
+        ("gap", fit.gap.into()),
+        ("support_vectors", fit.support.len().into()),
+        ("iterations", iterations.into()),
+        ("train_seconds", seconds.into()),
+    ];
+    figures.into_iter().for_each(|(key, value)| report[key] = value);
+    let proviso = if fit.status == Status::Stationary {
+        "; it is optimal only if the kernel is positive semidefinite"
+    } else {
+        ""
+    };
+    summary += &[
+        format!("status           {}{proviso}", fit.status),
+        format!("primal objective {:.9e}", fit.primal_objective),
+        format!("dual objective   {:.9e}", fit.dual_objective),
+        format!("gap              {:.1e}", fit.gap),
+        format!("support vectors  {} of {}", fit.support.len(), job.data.points.len()),
+        format!("iterations       {iterations} in {seconds:.3} s"),
+        format!("model            {}\n", path.display()),
+    ]
+    .join("\n");
+    flags.common.show(&report, &summary)?;
+    match fit.status {
+        Status::Optimal | Status::Stationary => Ok(()),
+        status => Err(Failure::Inconclusive(Some(format!(
+            "training ended with the status {status}; the model was written, with a gap of {:.1e}",
+            fit.gap
+        )))),
+    }
+}

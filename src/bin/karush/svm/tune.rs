@@ -1,0 +1,97 @@
+//! `svm tune`.
+
+use std::time::Instant;
+
+use clap::Args;
+use karush::kernel::Standard;
+use karush::nalgebra::DMatrix;
+use karush::svm::{Grid, Scaling};
+use serde_json::json;
+
+use super::flags::Flags;
+use super::job::Job;
+use super::score::short;
+use super::train::finish;
+use crate::failure::Failure;
+
+#[derive(Args)]
+#[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
+#[command(mut_arg("cost", |arg| arg.help("Try only this C [default: 2^-5, 2^-3, ..., 2^15]")))]
+#[command(mut_arg("gamma", |arg| arg.help("Try only this gamma [default: 2^-15, 2^-13, ..., 2^3]")))]
+#[command(mut_arg("folds", |arg| arg.help("The number of folds [default: 5]")))]
+#[command(mut_arg("time_limit", |arg| arg.help("Give up on the settings that are left after this many seconds")))]
+pub struct Tune {
+    /// Leave the features as they are
+    #[arg(long)]
+    no_scaling: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Tune {
+    pub fn run(self) -> Result<(), Failure> {
+        let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
+        if matches!(flags.machine, 1 | 2) {
+            return Err(Failure::Refused(
+                "-s 1 and -s 2 have no C to tune; try each nu with `svm train -v`".into(),
+            ));
+        }
+        let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        let (started, raw) = (Instant::now(), &job.data.points);
+        // An interval from 0 keeps sparse data sparse.
+        let is_sparse = 2 * raw.iter().map(|point| point.entries().len()).sum::<usize>()
+            < raw.len() * job.data.largest_index as usize;
+        let scaling = (!self.no_scaling && flags.kernel != 4)
+            .then(|| Scaling::fit(raw, if is_sparse { 0.0 } else { -1.0 }, 1.0))
+            .transpose()
+            .map_err(&blame)?;
+        let points =
+            scaling.as_ref().map_or(Ok(raw.clone()), |scaling| scaling.apply(raw)).map_err(&blame)?;
+
+        let powers = |given: Option<f64>, from: i32, to: i32| {
+            given.map_or_else(
+                || Vec::from_iter((from..=to).step_by(2).map(|k| 2.0_f64.powi(k))),
+                |value| vec![value],
+            )
+        };
+        let (costs, has_gamma) = (powers(flags.cost, -5, 15), (1..=3).contains(&flags.kernel));
+        let gammas = if has_gamma { powers(flags.gamma, -15, 3) } else { vec![f64::NAN] };
+        let kernels: Vec<Standard> =
+            gammas.iter().map(|&gamma| flags.kernel(gamma)).collect::<Result<_, _>>()?;
+        let grid = Grid::new(kernels.clone(), costs.clone()).folds(flags.folds.unwrap_or(5) as usize);
+        let (errors, best, are_labels) = job.tune(&points, grid).map_err(&blame)?;
+        let (cost, gamma, seconds) = (costs[best.0], gammas[best.1], started.elapsed().as_secs_f64());
+        let fit = job.fit(&points, kernels[best.1], cost).map_err(&blame)?;
+
+        let (key, scores) = if are_labels {
+            ("accuracy", errors.map(|error| 1.0 - error))
+        } else {
+            ("mean_squared_error", errors)
+        };
+        let rows = Vec::from_iter(scores.row_iter().map(|row| Vec::from_iter(row.iter().copied())));
+        let report = json!({ "c": cost, "gamma": gamma, key: scores[best], "grid": { "c": costs, "gamma": gammas, key: rows }, "tune_seconds": seconds });
+        let (title, shown) =
+            if are_labels { ("accuracy (%)", 100.0 * scores) } else { ("mean squared error", scores) };
+        let chosen = if has_gamma { format!("-c {cost} -g {gamma}") } else { format!("-c {cost}") };
+        let summary = format!(
+            "Cross-validated {title}\n{}\nbest             {chosen}, with {}\n",
+            table(&shown, &costs, &gammas),
+            short(shown[best])
+        );
+        finish(flags, &job, fit, scaling, &path, (report, summary))
+    }
+}
+
+fn table(scores: &DMatrix<f64>, costs: &[f64], gammas: &[f64]) -> String {
+    let cell = |value: &f64| {
+        format!(
+            "{:>9}",
+            if value.is_nan() { "-".into() } else { short(format!("{value:.2e}").parse().unwrap_or(*value)) }
+        )
+    };
+    let rows = costs
+        .iter()
+        .zip(scores.row_iter())
+        .map(|(cost, row)| format!("{:>9}{}\n", short(*cost), String::from_iter(row.iter().map(cell))));
+    format!("C \\ gamma{}\n{}", String::from_iter(gammas.iter().map(cell)), String::from_iter(rows))
+}

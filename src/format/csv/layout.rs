@@ -1,0 +1,149 @@
+//! Works out a table's separator, width, header and columns from its first records.
+
+use ::csv::{ReaderBuilder, StringRecord};
+
+use crate::error::{Error, Result};
+use crate::format::DataReader;
+use crate::format::number::quoted;
+
+/// The records that are looked at.
+const HEAD: usize = 100;
+
+pub(super) struct Layout {
+    pub(super) separator: u8,
+    /// Records that come before the data: titles, and the header.
+    pub(super) skipped: usize,
+    /// Without any columns at the end that are empty throughout.
+    pub(super) width: usize,
+    pub(super) label: Option<usize>,
+    /// Each feature's column and name.
+    pub(super) features: Vec<(usize, String)>,
+}
+
+/// The records that hold something.
+pub(super) fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let reader = ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    // Text in memory cannot fail to be read, or to be UTF-8.
+    reader.into_records().flatten().filter(|record| filled(record) > 0)
+}
+
+/// A cell without its spaces, and without quotes that came after a space.
+pub(super) fn clean(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    trimmed
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .filter(|_| cell.starts_with(' '))
+        .unwrap_or(trimmed)
+}
+
+/// The number of cells up to the last that is not empty.
+pub(super) fn filled(record: &StringRecord) -> usize {
+    record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
+}
+
+fn is_number(cell: &str) -> bool {
+    fast_float2::parse::<f64, _>(clean(cell).replacen(',', ".", 1)).is_ok()
+}
+
+/// Whether a cell says that a value is missing.
+pub(super) fn is_missing(cell: &str) -> bool {
+    ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|word| clean(cell).eq_ignore_ascii_case(word))
+}
+
+impl Layout {
+    pub(super) fn of(reader: &DataReader, text: &str) -> Result<Self> {
+        let numbers = |separator: &u8| {
+            let head = records(text, *separator).take(HEAD).filter(|record| record.len() > 1);
+            head.map(|record| record.iter().filter(|cell| is_number(cell)).count()).sum::<usize>()
+        };
+        // Of equals the last wins, since commas also stand within numbers.
+        let separator = b",;\t"
+            .iter()
+            .copied()
+            .max_by_key(|separator| (numbers(separator), text.as_bytes().contains(separator)))
+            .unwrap_or(b',');
+        let head: Vec<StringRecord> = records(text, separator).take(HEAD).collect();
+        let has_numbers = |record: &StringRecord| record.iter().any(is_number);
+        let count = |width: usize| {
+            head.iter().filter(|record| has_numbers(record) && filled(record) == width).count()
+        };
+        let width = head.iter().map(filled).max_by_key(|&width| (count(width), width)).unwrap_or(0);
+
+        let is_title = |record: &&StringRecord| {
+            let cells = record.iter().filter(|cell| !clean(cell).is_empty()).count();
+            let is_short = cells + 1 < width
+                || (cells < width && (cells == 1 || (has_numbers(record) && !is_missing(&record[0]))));
+            !is_number(&record[0]) && (filled(record) > width || is_short)
+        };
+        let titles = head.iter().take_while(is_title).count();
+        let first = head.get(titles).ok_or_else(|| Error::parse(None, "there are no rows of data"))?;
+        // R's `write.table` gives the rows' own names no heading at all.
+        let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
+        let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
+        let names = Vec::from_iter(cells.take(width).map(|cell| clean(cell).to_owned()));
+        let has_header = reader.label_column.as_ref().is_some_and(|name| names.contains(name))
+            || is_header(&names, &head[titles + 1..]);
+        let names = if has_header { names } else { vec![String::new(); width] };
+
+        // R and pandas write the rows' own names first, under an empty heading.
+        let start = usize::from(has_header && names[0].is_empty() && width > 2);
+        let mut features = Vec::from_iter(names.iter().cloned().enumerate().skip(start));
+        let expected = reader.columns.as_ref();
+        let by_name = expected.filter(|expected| {
+            has_header && expected.iter().all(|name| !name.is_empty()) && !names.starts_with(expected)
+        });
+        let label = match (&reader.label_column, by_name) {
+            (Some(name), _) => Some(
+                names
+                    .iter()
+                    .position(|own| own == name)
+                    .ok_or_else(|| Error::parse(None, format!("no column is named {}", quoted(name))))?,
+            ),
+            (None, Some(expected)) => {
+                features.iter().rfind(|(_, name)| !expected.contains(name)).map(|feature| feature.0)
+            }
+            (None, None) => {
+                expected.is_none_or(|expected| expected.len() != features.len()).then(|| width - 1)
+            }
+        };
+        features.retain(|feature| Some(feature.0) != label);
+        if features.is_empty() || expected.is_some_and(|expected| expected.len() != features.len()) {
+            let wanted = expected.map_or("at least one".into(), |expected| expected.len().to_string());
+            return Err(Error::parse(
+                None,
+                format!("the table has {} column(s) of features, and needs {wanted}", features.len()),
+            ));
+        }
+        if let Some(expected) = by_name {
+            let mut take = |name: &String| {
+                let place = features.iter().position(|feature| feature.1 == *name);
+                place.map(|place| features.remove(place)).ok_or_else(|| {
+                    Error::parse(None, format!("the column {} of the training data is missing", quoted(name)))
+                })
+            };
+            features = expected.iter().map(&mut take).collect::<Result<_>>()?;
+        }
+        Ok(Self { separator, skipped: titles + usize::from(has_header), width, label, features })
+    }
+}
+
+/// Whether the first row names the columns. One that merely lacks a value must not be skipped as if it did.
+fn is_header(cells: &[String], rest: &[StringRecord]) -> bool {
+    let is_word = |cell: &&String| !is_number(cell) && !is_missing(cell);
+    let Some((last, others)) = cells.split_last() else { return false };
+    let later_labels = || rest.iter().filter_map(|record| record.get(others.len()));
+    let counts_up = |cells: &[String], from: usize| {
+        cells.len() > 2 && cells.iter().zip(from..).all(|(cell, k)| *cell == k.to_string())
+    };
+    let is_odd_label = is_word(&last) && !rest.is_empty() && later_labels().all(is_number);
+    let is_new_label = is_word(&last) && later_labels().all(|label| clean(label) != last);
+    let words = others.iter().filter(is_word).count();
+    is_odd_label
+        || (words > 0 && !cells.iter().any(|cell| is_number(cell)))
+        || (is_new_label && (words > 0 || counts_up(others, 0) || counts_up(others, 1)))
+}

@@ -1,0 +1,116 @@
+//! Labelled points, from LIBSVM text or from a table.
+
+use std::path::Path;
+
+use super::number::Exact;
+use super::{csv, file, libsvm};
+use crate::error::{Error, Result};
+use crate::kernel::Dataset;
+
+/// The rows of a data file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Data {
+    /// One for each row. Features keep the indices that LIBSVM text gives them, and a table's count from 1.
+    pub points: Dataset,
+    /// The largest index that appears, even with the value 0. LIBSVM's default γ is one over it.
+    pub largest_index: u32,
+    /// For a table, the name of each feature, which is empty if there is no header.
+    pub columns: Option<Vec<String>>,
+    pub(super) labels: Labels,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Labels {
+    Numbers(Vec<f64>),
+    /// With the error for the first that is no number.
+    Text(Vec<String>, Error),
+    None,
+}
+
+impl Data {
+    /// Each row's label as text, unless the rows have none. Equal numbers are spelt alike.
+    pub fn labels(&self) -> Option<Vec<String>> {
+        match &self.labels {
+            Labels::Numbers(numbers) => {
+                Some(numbers.iter().map(|&number| Exact(number).to_string()).collect())
+            }
+            Labels::Text(labels, _) => Some(labels.clone()),
+            Labels::None => None,
+        }
+    }
+
+    /// Each row's label as a number.
+    ///
+    /// # Errors
+    /// If one is no number, or the rows have none.
+    pub fn targets(&self) -> Result<&[f64]> {
+        match &self.labels {
+            Labels::Numbers(numbers) => Ok(numbers),
+            Labels::Text(_, error) => Err(error.clone()),
+            Labels::None => Err(Error::parse(None, "the table has no column of labels")),
+        }
+    }
+}
+
+/// Reads data files.
+///
+/// ```
+/// let data = karush::format::DataReader::new().parse_table("size;kind\n1,5;small\n12;large\n")?;
+/// assert_eq!(data.points[0].get(1), 1.5);
+/// assert_eq!(data.labels().unwrap(), ["small", "large"]);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct DataReader {
+    pub(super) label_column: Option<String>,
+    pub(super) columns: Option<Vec<String>>,
+}
+
+impl DataReader {
+    /// A table's labels are in its last column.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A table's labels are in the column of this name.
+    pub fn label_column(self, name: impl Into<String>) -> Self {
+        Self { label_column: Some(name.into()), ..self }
+    }
+
+    /// A table must have the features of an earlier one's [`Data::columns`]. It then needs no labels, and if both have
+    /// headers its columns may come in any order.
+    pub fn expecting(self, columns: impl IntoIterator<Item = String>) -> Self {
+        Self { columns: Some(columns.into_iter().collect()), ..self }
+    }
+
+    /// Reads a table if the name ends in `.csv` or `.tsv`, and LIBSVM text otherwise. It may be gzipped.
+    ///
+    /// # Errors
+    /// If it cannot be read, or breaks the format. The error names the file, the line and the cause.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
+        let path = path.as_ref();
+        let mut data =
+            file::read_with(path, |text| match (file::extension(path).as_str(), &self.label_column) {
+                ("csv" | "tsv", _) => self.parse_table(text),
+                (_, Some(_)) => Err(Error::parse(
+                    None,
+                    "LIBSVM text has no named columns; a table's name ends in .csv or .tsv",
+                )),
+                _ => libsvm::parse_data(text),
+            })?;
+        if let Labels::Text(_, error) = &mut data.labels {
+            *error = error.clone().in_file(path);
+        }
+        Ok(data)
+    }
+
+    /// Reads a table from text.
+    ///
+    /// # Errors
+    /// If it breaks the format, or has no rows.
+    pub fn parse_table(&self, text: &str) -> Result<Data> {
+        csv::parse(self, text)
+    }
+}

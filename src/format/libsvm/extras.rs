@@ -1,0 +1,111 @@
+//! What LIBSVM's model format has no field for. It follows the support vectors, where LIBSVM has stopped reading.
+//!
+//! ```text
+//! # karush 1
+//! # label setosa
+//! # column petal%20width
+//! # interval -1 1
+//! # range 1 0.1 2.5
+//! # end
+//! ```
+
+use std::fmt::{self, Write};
+
+use super::ranges::{interval, range};
+use crate::error::{Error, Result};
+use crate::format::number::{Exact, quoted};
+use crate::svm::Scaling;
+
+const VERSION: &str = "1";
+
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) labels: Vec<String>,
+    pub(super) columns: Vec<String>,
+    pub(super) scaling: Option<Scaling>,
+}
+
+impl Extras {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let comments = (1..).zip(text.lines()).filter_map(|(number, line)| {
+            let mut words = line.trim().strip_prefix('#')?.split_whitespace();
+            Some((number, words.next()?, Vec::from_iter(words)))
+        });
+        let is_start = |key: &str, words: &[&str]| {
+            key == "karush" && matches!(words, [version] if version.parse::<u32>().is_ok())
+        };
+        let mut comments = comments.skip_while(|(_, key, words)| !is_start(key, words));
+        let (mut extras, mut ends, mut ranges) = (Self::default(), None, Vec::new());
+        match comments.next() {
+            Some((number, _, version)) if version != [VERSION] => {
+                return Err(Error::parse(number, "the model is from a later release of karush"));
+            }
+            Some(_) => {}
+            None => return Ok(extras),
+        }
+        for (number, key, words) in comments {
+            let blame = |cause: String| Error::parse(number, cause);
+            match key {
+                "label" => extras.labels.push(unescaped(&words.concat())),
+                "column" => extras.columns.push(unescaped(&words.concat())),
+                "interval" => ends = Some(interval(&words).map_err(blame)?),
+                "range" => ranges.push(range(&words).map_err(blame)?),
+                "end" => {
+                    let scaling =
+                        ends.map(|(lower, upper)| Scaling::from_ranges(ranges, lower, upper)).transpose();
+                    return Ok(Self {
+                        scaling: scaling.map_err(|error| blame(error.to_string()))?,
+                        ..extras
+                    });
+                }
+                _ => return Err(blame(format!("unknown field {} in a model", quoted(key)))),
+            }
+        }
+        Err(Error::parse(None, "the model ends before `# end`, so it may be truncated"))
+    }
+}
+
+impl fmt::Display for Extras {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.labels.is_empty() && self.columns.is_empty() && self.scaling.is_none() {
+            return Ok(());
+        }
+        writeln!(f, "# karush {VERSION}")?;
+        self.labels.iter().try_for_each(|label| writeln!(f, "# label {}", escaped(label)))?;
+        self.columns.iter().try_for_each(|column| writeln!(f, "# column {}", escaped(column)))?;
+        if let Some(scaling) = &self.scaling {
+            writeln!(f, "# interval {} {}", Exact(scaling.interval().0), Exact(scaling.interval().1))?;
+            scaling.ranges().iter().try_for_each(|&(index, least, most)| {
+                writeln!(f, "# range {index} {} {}", Exact(least), Exact(most))
+            })?;
+        }
+        writeln!(f, "# end")
+    }
+}
+
+/// As in a URL, with `%` and two digits for each byte of a space, a control character or `%` itself.
+fn escaped(text: &str) -> String {
+    let mut word = String::new();
+    for c in text.chars() {
+        match c.is_whitespace() || c.is_control() || c == '%' {
+            true => c.to_string().bytes().for_each(|byte| _ = write!(word, "%{byte:02X}")),
+            false => word.push(c),
+        }
+    }
+    word
+}
+
+fn unescaped(word: &str) -> String {
+    let (mut parts, mut bytes) = (word.split('%'), Vec::new());
+    bytes.extend(parts.next().unwrap_or("").bytes());
+    for part in parts {
+        match part
+            .split_at_checked(2)
+            .and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest)))
+        {
+            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+            None => bytes.extend("%".bytes().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

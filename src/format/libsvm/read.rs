@@ -1,0 +1,202 @@
+//! Models as `svm-train` writes them.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::data::{lines, row};
+use super::extras::Extras;
+use super::{ModelFile, Predictor};
+use crate::error::{Error, Result};
+use crate::format::number::{Exact, Parsed, finite, quoted};
+use crate::kernel::{Polynomial, Rbf, Sigmoid, Standard};
+use crate::linalg::{Sparse, Threads};
+use crate::svm::{Calibration, Classification, MAX_CLASSES, Machine, Model, Novelty, Regression};
+
+/// LIBSVM stops at this field, where it would otherwise predict from points that are not scaled.
+pub(super) const NEEDS_SCALING: &str = "needs_karush_to_scale_its_input";
+
+const KEYS: [&str; 14] = [
+    "svm_type",
+    "kernel_type",
+    "degree",
+    "gamma",
+    "coef0",
+    "nr_class",
+    "total_sv",
+    "rho",
+    "label",
+    "probA",
+    "probB",
+    "prob_density_marks",
+    "nr_sv",
+    NEEDS_SCALING,
+];
+
+impl FromStr for ModelFile {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut lines = lines(text);
+        let header = Header::read(&mut lines)?;
+        let kind = header.field("svm_type", |word| match word {
+            "c_svc" | "nu_svc" | "one_class" | "epsilon_svr" | "nu_svr" => Ok(word),
+            _ => Err(format!("unknown svm_type {}", quoted(word))),
+        })?;
+        let (is_classifier, classes, total) = (
+            kind.ends_with("svc"),
+            header.field("nr_class", whole::<usize>)?,
+            header.field("total_sv", whole::<usize>)?,
+        );
+        if !(if is_classifier { 1..=MAX_CLASSES } else { 2..=2 }).contains(&classes) {
+            return Err(header.blame(
+                "nr_class",
+                format!(
+                    "nr_class is out of range: the limit is {MAX_CLASSES} for a classifier, and others have 2"
+                ),
+            ));
+        }
+        let (functions, sign) = (classes * (classes - 1) / 2, if is_classifier { -1.0 } else { 1.0 });
+        let biases = header.list("rho", functions, finite)?.iter().map(|rho| -sign * rho).collect();
+        let counts: Vec<usize> =
+            if is_classifier { header.list("nr_sv", classes, whole)? } else { Vec::new() };
+        if is_classifier
+            && counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count)) != Some(total)
+        {
+            return Err(header.blame("nr_sv", "the counts do not add up to total_sv"));
+        }
+
+        let mut owners =
+            counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count));
+        let (mut coefficients, mut samples) = (Sparse::zeros(functions, 0), Vec::new());
+        for (number, line) in lines {
+            let (class, mut leading) = (owners.next().unwrap_or(0), Vec::new());
+            samples.push(
+                row(line, "coefficients", classes - 1, &mut leading)
+                    .map_err(|cause| Error::parse(number, cause))?
+                    .0,
+            );
+            let function = |first: usize, second: usize| first * (2 * classes - first - 3) / 2 + second - 1;
+            let entries = leading.iter().enumerate().filter(|entry| *entry.1 != 0.0);
+            coefficients.push_column(entries.map(|(k, beta)| {
+                (if k < class { function(k, class) } else { function(class, k + 1) }, sign * beta)
+            }));
+        }
+        if samples.len() != total {
+            return Err(header
+                .blame("total_sv", format!("expected {total} support vectors, found {}", samples.len())));
+        }
+        let calibration = match kind {
+            _ if !header.0.contains_key("probA") => Calibration::None,
+            _ if is_classifier => {
+                let offsets = header.list("probB", functions, finite)?;
+                Calibration::Curves(
+                    header
+                        .list("probA", functions, finite)?
+                        .into_iter()
+                        .zip(offsets)
+                        .map(|(a, b)| [a, -b])
+                        .collect(),
+                )
+            }
+            "one_class" => Calibration::None,
+            _ => Calibration::Noise(header.field("probA", finite)?),
+        };
+        let (kernel, is_nu) = (Arc::new(header.kernel()?), kind.starts_with("nu"));
+        let machine = Machine {
+            kernel,
+            centres: samples.into(),
+            counts,
+            coefficients,
+            biases,
+            is_nu,
+            calibration,
+            threads: Threads::All,
+        };
+
+        let Extras { mut labels, columns, scaling } = Extras::parse(text)?;
+        if header.0.contains_key(NEEDS_SCALING) != scaling.is_some() || ![0, classes].contains(&labels.len())
+        {
+            return Err(Error::parse(
+                None,
+                "the lines after the support vectors disagree with the header, so the model may be truncated",
+            ));
+        }
+        let predictor = match kind {
+            _ if is_classifier => {
+                let numbers = header.list("label", classes, finite)?;
+                labels.extend(numbers.into_iter().skip(labels.len()).map(|label| Exact(label).to_string()));
+                Predictor::Classifier(Model { machine, task: Classification { labels, weights: Vec::new() } })
+            }
+            "one_class" => Predictor::OneClass(Model { machine, task: Novelty }),
+            _ => Predictor::Regressor(Model { machine, task: Regression }),
+        };
+        Ok(Self { predictor, scaling, columns: Some(columns).filter(|columns| !columns.is_empty()) })
+    }
+}
+
+fn whole<T: FromStr>(word: &str) -> Parsed<T> {
+    word.parse().map_err(|_| format!("expected a whole number in range, found {}", quoted(word)))
+}
+
+/// Each field's line and text.
+#[derive(Default)]
+struct Header<'a>(HashMap<&'a str, (usize, &'a str)>);
+
+impl<'a> Header<'a> {
+    fn blame(&self, key: &str, cause: impl Into<String>) -> Error {
+        Error::parse(self.0.get(key).map(|field| field.0), cause)
+    }
+
+    /// Takes the lines up to `SV`.
+    fn read(lines: &mut impl Iterator<Item = (usize, &'a str)>) -> Result<Self> {
+        let mut header = Self::default();
+        for (number, line) in lines {
+            let (key, values) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            match key {
+                "SV" => return Ok(header),
+                _ if !KEYS.contains(&key) => {
+                    return Err(Error::parse(number, format!("unknown field {} in a model", quoted(key))));
+                }
+                _ if header.0.insert(key, (number, values)).is_some() => {
+                    return Err(Error::parse(number, format!("`{key}` is repeated")));
+                }
+                _ => {}
+            }
+        }
+        Err(Error::parse(None, "the model ends before `SV`, so it may be truncated"))
+    }
+
+    fn list<T>(&self, key: &str, count: usize, parse: impl Fn(&'a str) -> Parsed<T>) -> Result<Vec<T>> {
+        let (_, text) =
+            self.0.get(key).ok_or_else(|| Error::parse(None, format!("the model's `{key}` is missing")))?;
+        let values: Vec<T> = text
+            .split_whitespace()
+            .map(parse)
+            .collect::<Parsed<_>>()
+            .map_err(|cause| self.blame(key, cause))?;
+        if values.len() == count {
+            Ok(values)
+        } else {
+            Err(self.blame(key, format!("expected {count} value(s) after `{key}`")))
+        }
+    }
+
+    fn field<T>(&self, key: &str, parse: impl Fn(&'a str) -> Parsed<T>) -> Result<T> {
+        Ok(self.list(key, 1, parse)?.swap_remove(0))
+    }
+
+    fn kernel(&self) -> Result<Standard> {
+        let number = |key: &str| self.field(key, finite);
+        let kernel = match self.field("kernel_type", Ok)? {
+            "linear" => Ok(Standard::Linear),
+            "polynomial" => Polynomial::new(self.field("degree", whole)?, number("gamma")?, number("coef0")?)
+                .map(Standard::from),
+            "rbf" => Rbf::with_gamma(number("gamma")?).map(Standard::from),
+            "sigmoid" => Sigmoid::new(number("gamma")?, number("coef0")?).map(Standard::from),
+            "precomputed" => Ok(Standard::Precomputed),
+            other => return Err(self.blame("kernel_type", format!("unknown kernel {}", quoted(other)))),
+        };
+        kernel.map_err(|error| self.blame("gamma", error.to_string()))
+    }
+}

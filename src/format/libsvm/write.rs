@@ -1,0 +1,99 @@
+//! Models as `svm-predict` reads them. There a positive value favours the first of two classes, so signs are turned.
+
+use std::fmt;
+
+use super::data::put_row;
+use super::extras::Extras;
+use super::read::NEEDS_SCALING;
+use super::{ModelFile, Predictor};
+use crate::format::number::Exact;
+use crate::kernel::Standard;
+use crate::svm::{Calibration, Machine, pairs};
+
+impl fmt::Display for ModelFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Machine { kernel, centres, counts, coefficients, biases, is_nu, calibration, .. } =
+            self.predictor.machine();
+        let (kinds, labels, sign) = match &self.predictor {
+            Predictor::Classifier(model) => (["c_svc", "nu_svc"], model.classes(), -1.0),
+            Predictor::Regressor(_) => (["epsilon_svr", "nu_svr"], &[][..], 1.0),
+            Predictor::OneClass(_) => (["one_class"; 2], &[][..], 1.0),
+        };
+        writeln!(f, "svm_type {}", kinds[usize::from(*is_nu)])?;
+        match **kernel {
+            Standard::Linear => writeln!(f, "kernel_type linear"),
+            Standard::Polynomial(k) => writeln!(
+                f,
+                "kernel_type polynomial\ndegree {}\ngamma {}\ncoef0 {}",
+                k.degree(),
+                Exact(k.gamma()),
+                Exact(k.offset())
+            ),
+            Standard::Rbf(k) => writeln!(f, "kernel_type rbf\ngamma {}", Exact(k.gamma())),
+            Standard::Sigmoid(k) => {
+                writeln!(f, "kernel_type sigmoid\ngamma {}\ncoef0 {}", Exact(k.gamma()), Exact(k.offset()))
+            }
+            Standard::Precomputed => writeln!(f, "kernel_type precomputed"),
+        }?;
+        let classes = if labels.is_empty() { 2 } else { labels.len() };
+        writeln!(f, "nr_class {classes}\ntotal_sv {}", centres.len())?;
+        list(f, "rho", biases.iter().map(|bias| Exact(-sign * bias)))?;
+        let are_whole =
+            labels.iter().all(|label| label.parse::<i32>().is_ok_and(|number| number.to_string() == *label));
+        if !labels.is_empty() {
+            list(
+                f,
+                "label",
+                (1..)
+                    .zip(labels)
+                    .map(|(number, label)| if are_whole { label.clone() } else { format!("{number}") }),
+            )?;
+        }
+        match calibration {
+            Calibration::None => {}
+            Calibration::Noise(scale) => list(f, "probA", [Exact(*scale)])?,
+            Calibration::Curves(curves) => {
+                list(f, "probA", curves.iter().map(|curve| Exact(curve[0])))?;
+                list(f, "probB", curves.iter().map(|curve| Exact(-curve[1])))?;
+            }
+        }
+        if !labels.is_empty() {
+            list(f, "nr_sv", counts)?;
+        }
+        if self.scaling.is_some() {
+            writeln!(f, "{NEEDS_SCALING}")?;
+        }
+        writeln!(f, "SV")?;
+
+        let (contests, mut row) = (Vec::from_iter(pairs(classes)), String::new());
+        let owners = counts
+            .iter()
+            .enumerate()
+            .flat_map(|(class, &count)| std::iter::repeat_n(class, count))
+            .chain(std::iter::repeat(0));
+        for ((number, centre), class) in centres.iter().enumerate().zip(owners) {
+            // One for each other class.
+            let mut leading = vec![0.0; classes - 1];
+            for (function, beta) in coefficients.column(number) {
+                let (first, second) = contests[function];
+                leading[if class == first { second - 1 } else { first }] = sign * beta;
+            }
+            row.clear();
+            put_row(
+                &mut row,
+                &leading,
+                centre.entries().filter(|entry| **kernel != Standard::Precomputed || entry.0 == 0),
+            );
+            f.write_str(&row)?;
+        }
+        let labels = if are_whole { Vec::new() } else { labels.to_vec() };
+        Extras { labels, columns: self.columns.clone().unwrap_or_default(), scaling: self.scaling.clone() }
+            .fmt(f)
+    }
+}
+
+fn list(f: &mut fmt::Formatter<'_>, key: &str, values: impl IntoIterator<Item: fmt::Display>) -> fmt::Result {
+    f.write_str(key)?;
+    values.into_iter().try_for_each(|value| write!(f, " {value}"))?;
+    writeln!(f)
+}

@@ -1,0 +1,218 @@
+//! `Kβ`, kept up to date as `β` changes, without all of `K`.
+//!
+//! A method can only ask for changes, so whatever its faults, the values are those of the coefficients. That is why the
+//! checker may take them from here.
+
+use super::source::{Block, Source};
+use super::sums::LOADING;
+use super::{Gram, Standard};
+use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::linalg::lanes::Real;
+use crate::linalg::vector::{all_finite, dot, norm_inf, vectorised};
+
+/// Points at which single precision is compared with double,
+const AUDITED: usize = 32;
+/// and how many times their largest error the others are assumed to have.
+const AUDIT_MARGIN: f64 = 4.0;
+
+/// Points that a thread takes at a time.
+const JOB: usize = 1024;
+
+/// The share of the largest coefficient by which adding up their changes may have rounded them.
+const DRIFT: f64 = 64.0 * f64::EPSILON;
+
+pub(crate) struct RunningProduct<'a, T> {
+    gram: &'a Gram,
+    source: Source<'a>,
+    block: Block<T>,
+    threads: Threads,
+    coefficients: Vec<f64>,
+    values: Vec<f64>,
+    /// The points whose values are up to date.
+    watched: Vec<usize>,
+    /// The others, each lot with the coefficients that its values belong to.
+    lagging: Vec<(Vec<usize>, Vec<f64>)>,
+    /// For a linear kernel, `w` itself.
+    weights: Option<Vec<f64>>,
+}
+
+impl<'a, T: Real> RunningProduct<'a, T> {
+    /// At `β = 0`; `None` if `T` is single precision, and does not suit the kernel or the points.
+    pub(crate) fn new(gram: &'a Gram, threads: Threads) -> Option<Self> {
+        let (source, order) = (Source::new::<T>(gram), gram.order());
+        let linear = source.fast.as_ref().filter(|(recipe, _)| recipe.kernel == Standard::Linear);
+        let weights = linear.map(|(recipe, _)| vec![0.0; recipe.numbering.count]);
+        (source.fast.is_some() || !T::IS_SINGLE).then(|| Self {
+            gram,
+            source,
+            block: Block::new(order),
+            threads,
+            coefficients: vec![0.0; order],
+            values: vec![0.0; order],
+            watched: (0..order).collect(),
+            lagging: Vec::new(),
+            weights,
+        })
+    }
+
+    /// Only those of the watched points are current.
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Of one kernel value, in multiplications.
+    pub(crate) fn cost(&self) -> f64 {
+        self.source.cost()
+    }
+
+    /// Whether changes cost the same however many there are.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    pub(crate) fn block(&self) -> &Block<T> {
+        &self.block
+    }
+
+    /// Makes these points the block's columns. Their number must be a multiple of the most lanes.
+    pub(crate) fn focus(&mut self, points: Vec<usize>) {
+        self.block.focus(&self.source, points);
+    }
+
+    /// Gives the block the row of one of its points.
+    #[inline]
+    pub(crate) fn fetch(&mut self, point: usize) -> Result<()> {
+        self.block.fetch(&self.source, point)
+    }
+
+    /// Adds to the coefficients of distinct points.
+    pub(crate) fn add(&mut self, changes: &[(usize, f64)]) -> Result<()> {
+        changes.iter().for_each(|&(point, change)| self.coefficients[point] += change);
+        if let (Some(weights), Some((recipe, samples))) = (&mut self.weights, &self.source.fast) {
+            for &(point, change) in changes {
+                recipe.numbering.each(samples[point], |feature, x| weights[feature] += change * x);
+            }
+        }
+        let watched = std::mem::take(&mut self.watched);
+        let outcome =
+            if self.add_from_block(changes, &watched) { Ok(()) } else { self.update(changes, &watched) };
+        self.watched = watched;
+        outcome
+    }
+
+    /// Uses the block's rows, if it has them all on all these points.
+    fn add_from_block(&mut self, changes: &[(usize, f64)], points: &[usize]) -> bool {
+        let columns = &self.block.columns;
+        if self.weights.is_some()
+            || columns.len() < points.len()
+            || changes.iter().any(|change| self.block.row(change.0).is_none())
+        {
+            return false;
+        }
+        let mut lanes = vec![None; self.values.len()];
+        columns.iter().enumerate().for_each(|(lane, &point)| lanes[point] = Some(lane));
+        let Some(lanes) = points.iter().map(|&point| lanes[point]).collect::<Option<Vec<usize>>>() else {
+            return false;
+        };
+        let mut sums = vec![0.0; columns.len()];
+        for (row, change) in
+            changes.iter().filter_map(|&(point, change)| Some((self.block.row(point)?, change)))
+        {
+            vectorised(
+                #[inline(always)]
+                || sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += change * value.as_()),
+            );
+        }
+        points.iter().zip(lanes).for_each(|(&point, lane)| self.values[point] += sums[lane]);
+        true
+    }
+
+    fn update(&mut self, changes: &[(usize, f64)], points: &[usize]) -> Result<()> {
+        if let (Some(weights), Some((recipe, samples))) = (&self.weights, &self.source.fast) {
+            let mut values = vec![0.0; points.len()];
+            self.threads.share_out(
+                LOADING * recipe.cost * points.len() as f64,
+                points.chunks(JOB).zip(values.chunks_mut(JOB)),
+                |jobs| {
+                    for (&point, value) in jobs.flat_map(|(points, values)| points.iter().zip(values)) {
+                        let mut sum = 0.0;
+                        recipe.numbering.each(samples[point], |feature, x| sum += x * weights[feature]);
+                        *value = sum;
+                    }
+                },
+            );
+            points.iter().zip(values).for_each(|(&point, value)| self.values[point] = value);
+            return Ok(());
+        }
+        let sums = self.source.sums::<T>(changes, points, self.threads)?;
+        points.iter().zip(sums).for_each(|(&point, sum)| self.values[point] += sum);
+        Ok(())
+    }
+
+    /// Lets the values of the points that are not wanted fall behind.
+    pub(crate) fn watch_only(&mut self, is_wanted: impl Fn(usize) -> bool) {
+        let (wanted, dropped) = self.watched.iter().partition(|&&point| is_wanted(point));
+        let coefficients = if self.is_linear() { Vec::new() } else { self.coefficients.clone() };
+        self.watched = wanted;
+        self.lagging.push((dropped, coefficients));
+    }
+
+    /// Brings all the values up to date.
+    pub(crate) fn watch_all(&mut self) -> Result<()> {
+        for (points, then) in std::mem::take(&mut self.lagging) {
+            let changes = then.iter().zip(&self.coefficients).map(|(then, now)| now - then).enumerate();
+            self.update(&changes.filter(|change| change.1 != 0.0).collect::<Vec<_>>(), &points)?;
+        }
+        self.watched = (0..self.values.len()).collect();
+        if all_finite(&self.values) { Ok(()) } else { Err(Error::Overflow { what: "the kernel".into() }) }
+    }
+
+    /// The Gram matrix, knowing its product by the coefficients.
+    pub(crate) fn settled(&mut self) -> Result<Gram> {
+        self.watch_all()?;
+        let diagonal = self.gram.diagonal()?;
+        let squares: f64 =
+            self.coefficients.iter().zip(diagonal).map(|(beta, own)| beta * beta * own.abs()).sum();
+        let mut doubt = f64::EPSILON * (squares * norm_inf(diagonal)).sqrt();
+        if T::IS_SINGLE && !self.is_linear() {
+            let terms =
+                Vec::from_iter(self.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));
+            let spread = |count: usize| (0..count).step_by(count.div_ceil(AUDITED / 2).max(1));
+            let points =
+                Vec::from_iter(spread(terms.len()).map(|k| terms[k].0).chain(spread(self.values.len())));
+            let exact = Source::new::<f64>(self.gram).sums::<f64>(&terms, &points, Threads::AtMost(1))?;
+            let errors = points.iter().zip(exact).map(|(&point, exact)| (self.values[point] - exact).abs());
+            doubt += AUDIT_MARGIN * errors.fold(0.0, f64::max);
+        }
+        Ok(self.gram.knowing(Product {
+            coefficients: self.coefficients.clone(),
+            values: self.values.clone(),
+            doubt,
+        }))
+    }
+}
+
+/// `values = K·coefficients`, each to within about `doubt`.
+pub(super) struct Product {
+    pub(super) coefficients: Vec<f64>,
+    pub(super) values: Vec<f64>,
+    pub(super) doubt: f64,
+}
+
+impl Product {
+    pub(super) fn aligned_with(&self, coefficients: &[f64]) -> Option<Self> {
+        let size = dot(&self.coefficients, &self.coefficients);
+        let factor = if size > 0.0 { dot(coefficients, &self.coefficients) / size } else { 1.0 };
+        let allowed = DRIFT * norm_inf(coefficients);
+        coefficients
+            .iter()
+            .zip(&self.coefficients)
+            .all(|(given, own)| (given - factor * own).abs() <= allowed)
+            .then(|| Self {
+                coefficients: coefficients.to_vec(),
+                values: self.values.iter().map(|value| factor * value).collect(),
+                doubt: factor.abs() * self.doubt,
+            })
+    }
+}

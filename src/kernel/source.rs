@@ -1,0 +1,165 @@
+//! The values of a Gram matrix on demand, by the fastest way that its kernel allows.
+
+use pulp::Arch;
+
+use super::recipe::Recipe;
+use super::sums::{Functions, add_values};
+use super::tile::{Queries, Rows, Tile};
+use super::{Gram, Kernel, Sample, Standard};
+use crate::error::Result;
+use crate::linalg::aligned::Aligned;
+use crate::linalg::lanes::{MOST_LANES, Real};
+use crate::linalg::vector::dot;
+use crate::linalg::{Sparse, Threads};
+
+/// The most rows and columns that any other kernel is asked for at once.
+const BATCH: usize = 512;
+
+/// A rough cost of any other kernel's value, in vectorised multiplications.
+const OTHER_COST: f64 = 500.0;
+
+/// Rows that are given memory together.
+const PAGE: usize = 32;
+
+pub(super) struct Source<'a> {
+    gram: &'a Gram,
+    /// For a standard kernel.
+    pub(super) fast: Option<(Recipe, Vec<&'a Sample>)>,
+    /// For one that vector instructions do not suit.
+    plain: Option<(Standard, Vec<&'a Sample>)>,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new<T: Real>(gram: &'a Gram) -> Self {
+        let plain = gram.as_standard();
+        match plain
+            .as_ref()
+            .and_then(|(kernel, samples)| Recipe::new::<T>(*kernel, samples.iter().copied(), Arch::new()))
+        {
+            Some(recipe) => Self { gram, fast: plain.map(|(_, samples)| (recipe, samples)), plain: None },
+            None => Self { gram, fast: None, plain },
+        }
+    }
+
+    /// Of one value, in multiplications.
+    pub(super) fn cost(&self) -> f64 {
+        self.fast.as_ref().map_or(OTHER_COST, |(recipe, _)| recipe.cost)
+    }
+
+    /// `Σ βᵢk(xᵢ, x)` at each of the `points`, over the `(i, βᵢ)` in `terms`. `T` must be the one it was made for.
+    pub(super) fn sums<T: Real>(
+        &self,
+        terms: &[(usize, f64)],
+        points: &[usize],
+        threads: Threads,
+    ) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; points.len()];
+        if let Some((recipe, samples)) = &self.fast {
+            let coefficients = Sparse::row(terms.iter().map(|term| term.1));
+            let centres = &Vec::from_iter(terms.iter().map(|term| samples[term.0]));
+            let points = Vec::from_iter(points.iter().map(|&point| samples[point]));
+            add_values::<T>(
+                recipe,
+                Functions { centres, coefficients: &coefficients },
+                &points,
+                &mut values,
+                threads,
+            );
+            return Ok(values);
+        }
+        for terms in terms.chunks(BATCH) {
+            let (centres, betas): (Vec<usize>, Vec<f64>) = terms.iter().copied().unzip();
+            for (points, values) in points.chunks(BATCH).zip(values.chunks_mut(BATCH)) {
+                let block = self.gram.block(&centres, points)?;
+                values
+                    .iter_mut()
+                    .zip(block.as_slice().chunks(centres.len()))
+                    .for_each(|(value, column)| *value += dot(column, &betas));
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// Rows of a Gram matrix on some of its columns, each computed when it is first needed.
+pub(crate) struct Block<T> {
+    /// The points that the columns stand for. They may repeat.
+    pub(super) columns: Vec<usize>,
+    tile: Option<Tile<T>>,
+    stride: usize,
+    pages: Vec<Aligned<T>>,
+    /// For each point, the number of its row, if it has one.
+    slots: Vec<Option<u32>>,
+    rows: usize,
+}
+
+impl<T: Real> Block<T> {
+    pub(super) fn new(order: usize) -> Self {
+        Self {
+            columns: Vec::new(),
+            tile: None,
+            stride: 0,
+            pages: Vec::new(),
+            slots: vec![None; order],
+            rows: 0,
+        }
+    }
+
+    /// Starts again on other columns, unless they are the same.
+    pub(super) fn focus(&mut self, source: &Source<'_>, columns: Vec<usize>) {
+        if columns == self.columns {
+            return;
+        }
+        self.columns.iter().for_each(|&point| self.slots[point] = None);
+        self.stride = columns.len().next_multiple_of(MOST_LANES);
+        if let Some((recipe, samples)) = &source.fast {
+            let tile = self.tile.get_or_insert_with(Tile::new);
+            tile.load(recipe, &Vec::from_iter(columns.iter().map(|&point| samples[point])));
+            self.stride = tile.padded();
+        }
+        self.pages.retain(|page| page.len() >= PAGE * self.stride);
+        (self.columns, self.rows) = (columns, 0);
+    }
+
+    /// Makes sure of the row of one of the columns' points.
+    #[inline]
+    pub(super) fn fetch(&mut self, source: &Source<'_>, point: usize) -> Result<()> {
+        if self.slots[point].is_some() { Ok(()) } else { self.compute(source, point) }
+    }
+
+    fn compute(&mut self, source: &Source<'_>, point: usize) -> Result<()> {
+        let (slot, stride) = (self.rows, self.stride);
+        if slot / PAGE == self.pages.len() {
+            self.pages.push(Aligned::zeros(PAGE * stride));
+        }
+        let row = &mut self.pages[slot / PAGE][slot % PAGE * stride..][..stride];
+        match (&mut self.tile, &source.fast) {
+            (Some(tile), Some((recipe, samples))) => {
+                tile.sweep(recipe, &Queries::new(recipe, [samples[point]]), 0..1, Rows(row, stride))
+            }
+            _ if let Some((kernel, samples)) = &source.plain => {
+                row.iter_mut().zip(&self.columns).for_each(|(slot, &other)| {
+                    *slot = T::of(kernel.evaluate(samples[other], samples[point]))
+                });
+            }
+            _ => row
+                .iter_mut()
+                .zip(&source.gram.block(&self.columns, &[point])?)
+                .for_each(|(slot, value)| *slot = T::of(*value)),
+        }
+        (self.slots[point], self.rows) = (Some(slot as u32), slot + 1);
+        Ok(())
+    }
+
+    /// A row that has been fetched.
+    #[inline]
+    pub(crate) fn row(&self, point: usize) -> Option<&[T]> {
+        let slot = self.slots[point]? as usize;
+        Some(&self.pages[slot / PAGE][slot % PAGE * self.stride..][..self.columns.len()])
+    }
+
+    /// How many values it has computed on these columns.
+    pub(crate) fn filled(&self) -> usize {
+        self.rows * self.columns.len()
+    }
+}

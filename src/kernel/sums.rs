@@ -1,0 +1,199 @@
+//! Weighted sums of a standard kernel's values, which are never stored.
+
+use nalgebra::DMatrix;
+use pulp::{Arch, Simd};
+
+use super::recipe::{Layout, REGISTERS, Recipe};
+use super::tile::{Queries, Rows, Sink, Tile};
+use super::{Kernel, Sample, Standard};
+use crate::linalg::aligned::Aligned;
+use crate::linalg::lanes::{Lanes, Real};
+use crate::linalg::vector::vectorised;
+use crate::linalg::{Sparse, Threads};
+
+/// Terms that are added up in single precision before their sum joins one in double.
+const RUN: usize = 32;
+
+/// Samples in a tile of postings, whose every query pays for a look at each of its features.
+const POSTINGS: usize = 2048;
+
+/// Laying a sample out costs as much as this many of its kernel values.
+pub(super) const LOADING: f64 = 50.0;
+
+/// The most numbers in a linear kernel's weight vectors.
+const MAX_WEIGHTS: usize = 20_000_000;
+
+/// Functions `Σ βᵢk(xᵢ, ·)` on the same centres.
+#[derive(Clone, Copy)]
+pub(super) struct Functions<'a> {
+    pub(super) centres: &'a [&'a Sample],
+    /// A row for each function, and a column for each centre.
+    pub(super) coefficients: &'a Sparse,
+}
+
+/// Adds each function's value at each point to `values`, which lists them point by point.
+pub(super) fn add_values<T: Real>(
+    recipe: &Recipe,
+    functions: Functions<'_>,
+    points: &[&Sample],
+    values: &mut [f64],
+    threads: Threads,
+) {
+    let Functions { centres, coefficients } = functions;
+    if centres.is_empty() || values.is_empty() {
+        return;
+    }
+    let (queries, outputs) = (Queries::<T>::new(recipe, centres.iter().copied()), coefficients.rows());
+    let tile_size = if recipe.layout == Layout::Postings { POSTINGS } else { recipe.width };
+    let run = if T::IS_SINGLE { RUN.max(4 * outputs) } else { centres.len() };
+    let flops = points.len() as f64 * (centres.len() as f64 + LOADING) * recipe.cost;
+    threads.share_out(flops, points.chunks(tile_size).zip(values.chunks_mut(tile_size * outputs)), |tiles| {
+        let (mut tile, mut sums) = (Tile::new(), Aligned::<T>::zeros(outputs * tile_size));
+        let mut totals = vec![0.0; sums.len()];
+        for (points, values) in tiles {
+            tile.load(recipe, points);
+            totals.fill(0.0);
+            for first in (0..queries.len()).step_by(run) {
+                let sink = Weighing { coefficients, sums: &mut sums, stride: tile_size };
+                tile.sweep(recipe, &queries, first..queries.len().min(first + run), sink);
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (total, sum) in totals.iter_mut().zip(sums.iter_mut()) {
+                            *total += std::mem::replace(sum, T::zero()).as_();
+                        }
+                    },
+                );
+            }
+            for (lane, values) in values.chunks_mut(outputs).enumerate() {
+                values
+                    .iter_mut()
+                    .zip(totals[lane..].iter().step_by(tile_size))
+                    .for_each(|(value, total)| *value += total);
+            }
+        }
+    });
+}
+
+struct Weighing<'a, T> {
+    coefficients: &'a Sparse,
+    sums: &'a mut [T],
+    stride: usize,
+}
+
+impl<T: Real> Sink<T> for Weighing<'_, T> {
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, query: usize, first: usize, values: &[Lanes<S, T>; REGISTERS]) {
+        for (function, coefficient) in self.coefficients.column(query) {
+            let sums = &mut self.sums[function * self.stride + first..][..REGISTERS * Lanes::<S, T>::COUNT];
+            for (sum, value) in Lanes::<S, T>::registers_mut(sums).iter_mut().zip(values) {
+                *sum = value.mul_add(value.constant(coefficient), Lanes::load(simd, *sum)).register();
+            }
+        }
+    }
+}
+
+impl Standard {
+    /// Each function's value at each point, point by point; `None` if `T` or vector instructions do not suit the samples.
+    pub(super) fn values<T: Real>(
+        self,
+        functions: Functions<'_>,
+        points: &[&Sample],
+        threads: Threads,
+    ) -> Option<Vec<f64>> {
+        let recipe = Recipe::new::<T>(self, functions.centres.iter().chain(points).copied(), Arch::new())?;
+        let outputs = functions.coefficients.rows();
+        let mut values = vec![0.0; points.len() * outputs];
+        if self != Self::Linear || recipe.numbering.count.saturating_mul(outputs) > MAX_WEIGHTS {
+            add_values::<T>(&recipe, functions, points, &mut values, threads);
+            return Some(values);
+        }
+        let mut weights = vec![0.0; recipe.numbering.count * outputs];
+        for (function, centre, beta) in functions.coefficients.entries() {
+            recipe.numbering.each(functions.centres[centre], |feature, x| {
+                weights[feature * outputs + function] += beta * x
+            });
+        }
+        for (point, values) in points.iter().zip(values.chunks_mut(outputs.max(1))) {
+            recipe.numbering.each(point, |feature, x| {
+                values
+                    .iter_mut()
+                    .zip(&weights[feature * outputs..])
+                    .for_each(|(value, weight)| *value += x * weight);
+            });
+        }
+        Some(values)
+    }
+
+    /// The matrix of `k(rows[i], columns[j])`.
+    pub(super) fn matrix(self, rows: &[&Sample], columns: &[&Sample], arch: Arch) -> DMatrix<f64> {
+        let Some(recipe) = Recipe::new::<f64>(self, rows.iter().chain(columns).copied(), arch) else {
+            return DMatrix::from_fn(rows.len(), columns.len(), |i, j| self.evaluate(rows[i], columns[j]));
+        };
+        let (queries, mut tile) = (Queries::<f64>::new(&recipe, columns.iter().copied()), Tile::new());
+        let size = if recipe.layout == Layout::Postings { POSTINGS } else { recipe.width };
+        let (mut matrix, mut values) = (DMatrix::zeros(rows.len(), columns.len()), Vec::new());
+        for (number, rows) in rows.chunks(size).enumerate() {
+            tile.load(&recipe, rows);
+            let stride = tile.padded();
+            values.resize(stride * columns.len(), 0.0);
+            tile.sweep(&recipe, &queries, 0..columns.len(), Rows(&mut values, stride));
+            for (mut column, values) in matrix.column_iter_mut().zip(values.chunks(stride)) {
+                column.rows_mut(number * size, rows.len()).copy_from_slice(&values[..rows.len()]);
+            }
+        }
+        matrix
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Polynomial, Rbf, Sigmoid};
+    use crate::linalg::lanes::instruction_sets;
+
+    #[test]
+    fn every_instruction_set_layout_and_precision_agrees_with_single_values() -> crate::Result<()> {
+        let mut layouts = Vec::new();
+        for (spread, size) in [(1, 0.3), (1, 3.0), (997, 0.3)] {
+            let sample = |i: u32| {
+                Sample::sparse((0..6).map(|j| (j + 6 * (i % spread), size * f64::from(i * j + j).sin())))
+            };
+            let samples: Vec<Sample> = (0..150).map(sample).collect::<crate::Result<_>>()?;
+            let (points, betas) =
+                (Vec::from_iter(&samples), Vec::from_iter((0..70).map(|k| (0, k, f64::from(k).cos()))));
+            let functions =
+                Functions { centres: &points[..70], coefficients: &Sparse::from_triplets(1, 70, &betas) };
+            let kernels = [
+                Standard::Linear,
+                Polynomial::new(5, 0.03, 0.5)?.into(),
+                Rbf::with_gamma(0.4)?.into(),
+                Sigmoid::new(2.0, -0.3)?.into(),
+            ];
+            for (kernel, arch) in kernels
+                .into_iter()
+                .flat_map(|kernel| instruction_sets().into_iter().map(move |arch| (kernel, arch)))
+            {
+                let exact = DMatrix::from_fn(150, 70, |i, j| kernel.evaluate(points[i], points[j]));
+                assert!(
+                    (kernel.matrix(&points, functions.centres, arch) - &exact).amax() < 2e-14 * exact.amax()
+                );
+                let (recipe, mut values) =
+                    (Recipe::new::<f32>(kernel, points.iter().copied(), arch).unwrap(), vec![0.0; 150]);
+                add_values::<f32>(&recipe, functions, &points, &mut values, Threads::All);
+                let expected = &exact * nalgebra::DVector::from_iterator(70, betas.iter().map(|beta| beta.2));
+                assert!(
+                    (expected - nalgebra::DVector::from(values)).amax() < 1e-5 * exact.amax(),
+                    "{kernel:?} {arch:?}"
+                );
+                layouts.push(recipe.layout);
+            }
+        }
+        assert!(
+            [Layout::Products, Layout::Differences, Layout::Postings]
+                .iter()
+                .all(|layout| layouts.contains(layout))
+        );
+        Ok(())
+    }
+}

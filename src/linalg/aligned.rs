@@ -1,0 +1,53 @@
+//! Numbers that start on a cache line, so that no register straddles two.
+
+use std::ops::{Deref, DerefMut};
+
+use super::lanes::Real;
+
+/// In bytes.
+pub(crate) const CACHE_LINE: usize = 64;
+
+pub(crate) struct Aligned<T> {
+    room: Vec<T>,
+    start: usize,
+    len: usize,
+}
+
+impl<T: Real> Aligned<T> {
+    pub(crate) fn zeros(len: usize) -> Self {
+        let room = vec![T::zero(); len + CACHE_LINE];
+        Self { start: room.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE), room, len }
+    }
+
+    pub(crate) fn of(values: impl ExactSizeIterator<Item = f64>) -> Self {
+        let mut aligned = Self::zeros(values.len());
+        aligned.iter_mut().zip(values).for_each(|(slot, value)| *slot = T::of(value));
+        aligned
+    }
+
+    /// Makes it so many zeros.
+    pub(crate) fn clear(&mut self, len: usize) {
+        if self.start + len > self.room.len() {
+            *self = Self::zeros(len);
+        } else {
+            self.len = len;
+            self.fill(T::zero());
+        }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.room[self.start..][..self.len]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.room[self.start..][..self.len]
+    }
+}

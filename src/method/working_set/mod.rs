@@ -1,0 +1,315 @@
+//! A working-set method for kernel duals, which never holds the whole Gram matrix.
+//!
+//! Each round picks the variables that most break the optimality conditions, takes small steps among them on their own
+//! block of the matrix, and then updates every other slope for the variables that ended up changed. Variables that are far
+//! from wanting to move are set aside until the rest have converged. It steps, and never decides a status.
+
+mod choice;
+mod pairs;
+mod rows;
+mod scan;
+mod start;
+
+use std::ops::Range;
+
+use pairs::{Member, Pairs, STEP_COST, STEP_OVERHEAD};
+use rows::Rows;
+
+use crate::error::Result;
+use crate::kernel::{Gram, RunningProduct};
+use crate::linalg::Threads;
+use crate::linalg::lanes::{MOST_LANES, Real};
+use crate::program::{Candidate, GROUPS, KernelQp, OwnCost};
+
+/// A round that leaves some variables out ends at this share of the violation that it began with,
+const REDUCTION: f64 = 0.1;
+/// and any round once its steps have cost this many times the rest of it,
+const PATIENCE: f64 = 2.0;
+/// provided that it has taken this many for each member.
+const LEAST_STEPS: usize = 2;
+
+/// With a linear kernel, updating one slope costs about as much as this many kernel values.
+const LINEAR_UPDATE: f64 = 30.0;
+
+/// Variables that a thread surveys at a time, and the multiplications that each is worth.
+const SURVEY_JOB: usize = 2048;
+const SURVEY_COST: f64 = 400.0;
+
+/// How far a group is from its optimum, given its least slope upwards and its greatest downwards.
+fn violation(group: usize, rising: f64, falling: f64) -> f64 {
+    if group == GROUPS { (-rising).max(falling) } else { falling - rising }
+}
+
+/// What a round did.
+pub(crate) struct Round {
+    pub(crate) steps: usize,
+    /// In multiplications, roughly.
+    pub(crate) work: f64,
+}
+
+/// The members of a round, group by group, each group padded to whole vectors.
+struct Roster {
+    variables: Vec<usize>,
+    members: Vec<Member>,
+    spans: [Range<usize>; GROUPS + 1],
+}
+
+pub(crate) struct WorkingSet<'a, T> {
+    qp: &'a KernelQp,
+    is_plain: bool,
+    product: RunningProduct<'a, T>,
+    diagonal: &'a [f64],
+    /// The most members, which memory allows.
+    capacity: usize,
+    /// How many the next round is to have.
+    size: usize,
+    threads: Threads,
+    u: Vec<f64>,
+    /// The variables that are not set aside, each with its slopes upwards and downwards.
+    active: Vec<(usize, f64, f64)>,
+    /// For each group, the least of the first and the greatest of the second.
+    extremes: [(f64, f64); GROUPS + 1],
+    /// The largest of the terms that slopes are made of.
+    scale: f64,
+    /// The members that the last round moved and left free.
+    kept: Vec<usize>,
+    /// Whether that round had every active variable and reached its tolerance, so that its block is worth keeping.
+    is_block_useful: bool,
+    rounds: u32,
+}
+
+impl<'a, T: Real> WorkingSet<'a, T> {
+    /// The variables at which to start, near some coefficients if those can guide it; `None` if the sums cannot be met.
+    pub(crate) fn start(qp: &KernelQp, coefficients: Option<&[f64]>) -> Option<Vec<f64>> {
+        start::feasible_point(qp, coefficients.filter(|_| qp.is_plain()))
+    }
+
+    /// `None` if `T` does not suit the kernel. Blocks get `memory` bytes.
+    pub(crate) fn new(qp: &'a KernelQp, u: &[f64], memory: usize, threads: Threads) -> Result<Option<Self>> {
+        let Some(mut product) = RunningProduct::new(&qp.gram, threads) else { return Ok(None) };
+        let mut coefficients = qp.offsets.clone();
+        qp.map.add_product(&mut coefficients, u);
+        product.add(&Vec::from_iter(coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0)))?;
+        let mut method = Self {
+            qp,
+            is_plain: qp.is_plain(),
+            product,
+            diagonal: qp.gram.diagonal()?,
+            capacity: (memory / size_of::<T>()).isqrt().max(4 * MOST_LANES),
+            size: choice::FIRST_SIZE,
+            threads,
+            u: u.to_vec(),
+            active: Vec::new(),
+            extremes: Default::default(),
+            scale: 0.0,
+            kept: Vec::new(),
+            is_block_useful: false,
+            rounds: 0,
+        };
+        method.wake()?;
+        Ok(Some(method))
+    }
+
+    pub(crate) fn variables(&self) -> &[f64] {
+        &self.u
+    }
+
+    /// The most by which two slopes of a group, or one of no group, call for a step, among the active variables.
+    pub(crate) fn violation(&self) -> f64 {
+        self.extremes
+            .iter()
+            .enumerate()
+            .map(|(group, &(rising, falling))| violation(group, rising, falling))
+            .fold(0.0, f64::max)
+    }
+
+    pub(crate) fn scale(&self) -> f64 {
+        self.scale
+    }
+
+    /// Whether no variable is set aside.
+    pub(crate) fn is_awake(&self) -> bool {
+        self.active.len() == self.u.len()
+    }
+
+    /// Makes every variable active.
+    pub(crate) fn wake(&mut self) -> Result<()> {
+        self.product.watch_all()?;
+        self.active = (0..self.u.len()).map(|j| (j, 0.0, 0.0)).collect();
+        self.survey();
+        Ok(())
+    }
+
+    /// The slope of the Gram matrix's term.
+    #[inline]
+    fn pull(&self, variable: usize) -> f64 {
+        self.qp.weight * self.qp.map.column_dot(variable, self.product.values())
+    }
+
+    fn survey(&mut self) {
+        let none = ([(f64::INFINITY, f64::NEG_INFINITY); GROUPS + 1], 0.0_f64);
+        let (mut active, qp, u, values) =
+            (std::mem::take(&mut self.active), self.qp, &self.u, self.product.values());
+        let mut found = vec![none; active.len().div_ceil(SURVEY_JOB)];
+        self.threads.share_out(
+            SURVEY_COST * active.len() as f64,
+            active.chunks_mut(SURVEY_JOB).zip(&mut found),
+            |jobs| {
+                for (variables, found) in jobs {
+                    let (mut extremes, mut scale) = none;
+                    for (j, rising, falling) in variables {
+                        let (pull, cost) = (qp.weight * qp.map.column_dot(*j, values), &qp.costs[*j]);
+                        let ((up, down), extremes) =
+                            (cost.slopes(u[*j]), &mut extremes[usize::from(qp.groups[*j])]);
+                        (*rising, *falling) = (pull + up, pull + down);
+                        if *rising < extremes.0 {
+                            extremes.0 = *rising;
+                        }
+                        if *falling > extremes.1 {
+                            extremes.1 = *falling;
+                        }
+                        if pull.abs() > scale || cost.linear.abs() > scale {
+                            scale = pull.abs().max(cost.linear.abs());
+                        }
+                    }
+                    *found = (extremes, scale);
+                }
+            },
+        );
+        (self.extremes, self.scale) = found.into_iter().fold(none, |(all, scale), (own, size)| {
+            (
+                std::array::from_fn(|group| (all[group].0.min(own[group].0), all[group].1.max(own[group].1))),
+                scale.max(size),
+            )
+        });
+        self.active = active;
+    }
+
+    /// Where a group's slopes will meet, as far as its extremes tell.
+    fn level(&self, group: usize) -> f64 {
+        let (rising, falling) = self.extremes[group];
+        [rising.midpoint(falling), rising, falling]
+            .into_iter()
+            .find(|level| level.is_finite() && group < GROUPS)
+            .unwrap_or(0.0)
+    }
+
+    /// Takes at most `most_steps`, towards a violation of `tolerance`.
+    pub(crate) fn round(&mut self, tolerance: f64, most_steps: usize) -> Result<Round> {
+        if !self.is_block_useful {
+            self.set_aside();
+        }
+        self.rounds = self.rounds.wrapping_add(1);
+        let chosen = self.choose();
+        let (is_everyone, qp) = (chosen.len() == self.active.len(), self.qp);
+        let Roster { variables, members, spans } = self.roster(&chosen);
+
+        // Steps are cheap beside a round, so they may take about as long as the rest of it.
+        let step_cost = STEP_COST * (members.len() + STEP_OVERHEAD) as f64;
+        let values_per_slope = match self.product.is_linear() {
+            true => LINEAR_UPDATE,
+            false if is_everyone => 0.0,
+            false => members.len() as f64 / 2.0,
+        };
+        let update_cost = self.active.len() as f64 * self.product.cost() * values_per_slope;
+        let target = if is_everyone { 0.0 } else { REDUCTION * self.violation() };
+        let rows = Rows::new(qp, self.is_plain, &variables, &mut self.product);
+        let mut pairs = Pairs::new(rows, &members, spans, qp.weight, self.diagonal)?;
+        let (steps, row_work) = pairs.run(tolerance.max(target), |steps, work| {
+            steps < most_steps
+                && (steps < LEAST_STEPS * members.len()
+                    || steps as f64 * step_cost < PATIENCE * (work + update_cost))
+        })?;
+
+        self.is_block_useful = is_everyone && pairs.worst().1 <= tolerance;
+        let moved = variables.iter().zip(&members).zip(&pairs.u).filter(|((_, member), u)| member.u != **u);
+        let moves = Vec::from_iter(moved.map(|((&j, _), &u)| (j, u)));
+        self.resize(row_work + steps as f64 * step_cost);
+        self.apply(&moves)?;
+        Ok(Round { steps, work: steps as f64 * step_cost + update_cost })
+    }
+
+    fn roster(&self, chosen: &[usize]) -> Roster {
+        let (mut variables, mut members, mut spans) = (Vec::new(), Vec::new(), [const { 0..0 }; GROUPS + 1]);
+        for (group, span) in spans.iter_mut().enumerate() {
+            let (start, level) = (members.len(), self.level(group));
+            for &j in chosen.iter().filter(|&&j| usize::from(self.qp.groups[j]) == group) {
+                let cost = self.qp.costs[j];
+                variables.push(j);
+                members.push(Member {
+                    cost: OwnCost { linear: cost.linear + self.pull(j) - level, ..cost },
+                    u: self.u[j],
+                });
+            }
+            members.resize(members.len().next_multiple_of(MOST_LANES), Member::default());
+            variables.resize(members.len(), variables.last().copied().unwrap_or(0));
+            *span = start..members.len();
+        }
+        Roster { variables, members, spans }
+    }
+
+    /// Gives some variables new values, and brings the active slopes up to date.
+    fn apply(&mut self, moves: &[(usize, f64)]) -> Result<()> {
+        let mut changes = Vec::new();
+        self.kept.clear();
+        for &(j, u) in moves {
+            let change = u - std::mem::replace(&mut self.u[j], u);
+            changes.extend(self.qp.map.column(j).map(|(point, factor)| (point, factor * change)));
+            let (up, down) = self.qp.costs[j].slopes(u);
+            self.kept.extend((up == down).then_some(j));
+        }
+        changes.sort_unstable_by_key(|change| change.0);
+        let merged = changes
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|run| (run[0].0, run.iter().map(|change| change.1).sum()));
+        self.product.add(&Vec::from_iter(merged))?;
+        self.survey();
+        Ok(())
+    }
+
+    /// Each group's level, and each variable's slope beyond it. All must be active.
+    fn excesses(&self) -> ([f64; GROUPS], impl Iterator<Item = f64>) {
+        // The free variables' mean slope is a steadier level than the extremes are.
+        let mut sums = [(0.0, 0.0); GROUPS + 1];
+        for &(j, slope, _) in self.active.iter().filter(|variable| variable.1 == variable.2) {
+            let (count, sum) = &mut sums[usize::from(self.qp.groups[j])];
+            (*count, *sum) = (*count + 1.0, *sum + slope);
+        }
+        let levels: [f64; GROUPS] = std::array::from_fn(|group| {
+            if sums[group].0 > 0.0 { sums[group].1 / sums[group].0 } else { self.level(group) }
+        });
+        let excess = move |j: usize| {
+            let (cost, u) = (&self.qp.costs[j], self.u[j]);
+            let smooth = self.pull(j) + cost.smooth_slope(u)
+                - levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
+            smooth + if u == 0.0 { (-smooth).clamp(-cost.kink, cost.kink) } else { cost.kink.copysign(u) }
+        };
+        (levels, (0..self.u.len()).map(excess))
+    }
+
+    /// About what the checker will find the relative gap to be, at far less cost. All variables must be active.
+    pub(crate) fn relative_gap(&self) -> f64 {
+        let (mut gap, mut form, mut rest) = (0.0, 0.0, 0.0);
+        for (j, (excess, (cost, &u))) in self.excesses().1.zip(self.qp.costs.iter().zip(&self.u)).enumerate()
+        {
+            let room = cost.stop(u, excess < 0.0) - u;
+            gap -= if room.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
+                excess * room
+            } else {
+                0.0
+            };
+            (form, rest) = (form + 0.5 * u * self.pull(j), rest + cost.linear * u + cost.kink * u.abs());
+        }
+        gap / (1.0 + form.abs().max((form + rest).abs()))
+    }
+
+    /// The point and multipliers of the problem that the program came from, and the Gram matrix with its product there.
+    pub(crate) fn candidate(&mut self) -> Result<(Candidate, Gram)> {
+        if !self.is_awake() {
+            self.wake()?;
+        }
+        let (levels, excesses) = self.excesses();
+        let candidate = self.qp.candidate(&self.u, levels, excesses);
+        Ok((candidate, self.product.settled()?))
+    }
+}

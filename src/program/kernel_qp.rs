@@ -1,0 +1,201 @@
+//! The shape of a kernel dual that needs no more of its Gram matrix than a few rows at a time.
+//!
+//! Minimise `½weight·βᵀKβ + Σ costⱼ(uⱼ)` with `β = Mu + offsets`, where each of at most two groups of variables has a
+//! fixed sum. Each `uⱼ` is a multiple of a variable of the problem, chosen so that its equalities become those sums
+//! and, where it can be, so that `M` holds only ones.
+
+use super::{Candidate, OwnCost};
+use crate::error::Result;
+use crate::kernel::Gram;
+use crate::linalg::Sparse;
+use crate::linalg::vector::all_finite;
+use crate::model::atom::Piece;
+use crate::model::expr::Op;
+use crate::model::{Affine, Expander, Expr, Limits, Model, Terms, Weight};
+
+/// The most groups. A variable in none has this for the number of its group.
+pub(crate) const GROUPS: usize = 2;
+
+/// The sine of the angle below which two variables' coefficients in the equalities are parallel.
+const PARALLEL: f64 = 1e-14;
+
+pub(crate) struct KernelQp {
+    pub(crate) gram: Gram,
+    pub(crate) weight: f64,
+    /// `M`, with a column for each variable.
+    pub(crate) map: Sparse,
+    pub(crate) offsets: Vec<f64>,
+    pub(crate) costs: Vec<OwnCost>,
+    pub(crate) groups: Vec<u8>,
+    pub(crate) totals: [f64; GROUPS],
+    scales: Vec<f64>,
+    /// Each group's sum as a combination of the problem's equalities.
+    mixtures: [[f64; GROUPS]; GROUPS],
+    rows: usize,
+}
+
+impl KernelQp {
+    /// The problem in this shape, if it has it. It must be convex.
+    pub(crate) fn recognise(model: &Model) -> Result<Option<Self>> {
+        let is_equality = |limits: &Limits| matches!(limits, Limits::Equal(_));
+        if model.rows() > GROUPS
+            || !model
+                .constraints
+                .iter()
+                .all(|block| is_equality(&block.limits) && !block.body.traits().curved)
+        {
+            return Ok(None);
+        }
+        let (mut expander, mut lower, mut upper) = (Expander::new(model), Vec::new(), Vec::new());
+        model.blocks().try_for_each(|(_, block, _)| expander.push_limits(block, &mut lower, &mut upper))?;
+        let n = model.columns();
+        let mut costs: Vec<OwnCost> =
+            (0..n).map(|j| OwnCost { lower: lower[j], upper: upper[j], ..OwnCost::default() }).collect();
+        let (objective, mut form) = (expander.terms(&model.objective.scaled(model.sense.sign()))?, None);
+        objective.linear.iter().for_each(|&(_, column, value)| costs[column as usize].linear += value);
+        for (node, weights) in &objective.curved {
+            match node.op() {
+                Op::QuadForm([operand, matrix]) if let (Op::Gram(gram), None) = (matrix.op(), &form) => {
+                    form = Some((gram.clone(), 2.0 * weights[0].value, expander.affine(operand)?));
+                }
+                _ if add_own_costs(&mut expander, node, weights, &mut costs)? => {}
+                _ => return Ok(None),
+            }
+        }
+        let (mut rows, mut coefficients) = (Terms::default(), vec![[0.0; GROUPS]; n]);
+        model.constraints.iter().try_for_each(|block| expander.expand(&block.body, &mut rows))?;
+        rows.linear
+            .iter()
+            .for_each(|&(row, column, value)| coefficients[column as usize][row as usize] += value);
+        let sides: [f64; GROUPS] = std::array::from_fn(|row| {
+            rows.constants.get(row).map_or(0.0, |constant| constant.taken_from(lower[n + row]))
+        });
+        Ok(form.and_then(|(gram, weight, form)| {
+            Self::assemble(gram, weight, form, costs, &coefficients, (sides, model.rows()))
+        }))
+    }
+
+    fn assemble(
+        gram: Gram,
+        weight: f64,
+        Affine { forms, offsets }: Affine,
+        mut costs: Vec<OwnCost>,
+        coefficients: &[[f64; GROUPS]],
+        (sides, rows): ([f64; GROUPS], usize),
+    ) -> Option<Self> {
+        let mut map = forms.transpose();
+        let factor = |j: usize| map.column(j).next().map_or(1.0, |entry| entry.1);
+        // A group's direction is the coefficients of its first variable, over that variable's factor in `M`.
+        let (mut directions, mut groups, mut scales) = (Vec::<[f64; GROUPS]>::new(), Vec::new(), Vec::new());
+        for (j, &[a, b]) in coefficients.iter().enumerate() {
+            let is_parallel = |&[c, d]: &[f64; GROUPS]| (a * d - b * c).abs() <= PARALLEL * (a * d).abs();
+            let group = if a == 0.0 && b == 0.0 {
+                GROUPS
+            } else {
+                directions.iter().position(is_parallel).unwrap_or(directions.len())
+            };
+            if (a != 0.0 || b != 0.0) && group == directions.len() {
+                (group < rows).then(|| directions.push([a / factor(j), b / factor(j)]))?;
+            }
+            groups.push(group as u8);
+            scales.push(
+                directions.get(group).map_or(factor(j), |&[c, d]| if c != 0.0 { a / c } else { b / d }),
+            );
+        }
+        let mixtures = match directions[..] {
+            _ if directions.len() < rows => return None,
+            [[a, _]] => [[a.recip(), 0.0], [0.0; GROUPS]],
+            [[a, b], [c, d]] => [[d, -c], [-b, a]].map(|row| row.map(|entry| entry / (a * d - b * c))),
+            _ => [[0.0; GROUPS]; GROUPS],
+        };
+        map.divide_columns(&scales);
+        costs.iter_mut().zip(&scales).for_each(|(cost, &scale)| *cost = cost.of_multiple(scale));
+        let totals = mixtures.map(|[a, b]| a * sides[0] + b * sides[1]);
+        let is_sound =
+            |cost: &OwnCost| cost.lower <= cost.upper && (cost.linear + cost.square + cost.kink).is_finite();
+        (weight.is_normal()
+            && weight > 0.0
+            && costs.iter().all(is_sound)
+            && [&totals[..], map.values(), &offsets].into_iter().all(all_finite))
+        .then_some(Self { gram, weight, map, offsets, costs, groups, totals, scales, mixtures, rows })
+    }
+
+    /// Whether each variable is simply a term of one point's coefficient.
+    pub(crate) fn is_plain(&self) -> bool {
+        (0..self.costs.len()).all(|j| self.map.span(j).len() == 1)
+            && self.map.values().iter().all(|&value| value == 1.0)
+    }
+
+    /// The problem's point and multipliers, from the level that each group's slopes meet at, and each slope's excess
+    /// over it. That excess is given to a bound whether or not the bound is reached, which keeps the primal feasible.
+    pub(crate) fn candidate(
+        &self,
+        u: &[f64],
+        levels: [f64; GROUPS],
+        excesses: impl Iterator<Item = f64>,
+    ) -> Candidate {
+        let weighs_a_bound = |(excess, cost): (f64, &OwnCost)| {
+            if (if excess < 0.0 { cost.upper } else { cost.lower }).is_finite() { excess } else { 0.0 }
+        };
+        let of_bounds = excesses
+            .zip(&self.costs)
+            .map(weighs_a_bound)
+            .zip(&self.scales)
+            .map(|(excess, scale)| -scale * excess);
+        let of_rows = (0..self.rows)
+            .map(|row| -(levels[0] * self.mixtures[0][row] + levels[1] * self.mixtures[1][row]));
+        Candidate {
+            x: u.iter().zip(&self.scales).map(|(u, scale)| u / scale).collect(),
+            y: of_bounds.chain(of_rows).collect(),
+        }
+    }
+}
+
+/// Adds a curved term to the costs, and tells whether each of its entries is of a kind that they hold.
+fn add_own_costs(
+    expander: &mut Expander<'_>,
+    node: &Expr,
+    weights: &[Weight],
+    costs: &mut [OwnCost],
+) -> Result<bool> {
+    let (operand, scales) = match node.op() {
+        Op::Square(operand) => (operand, None),
+        Op::Atom(atom, operands) if atom.piece() == Some(Piece::Abs) => (&operands[0], None),
+        Op::Atom(atom, operands) if atom.name() == "rel_entropy" && operands[1].is_data() => {
+            (&operands[0], Some(expander.values(&operands[1])?))
+        }
+        _ => return Ok(false),
+    };
+    if operand.traits().curved {
+        return Ok(false);
+    }
+    let Affine { forms, offsets } = expander.affine(operand)?;
+    for (k, weight) in weights.iter().map(|weight| (weight.index as usize, weight.value)) {
+        let (mut entries, b) = (forms.column(k), offsets[k]);
+        let (j, a) = match (entries.next(), entries.next()) {
+            (Some(entry), None) if weight >= 0.0 => entry,
+            (None, _) => continue,
+            _ => return Ok(false),
+        };
+        let cost = &mut costs[j];
+        match (node.op(), &scales) {
+            (Op::Square(_), _) => {
+                (cost.square, cost.linear) =
+                    (cost.square + 2.0 * weight * a * a, cost.linear + 2.0 * weight * a * b)
+            }
+            (_, None) if b == 0.0 => cost.kink += weight * a.abs(),
+            (_, Some(scales)) if scales[k] > 0.0 => {
+                // `ax + b` is `|a|` times the distance to an end, which must be the interval's.
+                let (end, side) = if a > 0.0 { (&mut cost.lower, 0) } else { (&mut cost.upper, 1) };
+                if end.is_finite() && *end != -b / a {
+                    return Ok(false);
+                }
+                *end = -b / a;
+                cost.entropy[side] += weight * a.abs();
+                cost.linear += weight * a * (a.abs() / scales[k]).ln();
+            }
+            _ => return Ok(false),
+        }
+    }
+    Ok(true)
+}

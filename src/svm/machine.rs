@@ -1,0 +1,151 @@
+//! A trained machine with its labels as numbers: functions on shared support vectors, and how they decide.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::probability::{Calibration, coupled};
+use crate::error::{Error, Result};
+use crate::kernel::{Batch, Dataset, Expansion, Kernel};
+use crate::linalg::{Sparse, Threads};
+
+/// Points that are decided together, so that many classes need little memory.
+const CHUNK_VALUES: usize = 4_000_000;
+
+pub(crate) struct Machine<K: Kernel> {
+    pub(crate) kernel: Arc<K>,
+    /// Class by class.
+    pub(crate) centres: Dataset<K::Input>,
+    /// How many centres each class has. It is empty unless this is a classifier.
+    pub(crate) counts: Vec<usize>,
+    /// A row for each function, and a column for each centre.
+    pub(crate) coefficients: Sparse,
+    pub(crate) biases: Vec<f64>,
+    /// Whether it was trained with a ν, which a model file records.
+    pub(crate) is_nu: bool,
+    pub(crate) calibration: Calibration,
+    pub(crate) threads: Threads,
+}
+
+/// Each pair of classes, in the order of a classifier's functions. A positive value favours the second.
+pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
+    (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| (first, second)))
+}
+
+impl<K: Kernel> Machine<K> {
+    fn batch(&self) -> Batch<'_, K> {
+        Batch { kernel: &self.kernel, centres: &self.centres, coefficients: &self.coefficients }
+    }
+
+    /// Each function's value at each point, point by point. An error counts the points from `row_of`.
+    fn values_at(&self, points: &Dataset<K::Input>, row_of: impl Fn(usize) -> usize) -> Result<Vec<f64>> {
+        let mut values = self.batch().values(points, self.threads);
+        values.iter_mut().zip(self.biases.iter().cycle()).for_each(|(value, bias)| *value += bias);
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(place) => {
+                let what = format!(
+                    "the decision value of point {}, counted from 0,",
+                    row_of(place / self.biases.len())
+                );
+                Err(Error::Overflow { what })
+            }
+            None => Ok(values),
+        }
+    }
+
+    pub(super) fn values(&self, points: &Dataset<K::Input>) -> Result<Vec<f64>> {
+        self.values_at(points, |row| row)
+    }
+
+    /// Applies `decide` to each point's values, of which it may use only the signs. Single precision finds most of those,
+    /// and a point with one in doubt is done again in double.
+    pub(super) fn decisions<D>(
+        &self,
+        points: &Dataset<K::Input>,
+        decide: impl Fn(&[f64]) -> D,
+    ) -> Result<Vec<D>> {
+        let (count, mut decisions) = (self.biases.len(), Vec::with_capacity(points.len()));
+        if count == 0 {
+            return Ok(points.iter().map(|_| decide(&[])).collect());
+        }
+        for first in (0..points.len()).step_by(CHUNK_VALUES.div_ceil(count)) {
+            let chunk = points.subset(first..points.len().min(first + CHUNK_VALUES.div_ceil(count)));
+            let Some((mut values, doubts)) = self.batch().rough_values(&chunk, self.threads) else {
+                decisions.extend(self.values_at(&chunk, |row| first + row)?.chunks(count).map(&decide));
+                continue;
+            };
+            let mut doubtful = Vec::new();
+            for (row, values) in values.chunks_mut(count).enumerate() {
+                values.iter_mut().zip(&self.biases).for_each(|(value, bias)| *value += bias);
+                doubtful.extend(
+                    (!values.iter().zip(&doubts).all(|(value, doubt)| value.abs() > *doubt)).then_some(row),
+                );
+            }
+            if !doubtful.is_empty() {
+                let exact =
+                    self.values_at(&chunk.subset(doubtful.iter().copied()), |k| first + doubtful[k])?;
+                doubtful
+                    .iter()
+                    .zip(exact.chunks(count))
+                    .for_each(|(row, exact)| values[row * count..][..count].copy_from_slice(exact));
+            }
+            decisions.extend(values.chunks(count).map(&decide));
+        }
+        Ok(decisions)
+    }
+
+    /// For each point, the class with the most votes. The earlier class takes a draw.
+    pub(super) fn classes(&self, points: &Dataset<K::Input>) -> Result<Vec<usize>> {
+        let contests = Vec::from_iter(pairs(self.counts.len()));
+        self.decisions(points, |values| {
+            let mut votes = vec![0_usize; self.counts.len()];
+            contests
+                .iter()
+                .zip(values)
+                .for_each(|(&(first, second), &value)| votes[if value < 0.0 { first } else { second }] += 1);
+            (0..votes.len()).rev().max_by_key(|&class| votes[class]).unwrap_or(0)
+        })
+    }
+
+    /// Each point's class as a number, or else its one function's value.
+    pub(super) fn outputs(&self, points: &Dataset<K::Input>) -> Result<Vec<f64>> {
+        match self.counts.len() {
+            0 => self.values(points),
+            _ => Ok(self.classes(points)?.into_iter().map(|class| class as f64).collect()),
+        }
+    }
+
+    pub(super) fn probabilities(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+        let Calibration::Curves(curves) = &self.calibration else {
+            return Err(Error::Unsupported {
+                what: "asking this model for probabilities".into(),
+                advice: "train it with probability estimates",
+            });
+        };
+        let (values, classes) = (self.values(points)?, self.counts.len());
+        let rows = (0..points.len())
+            .flat_map(|row| coupled(curves, &values[row * curves.len()..][..curves.len()], classes));
+        Ok(DMatrix::from_row_iterator(points.len(), classes, rows))
+    }
+
+    pub(super) fn weights(&self, function: usize) -> Expansion<K> {
+        let entries = self.coefficients.entries().filter(|entry| entry.0 == function);
+        let (centres, betas): (Vec<usize>, Vec<f64>) =
+            entries.map(|(_, centre, beta)| (centre, beta)).unzip();
+        Expansion::new(Arc::clone(&self.kernel), vec![self.centres.subset(centres)], betas)
+    }
+}
+
+impl<K: Kernel> Clone for Machine<K> {
+    fn clone(&self) -> Self {
+        Self {
+            kernel: Arc::clone(&self.kernel),
+            centres: self.centres.clone(),
+            counts: self.counts.clone(),
+            coefficients: self.coefficients.clone(),
+            biases: self.biases.clone(),
+            calibration: self.calibration.clone(),
+            ..*self
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The one-class machine, which learns where ordinary points lie.
+
+use nalgebra::DVector;
+
+use super::primal::Primal;
+use super::{Fit, Model, Trainer};
+use crate::error::Result;
+use crate::kernel::{Dataset, Expansion, Kernel};
+use crate::model::Problem;
+
+/// The task of telling points like the training ones from novel ones.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Novelty;
+
+/// The settings of a one-class machine with the kernel `K`.
+pub type OneClass<K> = Trainer<K, Novelty>;
+
+impl<K: Kernel> OneClass<K> {
+    /// With `ν = 0.5`.
+    pub fn new(kernel: K) -> Self {
+        Self::start(kernel, Primal::OneClass { nu: 0.5 }, Novelty)
+    }
+
+    /// Minimises `½‖w‖² + νnb + Σξᵢ` subject to `⟨w, Φ(xᵢ)⟩ + b ≥ −ξᵢ` and `ξ ≥ 0`. At most a share `ν` of the `n` rows is
+    /// left outside.
+    pub fn nu(self, nu: f64) -> Self {
+        self.with(|engine| engine.primal = Primal::OneClass { nu })
+    }
+
+    /// The primal problem, to print or to take the dual of.
+    ///
+    /// # Errors
+    /// Unless the settings are in range.
+    pub fn primal(&self, points: &Dataset<K::Input>) -> Result<Problem> {
+        self.problem(&self.rows(points, vec![1.0; points.len()], 0)?)
+    }
+
+    /// Trains on points.
+    ///
+    /// # Errors
+    /// As for [`primal`](Self::primal) and [`Problem::solve`], or if the solver stalls.
+    pub fn fit(&self, points: &Dataset<K::Input>) -> Result<Fit<Model<K, Novelty>>> {
+        Ok(self
+            .engine
+            .fit(&self.rows(points, vec![1.0; points.len()], 0)?)?
+            .map(|machine| Model { machine, task: Novelty }))
+    }
+
+    /// Whether each row is ordinary, by a model that was trained on the other folds.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), if there are fewer than two folds, or if a limit cuts one short.
+    pub fn cross_validate(&self, points: &Dataset<K::Input>, folds: usize) -> Result<Vec<bool>> {
+        let values = self.engine.held_out_outputs(&self.rows(points, vec![1.0; points.len()], 0)?, folds)?;
+        Ok(values.iter().map(|&value| value > 0.0).collect())
+    }
+}
+
+impl<K: Kernel> Model<K, Novelty> {
+    /// Whether each point is ordinary, which it is if its decision value is positive.
+    ///
+    /// # Errors
+    /// If the kernel overflows on a point.
+    pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<bool>> {
+        self.machine.decisions(points, |values| values[0] > 0.0)
+    }
+
+    /// `⟨w, Φ(x)⟩ + b` for each point.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict).
+    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
+        Ok(self.machine.values(points)?.into())
+    }
+
+    /// `w`.
+    pub fn weights(&self) -> Expansion<K> {
+        self.machine.weights(0)
+    }
+
+    /// `b`.
+    pub fn bias(&self) -> f64 {
+        self.machine.biases[0]
+    }
+}

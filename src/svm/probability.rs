@@ -1,0 +1,112 @@
+//! From decision values to probabilities.
+
+use nalgebra::{DMatrix, DVector, Matrix2, Vector2};
+
+use super::machine::pairs;
+
+const MAX_NEWTON_STEPS: usize = 100;
+
+/// No pair's probability is nearer than this to 0 or 1, so that the classes stay coupled.
+const LEAST_PROBABILITY: f64 = 1e-7;
+
+/// Residuals beyond this many standard deviations say nothing of the noise.
+const OUTLIER: f64 = 5.0;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+pub(crate) enum Calibration {
+    #[default]
+    None,
+    /// For each pair of classes, `[a, b]`: at the value `v`, the second has the probability `1/(1 + exp(av + b))`.
+    Curves(Vec<[f64; 2]>),
+    /// The scale of a Laplace distribution of a regression's errors.
+    Noise(f64),
+}
+
+/// The likeliest curve for held-out values with labels of ±1 (Platt, 1999). The labels are softened by a row's worth,
+/// so that it stays finite on classes that are apart.
+pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [f64; 2] {
+    let total = |sign: f64| {
+        labels.iter().zip(weights).filter(|(label, _)| **label == sign).map(|row| row.1).sum::<f64>()
+    };
+    let (positive, negative) = (total(1.0), total(-1.0));
+    let target =
+        |label: f64| if label > 0.0 { (positive + 1.0) / (positive + 2.0) } else { 1.0 / (negative + 2.0) };
+    let rows = || {
+        values
+            .iter()
+            .zip(labels)
+            .zip(weights)
+            .map(|((&value, &label), &weight)| (Vector2::new(value, 1.0), target(label), weight))
+    };
+    let loss = |curve: &Vector2<f64>| -> f64 {
+        let of = |z: f64, target: f64| target * z + (-z).max(0.0) + (-z.abs()).exp().ln_1p();
+        rows().map(|(x, target, weight)| weight * of(x.dot(curve), target)).sum()
+    };
+    let mut curve = Vector2::new(0.0, ((negative + 1.0) / (positive + 1.0)).ln());
+    for _ in 0..MAX_NEWTON_STEPS {
+        let (mut gradient, mut hessian) =
+            (Vector2::zeros(), Matrix2::identity() * 1e-12 * (positive + negative));
+        for (x, target, weight) in rows() {
+            let p = 1.0 / (1.0 + x.dot(&curve).exp());
+            gradient += weight * (target - p) * x;
+            hessian += weight * p * (1.0 - p) * x * x.transpose();
+        }
+        let (step, before) = (hessian.lu().solve(&-gradient).unwrap_or_default(), loss(&curve));
+        let mut tries = (0..30).map(|halvings| curve + step * 0.5_f64.powi(halvings));
+        match tries.find(|next| loss(next) < before) {
+            Some(next) if -gradient.dot(&step) > 1e-12 * before => curve = next,
+            _ => break,
+        }
+    }
+    curve.into()
+}
+
+/// The probabilities that best agree with each pair's: the second method of Wu, Lin and Weng (2004), solved exactly.
+pub(super) fn coupled(curves: &[[f64; 2]], values: &[f64], classes: usize) -> Vec<f64> {
+    // The least of pᵀQp with Σp = 1 is also the least of pᵀ(Q + 11ᵀ)p, whose matrix is definite.
+    let mut form = DMatrix::repeat(classes, classes, 1.0);
+    for (((first, second), [a, b]), value) in pairs(classes).zip(curves).zip(values) {
+        let p = (1.0 / (1.0 + (a * value + b).exp())).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY);
+        form[(first, first)] += p * p;
+        form[(second, second)] += (1.0 - p) * (1.0 - p);
+        form[(first, second)] -= p * (1.0 - p);
+        form[(second, first)] -= p * (1.0 - p);
+    }
+    let ones = DVector::repeat(classes, 1.0);
+    let shares =
+        form.cholesky().map_or(ones.clone(), |factor| factor.solve(&ones)).map(|share: f64| share.max(0.0));
+    (&shares / shares.sum()).data.into()
+}
+
+/// The mean size of held-out residuals, outliers aside.
+pub(super) fn noise_scale(residuals: &[f64], weights: &[f64]) -> f64 {
+    let mean_below = |limit: f64| {
+        let kept = residuals.iter().zip(weights).filter(|(residual, _)| residual.abs() <= limit);
+        let (sum, total) = kept.fold((0.0, 0.0), |(sum, total), (residual, weight)| {
+            (sum + weight * residual.abs(), total + weight)
+        });
+        sum / total
+    };
+    mean_below(OUTLIER * std::f64::consts::SQRT_2 * mean_below(f64::INFINITY))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pairs_that_agree_with_some_probabilities_give_them_back() {
+        let truth = [0.5, 0.1, 0.15, 0.25];
+        let values = Vec::from_iter(pairs(4).map(|(first, second)| f64::ln(truth[second] / truth[first])));
+        let found = coupled(&[[-1.0, 0.0]; 6], &values, 4);
+        assert!(found.iter().zip(truth).all(|(found, truth)| (found - truth).abs() < 1e-12), "{found:?}");
+    }
+
+    #[test]
+    fn a_curve_through_two_values_meets_their_softened_shares() {
+        // Weights of 3 and 8 soften the labels to 4/5 and 1/10.
+        let [a, b] = fitted_curve(&[2.0, -1.0], &[1.0, -1.0], &[3.0, 8.0]);
+        assert!((2.0 * a + b - 0.25_f64.ln()).abs() < 1e-5 && (b - a - 9.0_f64.ln()).abs() < 1e-5, "{a} {b}");
+    }
+}

@@ -1,0 +1,119 @@
+//! Scales each feature to one interval.
+
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result, within_limit};
+use crate::kernel::{Dataset, Sample};
+
+/// The most zeros that scaling may turn into other numbers.
+const MAX_FILLED: usize = 200_000_000;
+
+/// A linear map of each feature, from its range on some data to a common interval.
+///
+/// ```
+/// use karush::prelude::*;
+/// use karush::svm::Scaling;
+///
+/// let scaling = Scaling::fit(&Dataset::from_rows([[10.0, 7.0], [30.0, 7.0]])?, -1.0, 1.0)?;
+/// assert_eq!(scaling.apply(&Dataset::from_rows([[25.0, 8.0]])?)?[0], Sample::dense(&[0.5, 0.0])?);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    interval: (f64, f64),
+    ranges: Vec<(u32, f64, f64)>,
+}
+
+impl Scaling {
+    /// From each feature's least and greatest value on `points` to `lower` and `upper`. A feature that is constant there is
+    /// dropped.
+    ///
+    /// # Errors
+    /// Unless `lower` is below `upper`, and both are finite.
+    pub fn fit(points: &Dataset, lower: f64, upper: f64) -> Result<Self> {
+        let mut seen: FxHashMap<u32, (usize, f64, f64)> = FxHashMap::default();
+        for (index, value) in points.iter().flat_map(Sample::entries) {
+            let (count, least, most) = seen.entry(index).or_insert((0, value, value));
+            (*count, *least, *most) = (*count + 1, least.min(value), most.max(value));
+        }
+        let range = |(index, (count, least, most)): (u32, (usize, f64, f64))| {
+            if count < points.len() { (index, least.min(0.0), most.max(0.0)) } else { (index, least, most) }
+        };
+        Self::from_ranges(seen.into_iter().map(range), lower, upper)
+    }
+
+    /// From these ranges, each as (feature, least, greatest).
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), or if a range is reversed, is not finite or is given twice.
+    pub fn from_ranges(
+        ranges: impl IntoIterator<Item = (u32, f64, f64)>,
+        lower: f64,
+        upper: f64,
+    ) -> Result<Self> {
+        if !(lower < upper && (upper - lower).is_finite()) {
+            return Err(Error::argument(
+                "the interval to scale to",
+                "finite, with its lower end first",
+                format!("{lower} to {upper}"),
+            ));
+        }
+        let mut ranges = Vec::from_iter(ranges.into_iter().filter(|range| range.1 != range.2));
+        ranges.sort_by_key(|range| range.0);
+        for (k, &(index, least, most)) in ranges.iter().enumerate() {
+            if !(least < most && (most - least).is_finite()) || (k > 0 && ranges[k - 1].0 == index) {
+                return Err(Error::argument(
+                    format!("the range of feature {index}"),
+                    "finite, rising and given once",
+                    format!("{least} to {most}"),
+                ));
+            }
+        }
+        Ok(Self { interval: (lower, upper), ranges })
+    }
+
+    /// The interval's lower and upper end.
+    pub fn interval(&self) -> (f64, f64) {
+        self.interval
+    }
+
+    /// As (feature, least, greatest), by rising feature.
+    pub fn ranges(&self) -> &[(u32, f64, f64)] {
+        &self.ranges
+    }
+
+    /// The scaled points. Values beyond their range land beyond the interval, and features without one are dropped.
+    ///
+    /// # Errors
+    /// If a value overflows, or over 2·10⁸ zeros would become other numbers. An interval from 0 keeps the zeros of
+    /// features that are never negative.
+    pub fn apply(&self, points: &Dataset) -> Result<Dataset> {
+        let (lower, upper) = self.interval;
+        let scaled = |&(index, least, most): &(u32, f64, f64), value: f64| {
+            (
+                index,
+                if value == most {
+                    upper
+                } else {
+                    lower + (upper - lower) * ((value - least) / (most - least))
+                },
+            )
+        };
+        let of_zero =
+            Vec::from_iter(self.ranges.iter().map(|range| scaled(range, 0.0)).filter(|entry| entry.1 != 0.0));
+        let stored: usize = points.iter().map(|point| point.entries().len()).sum();
+        within_limit(
+            "the number of zeros that scaling fills in",
+            (of_zero.len() * points.len()).saturating_sub(stored),
+            MAX_FILLED,
+        )?;
+        let range_of = |index: u32| {
+            self.ranges.binary_search_by_key(&index, |range| range.0).ok().map(|k| &self.ranges[k])
+        };
+        let sample = |point: &Sample| {
+            let own = point.entries().filter_map(|(index, value)| Some(scaled(range_of(index)?, value)));
+            Sample::sparse(own.chain(of_zero.iter().copied().filter(|entry| point.get(entry.0) == 0.0)))
+        };
+        points.iter().map(sample).collect()
+    }
+}

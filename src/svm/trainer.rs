@@ -1,0 +1,195 @@
+//! The settings that every kind of machine has, and what training returns.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::engine::Engine;
+use super::primal::{Primal, Terms};
+use super::rows::{Rows, Split};
+use super::{Grid, Tuning};
+use crate::error::Result;
+use crate::kernel::{Dataset, Kernel};
+use crate::model::{Expr, Problem};
+use crate::solve::{Settings, Statistics};
+use crate::status::Status;
+
+/// LIBSVM's and scikit-learn's.
+const DEFAULT_TOLERANCE: f64 = 1e-3;
+
+/// The settings of a machine with the kernel `K`. It is made as a [`Classifier`](super::Classifier), a
+/// [`Regressor`](super::Regressor) or a [`OneClass`](super::OneClass).
+#[must_use]
+pub struct Trainer<K, Task> {
+    pub(super) engine: Engine<K>,
+    pub(super) task: Task,
+}
+
+/// A trained model, and what training found out. With several classes, the figures are sums over the pairs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fit<M> {
+    /// What predicts.
+    pub model: M,
+    /// `Optimal`; `Stationary` with a kernel that may be indefinite; the limit that cut training short; or `Inaccurate`, if a
+    /// tolerance below 10⁻⁸ could not be met, though that one was.
+    pub status: Status,
+    /// The rows that are the model's support vectors, in its order.
+    pub support: Vec<usize>,
+    /// The primal objective at a feasible point, so an upper bound on the optimum.
+    pub primal_objective: f64,
+    /// The dual objective, so a lower bound, unless the kernel is indefinite.
+    pub dual_objective: f64,
+    /// The first less the second.
+    pub gap: f64,
+    /// The work that was done.
+    pub statistics: Statistics,
+}
+
+impl<M> Fit<M> {
+    /// The same figures with another model, made from this one.
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fit<N> {
+        let Self { model, status, support, primal_objective, dual_objective, gap, statistics } = self;
+        Fit { model: convert(model), status, support, primal_objective, dual_objective, gap, statistics }
+    }
+}
+
+impl<K: Kernel, Task> Trainer<K, Task> {
+    pub(super) fn start(kernel: K, primal: Primal, task: Task) -> Self {
+        let engine = Engine {
+            kernel: Arc::new(kernel),
+            primal,
+            settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
+            gap: None,
+            sample_weights: None,
+            has_probabilities: false,
+            allows_indefinite: false,
+            seed: 0,
+            progress: None,
+        };
+        Self { engine, task }
+    }
+
+    pub(super) fn with(mut self, change: impl FnOnce(&mut Engine<K>)) -> Self {
+        change(&mut self.engine);
+        self
+    }
+
+    fn with_settings(self, change: impl FnOnce(Settings) -> Settings) -> Self {
+        self.with(|engine| engine.settings = change(engine.settings.clone()))
+    }
+
+    /// Trains with your own primal. The closure states it in the problem that it is given, and returns the bias.
+    ///
+    /// ```
+    /// use karush::prelude::*;
+    /// use karush::svm::Classifier;
+    ///
+    /// let squared_hinge = Classifier::new(Linear).own_primal(|problem, terms| {
+    ///     let b = problem.scalar("b");
+    ///     let losses = square(hinge(times(terms.targets, &terms.values + b)));
+    ///     problem.minimize(0.5 * &terms.norm_squared + 2.0 * dot(terms.weights, losses));
+    ///     b.to_expr()
+    /// });
+    /// let points = Dataset::from_rows([[0.0], [1.0], [3.0], [4.0]])?;
+    /// let labels = ["low", "low", "high", "high"];
+    /// assert_eq!(squared_hinge.fit(&points, &labels)?.model.predict(&points)?, labels);
+    /// # Ok::<(), karush::Error>(())
+    /// ```
+    pub fn own_primal(
+        self,
+        state: impl Fn(&mut Problem, &Terms<'_>) -> Expr + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|engine| engine.primal = Primal::Own(Arc::new(state)))
+    }
+
+    /// A weight for each row's loss. A row of weight 2 counts as two rows, and one of weight 0 as none.
+    pub fn sample_weights(self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.with(|engine| engine.sample_weights = Some(weights.into_iter().collect()))
+    }
+
+    /// The most by which the optimality conditions may be missed, as LIBSVM measures that, and the most that the relative
+    /// gap may be; 10⁻³ at first.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        self.with_settings(|settings| settings.tolerance(tolerance))
+    }
+
+    /// Stops once each function's gap is at most this share of one plus its objective, whatever the tolerance.
+    pub fn stop_at_gap(self, gap: f64) -> Self {
+        self.with(|engine| engine.gap = Some(gap))
+    }
+
+    /// After this time, `fit` returns the model that it has, with its gap.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        self.with_settings(|settings| settings.time_limit(limit))
+    }
+
+    /// The most steps for each function; see [`Settings::max_iterations`].
+    pub fn max_iterations(self, count: usize) -> Self {
+        self.with_settings(|settings| settings.max_iterations(count))
+    }
+
+    /// The most threads for training and for the model's predictions; 0 for all of rayon's current pool.
+    pub fn threads(self, count: usize) -> Self {
+        self.with_settings(|settings| settings.threads(count))
+    }
+
+    /// The most bytes of kernel values that are kept; 100 MiB at first.
+    pub fn kernel_memory(self, bytes: usize) -> Self {
+        self.with_settings(|settings| settings.kernel_memory(bytes))
+    }
+
+    /// Decides the folds, of cross-validation and of probability estimates; 0 at first.
+    pub fn seed(self, seed: u64) -> Self {
+        self.with(|engine| engine.seed = seed)
+    }
+
+    /// Trains without testing a kernel that no theorem vouches for. The result is then only [`Status::Stationary`].
+    pub fn allow_indefinite(self) -> Self {
+        self.with(|engine| engine.allows_indefinite = true)
+    }
+
+    /// Has `report` told, from any thread, what share of the work seems to be done.
+    pub fn on_progress(self, report: impl Fn(f64) + Send + Sync + 'static) -> Self {
+        self.with(|engine| engine.progress = Some(Arc::new(report)))
+    }
+
+    pub(super) fn rows(
+        &self,
+        points: &Dataset<K::Input>,
+        targets: Vec<f64>,
+        classes: usize,
+    ) -> Result<Rows<K::Input>> {
+        Rows::new(points, targets, self.engine.sample_weights.as_deref(), classes)
+    }
+
+    /// The first function's primal.
+    pub(super) fn problem(&self, rows: &Rows<K::Input>) -> Result<Problem> {
+        Ok(self.engine.problem(&Split::new(rows).part(0).1)?.0)
+    }
+
+    pub(super) fn tuned(&self, rows: &Rows<K::Input>, grid: Grid<K>) -> Result<Tuning<Self>>
+    where
+        Task: Clone,
+    {
+        let Tuning { trainer: engine, best, errors } = self.engine.tune(rows, grid)?;
+        Ok(Tuning { trainer: Self { engine, task: self.task.clone() }, best, errors })
+    }
+}
+
+impl<K, Task: Clone> Clone for Trainer<K, Task> {
+    fn clone(&self) -> Self {
+        Self { engine: self.engine.clone(), task: self.task.clone() }
+    }
+}
+
+impl<K: fmt::Debug, Task: fmt::Debug> fmt::Debug for Trainer<K, Task> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Engine { kernel, settings, .. } = &self.engine;
+        f.debug_struct("Trainer")
+            .field("kernel", kernel)
+            .field("task", &self.task)
+            .field("settings", settings)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,378 @@
+//! The machines of `svm`, and the working-set method under them.
+
+mod common;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use common::*;
+use karush::kernel::{FnKernel, Sigmoid};
+use karush::prelude::*;
+use karush::svm::{Classifier, Grid, OneClass, Regressor, Scaling};
+use karush::{Error, Result, Through};
+use proptest::prelude::*;
+
+fn rbf() -> Rbf {
+    Rbf::with_sigma(1.0).unwrap()
+}
+
+fn new_point() -> Dataset {
+    Dataset::from_rows([[0.5, 1.2]]).unwrap()
+}
+
+/// Three clouds that overlap a little.
+fn clouds(count: usize) -> (Dataset, Vec<&'static str>) {
+    let point = |k: usize| {
+        let (angle, i) = (2.1 * (k % 3) as f64, k as f64);
+        [1.5 * angle.cos() + 1.3 * (i * i).sin(), 1.5 * angle.sin() + 1.3 * (3.0 * i * i).cos()]
+    };
+    (
+        Dataset::from_rows((0..count).map(point)).unwrap(),
+        (0..count).map(|k| ["pine", "ash", "oak"][k % 3]).collect(),
+    )
+}
+
+/// Workloads K3a, K3c and K6.
+#[test]
+fn the_built_in_regressions_have_their_reference_values() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let (z, regressor) = (ring_targets(&points), Regressor::new(rbf()).tolerance(1e-9));
+    for (regressor, value, at_new_point) in [
+        (regressor.clone().epsilon(2.0, 0.1), 11.004613741, 0.939861 - 0.092806),
+        (regressor.ridge(2.0), 9.3537020777, 0.818835),
+    ] {
+        let fit = regressor.fit(&points, &z)?;
+        assert_all_near(&[fit.primal_objective, fit.dual_objective], &[value; 2], 1e-8);
+        assert_near(fit.model.predict(&new_point())?[0], at_new_point, 2e-6);
+    }
+    let fit = Classifier::new(rbf()).logistic(2.0).tolerance(1e-9).fit(&points, &y)?;
+    assert_near(fit.dual_objective, 63.695444863, 1e-9);
+    assert_near(
+        fit.model.predict_proba(&new_point())?[(0, 1)],
+        1.0 / (1.0 + f64::exp(1.001065 - 1.260695)),
+        2e-6,
+    );
+    Ok(())
+}
+
+/// With a constant diagonal, one class is workload K4's ball: its `ν` is `1/nC`, and its `w` is `C` times the centre's.
+#[test]
+fn one_class_finds_the_enclosing_ball() -> Result<()> {
+    let (points, _) = rings(0.7);
+    let fit = OneClass::new(rbf()).nu(1.0 / 4.8).tolerance(1e-9).fit(&points)?;
+    assert_eq!(fit.support.len(), 19);
+    assert_near(0.08 * fit.model.weights().evaluate(&new_point()[0]), 0.178254, 2e-6);
+    assert_eq!(fit.model.predict(&Dataset::from_rows([[9.0, 9.0]])?)?, [false]);
+    // However small ν is, it changes only the scale.
+    let [small, tiny] =
+        [1e-2, 1e-9].map(|nu| OneClass::new(rbf()).nu(nu).fit(&points).unwrap().model.bias() / nu);
+    assert_near(tiny, small, 1e-2);
+    Ok(())
+}
+
+#[test]
+fn nu_gives_what_some_c_or_epsilon_does() -> Result<()> {
+    let ((points, y), classifier) = (rings(0.7), Classifier::new(rbf()).tolerance(1e-9));
+    let nu = classifier.clone().nu(0.6).fit(&points, &y)?.model;
+    let largest =
+        nu.weights().next().unwrap().coefficients().iter().fold(0.0, |largest, beta| beta.abs().max(largest));
+    let plain = classifier.soft_margin(largest).fit(&points, &y)?.model;
+    assert_all_near(
+        nu.decision_function(&points)?.as_slice(),
+        plain.decision_function(&points)?.as_slice(),
+        1e-6,
+    );
+
+    let (z, regressor) = (ring_targets(&points), Regressor::new(rbf()).tolerance(1e-9));
+    let tube = regressor.clone().epsilon(2.0, 0.1).fit(&points, &z)?.model;
+    let share = tube.weights().coefficients().iter().map(|beta| beta.abs()).sum::<f64>() / 120.0;
+    assert_all_near(
+        regressor.nu(2.0, share).fit(&points, &z)?.model.predict(&points)?.as_slice(),
+        tube.predict(&points)?.as_slice(),
+        1e-6,
+    );
+    Ok(())
+}
+
+#[test]
+fn a_weight_counts_as_so_many_rows() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let copies = Vec::from_iter((0..60).flat_map(|row| std::iter::repeat_n(row, row % 3)));
+    let (repeated, labels): (Vec<Sample>, Vec<f64>) =
+        copies.iter().map(|&row| (points[row].clone(), y[row])).unzip();
+    let (repeated, base) = (Dataset::from(repeated), Classifier::new(rbf()).tolerance(1e-9));
+    for classifier in [base.clone().class_weight(1.0, 3.0), base.clone().nu(0.4), base.clone().logistic(1.0)]
+    {
+        let weighted =
+            classifier.clone().sample_weights((0..60).map(|row| f64::from(row % 3))).fit(&points, &y)?;
+        assert_near(weighted.dual_objective, classifier.fit(&repeated, &labels)?.dual_objective, 1e-6);
+        assert!(weighted.support.iter().all(|row| row % 3 != 0));
+    }
+    assert_near(
+        base.class_weight(1.0, 2.0).class_weight(-1.0, 2.0).fit(&points, &y)?.dual_objective,
+        66.637563078,
+        1e-9,
+    );
+    Ok(())
+}
+
+#[test]
+fn several_classes_are_their_pairs() -> Result<()> {
+    let ((points, labels), classifier) = (clouds(90), Classifier::new(rbf()).tolerance(1e-9));
+    let fit = classifier.fit(&points, &labels)?;
+    assert_eq!(fit.model.classes(), ["ash", "oak", "pine"]);
+    let (values, mut total) = (fit.model.decision_function(&points)?, 0.0);
+    for (pair, absent) in ["pine", "oak", "ash"].into_iter().enumerate() {
+        let rows = (0..90).filter(|&row| labels[row] != absent);
+        let alone = classifier.fit(
+            &rows.clone().map(|row| points[row].clone()).collect(),
+            &Vec::from_iter(rows.map(|row| labels[row])),
+        )?;
+        assert_all_near(
+            values.column(pair).as_slice(),
+            alone.model.decision_function(&points)?.as_slice(),
+            1e-9,
+        );
+        total += alone.dual_objective;
+    }
+    assert_near(fit.dual_objective, total, 1e-12);
+    assert!(
+        !classifier.class_weight("oak", 0.0).fit(&points, &labels)?.model.predict(&points)?.contains(&"oak")
+    );
+    Ok(())
+}
+
+/// The points close in on the boundary, where single precision cannot tell the side.
+#[test]
+fn labels_are_those_of_double_precision() -> Result<()> {
+    let (points, y) = rings(0.3);
+    let model = Classifier::new(rbf()).fit(&points, &y)?.model;
+    let (mut inside, mut outside) = (1.0, 2.0);
+    for _ in 0..40 {
+        let radius = f64::midpoint(inside, outside);
+        let point = Dataset::from_rows([[radius, 0.1]])?;
+        let value = model.decision_function(&point)?[0];
+        assert_eq!(model.predict(&point)?, [value.signum()]);
+        *(if value > 0.0 { &mut inside } else { &mut outside }) = radius;
+    }
+    assert!(1.1 < inside && outside < 1.9);
+    Ok(())
+}
+
+#[test]
+fn probabilities_add_up_and_follow_the_weights() -> Result<()> {
+    let ((points, labels), classifier) = (clouds(150), Classifier::new(rbf()).probability(true));
+    let at = Dataset::from_rows([[2.0, 0.0], [0.0, 0.0]])?;
+    let plain = classifier.fit(&points, &labels)?.model.predict_proba(&at)?;
+    assert_all_near(plain.column_sum().as_slice(), &[1.0; 2], 1e-12);
+    assert!(plain[(0, 2)] > 0.9 && plain.row(1).max() < 0.8, "{plain}");
+    let weighted =
+        classifier.clone().class_weight("ash", 10.0).fit(&points, &labels)?.model.predict_proba(&at)?;
+    assert!(weighted[(1, 0)] > plain[(1, 0)] + 0.2, "{weighted}");
+    assert!(classifier.probability(false).fit(&points, &labels)?.model.predict_proba(&at).is_err());
+
+    // The noise is 0.2·sin of a fast angle, whose mean size is 0.4/π.
+    let noise = Regressor::new(rbf())
+        .epsilon(9.0, 0.1)
+        .probability(true)
+        .fit(&points, &ring_targets(&points))?
+        .model
+        .noise();
+    assert!((0.12..0.22).contains(&noise.unwrap()), "{noise:?}");
+    Ok(())
+}
+
+#[test]
+fn folds_are_stratified_and_seeded() -> Result<()> {
+    let ((points, labels), seen) = (clouds(45), Arc::new(Mutex::new(Vec::new())));
+    let sizes = Arc::clone(&seen);
+    let own = Classifier::new(rbf()).own_primal(move |problem, terms| {
+        sizes.lock().unwrap().push((terms.targets.len(), terms.targets.iter().sum::<f64>()));
+        let b = problem.scalar("b");
+        problem.minimize(0.5 * &terms.norm_squared + sum(hinge(times(terms.targets, &terms.values + b))));
+        b.to_expr()
+    });
+    let built_in = Classifier::new(rbf()).tolerance(1e-7);
+    assert_eq!(
+        own.tolerance(1e-7).cross_validate(&points, &labels, 5)?,
+        built_in.cross_validate(&points, &labels, 5)?
+    );
+    assert_eq!(*seen.lock().unwrap(), [(24, 0.0); 15]);
+
+    let (z, regressor) = (ring_targets(&points), Regressor::new(rbf()));
+    let by_seed = [0, 0, 1].map(|seed| regressor.clone().seed(seed).cross_validate(&points, &z, 3).unwrap());
+    assert!(by_seed[0] == by_seed[1] && by_seed[0] != by_seed[2]);
+    Ok(())
+}
+
+#[test]
+fn a_grid_with_warm_starts_finds_what_cold_ones_do() -> Result<()> {
+    let (points, _) = rings(0.7);
+    // Each setting leaves some coefficient off its bounds. Otherwise a whole interval of biases would be optimal.
+    let (z, gammas, costs) = (ring_targets(&points), [0.03, 0.3, 30.0], [0.3, 3.0, 30.0]);
+    let kernels = gammas.map(|gamma| Rbf::with_gamma(gamma).unwrap());
+    let tuning =
+        Regressor::new(rbf()).tolerance(1e-8).tune(&points, &z, Grid::new(kernels, costs).folds(3))?;
+    let cold = DMatrix::from_fn(3, 3, |cost, kernel| {
+        let held_out = Regressor::new(kernels[kernel])
+            .tolerance(1e-8)
+            .epsilon(costs[cost], 0.1)
+            .cross_validate(&points, &z, 3);
+        (held_out.unwrap() - DVector::from(z.clone())).norm_squared() / 60.0
+    });
+    assert_all_near(tuning.errors.as_slice(), cold.as_slice(), 1e-5);
+    assert_eq!(
+        (cold[tuning.best], *tuning.trainer.fit(&points, &z)?.model.kernel()),
+        (cold.min(), kernels[tuning.best.1])
+    );
+    Ok(())
+}
+
+/// Workload K2a at size, beyond what one block holds, in both precisions and as a user writes it.
+#[test]
+fn a_large_problem_needs_little_memory() -> Result<()> {
+    let (points, y) = rings_of(2000, 0.7);
+    let classifier = Classifier::new(rbf()).soft_margin(2.0).kernel_memory(1 << 18);
+    for tolerance in [1e-3, 1e-7] {
+        let fit = classifier.clone().tolerance(tolerance).fit(&points, &y)?;
+        assert!(
+            fit.dual_objective < 1900.4646
+                && 1900.4644 < fit.primal_objective
+                && fit.gap < 1900.0 * tolerance,
+            "{fit:?}"
+        );
+    }
+    let mut problem = Problem::new();
+    let (w, b) = (problem.feature_vector("w", rbf()), problem.scalar("b"));
+    problem.minimize(0.5 * w.norm_squared() + 2.0 * sum(hinge(times(&y, w.at(&points) + b))));
+    let solution = problem.solve_with(&Settings::new().tolerance(1e-4))?.optimal()?;
+    assert_near(solution.objective(), 1900.4645, 1e-5);
+    // The objective has the doubt of single precision added, so that it stays an upper bound.
+    assert!((0.0..1e-3).contains(&(solution.objective() - problem.objective_at(solution.point())?)));
+    Ok(())
+}
+
+#[test]
+fn a_run_that_is_cut_short_returns_its_model_with_a_true_gap() -> Result<()> {
+    let ((points, y), classifier) =
+        (rings_of(2000, 0.7), Classifier::new(rbf()).soft_margin(2.0).kernel_memory(1 << 18));
+    for (classifier, status) in [
+        (classifier.clone().time_limit(Duration::ZERO), Status::TimeLimit),
+        (classifier.clone().max_iterations(200), Status::IterationLimit),
+        (classifier.stop_at_gap(0.2), Status::Optimal),
+    ] {
+        let fit = classifier.fit(&points, &y)?;
+        assert!(
+            fit.status == status && fit.dual_objective < 1900.4 && 1900.5 < fit.primal_objective,
+            "{fit:?}"
+        );
+        assert!(status != Status::Optimal || fit.gap <= 0.2 * (1.0 + fit.primal_objective));
+    }
+    Ok(())
+}
+
+/// Single precision cannot tell these points apart, and kernel values come through a closure.
+#[test]
+fn far_points_and_other_kernels_get_the_same_answer() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let far = Dataset::from_rows(points.iter().map(|x| [x.get(0) + 1e6, x.get(1) - 1e6]))?;
+    let by_closure = FnKernel::new(|u: &Sample, v: &Sample| rbf().evaluate(u, v)).semidefinite();
+    assert_near(Classifier::new(rbf()).soft_margin(2.0).fit(&far, &y)?.dual_objective, 66.637563078, 1e-6);
+    assert_near(
+        Classifier::new(by_closure).soft_margin(2.0).fit(&points, &y)?.dual_objective,
+        66.637563078,
+        1e-6,
+    );
+    Ok(())
+}
+
+#[test]
+fn an_indefinite_kernel_is_opted_into_and_only_stationary() -> Result<()> {
+    let ((points, y), classifier) = (rings(0.7), Classifier::new(Sigmoid::new(1.0, 1.0)?));
+    assert!(matches!(classifier.fit(&points, &y), Err(Error::IndefiniteKernel { .. })));
+    let fit = classifier.allow_indefinite().fit(&points, &y)?;
+    let values = fit.model.decision_function(&points)?;
+    assert!(
+        fit.status == Status::Stationary
+            && (0..60).all(|row| fit.support.contains(&row) || y[row] * values[row] > 0.999)
+    );
+    Ok(())
+}
+
+#[test]
+fn progress_rises_to_one() -> Result<()> {
+    let ((points, labels), seen) = (clouds(90), Arc::new(Mutex::new(Vec::new())));
+    let shares = Arc::clone(&seen);
+    Classifier::new(rbf())
+        .on_progress(move |share| shares.lock().unwrap().push(share))
+        .fit(&points, &labels)?;
+    let shares = seen.lock().unwrap();
+    assert!(shares.len() > 3 && shares.is_sorted() && shares[shares.len() - 1] > 0.999, "{shares:?}");
+    Ok(())
+}
+
+#[test]
+fn bad_training_input_is_refused_by_name() -> Result<()> {
+    let (points, linear) = (Dataset::from_rows([[0.0], [1.0], [2.0]])?, Classifier::new(Linear));
+    let refusal = |classifier: Classifier<Linear, f64>, labels: &[f64]| {
+        classifier.fit(&points, labels).unwrap_err().to_string()
+    };
+    assert!(refusal(linear.clone(), &[1.0, 2.0]).contains("number of labels"));
+    assert!(refusal(linear.clone(), &[1.0, 1.0, 1.0]).contains("at least two, not 1"));
+    assert!(refusal(linear.clone(), &[1.0, f64::NAN, 2.0]).contains("row 1"));
+    for (classifier, words) in [
+        (linear.clone().soft_margin(0.0), "C must be positive"),
+        (linear.clone().nu(0.9), "infeasible beyond 0.6667"),
+        (linear.clone().class_weight(3.0, 1.0), "class weight"),
+        (linear.clone().sample_weights([1.0, -1.0, 1.0]), "weight of row 1"),
+        (linear.clone().own_primal(|_, _| Expr::default()), "own primal"),
+    ] {
+        assert!(refusal(classifier, &[1.0, 1.0, 2.0]).contains(words), "{words}");
+    }
+    assert!(
+        linear.cross_validate(&points, &[1.0, 1.0, 2.0], 1).is_err()
+            && Scaling::fit(&points, 1.0, 1.0).is_err()
+    );
+    assert!(
+        OneClass::new(Linear).nu(1.5).fit(&points).is_err()
+            && Regressor::new(Linear).fit(&Vec::new().into(), &[]).is_err()
+    );
+    Ok(())
+}
+
+const LOSSES: [fn(&Expr) -> Expr; 8] = [
+    |u| pos(u),
+    |u| abs(u),
+    |u| pos(abs(u) - 0.3),
+    |u| square(pos(u)),
+    |u| huber(u, 0.4),
+    |u| logistic(u),
+    |u| exp(u),
+    |u| maximum(-0.3 * u, 2.0 * u),
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 120, rng_seed: proptest::test_runner::RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// The other side gives `w` coordinates and takes the interior point, so the two share no method.
+    #[test]
+    fn any_losses_agree_with_their_primal_in_coordinates(
+        terms in prop::collection::vec((0..LOSSES.len(), 0..3_usize, 0.2..3.0, any::<bool>()), 1..3),
+        (penalty, has_second_bias) in (0.1..4.0, any::<bool>()),
+    ) {
+        let ((points, _), mut problem) = (rings_of(20, 0.7), Problem::new());
+        let w = problem.feature_vector("w", rbf());
+        let (f, mut objective, mut bias) = (w.at(&points), penalty * w.norm_squared(), problem.scalar("b").to_expr());
+        for (number, (loss, form, weight, has_bias)) in terms.into_iter().enumerate() {
+            bias = if number > 0 && has_second_bias { problem.scalar("c").to_expr() } else { bias };
+            let values = [f.clone(), &f - f.select((0..20).map(|i| (i + 3) % 20)), -2.0 * &f][form].clone();
+            let shifted = if has_bias { values + &bias } else { values };
+            objective += weight * sum(LOSSES[loss](&(times(tabulate(20, |i| (i * i).sin() + 0.1), shifted) + tabulate(20, f64::cos))));
+        }
+        problem.minimize(objective);
+        let solution = problem.solve()?.optimal()?;
+        prop_assert!(solution.statistics().iterations > 0);
+        assert_near(solution.objective(), problem.solve_with(&Settings::new().through(Through::Primal))?.optimal()?.objective(), 1e-6);
+        assert_near(problem.objective_at(solution.point())?, solution.objective(), 1e-7);
+    }
+}

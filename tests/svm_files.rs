@@ -1,0 +1,183 @@
+//! Data, tables, ranges and models as files, and models under serde.
+
+mod common;
+
+use common::*;
+use karush::Result;
+use karush::format::DataReader;
+use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
+use karush::kernel::{Sigmoid, Standard};
+use karush::prelude::*;
+use karush::svm::{Classifier, OneClass, Regressor, Scaling};
+
+#[test]
+fn libsvm_data() -> Result<()> {
+    let data = libsvm::parse_data("# title\n+1 qid:3 2147483647:2 0:1.5 # note\n\n-1.0\t7:0\n")?;
+    assert_eq!((data.targets()?, data.largest_index), (&[1.0, -1.0][..], 2147483647));
+    assert_eq!(libsvm::data_to_string(&data.points, data.targets()?)?, "1 0:1.5 2147483647:2\n-1\n");
+    for broken in ["1:0.5", "1 1:nan", "1 0.5", "1 2:1 2:1", "1 -2:1", "1 2147483648:1", "1 1:"] {
+        let error = libsvm::parse_data(&format!("1 1:1\n{broken}")).unwrap_err();
+        assert!(error.to_string().starts_with("line 2: "), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() -> Result<()> {
+    for text in [
+        "1.5,2,a b\n-3,0,c",
+        "\u{feff}x;y;kind\r\n1,5;2;a b\r\n\r\n-3;0;c\r\n;;\r\n",
+        "Survey, 2024,,,\nsep=,\n\"x, cm\",y,kind,\n1.5, 2, \"a b\",\n-3,0,c,\n",
+        "\"\"\t\"x\"\t\"y\"\t\"kind\"\n\"1\"\t1.5\t2\t\"a b\"\n\"2\"\t-3\t0\t\"c\"\n",
+        "x,y,kind\n1,1.5,2,a b\n2,-3,0,c\n",
+        "x,2024,kind\n1.5,2,a b\n-3,0,c\n",
+    ] {
+        let data = DataReader::new().parse_table(text)?;
+        assert_eq!(libsvm::data_to_string(&data.points, &[0.0; 2])?, "0 1:1.5 2:2\n0 1:-3\n", "{text}");
+        assert_eq!(data.labels().unwrap(), ["a b", "c"], "{text}");
+        assert!(data.targets().unwrap_err().to_string().contains("`a b`"));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_broken_table_is_refused_at_its_line() {
+    for (row, cause) in [
+        ("1;2", "2 columns"),
+        ("1;2;3;4", "4 columns"),
+        ("1;;3", "column `y`, a number is missing"),
+        ("1;n/a;3", "expected a number"),
+        ("1;2;NA", "label is missing"),
+        ("1.234;2;3", "decimal mark"),
+        ("1;2;\"3", "quote"),
+    ] {
+        let error = DataReader::new()
+            .parse_table(&format!("x;y;z\r\n0,5;1;1\r\n2;2;2\r\n\r\n{row}"))
+            .unwrap_err()
+            .to_string();
+        assert!(error.starts_with("line 5: ") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_table_is_matched_to_the_columns_of_training() -> Result<()> {
+    let reader = DataReader::new().expecting(["x".into(), "y".into()]);
+    for (text, has_labels) in
+        [("1,2,7", true), ("1,2", false), ("y,x\n2,1", false), ("kind,y,x\n7,2,1", true)]
+    {
+        let data = reader.parse_table(text)?;
+        assert_eq!(
+            (&data.points[0], data.labels().is_some()),
+            (&Sample::sparse([(1, 1.0), (2, 2.0)])?, has_labels),
+            "{text}"
+        );
+    }
+    assert!(
+        ["1,2,3,7", "x,z,kind\n1,2,7", "x,kind\n1,7"].iter().all(|text| reader.parse_table(text).is_err())
+    );
+    Ok(())
+}
+
+fn outputs(file: &ModelFile, points: &Dataset) -> Result<String> {
+    Ok(match &file.predictor {
+        Predictor::Classifier(model) => {
+            format!("{:?} {}", model.predict(points)?, model.predict_proba(points)?)
+        }
+        Predictor::Regressor(model) => format!("{} {:?}", model.predict(points)?, model.noise()),
+        Predictor::OneClass(model) => model.decision_function(points)?.to_string(),
+        _ => unreachable!(),
+    })
+}
+
+#[test]
+fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
+    let (points, _) = rings(0.7);
+    let (labels, z) = (["# 1", "50% \"on\"", "é:\n", "7"].repeat(15), ring_targets(&points));
+    for kernel in [
+        Standard::Linear,
+        Polynomial::new(3, 0.3, 1.0)?.into(),
+        Rbf::with_gamma(0.7)?.into(),
+        Sigmoid::new(0.1, -1.0)?.into(),
+    ] {
+        let mut classifier = ModelFile::new(
+            Classifier::new(kernel).allow_indefinite().probability(true).fit(&points, &labels)?.model,
+        );
+        (classifier.scaling, classifier.columns) =
+            (Some(Scaling::fit(&points, -1.0, 1.0)?), Some(vec!["a b".into(), String::new()]));
+        let regressor = ModelFile::new(
+            Regressor::new(kernel).allow_indefinite().nu(1.0, 0.5).probability(true).fit(&points, &z)?.model,
+        );
+        for file in [
+            classifier,
+            regressor,
+            ModelFile::new(OneClass::new(kernel).allow_indefinite().fit(&points)?.model),
+        ] {
+            let text = file.to_string();
+            let copy: ModelFile = text.parse()?;
+            assert_eq!(
+                (copy.to_string(), outputs(&copy, &points)?),
+                (text.clone(), outputs(&file, &points)?)
+            );
+            assert_eq!((&copy.scaling, &copy.columns), (&file.scaling, &file.columns));
+            assert!(text[..text.trim_end().rfind('\n').unwrap()].parse::<ModelFile>().is_err());
+        }
+    }
+    Ok(())
+}
+
+/// The three functions are `x − 2`, `2x − 1` and `3x + 1`, each in favour of the first of its pair.
+#[test]
+fn a_model_means_what_libsvm_means() -> Result<()> {
+    let header = "svm_type c_svc\nkernel_type linear\nnr_class 3\ntotal_sv 3\nrho 2 1 -1\nlabel 3 8 5\nnr_sv 1 1 1\nSV\n";
+    let text = format!("{header}0.5 1 0:3\n-0.5 4 0:1\n-1 -1 0:1\n");
+    let (file, points) = (text.parse::<ModelFile>()?, Dataset::from_rows([[2.5], [1.5], [-1.0]])?);
+    let Predictor::Classifier(model) = &file.predictor else { panic!() };
+    assert_eq!(model.decision_function(&points)?.row(0).transpose().as_slice(), [-0.5, -4.0, -8.5]);
+    assert_eq!(model.predict(&points)?, ["3", "8", "5"]);
+    assert_eq!(file.to_string(), text);
+    Ok(())
+}
+
+#[test]
+fn ranges_mean_what_svm_scale_means() -> Result<()> {
+    let text = "y\n0 1\n10 30\nx\n-1 1\n1 -2 6\n3 0 4\n";
+    let ranges: Ranges = text.parse()?;
+    let scaled = ranges.features.apply(&libsvm::parse_data("0 2:9 3:3\n0 1:10")?.points)?;
+    assert_eq!(libsvm::data_to_string(&scaled, &[0.0; 2])?, "0 1:-0.5 3:0.5\n0 1:2 3:-1\n");
+    assert_eq!(ranges.to_string(), text);
+    assert!(["-1 1\n1 0 1", "x\n-1 1\n1 2 1", "x\n1 1"].iter().all(|text| text.parse::<Ranges>().is_err()));
+    Ok(())
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn models_pass_through_serde_and_are_checked() -> Result<()> {
+    use karush::svm::{Classification, Model, Regression};
+
+    let (points, y) = rings(0.7);
+    let model = Classifier::new(Rbf::with_gamma(0.7)?)
+        .probability(true)
+        .fit(&points, &Vec::from_iter(y.iter().map(|&y| y > 0.0)))?
+        .model;
+    let text = serde_json::to_string(&model).unwrap();
+    let read = |text: &str| serde_json::from_str::<Model<Rbf, Classification<bool>>>(text);
+    assert_all_near(
+        read(&text).unwrap().predict_proba(&points)?.as_slice(),
+        model.predict_proba(&points)?.as_slice(),
+        1e-14,
+    );
+    for (old, new) in [
+        ("\"version\":1", "\"version\":2"),
+        ("\"gamma\":0.7", "\"gamma\":-1"),
+        ("[false,true]", "[false]"),
+        ("\"coefficients\":[[0,", "\"coefficients\":[[1,"),
+    ] {
+        assert!(text.contains(old) && read(&text.replace(old, new)).is_err(), "{old}");
+    }
+
+    let stored = r#"{"version": 1, "task": "regression", "kernel": "linear", "support_vectors": [[[0, 2.0]]],
+        "coefficients": [[0, 0, 1.5]], "biases": [1.0], "nu": false, "calibration": {"noise": 0.25}}"#;
+    let line: Model<Linear, Regression> = serde_json::from_str(stored).unwrap();
+    assert_eq!((line.predict(&Dataset::from_rows([[2.0]])?)?[0], line.noise()), (7.0, Some(0.25)));
+    Ok(())
+}
