@@ -7,6 +7,7 @@ use karush::format::{Format, Reader};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Error, Result};
+use proptest::prelude::*;
 
 /// A function of a 2×2 matrix; 1 if it is convex and −1 if concave; and its value at [`AT`], from a
 /// formula of its own.
@@ -275,4 +276,26 @@ fn no_wrong_optimum_is_claimed_where_duality_fails() -> Result<()> {
         outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome:?}"),
     }
     Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 12, rng_seed: proptest::test_runner::RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// The dual function of `min F(x)` subject to `x = 0` is `−F*(−μ)`.
+    #[test]
+    fn each_atom_obeys_fenchel_and_young(moves in prop::array::uniform2(prop::array::uniform4(0.5..1.6))) {
+        for (atom, sign, _) in cases() {
+            let mut problem = Problem::new();
+            let x = problem.matrix("x", 2, 2);
+            problem.minimize(sign * atom(&x.to_expr()));
+            let pin = problem.constrain("pin", constraint!(x == 0.0));
+            let (lagrangian, zero) = (problem.lagrangian()?, Multipliers::zero(&problem));
+            let [u, v] = moves.map(|by| Point::zero(&problem).with(x, [0, 1, 2, 3].map(|k| AT[k] * by[k])).unwrap());
+            let nu = lagrangian.gradient(&v, &zero)?.value(x)?;
+            let conjugate = -lagrangian.dual_function(&zero.with(pin, -&nu)?)?.value();
+            let excess = |at: &Point| Ok::<_, Error>(problem.objective_at(at)? + conjugate - nu.dot(&at.value(x)?));
+            let allowed = 1e-6 * (1.0 + problem.objective_at(&v)?.abs());
+            prop_assert!(excess(&u)? >= -allowed && excess(&v)?.abs() <= allowed, "{:?} {problem}", [excess(&u), excess(&v)]);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod common;
 
 use common::*;
+use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Constraint, Error, Lagrangian, Result};
 
@@ -117,6 +118,12 @@ fn quadratic_constraints_convex_or_not() -> Result<()> {
         &Multipliers::zero(&problem).with(region, 3.0)?,
     )?;
     assert!(report.gap.abs() < 1e-12, "{report}");
+    // The hard case: at 2 the first unknown has neither curvature nor slope.
+    let mut hard = problem.clone();
+    hard.minimize(dot([-2.0, 1.0], square(x)) - 3.6 * x.at(1));
+    for (lambda, value) in [(2.0, -3.08), (3.0, -3.81)] {
+        assert_near(bound(&hard, &hard.lagrangian()?, &[(region, &[lambda])])?.value(), value, 1e-12);
+    }
     assert!(matches!(bound(&problem, &lagrangian.keeping([region])?, &[]), Err(Error::NotConvex { .. })));
 
     // A local minimum of this Lagrangian would show a gap of zero where it is 9/16.
@@ -235,6 +242,9 @@ fn a_convex_problem_with_a_gap() -> Result<()> {
     let report = problem
         .gap_report(&Point::zero(&problem).with(y, 1.0)?, &Multipliers::zero(&problem).with(g, 1.0)?)?;
     assert_near(report.gap, 1.0, 1e-4);
+    for lambda in [0.0, 0.1, 10.0] {
+        assert_near(bound(&problem, &problem.lagrangian()?, &[(g, &[lambda])])?.value(), 0.0, 1e-3);
+    }
     Ok(())
 }
 
@@ -259,7 +269,7 @@ fn closed_forms_agree_with_a_solve() -> Result<()> {
         let bounds = problem.set_bounds(x, low, high);
         let (pull, row) = (
             problem.constrain("μ", constraint!(x == 0.1)),
-            problem.constrain("row", constraint!(idle <= 1.0)),
+            problem.constrain("row", constraint!(idle + sum(x) <= 1.0)),
         );
         let closed = problem.lagrangian()?.keeping([bounds])?;
         let solved = closed.clone().keeping([row])?;
@@ -272,5 +282,223 @@ fn closed_forms_agree_with_a_solve() -> Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+#[test]
+fn the_least_norm_on_two_planes() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 3);
+    problem.minimize(sum_squares(x));
+    let planes =
+        problem.constrain("μ", constraint!(dmatrix![1.0, 1.0, 1.0; 1.0, 0.0, -1.0] * x == [3.0, 1.0]));
+    let lagrangian = problem.lagrangian()?;
+    for (mu, expected) in [([1.0, 1.0], -5.25), ([-1.0, 0.0], 2.25), ([-2.0, -1.0], 3.5)] {
+        let DualValue::Finite { value, minimizer, .. } = bound(&problem, &lagrangian, &[(planes, &mu)])?
+        else {
+            panic!()
+        };
+        assert_eq!(value, expected);
+        assert_eq!(minimizer.entries(), [mu[0] + mu[1], mu[0], mu[0] - mu[1]].map(|slope| -slope / 2.0));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_linear_program_with_its_signs_as_bounds() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    problem.minimize(dot([-3.0, -5.0], x));
+    let rows =
+        problem.constrain("λ", constraint!(dmatrix![1.0, 0.0; 0.0, 2.0; 3.0, 2.0] * x <= [4.0, 12.0, 18.0]));
+    let signs = problem.set_bounds(x, 0.0, INF);
+    let all = problem.lagrangian()?;
+    for (lambda, value) in [([3.0, 2.5, 0.0], -42.0), ([1.0, 1.0, 1.0], -INF), ([0.0, 1.5, 1.0], -36.0)] {
+        assert_eq!(bound(&problem, &all, &[(rows, &lambda)])?.value(), value);
+    }
+    // What was prepared for one Lagrangian serves no other that is made from it.
+    let beyond = [(rows, &[4.0, 3.0, 0.0][..])];
+    assert_eq!(bound(&problem, &all.clone().keeping([signs])?, &beyond)?.value(), -52.0);
+    assert_eq!(bound(&problem, &all.clone().relaxing_only([rows])?, &beyond)?.value(), -52.0);
+    assert_eq!(bound(&problem, &all.clone().with_minimizer(x, |_, _| 0.0)?, &beyond)?.value(), -52.0);
+    assert_eq!(bound(&problem, &all, &beyond)?.value(), -INF);
+    Ok(())
+}
+
+/// The first two parts of workload D4.
+#[test]
+fn a_dual_optimum_that_is_not_attained_and_one_that_falls_short() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    let mut short = problem.clone();
+    problem.minimize(x);
+    let g = problem.constrain("g", constraint!(square(x) <= 0.0));
+    let lagrangian = problem.lagrangian()?;
+    for (lambda, value) in [(1.0, -0.25), (1000.0, -0.00025), (1e-9, -2.5e8)] {
+        assert_near(bound(&problem, &lagrangian, &[(g, &[lambda])])?.value(), value, 1e-15);
+    }
+    assert_eq!(bound(&problem, &lagrangian, &[])?.value(), -INF);
+
+    short.minimize(exp(-x));
+    let g = short.constrain("g", constraint!(norm(stack([x, y])) - y <= 0.0));
+    let lagrangian = short.lagrangian()?;
+    for lambda in [0.0, 0.1, 1.0, 10.0] {
+        assert_near(bound(&short, &lagrangian, &[(g, &[lambda])])?.value(), 0.0, 1e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cost_is_not_forgiven_for_being_small() -> Result<()> {
+    let others: [fn(Expr, Expr) -> Expr; 5] = [
+        |_, y| square(y - 1.0),
+        |_, y| exp(&y) - y,
+        |_, y| power(y, 4.0),
+        |x, y| pos(x) + square(y),
+        |x, y| square(x - y),
+    ];
+    for other in others {
+        let mut problem = Problem::new();
+        let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+        problem.minimize(1e-7 * x + other(x.to_expr(), y.to_expr()));
+        problem.set_bounds(x, -1e9, 1e9);
+        let report = problem.gap_report(&Point::zero(&problem), &Multipliers::zero(&problem))?;
+        assert_eq!((report.dual_objective, report.gap), (-INF, INF), "{problem}");
+    }
+    Ok(())
+}
+
+#[test]
+fn noise_in_a_multiplier_is_forgiven_and_reported() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.vector("x", 2), problem.scalar("y"));
+    problem.minimize(1e-7 * x.at(0) + square(y - 1.0));
+    let floor = problem.set_bounds(x, -1e9, 1e9).lower();
+    let mut with_feature = problem.clone();
+    let w = with_feature.feature_vector("w", Rbf::with_sigma(1.0)?);
+    with_feature.minimize(1e-7 * x.at(0) + square(y - 1.0) + w.norm_squared());
+    for problem in [problem, with_feature] {
+        let at = |lambda: [f64; 2]| {
+            problem.gap_report(&Point::zero(&problem), &Multipliers::zero(&problem).with(floor, lambda)?)
+        };
+        let exact = at([1e-7, 0.0])?;
+        assert_near(exact.dual_objective, -100.0, 1e-14);
+        assert!(exact.forgiven.is_empty() && !exact.to_string().contains("forgiven"));
+        let noisy = at([1e-7, 1e-9])?;
+        assert_near(noisy.dual_objective, -101.0, 1e-14);
+        assert!(noisy.to_string().ends_with("slopes forgiven     x[1] by 1.0e-9\n"), "{noisy}");
+        for lambda in [[0.0, 0.0], [1e-9, 0.0], [1e-7, 1e-5]] {
+            assert_eq!(at(lambda)?.dual_objective, -INF);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_logarithm_that_falls_in_a_solve_has_no_value() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.vector("x", 2), problem.scalar("y"));
+    problem.minimize(-log(sum(x)));
+    let lone = bound(&problem, &problem.lagrangian()?, &[]);
+    assert!(matches!(lone, Err(Error::NotOptimal { .. }) | Ok(DualValue::MinusInfinity { .. })), "{lone:?}");
+    problem.minimize(y - log(sum(x)));
+    assert_eq!(bound(&problem, &problem.lagrangian()?, &[])?.value(), -INF);
+    Ok(())
+}
+
+#[test]
+fn a_symmetric_variable_has_a_symmetric_gradient() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.symmetric("X", 2);
+    let (costs, halves) = (dmatrix![1.0, -3.0; 0.0, 2.0], dmatrix![1.0, -1.5; -1.5, 2.0]);
+    let at = Point::zero(&problem).with(x, dmatrix![2.0, 1.0; 1.0, 1.0])?;
+    for (objective, expected) in [
+        (sum(x), dmatrix![1.0, 1.0; 1.0, 1.0]),
+        (-log_det(x), dmatrix![-1.0, 1.0; 1.0, -2.0]),
+        (dot(&costs, x), halves.clone()),
+    ] {
+        problem.minimize(objective);
+        let gradient = problem.lagrangian()?.gradient(&at, &Multipliers::zero(&problem))?.value(x)?;
+        assert_all_near(gradient.as_slice(), expected.as_slice(), 1e-14);
+    }
+    let echo = problem.lagrangian()?.with_minimizer(x, |slope, _| slope.clone())?;
+    let DualValue::Finite { minimizer, .. } = bound(&problem, &echo, &[])? else { panic!() };
+    assert_eq!(minimizer.value(x)?, halves);
+    Ok(())
+}
+
+#[test]
+fn a_slater_point_lies_inside_the_domains() -> Result<()> {
+    let declared = Function::convex("declared", 1, |x| -x[0].ln())?.with_domain(0.0, INF)?;
+    let shifted: [&dyn Fn(Expr) -> Expr; 10] = [
+        &|u| -log(u),
+        &|u| -sqrt(u),
+        &|u| inv_pos(u),
+        &|u| -entropy(u),
+        &|u| rel_entropy(1.0, u),
+        &|u| quad_over_lin(1.0, u),
+        &|u| -geo_mean(stack([u, 0.0.into()])),
+        &|u| -log_det(u),
+        &|u| exp(-log(minimum(u, 3.0))),
+        &|u| declared.at(u),
+    ];
+    for (term, in_objective) in shifted.into_iter().flat_map(|term| [(term, true), (term, false)]) {
+        for cap in [6.0, 5.0, 4.0] {
+            let mut problem = Problem::new();
+            let (x, t) = (problem.scalar("x"), problem.scalar("t"));
+            problem.constrain("cap", constraint!(x <= cap));
+            match in_objective {
+                true => problem.minimize(term(x - 5.0)),
+                false => drop(problem.constrain("g", constraint!(term(x - 5.0) <= t))),
+            }
+            match problem.slater()? {
+                Slater::Strict { point, margin, .. } if cap == 6.0 => {
+                    assert_all_near(&[point.value(x)?, margin], &[5.5, 0.5], 1e-6);
+                }
+                Slater::Fails if cap < 6.0 => {}
+                Slater::Unknown(_) if cap < 6.0 && !in_objective => {}
+                other => panic!("{other:?} for {problem}"),
+            }
+        }
+    }
+
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.constrain("cap", constraint!(x <= 6.0));
+    let hidden = Function::convex("hidden", 1, |x| -(x[0] - 5.0).ln())?
+        .defined_where(|x| x[0] > 5.0)
+        .with_start(7.0)?;
+    problem.minimize(hidden.at(x));
+    let Slater::Strict { point, .. } = problem.slater()? else { panic!() };
+    assert!(point.value(x)? > 5.0);
+    // This root is a norm, whose domain has no edge.
+    problem.minimize(sqrt(square(x)));
+    problem.constrain("pin", constraint!(x == 0.0));
+    assert!(matches!(problem.slater()?, Slater::Strict { .. }));
+    Ok(())
+}
+
+#[test]
+fn a_slater_point_in_feature_space() -> Result<()> {
+    fn hard_margin(kernel: impl Kernel<Input = Sample>) -> Result<Slater> {
+        let ((points, labels), mut problem) = (rings(0.3), Problem::new());
+        let (w, b) = (problem.feature_vector("w", kernel), problem.scalar("b"));
+        problem.minimize(0.5 * w.norm_squared());
+        problem.constrain("α", constraint!(times(&labels, w.at(&points) + b) >= 1.0));
+        let found = problem.slater()?;
+        if let Slater::Strict { point, margin, .. } = &found {
+            assert!(*margin > 0.9 && problem.violation_at(point)? == 0.0);
+        }
+        Ok(found)
+    }
+    assert!(matches!(hard_margin(Rbf::with_sigma(1.0)?)?, Slater::Strict { .. }));
+    assert!(matches!(hard_margin(karush::kernel::Linear)?, Slater::Fails | Slater::Unknown(_)));
+
+    let ((points, _), mut ball) = (rings(0.7), Problem::new());
+    let (w, radius) = (ball.feature_vector("w", Rbf::with_sigma(1.0)?), ball.scalar("ρ"));
+    ball.minimize(radius);
+    ball.constrain("β", constraint!(w.distances_squared(&points) <= radius));
+    let Slater::Strict { point, .. } = ball.slater()? else { panic!() };
+    assert_eq!(ball.violation_at(&point)?, 0.0);
     Ok(())
 }

@@ -1,11 +1,14 @@
 //! The Lagrangian as an object.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use super::oracle::Oracle;
+use super::prepared::Prepared;
 use super::relaxation::Kept;
 use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
+use crate::linalg::packed::packing;
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, ToExpr};
@@ -37,6 +40,8 @@ pub struct Lagrangian {
     pub(crate) tolerance: f64,
     pub(crate) kept: Kept,
     pub(crate) oracles: Vec<Oracle>,
+    /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
+    pub(crate) prepared: Arc<OnceLock<Prepared>>,
 }
 
 impl Problem {
@@ -50,6 +55,7 @@ impl Problem {
             tolerance: Lagrangian::DEFAULT_TOLERANCE,
             kept: Kept::default(),
             oracles: Vec::new(),
+            prepared: Arc::default(),
         };
         lagrangian.value(&Point::zero(self), &Multipliers::zero(self))?;
         Ok(lagrangian)
@@ -61,7 +67,7 @@ impl Lagrangian {
     const DEFAULT_TOLERANCE: f64 = 1e-6;
 
     /// Sets how much the primal and dual functions forgive before they are infinite; 10⁻⁶ at first.
-    /// Computed points and multipliers meet their equations only to rounding.
+    /// Computed points and multipliers meet their equations only to rounding. Each function states its rule.
     ///
     /// # Errors
     /// If the tolerance is negative or not finite.
@@ -82,7 +88,7 @@ impl Lagrangian {
         for constraint in constraints {
             self.kept.set(self.problem.model(), constraint, true)?;
         }
-        Ok(self)
+        Ok(Self { prepared: Arc::default(), ..self })
     }
 
     /// Relaxes these constraints, and [keeps](Self::keeping) all other constraints and bounds.
@@ -95,18 +101,26 @@ impl Lagrangian {
         for constraint in constraints {
             self.kept.set(self.problem.model(), constraint, false)?;
         }
-        Ok(self)
+        Ok(Self { prepared: Arc::default(), ..self })
     }
 
     /// `∇L` by the variables. An atom gives one of its subgradients at a kink; where it has none, as outside its
-    /// domain, the variables in it get NaN.
+    /// domain, the variables in it get NaN. A symmetric variable gets the symmetric `G` for which `L` changes by `⟨G, dX⟩`.
     ///
     /// # Errors
     /// As for [`value`](Self::value).
     #[track_caller]
     pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
         let function: Expr = self.terms(multipliers)?.iter().sum();
-        Ok(Point::from_columns(&self.problem, self.problem.expander_at(point)?.gradient(&function)?))
+        let mut slopes = self.problem.expander_at(point)?.gradient(&function)?;
+        for block in &self.problem.model().variables {
+            // An unknown off the diagonal stands for two entries, which share its slope.
+            let places = block.name.symmetric_order().into_iter().flat_map(packing);
+            for (slope, _) in slopes[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
+                *slope /= 2.0;
+            }
+        }
+        Ok(Point::from_columns(&self.problem, slopes))
     }
 
     /// `L(x, λ, μ)`.

@@ -5,6 +5,7 @@
 mod adjoint;
 mod atoms;
 mod bound;
+mod components;
 mod cones;
 mod curvature;
 mod derive;
@@ -12,19 +13,24 @@ mod fuse;
 mod lagrangian;
 mod oracle;
 mod own_term;
+mod part;
+mod prepared;
 mod relaxation;
 mod separable;
 mod sides;
 mod sign;
 mod stationarity;
 mod steps;
+mod table;
 
 use std::fmt;
 
 pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
-pub(crate) use separable::{Separable, minimise_separable};
+pub(crate) use part::Part;
+pub(crate) use prepared::{Coefficients, Prepared, Split, cached};
+pub(crate) use separable::Closed;
 use steps::Step;
 
 use crate::error::Result;

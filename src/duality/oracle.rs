@@ -1,5 +1,6 @@
 //! Variables that their user minimises over, because they are combinatorial or their terms are not convex.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use nalgebra::DVector;
@@ -7,7 +8,7 @@ use nalgebra::DVector;
 use super::Lagrangian;
 use crate::error::{Error, Result};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Key, Limits, Multipliers, Point, Problem, ToExpr, Variable};
+use crate::model::{Expander, Expr, Key, Limits, Model, Multipliers, Point, Problem, ToExpr, Variable};
 
 type Minimizer = dyn Fn(&DVector<f64>, &Multipliers) -> Expr + Send + Sync;
 
@@ -21,8 +22,9 @@ impl Lagrangian {
     /// Has the dual function take `variable` from `minimizer`, and minimise only over the others.
     ///
     /// The closure is given the variable's slope, which is the coefficient of its linear terms in `L`, and the
-    /// multipliers. It must return a global minimiser of all the variable's terms, over whatever set you mean it to
-    /// lie in, within its kept constraints. The result is a bound only if it does.
+    /// multipliers. A matrix variable's slope comes flat, down the columns; a symmetric one's is the whole symmetric
+    /// matrix. The closure must return a global minimiser of all the variable's terms, over whatever set you mean it
+    /// to lie in, within its kept constraints. The result is a bound only if it does.
     ///
     /// ```
     /// use karush::prelude::*;
@@ -52,11 +54,22 @@ impl Lagrangian {
             minimizer(slope, multipliers).to_expr()
         });
         self.oracles.push(Oracle { variable: variable.untyped(), minimizer });
-        Ok(self)
+        Ok(Self { prepared: Arc::default(), ..self })
     }
 }
 
 impl Oracle {
+    pub(crate) fn columns(&self, model: &Model) -> Result<Range<usize>> {
+        Ok(model.variable(self.variable.key)?.span())
+    }
+
+    /// The same point, with the user's answer to the slopes of the variable's columns.
+    pub(crate) fn answer(&self, point: Point, slope: Vec<f64>, multipliers: &Multipliers) -> Result<Point> {
+        let written =
+            point.problem().model().variable(self.variable.key)?.layout().written_multipliers(slope);
+        point.with(self.variable, (self.minimizer)(&written.into(), multipliers))
+    }
+
     /// Asks for the variable's value, and fixes it there in the minimisation of the Lagrangian.
     pub(crate) fn fix(&self, rest: &mut Problem, multipliers: &Multipliers) -> Result<()> {
         let (original, key) = (rest.clone(), self.variable.key);
@@ -77,8 +90,7 @@ impl Oracle {
                 advice: "relax that constraint, or make the two one variable",
             });
         }
-        let answer = (self.minimizer)(&block.layout().written_multipliers(slope).into(), multipliers);
-        let point = Point::zero(&original).with(self.variable, answer)?;
+        let point = self.answer(Point::zero(&original), slope, multipliers)?;
         let value = Expr::dense(&point.entries()[block.span()], block.body.dimensions());
 
         let is_it = |node: &Expr| matches!(node.op(), Op::Variable(own) if *own == key);

@@ -1,38 +1,39 @@
 //! The dual function: the infimum of the Lagrangian over the variables.
 //!
-//! At fixed multipliers that is a problem with only the constraints that are kept. Where it separates entry by entry,
-//! the minimum has a closed form; otherwise it is solved like any other.
+//! At fixed multipliers that is a problem with only the constraints that are kept. It falls into independent blocks,
+//! each of which has a closed form, is the user's to minimise, or is solved like any other problem.
 
-use super::{Outcome, Settings};
+use rayon::prelude::*;
+
+use super::infimum::{Infimum, Minimisation};
 use crate::check::objective_unit;
-use crate::duality::{Lagrangian, Separable, minimise_separable};
+use crate::duality::{Closed, Coefficients, Lagrangian, Part, Prepared, Split, cached};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::linalg::vector::norm_inf;
-use crate::model::expr::functions::{dot, stack};
-use crate::model::{Expander, Expr, Limits, Multipliers, Point, Problem, Relation, Sense, Target};
-use crate::program::{Program, conic_form, lower, lower_objective};
-use crate::status::Status;
+use crate::linalg::vector::compensated_sum;
+use crate::model::{Multipliers, Point, Problem, Sense};
+use crate::program::{conic_form, lower_objective};
 
-/// The tolerances that are tried in turn. With few constraints, accuracy usually comes cheap.
-const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
-
-/// The shares of the tolerance that are forgiven in turn. The least that works moves the minimiser least.
-const FRICTIONS: [f64; 3] = [1e-6, 1e-3, 1.0];
+/// With fewer blocks to solve than this, and fewer columns in them than the next, other threads are not woken.
+const PARALLEL_PARTS: usize = 8;
+const PARALLEL_COLUMNS: usize = 100;
 
 /// The dual function at some multipliers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {
-    /// The infimum is finite, and is a lower bound on the minimum.
+    /// The infimum is finite. It is a lower bound on the minimum if nothing was `forgiven`, and otherwise on the minimum
+    /// of a problem whose costs differ by the forgiven slopes: it can then be too high by each of those times the
+    /// distance from the minimiser to a solution.
     #[non_exhaustive]
     Finite {
         /// The infimum.
         value: f64,
-        /// Where it is attained, or approached to within the tolerance. The constraints' values there, from [`Problem::constraint_at`], are a
-        /// supergradient of the dual function.
+        /// Where it is attained, or approached to within the tolerance. The constraints' values there, from
+        /// [`Problem::constraint_at`], are a supergradient of the dual function.
         minimizer: Point,
-        /// A bound on the slopes that were taken for zero, each over one plus the size of its own terms.
+        /// A bound on the slopes that were taken for zero, each over the unit plus the size of its own terms.
+        /// [`Lagrangian::dual_function`] has the rule.
         forgiven: f64,
     },
     /// The Lagrangian has no lower bound.
@@ -59,194 +60,175 @@ impl DualValue {
 impl Lagrangian {
     /// `L_D(λ, μ)`, the infimum of the Lagrangian over the variables, subject to the constraints that are kept.
     ///
+    /// The first call splits the Lagrangian into independent blocks, for all later calls and for clones. Blocks with no
+    /// closed form are solved, each on one thread of rayon's pool, so that the result does not depend on its size. A
+    /// lone block is solved as [`Problem::solve`] would.
+    ///
+    /// # What is forgiven
+    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::tolerance), `c` for the
+    /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
+    /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
+    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that no multiplier touches
+    /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
+    ///
+    /// A block that is solved is also subject to the solver's tolerance, which is 10⁻¹⁰ or failing that 10⁻⁸, and is
+    /// not reported. If its solve ends without a verdict, as when the infimum is not attained, each of its slopes may be
+    /// forgiven up to `t·unit` more.
+    ///
     /// # Errors
     /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
     /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        let mut rest = self.problem.clone();
-        self.kept.restrict(rest.edit(), true);
-        rest.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
-        self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut rest, multipliers))?;
-        // A fixed variable is no longer in the objective.
-        let is_fixed = |target: Target| matches!(target, Target::Bounds(key) if matches!(rest.model().variables[key.index].limits, Limits::Equal(_)));
-        let is_free = rest
-            .model()
-            .blocks()
-            .all(|(target, block, _)| matches!(block.limits, Limits::None) || is_fixed(target));
-        // A free quadratic has a closed form of its own below, which also takes feature vectors.
-        if !(is_free && rest.model().is_conic())
-            && let Some(value) = self.by_conjugates(&rest, multipliers)?
-        {
-            return Ok(value);
-        }
-        self.by_lowering(rest, is_free, multipliers)
+        Ok(self.forgiving(multipliers)?.0)
     }
 
-    fn by_conjugates(&self, rest: &Problem, multipliers: &Multipliers) -> Result<Option<DualValue>> {
+    /// The dual function, and each column whose slope was forgiven, with a bound on that slope.
+    #[track_caller]
+    pub(super) fn forgiving(&self, multipliers: &Multipliers) -> Result<(DualValue, Vec<(usize, f64)>)> {
+        let prepared = cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))?;
+        let at = prepared.at(self, multipliers)?;
+        let infimum =
+            match prepared.split.as_ref().map(|split| self.by_blocks(prepared, split, &at, multipliers)) {
+                // A block has lost the user's names, so the whole must say what is not convex.
+                None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
+                    self.as_a_whole(&at, multipliers)?
+                }
+                Some(infimum) => infimum?,
+            };
         let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
-        Ok(match minimise_separable(rest.checked()?, self.tolerance)? {
-            Some(Separable::Attained(columns, forgiven)) => {
-                // A kept bound may have clipped it out of an atom's domain.
-                let minimizer = point(columns);
-                let value = self.value(&minimizer, multipliers)?;
-                value.is_finite().then_some(DualValue::Finite { value, minimizer, forgiven })
+        Ok(match infimum {
+            Infimum::Finite { value, .. } if !value.is_finite() => {
+                return Err(Error::Overflow { what: "the dual function".into() });
             }
-            Some(Separable::Falling(direction)) => {
-                Some(DualValue::MinusInfinity { direction: direction.map(point) })
+            Infimum::Finite { value, x, forgiven: slopes } => {
+                let shares = slopes.iter().map(|&(j, slope)| slope / (at.unit + at.slopes[j].size));
+                (
+                    DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) },
+                    slopes,
+                )
             }
-            None => None,
+            Infimum::Falling(direction) => {
+                (DualValue::MinusInfinity { direction: direction.map(point) }, Vec::new())
+            }
+            Infimum::Empty => (DualValue::PlusInfinity, Vec::new()),
         })
     }
 
-    /// Minimises `rest`, which `is_free` if it keeps no constraint.
-    fn by_lowering(&self, mut rest: Problem, is_free: bool, multipliers: &Multipliers) -> Result<DualValue> {
-        let (problem, model) = (&self.problem, self.problem.model());
-        let conic = conic_form(&rest)?;
-        let lowered = conic.as_ref().unwrap_or(&rest).model();
-        let is_quadratic = is_free && conic.is_none();
-        let program = match lower(lowered, Threads::All)?.convex(lowered, Threads::All) {
-            Err(Error::NotConvex { .. }) if is_quadratic && model.features.is_empty() => {
-                return Ok(DualValue::MinusInfinity { direction: None });
+    fn by_blocks(
+        &self,
+        prepared: &Prepared,
+        split: &Split,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+    ) -> Result<Infimum> {
+        let (mut x, supplied) = self.supplied(split, at, multipliers)?;
+        let (mut forgiven, mut failed, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+        let closed = prepared.closed(split, at).filter_map(|(j, closed)| {
+            match closed {
+                Closed::Attained { x: best, value, forgiven: slope } => {
+                    x[j] = best;
+                    forgiven.extend((slope > 0.0).then_some((j, slope)));
+                    return Some(value);
+                }
+                Closed::Falling(step) => steps.push((j, step)),
+                Closed::Unknown => failed.push(j),
             }
-            other => other?,
-        };
-
-        // Where nothing curves and nothing is limited, the slope must vanish.
-        let unit = match model.objective.traits().beyond_quadratic {
-            true => 1.0,
-            false => objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked()),
-        };
-        let own = (0..program.qp.columns()).filter(|j| !model.added_columns(lowered).contains(j));
-        let is_flat = flat_columns(&program);
-        let (mut flat, mut scales, mut shares) = (Vec::new(), Vec::new(), Vec::new());
-        for j in own {
-            flat.push(is_flat[j]);
-            scales.push(unit + program.linear_terms[j]);
-            shares.push(if is_flat[j] {
-                -program.qp.linear[j] / (unit + program.linear_terms[j])
-            } else {
-                0.0
-            });
-        }
-        let mut forgiven = norm_inf(&shares);
-        let downhill = shares
-            .iter()
-            .zip(&scales)
-            .map(|(share, scale)| if share.abs() > self.tolerance { share * scale } else { 0.0 });
-        let falling = (forgiven > self.tolerance).then(|| DualValue::MinusInfinity {
-            direction: Some(Point::from_columns(problem, downhill.collect())),
+            None
         });
-        match (falling, is_quadratic.then(|| closed_form(&program))) {
-            (Some(falling), Some(_)) => return Ok(falling),
-            // That shows −∞ only if there is a point to fall from, which the solve will find.
-            (Some(_), None) => flat.fill(false),
-            (None, Some(Some(columns))) => {
-                let minimizer = Point::from_columns(problem, columns);
-                return Ok(DualValue::Finite {
-                    value: self.value(&minimizer, multipliers)?,
-                    minimizer,
-                    forgiven,
-                });
-            }
-            (None, _) => {}
-        }
+        let mut values = vec![at.constant, supplied, compensated_sum(closed)];
 
-        hold_at_zero(&mut rest, &flat)?;
-        let mut outcome = solve_closely(&rest)?;
-        for friction in FRICTIONS.map(|share| share * self.tolerance) {
-            if !matches!(outcome.status(), Status::Optimal | Status::Infeasible) && friction > 0.0 {
-                outcome = solve_closely(&with_friction(rest.clone(), friction, &scales))?;
-                forgiven = forgiven.max(friction);
+        let others = prepared.parts_for(split, &self.problem, &failed);
+        let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
+        let (mut falls, mut faults) = (!steps.is_empty(), Vec::new());
+        for (part, infimum) in parts.iter().zip(solve_each(&parts, at)) {
+            match infimum {
+                Ok(Infimum::Finite { value, x: own, forgiven: slopes }) => {
+                    values.push(value);
+                    part.columns.iter().zip(own).for_each(|(&j, best)| x[j] = best);
+                    forgiven.extend(slopes.into_iter().map(|(k, slope)| (part.columns[k], slope)));
+                }
+                Ok(Infimum::Falling(direction)) => {
+                    falls = true;
+                    steps.extend(part.columns.iter().copied().zip(direction.into_iter().flatten()));
+                }
+                Ok(Infimum::Empty) => return Ok(Infimum::Empty),
+                Err(fault) => faults.push((part, fault)),
             }
         }
-        let solution = match outcome {
-            Outcome::Unbounded(ray) => {
-                return Ok(DualValue::MinusInfinity { direction: Some(ray.direction.narrowed(problem)) });
+        // A mistake is told first. Beside a block that falls, one without a verdict needs only a point.
+        faults.sort_by_key(|(_, fault)| matches!(fault, Error::NotOptimal { .. }));
+        for (part, fault) in faults {
+            if !(falls && matches!(fault, Error::NotOptimal { .. }) && has_a_point(part, at)?) {
+                return Err(fault);
             }
-            Outcome::Infeasible(_) => return Ok(DualValue::PlusInfinity),
-            other => other.optimal()?,
-        };
-        let minimizer = solution.point().clone().narrowed(problem);
-        // The minimiser may miss an atom's domain by the tolerance.
-        let value = Some(self.value(&minimizer, multipliers)?).filter(|value| value.is_finite());
-        Ok(DualValue::Finite { value: value.unwrap_or(solution.objective()), minimizer, forgiven })
+        }
+        if !falls {
+            return Ok(Infimum::Finite { value: compensated_sum(values), x, forgiven });
+        }
+        x.fill(0.0);
+        steps.iter().for_each(|&(j, step)| x[j] = step);
+        Ok(Infimum::Falling(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
+    }
+
+    /// The user's minimisers, with zero in the other columns, and the value of their terms.
+    fn supplied(
+        &self,
+        split: &Split,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+    ) -> Result<(Vec<f64>, f64)> {
+        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.slopes.len()], 0.0)) };
+        let mut point = Point::zero(&self.problem);
+        for oracle in &self.oracles {
+            let slope = at.slopes[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
+            point = oracle.answer(point, slope.collect(), multipliers)?;
+        }
+        let (x, stated) = (point.entries().to_vec(), part.stated(at));
+        let own = Point::from_columns(&stated, part.columns.iter().map(|&j| x[j]).collect());
+        match stated.objective_at(&own)? {
+            value if value.is_finite() => Ok((x, value)),
+            value => Err(Error::argument("the Lagrangian at a supplied minimiser", "finite", value)),
+        }
+    }
+
+    fn as_a_whole(&self, at: &Coefficients, multipliers: &Multipliers) -> Result<Infimum> {
+        let mut stated = self.problem.clone();
+        self.kept.restrict(stated.edit(), true);
+        stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
+        self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
+        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.slopes.len()));
+        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, threads: Threads::All }.run()
     }
 }
 
-fn solve_closely(problem: &Problem) -> Result<Outcome> {
-    let [close, usual] = SOLVE_TOLERANCES.map(|tolerance| Settings::new().tolerance(tolerance));
-    match problem.solve_with(&close)? {
-        Outcome::Stopped(_) => problem.solve_with(&usual),
-        outcome => Ok(outcome),
-    }
-}
-
-/// For each column, whether it has no curvature, no bound and no row.
-fn flat_columns(program: &Program) -> Vec<bool> {
-    let qp = &program.qp;
-    let is_free =
-        |j: usize| qp.matrix.span(j).is_empty() && qp.lower[j].is_infinite() && qp.upper[j].is_infinite();
-    let mut flat: Vec<bool> =
-        qp.hessian.diagonal().iter().enumerate().map(|(j, &entry)| entry == 0.0 && is_free(j)).collect();
-    program.squares.forms.entries().for_each(|(j, _, _)| flat[j] = false);
-    program
-        .features
-        .iter()
-        .filter(|feature| feature.weight > 0.0)
-        .for_each(|feature| flat[feature.columns.clone()].fill(false));
-    flat
-}
-
-/// The minimiser, with the other columns at zero or where they are fixed, if no two columns interact.
-fn closed_form(program: &Program) -> Option<Vec<f64>> {
-    let (qp, squares) = (&program.qp, &program.squares);
-    let ordinary = program.features.first().map_or(qp.columns(), |feature| feature.columns.start);
-    let mut separates =
-        squares.forms.entries().all(|(j, k, _)| j < ordinary && squares.forms.span(k).len() == 1);
-    qp.hessian.for_each(|i, j, _| separates &= i == j && j < ordinary);
-    let (mut curvatures, mut slopes) = (qp.hessian.diagonal(), qp.linear.clone());
-    for (j, k, value) in squares.forms.entries() {
-        curvatures[j] += 2.0 * squares.weights[k] * value * value;
-        slopes[j] += 2.0 * squares.weights[k] * value * squares.offsets[k];
-    }
-    program
-        .features
-        .iter()
-        .for_each(|feature| curvatures[feature.columns.clone()].fill(2.0 * feature.weight));
-    separates.then(|| {
-        (0..slopes.len())
-            .map(|j| if curvatures[j] > 0.0 { -slopes[j] / curvatures[j] } else { qp.clip(j, 0.0) })
-            .collect()
+fn unit_of(problem: &Problem) -> Result<f64> {
+    let model = problem.checked()?;
+    Ok(match model.objective.traits().beyond_quadratic {
+        true => 1.0,
+        false => objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked()),
     })
 }
 
-/// Fixes the flat columns, whose slopes are forgiven.
-fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
-    let original = problem.clone();
-    let mut expander = Expander::new(original.model());
-    for block in &mut problem.edit().variables {
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        expander.push_limits(block, &mut lower, &mut upper)?;
-        let [lower, upper] = [lower, upper].map(|limits| {
-            let held = limits
-                .into_iter()
-                .zip(&flat[block.span()])
-                .map(|(limit, &flat)| if flat { 0.0 } else { limit });
-            Expr::dense(held.collect::<Vec<f64>>(), block.body.dimensions())
-        });
-        block.limits = Limits::Between(lower, upper);
+fn solve_each(parts: &[&Part], at: &Coefficients) -> Vec<Result<Infimum>> {
+    let threads = if parts.len() > 1 { Threads::AtMost(1) } else { Threads::All };
+    let solve = |part: &&Part| {
+        let stated = part.stated(at);
+        let conic = part.conic(&stated, at)?;
+        Minimisation { stated, conic, columns: &part.columns, at, may_be_flat: !part.is_steady(), threads }
+            .run()
+    };
+    let columns: usize = parts.iter().map(|part| part.columns.len()).sum();
+    match parts.len() >= PARALLEL_PARTS || (parts.len() > 1 && columns >= PARALLEL_COLUMNS) {
+        true => parts.par_iter().map(solve).collect(),
+        false => parts.iter().map(solve).collect(),
     }
-    Ok(())
 }
 
-/// Adds `friction·Σ scalesⱼ|xⱼ|` to the objective. It is then bounded below exactly if changing each slope
-/// by that much would make it so, which is what forgiving means where the Hessian is singular.
-fn with_friction(mut free: Problem, friction: f64, scales: &[f64]) -> Problem {
-    let x = stack(free.model().variables.iter().map(|block| &block.body));
-    let (size, objective) = (free.vector("size", x.len()), free.model().objective.clone());
-    free.constrain("above", Relation::at_least(size, &x));
-    free.constrain("below", Relation::at_least(size, -&x));
-    free.minimize(objective + friction * dot(&scales[..x.len()], size));
-    free
+/// Whether a point is found that meets a block's constraints, within the domain of its terms.
+fn has_a_point(part: &Part, at: &Coefficients) -> Result<bool> {
+    let stated = part.stated(at);
+    let mut search = part.conic(&stated, at)?.unwrap_or(stated);
+    search.minimize(0.0);
+    Ok(search.solve()?.optimal().is_ok())
 }

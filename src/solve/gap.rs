@@ -5,7 +5,8 @@ use std::fmt;
 use crate::cone::Space;
 use crate::duality::Lagrangian;
 use crate::error::Result;
-use crate::linalg::vector::dot;
+use crate::kernel::Gram;
+use crate::linalg::vector::{dot, norm_inf};
 use crate::model::{Block, Expander, Multipliers, Point, Problem};
 
 /// How far one constraint or variable is from meeting a condition.
@@ -24,9 +25,11 @@ pub struct Miss {
 pub struct GapReport {
     /// The objective at the point, whether or not that is feasible.
     pub objective: f64,
-    /// The bound that the multipliers give: the dual function, with its sign turned for a maximisation.
+    /// The bound that the multipliers give: the dual function, with its sign turned for a maximisation. It is a bound
+    /// only up to what was [`forgiven`](Self::forgiven).
     pub dual_objective: f64,
-    /// How much worse than that bound the objective is. Only an infeasible point can make it negative.
+    /// How much worse than that bound the objective is. Only an infeasible point or a forgiven slope can
+    /// make it negative by more than rounding.
     pub gap: f64,
     /// `g(x) ≤ 0` and `h(x) = 0`.
     pub primal_feasibility: Vec<Miss>,
@@ -36,6 +39,9 @@ pub struct GapReport {
     pub complementarity: Vec<Miss>,
     /// `∇L = 0`. At a kink this shows one subgradient, and another may vanish; the gap then tells.
     pub stationarity: Vec<Miss>,
+    /// The slopes that the [dual function](Lagrangian::dual_function) took for zero, or bounds on them. The gap may be
+    /// too small by each slope times how far its unknown is from a solution.
+    pub forgiven: Vec<Miss>,
 }
 
 impl Problem {
@@ -61,7 +67,10 @@ impl Problem {
     #[track_caller]
     pub fn gap_report(&self, point: &Point, multipliers: &Multipliers) -> Result<GapReport> {
         let (lagrangian, sign): (Lagrangian, f64) = (self.lagrangian()?, self.sense().sign());
-        let (objective, bound) = (self.objective_at(point)?, lagrangian.dual_function(multipliers)?.value());
+        let (objective, (bound, excused)) = (self.objective_at(point)?, lagrangian.forgiving(multipliers)?);
+        let (bound, mut sizes) = (bound.value(), vec![0.0; self.model().columns()]);
+        excused.into_iter().for_each(|(j, slope)| sizes[j] += slope);
+        let mut forgiven = self.by_variable(&sizes, |_, sizes| Ok(norm_inf(sizes)))?;
         let (mut expander, mut conditions) = (self.expander_at(point)?, [const { Vec::new() }; 3]);
         for (_, block, span) in self.model().blocks() {
             let sides = (&multipliers.lower[span.clone()], &multipliers.upper[span]);
@@ -71,16 +80,11 @@ impl Problem {
         }
         let gradient = lagrangian.gradient(point, multipliers)?;
         let slopes = gradient.columns_in(self.model())?;
-        let mut stationarity: Vec<Miss> =
-            self.model().variables.iter().filter_map(|block| worst(block, &slopes[block.span()])).collect();
-        for (index, feature) in self.model().features.iter().enumerate() {
-            let coefficients = &slopes[self.model().feature_columns(index)];
-            let size = dot(coefficients, &feature.gram.times(coefficients)?).abs().sqrt();
-            stationarity.extend((size != 0.0).then(|| Miss { name: feature.name.clone(), size }));
-        }
+        let mut stationarity =
+            self.by_variable(slopes, |gram, beta| Ok(dot(beta, &gram.times(beta)?).abs().sqrt()))?;
         conditions
             .iter_mut()
-            .chain([&mut stationarity])
+            .chain([&mut stationarity, &mut forgiven])
             .for_each(|list| list.sort_by(|a, b| b.size.total_cmp(&a.size)));
         let [primal_feasibility, dual_feasibility, complementarity] = conditions;
         let (dual_objective, gap) = (sign * bound, sign * objective - bound);
@@ -92,7 +96,20 @@ impl Problem {
             dual_feasibility,
             complementarity,
             stationarity,
+            forgiven,
         })
+    }
+
+    /// Each variable's worst column, and each feature vector's size by `measure`, where those are not zero.
+    fn by_variable(&self, columns: &[f64], measure: fn(&Gram, &[f64]) -> Result<f64>) -> Result<Vec<Miss>> {
+        let model = self.model();
+        let mut misses: Vec<Miss> =
+            model.variables.iter().filter_map(|block| worst(block, &columns[block.span()])).collect();
+        for (index, feature) in model.features.iter().enumerate() {
+            let size = measure(&feature.gram, &columns[model.feature_columns(index)])?;
+            misses.extend((size != 0.0).then(|| Miss { name: feature.name.clone(), size }));
+        }
+        Ok(misses)
     }
 }
 
@@ -142,12 +159,14 @@ impl fmt::Display for GapReport {
             "objective           {}\ndual objective      {}\ngap                 {:.1e}",
             self.objective, self.dual_objective, self.gap
         )?;
-        for (condition, misses) in [
+        let forgiven = (!self.forgiven.is_empty()).then_some(("slopes forgiven", &self.forgiven));
+        let conditions = [
             ("primal feasibility", &self.primal_feasibility),
             ("dual feasibility", &self.dual_feasibility),
             ("complementarity", &self.complementarity),
             ("stationarity", &self.stationarity),
-        ] {
+        ];
+        for (condition, misses) in conditions.into_iter().chain(forgiven) {
             let shown = misses.iter().take(SHOWN).map(|miss| format!("{} by {:.1e}", miss.name, miss.size));
             let list: Vec<String> = shown.chain((misses.len() > SHOWN).then(|| "…".into())).collect();
             writeln!(f, "{condition:20}{}", if list.is_empty() { "holds".into() } else { list.join(", ") })?;

@@ -2,9 +2,11 @@
 
 mod bridge;
 mod budget;
+mod domains;
 mod driver;
 mod dual_function;
 mod gap;
+mod infimum;
 mod outcome;
 mod route;
 mod settings;

@@ -1,16 +1,25 @@
 //! The search for a point that meets the inequalities strictly.
 
 use super::Outcome;
+use super::domains::Domains;
 use crate::error::Result;
-use crate::model::expr::Shape;
+use crate::model::atom::pos;
+use crate::model::expr::{Op, Shape};
 use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation, ToExpr};
 use crate::status::Status;
 
 /// A margin below this cannot be told from the solver's tolerance on the equalities.
 const LEAST_MARGIN: f64 = 1e-6;
 
+/// The weights on a feature vector's `‖w‖²` that are tried in turn. The search has no dual without one.
+const NORM_WEIGHTS: [f64; 2] = [1e-6, 1e-10];
+
+/// The weight on the user's functions, which keeps the search off the edges of domains that it cannot see.
+const FUNCTION_WEIGHT: f64 = 1e-3;
+
 /// What [`Problem::slater`] finds. In the first two cases a convex problem with a finite optimum has no duality
-/// gap, and has multipliers, provided that the point also lies inside the domains of its atoms and functions.
+/// gap, and has multipliers. The point then lies strictly inside the domains of the atoms and functions, both the
+/// objective's and the constraints', and the room to their declared edges counts in the margin.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Slater {
@@ -31,21 +40,26 @@ pub enum Slater {
         margin: f64,
     },
     /// No point has room of 10⁻⁶. There may be a gap, or no multipliers, or no feasible point at all.
+    /// A feature vector `w` is searched only so far: none has room of 10⁻⁶ + 10⁻¹⁰‖w‖².
     Fails,
     /// The search ended without an answer, for this reason.
     Unknown(Status),
 }
 
+/// A point and its room; or how the search ended, which is `Optimal` if there is too little.
+type Found = Result<(Point, f64), Status>;
+
 impl Problem {
-    /// Searches for a Slater point, by maximising the least room in the inequalities.
+    /// Searches for a Slater point, by maximising the least room in the inequalities and the domains.
     ///
     /// # Errors
-    /// As for [`solve`](Self::solve), or if the problem has a feature vector.
+    /// As for [`solve`](Self::solve).
     pub fn slater(&self) -> Result<Slater> {
+        let domains = Domains::of(self)?;
         let is_affine = |block: &Block| !block.body.traits().curved && block.limits.cone().is_none();
-        Ok(match self.widest(&|_| true)? {
+        Ok(match self.inside(&domains, &|_| true)? {
             Ok((point, margin)) => Slater::Strict { point, margin },
-            Err(_) => match self.widest(&|block| !is_affine(block))? {
+            Err(_) => match self.inside(&domains, &|block| !is_affine(block))? {
                 Ok((point, margin)) => Slater::TightAffine { point, margin },
                 Err(Status::Optimal | Status::Infeasible) => Slater::Fails,
                 Err(status) => Slater::Unknown(status),
@@ -53,42 +67,50 @@ impl Problem {
         })
     }
 
-    /// The point with the most room in the chosen blocks and that room, measured afresh; or how the search ended.
-    fn widest(&self, is_chosen: &dyn Fn(&Block) -> bool) -> Result<Result<(Point, f64), Status>> {
-        let (model, mut search) = (self.checked()?, self.clone());
+    /// A point with room in the chosen blocks and the domains, at which the user's functions are finite.
+    fn inside(&self, domains: &Domains, is_chosen: &dyn Fn(&Block) -> bool) -> Result<Found> {
+        let (mut search, model) = (self.clone(), self.model());
         let margin = search.scalar("margin");
         search.set_bounds(margin, f64::NEG_INFINITY, 1.0);
         search.maximize(margin);
-        // Each inequality is stated again with the margin, as an expression that must not be negative.
-        let (mut expander, mut slacks) = (Expander::new(model), Vec::new());
-        for (_, block, _) in model.blocks().filter(|(_, block, _)| is_chosen(block)) {
-            if let Limits::Cone(set) = &block.limits {
-                let axis: Vec<f64> =
-                    (0..block.body.len()).map(|k| set.cone.centre(k % set.cone.dimension())).collect();
-                let body = &block.body - margin.to_expr().times(&Expr::dense(axis, block.body.dimensions()));
-                search.constrain(&block.name.text, Relation { body, limits: block.limits.clone() });
-                continue;
-            }
-            let (mut lower, mut upper) = (Vec::new(), Vec::new());
-            expander.push_limits(block, &mut lower, &mut upper)?;
-            for (limits, sign) in [(&lower, 1.0), (&upper, -1.0)] {
-                let entries: Vec<usize> =
-                    (0..limits.len()).filter(|&k| limits[k].is_finite() && lower[k] != upper[k]).collect();
-                let limits = Expr::dense(
-                    entries.iter().map(|&k| limits[k]).collect::<Vec<f64>>(),
-                    Shape::vector(entries.len()),
-                );
-                slacks.push(sign * (block.body.select(entries) - limits));
-                search
-                    .constrain(&block.name.text, Relation::at_least(&slacks[slacks.len() - 1] - margin, 0.0));
-            }
+        let (margin, mut slacks) = (margin.to_expr(), Vec::new());
+        let chosen = model.blocks().map(|(_, block, _)| block).filter(|block| is_chosen(block));
+        for block in chosen.chain(&domains.limits) {
+            slacks.extend(tighten(&mut search, block, &margin)?);
         }
+        let widest = |search: &Problem| -> Result<Found> {
+            let [first, second] = NORM_WEIGHTS;
+            match self.widest(search, &margin, &slacks, first)? {
+                Err(_) if !model.features.is_empty() => self.widest(search, &margin, &slacks, second),
+                found => Ok(found),
+            }
+        };
+        match widest(&search)? {
+            Ok((point, _)) if !domains.admit(&point)? => {}
+            found => return Ok(found),
+        }
+        // Only a solve that evaluates a function keeps to the part of its domain that it does not declare.
+        search.maximize(&margin - FUNCTION_WEIGHT * domains.opaque.iter().map(pos).sum::<Expr>());
+        Ok(match widest(&search)? {
+            Ok((point, _)) if !domains.admit(&point)? => Err(Status::Inaccurate),
+            // The functions may have outweighed the margin, so this is no verdict.
+            Err(Status::Optimal) => Err(Status::Inaccurate),
+            found => found,
+        })
+    }
+
+    /// Maximises the search's objective, less `weight·‖w‖²` of each feature vector, and measures the room afresh.
+    fn widest(&self, search: &Problem, margin: &Expr, slacks: &[Expr], weight: f64) -> Result<Found> {
+        let features = self.model().features.iter();
+        let norms: Expr = features.map(|w| Expr::node(Op::FeatureNorm(w.key), Shape::SCALAR)).sum();
+        let mut search = search.clone();
+        search.maximize(&search.model().objective - weight * norms);
         let solution = match search.solve()? {
             Outcome::Optimal(solution) => solution,
             other => return Ok(Err(other.status())),
         };
-        let (mut at, mut room) = (search.expander_at(solution.point())?, solution.objective());
-        for slack in &slacks {
+        let (mut at, mut room) = (search.expander_at(solution.point())?, 1.0_f64);
+        for slack in slacks.iter().chain([margin]) {
             room = at.values(slack)?.iter().fold(room, |room, &slack| room.min(slack));
         }
         Ok(if room >= LEAST_MARGIN {
@@ -97,4 +119,28 @@ impl Problem {
             Err(Status::Optimal)
         })
     }
+}
+
+/// States a block's inequalities again with the margin, and returns their slacks. A cone has none to return.
+fn tighten(search: &mut Problem, block: &Block, margin: &Expr) -> Result<Vec<Expr>> {
+    if let Limits::Cone(set) = &block.limits {
+        let axis: Vec<f64> =
+            (0..block.body.len()).map(|k| set.cone.centre(k % set.cone.dimension())).collect();
+        let body = &block.body - margin.times(&Expr::dense(axis, block.body.dimensions()));
+        search.constrain(&block.name.text, Relation { body, limits: block.limits.clone() });
+        return Ok(Vec::new());
+    }
+    let (mut lower, mut upper, mut slacks) = (Vec::new(), Vec::new(), Vec::new());
+    Expander::new(search.model()).push_limits(block, &mut lower, &mut upper)?;
+    for (limits, sign) in [(&lower, 1.0), (&upper, -1.0)] {
+        let entries: Vec<usize> =
+            (0..limits.len()).filter(|&k| limits[k].is_finite() && lower[k] != upper[k]).collect();
+        if !entries.is_empty() {
+            let limits = Expr::vector(entries.iter().map(|&k| limits[k]).collect::<Vec<f64>>());
+            let slack = sign * (block.body.select(entries) - limits);
+            search.constrain(&block.name.text, Relation::at_least(&slack - margin, 0.0));
+            slacks.push(slack);
+        }
+    }
+    Ok(slacks)
 }

@@ -18,6 +18,15 @@ pub(crate) struct Conjugate {
     pub(crate) argument: Option<OfSlopes>,
 }
 
+/// A smooth term at a weight of 1, as `scale·value(u)` of its conjugate's operand `u`.
+#[derive(Clone, Copy)]
+pub(crate) struct Curve {
+    pub(crate) scale: f64,
+    pub(crate) value: fn(f64) -> f64,
+    /// Where `value` has a given slope.
+    pub(crate) argument: fn(f64) -> f64,
+}
+
 /// Where a price is finite, apart from the limits. The atoms that it is written with say so to a solver.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Domain {

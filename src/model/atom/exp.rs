@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Domain, Trend, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and rising.
@@ -42,6 +42,10 @@ impl Atom for Exp {
             |nu, w| (rel_entropy(nu, w) - nu).summed(),
             |nu, w| log(nu / w),
         ))
+    }
+
+    fn curve(&self, _: &[Expr]) -> Option<Curve> {
+        Some(Curve { scale: 1.0, value: f64::exp, argument: f64::ln })
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -196,6 +196,14 @@ impl Atom for Function {
         vec![self.0.gradient(&operands[0])]
     }
 
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        vec![Relation::between(&self.0.lower, operands[0].slice(..), &self.0.upper)]
+    }
+
+    fn is_opaque(&self) -> bool {
+        true
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let start = match self.0.starting_point() {
             Ok(start) => start,

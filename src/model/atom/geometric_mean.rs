@@ -60,6 +60,10 @@ impl Atom for GeometricMean {
         vec![operands[0].iter().zip(&self.0).map(|(x, weight)| weight * mean / x).collect()]
     }
 
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        vec![Relation::at_least(&operands[0], 0.0)]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         if self.0.len() == 1 {
             problem.require(Relation::at_least(&operands[0], 0.0));

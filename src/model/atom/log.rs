@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curvature, Domain, Trend, each, entrywise, inv_pos};
+use super::{Atom, Conjugate, Curvature, Curve, Domain, Trend, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
@@ -44,6 +44,14 @@ impl Atom for Log {
         Some(Conjugate::smooth(-&operands[0], weight, Domain::Positive, price, |nu, w| {
             -w.times(&inv_pos(nu))
         }))
+    }
+
+    fn curve(&self, _: &[Expr]) -> Option<Curve> {
+        Some(Curve { scale: 1.0, value: |u| -(-u).max(0.0).ln(), argument: |nu| -nu.abs().recip() })
+    }
+
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        vec![Relation::at_least(&operands[0], 0.0)]
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

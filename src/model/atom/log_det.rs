@@ -44,6 +44,10 @@ impl Atom for LogDet {
         vec![factor.map_or_else(|| each(&operands[0], |_| f64::NAN), |factor| factor.inverse().data.into())]
     }
 
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        vec![Relation::semidefinite(&operands[0])]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (n, shape) = (operands[0].shape().0, operands[0].dimensions());
         let triangle =

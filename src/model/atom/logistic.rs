@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Domain, Trend, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `log(1 + eˣ)`, entry by entry. Convex and rising.
 #[track_caller]
 pub fn logistic(x: impl ToExpr) -> Expr {
     entrywise(Logistic, [x.to_expr()])
+}
+
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
 struct Logistic;
@@ -27,7 +31,7 @@ impl Atom for Logistic {
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
-        each(&operands[0], |x| x.max(0.0) + (-x.abs()).exp().ln_1p())
+        each(&operands[0], softplus)
     }
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
@@ -40,6 +44,10 @@ impl Atom for Logistic {
             log(nu) - log(w - nu)
         });
         Some(Conjugate { lower: Some(Expr::default()), upper: Some(weight.clone()), ..smooth })
+    }
+
+    fn curve(&self, _: &[Expr]) -> Option<Curve> {
+        Some(Curve { scale: 1.0, value: softplus, argument: |nu| nu.ln() - (-nu).ln_1p() })
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

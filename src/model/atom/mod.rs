@@ -25,7 +25,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 pub use abs::abs;
-pub(crate) use conjugate::{Conjugate, Domain, Piece};
+pub(crate) use conjugate::{Conjugate, Curve, Domain, Piece};
 pub use eigenvalue::{lambda_max, lambda_min};
 pub use exp::exp;
 pub use function::Function;
@@ -103,6 +103,21 @@ pub(crate) trait Atom: Send + Sync {
     /// The conjugate of the atom, negated if it is concave, times a positive `weight`; for affine operands.
     fn conjugate(&self, _operands: &[Expr], _weight: &Expr) -> Option<Conjugate> {
         None
+    }
+
+    /// That conjugate's term in numbers, if it is smooth.
+    fn curve(&self, _operands: &[Expr]) -> Option<Curve> {
+        None
+    }
+
+    /// The limits on its operands. It is finite wherever they hold strictly, unless it is a user's function.
+    fn domain(&self, _operands: &[Expr]) -> Vec<Relation> {
+        Vec::new()
+    }
+
+    /// Whether its domain may be smaller than it says.
+    fn is_opaque(&self) -> bool {
+        false
     }
 
     fn piece(&self) -> Option<Piece> {

@@ -83,6 +83,10 @@ impl Atom for Power {
         })]
     }
 
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        Vec::from_iter((self.0 < 1.0).then(|| Relation::at_least(&operands[0], 0.0)))
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let (x, p, t) = (&operands[0], self.0, problem.auxiliary(operands[0].dimensions()));
         problem.require(match p {

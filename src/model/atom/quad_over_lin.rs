@@ -44,6 +44,10 @@ impl Atom for QuadOverLin {
         vec![each(&operands[0], |x| 2.0 * x / y.max(0.0)), vec![-self.value(operands)[0] / y]]
     }
 
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        vec![Relation::at_least(&operands[1], 0.0)]
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let t = problem.auxiliary(Shape::SCALAR);
         problem.require(Relation::rotated_cone(0.5 * &t, &operands[1], &operands[0]));

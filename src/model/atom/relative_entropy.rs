@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Domain, Trend, each, entrywise, exp};
+use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
@@ -24,6 +24,14 @@ pub fn kl_div(x: impl ToExpr, y: impl ToExpr) -> Expr {
     rel_entropy(&x, &y) - x + y
 }
 
+fn term(x: f64, y: f64) -> f64 {
+    match x {
+        0.0 if y >= 0.0 => 0.0,
+        0.0.. if y > 0.0 => x * (x / y).ln(),
+        _ => f64::INFINITY,
+    }
+}
+
 struct RelativeEntropy;
 
 impl Atom for RelativeEntropy {
@@ -40,12 +48,7 @@ impl Atom for RelativeEntropy {
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
-        let term = |(&x, &y): (&f64, &f64)| match x {
-            0.0 if y >= 0.0 => 0.0,
-            0.0.. if y > 0.0 => x * (x / y).ln(),
-            _ => f64::INFINITY,
-        };
-        operands[0].iter().zip(operands[1].iter()).map(term).collect()
+        operands[0].iter().zip(operands[1].iter()).map(|(&x, &y)| term(x, y)).collect()
     }
 
     fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
@@ -61,6 +64,18 @@ impl Atom for RelativeEntropy {
         Some(Conjugate::smooth(&operands[0] / y, &weight.scaled(y), Domain::All, price, |nu, w| {
             exp(nu / w - 1.0)
         }))
+    }
+
+    fn curve(&self, operands: &[Expr]) -> Option<Curve> {
+        Some(Curve {
+            scale: operands[1].as_uniform()?,
+            value: |u| term(u, 1.0),
+            argument: |nu| (nu - 1.0).exp(),
+        })
+    }
+
+    fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
+        operands.iter().map(|operand| Relation::at_least(operand, 0.0)).collect()
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
