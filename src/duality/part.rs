@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::components::Members;
-use super::prepared::{Coefficients, Structure};
+use super::prepared::{Coefficients, Structure, cached};
 use super::table::Table;
 use crate::error::Result;
 use crate::linalg::Sparse;
@@ -80,7 +80,7 @@ impl Part {
     /// The conic form of what is `stated`, unless that is conic already.
     pub(crate) fn conic(&self, stated: &Problem, at: &Coefficients) -> Result<Option<Problem>> {
         let Some(cell) = &self.steady else { return conic_form(stated) };
-        let form = super::prepared::cached(cell, || conic_form(&minimising(&self.problem, self.curved(at))))?;
+        let form = cached(cell, || conic_form(&minimising(&self.problem, self.curved(at))))?;
         Ok(form.as_ref().map(|form| minimising(form, form.model().objective.plus(&self.linear(at)))))
     }
 

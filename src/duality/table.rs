@@ -1,5 +1,6 @@
 //! A problem's expressions multiplied out once, so that any of their entries can be read on its own.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -36,14 +37,14 @@ impl Table {
         let mut weights: Vec<Triplet> = Vec::new();
         while !terms.curved.is_empty() {
             for (expr, uses) in std::mem::take(&mut terms.curved) {
-                if !firsts.contains_key(&expr.serial()) {
+                if let Entry::Vacant(first) = firsts.entry(expr.serial()) {
                     let (all, mut operands) = (expr.op().operands(), Vec::new());
                     for operand in if matches!(expr.op(), Op::QuadForm(_)) { &all[..1] } else { all } {
-                        let first = terms.constants.len();
+                        let start = terms.constants.len();
                         expander.expand(operand, &mut terms)?;
-                        operands.push(first..terms.constants.len());
+                        operands.push(start..terms.constants.len());
                     }
-                    firsts.insert(expr.serial(), count as u32);
+                    first.insert(count as u32);
                     nodes.push(Node { expr: expr.clone(), first_entry: count, operands });
                     count += expr.len();
                 }

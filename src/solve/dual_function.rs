@@ -61,14 +61,14 @@ impl Lagrangian {
     /// `L_D(λ, μ)`, the infimum of the Lagrangian over the variables, subject to the constraints that are kept.
     ///
     /// The first call splits the Lagrangian into independent blocks, for all later calls and for clones. Blocks with no
-    /// closed form are solved, each on one thread of rayon's pool, so that the result does not depend on its size. A
+    /// closed form are solved, each on one thread of rayon's pool, so the number of threads does not change the result. A
     /// lone block is solved as [`Problem::solve`] would.
     ///
     /// # What is forgiven
     /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::tolerance), `c` for the
     /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
     /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
-    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that no multiplier touches
+    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels
     /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
     ///
     /// A block that is solved is also subject to the solver's tolerance, which is 10⁻¹⁰ or failing that 10⁻⁸, and is
