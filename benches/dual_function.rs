@@ -1,5 +1,9 @@
 //! The cost of one more call of a dual function. Run with `cargo bench`.
 
+#[allow(dead_code)]
+#[path = "../tests/common/models.rs"]
+mod models;
+
 use divan::Bencher;
 use karush::prelude::*;
 
@@ -10,14 +14,7 @@ fn main() {
 /// Flows that share ten links: one closed form for each.
 #[divan::bench(args = [30, 10_000, 100_000], sample_count = 20)]
 fn flows(bencher: Bencher<'_, '_>, count: usize) {
-    let uses = |l: f64, s: f64| f64::from((l * s + l * l).sin() > 0.4 || (s - l) % 10.0 == 0.0);
-    let routes = DMatrix::from_fn(10, count, |l, s| uses(l as f64 + 1.0, s as f64 + 1.0));
-    let capacities = DVector::from_fn(10, |l, _| (3.0 + 2.0 * (l as f64 + 1.0).cos()) * count as f64 / 30.0);
-    let mut problem = Problem::new();
-    let x = problem.vector("x", count);
-    problem.minimize(-dot(DVector::from_fn(count, |s, _| 2.0 + (s as f64 + 1.0).sin()), log(x)));
-    problem.set_bounds(x, f64::NEG_INFINITY, 1.0);
-    let links = problem.constrain("links", constraint!(routes * x <= capacities));
+    let models::Flows { problem, links, .. } = models::Flows::new(count);
     repeat(bencher, &problem, links);
 }
 

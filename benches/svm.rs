@@ -67,7 +67,7 @@ fn own_beside_built_in(count: usize) -> karush::Result<()> {
         own = own.min(started.elapsed().as_secs_f64());
 
         let started = Instant::now();
-        black_box(Classifier::new(kernel).soft_margin(2.0).threads(1).fit(&points, &y)?);
+        black_box(Classifier::new(kernel).cost(2.0).threads(1).fit(&points, &y)?);
         built_in = built_in.min(started.elapsed().as_secs_f64());
     }
     println!(

@@ -54,8 +54,8 @@ pub use model::{
     Sense, Sign, ToExpr, Value, Variable,
 };
 pub use solve::{
-    DualValue, GapReport, Infeasibility, Miss, Outcome, Settings, Slater, Solution, Statistics, Stopped,
-    Through, Unboundedness,
+    Ascent, Bounds, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings, Slater,
+    Solution, Solver, Statistics, Step, Stopped, Through, Unboundedness,
 };
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
@@ -71,9 +71,10 @@ pub mod prelude {
         power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
     };
     pub use crate::{
-        DualValue, Expr, Function, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings, Sign,
-        Slater, Status, ToExpr, column_sums, constant, constraint, cumulative_sum, diagonal_matrix,
-        differences, dot, hstack, quad_form, row_sums, square, stack, sum, sum_squares, times, trace, vstack,
+        DualValue, Expr, Function, Method, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings,
+        Sign, Slater, Status, Step, ToExpr, column_sums, constant, constraint, cumulative_sum,
+        diagonal_matrix, differences, dot, hstack, quad_form, row_sums, square, stack, sum, sum_squares,
+        times, trace, vstack,
     };
 }
 
@@ -84,5 +85,6 @@ pub mod prelude {
 #[doc = include_str!("../docs/atoms.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/duality.md")]
+#[doc = include_str!("../docs/methods.md")]
 #[doc = include_str!("../docs/svm.md")]
 struct Manual;

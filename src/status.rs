@@ -25,6 +25,8 @@ pub enum Status {
     /// The optimality conditions hold, but the problem may not be convex. Only training with
     /// [`allow_indefinite`](crate::svm::Trainer::allow_indefinite) ends so.
     Stationary,
+    /// Dual ascent with a minimiser of your own has found the best bound that its relaxation gives, and a gap is left.
+    BestBound,
 }
 
 impl fmt::Display for Status {
@@ -40,6 +42,7 @@ impl fmt::Display for Status {
             Self::NumericalError => "numerical_error",
             Self::Interrupted => "interrupted",
             Self::Stationary => "stationary",
+            Self::BestBound => "best_bound",
         })
     }
 }
@@ -51,13 +54,21 @@ pub enum Caveat {
     /// The multipliers of the nonlinear constraints dwarf the objective, as they do where no true ones exist.
     /// [`Problem::slater`](crate::Problem::slater) can tell.
     HugeMultipliers,
+    /// Plain dual ascent was going back and forth.
+    Zigzag,
 }
 
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
-             violation within the tolerance may then have moved the optimum by far more",
-        )
+        f.write_str(match self {
+            Self::HugeMultipliers => {
+                "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
+                 violation within the tolerance may then have moved the optimum by far more"
+            }
+            Self::Zigzag => {
+                "the multipliers go back and forth, because the steps are too long or the dual function has a kink \
+                 at its top; `Step::Auto` copes with both"
+            }
+        })
     }
 }

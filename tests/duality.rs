@@ -159,7 +159,7 @@ fn each_kind_of_quadratic_term_has_its_textbook_dual() -> Result<()> {
 fn the_classifiers_get_their_duals_from_the_same_rules() -> Result<()> {
     let ((points, y), classifier) = (rings(0.7), Classifier::new(Rbf::with_gamma(1.0)?));
     let (soft, nu) =
-        (classifier.clone().soft_margin(2.0).primal(&points, &y)?, classifier.nu(0.5).primal(&points, &y)?);
+        (classifier.clone().cost(2.0).primal(&points, &y)?, classifier.nu(0.5).primal(&points, &y)?);
     assert_snapshot!(format!("{soft}\n{}\n{}\n{}", soft.lagrangian()?, soft.dual()?, nu.dual()?));
     assert_near(
         optimum(soft.dual()?.problem().dual()?.problem()).objective(),

@@ -10,7 +10,7 @@ use karush::{Error, Result};
 
 #[test]
 fn kernels_have_their_textbook_values() -> Result<()> {
-    let (u, v) = (Sample::dense(&[1.0, 2.0, 0.0])?, Sample::sparse([(2, 4.0), (0, 3.0)])?);
+    let (u, v) = (Sample::dense(&[1.0, 2.0, 0.0])?, Sample::sparse([(3, 4.0), (1, 3.0)])?);
     assert_eq!(Linear.evaluate(&u, &v), 3.0);
     assert_eq!(Polynomial::quadratic().evaluate(&u, &v), 16.0);
     assert_eq!(Polynomial::homogeneous(3).evaluate(&u, &v), 27.0);
@@ -56,7 +56,7 @@ fn a_function_that_is_no_kernel_is_found_out() -> Result<()> {
     let v = DVector::from(direction);
     assert_near(v.dot(&(Gram::new(sigmoid, &points).to_matrix()? * &v)), value, 1e-10);
     assert!(value < 0.0);
-    let lopsided = FnKernel::new(|u: &Sample, v: &Sample| u.dot(v) + u.get(0));
+    let lopsided = FnKernel::new(|u: &Sample, v: &Sample| u.dot(v) + u.feature(1));
     assert!(Classifier::new(lopsided).fit(&points, &y).unwrap_err().to_string().contains("symmetric"));
     assert!(matches!(
         Classifier::new(Polynomial::inhomogeneous(999)).fit(&points, &y),
@@ -134,7 +134,7 @@ fn kernels_combine_and_agree_with_their_explicit_features() -> Result<()> {
     let built = one.plus(Linear.scaled(2.0)?).plus(Linear.times(Linear));
     same(built.block(&points, &points), Polynomial::quadratic().block(&points, &points));
     assert_near(
-        Classifier::new(built).soft_margin(2.0).tolerance(1e-9).fit(&points, &y)?.primal_objective,
+        Classifier::new(built).cost(2.0).tolerance(1e-9).fit(&points, &y)?.primal_objective,
         62.462379705,
         1e-8,
     );
@@ -150,11 +150,7 @@ fn kernels_combine_and_agree_with_their_explicit_features() -> Result<()> {
 
     let known = Precomputed::new(Gram::new(Rbf::with_sigma(1.0)?, &points).to_matrix()?)?;
     assert_near(
-        Classifier::new(known.clone())
-            .soft_margin(2.0)
-            .tolerance(1e-9)
-            .fit(&known.points(), &y)?
-            .primal_objective,
+        Classifier::new(known.clone()).cost(2.0).tolerance(1e-9).fit(&known.points(), &y)?.primal_objective,
         66.637563078,
         1e-8,
     );

@@ -38,14 +38,14 @@ fn the_built_in_regressions_have_their_reference_values() -> Result<()> {
     let (points, y) = rings(0.7);
     let (z, regressor) = (ring_targets(&points), Regressor::new(rbf()).tolerance(1e-9));
     for (regressor, value, at_new_point) in [
-        (regressor.clone().epsilon(2.0, 0.1), 11.004613741, 0.939861 - 0.092806),
-        (regressor.ridge(2.0), 9.3537020777, 0.818835),
+        (regressor.clone().cost(2.0).epsilon(0.1), 11.004613741, 0.939861 - 0.092806),
+        (regressor.ridge().cost(2.0), 9.3537020777, 0.818835),
     ] {
         let fit = regressor.fit(&points, &z)?;
         assert_all_near(&[fit.primal_objective, fit.dual_objective], &[value; 2], 1e-8);
         assert_near(fit.model.predict(&new_point())?[0], at_new_point, 2e-6);
     }
-    let fit = Classifier::new(rbf()).logistic(2.0).tolerance(1e-9).fit(&points, &y)?;
+    let fit = Classifier::new(rbf()).logistic().cost(2.0).tolerance(1e-9).fit(&points, &y)?;
     assert_near(fit.dual_objective, 63.695444863, 1e-9);
     assert_near(
         fit.model.predict_proba(&new_point())?[(0, 1)],
@@ -76,7 +76,7 @@ fn nu_gives_what_some_c_or_epsilon_does() -> Result<()> {
     let nu = classifier.clone().nu(0.6).fit(&points, &y)?.model;
     let largest =
         nu.weights().next().unwrap().coefficients().iter().fold(0.0, |largest, beta| beta.abs().max(largest));
-    let plain = classifier.soft_margin(largest).fit(&points, &y)?.model;
+    let plain = classifier.cost(largest).fit(&points, &y)?.model;
     assert_all_near(
         nu.decision_function(&points)?.as_slice(),
         plain.decision_function(&points)?.as_slice(),
@@ -84,10 +84,10 @@ fn nu_gives_what_some_c_or_epsilon_does() -> Result<()> {
     );
 
     let (z, regressor) = (ring_targets(&points), Regressor::new(rbf()).tolerance(1e-9));
-    let tube = regressor.clone().epsilon(2.0, 0.1).fit(&points, &z)?.model;
+    let tube = regressor.clone().cost(2.0).epsilon(0.1).fit(&points, &z)?.model;
     let share = tube.weights().coefficients().iter().map(|beta| beta.abs()).sum::<f64>() / 120.0;
     assert_all_near(
-        regressor.nu(2.0, share).fit(&points, &z)?.model.predict(&points)?.as_slice(),
+        regressor.cost(2.0).nu(share).fit(&points, &z)?.model.predict(&points)?.as_slice(),
         tube.predict(&points)?.as_slice(),
         1e-6,
     );
@@ -101,7 +101,8 @@ fn a_weight_counts_as_so_many_rows() -> Result<()> {
     let (repeated, labels): (Vec<Sample>, Vec<f64>) =
         copies.iter().map(|&row| (points[row].clone(), y[row])).unzip();
     let (repeated, base) = (Dataset::from(repeated), Classifier::new(rbf()).tolerance(1e-9));
-    for classifier in [base.clone().class_weight(1.0, 3.0), base.clone().nu(0.4), base.clone().logistic(1.0)]
+    for classifier in
+        [base.clone().class_weight(1.0, 3.0), base.clone().nu(0.4), base.clone().logistic().cost(1.0)]
     {
         let weighted =
             classifier.clone().sample_weights((0..60).map(|row| f64::from(row % 3))).fit(&points, &y)?;
@@ -173,8 +174,9 @@ fn probabilities_add_up_and_follow_the_weights() -> Result<()> {
 
     // The noise is 0.2·sin of a fast angle, whose mean size is 0.4/π.
     let noise = Regressor::new(rbf())
-        .epsilon(9.0, 0.1)
-        .probability(true)
+        .cost(9.0)
+        .epsilon(0.1)
+        .estimate_noise(true)
         .fit(&points, &ring_targets(&points))?
         .model
         .noise();
@@ -212,11 +214,12 @@ fn a_grid_with_warm_starts_finds_what_cold_ones_do() -> Result<()> {
     let (z, gammas, costs) = (ring_targets(&points), [0.03, 0.3, 30.0], [0.3, 3.0, 30.0]);
     let kernels = gammas.map(|gamma| Rbf::with_gamma(gamma).unwrap());
     let tuning =
-        Regressor::new(rbf()).tolerance(1e-8).tune(&points, &z, Grid::new(kernels, costs).folds(3))?;
+        Regressor::new(rbf()).tolerance(1e-8).tune(&points, &z, Grid::new(costs, kernels).folds(3))?;
     let cold = DMatrix::from_fn(3, 3, |cost, kernel| {
         let held_out = Regressor::new(kernels[kernel])
             .tolerance(1e-8)
-            .epsilon(costs[cost], 0.1)
+            .cost(costs[cost])
+            .epsilon(0.1)
             .cross_validate(&points, &z, 3);
         (held_out.unwrap() - DVector::from(z.clone())).norm_squared() / 60.0
     });
@@ -232,7 +235,7 @@ fn a_grid_with_warm_starts_finds_what_cold_ones_do() -> Result<()> {
 #[test]
 fn a_large_problem_needs_little_memory() -> Result<()> {
     let (points, y) = rings_of(2000, 0.7);
-    let classifier = Classifier::new(rbf()).soft_margin(2.0).kernel_memory(1 << 18);
+    let classifier = Classifier::new(rbf()).cost(2.0).kernel_memory(1 << 18);
     for tolerance in [1e-3, 1e-7] {
         let fit = classifier.clone().tolerance(tolerance).fit(&points, &y)?;
         assert!(
@@ -247,15 +250,15 @@ fn a_large_problem_needs_little_memory() -> Result<()> {
     problem.minimize(0.5 * w.norm_squared() + 2.0 * sum(hinge(times(&y, w.at(&points) + b))));
     let solution = problem.solve_with(&Settings::new().tolerance(1e-4))?.optimal()?;
     assert_near(solution.objective(), 1900.4645, 1e-5);
-    // The objective has the doubt of single precision added, so that it stays an upper bound.
-    assert!((0.0..1e-3).contains(&(solution.objective() - problem.objective_at(solution.point())?)));
+    // Kernel values are single precision at this tolerance.
+    assert_near(problem.objective_at(solution.point())?, solution.objective(), 1e-6);
     Ok(())
 }
 
 #[test]
 fn a_run_that_is_cut_short_returns_its_model_with_a_true_gap() -> Result<()> {
     let ((points, y), classifier) =
-        (rings_of(2000, 0.7), Classifier::new(rbf()).soft_margin(2.0).kernel_memory(1 << 18));
+        (rings_of(2000, 0.7), Classifier::new(rbf()).cost(2.0).kernel_memory(1 << 18));
     for (classifier, status) in [
         (classifier.clone().time_limit(Duration::ZERO), Status::TimeLimit),
         (classifier.clone().max_iterations(200), Status::IterationLimit),
@@ -275,14 +278,10 @@ fn a_run_that_is_cut_short_returns_its_model_with_a_true_gap() -> Result<()> {
 #[test]
 fn far_points_and_other_kernels_get_the_same_answer() -> Result<()> {
     let (points, y) = rings(0.7);
-    let far = Dataset::from_rows(points.iter().map(|x| [x.get(0) + 1e6, x.get(1) - 1e6]))?;
+    let far = Dataset::from_rows(points.iter().map(|x| [x.feature(1) + 1e6, x.feature(2) - 1e6]))?;
     let by_closure = FnKernel::new(|u: &Sample, v: &Sample| rbf().evaluate(u, v)).semidefinite();
-    assert_near(Classifier::new(rbf()).soft_margin(2.0).fit(&far, &y)?.dual_objective, 66.637563078, 1e-6);
-    assert_near(
-        Classifier::new(by_closure).soft_margin(2.0).fit(&points, &y)?.dual_objective,
-        66.637563078,
-        1e-6,
-    );
+    assert_near(Classifier::new(rbf()).cost(2.0).fit(&far, &y)?.dual_objective, 66.637563078, 1e-6);
+    assert_near(Classifier::new(by_closure).cost(2.0).fit(&points, &y)?.dual_objective, 66.637563078, 1e-6);
     Ok(())
 }
 
@@ -321,11 +320,11 @@ fn bad_training_input_is_refused_by_name() -> Result<()> {
     assert!(refusal(linear.clone(), &[1.0, 1.0, 1.0]).contains("at least two, not 1"));
     assert!(refusal(linear.clone(), &[1.0, f64::NAN, 2.0]).contains("row 1"));
     for (classifier, words) in [
-        (linear.clone().soft_margin(0.0), "C must be positive"),
+        (linear.clone().cost(0.0), "C must be positive"),
         (linear.clone().nu(0.9), "infeasible beyond 0.6667"),
         (linear.clone().class_weight(3.0, 1.0), "class weight"),
         (linear.clone().sample_weights([1.0, -1.0, 1.0]), "weight of row 1"),
-        (linear.clone().own_primal(|_, _| Expr::default()), "own primal"),
+        (linear.clone().own_primal(|_, _| Expr::default()), "this primal"),
     ] {
         assert!(refusal(classifier, &[1.0, 1.0, 2.0]).contains(words), "{words}");
     }
@@ -374,5 +373,45 @@ proptest! {
         prop_assert!(solution.statistics().iterations > 0);
         assert_near(solution.objective(), problem.solve_with(&Settings::new().through(Through::Primal))?.optimal()?.objective(), 1e-6);
         assert_near(problem.objective_at(solution.point())?, solution.objective(), 1e-7);
+    }
+}
+
+#[test]
+fn the_gap_holds_the_optimum_wherever_training_stops() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let (z, ridge) = (ring_targets(&points), Regressor::new(rbf()).ridge().cost(2.0));
+    for ridge in [
+        ridge.clone().max_iterations(0),
+        ridge.clone().max_iterations(30),
+        ridge.clone().stop_at_gap(0.1),
+        ridge,
+    ] {
+        let fit = ridge.fit(&points, &z)?;
+        assert!(
+            fit.gap.is_finite() && fit.dual_objective < 9.35371 && 9.35370 < fit.primal_objective,
+            "{fit:?}"
+        );
+    }
+    let classifier = Classifier::new(rbf()).kernel_memory(1).stop_at_gap(0.1);
+    let (separable, sides) = rings(0.3);
+    for fit in [
+        classifier.clone().hard_margin().fit(&separable, &sides)?,
+        classifier.clone().nu(0.5).fit(&points, &y)?,
+    ] {
+        assert!(fit.gap <= 0.1 * (1.0 + fit.dual_objective.abs()), "{fit:?}");
+    }
+    assert!(classifier.stop_at_gap(f64::NAN).fit(&points, &y).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_cost_beyond_rounding_does_not_keep_training_going() {
+    let (points, y) = rings(0.3);
+    for cost in [1e14, 1e15, 1e20] {
+        let fit = Classifier::new(rbf()).cost(cost).fit(&points, &y);
+        assert!(fit.map_or_else(
+            |error| matches!(error, karush::Error::NotOptimal { .. }),
+            |fit| (fit.dual_objective - 28.4959).abs() < 0.1
+        ));
     }
 }

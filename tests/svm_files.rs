@@ -30,6 +30,7 @@ fn a_table_reads_the_same_however_it_was_saved() -> Result<()> {
         "Survey, 2024,,,\nsep=,\n\"x, cm\",y,kind,\n1.5, 2, \"a b\",\n-3,0,c,\n",
         "\"\"\t\"x\"\t\"y\"\t\"kind\"\n\"1\"\t1.5\t2\t\"a b\"\n\"2\"\t-3\t0\t\"c\"\n",
         "x,y,kind\n1,1.5,2,a b\n2,-3,0,c\n",
+        "400,410,class\n1.5,2,a b\n-3,0,c\n",
         "x,2024,kind\n1.5,2,a b\n-3,0,c\n",
     ] {
         let data = DataReader::new().parse_table(text)?;
@@ -48,6 +49,7 @@ fn a_broken_table_is_refused_at_its_line() {
         ("1;;3", "column `y`, a number is missing"),
         ("1;n/a;3", "expected a number"),
         ("1;2;NA", "label is missing"),
+        ("1;2;#DIV/0!", "label is missing"),
         ("1.234;2;3", "decimal mark"),
         ("1;2;\"3", "quote"),
     ] {
@@ -61,14 +63,20 @@ fn a_broken_table_is_refused_at_its_line() {
 
 #[test]
 fn a_table_is_matched_to_the_columns_of_training() -> Result<()> {
-    let reader = DataReader::new().expecting(["x".into(), "y".into()]);
-    for (text, has_labels) in
-        [("1,2,7", true), ("1,2", false), ("y,x\n2,1", false), ("kind,y,x\n7,2,1", true)]
-    {
+    let reader =
+        DataReader::new().expecting(DataReader::new().parse_table("x,y,kind\n1,2,3")?.columns.unwrap());
+    for (text, has_labels) in [
+        ("1,2,7", true),
+        ("1,2", false),
+        ("y,x\n2,1", false),
+        ("kind,y,x\n7,2,1", true),
+        ("id,x,y\n9,1,2", false),
+        ("id,x,kind,y\n9,1,7,2", true),
+    ] {
         let data = reader.parse_table(text)?;
         assert_eq!(
             (&data.points[0], data.labels().is_some()),
-            (&Sample::sparse([(1, 1.0), (2, 2.0)])?, has_labels),
+            (&Sample::dense(&[1.0, 2.0])?, has_labels),
             "{text}"
         );
     }
@@ -102,10 +110,18 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
         let mut classifier = ModelFile::new(
             Classifier::new(kernel).allow_indefinite().probability(true).fit(&points, &labels)?.model,
         );
-        (classifier.scaling, classifier.columns) =
-            (Some(Scaling::fit(&points, -1.0, 1.0)?), Some(vec!["a b".into(), String::new()]));
+        (classifier.scaling, classifier.columns) = (
+            Some(Scaling::fit(&points, -1.0, 1.0)?),
+            DataReader::new().header(true).parse_table("a b,,c%\n1,2,3")?.columns,
+        );
         let regressor = ModelFile::new(
-            Regressor::new(kernel).allow_indefinite().nu(1.0, 0.5).probability(true).fit(&points, &z)?.model,
+            Regressor::new(kernel)
+                .allow_indefinite()
+                .cost(1.0)
+                .nu(0.5)
+                .estimate_noise(true)
+                .fit(&points, &z)?
+                .model,
         );
         for file in [
             classifier,
@@ -129,7 +145,7 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
 #[test]
 fn a_model_means_what_libsvm_means() -> Result<()> {
     let header = "svm_type c_svc\nkernel_type linear\nnr_class 3\ntotal_sv 3\nrho 2 1 -1\nlabel 3 8 5\nnr_sv 1 1 1\nSV\n";
-    let text = format!("{header}0.5 1 0:3\n-0.5 4 0:1\n-1 -1 0:1\n");
+    let text = format!("{header}0.5 1 1:3\n-0.5 4 1:1\n-1 -1 1:1\n");
     let (file, points) = (text.parse::<ModelFile>()?, Dataset::from_rows([[2.5], [1.5], [-1.0]])?);
     let Predictor::Classifier(model) = &file.predictor else { panic!() };
     assert_eq!(model.decision_function(&points)?.row(0).transpose().as_slice(), [-0.5, -4.0, -8.5]);
@@ -175,9 +191,35 @@ fn models_pass_through_serde_and_are_checked() -> Result<()> {
         assert!(text.contains(old) && read(&text.replace(old, new)).is_err(), "{old}");
     }
 
-    let stored = r#"{"version": 1, "task": "regression", "kernel": "linear", "support_vectors": [[[0, 2.0]]],
+    let stored = r#"{"version": 1, "task": "regression", "kernel": "linear", "support_vectors": [[[1, 2.0]]],
         "coefficients": [[0, 0, 1.5]], "biases": [1.0], "nu": false, "calibration": {"noise": 0.25}}"#;
     let line: Model<Linear, Regression> = serde_json::from_str(stored).unwrap();
     assert_eq!((line.predict(&Dataset::from_rows([[2.0]])?)?[0], line.noise()), (7.0, Some(0.25)));
+    Ok(())
+}
+
+#[test]
+fn a_lone_column_may_have_decimal_commas_or_row_names() -> Result<()> {
+    let reader = DataReader::new().expecting(DataReader::new().parse_table("x,y\n1,2")?.columns.unwrap());
+    for text in ["x\n1,5\n2,5\n", ",x\n0,1.5\n1,2.5\n"] {
+        let data = reader.parse_table(text)?;
+        assert_eq!((data.points[1].feature(1), data.labels()), (2.5, None), "{text}");
+    }
+    let told = DataReader::new().header(true).label_column("1").parse_table("7,8\n5,6\n")?;
+    assert_eq!((told.points[0].feature(1), told.targets()?), (6.0, &[5.0][..]));
+    Ok(())
+}
+
+#[test]
+fn a_model_that_has_lost_its_names_or_meets_other_data_is_refused() -> Result<()> {
+    let data = DataReader::new().parse_table("x,kind\n0,a\n4,b\n")?;
+    let mut file = ModelFile::new(Classifier::new(Linear).fit(&data.points, &data.labels().unwrap())?.model);
+    file.columns = data.columns;
+    let text = file.to_string();
+    assert!(text[..text.find('#').unwrap()].parse::<ModelFile>().is_err());
+    assert!(
+        file.prepare(&libsvm::parse_data("1 1:2")?).is_ok()
+            && file.prepare(&libsvm::parse_data("1 2:2")?).is_err()
+    );
     Ok(())
 }

@@ -114,7 +114,7 @@ fn check_margin(
     assert_near(problem.lagrangian()?.dual_function(solution.multipliers())?.value(), expected.0, 1e-8);
 
     let classifier = Classifier::new(kernel).tolerance(1e-10);
-    let fit = c.map_or(classifier.clone().hard_margin(), |c| classifier.soft_margin(c)).fit(&points, &y)?;
+    let fit = c.map_or(classifier.clone().hard_margin(), |c| classifier.cost(c)).fit(&points, &y)?;
     assert_near(fit.dual_objective, expected.0, 1e-9);
     assert!(fit.gap >= -1e-11 && fit.gap < 1e-6 * expected.0, "{}", fit.gap);
     assert_near(fit.model.biases()[0], expected.1, 1e-5);
@@ -148,7 +148,7 @@ fn the_homogeneous_kernel_agrees_with_its_explicit_features() -> Result<()> {
     assert_near(fit.primal_objective, 2.7450774741, 1e-8);
 
     let features = DMatrix::from_fn(60, 3, |i, j| {
-        let (u, v) = (points[i].get(0), points[i].get(1));
+        let (u, v) = (points[i].feature(1), points[i].feature(2));
         [u * u, 2.0_f64.sqrt() * u * v, v * v][j]
     });
     let mut problem = Problem::new();

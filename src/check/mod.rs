@@ -3,77 +3,103 @@
 //! Every conclusive status passes through here. This module shares only data types with the methods
 //! and the reductions, so a fault in them can cost an answer but cannot make a false one.
 
+mod bound;
 mod optimality;
 mod rays;
 
-pub(crate) use optimality::{Measures, measure, objective_unit};
+pub(crate) use bound::{BoundCheck, Reading};
+pub(crate) use optimality::{Checker, Measures, measure, objective_unit};
 pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;
-use crate::program::{Program, Qp};
+use crate::program::{Program, Qp, Squares};
 
-/// What a program's coefficients multiply: `x`, with each feature vector's values in place of its
-/// coefficients.
-fn readings(program: &Program, x: &[f64]) -> Result<Vec<f64>> {
-    let mut readings = x.to_vec();
+/// Writes what a program's coefficients multiply: `x`, with each feature vector's values in place of its coefficients.
+fn write_readings(readings: &mut Vec<f64>, program: &Program, x: &[f64]) -> Result<()> {
+    x.clone_into(readings);
     for feature in &program.features {
         readings[feature.columns.clone()].copy_from_slice(&feature.gram.times(&x[feature.columns.clone()])?);
     }
-    Ok(readings)
+    Ok(())
 }
 
-/// A vector of sums, each with the sum of the sizes of its terms.
+/// Replaces a vector's entries, and keeps its storage.
+fn refill<T>(vector: &mut Vec<T>, entries: impl IntoIterator<Item = T>) {
+    vector.clear();
+    vector.extend(entries);
+}
+
+/// A vector of sums, each with the sum of the sizes of its terms. It keeps its storage when it is set again.
+#[derive(Default)]
 struct Sums {
     values: Vec<f64>,
     sizes: Vec<f64>,
 }
 
 impl Sums {
-    fn starting_from(values: &[f64], length: usize) -> Self {
-        let mut values = values.to_vec();
-        values.resize(length, 0.0);
-        Self { sizes: values.iter().map(|value| value.abs()).collect(), values }
+    fn start_from(&mut self, values: &[f64], length: usize) {
+        values.clone_into(&mut self.values);
+        self.values.resize(length, 0.0);
+        refill(&mut self.sizes, self.values.iter().map(|value| value.abs()));
     }
 
+    /// New sums, which `start` begins.
+    fn of(start: impl FnOnce(&mut Self)) -> Self {
+        let mut sums = Self::default();
+        start(&mut sums);
+        sums
+    }
+
+    #[inline]
     fn add(&mut self, index: usize, term: f64) {
         self.values[index] += term;
         self.sizes[index] += term.abs();
     }
 
     /// `(x, Ax)`.
-    fn activities(qp: &Qp, x: &[f64]) -> Self {
-        let mut sums = Self::starting_from(x, x.len() + qp.rows());
-        qp.matrix.entries().for_each(|(i, j, value)| sums.add(x.len() + i, value * x[j]));
-        sums
+    fn set_activities(&mut self, qp: &Qp, x: &[f64]) {
+        self.start_from(x, x.len() + qp.rows());
+        qp.matrix.entries().for_each(|(i, j, value)| self.add(x.len() + i, value * x[j]));
     }
 
     /// `y_x + Aᵀy_A`.
-    fn pull(qp: &Qp, y: &[f64]) -> Self {
+    fn set_pull(&mut self, qp: &Qp, y: &[f64]) {
         let n = qp.columns();
-        let mut sums = Self::starting_from(&y[..n], n);
-        qp.matrix.entries().for_each(|(i, j, value)| sums.add(j, value * y[n + i]));
-        sums
+        self.start_from(&y[..n], n);
+        qp.matrix.entries().for_each(|(i, j, value)| self.add(j, value * y[n + i]));
+    }
+
+    /// The squares' arguments at `x`, with these offsets.
+    fn set_arguments(&mut self, squares: &Squares, x: &[f64], offsets: &[f64]) {
+        self.start_from(offsets, squares.weights.len());
+        squares.forms.entries().for_each(|(j, k, value)| self.add(k, value * x[j]));
     }
 
     /// `Px`, and the gradient of the squares if their arguments are these.
-    fn curvature(program: &Program, x: &[f64], arguments: &[f64]) -> Self {
-        let mut sums = Self::starting_from(&[], x.len());
-        program.qp.hessian.add_product(&mut sums.values, x);
-        program.qp.hessian.add_abs_product(&mut sums.sizes, x);
+    fn set_curvature(&mut self, program: &Program, x: &[f64], arguments: &[f64]) {
+        self.start_from(&[], x.len());
+        program.qp.hessian.add_product(&mut self.values, x);
+        program.qp.hessian.add_abs_product(&mut self.sizes, x);
         let squares = &program.squares;
         squares
             .forms
             .entries()
-            .for_each(|(j, k, value)| sums.add(j, 2.0 * squares.weights[k] * arguments[k] * value));
-        sums
+            .for_each(|(j, k, value)| self.add(j, 2.0 * squares.weights[k] * arguments[k] * value));
     }
 }
 
 /// Whether minus the multipliers of each cone lie in its dual, by the given test.
-fn is_in_dual_cones(qp: &Qp, y: &[f64], holds: fn(Cone, Space, &[f64]) -> bool) -> bool {
-    qp.cone_spans()
-        .all(|(cone, span)| holds(cone, Space::Dual, &y[span].iter().map(|y| -y).collect::<Vec<f64>>()))
+fn is_in_dual_cones(
+    qp: &Qp,
+    y: &[f64],
+    holds: fn(Cone, Space, &[f64]) -> bool,
+    negated: &mut Vec<f64>,
+) -> bool {
+    qp.cone_spans().all(|(cone, span)| {
+        refill(negated, y[span].iter().map(|y| -y));
+        holds(cone, Space::Dual, negated)
+    })
 }
 
 /// Each multiplier times the bound that it weighs; infinite where a multiplier has the wrong sign.

@@ -5,14 +5,14 @@
 //! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
-use super::{Sums, is_in_dual_cones, readings, support_terms};
+use super::{Sums, is_in_dual_cones, refill, support_terms, write_readings};
 use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
-use crate::program::{Candidate, Program, Qp};
+use crate::program::{Candidate, Program, Qp, Squares};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
-const ENTRYWISE_ALLOWANCE: f64 = 1e2;
+pub(super) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 
 /// In that test a residual is held against its own limit or cost, and only this share of the terms that
 /// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
@@ -25,7 +25,7 @@ const MOST_FROM_TERMS: f64 = 1e3;
 
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
-const OBJECTIVE_ALLOWANCE: f64 = 1e3;
+pub(super) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
 
 /// A point's standing in a minimisation.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +44,20 @@ pub(crate) struct Measures {
 }
 
 impl Measures {
+    /// The standing beside a lower bound from a feasible point of the dual, which needs no stationarity.
+    pub(crate) fn with_bound(self, dual_objective: f64) -> Self {
+        let gap = (self.objective - dual_objective).abs();
+        let relative_gap = gap / (1.0 + self.objective.abs());
+        Self {
+            dual_objective,
+            dual_residual: 0.0,
+            gap,
+            relative_gap,
+            error: self.error.max(relative_gap),
+            ..self
+        }
+    }
+
     /// The standing on a problem with the same constraints, whose objective lies above this one's and has this value.
     pub(crate) fn with_objective(self, objective: f64, unit: f64) -> Self {
         let gap = self.gap + (objective - self.objective).abs();
@@ -64,96 +78,143 @@ pub(crate) fn objective_unit(program: &Program) -> f64 {
 }
 
 pub(crate) fn measure(program: &Program, candidate: &Candidate) -> Result<Measures> {
-    match program.linearised(&candidate.x)? {
-        Some(linear) => measure_conic(&linear, candidate),
-        None => Ok(Measures {
-            primal_residual: f64::INFINITY,
-            error: f64::INFINITY,
-            ..measure_conic(program, candidate)?
-        }),
-    }
+    Checker::default().measure(program, candidate)
 }
 
-fn measure_conic(program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
-    let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
-    let (n, at) = (qp.columns(), readings(program, x)?);
+/// The storage of a check. Nothing in it outlasts one, but a second of the same size allocates nothing.
+#[derive(Default)]
+pub(crate) struct Checker {
+    readings: Vec<f64>,
+    activities: Sums,
+    violations: Vec<f64>,
+    own_sizes: Vec<f64>,
+    arguments: Sums,
+    curvature: Sums,
+    pull: Sums,
+    flat: Vec<f64>,
+    explained: Vec<f64>,
+    residuals: Vec<f64>,
+    negated: Vec<f64>,
+}
 
-    let v = Sums::activities(qp, &at);
-    let mut violations: Vec<f64> =
-        v.values.iter().enumerate().map(|(k, &value)| value - qp.clip(k, value)).collect();
-    let mut row_units = vec![0.0_f64; qp.rows()];
-    qp.matrix.entries().for_each(|(i, _, value)| row_units[i] = row_units[i].max(value.abs().min(1.0)));
-    let floors = std::iter::repeat_n(&1.0, n).chain(&row_units);
-    let own_sizes: Vec<f64> =
-        floors.enumerate().map(|(k, floor)| floor + qp.clip(k, v.values[k]).abs()).collect();
-    let (worst_cone, in_cones) = (relax_to_cones(qp, &mut violations, &own_sizes, &v.sizes), qp.in_cones());
-    let row_size =
-        |k: usize| if in_cones[k] { f64::INFINITY } else { own_sizes[k] + TERMS_SHARE * v.sizes[k] };
-    let worst_row = largest_share(&violations, (0..violations.len()).map(row_size)).max(worst_cone);
-
-    let arguments = squares.arguments(&at);
-    let (mut curvature, pull) = (Sums::curvature(program, &at, &arguments), Sums::pull(qp, y));
-    let mut flat = vec![0.0; n];
-    qp.hessian.add_product(&mut flat, &at);
-    for feature in &program.features {
-        for j in feature.columns.clone() {
-            curvature.add(j, 2.0 * feature.weight * x[j]);
-            flat[j] += 2.0 * feature.weight * x[j];
+impl Checker {
+    pub(crate) fn measure(&mut self, program: &Program, candidate: &Candidate) -> Result<Measures> {
+        match program.linearised(&candidate.x)? {
+            Some(linear) => self.measure_conic(&linear, candidate),
+            None => Ok(Measures {
+                primal_residual: f64::INFINITY,
+                error: f64::INFINITY,
+                ..self.measure_conic(program, candidate)?
+            }),
         }
     }
-    let noise = noise_of_squares(program, &at);
-    let raw = |j: usize| curvature.values[j] + qp.linear[j] + pull.values[j];
-    let explained: Vec<f64> = (0..n).map(|j| raw(j).max(-noise[j]).min(noise[j])).collect();
-    let residuals: Vec<f64> = (0..n).map(|j| raw(j) - explained[j]).collect();
-    let column_sizes = (0..n).map(|j| {
-        unit + qp.linear[j].abs()
-            + curvature.values[j].abs()
-            + TERMS_SHARE * (curvature.sizes[j] + pull.sizes[j])
-    });
-    let worst_column = largest_share(&residuals, column_sizes);
 
-    let of_squares =
-        arguments.iter().zip(&squares.weights).map(|(argument, weight)| weight * argument * argument);
-    let terms = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * flat[j] / 2.0]);
-    let varying = compensated_sum(terms.chain(of_squares));
-    // f(x) less the dual objective is xᵀ∇f(x) plus the weighed bounds.
-    let along_gradient =
-        (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * (curvature.values[j] - explained[j])]);
-    let gap = compensated_sum(along_gradient.chain(support_terms(qp, y)));
-    let objective = varying + qp.constant;
+    /// Fills the activities and their violations, and returns the largest of those against its own data.
+    fn measure_rows(&mut self, qp: &Qp) -> f64 {
+        let Self { readings, activities: v, violations, own_sizes, .. } = self;
+        v.set_activities(qp, readings);
+        refill(violations, v.values.iter().enumerate().map(|(k, &value)| value - qp.clip(k, value)));
+        let n = qp.columns();
+        refill(own_sizes, (0..violations.len()).map(|k| f64::from(k < n)));
+        qp.matrix
+            .entries()
+            .for_each(|(i, _, value)| own_sizes[n + i] = own_sizes[n + i].max(value.abs().min(1.0)));
+        own_sizes.iter_mut().enumerate().for_each(|(k, size)| *size += qp.clip(k, v.values[k]).abs());
+        let worst_cone = relax_to_cones(qp, violations, own_sizes, &v.sizes);
+        qp.cone_spans().for_each(|(_, span)| own_sizes[span].fill(f64::INFINITY));
+        let sizes = own_sizes.iter().zip(&v.sizes).map(|(own, terms)| own + TERMS_SHARE * terms);
+        largest_share(violations, sizes).max(worst_cone)
+    }
 
-    let primal_residual = norm_inf(&violations) / (1.0 + norm_inf(&v.values));
-    let dual_size = norm_inf(&curvature.values).max(norm_inf(&qp.linear)).max(norm_inf(&pull.values));
-    let dual_residual = norm_inf(&residuals) / (unit + dual_size);
-    let relative_gap = gap.abs() / (unit + varying.abs().max(objective.abs()));
-    let objective_error =
-        (gap.abs() + abs_dot(y, &violations) + abs_dot(&at, &residuals) + noise_of_kernels(program, x)?)
-            / objective.abs().max(unit);
-    let errors = [
-        primal_residual,
-        dual_residual,
-        relative_gap,
-        worst_row.max(worst_column) / ENTRYWISE_ALLOWANCE,
-        objective_error / OBJECTIVE_ALLOWANCE,
-    ];
-    let is_finite = [&errors[..], &[objective], &violations, &residuals].into_iter().all(all_finite);
-    let error =
-        if is_finite && is_in_dual_cones(qp, y, Cone::holds) { norm_inf(&errors) } else { f64::INFINITY };
-    Ok(Measures {
-        objective,
-        dual_objective: objective - gap,
-        primal_residual,
-        dual_residual,
-        gap: gap.abs(),
-        relative_gap,
-        strain: qp
-            .cone_spans()
-            .flat_map(|(_, span)| span)
-            .map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs())
-            .sum::<f64>()
-            / (unit + objective.abs()),
-        error,
-    })
+    fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
+        let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
+        write_readings(&mut self.readings, program, x)?;
+        let (n, worst_row) = (qp.columns(), self.measure_rows(qp));
+        let Self {
+            readings: at,
+            activities: v,
+            violations,
+            arguments,
+            curvature,
+            pull,
+            flat,
+            explained,
+            residuals,
+            negated,
+            ..
+        } = self;
+
+        arguments.set_arguments(squares, at, &squares.offsets);
+        curvature.set_curvature(program, at, &arguments.values);
+        pull.set_pull(qp, y);
+        refill(flat, std::iter::repeat_n(0.0, n));
+        qp.hessian.add_product(flat, at);
+        for feature in &program.features {
+            for j in feature.columns.clone() {
+                curvature.add(j, 2.0 * feature.weight * x[j]);
+                flat[j] += 2.0 * feature.weight * x[j];
+            }
+        }
+        let raw = |j: usize| curvature.values[j] + qp.linear[j] + pull.values[j];
+        write_noise_of_squares(explained, squares, &arguments.sizes);
+        explained.iter_mut().enumerate().for_each(|(j, noise)| *noise = raw(j).max(-*noise).min(*noise));
+        refill(residuals, (0..n).map(|j| raw(j) - explained[j]));
+        let column_sizes = (0..n).map(|j| {
+            unit + qp.linear[j].abs()
+                + curvature.values[j].abs()
+                + TERMS_SHARE * (curvature.sizes[j] + pull.sizes[j])
+        });
+        let worst_column = largest_share(residuals, column_sizes);
+
+        let of_squares = arguments
+            .values
+            .iter()
+            .zip(&squares.weights)
+            .map(|(argument, weight)| weight * argument * argument);
+        let terms = (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * flat[j] / 2.0]);
+        let varying = compensated_sum(terms.chain(of_squares));
+        // f(x) less the dual objective is xᵀ∇f(x) plus the weighed bounds.
+        let along_gradient =
+            (0..n).flat_map(|j| [at[j] * qp.linear[j], at[j] * (curvature.values[j] - explained[j])]);
+        let gap = compensated_sum(along_gradient.chain(support_terms(qp, y)));
+        let objective = varying + qp.constant;
+
+        let primal_residual = norm_inf(violations) / (1.0 + norm_inf(&v.values));
+        let dual_size = norm_inf(&curvature.values).max(norm_inf(&qp.linear)).max(norm_inf(&pull.values));
+        let dual_residual = norm_inf(residuals) / (unit + dual_size);
+        let relative_gap = gap.abs() / (unit + varying.abs().max(objective.abs()));
+        let objective_error =
+            (gap.abs() + abs_dot(y, violations) + abs_dot(at, residuals) + noise_of_kernels(program, x)?)
+                / objective.abs().max(unit);
+        let errors = [
+            primal_residual,
+            dual_residual,
+            relative_gap,
+            worst_row.max(worst_column) / ENTRYWISE_ALLOWANCE,
+            objective_error / OBJECTIVE_ALLOWANCE,
+        ];
+        let is_finite = [&errors[..], &[objective], violations, residuals].into_iter().all(all_finite);
+        let error = if is_finite && is_in_dual_cones(qp, y, Cone::holds, negated) {
+            norm_inf(&errors)
+        } else {
+            f64::INFINITY
+        };
+        Ok(Measures {
+            objective,
+            dual_objective: objective - gap,
+            primal_residual,
+            dual_residual,
+            gap: gap.abs(),
+            relative_gap,
+            strain: qp
+                .cone_spans()
+                .flat_map(|(_, span)| span)
+                .map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs())
+                .sum::<f64>()
+                / (unit + objective.abs()),
+            error,
+        })
+    }
 }
 
 /// Turns the rows of each cone from their distances to its apex into their distances to the cone, along its axis.
@@ -180,14 +241,11 @@ fn relax_to_cones(qp: &Qp, distances: &mut [f64], own_sizes: &[f64], terms: &[f6
 /// How much of each entry of the gradient comes from rounding the squares' arguments alone. It stands
 /// for a change in the last digits of their offsets, so it says nothing against the point, however
 /// large `x` is beside the residuals of a fit.
-fn noise_of_squares(program: &Program, x: &[f64]) -> Vec<f64> {
-    let (squares, mut noise) = (&program.squares, vec![0.0; x.len()]);
-    let mut arguments = Sums::starting_from(&squares.offsets, squares.offsets.len());
-    squares.forms.entries().for_each(|(j, k, value)| arguments.add(k, value * x[j]));
+fn write_noise_of_squares(noise: &mut Vec<f64>, squares: &Squares, sizes: &[f64]) {
+    refill(noise, std::iter::repeat_n(0.0, squares.forms.rows()));
     for (j, k, value) in squares.forms.entries() {
-        noise[j] += (2.0 * squares.weights[k] * value).abs() * 4.0 * f64::EPSILON * arguments.sizes[k];
+        noise[j] += (2.0 * squares.weights[k] * value).abs() * 4.0 * f64::EPSILON * sizes[k];
     }
-    noise
 }
 
 /// How much the objective is in doubt because kernel values are rounded. On data far from the origin

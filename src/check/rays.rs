@@ -40,7 +40,7 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
     if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
         return Ok(false);
     }
-    let mut pull = Sums::pull(qp, y);
+    let mut pull = Sums::of(|sums| sums.set_pull(qp, y));
     for feature in &program.features {
         let r = &mut pull.values[feature.columns.clone()];
         let norms: Vec<f64> = feature.gram.diagonal()?.iter().map(|k| k.abs().sqrt()).collect();
@@ -51,7 +51,8 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
         }
         r.fill(0.0);
     }
-    Ok(is_negligible(&pull, &suggested_columns(qp), margin) && is_in_dual_cones(qp, y, Cone::surely_holds))
+    Ok(is_negligible(&pull, &suggested_columns(qp), margin)
+        && is_in_dual_cones(qp, y, Cone::surely_holds, &mut Vec::new()))
 }
 
 /// Whether the objective falls without end along this direction, which meets no limit.
@@ -69,7 +70,7 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
     {
         return false;
     }
-    let mut blocked = Sums::activities(qp, direction);
+    let mut blocked = Sums::of(|sums| sums.set_activities(qp, direction));
     blocked.values.iter_mut().enumerate().for_each(|(k, step)| *step -= qp.clip_direction(k, *step));
     for (cone, span) in qp.cone_spans() {
         if !cone.surely_holds(Space::Primal, &blocked.values[span.clone()]) {
@@ -77,15 +78,14 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
         }
         blocked.values[span].fill(0.0);
     }
-    let mut steps = Sums::starting_from(&[], program.squares.weights.len());
-    program.squares.forms.entries().for_each(|(j, k, value)| steps.add(k, value * direction[j]));
-    let curvature = Sums::curvature(program, direction, &steps.values);
+    let steps = Sums::of(|sums| sums.set_arguments(&program.squares, direction, &[]));
+    let curvature = Sums::of(|sums| sums.set_curvature(program, direction, &steps.values));
     let mut sizes = suggested_columns(qp);
     for ((size, q), p) in sizes.iter_mut().zip(&qp.linear).zip(qp.hessian.diagonal()) {
         *size = size.max(if p > 0.0 { q.abs() / p } else { 0.0 });
     }
     // The squares are tested one by one, since their gradients have no terms to cancel against.
-    let flat = Sums::curvature(program, direction, &vec![0.0; steps.values.len()]);
+    let flat = Sums::of(|sums| sums.set_curvature(program, direction, &vec![0.0; steps.values.len()]));
     is_negligible(&blocked, &suggested_multipliers(qp), margin)
         && cancels(&steps)
         && cancels(&flat)

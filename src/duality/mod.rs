@@ -32,6 +32,7 @@ pub use lagrangian::Lagrangian;
 use minorant::Tangent;
 pub(crate) use part::Part;
 pub(crate) use prepared::{Coefficients, Prepared, Split, cached};
+pub(crate) use relaxation::Kept;
 pub(crate) use separable::Closed;
 use steps::Step;
 

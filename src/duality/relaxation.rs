@@ -15,7 +15,7 @@ impl Kept {
     }
 
     #[track_caller]
-    pub(super) fn set(&mut self, model: &Model, constraint: Constraint, is_kept: bool) -> Result<()> {
+    pub(crate) fn set(&mut self, model: &Model, constraint: Constraint, is_kept: bool) -> Result<()> {
         let is_whole =
             matches!(model.locate(constraint.target)?.0.limits, Limits::Equal(_) | Limits::Cone(_));
         for side in [Side::Lower, Side::Upper]
@@ -55,7 +55,7 @@ impl Kept {
         }
     }
 
-    pub(super) fn has(&self, target: Target, side: Side) -> bool {
+    pub(crate) fn has(&self, target: Target, side: Side) -> bool {
         self.0.contains(&(target, side))
     }
 }

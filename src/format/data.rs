@@ -15,9 +15,21 @@ pub struct Data {
     pub points: Dataset,
     /// The largest index that appears, even with the value 0. LIBSVM's default γ is one over it.
     pub largest_index: u32,
-    /// For a table, the name of each feature, which is empty if there is no header.
-    pub columns: Option<Vec<String>>,
+    /// A table's.
+    pub columns: Option<Columns>,
+    /// The least of the rows' largest indices.
+    pub(super) shortest_row: u32,
     pub(super) labels: Labels,
+}
+
+/// The names of a table's columns. They are empty if it has no header.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Columns {
+    /// Of the features, in order.
+    pub features: Vec<String>,
+    /// Of the labels.
+    pub label: String,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +69,7 @@ impl Data {
 ///
 /// ```
 /// let data = karush::format::DataReader::new().parse_table("size;kind\n1,5;small\n12;large\n")?;
-/// assert_eq!(data.points[0].get(1), 1.5);
+/// assert_eq!(data.points[0].feature(1), 1.5);
 /// assert_eq!(data.labels().unwrap(), ["small", "large"]);
 /// # Ok::<(), karush::Error>(())
 /// ```
@@ -65,7 +77,8 @@ impl Data {
 #[must_use]
 pub struct DataReader {
     pub(super) label_column: Option<String>,
-    pub(super) columns: Option<Vec<String>>,
+    pub(super) columns: Option<Columns>,
+    pub(super) has_header: Option<bool>,
 }
 
 impl DataReader {
@@ -74,15 +87,20 @@ impl DataReader {
         Self::default()
     }
 
-    /// A table's labels are in the column of this name.
+    /// A table's labels are in the column of this name, or failing that of this number, from 1.
     pub fn label_column(self, name: impl Into<String>) -> Self {
         Self { label_column: Some(name.into()), ..self }
     }
 
     /// A table must have the features of an earlier one's [`Data::columns`]. It then needs no labels, and if both have
-    /// headers its columns may come in any order.
-    pub fn expecting(self, columns: impl IntoIterator<Item = String>) -> Self {
-        Self { columns: Some(columns.into_iter().collect()), ..self }
+    /// headers its columns may come in any order, among others.
+    pub fn expecting(self, columns: Columns) -> Self {
+        Self { columns: Some(columns), ..self }
+    }
+
+    /// Says whether a table's first row after any titles names its columns. Otherwise that is guessed.
+    pub fn header(self, has_header: bool) -> Self {
+        Self { has_header: Some(has_header), ..self }
     }
 
     /// Reads a table if the name ends in `.csv` or `.tsv`, and LIBSVM text otherwise. It may be gzipped.

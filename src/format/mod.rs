@@ -28,7 +28,7 @@ mod table;
 
 use std::path::Path;
 
-pub use data::{Data, DataReader};
+pub use data::{Columns, Data, DataReader};
 pub use file::write_atomically;
 
 use crate::error::{Error, Result};

@@ -61,7 +61,7 @@ impl Dataset<Sample> {
                 return Err(Error::argument(format!("the length of row {i}"), "that of row 0", row.len()));
             }
             match row.iter().position(|value| !value.is_finite()) {
-                Some(j) => Err(Error::argument(format!("feature {j} of row {i}"), "a finite number", row[j])),
+                Some(j) => Err(Error::argument(format!("entry {j} of row {i}"), "a finite number", row[j])),
                 None => Sample::dense(row),
             }
         };

@@ -62,7 +62,7 @@ impl<T: Send + Sync + 'static> Kernel for FeatureMap<T> {
 }
 
 impl Polynomial {
-    /// The weighted monomials whose inner product is this kernel, on samples with features `0..dimension`. They
+    /// The weighted monomials whose inner product is this kernel, on samples with features `1..=dimension`. They
     /// come in lexicographic order, with the constant, if there is an offset, as the first factor.
     ///
     /// # Errors
@@ -82,7 +82,10 @@ impl Polynomial {
         within_limit("the number of monomials", count.max(factors).round() as usize, MAX_MONOMIALS)?;
         Ok(FeatureMap::new(move |x: &Sample| {
             monomials(
-                &constant.into_iter().chain((0..dimension).map(|j| root * x.get(j))).collect::<Vec<f64>>(),
+                &constant
+                    .into_iter()
+                    .chain((1..=dimension).map(|j| root * x.feature(j)))
+                    .collect::<Vec<f64>>(),
                 degree,
             )
         }))

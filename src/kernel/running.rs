@@ -61,6 +61,11 @@ impl<'a, T: Real> RunningProduct<'a, T> {
         &self.values
     }
 
+    /// `βᵀKβ`, if all the points are watched.
+    pub(crate) fn form(&self) -> f64 {
+        dot(&self.coefficients, &self.values)
+    }
+
     /// Of one kernel value, in multiplications.
     pub(crate) fn cost(&self) -> f64 {
         self.source.cost()

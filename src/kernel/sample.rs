@@ -14,12 +14,12 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The sample whose feature `i` is `values[i]`.
+    /// The sample with these features. They are numbered from 1, as in files.
     ///
     /// # Errors
     /// If a value is not finite.
     pub fn dense(values: &[f64]) -> Result<Self> {
-        Self::sparse((0..).zip(values.iter().copied()))
+        Self::sparse((1..).zip(values.iter().copied()))
     }
 
     /// The sample with the given `(index, value)` pairs, in any order.
@@ -43,10 +43,12 @@ impl Sample {
         })
     }
 
-    /// The value of one feature.
-    pub fn get(&self, index: u32) -> f64 {
-        if self.indices.get(index as usize) == Some(&index) {
-            return self.values[index as usize];
+    /// The value of one feature. The first of a dense sample is feature 1.
+    pub fn feature(&self, index: u32) -> f64 {
+        // Where it would be if no feature were zero.
+        let place = index.wrapping_sub(self.indices.first().copied().unwrap_or(0)) as usize;
+        if self.indices.get(place) == Some(&index) {
+            return self.values[place];
         }
         self.indices.binary_search(&index).map_or(0.0, |k| self.values[k])
     }

@@ -236,7 +236,7 @@ impl Kernel for Standard {
             Self::Polynomial(kernel) => kernel.evaluate(u, v),
             Self::Rbf(kernel) => kernel.evaluate(u, v),
             Self::Sigmoid(kernel) => kernel.evaluate(u, v),
-            Self::Precomputed => v.get(u.get(0) as u32),
+            Self::Precomputed => v.feature(u.feature(0) as u32),
         }
     }
 

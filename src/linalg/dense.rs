@@ -100,6 +100,9 @@ pub(crate) fn eigenpairs(matrix: &Mat<f64>, par: Par) -> Option<(Vec<f64>, Mat<f
 
 fn decompose(matrix: &Mat<f64>, vectors: Option<MatMut<'_, f64>>, par: Par) -> Option<Vec<f64>> {
     let (order, mut values) = (matrix.nrows(), vec![0.0; matrix.nrows()]);
+    if order == 0 {
+        return Some(values);
+    }
     (0..order).all(|j| all_finite(&matrix.col_as_slice(j)[j..])).then_some(())?;
     let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
     let mut scratch = MemBuffer::new(self_adjoint_evd_scratch::<f64>(order, wanted, par, Default::default()));

@@ -7,6 +7,7 @@ mod dense_ldl;
 mod lanczos;
 pub(crate) mod lanes;
 pub(crate) mod packed;
+mod simplicial;
 mod sparse;
 mod sparse_ldl;
 mod symmetric;

@@ -8,6 +8,7 @@ use faer::linalg::cholesky::ldlt::factor::LdltRegularization;
 use faer::sparse::linalg::amd;
 use faer::sparse::linalg::cholesky::{simplicial, supernodal};
 
+use super::simplicial::Simplicial;
 use super::vector::{add_scaled, dot};
 use super::{LEAST_DENSE_FLOPS, Sparse, Threads, Triplet, ZeroPivot};
 use crate::error::{Error, Result, within_limit};
@@ -19,9 +20,13 @@ const MAX_FACTOR_ENTRIES: usize = 1_000_000_000;
 /// On narrow bands the supernodal method is three times slower, on dense factors thirty times faster.
 const SUPERNODAL_INTENSITY: f64 = 40.0;
 
+/// How many times faster a multiplication is in dense blocks.
+const DENSE_SPEED: f64 = 3.0;
+
 enum Pattern {
-    Simplicial(simplicial::SymbolicSimplicialCholesky<u32>),
-    Supernodal(supernodal::SymbolicSupernodalCholesky<u32>),
+    Simplicial(Simplicial),
+    /// With the factor's values, and room to work in.
+    Supernodal(supernodal::SymbolicSupernodalCholesky<u32>, Vec<f64>, MemBuffer),
 }
 
 pub(crate) struct SparseLdl {
@@ -29,16 +34,16 @@ pub(crate) struct SparseLdl {
     order: Vec<u32>,
     /// The pivot of each original index.
     position: Vec<u32>,
-    /// The permuted triangle that the method reads: upper if simplicial, lower if supernodal.
+    /// The permuted lower triangle, and which of its columns have changed since they were factored.
     matrix: Sparse,
+    stale: Vec<bool>,
     pattern: Pattern,
-    factor: Vec<f64>,
     signs: Vec<i8>,
     inverse_pivots: Vec<f64>,
     permuted: Vec<f64>,
     gathered: Vec<f64>,
-    scratch: MemBuffer,
     par: Par,
+    solves_per_factorisation: f64,
 }
 
 impl SparseLdl {
@@ -66,9 +71,7 @@ impl SparseLdl {
         within_limit("the sparse factor", entries, MAX_FACTOR_ENTRIES)?;
         let flops: f64 = counts.iter().map(|&count| f64::from(count).powi(2) / 2.0).sum();
         let par = threads.par(flops);
-        let (pattern, length, needs, matrix) = if flops
-            > LEAST_DENSE_FLOPS.max(SUPERNODAL_INTENSITY * entries as f64)
-        {
+        let (pattern, length) = if flops > LEAST_DENSE_FLOPS.max(SUPERNODAL_INTENSITY * entries as f64) {
             let relaxation = Default::default();
             let pattern = supernodal::factorize_supernodal_symbolic_cholesky(
                 structure, tree, &counts, stack, relaxation,
@@ -80,26 +83,31 @@ impl SparseLdl {
                 Default::default(),
             );
             let length = pattern.len_val();
-            (Pattern::Supernodal(pattern), length, needs, upper.transpose())
+            (Pattern::Supernodal(pattern, vec![0.0; length], MemBuffer::new(needs)), length)
         } else {
             let pattern = simplicial::factorize_simplicial_symbolic_cholesky(structure, tree, &counts, stack)
                 .map_err(|_| too_large(entries))?;
-            let needs = simplicial::factorize_simplicial_numeric_ldlt_scratch::<u32, f64>(n);
-            (Pattern::Simplicial(pattern), entries, needs, upper)
+            (Pattern::Simplicial(Simplicial::new(pattern.col_ptr(), pattern.row_idx())), entries)
         };
+        let speed = if matches!(pattern, Pattern::Simplicial(_)) { 1.0 } else { DENSE_SPEED };
         Ok(Self {
             order,
             position,
-            matrix,
+            matrix: upper.transpose(),
+            stale: vec![true; n],
             pattern,
-            factor: vec![0.0; length],
             signs: vec![0; n],
             inverse_pivots: vec![0.0; n],
             permuted: vec![0.0; n],
             gathered: vec![0.0; n],
-            scratch: MemBuffer::new(needs),
             par,
+            solves_per_factorisation: 2.0 + flops / (speed * (2 * length + 1) as f64),
         })
+    }
+
+    /// The time of a factorisation over that of a solve, roughly.
+    pub(crate) fn solves_per_factorisation(&self) -> f64 {
+        self.solves_per_factorisation
     }
 
     /// Where an entry of the analysed pattern is kept, among [`Self::values_mut`].
@@ -108,45 +116,39 @@ impl SparseLdl {
             self.position[i].min(self.position[j]) as usize,
             self.position[i].max(self.position[j]) as usize,
         );
-        let slot = if matches!(self.pattern, Pattern::Simplicial(_)) {
-            self.matrix.slot(i, j)
-        } else {
-            self.matrix.slot(j, i)
-        };
-        slot.expect("the entry was analysed")
+        self.matrix.slot(j, i).expect("the entry was analysed")
     }
 
     pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        self.stale.fill(true);
         self.matrix.values_mut()
     }
 
     /// Factors the matrix with `diagonal`, given in the original order, in place of its own. A pivot
     /// that lacks the sign of its diagonal entry gets that sign and the size `repaired_pivot`, if given.
     pub(crate) fn factor(&mut self, diagonal: &[f64], repaired_pivot: Option<f64>) -> Result<(), ZeroPivot> {
-        let diagonal_is_last = matches!(self.pattern, Pattern::Simplicial(_));
         for (j, &original) in self.order.iter().enumerate() {
-            let span = self.matrix.span(j);
-            let slot = if diagonal_is_last { span.end - 1 } else { span.start };
-            self.matrix.values_mut()[slot] = diagonal[original as usize];
-            self.signs[j] = if diagonal[original as usize] > 0.0 { 1 } else { -1 };
+            let (slot, entry) = (self.matrix.span(j).start, diagonal[original as usize]);
+            self.stale[j] |= std::mem::replace(&mut self.matrix.values_mut()[slot], entry) != entry;
+            self.signs[j] = if entry > 0.0 { 1 } else { -1 };
         }
-        let (matrix, factor) = (self.matrix.as_faer(), &mut self.factor[..]);
-        let repair = LdltRegularization {
-            dynamic_regularization_signs: Some(&self.signs),
-            dynamic_regularization_delta: repaired_pivot.unwrap_or(0.0),
-            dynamic_regularization_epsilon: f64::MIN_POSITIVE.sqrt(),
-        };
-        let stack = MemStack::new(&mut self.scratch);
-        match &self.pattern {
-            Pattern::Simplicial(pattern) => {
-                simplicial::factorize_simplicial_numeric_ldlt(factor, matrix, repair, pattern, stack)
-                    .map_err(|_| ZeroPivot)?;
-                for (inverse, &start) in self.inverse_pivots.iter_mut().zip(pattern.col_ptr()) {
-                    *inverse = 1.0 / factor[start as usize];
-                }
+        let (signs, least) = (&self.signs, f64::MIN_POSITIVE.sqrt());
+        match &mut self.pattern {
+            Pattern::Simplicial(factor) => {
+                let mend = |j: usize, pivot: f64| match repaired_pivot {
+                    Some(size) if f64::from(signs[j]) * pivot <= least => f64::from(signs[j]) * size,
+                    _ => pivot,
+                };
+                factor.factor(&self.matrix, &mut self.stale, &mut self.inverse_pivots, mend)?;
             }
-            Pattern::Supernodal(pattern) => {
-                let blocking = Default::default();
+            Pattern::Supernodal(pattern, factor, scratch) => {
+                let repair = LdltRegularization {
+                    dynamic_regularization_signs: Some(signs),
+                    dynamic_regularization_delta: repaired_pivot.unwrap_or(0.0),
+                    dynamic_regularization_epsilon: least,
+                };
+                let (matrix, stack, blocking) =
+                    (self.matrix.as_faer(), MemStack::new(scratch), Default::default());
                 supernodal::factorize_supernodal_numeric_ldlt(
                     factor, matrix, repair, pattern, self.par, stack, blocking,
                 )
@@ -168,10 +170,10 @@ impl SparseLdl {
 
     pub(crate) fn solve(&mut self, x: &mut [f64]) {
         self.permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x[original as usize]);
-        let (factor, y) = (&self.factor[..], &mut self.permuted[..]);
+        let y = &mut self.permuted[..];
         match &self.pattern {
-            Pattern::Simplicial(pattern) => solve_simplicial(pattern, factor, &self.inverse_pivots, y),
-            Pattern::Supernodal(pattern) => {
+            Pattern::Simplicial(factor) => factor.solve(&self.inverse_pivots, y),
+            Pattern::Supernodal(pattern, factor, _) => {
                 blocks(pattern, factor).for_each(|block| block.forward(y, &mut self.gathered));
                 y.iter_mut().zip(&self.inverse_pivots).for_each(|(y, inverse)| *y *= inverse);
                 blocks(pattern, factor).rev().for_each(|block| block.backward(y, &mut self.gathered));
@@ -190,27 +192,6 @@ fn permute(upper: &Sparse, position: &[u32]) -> Sparse {
         moved.push((i.min(j), i.max(j), if i == j { 1.0 } else { value }));
     });
     Sparse::from_triplets(position.len(), position.len(), &moved)
-}
-
-fn solve_simplicial(
-    pattern: &simplicial::SymbolicSimplicialCholesky<u32>,
-    factor: &[f64],
-    inverse_pivots: &[f64],
-    x: &mut [f64],
-) {
-    let (starts, rows) = (pattern.col_ptr(), &pattern.row_idx()[..factor.len()]);
-    let below_diagonal = |ends: &[u32]| {
-        let span = ends[0] as usize + 1..ends[1] as usize;
-        rows[span.clone()].iter().zip(&factor[span])
-    };
-    for (j, ends) in starts.windows(2).enumerate() {
-        let value = x[j];
-        below_diagonal(ends).for_each(|(&i, l)| x[i as usize] -= l * value);
-    }
-    for (j, ends) in starts.windows(2).enumerate().rev() {
-        let sum = below_diagonal(ends).fold(0.0, |sum, (&i, l)| sum + l * x[i as usize]);
-        x[j] = x[j] * inverse_pivots[j] - sum;
-    }
 }
 
 /// A supernode: `width` adjacent columns from `start`, dense on their own rows and then on `below`.
@@ -303,7 +284,7 @@ mod tests {
     fn cost_picks_the_method_and_both_solve() {
         let ((narrow, narrow_error), (wide, wide_error)) = (solve_band(2), solve_band(120));
         assert!(matches!(narrow.pattern, Pattern::Simplicial(_)));
-        assert!(matches!(wide.pattern, Pattern::Supernodal(_)));
+        assert!(matches!(wide.pattern, Pattern::Supernodal(..)));
         assert!(narrow_error < 1e-13 && wide_error < 1e-13, "{narrow_error} {wide_error}");
         assert!(narrow.pivot_signs().chain(wide.pivot_signs()).all(|(j, positive)| positive == (j % 2 == 0)));
     }

@@ -2,7 +2,9 @@
 
 mod interior;
 mod kkt;
+mod proximal;
 mod working_set;
 
 pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
+pub(crate) use proximal::{Goal, Proximal};
 pub(crate) use working_set::WorkingSet;

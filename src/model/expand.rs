@@ -60,6 +60,8 @@ pub(crate) struct Expander<'a> {
     /// The feature vectors' values at their points, once they are needed.
     readings: Vec<f64>,
     known: FxHashMap<u64, Arc<[f64]>>,
+    /// Whether the nodes that take parameters are left as curved terms.
+    defers: bool,
 }
 
 /// Weights on their way to a node, sorted by index.
@@ -132,7 +134,12 @@ impl Weight {
 
 impl<'a> Expander<'a> {
     pub(crate) fn new(model: &'a Model) -> Self {
-        Self { model, point: &[], readings: Vec::new(), known: FxHashMap::default() }
+        Self { model, point: &[], readings: Vec::new(), known: FxHashMap::default(), defers: false }
+    }
+
+    /// An expander that reads no parameter. Each node that [takes one](Expr::takes_parameters) is among its curved terms.
+    pub(crate) fn deferring(model: &'a Model) -> Self {
+        Self { defers: true, ..Self::new(model) }
     }
 
     /// An expander that can also evaluate expressions with variables.
@@ -294,6 +301,9 @@ impl<'a> Expander<'a> {
                 if let Some(offset) = self.model.feature(*key).map_err(foreign)?.gram.offset_of(points) =>
             {
                 add_columns(self.model.feature_columns(key.index).start + offset);
+            }
+            _ if self.defers && node.takes_parameters() => {
+                terms.curved.push((node.clone(), scaled(weights, scale).collect()))
             }
             Op::Uniform(value) => add_constants(terms, &pending, |_| *value),
             Op::Constant(constant) => add_constants(terms, &pending, |k| constant.entries.get(k)),

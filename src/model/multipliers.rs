@@ -105,6 +105,15 @@ impl Multipliers {
         Self { problem: problem.clone(), lower, upper }
     }
 
+    /// Takes the first of the net multipliers of some columns, and of some rows, in place.
+    pub(crate) fn overwrite(&mut self, problem: &Problem, (columns, rows): (&[f64], &[f64])) {
+        self.problem.copy_parameters(problem);
+        let nets = columns[..problem.model().columns()].iter().chain(rows);
+        for ((lower, upper), &net) in self.lower.iter_mut().zip(&mut self.upper).zip(nets) {
+            (*lower, *upper) = split(net);
+        }
+    }
+
     /// The multipliers of `problem`, which theirs extends with further variables and constraints.
     pub(crate) fn narrowed(mut self, problem: &Problem) -> Self {
         let model = problem.model();

@@ -102,6 +102,18 @@ impl Point {
         Self { problem: problem.clone(), columns }
     }
 
+    /// The entries of one variable, without a copy.
+    #[track_caller]
+    pub(crate) fn entries_of<V>(&self, variable: Variable<V>) -> Result<&[f64]> {
+        Ok(&self.columns[self.problem.model().variable(variable.key)?.span()])
+    }
+
+    /// Takes the first of these columns, and the values of the problem's parameters, in place.
+    pub(crate) fn overwrite(&mut self, problem: &Problem, columns: &[f64]) {
+        self.problem.copy_parameters(problem);
+        self.columns.copy_from_slice(&columns[..problem.model().columns()]);
+    }
+
     /// The point of `problem`, which this one's extends with further variables.
     pub(crate) fn narrowed(mut self, problem: &Problem) -> Self {
         let extended = self.problem.model();

@@ -103,18 +103,48 @@ impl Problem {
     /// If the value has another shape, is not finite or breaks the declared sign. The old value stays.
     #[track_caller]
     pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
-        let data = self.0.parameter(parameter.key)?;
+        self.0.parameter(parameter.key)?;
         let values = self.0.numbers(&value.to_expr(), parameter.shape)?;
-        if let Some(&value) = values.iter().find(|&&value| !data.sign.allows(value)) {
-            return Err(ModelFault::WrongSign {
-                name: data.name.clone(),
-                declared: data.sign.in_words(),
-                value,
+        self.admit_values(parameter, &values)?;
+        self.edit().parameters[parameter.key.index].values = values;
+        Ok(())
+    }
+
+    /// The same from plain numbers, of which one may stand for all. It allocates only if the old values are shared.
+    #[track_caller]
+    pub(crate) fn overwrite_parameter(&mut self, parameter: Parameter, values: &[f64]) -> Result<()> {
+        if values.len() != 1 && values.len() != parameter.shape.len() {
+            return Err(ModelFault::Shapes {
+                operation: "match",
+                left: (values.len(), 1),
+                right: parameter.shape(),
             }
             .here());
         }
-        self.edit().parameters[parameter.key.index].values = values;
+        self.admit_values(parameter, values)?;
+        let stored = Arc::make_mut(&mut self.edit().parameters[parameter.key.index].values);
+        stored.iter_mut().zip(values.iter().cycle()).for_each(|(stored, value)| *stored = *value);
         Ok(())
+    }
+
+    /// Takes the values of a problem that has the same parameters, into storage that it shares with no other.
+    pub(crate) fn copy_parameters(&mut self, other: &Self) {
+        for (own, given) in self.edit().parameters.iter_mut().zip(&other.0.parameters) {
+            Arc::make_mut(&mut own.values).copy_from_slice(&given.values);
+        }
+    }
+
+    #[track_caller]
+    fn admit_values(&self, parameter: Parameter, values: &[f64]) -> Result<()> {
+        let data = self.0.parameter(parameter.key)?;
+        match values.iter().find(|&&value| !(value.is_finite() && data.sign.allows(value))) {
+            Some(&value) if !value.is_finite() => Err(ModelFault::NotFinite { value }.here()),
+            Some(&value) => {
+                Err(ModelFault::WrongSign { name: data.name.clone(), declared: data.sign.in_words(), value }
+                    .here())
+            }
+            None => Ok(()),
+        }
     }
 
     /// Sets the objective, a scalar, to be minimised.

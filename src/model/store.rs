@@ -141,6 +141,11 @@ impl Block {
         (0..self.body.len()).map(|index| self.entry_name(index))
     }
 
+    /// The handle of a variable's bounds.
+    pub(crate) fn bounds(&self) -> Constraint {
+        Constraint { target: Target::Bounds(self.key), side: None }
+    }
+
     /// The handle of a constraint.
     pub(super) fn handle(&self) -> Constraint {
         let side = match self.limits {

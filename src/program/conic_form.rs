@@ -32,6 +32,25 @@ pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
 ) -> Result<Option<Problem>> {
+    Ok(convert(problem, is_spared)?.map(|converted| converted.0))
+}
+
+/// What a conic form took from the present values of an expression's parameters.
+pub(crate) enum Premise {
+    /// The signs of its atoms' weights.
+    Signs(Expr),
+    /// Those, and the very weights of its squares.
+    Squares(Expr),
+    /// All its coefficients.
+    Numbers(Expr),
+}
+
+/// The conic form, which holds for other values of the parameters as long as its premises do.
+pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
+    Ok(convert(problem, &|_| false)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
+}
+
+fn convert(problem: &Problem, is_spared: &dyn Fn(&Expr) -> bool) -> Result<Option<(Problem, Vec<Premise>)>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
@@ -45,6 +64,7 @@ pub(crate) fn conic_form_sparing(
             place: String::new(),
             level: 1.0,
             is_spared,
+            premises: Vec::new(),
         },
     );
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
@@ -72,7 +92,7 @@ pub(crate) fn conic_form_sparing(
     converter.problem.edit().objective =
         converter.convert(&model.objective, Need::Curved(model.sense.sign()), true)?;
     converter.problem.checked()?;
-    Ok(Some(converter.problem))
+    Ok(Some((converter.problem, converter.premises)))
 }
 
 /// How an expression may curve where it stands.
@@ -93,6 +113,7 @@ struct Converter<'a> {
     place: String,
     /// How large the squares in it are likely to be. Their cone is well shaped only for values near 1.
     level: f64,
+    premises: Vec<Premise>,
 }
 
 impl Converter<'_> {
@@ -110,6 +131,7 @@ impl Converter<'_> {
         if !expr.traits().curved {
             return Ok(expr.clone());
         }
+        self.assume(if in_objective { Premise::Signs } else { Premise::Squares }, expr);
         let mut forms = FxHashMap::default();
         for (node, weights) in self.curved_terms(expr)?.curved {
             // Signed so that a convex term needs a positive weight.
@@ -133,6 +155,10 @@ impl Converter<'_> {
         }))
     }
 
+    fn assume(&mut self, premise: fn(Expr) -> Premise, expr: &Expr) {
+        self.premises.extend(expr.traits().parameters.then(|| premise(expr.clone())));
+    }
+
     fn curved_terms(&self, expr: &Expr) -> Result<Terms> {
         // Conic forms use atoms too, in variables that only the extended problem has.
         Expander::new(self.problem.model()).terms(expr)
@@ -147,9 +173,16 @@ impl Converter<'_> {
 
         let equivalent = match node.op() {
             Op::Atom(atom, operands) if atom.is_square_root() => {
+                if operands[0].traits().curved {
+                    self.assume(Premise::Numbers, &operands[0]);
+                    let terms = self.curved_terms(&operands[0])?;
+                    let forms = terms.curved.iter().filter(|term| matches!(term.0.op(), Op::QuadForm(_)));
+                    forms.for_each(|term| self.assume(Premise::Numbers, &term.0.op().operands()[1]));
+                }
                 as_norm(self.problem.model(), &operands[0])?.map(norm)
             }
             Op::QuadForm([x, matrix]) => {
+                self.assume(Premise::Numbers, matrix);
                 let squares = as_squares(self.problem.model(), x, matrix)?;
                 Some(squares.ok_or_else(|| {
                     self.refuse(node, "is neither convex nor concave: its matrix is indefinite".into())
@@ -264,7 +297,8 @@ impl Converter<'_> {
     }
 
     /// Whether it is a nonnegative sum of terms that are never negative.
-    fn is_nonnegative(&self, expr: &Expr) -> Result<bool> {
+    fn is_nonnegative(&mut self, expr: &Expr) -> Result<bool> {
+        self.assume(Premise::Numbers, expr);
         let terms = self.curved_terms(expr)?;
         let mut holds = terms.linear.iter().all(|term| term.2 == 0.0)
             && terms.constant_values().iter().all(|&constant| constant >= 0.0);

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::linalg::{Sparse, Triplet};
 
 /// A square of this many terms fills no more entries than its own row and column would.
-const SHORT_FORM: usize = 4;
+pub(super) const SHORT_FORM: usize = 4;
 
 /// A dense Hessian this small costs less than the rows and columns that would avoid it.
 const SMALL_ORDER: usize = 32;

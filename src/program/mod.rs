@@ -17,10 +17,11 @@ mod presolve;
 mod scaling;
 mod smooth;
 mod squares;
+mod template;
 
 use std::ops::Range;
 
-pub(crate) use conic_form::{conic_form, conic_form_sparing};
+pub(crate) use conic_form::{conic_form, conic_form_sparing, conic_form_with_premises};
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use flatten::flatten;
 pub(crate) use kernel_qp::{GROUPS, KernelQp};
@@ -28,10 +29,12 @@ pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use own_cost::OwnCost;
 
 pub(crate) use smooth::SmoothRow;
+pub(crate) use template::{Change, Scaled, Template};
 
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::kernel::Gram;
+use crate::linalg::vector::add_scaled;
 use crate::linalg::{Sparse, Symmetric};
 
 /// Minimise `½xᵀPx + qᵀx + constant` subject to `lower ≤ (x, Ax) ≤ upper`.
@@ -166,11 +169,20 @@ impl Qp {
     }
 }
 
-impl Squares {
-    /// `formsᵀx + offsets`.
-    pub(crate) fn arguments(&self, x: &[f64]) -> Vec<f64> {
-        let mut arguments = self.offsets.clone();
-        self.forms.add_transposed_product(&mut arguments, x);
-        arguments
+impl Candidate {
+    pub(crate) fn zero(qp: &Qp) -> Self {
+        Self { x: vec![0.0; qp.columns()], y: vec![0.0; qp.lower.len()] }
+    }
+
+    /// Unlike a derived `clone_from`, this keeps its storage.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.x.clone_from(&other.x);
+        self.y.clone_from(&other.y);
+    }
+
+    pub(crate) fn set_difference(&mut self, new: &Self, old: &Self) {
+        self.copy_from(new);
+        add_scaled(&mut self.x, -1.0, &old.x);
+        add_scaled(&mut self.y, -1.0, &old.y);
     }
 }

@@ -24,14 +24,13 @@ const STIFF: f64 = 1e2;
 const LARGEST_EXPONENT: f64 = 200.0;
 
 pub(super) struct Scaling {
-    columns: Vec<f64>,
-    rows: Vec<f64>,
+    pub(super) columns: Vec<f64>,
+    pub(super) rows: Vec<f64>,
     pub(super) objective: f64,
 }
 
 pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
-    let n = qp.columns();
-    let mut scaling = Scaling { columns: vec![1.0; n], rows: vec![1.0; qp.rows()], objective: 1.0 };
+    let mut scaling = Scaling::identity(qp);
     for _ in 0..GEOMETRIC_PASSES {
         scaling.geometric_pass(qp);
     }
@@ -57,6 +56,10 @@ pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
 }
 
 impl Scaling {
+    pub(super) fn identity(qp: &Qp) -> Self {
+        Self { columns: vec![1.0; qp.columns()], rows: vec![1.0; qp.rows()], objective: 1.0 }
+    }
+
     /// Divides each row, then each column, by the geometric mean of its extreme entries.
     fn geometric_pass(&mut self, qp: &Qp) {
         let widen = |(least, most): (f64, f64), size: f64| {
@@ -121,7 +124,7 @@ impl Scaling {
     }
 
     /// What each entry of `(x, Ax)` is multiplied by.
-    fn units(&self) -> impl Iterator<Item = f64> {
+    pub(super) fn units(&self) -> impl Iterator<Item = f64> {
         self.columns.iter().map(|column| column.recip()).chain(self.rows.iter().copied())
     }
 

@@ -25,7 +25,7 @@ pub(crate) struct Hints<'a> {
 pub(super) struct Budget<'a> {
     pub(super) settings: Settings,
     started: Instant,
-    /// Of the interior point, and of the working-set method.
+    /// Of the interior point, and of the other methods.
     iterations: usize,
     steps: usize,
     pub(super) observer: Option<Observer<'a>>,
@@ -56,6 +56,12 @@ impl<'a> Budget<'a> {
         Budget { settings: self.settings.clone(), started, iterations, steps, observer, hints }
     }
 
+    /// The settings for a solve within one step: the default method and iterations, and the time that is left.
+    pub(super) fn within_a_step(&self, tolerance: f64) -> Settings {
+        let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
+        Settings { tolerance, time_limit, threads: self.settings.threads, ..Settings::new() }
+    }
+
     pub(super) fn statistics(&self) -> Statistics {
         Statistics { iterations: self.iterations + self.steps, elapsed: self.started.elapsed() }
     }
@@ -69,11 +75,20 @@ impl<'a> Budget<'a> {
 
     /// The steps that are left to the working-set method on so many variables, or the limit that leaves none.
     pub(super) fn limit_on_steps(&self, variables: usize) -> Result<usize, Status> {
-        self.left(STEPS.max(STEPS_PER_VARIABLE * variables).saturating_sub(self.steps))
+        self.steps_left(STEPS.max(STEPS_PER_VARIABLE * variables))
+    }
+
+    /// The same for a method that may take `by_default` of them.
+    pub(super) fn steps_left(&self, by_default: usize) -> Result<usize, Status> {
+        self.left(by_default.saturating_sub(self.steps))
     }
 
     pub(super) fn count_steps(&mut self, steps: usize) {
         self.steps += steps;
+    }
+
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit)
     }
 
     fn left(&self, by_default: usize) -> Result<usize, Status> {
@@ -83,9 +98,7 @@ impl<'a> Budget<'a> {
             .map_or(by_default, |most| most.saturating_sub(self.iterations + self.steps))
         {
             0 => Err(Status::IterationLimit),
-            _ if self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) => {
-                Err(Status::TimeLimit)
-            }
+            _ if self.is_out_of_time() => Err(Status::TimeLimit),
             left => Ok(left),
         }
     }

@@ -6,20 +6,18 @@
 
 use super::Solution;
 use super::budget::Budget;
+use super::ray_search::{RAY_SUSPICION, search_for_rays};
 use super::route::{Ray, Route};
 use super::watch::Watch;
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
 use crate::method::{Aim, InteriorPoint, Progress, Strategy};
-use crate::program::{Candidate, Qp, auxiliary};
+use crate::program::Candidate;
 use crate::status::Status;
 
 /// The checker is asked once the method's own errors are within this many tolerances. Scaling makes
 /// the two differ, and no point counts as optimal that the method would not call close.
-const NEARLY: f64 = 10.0;
-
-/// An iterate is tried as a ray once it misses being one by less than this.
-const RAY_SUSPICION: f64 = 1e-4;
+pub(super) const NEARLY: f64 = 10.0;
 
 /// Iterations without progress before rays are sought, and before a strategy is given up.
 const FIRST_PATIENCE: usize = 10;
@@ -31,14 +29,10 @@ const MAX_CENTRING_STEPS: usize = 8;
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
 
-/// A ray must cancel to twelve digits, so the programs that find one are solved as far as they go.
-const AUXILIARY_TOLERANCE: f64 = 1e-12;
-
 pub(super) enum Verdict {
     Optimal(Solution),
-    Infeasible(Vec<f64>),
-    /// The dual is infeasible. Whether the primal is feasible is still open.
-    Improving(Vec<f64>),
+    /// After an improving ray, whether the primal is feasible is still open.
+    Ray(Ray),
     Stopped(Status, Solution),
 }
 
@@ -68,8 +62,7 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
         Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY };
     let reason = match run.try_everything()? {
         End::Optimal(solution) => return Ok(Verdict::Optimal(run.centred(*solution)?)),
-        End::Ray(Ray::Farkas(multipliers)) => return Ok(Verdict::Infeasible(multipliers)),
-        End::Ray(Ray::Improving(direction)) => return Ok(Verdict::Improving(direction)),
+        End::Ray(ray) => return Ok(Verdict::Ray(ray)),
         End::Stopped(reason) => reason,
         End::BrokeDown if run.best_error.is_infinite() => Status::NumericalError,
         End::Stalled | End::BrokeDown => Status::Inaccurate,
@@ -91,9 +84,9 @@ impl Run<'_, '_> {
         let start = self.method.restart(Strategy::FIRST)?;
         let mut end = self.iterate(start, FIRST_PATIENCE)?;
         if end.is_open()
-            && let Some(found) = self.search_for_rays()?
+            && let Some(found) = search_for_rays(self.route, self.budget)?
         {
-            return Ok(found);
+            return Ok(found.map_or_else(End::Stopped, End::Ray));
         }
         if matches!(end, End::Stalled) {
             end = self.iterate(Some(self.method.progress()), LATER_PATIENCE)?;
@@ -131,8 +124,7 @@ impl Run<'_, '_> {
         self.method.write_point(&mut self.current);
         if error < self.best_error {
             self.best_error = error;
-            self.best.x.clone_from(&self.current.x);
-            self.best.y.clone_from(&self.current.y);
+            self.best.copy_from(&self.current);
         }
         let is_close = error <= NEARLY * tolerance;
         if is_close || self.budget.observer.is_some() {
@@ -202,47 +194,5 @@ impl Run<'_, '_> {
             }
         }
         Ok(solution)
-    }
-
-    fn search_for_rays(&mut self) -> Result<Option<End>> {
-        let route = self.route;
-        let farkas = |found: &Candidate| {
-            route.try_multipliers(&found.y[found.x.len()..], &found.x[..route.qp().columns()])
-        };
-        if let Some(end) = self.solve_auxiliary(&auxiliary::least_violation(route.qp()), farkas)? {
-            return Ok(Some(end));
-        }
-        self.solve_auxiliary(&auxiliary::steepest_recession(route.qp()), |found| {
-            route.try_direction(&found.x)
-        })
-    }
-
-    /// Iterates on a program whose optimal value is zero unless `try_ray` can make a ray of its solution.
-    fn solve_auxiliary(
-        &mut self,
-        qp: &Qp,
-        try_ray: impl Fn(&Candidate) -> Result<Option<Ray>>,
-    ) -> Result<Option<End>> {
-        let Ok(mut method) = InteriorPoint::new(qp, AUXILIARY_TOLERANCE, self.budget.settings.threads) else {
-            return Ok(None);
-        };
-        let (mut state, mut watch) = (method.restart(Strategy::FIRST)?, Watch::new(FIRST_PATIENCE));
-        let mut found = Candidate::default();
-        while let Some(progress) = state {
-            if progress.gap < 0.5 * progress.objective.abs() && progress.error(1.0) < RAY_SUSPICION {
-                method.write_point(&mut found);
-                if let Some(ray) = try_ray(&found)? {
-                    return Ok(Some(End::Ray(ray)));
-                }
-            }
-            if watch.has_stalled(&progress) || progress.error(1.0) < 1e-2 * AUXILIARY_TOLERANCE {
-                break;
-            }
-            if let Some(reason) = self.budget.spend() {
-                return Ok(Some(End::Stopped(reason)));
-            }
-            state = method.step(Aim::Optimum)?;
-        }
-        Ok(None)
     }
 }

@@ -83,10 +83,19 @@ impl Lagrangian {
         Ok(self.forgiving(multipliers)?.0)
     }
 
+    /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
+    pub(super) fn is_closed(&self) -> Result<bool> {
+        Ok(self.prepared()?.split.as_ref().is_some_and(|split| split.solved.is_empty()))
+    }
+
+    fn prepared(&self) -> Result<&Prepared> {
+        cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
+    }
+
     /// The dual function, and each column whose slope was forgiven, with a bound on that slope.
     #[track_caller]
     pub(super) fn forgiving(&self, multipliers: &Multipliers) -> Result<(DualValue, Vec<(usize, f64)>)> {
-        let prepared = cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))?;
+        let prepared = self.prepared()?;
         let at = prepared.at(self, multipliers)?;
         let infimum =
             match prepared.split.as_ref().map(|split| self.by_blocks(prepared, split, &at, multipliers)) {
@@ -202,7 +211,7 @@ impl Lagrangian {
     }
 }
 
-fn unit_of(problem: &Problem) -> Result<f64> {
+pub(super) fn unit_of(problem: &Problem) -> Result<f64> {
     let model = problem.checked()?;
     Ok(match model.objective.traits().beyond_quadratic {
         true => 1.0,

@@ -11,7 +11,8 @@ use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::lanes::Real;
 use crate::method::WorkingSet;
-use crate::model::Problem;
+use crate::model::expr::Op;
+use crate::model::{Expander, Expr, Model, Problem};
 use crate::program::{KernelQp, Program, conic_form, lower};
 use crate::status::Status;
 
@@ -31,6 +32,9 @@ const HANDED_OVER_TOLERANCE: f64 = 1e-8;
 
 /// Slopes are judged beside their own size where that is below 1, but it counts as at least this share of its first value.
 const LEAST_SCALE: f64 = 1e-4;
+
+/// A relative residual that is only rounding.
+const ROUNDING: f64 = 1e-12;
 
 /// Rounds that may pass without a new least violation, beyond twice those that it took.
 const PATIENCE: usize = 200;
@@ -60,6 +64,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     let allowance =
         if can_hand_over { INTERIOR_WORK * (qp.costs.len() as f64 + 50.0).powi(3) } else { f64::INFINITY };
     let mut run = Run {
+        dual: dual.problem().model(),
         qp: &qp,
         assessor: Assessor::new(&dual, Bridge::new(&dual)?, stated),
         budget,
@@ -100,6 +105,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
 }
 
 struct Run<'a, 'b> {
+    dual: &'a Model,
     qp: &'a KernelQp,
     assessor: Assessor<'a>,
     budget: &'a mut Budget<'b>,
@@ -108,6 +114,16 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
+    /// The dual's objective as one to minimise, without the Gram matrix's term.
+    fn other_terms(&self, columns: &[f64]) -> Result<f64> {
+        let is_gram = |node: &Expr| matches!(node.op(), Op::QuadForm([_, matrix]) if matches!(matrix.op(), Op::Gram(_)));
+        let others = self
+            .dual
+            .objective
+            .with_curved_nodes(|node| if is_gram(node) { Expr::default() } else { node.clone() });
+        Ok(self.dual.sense.sign() * Expander::at(self.dual, columns)?.values(&others)?[0])
+    }
+
     fn in_either_precision(&mut self, mut start: Vec<f64>) -> Result<End> {
         if self.budget.settings.tolerance >= SINGLE_TOLERANCE {
             match self.in_precision::<f32>(&start)? {
@@ -128,13 +144,16 @@ impl Run<'_, '_> {
         };
         let (least_scale, first_violation) = (LEAST_SCALE * method.scale(), method.violation());
         let (mut strictness, mut rounds, mut record, mut is_stuck) = (1.0, 0, (0, f64::INFINITY), false);
+        let mut has_moved = true;
         loop {
             let tolerance = settings.tolerance * method.scale().max(least_scale).min(1.0);
             let target = (strictness * tolerance).max(8.0 * f64::EPSILON * method.scale());
             let (is_close, limit) = (method.violation() <= target, self.budget.limit_on_steps(start.len()));
             if (is_close || is_stuck) && !method.is_awake() {
                 method.wake()?;
-                (is_stuck, record) = (false, (rounds, f64::INFINITY));
+                // Without a step since it last woke, it would only set the same variables aside again.
+                is_stuck &= !std::mem::take(&mut has_moved);
+                record = (rounds, f64::INFINITY);
                 continue;
             }
             let has_stalled = is_stuck || self.work_left <= 0.0 || rounds > 3 * record.0 + PATIENCE;
@@ -155,7 +174,11 @@ impl Run<'_, '_> {
             if is_close || has_stalled || limit.is_err() || self.budget.observer.is_some() {
                 let (candidate, gram) = method.candidate()?;
                 let is_doubtful = self.qp.weight * gram.doubt() > MOST_DOUBT * tolerance;
-                let solution = self.assessor.assess(&candidate, Some(gram), self.budget.statistics())?;
+                let mut solution = self.assessor.assess(&candidate, Some(gram), self.budget.statistics())?;
+                // Squares have no multipliers, so their error shows as a slope, and the checker's dual objective is no bound.
+                if solution.dual_residual() > ROUNDING {
+                    solution = solution.with_bound(-self.other_terms(&candidate.x)? - method.gram_term());
+                }
                 let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
                 match limit {
                     _ if method.violation() <= target.max(tolerance)
@@ -181,6 +204,7 @@ impl Run<'_, '_> {
             }
             let round = method.round(0.9 * target.min(strictness * tolerance), limit.unwrap_or(0))?;
             self.budget.count_steps(round.steps);
+            has_moved |= round.steps > 0;
             (is_stuck, rounds, self.work_left) = (round.steps == 0, rounds + 1, self.work_left - round.work);
             if method.violation() < record.1 {
                 record = (rounds, method.violation());

@@ -1,5 +1,6 @@
 //! Picks the route by structure, runs a method along it, and has the answer checked.
 
+mod ascent;
 mod bridge;
 mod budget;
 mod domains;
@@ -9,19 +10,24 @@ mod gap;
 mod infimum;
 mod kernel_route;
 mod outcome;
+mod pursuit;
+mod ray_search;
 mod recover;
 mod route;
 mod settings;
 mod slater;
+mod solver;
 mod watch;
 
 use std::ops::ControlFlow;
 
+pub use ascent::{Ascent, Bounds, DualAscent, Step};
 pub use dual_function::DualValue;
 pub use gap::{GapReport, Miss};
 pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
-pub use settings::{Settings, Through};
+pub use settings::{Method, Settings, Through};
 pub use slater::Slater;
+pub use solver::Solver;
 
 use crate::check;
 use crate::duality::Dual;
@@ -33,7 +39,7 @@ pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
 use outcome::WayBack;
-use route::Route;
+use route::{Ray, Route};
 
 impl Problem {
     /// Solves with the default [`Settings`].
@@ -82,11 +88,21 @@ impl Problem {
             observer.map(|observer| |iterate: &Solution| observer(&iterate.clone().carried(&back)));
         let mut budget = budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>));
         if problem.model().features.len() == 1
+            && budget.settings.method == Method::Auto
             && let Some(outcome) = kernel_route::solve(problem, &mut budget)?
         {
             return Ok(outcome.carried(&back));
         }
-        Ok(solve(conic_form(problem)?.as_ref().unwrap_or(problem), None, &mut budget)?.carried(&back))
+        let conic = conic_form(problem)?;
+        let conic = conic.as_ref().unwrap_or(problem);
+        let outcome = match budget.settings.method {
+            Method::DualAscent => ascent::solve(problem, Step::Auto, &mut budget)?,
+            Method::Multipliers if !is_quadratic(conic) => {
+                ascent::solve(problem, Step::Augmented, &mut budget)?
+            }
+            _ => solve(conic, None, &mut budget)?,
+        };
+        Ok(outcome.carried(&back))
     }
 }
 
@@ -97,7 +113,10 @@ impl Dual {
     /// As for [`Problem::solve_with`].
     pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
         // The interior point needs the dual of the conic form, and a feature vector has a route of its own.
-        if !self.extended.model().is_conic() || !self.extended.model().features.is_empty() {
+        if settings.method == Method::DualAscent
+            || !self.extended.model().is_conic()
+            || !self.extended.model().features.is_empty()
+        {
             return self.primal.solve_with(&settings.clone().through(Through::Dual));
         }
         let back = WayBack { problem: &self.primal, explicit: None };
@@ -115,15 +134,19 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
     let route = Route::new(problem, stated, dual.or(derived.as_ref()), threads)?;
-    Ok(match driver::run(&route, budget)? {
+    let verdict = match budget.settings.method {
+        Method::Auto | Method::InteriorPoint => driver::run(&route, budget)?,
+        _ => pursuit::run(&route, budget)?,
+    };
+    Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),
-        Verdict::Infeasible(ray) => Outcome::Infeasible(Infeasibility {
+        Verdict::Ray(Ray::Farkas(ray)) => Outcome::Infeasible(Infeasibility {
             multipliers: Multipliers::from_net(problem, &ray),
             statistics: budget.statistics(),
         }),
         // A ray makes the problem unbounded only if there is a feasible point to start it from.
-        Verdict::Improving(direction) => {
+        Verdict::Ray(Ray::Improving(direction)) => {
             match solve(&feasibility_of(problem), None, &mut budget.observed_by(None))? {
                 Outcome::Optimal(feasible) => {
                     let statistics = feasible.statistics();
@@ -147,6 +170,11 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
             }
         }
     })
+}
+
+/// Whether a conic form has no cone and none of the user's functions.
+fn is_quadratic(conic: &Problem) -> bool {
+    conic.model().nonlinear_constraint().is_none() && conic.model().epigraphs.is_empty()
 }
 
 /// The certificate for a lower limit above its upper one: both multipliers are 1.

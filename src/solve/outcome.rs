@@ -35,11 +35,24 @@ impl Outcome {
     pub fn optimal(self) -> Result<Solution> {
         match self {
             Self::Optimal(solution) => Ok(solution),
-            Self::Stopped(Stopped { reason, best }) => {
-                Err(Error::NotOptimal { status: reason, caveat: best.caveat() })
-            }
-            _ => Err(Error::NotOptimal { status: self.status(), caveat: None }),
+            _ => Err(self.not_optimal()),
         }
+    }
+
+    /// The same for an outcome that is only lent, as a [`Solver`](crate::Solver)'s is.
+    ///
+    /// # Errors
+    /// [`Error::NotOptimal`] for any other outcome.
+    pub fn as_optimal(&self) -> Result<&Solution> {
+        match self {
+            Self::Optimal(solution) => Ok(solution),
+            _ => Err(self.not_optimal()),
+        }
+    }
+
+    fn not_optimal(&self) -> Error {
+        let caveat = if let Self::Stopped(stopped) = self { stopped.best.caveat() } else { None };
+        Error::NotOptimal { status: self.status(), caveat }
     }
 
     pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
@@ -149,6 +162,8 @@ pub struct Solution {
     multipliers: Multipliers,
     measures: Measures,
     statistics: Statistics,
+    /// Whether the plain dual ascent that led here was going back and forth.
+    pub(super) zigzags: bool,
 }
 
 impl Solution {
@@ -158,12 +173,38 @@ impl Solution {
         measures: Measures,
         statistics: Statistics,
     ) -> Self {
-        Self {
-            point: Point::from_columns(problem, x),
-            multipliers: Multipliers::from_net(problem, &y),
+        Self::of_parts(
+            Point::from_columns(problem, x),
+            Multipliers::from_net(problem, &y),
             measures,
             statistics,
-        }
+        )
+    }
+
+    pub(super) fn of_parts(
+        point: Point,
+        multipliers: Multipliers,
+        measures: Measures,
+        statistics: Statistics,
+    ) -> Self {
+        Self { point, multipliers, measures, statistics, zigzags: false }
+    }
+
+    /// Becomes the solution of `problem` that one of its conic form stands for, in place.
+    pub(super) fn overwrite(
+        &mut self,
+        problem: &Problem,
+        Candidate { x, y }: &Candidate,
+        measures: Measures,
+        statistics: Statistics,
+    ) {
+        self.point.overwrite(problem, x);
+        self.multipliers.overwrite(problem, y.split_at(x.len()));
+        (self.measures, self.statistics) = (measures, statistics);
+    }
+
+    pub(super) fn with_bound(self, bound: f64) -> Self {
+        Self { measures: self.measures.with_bound(bound), ..self }
     }
 
     pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
@@ -177,6 +218,15 @@ impl Solution {
     #[track_caller]
     pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
         self.point.value(variable)
+    }
+
+    /// The entries of a variable, down its columns, without a copy. A symmetric one has its lower triangle, row by row.
+    ///
+    /// # Errors
+    /// If the variable is another problem's.
+    #[track_caller]
+    pub fn entries<V>(&self, variable: Variable<V>) -> Result<&[f64]> {
+        self.point.entries_of(variable)
     }
 
     /// The value of a feature vector, as a function that can be evaluated on new points.
@@ -265,7 +315,9 @@ impl Solution {
     pub fn caveat(&self) -> Option<Caveat> {
         /// Well-posed problems have a strain near 1.
         const MOST_STRAIN: f64 = 1e3;
-        (self.measures.strain > MOST_STRAIN).then_some(Caveat::HugeMultipliers)
+        (self.measures.strain > MOST_STRAIN)
+            .then_some(Caveat::HugeMultipliers)
+            .or(self.zigzags.then_some(Caveat::Zigzag))
     }
 
     /// The work that was done to get here.

@@ -17,6 +17,24 @@ pub enum Through {
     Dual,
 }
 
+/// How a problem is solved. Every method has the same settings, observer and outcomes, and the same check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// The working set for a kernel problem that suits it, the method of multipliers for a quadratic program in a
+    /// [`Solver`](crate::Solver), and otherwise the interior point.
+    #[default]
+    Auto,
+    /// A few dozen factorisations. It is the most reliable, and cannot start warm.
+    InteriorPoint,
+    /// Many cheap steps on one factorisation. It takes no function of your own.
+    Admm,
+    /// The method of multipliers, on the augmented Lagrangian.
+    Multipliers,
+    /// [`DualAscent`](crate::DualAscent) with its default steps, and with only the bounds kept.
+    DualAscent,
+}
+
 /// How accurately to solve, and when to give up.
 ///
 /// ```
@@ -33,6 +51,7 @@ pub struct Settings {
     pub(crate) time_limit: Option<Duration>,
     pub(crate) threads: Threads,
     pub(crate) through: Through,
+    pub(crate) method: Method,
 }
 
 impl Default for Settings {
@@ -44,6 +63,7 @@ impl Default for Settings {
             time_limit: None,
             threads: Threads::All,
             through: Through::Auto,
+            method: Method::Auto,
         }
     }
 }
@@ -61,7 +81,8 @@ impl Settings {
     }
 
     /// The most iterations in all, those spent looking for a ray included. At first the interior point may take 1,000.
-    /// The working-set method's are far cheaper, and it may take ten million, or 100 for each variable.
+    /// The working set's are far cheaper, and it may take ten million, or 100 for each variable. ADMM may take a million,
+    /// and the method of multipliers and dual ascent 10,000.
     pub fn max_iterations(self, max_iterations: usize) -> Self {
         Self { max_iterations: Some(max_iterations), ..self }
     }
@@ -74,6 +95,11 @@ impl Settings {
     /// The time after which no further iteration is begun. It counts from the call, set-up included.
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
+    }
+
+    /// The method.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     /// Which side the method works on.

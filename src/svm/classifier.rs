@@ -29,18 +29,9 @@ pub struct Classification<L> {
 pub type Classifier<K, L> = Trainer<K, Classification<L>>;
 
 impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
-    /// A soft margin with `C = 1`.
+    /// C-SVC, the soft margin: minimises `½‖w‖² + CΣξᵢ` subject to `yᵢfᵢ ≥ 1 − ξᵢ` and `ξ ≥ 0`.
     pub fn new(kernel: K) -> Self {
-        Self::start(
-            kernel,
-            Primal::SoftMargin { c: 1.0 },
-            Classification { labels: Vec::new(), weights: Vec::new() },
-        )
-    }
-
-    /// C-SVC: minimises `½‖w‖² + CΣξᵢ` subject to `yᵢfᵢ ≥ 1 − ξᵢ` and `ξ ≥ 0`.
-    pub fn soft_margin(self, c: f64) -> Self {
-        self.with(|engine| engine.primal = Primal::SoftMargin { c })
+        Self::start(kernel, Primal::SoftMargin, Classification { labels: Vec::new(), weights: Vec::new() })
     }
 
     /// Minimises `½‖w‖²` subject to `yᵢfᵢ ≥ 1`.
@@ -55,8 +46,8 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     }
 
     /// Kernel logistic regression: minimises `½‖w‖² + CΣ log(1 + exp(−yᵢfᵢ))`. Its model always has probabilities.
-    pub fn logistic(self, c: f64) -> Self {
-        self.with(|engine| engine.primal = Primal::Logistic { c })
+    pub fn logistic(self) -> Self {
+        self.with(|engine| engine.primal = Primal::Logistic)
     }
 
     /// Multiplies the weight of each row that has this label.
@@ -149,9 +140,7 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
                 .for_each(|(total, _)| *total *= weight);
         }
         match rows.by_class().iter().filter(|members| !members.is_empty()).count() {
-            count @ ..2 => {
-                Err(Error::argument("the number of classes with any weight", "at least two", count))
-            }
+            count @ ..2 => Err(Error::argument("the number of classes", "at least two", count)),
             _ => Ok((rows, classes)),
         }
     }

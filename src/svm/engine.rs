@@ -8,7 +8,7 @@ use super::function::Function;
 use super::machine::Machine;
 use super::primal::Primal;
 use super::probability::{Calibration, fitted_curve, noise_scale};
-use super::rows::{Rows, Split};
+use super::rows::{Rows, Split, on_a_fold};
 use super::share::Share;
 use crate::error::Result;
 use crate::kernel::{Batch, Kernel};
@@ -24,6 +24,7 @@ pub(super) type Progress = dyn Fn(f64) + Send + Sync;
 pub(super) struct Engine<K> {
     pub(super) kernel: Arc<K>,
     pub(super) primal: Primal,
+    pub(super) cost: f64,
     pub(super) settings: Settings,
     pub(super) gap: Option<f64>,
     pub(super) sample_weights: Option<Arc<[f64]>>,
@@ -63,7 +64,7 @@ impl<K: Kernel> Engine<K> {
         let (started, split) = (Instant::now(), Split::new(rows));
         let parts = share.divide(&split.sizes(), |k, share| {
             let (own, rows) = split.part(k);
-            let (function, curve) = match calibrates && !matches!(self.primal, Primal::Logistic { .. }) {
+            let (function, curve) = match calibrates && !matches!(self.primal, Primal::Logistic) {
                 true => self.train_calibrated(&rows, share)?,
                 false => {
                     (self.train_function(&rows, starts.get(k).map(|start| &start[..]), share)?, [-1.0, 0.0])
@@ -99,7 +100,7 @@ impl<K: Kernel> Engine<K> {
             biases: functions().map(|function| function.bias).collect(),
             is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
             calibration: match rows.classes {
-                _ if !calibrates && !matches!(self.primal, Primal::Logistic { .. }) => Calibration::None,
+                _ if !calibrates && !matches!(self.primal, Primal::Logistic) => Calibration::None,
                 0 => Calibration::Noise(parts[0].2[0]),
                 _ => Calibration::Curves(parts.iter().map(|part| part.2).collect()),
             },
@@ -136,7 +137,7 @@ impl<K: Kernel> Engine<K> {
         let mut trained = share.divide(&vec![rows.len(); folds.len() + 1], |k, share| {
             let held_out = folds.get(k).map_or(&[][..], |fold| fold);
             let kept = rows.without(held_out);
-            let function = self.train_function(&kept, None, share)?;
+            let function = self.train_function(&kept, None, share).map_err(on_a_fold)?;
             let support = Vec::from_iter((0..kept.len()).filter(|&row| function.coefficients[row] != 0.0));
             let (centres, coefficients) = (
                 &kept.points.subset(support.iter().copied()),

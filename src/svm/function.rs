@@ -44,7 +44,7 @@ impl Function {
 impl<K: Kernel> Engine<K> {
     /// With its readout, and `⟨w, Φ(xᵢ)⟩`.
     pub(super) fn problem(&self, rows: &Rows<K::Input>) -> Result<(Problem, Readout, Expr)> {
-        self.primal.check(&rows.targets, &rows.weights)?;
+        self.primal.check(self.cost, &rows.targets, &rows.weights)?;
         let mut problem = Problem::new();
         let w = problem.shared_feature_vector("w", Arc::clone(&self.kernel));
         if self.is_stationary() {
@@ -54,15 +54,17 @@ impl<K: Kernel> Engine<K> {
             values: w.at(&rows.points),
             norm_squared: w.norm_squared(),
             targets: &rows.targets,
-            weights: &rows.weights,
+            sample_weights: &rows.weights,
+            cost: self.cost,
         };
         let readout = self.primal.state(&mut problem, &terms);
-        if problem.checked()?.features[0].gram.order() != rows.len() || readout.bias.shape() != (1, 1) {
-            return Err(Error::argument(
-                "your own primal",
-                "one that uses `values`, and returns a scalar bias",
-                "this one",
-            ));
+        if problem.checked()?.features.first().map(|w| w.gram.order()) != Some(rows.len())
+            || readout.bias.shape() != (1, 1)
+        {
+            return Err(Error::Unsupported {
+                what: "this primal".into(),
+                advice: "use `values`, and return a scalar bias",
+            });
         }
         Ok((problem, readout, terms.values))
     }
@@ -80,54 +82,80 @@ impl<K: Kernel> Engine<K> {
         if rows.len() == 0 {
             return Err(Error::argument("the number of rows with a weight", "at least 1", 0));
         }
-        let (problem, Readout { bias, unit }, values) = self.problem(rows)?;
-        let (settings, hints) = (share.settings(&self.settings), Hints { start, pulse: Some(share.pulse) });
-        let (mut solution, mut status) = self.solve(&problem, &settings, hints)?;
-        if matches!(self.primal, Primal::NuMargin { .. }) && status == Status::Optimal {
-            let is_clear = |solution: &Solution| solution.objective().abs() > CLEAR_OF_ZERO * solution.gap();
-            if !is_clear(&solution) {
-                (solution, status) = self.solve(&problem, &settings.tolerance(1e-10), hints)?;
-            }
-            if !is_clear(&solution) || solution.evaluate(&unit)?[0] <= 0.0 {
-                return Err(Error::argument(
-                    "nu",
-                    "large enough to leave a margin between the classes",
-                    "this small",
-                ));
-            }
+        if let Some(gap) = self.gap.filter(|gap| !(*gap > 0.0 && *gap < 1.0)) {
+            return Err(Error::argument("the gap to stop at", "between 0 and 1", gap));
         }
+        let (problem, readout, values) = self.problem(rows)?;
+        let (settings, hints) = (share.settings(&self.settings), Hints { start, pulse: Some(share.pulse) });
+        let read = |solution: &Solution| self.read(solution, &readout, &values, &rows.targets);
+        let (mut solution, mut status) = self.solve(&problem, &settings, hints, &read)?;
+        if status == Status::Optimal && !self.is_clear(&solution) {
+            (solution, status) = self.solve(&problem, &settings.tolerance(1e-10), hints, &read)?;
+        }
+        if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
+            && !(self.is_clear(&solution) && solution.evaluate(&readout.unit)?[0] > 0.0)
+        {
+            return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
+        }
+        Ok(Function { status, ..read(&solution)? })
+    }
+
+    fn is_clear(&self, solution: &Solution) -> bool {
+        !matches!(self.primal, Primal::NuMargin { .. })
+            || solution.objective().abs() > CLEAR_OF_ZERO * solution.gap()
+    }
+
+    fn read(
+        &self,
+        solution: &Solution,
+        readout: &Readout,
+        values: &Expr,
+        targets: &[f64],
+    ) -> Result<Function> {
         // A run that was cut short may have no margin yet, and any positive unit gives the same labels.
-        let unit = Some(solution.evaluate(&unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0);
-        let (bias, mut primal) = (solution.evaluate(&bias)?[0], solution.objective());
+        let unit = Some(solution.evaluate(&readout.unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0);
+        let (bias, mut primal) = (solution.evaluate(&readout.bias)?[0], solution.objective());
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
-            let scores = solution.evaluate(&values)?;
-            let least =
-                scores.iter().zip(&rows.targets).map(|(f, y)| y * (f + bias)).fold(f64::INFINITY, f64::min);
+            let scores = solution.evaluate(values)?;
+            let least = scores.iter().zip(targets).map(|(f, y)| y * (f + bias)).fold(f64::INFINITY, f64::min);
             primal = if least > 0.0 { primal / (least * least) } else { f64::INFINITY };
         }
-        let columns = &solution.point().columns_in(problem.model())?[problem.model().feature_columns(0)];
+        let has_bound = solution.dual_residual() <= self.settings.tolerance.max(USABLE_ACCURACY);
+        let dual = if has_bound { solution.dual_objective() } else { f64::NEG_INFINITY };
+        let model = solution.point().problem().model();
+        let columns = &solution.point().columns_in(model)?[model.feature_columns(0)];
         Ok(Function {
             coefficients: columns.iter().map(|beta| beta / unit).collect(),
             bias: bias / unit,
-            objectives: [primal, solution.dual_objective()].map(|objective| objective / (unit * unit)),
-            status,
+            objectives: [primal, dual].map(|objective| objective / (unit * unit)),
+            status: Status::Optimal,
             iterations: solution.statistics().iterations,
         })
     }
 
-    fn solve(&self, problem: &Problem, settings: &Settings, hints: Hints<'_>) -> Result<(Solution, Status)> {
+    fn solve(
+        &self,
+        problem: &Problem,
+        settings: &Settings,
+        hints: Hints<'_>,
+        read: &dyn Fn(&Solution) -> Result<Function>,
+    ) -> Result<(Solution, Status)> {
         let outcome = match self.gap {
             None => problem.solve_hinted(settings, hints, None)?,
             Some(gap) => {
                 let mut until_small = |iterate: &Solution| {
-                    if iterate.accuracy() <= gap { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                    let is_small = |Function { objectives: [primal, dual], .. }| {
+                        primal - dual <= gap * (1.0 + f64::abs(dual).min(f64::abs(primal)))
+                    };
+                    let is_done = iterate.primal_residual() <= gap
+                        && self.is_clear(iterate)
+                        && read(iterate).is_ok_and(is_small);
+                    if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 };
-                problem.solve_hinted(
-                    &settings.clone().tolerance(settings.tolerance.min(gap)),
-                    hints,
-                    Some(&mut until_small),
-                )?
+                // A hard margin's gap is a few times the solver's.
+                let settings = settings.clone().tolerance(settings.tolerance.min(0.1 * gap));
+                problem.solve_hinted(&settings, hints, Some(&mut until_small))?
             }
         };
         match outcome {

@@ -20,7 +20,9 @@ pub struct Terms<'a> {
     /// −1 or +1 for a classifier's two classes, the targets of a regression, and 1 for a single class.
     pub targets: &'a [f64],
     /// Each row's weight, which is positive. It includes that of the row's class.
-    pub weights: &'a [f64],
+    pub sample_weights: &'a [f64],
+    /// The trainer's `C`.
+    pub cost: f64,
 }
 
 pub(super) type Statement = dyn Fn(&mut Problem, &Terms<'_>) -> Expr + Send + Sync;
@@ -28,13 +30,13 @@ pub(super) type Statement = dyn Fn(&mut Problem, &Terms<'_>) -> Expr + Send + Sy
 #[derive(Clone)]
 pub(super) enum Primal {
     HardMargin,
-    SoftMargin { c: f64 },
+    SoftMargin,
     NuMargin { nu: f64 },
-    Logistic { c: f64 },
+    Logistic,
     OneClass { nu: f64 },
-    Tube { c: f64, epsilon: f64 },
-    NuTube { c: f64, nu: f64 },
-    Ridge { c: f64 },
+    Tube { epsilon: f64 },
+    NuTube { nu: f64 },
+    Ridge,
     Own(Arc<Statement>),
 }
 
@@ -46,13 +48,13 @@ pub(super) struct Readout {
 
 impl Primal {
     pub(super) fn state(&self, problem: &mut Problem, terms: &Terms<'_>) -> Readout {
-        let Terms { values: f, targets, weights, .. } = terms;
+        let (Terms { values: f, targets, sample_weights: weights, .. }, c) = (terms, terms.cost);
         let (half_norm, y, rows) =
             (0.5 * &terms.norm_squared, constant("y", *targets), weights.iter().sum::<f64>());
         let mut unit = 1.0.to_expr();
         let bias = match self {
             Self::Own(statement) => statement(problem, terms),
-            Self::Ridge { .. } => Expr::default(),
+            Self::Ridge => Expr::default(),
             _ => problem.scalar("b").to_expr(),
         };
         let (scores, errors) = (times(&y, f + &bias), &y - f - &bias);
@@ -66,7 +68,7 @@ impl Primal {
                 problem.minimize(half_norm);
                 problem.constrain("α", constraint!(scores >= 1.0));
             }
-            Self::SoftMargin { c } => {
+            Self::SoftMargin => {
                 let slack = slack(problem, ["ξ", "r"]);
                 problem.minimize(half_norm + c * dot(*weights, slack));
                 problem.constrain("α", constraint!(scores >= 1.0 - slack));
@@ -77,31 +79,31 @@ impl Primal {
                 problem.constrain("α", constraint!(scores >= rho - slack));
                 unit = rho.to_expr();
             }
-            Self::Logistic { c } => problem.minimize(half_norm + c * dot(*weights, logistic(-scores))),
+            Self::Logistic => problem.minimize(half_norm + c * dot(*weights, logistic(-scores))),
             Self::OneClass { nu } => {
                 let slack = slack(problem, ["ξ", "r"]);
                 problem.minimize(half_norm + dot(*weights, slack) + nu * rows * &bias);
                 problem.constrain("α", constraint!(f + &bias >= -slack));
             }
-            Self::Tube { c, epsilon } => {
+            Self::Tube { epsilon } => {
                 problem.minimize(half_norm + c * dot(*weights, pos(abs(errors) - epsilon)))
             }
-            Self::NuTube { c, nu } => {
+            Self::NuTube { nu } => {
                 let (over, under) = (slack(problem, ["ξ", "r"]), slack(problem, ["ξ*", "r*"]));
                 let epsilon = problem.scalar("ε");
                 problem.minimize(half_norm + c * (nu * rows * epsilon + dot(*weights, over + under)));
                 problem.constrain("α", constraint!(errors <= epsilon + over));
                 problem.constrain("α*", constraint!(-&errors <= epsilon + under));
             }
-            Self::Ridge { c } => problem.minimize(half_norm + c * dot(*weights, square(errors))),
+            Self::Ridge => problem.minimize(half_norm + c * dot(*weights, square(errors))),
             Self::Own(_) => {}
         }
         Readout { bias, unit }
     }
 
     /// Refuses settings that are out of range for these rows.
-    pub(super) fn check(&self, targets: &[f64], weights: &[f64]) -> Result<()> {
-        self.clone().cost().map(|c| positive("C", *c)).transpose()?;
+    pub(super) fn check(&self, cost: f64, targets: &[f64], weights: &[f64]) -> Result<()> {
+        self.has_cost().then(|| positive("C", cost)).transpose()?;
         match *self {
             Self::NuMargin { nu } => {
                 let of = |sign: f64| {
@@ -110,29 +112,22 @@ impl Primal {
                 let most = 2.0 * of(1.0).min(of(-1.0)) / (of(1.0) + of(-1.0));
                 let expected =
                     "positive, and at most twice the smaller class's share of each pair of classes";
-                let found = || format!("{nu}, which is infeasible beyond {most:.4}");
+                let found = || format!("{nu} (it is infeasible beyond {most:.4})");
                 if nu > 0.0 && nu <= most { Ok(()) } else { Err(Error::argument("nu", expected, found())) }
             }
-            Self::OneClass { nu } | Self::NuTube { nu, .. } if !(nu > 0.0 && nu <= 1.0) => {
+            Self::OneClass { nu } | Self::NuTube { nu } if !(nu > 0.0 && nu <= 1.0) => {
                 Err(Error::argument("nu", "above 0 and at most 1", nu))
             }
-            Self::Tube { epsilon, .. } if !(epsilon >= 0.0 && epsilon.is_finite()) => {
+            Self::Tube { epsilon } if !(epsilon >= 0.0 && epsilon.is_finite()) => {
                 Err(Error::argument("epsilon", "finite and at least 0", epsilon))
             }
             _ => Ok(()),
         }
     }
 
-    /// Its `C`, if it has one.
-    pub(super) fn cost(&mut self) -> Option<&mut f64> {
-        match self {
-            Self::SoftMargin { c }
-            | Self::Logistic { c }
-            | Self::Tube { c, .. }
-            | Self::NuTube { c, .. }
-            | Self::Ridge { c } => Some(c),
-            _ => None,
-        }
+    /// Whether `C` may matter to it.
+    pub(super) fn has_cost(&self) -> bool {
+        !matches!(self, Self::HardMargin | Self::NuMargin { .. } | Self::OneClass { .. })
     }
 }
 
@@ -140,7 +135,8 @@ impl fmt::Debug for Terms<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Terms")
             .field("targets", &self.targets)
-            .field("weights", &self.weights)
+            .field("sample_weights", &self.sample_weights)
+            .field("cost", &self.cost)
             .finish_non_exhaustive()
     }
 }

@@ -18,28 +18,28 @@ pub struct Regression;
 pub type Regressor<K> = Trainer<K, Regression>;
 
 impl<K: Kernel> Regressor<K> {
-    /// ε-SVR with `C = 1` and `ε = 0.1`.
+    /// ε-SVR with `ε = 0.1`.
     pub fn new(kernel: K) -> Self {
-        Self::start(kernel, Primal::Tube { c: 1.0, epsilon: 0.1 }, Regression)
+        Self::start(kernel, Primal::Tube { epsilon: 0.1 }, Regression)
     }
 
     /// ε-SVR: minimises `½‖w‖² + CΣ max(0, |eᵢ| − ε)`.
-    pub fn epsilon(self, c: f64, epsilon: f64) -> Self {
-        self.with(|engine| engine.primal = Primal::Tube { c, epsilon })
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        self.with(|engine| engine.primal = Primal::Tube { epsilon })
     }
 
     /// ν-SVR: minimises the same plus `Cνnε`, over `ε` too, for `n` rows.
-    pub fn nu(self, c: f64, nu: f64) -> Self {
-        self.with(|engine| engine.primal = Primal::NuTube { c, nu })
+    pub fn nu(self, nu: f64) -> Self {
+        self.with(|engine| engine.primal = Primal::NuTube { nu })
     }
 
     /// Kernel ridge regression: minimises `½‖w‖² + CΣeᵢ²`, with `b = 0`.
-    pub fn ridge(self, c: f64) -> Self {
-        self.with(|engine| engine.primal = Primal::Ridge { c })
+    pub fn ridge(self) -> Self {
+        self.with(|engine| engine.primal = Primal::Ridge)
     }
 
     /// Whether to estimate the [noise](Model::noise) too, on five folds.
-    pub fn probability(self, is_wanted: bool) -> Self {
+    pub fn estimate_noise(self, is_wanted: bool) -> Self {
         self.with(|engine| engine.has_probabilities = is_wanted)
     }
 
@@ -93,7 +93,7 @@ impl<K: Kernel> Model<K, Regression> {
         Ok(self.machine.values(points)?.into())
     }
 
-    /// The `σ` of a density `exp(−|e|/σ)/2σ` for its errors, if it was trained with probabilities.
+    /// The `σ` of a density `exp(−|e|/σ)/2σ` for its errors, if that was [estimated](Regressor::estimate_noise).
     pub fn noise(&self) -> Option<f64> {
         if let Calibration::Noise(scale) = self.machine.calibration { Some(scale) } else { None }
     }

@@ -128,6 +128,16 @@ impl<'a, T> Split<'a, T> {
     }
 }
 
+/// A setting may suit all the rows and not those of a fold, as a ν at its limit does.
+pub(super) fn on_a_fold(error: Error) -> Error {
+    match error {
+        Error::InvalidArgument { name, expected, found } if name == "nu" => {
+            Error::argument("nu, on the rows of each fold,", expected, found)
+        }
+        error => error,
+    }
+}
+
 /// SplitMix64's output function. It is fixed here, so that a seed gives the same folds in every release.
 fn scrambled(seed: u64) -> u64 {
     let rounds = [(30, 0xBF58_476D_1CE4_E5B9), (27, 0x94D0_49BB_1331_11EB), (31, 1)];

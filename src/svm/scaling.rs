@@ -112,7 +112,7 @@ impl Scaling {
         };
         let sample = |point: &Sample| {
             let own = point.entries().filter_map(|(index, value)| Some(scaled(range_of(index)?, value)));
-            Sample::sparse(own.chain(of_zero.iter().copied().filter(|entry| point.get(entry.0) == 0.0)))
+            Sample::sparse(own.chain(of_zero.iter().copied().filter(|entry| point.feature(entry.0) == 0.0)))
         };
         points.iter().map(sample).collect()
     }

@@ -36,9 +36,10 @@ pub struct Fit<M> {
     pub status: Status,
     /// The rows that are the model's support vectors, in its order.
     pub support: Vec<usize>,
-    /// The primal objective at a feasible point, so an upper bound on the optimum.
+    /// The primal objective at a feasible point, so an upper bound on the optimum. Both bounds hold to within the rounding of
+    /// kernel values, which are single precision unless the tolerance is below 10⁻⁵.
     pub primal_objective: f64,
-    /// The dual objective, so a lower bound, unless the kernel is indefinite.
+    /// The dual objective, so a lower bound, unless the kernel is indefinite. It is −∞ if a run was cut short without one.
     pub dual_objective: f64,
     /// The first less the second.
     pub gap: f64,
@@ -59,6 +60,7 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         let engine = Engine {
             kernel: Arc::new(kernel),
             primal,
+            cost: 1.0,
             settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
             gap: None,
             sample_weights: None,
@@ -79,6 +81,11 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         self.with(|engine| engine.settings = change(engine.settings.clone()))
     }
 
+    /// `C`, the price of the loss, for a primal that has one; 1 at first.
+    pub fn cost(self, c: f64) -> Self {
+        self.with(|engine| engine.cost = c)
+    }
+
     /// Trains with your own primal. The closure states it in the problem that it is given, and returns the bias.
     ///
     /// ```
@@ -88,7 +95,7 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     /// let squared_hinge = Classifier::new(Linear).own_primal(|problem, terms| {
     ///     let b = problem.scalar("b");
     ///     let losses = square(hinge(times(terms.targets, &terms.values + b)));
-    ///     problem.minimize(0.5 * &terms.norm_squared + 2.0 * dot(terms.weights, losses));
+    ///     problem.minimize(0.5 * &terms.norm_squared + terms.cost * dot(terms.sample_weights, losses));
     ///     b.to_expr()
     /// });
     /// let points = Dataset::from_rows([[0.0], [1.0], [3.0], [4.0]])?;
@@ -114,7 +121,8 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         self.with_settings(|settings| settings.tolerance(tolerance))
     }
 
-    /// Stops once each function's gap is at most this share of one plus its objective, whatever the tolerance.
+    /// Stops once each function's gap is at most this share of one plus its objective, whatever the tolerance. It must
+    /// lie between 0 and 1.
     pub fn stop_at_gap(self, gap: f64) -> Self {
         self.with(|engine| engine.gap = Some(gap))
     }

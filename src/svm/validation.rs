@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::engine::Engine;
-use super::rows::Rows;
+use super::rows::{Rows, on_a_fold};
 use super::share::Share;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -23,7 +23,7 @@ pub struct Grid<K> {
 
 impl<K> Grid<K> {
     /// With five folds. Each `C` starts from the solution for the one before, so list them rising.
-    pub fn new(kernels: impl IntoIterator<Item = K>, costs: impl IntoIterator<Item = f64>) -> Self {
+    pub fn new(costs: impl IntoIterator<Item = f64>, kernels: impl IntoIterator<Item = K>) -> Self {
         Self { kernels: kernels.into_iter().collect(), costs: costs.into_iter().collect(), folds: 5 }
     }
 
@@ -64,7 +64,8 @@ impl<K: Kernel> Engine<K> {
         starts: &mut Vec<Vec<f64>>,
         share: &Share<'_>,
     ) -> Result<Vec<f64>> {
-        let (fit, coefficients) = self.train(&rows.without(held_out), false, starts, share)?;
+        let (fit, coefficients) =
+            self.train(&rows.without(held_out), false, starts, share).map_err(on_a_fold)?;
         *starts = coefficients;
         match fit.status {
             Status::TimeLimit | Status::IterationLimit => {
@@ -79,7 +80,7 @@ impl<K: Kernel> Engine<K> {
         rows: &Rows<K::Input>,
         Grid { kernels, costs, folds }: Grid<K>,
     ) -> Result<Tuning<Self>> {
-        if self.primal.clone().cost().is_none() {
+        if !self.primal.has_cost() {
             return Err(Error::Unsupported {
                 what: "tuning a primal that has no `C`".into(),
                 advice: "cross-validate each setting",
@@ -90,10 +91,10 @@ impl<K: Kernel> Engine<K> {
         }
         let (kernels, folds) =
             (Vec::from_iter(kernels.into_iter().map(Arc::new)), rows.folds(folds, self.seed)?);
-        let at = |cost: usize, kernel: usize| {
-            let mut engine = Self { kernel: Arc::clone(&kernels[kernel]), ..self.clone() };
-            engine.primal.cost().into_iter().for_each(|c| *c = costs[cost]);
-            engine
+        let at = |cost: usize, kernel: usize| Self {
+            kernel: Arc::clone(&kernels[kernel]),
+            cost: costs[cost],
+            ..self.clone()
         };
         let weight = |row: usize| self.sample_weights.as_ref().map_or(1.0, |weights| weights[row]);
         let loss = |(&row, output): (&usize, f64)| {
@@ -128,7 +129,11 @@ impl<K: Kernel> Engine<K> {
         let cells = (0..costs.len()).flat_map(|cost| (0..kernels.len()).map(move |kernel| (cost, kernel)));
         let best =
             cells.filter(|&cell| !errors[cell].is_nan()).min_by(|&a, &b| errors[a].total_cmp(&errors[b]));
-        let status = if self.settings.time_limit.is_some() { Status::TimeLimit } else { Status::Inaccurate };
+        let status = match (self.settings.time_limit, self.settings.max_iterations) {
+            (Some(_), _) => Status::TimeLimit,
+            (_, Some(_)) => Status::IterationLimit,
+            _ => Status::Inaccurate,
+        };
         let best = best.ok_or(Error::NotOptimal { status, caveat: None })?;
         Ok(Tuning { trainer: at(best.0, best.1), best, errors })
     }

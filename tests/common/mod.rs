@@ -1,6 +1,8 @@
 //! What the test files share. Each uses only some of it.
 #![allow(dead_code)]
 
+pub mod models;
+
 use karush::prelude::*;
 
 /// Within `tolerance·max(1, |expected|)`.
@@ -50,7 +52,9 @@ pub fn ring_targets(points: &Dataset) -> Vec<f64> {
     points
         .iter()
         .zip(1..)
-        .map(|(x, i)| x.get(0).sin() + 0.5 * x.get(0) * x.get(1) + 0.2 * f64::from(3 * i * i).sin())
+        .map(|(x, i)| {
+            x.feature(1).sin() + 0.5 * x.feature(1) * x.feature(2) + 0.2 * f64::from(3 * i * i).sin()
+        })
         .collect()
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use karush::Error;
+use karush::{Error, Status};
 
 pub enum Failure {
     /// Exit status 1, with a message unless the report has already said why.
@@ -18,11 +18,14 @@ impl Failure {
     pub fn about(file: &Path) -> impl Fn(Error) -> Self {
         move |error| match error {
             Error::Parse { .. } | Error::Io { .. } => error.into(),
+            Error::NotSeparable | Error::NotOptimal { status: Status::TimeLimit, .. } => {
+                Self::Inconclusive(Some(format!("{}: {error}", file.display())))
+            }
             Error::NotOptimal { .. } => Self::Inconclusive(Some(format!(
                 "{}: {error}; centring and scaling the features may help",
                 file.display()
             ))),
-            Error::NotSeparable => Self::Inconclusive(Some(format!("{}: {error}", file.display()))),
+
             // The line of this program that built the model would mean nothing to its user.
             Error::Model { fault, .. } => Self::Refused(format!("{}: {fault}", file.display())),
             _ => Self::Refused(format!("{}: {error}", file.display())),

@@ -33,6 +33,21 @@ impl Input {
 enum Method {
     Auto,
     InteriorPoint,
+    Admm,
+    Multipliers,
+    DualAscent,
+}
+
+impl From<Method> for karush::Method {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::Auto => Self::Auto,
+            Method::InteriorPoint => Self::InteriorPoint,
+            Method::Admm => Self::Admm,
+            Method::Multipliers => Self::Multipliers,
+            Method::DualAscent => Self::DualAscent,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -45,9 +60,9 @@ pub struct Solve {
     /// The most that the relative residuals and gap may be
     #[arg(long, value_name = "T", default_value = "1e-8", value_parser = tolerance)]
     tol: f64,
-    /// The most iterations
-    #[arg(long, value_name = "N", default_value_t = 1000)]
-    max_iter: usize,
+    /// The most iterations [default: 1000 of the interior point, and more of the other methods]
+    #[arg(long, value_name = "N")]
+    max_iter: Option<usize>,
     /// Stop after this long, with the best point so far
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -82,8 +97,8 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 impl Solve {
     pub fn run(self) -> Result<(), Failure> {
         let problem = self.input.read(self.output.as_ref())?;
-        let settings =
-            Settings::new().tolerance(self.tol).max_iterations(self.max_iter).threads(self.threads);
+        let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
+        let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
         let outcome = match self.verbose || (stderr().is_terminal() && !self.quiet) {
             true => problem.solve_observed(&settings, log_iterate),

@@ -16,6 +16,7 @@ pub(super) struct Layout {
     /// Without any columns at the end that are empty throughout.
     pub(super) width: usize,
     pub(super) label: Option<usize>,
+    pub(super) label_name: String,
     /// Each feature's column and name.
     pub(super) features: Vec<(usize, String)>,
 }
@@ -52,7 +53,11 @@ fn is_number(cell: &str) -> bool {
 
 /// Whether a cell says that a value is missing.
 pub(super) fn is_missing(cell: &str) -> bool {
-    ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|word| clean(cell).eq_ignore_ascii_case(word))
+    let is_failed_formula = clean(cell).starts_with('#') && clean(cell).ends_with(['!', '?']);
+    is_failed_formula
+        || ["", "na", "n/a", "#n/a", "nan", "null", "?"]
+            .iter()
+            .any(|word| clean(cell).eq_ignore_ascii_case(word))
 }
 
 impl Layout {
@@ -67,6 +72,12 @@ impl Layout {
             .copied()
             .max_by_key(|separator| (numbers(separator), text.as_bytes().contains(separator)))
             .unwrap_or(b',');
+        let expected = reader.columns.as_ref().map(|columns| &columns.features);
+        // Below a lone heading, a comma can only be a decimal mark.
+        let is_one_column = expected.is_some_and(
+            |names| matches!(&names[..], [name] if text.lines().next().map(clean) == Some(name)),
+        );
+        let separator = if is_one_column { b';' } else { separator };
         let head: Vec<StringRecord> = records(text, separator).take(HEAD).collect();
         let has_numbers = |record: &StringRecord| record.iter().any(is_number);
         let count = |width: usize| {
@@ -77,7 +88,9 @@ impl Layout {
         let is_title = |record: &&StringRecord| {
             let cells = record.iter().filter(|cell| !clean(cell).is_empty()).count();
             let is_short = cells + 1 < width
-                || (cells < width && (cells == 1 || (has_numbers(record) && !is_missing(&record[0]))));
+                || (cells < width
+                    && ((cells == 1 && (filled(record) == 1 || width > 2))
+                        || (has_numbers(record) && !is_missing(&record[0]))));
             !is_number(&record[0]) && (filled(record) > width || is_short)
         };
         let titles = head.iter().take_while(is_title).count();
@@ -86,33 +99,42 @@ impl Layout {
         let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
         let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
         let names = Vec::from_iter(cells.take(width).map(|cell| clean(cell).to_owned()));
-        let has_header = reader.label_column.as_ref().is_some_and(|name| names.contains(name))
-            || is_header(&names, &head[titles + 1..]);
+        let is_named =
+            reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
+        let has_header = reader
+            .has_header
+            .unwrap_or_else(|| is_named || is_one_column || is_header(&names, &head[titles + 1..]));
         let names = if has_header { names } else { vec![String::new(); width] };
 
         // R and pandas write the rows' own names first, under an empty heading.
-        let start = usize::from(has_header && names[0].is_empty() && width > 2);
+        let start =
+            usize::from(has_header && names[0].is_empty() && width > 2 - usize::from(expected.is_some()));
         let mut features = Vec::from_iter(names.iter().cloned().enumerate().skip(start));
-        let expected = reader.columns.as_ref();
-        let by_name = expected.filter(|expected| {
-            has_header && expected.iter().all(|name| !name.is_empty()) && !names.starts_with(expected)
-        });
+        let by_name = expected.filter(|expected| has_header && expected.iter().all(|name| !name.is_empty()));
+        let named = |name: &String| names.iter().position(|own| own == name);
         let label = match (&reader.label_column, by_name) {
-            (Some(name), _) => Some(
-                names
-                    .iter()
-                    .position(|own| own == name)
-                    .ok_or_else(|| Error::parse(None, format!("no column is named {}", quoted(name))))?,
-            ),
+            (Some(name), _) => {
+                let numbered = name.parse::<usize>().ok().filter(|number| (1..=width).contains(number));
+                let column = named(name).or(numbered.map(|number| number - 1));
+                Some(
+                    column
+                        .ok_or_else(|| Error::parse(None, format!("no column is named {}", quoted(name))))?,
+                )
+            }
             (None, Some(expected)) => {
-                features.iter().rfind(|(_, name)| !expected.contains(name)).map(|feature| feature.0)
+                let is_last_spare =
+                    features.len() == expected.len() + 1 && names[start..].starts_with(expected);
+                let own = reader.columns.as_ref().and_then(|columns| named(&columns.label));
+                is_last_spare.then(|| width - 1).or(own.filter(|&column| column >= start))
             }
             (None, None) => {
                 expected.is_none_or(|expected| expected.len() != features.len()).then(|| width - 1)
             }
         };
         features.retain(|feature| Some(feature.0) != label);
-        if features.is_empty() || expected.is_some_and(|expected| expected.len() != features.len()) {
+        if features.is_empty()
+            || (by_name.is_none() && expected.is_some_and(|expected| expected.len() != features.len()))
+        {
             let wanted = expected.map_or("at least one".into(), |expected| expected.len().to_string());
             return Err(Error::parse(
                 None,
@@ -128,7 +150,8 @@ impl Layout {
             };
             features = expected.iter().map(&mut take).collect::<Result<_>>()?;
         }
-        Ok(Self { separator, skipped: titles + usize::from(has_header), width, label, features })
+        let label_name = label.map_or_else(String::new, |column| names[column].clone());
+        Ok(Self { label_name, separator, skipped: titles + usize::from(has_header), width, label, features })
     }
 }
 
@@ -142,8 +165,10 @@ fn is_header(cells: &[String], rest: &[StringRecord]) -> bool {
     };
     let is_odd_label = is_word(&last) && !rest.is_empty() && later_labels().all(is_number);
     let is_new_label = is_word(&last) && later_labels().all(|label| clean(label) != last);
+    let is_usual_heading =
+        ["class", "label", "target", "y"].iter().any(|word| last.eq_ignore_ascii_case(word));
     let words = others.iter().filter(is_word).count();
     is_odd_label
         || (words > 0 && !cells.iter().any(|cell| is_number(cell)))
-        || (is_new_label && (words > 0 || counts_up(others, 0) || counts_up(others, 1)))
+        || (is_new_label && (words > 0 || is_usual_heading || counts_up(others, 0) || counts_up(others, 1)))
 }

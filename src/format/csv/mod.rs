@@ -7,7 +7,7 @@ use layout::{Layout, clean, filled, is_missing, records};
 
 use super::data::Labels;
 use super::number::{Parsed, finite, quoted};
-use super::{Data, DataReader};
+use super::{Columns, Data, DataReader};
 use crate::error::{Error, Result};
 use crate::kernel::Sample;
 
@@ -46,8 +46,18 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
             ),
             None => Labels::Numbers(numbers.into_iter().flatten().collect()),
         };
-    let columns = Vec::from_iter(layout.features.into_iter().map(|feature| feature.1));
-    Ok(Data { points: samples.into(), largest_index: columns.len() as u32, columns: Some(columns), labels })
+    let width = layout.features.len() as u32;
+    let columns = Columns {
+        features: layout.features.into_iter().map(|feature| feature.1).collect(),
+        label: layout.label_name,
+    };
+    Ok(Data {
+        points: samples.into(),
+        largest_index: width,
+        shortest_row: width,
+        columns: Some(columns),
+        labels,
+    })
 }
 
 fn sample(record: &StringRecord, layout: &Layout, marks: &mut Marks) -> Parsed<Sample> {

@@ -14,17 +14,24 @@ const MAX_INDEX: u32 = i32::MAX as u32;
 /// # Errors
 /// If it breaks the format, or has no rows.
 pub fn parse_data(text: &str) -> Result<Data> {
-    let (mut samples, mut labels, mut largest_index) = (Vec::new(), Vec::new(), 0);
+    let (mut samples, mut labels, mut largest_index, mut shortest_row) =
+        (Vec::new(), Vec::new(), 0, u32::MAX);
     for (number, line) in lines(text) {
         let (sample, largest) =
             row(line, "label", 1, &mut labels).map_err(|cause| Error::parse(number, cause))?;
         samples.push(sample);
-        largest_index = largest_index.max(largest);
+        (largest_index, shortest_row) = (largest_index.max(largest), shortest_row.min(largest));
     }
     if labels.is_empty() {
         return Err(Error::parse(None, "there are no rows of data"));
     }
-    Ok(Data { points: samples.into(), largest_index, columns: None, labels: Labels::Numbers(labels) })
+    Ok(Data {
+        points: samples.into(),
+        largest_index,
+        shortest_row,
+        columns: None,
+        labels: Labels::Numbers(labels),
+    })
 }
 
 /// A line for each point and its label. Numbers keep every digit.

@@ -4,6 +4,7 @@
 //! # karush 1
 //! # label setosa
 //! # column petal%20width
+//! # target species
 //! # interval -1 1
 //! # range 1 0.1 2.5
 //! # end
@@ -13,6 +14,7 @@ use std::fmt::{self, Write};
 
 use super::ranges::{interval, range};
 use crate::error::{Error, Result};
+use crate::format::Columns;
 use crate::format::number::{Exact, quoted};
 use crate::svm::Scaling;
 
@@ -21,7 +23,7 @@ const VERSION: &str = "1";
 #[derive(Default)]
 pub(super) struct Extras {
     pub(super) labels: Vec<String>,
-    pub(super) columns: Vec<String>,
+    pub(super) columns: Option<Columns>,
     pub(super) scaling: Option<Scaling>,
 }
 
@@ -47,7 +49,8 @@ impl Extras {
             let blame = |cause: String| Error::parse(number, cause);
             match key {
                 "label" => extras.labels.push(unescaped(&words.concat())),
-                "column" => extras.columns.push(unescaped(&words.concat())),
+                "column" => extras.columns.get_or_insert_default().features.push(unescaped(&words.concat())),
+                "target" => extras.columns.get_or_insert_default().label = unescaped(&words.concat()),
                 "interval" => ends = Some(interval(&words).map_err(blame)?),
                 "range" => ranges.push(range(&words).map_err(blame)?),
                 "end" => {
@@ -67,12 +70,15 @@ impl Extras {
 
 impl fmt::Display for Extras {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.labels.is_empty() && self.columns.is_empty() && self.scaling.is_none() {
+        if self.labels.is_empty() && self.columns.is_none() && self.scaling.is_none() {
             return Ok(());
         }
         writeln!(f, "# karush {VERSION}")?;
         self.labels.iter().try_for_each(|label| writeln!(f, "# label {}", escaped(label)))?;
-        self.columns.iter().try_for_each(|column| writeln!(f, "# column {}", escaped(column)))?;
+        if let Some(Columns { features, label }) = &self.columns {
+            features.iter().try_for_each(|column| writeln!(f, "# column {}", escaped(column)))?;
+            writeln!(f, "# target {}", escaped(label))?;
+        }
         if let Some(scaling) = &self.scaling {
             writeln!(f, "# interval {} {}", Exact(scaling.interval().0), Exact(scaling.interval().1))?;
             scaling.ranges().iter().try_for_each(|&(index, least, most)| {

@@ -14,7 +14,8 @@ pub use data::{data_to_string, parse_data};
 pub use ranges::Ranges;
 
 use super::file::{read_with, write_atomically};
-use crate::error::Result;
+use super::{Columns, Data};
+use crate::error::{Error, Result};
 use crate::kernel::{Dataset, Kernel, Sample, Standard};
 use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
 
@@ -36,10 +37,10 @@ use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
 pub struct ModelFile {
     /// The model.
     pub predictor: Predictor,
-    /// What must be applied to points before the model sees them. LIBSVM refuses a file that has one.
+    /// What [`prepare`](Self::prepare) applies to points before the model sees them. LIBSVM refuses a file that has one.
     pub scaling: Option<Scaling>,
-    /// The [columns](super::Data::columns) of the table that it was trained on.
-    pub columns: Option<Vec<String>>,
+    /// The [columns](Data::columns) of the table that it was trained on.
+    pub columns: Option<Columns>,
 }
 
 /// A model of any task.
@@ -68,6 +69,37 @@ impl ModelFile {
         read_with(path.as_ref(), str::parse)
     }
 
+    /// The points for its predictor: those of the data, scaled if it has a scaling.
+    ///
+    /// # Errors
+    /// If the data have too few features, or too many. LIBSVM text may leave any out, but a table and a precomputed kernel have all theirs.
+    pub fn prepare(&self, data: &Data) -> Result<Dataset> {
+        let vectors = self.predictor.support_vectors().iter();
+        let needed = match self.predictor.kernel() {
+            Standard::Precomputed => vectors.map(|vector| vector.feature(0) as u32).max(),
+            _ if data.columns.is_some() => {
+                vectors.filter_map(|vector| vector.entries().last()).map(|entry| entry.0).max()
+            }
+            _ => None,
+        };
+        let known = self.columns.as_ref().map(|columns| columns.features.len() as u32);
+        let mismatch =
+            needed.filter(|&needed| needed > data.shortest_row).map(|needed| (data.shortest_row, needed));
+        match mismatch
+            .or(known.filter(|&known| known < data.largest_index).map(|known| (data.largest_index, known)))
+        {
+            Some((found, needed)) => Err(Error::argument(
+                "the number of features in each row",
+                "the model's",
+                format!("{found}; it needs {needed}"),
+            )),
+            None => self
+                .scaling
+                .as_ref()
+                .map_or_else(|| Ok(data.points.clone()), |scaling| scaling.apply(&data.points)),
+        }
+    }
+
     /// Writes it atomically.
     ///
     /// # Errors
@@ -78,13 +110,11 @@ impl ModelFile {
 }
 
 impl Predictor {
-    /// The model's kernel.
-    pub fn kernel(&self) -> Standard {
+    fn kernel(&self) -> Standard {
         *self.machine().kernel
     }
 
-    /// The model's support vectors.
-    pub fn support_vectors(&self) -> &Dataset {
+    fn support_vectors(&self) -> &Dataset {
         &self.machine().centres
     }
 

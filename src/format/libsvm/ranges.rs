@@ -16,7 +16,7 @@ use crate::svm::Scaling;
 pub struct Ranges {
     /// Of the features.
     pub features: Scaling,
-    /// Of the targets, taken as feature 0, if they are scaled.
+    /// Of the targets, taken as feature 1, if they are scaled.
     pub targets: Option<Scaling>,
 }
 
@@ -61,7 +61,7 @@ impl FromStr for Ranges {
         let all = Vec::from_iter(lines(text));
         let (targets, rest) = match &all[..] {
             [(_, "y"), ends, own, rest @ ..] => {
-                (Some(scaling(vec![on(*own, interval).map(|(least, most)| (0, least, most))?], *ends)?), rest)
+                (Some(scaling(vec![on(*own, interval).map(|(least, most)| (1, least, most))?], *ends)?), rest)
             }
             rest => (None, rest),
         };

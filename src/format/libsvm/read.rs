@@ -115,7 +115,12 @@ impl FromStr for ModelFile {
         };
 
         let Extras { mut labels, columns, scaling } = Extras::parse(text)?;
-        if header.0.contains_key(NEEDS_SCALING) != scaling.is_some() || ![0, classes].contains(&labels.len())
+        let are_named = header
+            .0
+            .get("label")
+            .is_some_and(|field| field.1.split_whitespace().eq((1..=classes).map(|k| format!("+{k}"))));
+        if header.0.contains_key(NEEDS_SCALING) != scaling.is_some()
+            || ![if are_named { classes } else { 0 }, classes].contains(&labels.len())
         {
             return Err(Error::parse(
                 None,
@@ -131,7 +136,7 @@ impl FromStr for ModelFile {
             "one_class" => Predictor::OneClass(Model { machine, task: Novelty }),
             _ => Predictor::Regressor(Model { machine, task: Regression }),
         };
-        Ok(Self { predictor, scaling, columns: Some(columns).filter(|columns| !columns.is_empty()) })
+        Ok(Self { predictor, scaling, columns })
     }
 }
 

@@ -41,12 +41,13 @@ impl fmt::Display for ModelFile {
         let are_whole =
             labels.iter().all(|label| label.parse::<i32>().is_ok_and(|number| number.to_string() == *label));
         if !labels.is_empty() {
+            // The plus signs tell a reader that names must follow.
             list(
                 f,
                 "label",
                 (1..)
                     .zip(labels)
-                    .map(|(number, label)| if are_whole { label.clone() } else { format!("{number}") }),
+                    .map(|(number, label)| if are_whole { label.clone() } else { format!("+{number}") }),
             )?;
         }
         match calibration {
@@ -87,8 +88,7 @@ impl fmt::Display for ModelFile {
             f.write_str(&row)?;
         }
         let labels = if are_whole { Vec::new() } else { labels.to_vec() };
-        Extras { labels, columns: self.columns.clone().unwrap_or_default(), scaling: self.scaling.clone() }
-            .fmt(f)
+        Extras { labels, columns: self.columns.clone(), scaling: self.scaling.clone() }.fmt(f)
     }
 }
 

@@ -127,6 +127,11 @@ impl<'a, T: Real> WorkingSet<'a, T> {
         self.scale
     }
 
+    /// The Gram matrix's term of the objective. All variables must be active.
+    pub(crate) fn gram_term(&self) -> f64 {
+        0.5 * self.qp.weight * self.product.form()
+    }
+
     /// Whether no variable is set aside.
     pub(crate) fn is_awake(&self) -> bool {
         self.active.len() == self.u.len()

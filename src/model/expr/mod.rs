@@ -276,6 +276,19 @@ impl Expr {
         !self.traits().variables
     }
 
+    /// Whether an expansion would read a parameter's value at this node.
+    pub(crate) fn takes_parameters(&self) -> bool {
+        match self.op() {
+            Op::Times([factor, _]) | Op::Product { factors: [factor, _], .. } => {
+                factor.is_data() && factor.traits().parameters
+            }
+            Op::Parameter(_) | Op::Reciprocal(_) | Op::Square(_) | Op::QuadForm(_) | Op::Atom(..) => {
+                self.is_data() && self.traits().parameters
+            }
+            _ => false,
+        }
+    }
+
     pub(crate) fn as_uniform(&self) -> Option<f64> {
         if let Op::Uniform(value) = self.op() { Some(*value) } else { None }
     }

@@ -36,10 +36,10 @@ pub struct Flags {
     #[arg(short = 'r', default_value_t = 0.0)]
     coef0: f64,
     /// The price of the loss; `inf` for a hard margin [default: 1]
-    #[arg(short, value_parser = positive)]
+    #[arg(short)]
     pub cost: Option<f64>,
     /// The nu of nu-SVC, one-class and nu-SVR
-    #[arg(short, default_value_t = 0.5, value_parser = positive)]
+    #[arg(short, default_value_t = 0.5)]
     pub nu: f64,
     /// The error that epsilon-SVR does not count
     #[arg(short = 'p', value_name = "EPSILON", default_value_t = 0.1)]

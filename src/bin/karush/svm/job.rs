@@ -1,6 +1,7 @@
 //! The flags together with their data, ready to fit, cross-validate or tune.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
@@ -12,6 +13,9 @@ use super::flags::Flags;
 use super::is_same_label;
 use super::score::Score;
 use crate::failure::Failure;
+
+/// The classes that are looked over for slips.
+const MOST_DOUBTED: usize = 100;
 
 pub struct Job<'a> {
     flags: &'a Flags,
@@ -30,12 +34,8 @@ enum Labels {
 impl<'a> Job<'a> {
     pub fn read(flags: &'a Flags) -> Result<Self, Failure> {
         let data = flags.common.table.reader().read(&flags.data)?;
-        // A weight on each line reads as a label with no features.
-        let weights = flags
-            .sample_weights
-            .as_ref()
-            .map(|path| Ok::<_, Failure>(DataReader::new().read(path)?.targets()?.to_vec()))
-            .transpose()?;
+        let weights =
+            flags.sample_weights.as_ref().map(|path| weights(path, data.points.len())).transpose()?;
         let labels = match flags.machine {
             0 | 1 | 5 => classes(flags, &data.labels().unwrap_or_default())?,
             2 if flags.common.probability == 1 => {
@@ -50,13 +50,26 @@ impl<'a> Job<'a> {
         let is_numbered =
             |number: f64| number.fract() == 0.0 && (1.0..=f64::from(data.largest_index)).contains(&number);
         if flags.kernel == 4
-            && let Some(row) = data.points.iter().position(|point| !is_numbered(point.get(0)))
+            && let Some(row) = data.points.iter().position(|point| !is_numbered(point.feature(0)))
         {
             let cause =
                 "with a precomputed kernel each row starts with `0:` and the number of its own column";
             return Err(Failure::Refused(format!("{}: row {}: {cause}", flags.data.display(), row + 1)));
         }
         Ok(Self { flags, data, weights, labels })
+    }
+
+    /// What was read, in a line.
+    pub fn description(&self) -> String {
+        let mut text = format!("{} rows, {} features", self.data.points.len(), self.data.largest_index);
+        if let Labels::Classes(_, names, _) = &self.labels {
+            text += &format!(", {} classes", names.len());
+        }
+        match &self.data.columns {
+            Some(columns) if columns.label.is_empty() => text + "; no header",
+            Some(columns) => text + &format!("; labels from `{}`", columns.label),
+            None => text,
+        }
     }
 
     /// The kernel that the flags name.
@@ -76,12 +89,12 @@ impl<'a> Job<'a> {
         cost: f64,
         weights: &[(usize, f64)],
     ) -> Classifier<Standard, usize> {
-        let (flags, classifier) = (self.flags, Classifier::new(kernel));
+        let (flags, classifier) = (self.flags, Classifier::new(kernel).cost(cost));
         let classifier = match (flags.machine, cost) {
             (1, _) => classifier.nu(flags.nu),
-            (5, _) => classifier.logistic(cost),
+            (5, _) => classifier.logistic(),
             (_, f64::INFINITY) => classifier.hard_margin(),
-            _ => classifier.soft_margin(cost),
+            _ => classifier,
         };
         let weighted = weights
             .iter()
@@ -90,13 +103,13 @@ impl<'a> Job<'a> {
     }
 
     fn regressor(&self, kernel: Standard, cost: f64) -> Regressor<Standard> {
-        let (flags, regressor) = (self.flags, Regressor::new(kernel));
+        let (flags, regressor) = (self.flags, Regressor::new(kernel).cost(cost));
         let regressor = match flags.machine {
-            3 => regressor.epsilon(cost, flags.tube),
-            4 => regressor.nu(cost, flags.nu),
-            _ => regressor.ridge(cost),
+            3 => regressor.epsilon(flags.tube),
+            4 => regressor.nu(flags.nu),
+            _ => regressor.ridge(),
         };
-        flags.applied(regressor.probability(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(regressor.estimate_noise(flags.common.probability == 1), self.weights.as_deref())
     }
 
     fn one_class(&self, kernel: Standard) -> OneClass<Standard> {
@@ -164,6 +177,32 @@ impl<'a> Job<'a> {
     }
 }
 
+fn weights(path: &Path, rows: usize) -> Result<Vec<f64>, Failure> {
+    // A weight on each line reads as a label with no features.
+    let weights = DataReader::new().read(path)?.targets()?.to_vec();
+    let cause = match weights.iter().position(|&weight| weight < 0.0) {
+        Some(row) => format!("weight number {} is negative", row + 1),
+        None if weights.len() != rows => {
+            format!("it has {} weights, and the data have {rows} rows", weights.len())
+        }
+        None => return Ok(weights),
+    };
+    Err(Failure::Refused(format!("{}: {cause}", path.display())))
+}
+
+/// Why a class may be a slip: a header taken for a row, a missing value, or another spelling.
+fn doubt_about(class: usize, names: &[String], classes: &[usize]) -> Option<String> {
+    let plain = |name: &str| name.trim_end_matches('.').to_lowercase();
+    match names[..class].iter().find(|other| plain(other) == plain(&names[class])) {
+        Some(other) => Some(format!("is not the same class as `{other}`")),
+        None if ["na", "n/a", "nan", "null", "?"].contains(&&*plain(&names[class])) => {
+            Some("is taken for a class, not for a missing value".into())
+        }
+        None => (classes.len() > 2 * names.len() && classes.iter().filter(|&&own| own == class).count() == 1)
+            .then(|| "has only one row".into()),
+    }
+}
+
 /// Classes are numbered as LIBSVM does: as they first appear, except that +1 comes before −1.
 fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
     let (mut numbers, mut names) = (HashMap::new(), Vec::new());
@@ -177,6 +216,11 @@ fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
         names.reverse();
         classes.iter_mut().for_each(|class| *class = 1 - *class);
     }
+    let mut doubts = (0..names.len().min(MOST_DOUBTED))
+        .filter_map(|class| Some((class, doubt_about(class, &names, &classes)?)));
+    doubts
+        .next()
+        .inspect(|(class, doubt)| flags.common.warn(&format!("the label `{}` {doubt}", names[*class])));
     let mut weights = Vec::new();
     for [label, weight] in flags.weight.as_chunks().0.iter().filter(|_| flags.machine != 1) {
         let weight = weight.parse().map_err(|_| {

@@ -51,14 +51,18 @@ pub fn rewrite_weights(arguments: impl Iterator<Item = OsString>) -> Vec<OsStrin
 
 #[derive(Args)]
 struct Table {
-    /// The column of a table that holds the labels [default: the last]
+    /// The column of a table that holds the labels, by name or number [default: the last]
     #[arg(long, value_name = "NAME")]
     label_column: Option<String>,
+    /// Whether a table has a header [default: guessed]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
 }
 
 impl Table {
     fn reader(&self) -> DataReader {
-        self.label_column.iter().fold(DataReader::new(), DataReader::label_column)
+        let reader = self.header.into_iter().fold(DataReader::new(), DataReader::header);
+        self.label_column.iter().fold(reader, DataReader::label_column)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::format::{Data, DataReader, write_atomically};
-use karush::kernel::Standard;
+
 use karush::nalgebra::{DMatrix, DVector};
 use serde_json::json;
 
@@ -45,7 +45,7 @@ impl Predict {
             .into_iter()
             .fold(self.common.table.reader(), DataReader::expecting)
             .read(&self.data)?;
-        self.refuse_mismatch(&file, &data)?;
+
         let started = Instant::now();
         let predictions = self.predict(file, &data)?;
         let seconds = started.elapsed().as_secs_f64();
@@ -94,10 +94,7 @@ impl Predict {
     fn predict(&self, file: ModelFile, data: &Data) -> Result<Predictions, Failure> {
         let (blame, threads, wants_probabilities) =
             (Failure::about(&self.data), self.common.threads, self.common.probability == 1);
-        let points = &file
-            .scaling
-            .map_or(Ok(data.points.clone()), |scaling| scaling.apply(&data.points))
-            .map_err(&blame)?;
+        let points = &file.prepare(data).map_err(&blame)?;
         let predictions = match file.predictor {
             Predictor::Classifier(model) if wants_probabilities && model.has_probabilities() => {
                 let classes = model.classes().to_vec();
@@ -127,26 +124,6 @@ impl Predict {
             _ => unreachable!("the program and the library are released together"),
         };
         predictions.map_err(blame)
-    }
-
-    /// LIBSVM text may leave any feature out, but a table and a precomputed kernel have all their columns.
-    fn refuse_mismatch(&self, file: &ModelFile, data: &Data) -> Result<(), Failure> {
-        let vectors = file.predictor.support_vectors().iter();
-        let needed = match file.predictor.kernel() {
-            Standard::Precomputed => vectors.map(|vector| vector.get(0) as u32).max(),
-            _ if data.columns.is_some() => {
-                vectors.filter_map(|vector| vector.entries().last()).map(|entry| entry.0).max()
-            }
-            _ => None,
-        };
-        match needed.filter(|&needed| needed > data.largest_index) {
-            Some(needed) => Err(Failure::Refused(format!(
-                "{}: it has {} features, and the model needs {needed}",
-                self.data.display(),
-                data.largest_index
-            ))),
-            None => Ok(()),
-        }
     }
 }
 

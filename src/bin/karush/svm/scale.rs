@@ -60,7 +60,7 @@ impl Scale {
             .map_err(&blame)?;
         let text = data_to_string(
             &ranges.features.apply(&data.points).map_err(&blame)?,
-            &Vec::from_iter(targets.iter().map(|target| target.get(0))),
+            &Vec::from_iter(targets.iter().map(|target| target.feature(1))),
         )?;
         if let Some(path) = &self.save {
             keep_inputs(path, &[&self.data])?;

@@ -90,6 +90,7 @@ pub fn finish(
         ""
     };
     summary += &[
+        format!("data             {}", job.description()),
         format!("status           {}{proviso}", fit.status),
         format!("primal objective {:.9e}", fit.primal_objective),
         format!("dual objective   {:.9e}", fit.dual_objective),

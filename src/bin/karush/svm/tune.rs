@@ -58,7 +58,7 @@ impl Tune {
         let gammas = if has_gamma { powers(flags.gamma, -15, 3) } else { vec![f64::NAN] };
         let kernels: Vec<Standard> =
             gammas.iter().map(|&gamma| flags.kernel(gamma)).collect::<Result<_, _>>()?;
-        let grid = Grid::new(kernels.clone(), costs.clone()).folds(flags.folds.unwrap_or(5) as usize);
+        let grid = Grid::new(costs.clone(), kernels.clone()).folds(flags.folds.unwrap_or(5) as usize);
         let (errors, best, are_labels) = job.tune(&points, grid).map_err(&blame)?;
         let (cost, gamma, seconds) = (costs[best.0], gammas[best.1], started.elapsed().as_secs_f64());
         let fit = job.fit(&points, kernels[best.1], cost).map_err(&blame)?;
@@ -74,7 +74,7 @@ impl Tune {
             if are_labels { ("accuracy (%)", 100.0 * scores) } else { ("mean squared error", scores) };
         let chosen = if has_gamma { format!("-c {cost} -g {gamma}") } else { format!("-c {cost}") };
         let summary = format!(
-            "Cross-validated {title}\n{}\nbest             {chosen}, with {}\n",
+            "Cross-validated {title}\n{}\nbest             {chosen}, with {title} {}\n",
             table(&shown, &costs, &gammas),
             short(shown[best])
         );

@@ -1,0 +1,71 @@
+//! Model-predictive control from one compiled model, and dual decomposition at two sizes. Run with `cargo bench --bench resolve`.
+
+#[allow(dead_code)]
+#[path = "../tests/common/models.rs"]
+mod models;
+
+use std::time::Instant;
+
+use karush::prelude::*;
+use models::{Flows, Springs};
+
+/// Each time is the least over so many runs.
+const REPEATS: usize = 5;
+
+fn main() -> karush::Result<()> {
+    [Method::Auto, Method::Admm].into_iter().try_for_each(control)?;
+    let [small, large] = [decompose(10_000)?, decompose(100_000)?];
+    println!("ten times the flows take {:.1} times as long", large / small);
+    Ok(())
+}
+
+fn control(method: Method) -> karush::Result<()> {
+    let (springs, mut times, mut total) = (Springs::new(), vec![f64::INFINITY; 1000], 0.0);
+    for _ in 0..REPEATS {
+        let mut solver =
+            springs.problem.compile(&Settings::new().tolerance(1e-6).threads(1).method(method))?;
+        let mut slots = times.iter_mut();
+        (total, _) = springs.closed_loop(|state| {
+            let started = Instant::now();
+            let input = springs.control(&mut solver, state).expect("every step has an optimum");
+            slots
+                .next()
+                .into_iter()
+                .for_each(|least| *least = least.min(1e3 * started.elapsed().as_secs_f64()));
+            input
+        });
+    }
+
+    let slowest = (0..times.len()).max_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(0);
+    println!(
+        "{method:?}: {:.1} ms in all, the slowest {:.3} ms at step {}; loop total {total:.6}",
+        times.iter().sum::<f64>(),
+        times[slowest],
+        slowest + 1
+    );
+    Ok(())
+}
+
+fn decompose(count: usize) -> karush::Result<f64> {
+    let (Flows { problem, links, .. }, mut least) = (Flows::new(count), f64::INFINITY);
+    for repeat in 1..=REPEATS {
+        let started = Instant::now();
+        let solution = problem
+            .lagrangian()?
+            .relaxing_only([links])?
+            .ascent()
+            .solve(&Settings::new())?
+            .outcome
+            .optimal()?;
+        least = least.min(started.elapsed().as_secs_f64());
+        if repeat == REPEATS {
+            println!(
+                "{count} flows: {:.1} ms, {} steps, value {:.5}",
+                1e3 * least,
+                solution.statistics().iterations,
+                solution.objective()
+            );
+        }
+    }
+    Ok(least)
+}

@@ -1,0 +1,188 @@
+//! The arithmetic that leads from parameters to a program's numbers, recorded so that it can be run again.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::linalg::vector::Total;
+use crate::model::Model;
+use crate::model::atom::Atom;
+
+/// `factor` times the value in a slot of the tape. Slot 0 holds 1, and the parameters' entries follow it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Number {
+    factor: f64,
+    slot: u32,
+}
+
+enum Step {
+    /// Of a run of the tape's terms.
+    Sum(Range<usize>),
+    Product(u32, u32),
+    Reciprocal(u32),
+    /// Fills a slot for each of its entries.
+    Atom(Arc<dyn Atom>, Vec<Vec<Number>>, usize),
+}
+
+pub(super) struct Tape {
+    values: Vec<f64>,
+    /// The first slot of each parameter, and then that of the first step.
+    starts: Vec<usize>,
+    /// Each with its first slot.
+    steps: Vec<(usize, Step)>,
+    terms: Vec<Number>,
+    products: FxHashMap<(u32, u32), u32>,
+}
+
+impl Number {
+    pub(super) fn fixed(factor: f64) -> Self {
+        Self { factor, slot: 0 }
+    }
+
+    pub(super) fn varies(self) -> bool {
+        self.slot != 0
+    }
+
+    pub(super) fn is_zero(self) -> bool {
+        self.factor == 0.0
+    }
+
+    pub(super) fn scaled(self, factor: f64) -> Self {
+        Self { factor: factor * self.factor, ..self }
+    }
+
+    fn of_slot(slot: usize) -> Self {
+        Self { factor: 1.0, slot: slot as u32 }
+    }
+}
+
+impl Tape {
+    pub(super) fn new(model: &Model) -> Self {
+        let (mut values, mut starts) = (vec![1.0], vec![1]);
+        for parameter in &model.parameters {
+            values.extend_from_slice(&parameter.values);
+            starts.push(values.len());
+        }
+        Self { values, starts, steps: Vec::new(), terms: Vec::new(), products: FxHashMap::default() }
+    }
+
+    pub(super) fn entries_of(&self, parameter: usize) -> impl Iterator<Item = Number> + use<> {
+        (self.starts[parameter]..self.starts[parameter + 1]).map(Number::of_slot)
+    }
+
+    #[inline]
+    pub(super) fn value(&self, number: Number) -> f64 {
+        number.factor * self.values[number.slot as usize]
+    }
+
+    /// Adds a step and runs it. Returns its first slot.
+    fn record(&mut self, step: Step, count: usize) -> usize {
+        let slot = self.values.len();
+        self.values.resize(slot + count, 0.0);
+        self.steps.push((slot, step));
+        self.run(self.steps.len() - 1);
+        slot
+    }
+
+    pub(super) fn times(&mut self, a: Number, b: Number) -> Number {
+        let (factor, key) = (a.factor * b.factor, (a.slot.min(b.slot), a.slot.max(b.slot)));
+        let slot = match self.products.get(&key) {
+            _ if factor == 0.0 => 0,
+            _ if key.0 == 0 => key.1,
+            Some(&slot) => slot,
+            None => {
+                let slot = self.record(Step::Product(key.0, key.1), 1) as u32;
+                self.products.insert(key, slot);
+                slot
+            }
+        };
+        Number { factor, slot }
+    }
+
+    pub(super) fn sum(&mut self, numbers: impl IntoIterator<Item = Number>) -> Number {
+        let (start, mut fixed) = (self.terms.len(), Total::default());
+        for number in numbers.into_iter().filter(|number| !number.is_zero()) {
+            if number.varies() { self.terms.push(number) } else { fixed.add(number.factor) }
+        }
+        self.terms.extend(Some(Number::fixed(fixed.value())).filter(|number| !number.is_zero()));
+        match self.terms.len() - start {
+            0 | 1 => self.terms.drain(start..).next().unwrap_or(Number::fixed(0.0)),
+            _ => Number::of_slot(self.record(Step::Sum(start..self.terms.len()), 1)),
+        }
+    }
+
+    pub(super) fn reciprocal(&mut self, number: Number) -> Number {
+        Number::of_slot(self.record(Step::Reciprocal(number.slot), 1)).scaled(number.factor.recip())
+    }
+
+    pub(super) fn atom(
+        &mut self,
+        atom: &Arc<dyn Atom>,
+        operands: Vec<Vec<Number>>,
+        count: usize,
+    ) -> Vec<Number> {
+        let first = self.record(Step::Atom(Arc::clone(atom), operands, count), count);
+        (first..first + count).map(Number::of_slot).collect()
+    }
+
+    fn arguments(&self, operands: &[Vec<Number>]) -> Vec<Arc<[f64]>> {
+        operands.iter().map(|operand| operand.iter().map(|&number| self.value(number)).collect()).collect()
+    }
+
+    fn run(&mut self, step: usize) {
+        let (slot, ref step) = self.steps[step];
+        self.values[slot] = match *step {
+            Step::Sum(ref terms) => Total::of(self.terms[terms.clone()].iter().map(|&term| self.value(term))),
+            Step::Product(a, b) => self.values[a as usize] * self.values[b as usize],
+            Step::Reciprocal(a) => self.values[a as usize].recip(),
+            Step::Atom(ref atom, ref operands, count) => {
+                let entries = atom.value(&self.arguments(operands));
+                return self.values[slot..][..count].copy_from_slice(&entries);
+            }
+        };
+    }
+
+    /// Runs it at the model's present values.
+    pub(super) fn replay(&mut self, model: &Model) {
+        for (parameter, &start) in model.parameters.iter().zip(&self.starts) {
+            self.values[start..][..parameter.values.len()].copy_from_slice(&parameter.values);
+        }
+        (0..self.steps.len()).for_each(|step| self.run(step));
+    }
+
+    /// The derivative of a weighted sum of numbers, by each entry of a parameter. A weight of NaN marks all that it depends on.
+    pub(super) fn gradient(
+        &self,
+        weighted: impl Iterator<Item = (Number, f64)>,
+        parameter: usize,
+    ) -> Vec<f64> {
+        let mut slopes = vec![0.0; self.values.len()];
+        let pass = |slopes: &mut [f64], number: Number, slope: f64| {
+            slopes[number.slot as usize] += number.factor * slope
+        };
+        weighted.for_each(|(number, weight)| pass(&mut slopes, number, weight));
+        for &(slot, ref step) in self.steps.iter().rev() {
+            let slope = slopes[slot];
+            match *step {
+                Step::Sum(ref terms) => {
+                    self.terms[terms.clone()].iter().for_each(|&term| pass(&mut slopes, term, slope))
+                }
+                Step::Product(a, b) => {
+                    slopes[a as usize] += slope * self.values[b as usize];
+                    slopes[b as usize] += slope * self.values[a as usize];
+                }
+                Step::Reciprocal(a) => slopes[a as usize] -= slope * self.values[slot].powi(2),
+                Step::Atom(ref atom, ref operands, count) => {
+                    for (operand, own) in operands.iter().zip(atom.slopes(&self.arguments(operands))) {
+                        for (k, (&number, own)) in operand.iter().zip(own).enumerate() {
+                            let slope = slopes[slot + k % count];
+                            pass(&mut slopes, number, if slope == 0.0 { 0.0 } else { slope * own });
+                        }
+                    }
+                }
+            }
+        }
+        slopes[self.starts[parameter]..self.starts[parameter + 1]].to_vec()
+    }
+}

@@ -1,0 +1,129 @@
+//! The method of multipliers on any problem.
+//!
+//! A relaxed constraint on `g(x)` is put on `g(x) − s` instead, and `s` costs `yᵀs + ρ/2·‖s‖²`. Minimising over `s` alone
+//! would give the augmented Lagrangian. The multiplier of the softened constraint is `y + ρs`, which is the next `y`, and
+//! the dual function there is the softened problem's value plus `ρ/2·‖s‖²`.
+
+use std::ops::ControlFlow;
+
+use super::Bounds;
+use super::climb::{Climb, Probe};
+use crate::error::{Error, Result};
+use crate::model::expr::functions::{dot, sum_squares};
+use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, Side, ToExpr};
+use crate::program::conic_form;
+use crate::solve::budget::Observer;
+use crate::solve::dual_function::unit_of;
+use crate::solve::{Method, Outcome, Solution, Stopped, WayBack, is_quadratic};
+use crate::status::Status;
+
+/// The penalty, beside the objective's unit. It grows tenfold after a round that leaves over `SLOW` of the error.
+const FIRST_PENALTY: f64 = 10.0;
+const LAST_PENALTY: f64 = 1e10;
+const SLOW: f64 = 0.1;
+
+/// An iterate of the quadratic method counts as a bound, or as feasible, once its residual is below this.
+const NEGLIGIBLE: f64 = 1e-8;
+
+/// Whether it is a quadratic program with every row relaxed, for which there is a method that needs no inner solver.
+pub(super) fn is_flat(climb: &Climb<'_, '_>) -> Result<bool> {
+    let problem = &climb.lagrangian.problem;
+    Ok(!climb.keeps_rows() && is_quadratic(conic_form(problem)?.as_ref().unwrap_or(problem)))
+}
+
+pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome> {
+    let problem = &climb.lagrangian.problem;
+    if !climb.lagrangian.oracles.is_empty() {
+        let what =
+            "the augmented Lagrangian with a minimiser of your own, which would not see its penalty,".into();
+        return Err(Error::Unsupported { what, advice: "use `Step::Bundle`" });
+    }
+    if is_flat(climb)? {
+        return run_flat(climb);
+    }
+    let (mut multipliers, unit, tolerance) =
+        (climb.space.multipliers(&start), unit_of(problem)?, climb.budget.settings.tolerance);
+    let mut penalty = FIRST_PENALTY * unit;
+    while penalty <= LAST_PENALTY * unit {
+        let (softened, slacks) = soften(climb, &multipliers, penalty);
+        let solution = match softened.solve_with(&climb.budget.within_a_step(0.1 * tolerance))? {
+            Outcome::Optimal(solution) => solution,
+            Outcome::Stopped(Stopped { reason: Status::TimeLimit, .. }) => {
+                return climb.stop(Status::TimeLimit);
+            }
+            Outcome::Stopped(Stopped { best, .. }) if best.accuracy() <= tolerance.sqrt() => best,
+            _ => break,
+        };
+        let value = solution.dual_objective() + 0.5 * penalty * solution.evaluate(slacks)?[0];
+        let (doubt, before) = (solution.accuracy(), climb.error());
+        let solution = solution.carried(&WayBack { problem, explicit: None });
+        multipliers = solution.multipliers().clone();
+        let reading = climb.check.read(solution.point().clone())?;
+        let probe = Probe {
+            lambda: Vec::new(),
+            multipliers: multipliers.clone(),
+            value,
+            doubt,
+            supergradient: Vec::new(),
+            reading,
+            is_complete: true,
+        };
+        if let Some(outcome) = climb.record(&probe, None)? {
+            return Ok(outcome);
+        }
+        penalty *= if climb.error() < SLOW * before { 1.0 } else { 10.0 };
+    }
+    // There may be no optimum to find, and a ray must be found and checked on the problem itself.
+    match problem.solve_with(&climb.budget.within_a_step(tolerance))? {
+        ray @ (Outcome::Infeasible(_) | Outcome::Unbounded(_)) => Ok(ray),
+        _ => climb.stop(Status::Inaccurate),
+    }
+}
+
+/// With `‖s‖²`. Bounds, and constraints with a side that is kept, stay hard.
+fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Problem, Expr) {
+    let (problem, kept) = (&climb.lagrangian.problem, &climb.lagrangian.kept);
+    let (model, mut softened) = (problem.model(), problem.clone());
+    let (mut costs, mut squares) = (model.objective.scaled(model.sense.sign()), Expr::default());
+    for (number, (target, block, span)) in model.blocks().skip(model.variables.len()).enumerate() {
+        if kept.has(target, Side::Lower)
+            || kept.has(target, Side::Upper)
+            || matches!(block.limits, Limits::None)
+        {
+            continue;
+        }
+        let slack = softened.add_variable::<f64>(Name::new("s"), block.body.dimensions()).to_expr();
+        costs += dot(
+            Expr::dense(Vec::from_iter(span.map(|k| multipliers.net(k))), block.body.dimensions()),
+            &slack,
+        );
+        squares += sum_squares(&slack);
+        softened.edit().constraints[number].body = block.body.minus(&slack);
+    }
+    softened.optimize(Sense::Minimize, costs + 0.5 * penalty * &squares);
+    (softened, squares)
+}
+
+fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
+    let problem = &climb.lagrangian.problem;
+    let (back, sign) = (WayBack { problem, explicit: None }, problem.sense().sign());
+    let (mut observer, history) = (climb.budget.observer.take(), &mut climb.history);
+    let is_watched = observer.is_some() || history.is_some();
+    let mut watch = |iterate: &Solution| {
+        let dual = if iterate.dual_residual() <= NEGLIGIBLE {
+            iterate.dual_objective()
+        } else {
+            -sign * f64::INFINITY
+        };
+        let primal =
+            if iterate.primal_residual() <= NEGLIGIBLE { iterate.objective() } else { sign * f64::INFINITY };
+        history.iter_mut().for_each(|history| history.push(Bounds { dual, primal }));
+        observer
+            .as_mut()
+            .map_or(ControlFlow::Continue(()), |observer| observer(&iterate.clone().carried(&back)))
+    };
+    let mut budget = climb.budget.observed_by(is_watched.then_some(&mut watch as Observer<'_>));
+    budget.settings.method = Method::Multipliers;
+    Ok(crate::solve::solve(conic_form(problem)?.as_ref().unwrap_or(problem), None, &mut budget)?
+        .carried(&back))
+}

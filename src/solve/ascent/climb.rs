@@ -1,0 +1,209 @@
+//! What every kind of step shares: the dual function, the best of both bounds, the check, the observer and the limits.
+
+use super::space::Space;
+use super::{Bounds, DualAscent};
+use crate::check::{BoundCheck, Measures, Reading};
+use crate::duality::Lagrangian;
+use crate::error::{Error, Result};
+use crate::linalg::vector::all_finite;
+use crate::model::{Multipliers, Point, Side};
+use crate::solve::budget::Budget;
+use crate::solve::dual_function::unit_of;
+use crate::solve::{DualValue, Outcome, Solution, Stopped};
+use crate::status::Status;
+
+/// The most steps, unless the settings say otherwise.
+const STEPS: usize = 10_000;
+
+/// Values of the dual function that differ by less than this share are the same.
+pub(super) const ROUNDING: f64 = 1e-13;
+
+/// The dual function at some multipliers.
+#[derive(Clone)]
+pub(super) struct Probe {
+    pub(super) lambda: Vec<f64>,
+    pub(super) multipliers: Multipliers,
+    pub(super) value: f64,
+    /// The relative error of the value.
+    pub(super) doubt: f64,
+    pub(super) supergradient: Vec<f64>,
+    /// At the minimiser.
+    pub(super) reading: Reading,
+    /// Whether the multipliers include those of the constraints that are kept.
+    pub(super) is_complete: bool,
+}
+
+pub(super) struct Climb<'a, 'b> {
+    ascent: &'a DualAscent,
+    pub(super) lagrangian: &'a Lagrangian,
+    pub(super) budget: &'a mut Budget<'b>,
+    pub(super) check: BoundCheck,
+    pub(super) space: Space,
+    pub(super) history: Option<Vec<Bounds>>,
+    /// The highest value so far, and the point that goes best with it.
+    best: Option<(Probe, Reading, Measures)>,
+}
+
+impl<'a, 'b> Climb<'a, 'b> {
+    pub(super) fn new(
+        ascent: &'a DualAscent,
+        budget: &'a mut Budget<'b>,
+        keeps_history: bool,
+    ) -> Result<Self> {
+        let lagrangian = &ascent.lagrangian;
+        let check = BoundCheck::new(&lagrangian.problem, unit_of(&lagrangian.problem)?)?;
+        let (space, history) = (Space::new(lagrangian, &check.limits), keeps_history.then(Vec::new));
+        Ok(Self { ascent, lagrangian, budget, check, space, history, best: None })
+    }
+
+    /// `None` where the dual function is not finite.
+    pub(super) fn probe(&self, lambda: Vec<f64>) -> Result<Option<Probe>> {
+        let multipliers = self.space.multipliers(&lambda);
+        let DualValue::Finite { value, minimizer, forgiven } = self.lagrangian.dual_function(&multipliers)?
+        else {
+            return Ok(None);
+        };
+        let reading = self.check.read(minimizer)?;
+        let supergradient = self.space.supergradient(&reading.activities);
+        let probe =
+            Probe { lambda, multipliers, value, doubt: forgiven, supergradient, reading, is_complete: false };
+        Ok(Some(probe).filter(|probe| all_finite(&probe.supergradient)))
+    }
+
+    /// The same for steps that have no way round −∞.
+    pub(super) fn finite_probe(&self, lambda: Vec<f64>) -> Result<Probe> {
+        let step = self.budget.statistics().iterations;
+        let advice = match self.lagrangian.oracles.is_empty() {
+            true => {
+                "keep the bounds that would make it finite, or use `Step::Auto`, which turns to the method of multipliers"
+            }
+            false => "keep the constraints that would make it finite",
+        };
+        match self.probe(lambda) {
+            Err(Error::Overflow { .. }) if step > 0 => Err(Error::Unsupported {
+                what: format!("a step so long that the multipliers overflow, as step {step} is,"),
+                advice: "shorten it, or use `Step::Auto`",
+            }),
+            probe => probe?.ok_or_else(|| Error::Unsupported {
+                what: format!(
+                    "this ascent on a dual function that is not finite, as it is after {step} steps,"
+                ),
+                advice,
+            }),
+        }
+    }
+
+    /// The least tolerance at which the best pair so far would pass.
+    pub(super) fn error(&self) -> f64 {
+        self.best.as_ref().map_or(f64::INFINITY, |best| best.2.error)
+    }
+
+    /// Takes note of an iterate, with an average of minimisers if there is one, and counts the step that is to follow.
+    /// Returns the outcome if the run is over.
+    pub(super) fn record(&mut self, probe: &Probe, average: Option<Point>) -> Result<Option<Outcome>> {
+        let repaired = self
+            .ascent
+            .repair
+            .as_ref()
+            .map(|repair| self.check.read(repair(&probe.reading.point)?))
+            .transpose()?;
+        // An average need not lie in the set that the user's minimiser ranges over.
+        let average = average
+            .filter(|_| self.lagrangian.oracles.is_empty())
+            .map(|point| self.check.read(point))
+            .transpose()?;
+        let mut readings = Vec::from_iter(
+            [Some(probe.reading.clone()), repaired.filter(Reading::is_feasible), average]
+                .into_iter()
+                .flatten(),
+        );
+        let feasible =
+            readings.iter().filter(|reading| reading.is_feasible()).map(|reading| reading.objective);
+        let sign = self.lagrangian.problem.sense().sign();
+        let bounds =
+            Bounds { dual: sign * probe.value, primal: sign * feasible.fold(f64::INFINITY, f64::min) };
+        self.history.iter_mut().for_each(|history| history.push(bounds));
+
+        let (highest, earlier) = self.best.take().map(|best| (best.0, best.1)).unzip();
+        let noise = (ROUNDING + probe.doubt + highest.as_ref().map_or(0.0, |highest| highest.doubt))
+            * (1.0 + probe.value.abs());
+        let highest =
+            highest.filter(|highest| highest.value > probe.value + noise).unwrap_or_else(|| probe.clone());
+        readings.extend(earlier);
+        let measured = readings.into_iter().map(|reading| {
+            (self.check.measure(&reading, &highest.multipliers, highest.value, highest.doubt), reading)
+        });
+        // Where the gap may never close, a feasible point is worth more than one that is nearly so.
+        let rank = |(measures, reading): &(Measures, Reading)| {
+            (!self.lagrangian.oracles.is_empty() && !reading.is_feasible(), measures.error)
+        };
+        let (measures, reading) = measured
+            .reduce(|a, b| if rank(&b) < rank(&a) { b } else { a })
+            .expect("the minimiser is among them");
+        self.best = Some((highest, reading, measures));
+
+        let is_optimal = measures.error <= self.budget.settings.tolerance;
+        let shown = self.budget.observer.is_some().then(|| self.solution()).transpose()?;
+        let wish = self.budget.observer.as_mut().zip(shown).map(|(observer, shown)| observer(&shown));
+        match self.budget.steps_left(STEPS) {
+            _ if is_optimal => Ok(Some(Outcome::Optimal(self.solution()?))),
+            _ if wish.is_some_and(|wish| wish.is_break()) => self.stop(Status::Interrupted).map(Some),
+            Err(reason) => self.stop(reason).map(Some),
+            Ok(_) => {
+                self.budget.count_steps(1);
+                Ok(None)
+            }
+        }
+    }
+
+    pub(super) fn stop(&self, reason: Status) -> Result<Outcome> {
+        Ok(Outcome::Stopped(Stopped { reason, best: self.solution()? }))
+    }
+
+    /// The best pair so far; before any, the origin, with no bound.
+    fn solution(&self) -> Result<Solution> {
+        let (problem, statistics) = (&self.lagrangian.problem, self.budget.statistics());
+        let Some((probe, reading, measures)) = &self.best else {
+            let (reading, multipliers) = (self.check.read(Point::zero(problem))?, Multipliers::zero(problem));
+            let measures = self.check.measure(&reading, &multipliers, f64::NEG_INFINITY, 0.0);
+            return Ok(Solution::of_parts(reading.point, multipliers, measures, statistics));
+        };
+        let multipliers =
+            if probe.is_complete { probe.multipliers.clone() } else { self.with_kept_bounds(probe)? };
+        Ok(Solution::of_parts(reading.point.clone(), multipliers, *measures, statistics))
+    }
+
+    /// If only bounds are kept, each one that binds gets the multiplier that makes the minimiser stationary.
+    fn with_kept_bounds(&self, probe: &Probe) -> Result<Multipliers> {
+        let (model, mut multipliers) = (self.lagrangian.problem.model(), probe.multipliers.clone());
+        let is_kept = |target, side| self.lagrangian.kept.has(target, side);
+        if self.keeps_rows() || !self.lagrangian.oracles.is_empty() {
+            return Ok(multipliers);
+        }
+        let slopes = self.lagrangian.gradient(&probe.reading.point, &multipliers)?;
+        for (target, _, span) in model.blocks().take(model.variables.len()) {
+            for j in span {
+                let (slope, x) = (slopes.entries()[j], probe.reading.activities[j]);
+                let (side, limit, own) = match slope > 0.0 {
+                    true => (Side::Lower, self.check.limits[0][j], &mut multipliers.lower[j]),
+                    false => (Side::Upper, self.check.limits[1][j], &mut multipliers.upper[j]),
+                };
+                if is_kept(target, side)
+                    && slope.is_finite()
+                    && (x - limit).abs() <= self.lagrangian.tolerance * (1.0 + x.abs())
+                {
+                    *own = slope.abs();
+                }
+            }
+        }
+        Ok(multipliers)
+    }
+
+    pub(super) fn keeps_rows(&self) -> bool {
+        let (model, kept) = (self.lagrangian.problem.model(), &self.lagrangian.kept);
+        model
+            .blocks()
+            .skip(model.variables.len())
+            .any(|(target, ..)| kept.has(target, Side::Lower) || kept.has(target, Side::Upper))
+    }
+}

@@ -1,0 +1,173 @@
+//! Dual ascent: climbs a Lagrangian's dual function, and recovers the primal from its minimisers.
+
+mod augmented;
+mod bundle;
+mod climb;
+mod plain;
+mod quasi_newton;
+mod space;
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use climb::Climb;
+
+use super::budget::{Budget, Hints, Observer};
+use super::{Outcome, Settings, Solution};
+use crate::duality::Lagrangian;
+use crate::error::{Error, Result, positive};
+use crate::model::{Multipliers, Point, Problem};
+
+/// How dual ascent moves. The first three need the dual function to be finite wherever they step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Step {
+    /// This multiple of the supergradient, and then the projection onto `λ ≥ 0`.
+    Fixed(f64),
+    /// This multiple over `√k`, at step `k`.
+    Diminishing(f64),
+    /// Polyak's: as far as would reach this value, your estimate of the optimum, if the dual function were linear.
+    Polyak(f64),
+    /// Quasi-Newton steps while the dual function is smooth, and then `Augmented`; or `Bundle`, with a minimiser of your own.
+    #[default]
+    Auto,
+    /// A proximal bundle, which needs only values and supergradients, so blocks stay apart. It takes no relaxed cone.
+    Bundle,
+    /// The method of multipliers. It copes with a dual function that is −∞ off a set, but its penalty couples the blocks.
+    Augmented,
+}
+
+type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
+
+/// The settings of a dual ascent, from [`Lagrangian::ascent`].
+///
+/// ```
+/// use karush::prelude::*;
+///
+/// let mut problem = Problem::new();
+/// let x = problem.scalar("x");
+/// problem.minimize(square(x));
+/// problem.constrain("λ", constraint!(x >= 1.0));
+///
+/// let ascent = problem.lagrangian()?.ascent().step(Step::Fixed(1.0)).solve(&Settings::new())?;
+/// assert_eq!([0, 1, 2].map(|k| ascent.history[k].dual), [0.0, 0.75, 0.9375]);
+/// assert!((ascent.outcome.optimal()?.value(x)? - 1.0).abs() < 1e-6);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct DualAscent {
+    lagrangian: Lagrangian,
+    step: Step,
+    start: Option<Multipliers>,
+    repair: Option<Arc<Repair>>,
+}
+
+/// How a dual ascent went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ascent {
+    /// Its solution has the best bound, and the point that comes nearest to closing the gap with it.
+    pub outcome: Outcome,
+    /// For the start and for each step. They are that iterate's own, not the best so far.
+    pub history: Vec<Bounds>,
+}
+
+/// Two values that the optimum lies between, in the problem's own sense. One that is not known is infinite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Bounds {
+    /// The dual function.
+    pub dual: f64,
+    /// The objective at a feasible point: a minimiser, an average of them, or a repaired one.
+    pub primal: f64,
+}
+
+impl Lagrangian {
+    /// Dual ascent on the constraints that it relaxes, from zero multipliers.
+    pub fn ascent(&self) -> DualAscent {
+        DualAscent { lagrangian: self.clone(), step: Step::Auto, start: None, repair: None }
+    }
+}
+
+impl DualAscent {
+    /// How it moves.
+    pub fn step(self, step: Step) -> Self {
+        Self { step, ..self }
+    }
+
+    /// The first multipliers.
+    pub fn start(self, multipliers: Multipliers) -> Self {
+        Self { start: Some(multipliers), ..self }
+    }
+
+    /// Has `repair` turn each minimiser into a feasible point, for the primal bound. A point that breaks a constraint is
+    /// ignored. Variables that have a minimiser of your own must be kept within the set that it ranges over.
+    pub fn repair(self, repair: impl Fn(&Point) -> Result<Point> + Send + Sync + 'static) -> Self {
+        Self { repair: Some(Arc::new(repair)), ..self }
+    }
+
+    /// Climbs until the gap closes or a limit is met. The settings' method is ignored.
+    ///
+    /// # Errors
+    /// As for [`Lagrangian::dual_function`] and [`Problem::solve_with`], or if the steps do not suit the problem. The error
+    /// then names those that do.
+    pub fn solve(&self, settings: &Settings) -> Result<Ascent> {
+        self.run(&mut Budget::new(settings, Hints::default())?, true)
+    }
+
+    /// The same, and shows every iterate to `observer`, as [`Problem::solve_observed`] does.
+    ///
+    /// # Errors
+    /// As for [`solve`](Self::solve).
+    pub fn solve_observed(
+        &self,
+        settings: &Settings,
+        mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
+    ) -> Result<Ascent> {
+        self.run(
+            &mut Budget::new(settings, Hints::default())?.observed_by(Some(&mut observer as Observer<'_>)),
+            true,
+        )
+    }
+
+    fn run(&self, budget: &mut Budget<'_>, keeps_history: bool) -> Result<Ascent> {
+        match self.step {
+            Step::Fixed(size) | Step::Diminishing(size) => _ = positive("the step", size)?,
+            Step::Polyak(target) if !target.is_finite() => {
+                return Err(Error::argument("Polyak's target", "finite", target));
+            }
+            _ => {}
+        }
+        let mut climb = Climb::new(self, budget, keeps_history)?;
+        let start = self.start.as_ref().map(|start| climb.space.coordinates_of(start)).transpose()?;
+        let start = start.unwrap_or_else(|| vec![0.0; climb.space.len()]);
+        let outcome = match self.step {
+            Step::Bundle => bundle::run(&mut climb, start)?,
+            Step::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(&mut climb, start)?,
+            Step::Augmented => augmented::run(&mut climb, start)?,
+            Step::Auto => match quasi_newton::run(&mut climb, start)? {
+                ControlFlow::Break(outcome) => outcome,
+                ControlFlow::Continue(reached) => augmented::run(&mut climb, reached)?,
+            },
+            step => plain::run(&mut climb, start, step)?,
+        };
+        Ok(Ascent { outcome, history: climb.history.unwrap_or_default() })
+    }
+}
+
+/// With every constraint relaxed and every bound kept.
+pub(super) fn solve(problem: &Problem, step: Step, budget: &mut Budget<'_>) -> Result<Outcome> {
+    let bounds = problem.checked()?.variables.iter().map(|block| block.bounds());
+    Ok(problem.lagrangian()?.keeping(bounds)?.ascent().step(step).run(budget, false)?.outcome)
+}
+
+impl fmt::Debug for DualAscent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DualAscent")
+            .field("step", &self.step)
+            .field("start", &self.start)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! The textbook's projected supergradient steps.
+
+use super::Step;
+use super::climb::Climb;
+use crate::error::Result;
+use crate::linalg::vector::dot;
+use crate::model::Point;
+use crate::solve::Outcome;
+use crate::status::Status;
+
+/// The last steps in which to look for a turn.
+const RECENT: usize = 20;
+
+pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: Step) -> Result<Outcome> {
+    let (problem, mut probe) = (&climb.lagrangian.problem, climb.finite_probe(start)?);
+    let (mut average, mut total) = (vec![0.0; problem.model().columns()], 0.0);
+    let (mut last_move, mut last_turn) = (vec![0.0; probe.lambda.len()], None);
+    for k in 1_usize.. {
+        // A multiplier that rests on its floor takes no part in the step.
+        let free = probe.lambda.iter().zip(&probe.supergradient).zip(climb.space.floors());
+        let squared: f64 = free
+            .filter(|((lambda, slope), floor)| **lambda > *floor || **slope > 0.0)
+            .map(|((_, slope), _)| slope * slope)
+            .sum();
+        let length = match step {
+            Step::Fixed(size) => size,
+            Step::Diminishing(size) => size / (k as f64).sqrt(),
+            Step::Polyak(target) => (problem.sense().sign() * target - probe.value) / squared,
+            _ => unreachable!("the others are not plain"),
+        };
+        let is_usable = length > 0.0 && length.is_finite();
+        // The average begins again at each power of two, so that it forgets the start.
+        total = if k.is_power_of_two() { 0.0 } else { total } + if is_usable { length } else { 0.0 };
+        let (x, share) =
+            (probe.reading.point.columns_in(problem.model())?, if is_usable { length / total } else { 0.0 });
+        average.iter_mut().zip(x).for_each(|(mean, x)| *mean += share * (x - *mean));
+        let ended = climb.record(&probe, (k > 1).then(|| Point::from_columns(problem, average.clone())))?;
+        if ended.is_some() || !is_usable {
+            let mut outcome = ended.map_or_else(|| climb.stop(Status::Inaccurate), Ok)?;
+            if let Outcome::Stopped(stopped) = &mut outcome {
+                stopped.best.zigzags = k > RECENT && last_turn.is_some_and(|turn| turn + RECENT > k);
+            }
+            return Ok(outcome);
+        }
+        let next = climb.space.moved(&probe.lambda, length, &probe.supergradient);
+        let this_move = Vec::from_iter(next.iter().zip(&probe.lambda).map(|(new, old)| new - old));
+        last_turn = if dot(&this_move, &last_move) < 0.0 { Some(k) } else { last_turn };
+        (last_move, probe) = (this_move, climb.finite_probe(next)?);
+    }
+    unreachable!("the budget ends every run")
+}

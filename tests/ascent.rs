@@ -1,0 +1,185 @@
+//! Dual ascent: the textbook's iterates, the default steps, recovery of the primal, and Lagrangian relaxation.
+
+mod common;
+
+use common::models::Flows;
+use common::{assert_all_near, assert_near, optimum, sines, tabulate};
+use karush::prelude::*;
+use karush::{Caveat, Constraint, Result, Variable};
+
+fn on_paper() -> (Problem, Variable) {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 3);
+    problem.minimize(0.5 * dot([1.0, 2.0, 3.0], square(x)));
+    problem.constrain("λ", constraint!(stack([x.at(0) - x.at(1), x.at(2)]) <= [-1.0, 2.0]));
+    problem.constrain("μ", constraint!(sum(x) == 3.0));
+    (problem, x)
+}
+
+/// Its minimisers jump between the corners of a box.
+fn linear() -> (Problem, Variable, Constraint) {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 8);
+    problem.maximize(dot(tabulate(8, |j| 2.0 + j.sin()), x));
+    problem.set_bounds(x, 0.0, 1.0);
+    let rows = problem.constrain("rows", constraint!(sines(3, 8).abs() * x <= 2.0));
+    (problem, x, rows)
+}
+
+#[test]
+fn projected_steps_give_the_iterates_worked_on_paper() -> Result<()> {
+    let (problem, x) = on_paper();
+    let ascent = problem.lagrangian()?.ascent();
+    let history = ascent.clone().step(Step::Fixed(0.5)).solve(&Settings::new())?.history;
+    assert_all_near(
+        &[1, 2, 5, 10].map(|k| history[k].dual),
+        &[3.125, 3.5677083333, 3.6660398911, 3.6666665306],
+        1e-10,
+    );
+    for step in [
+        Step::Fixed(0.5),
+        Step::Diminishing(0.7),
+        Step::Polyak(11.0 / 3.0),
+        Step::Auto,
+        Step::Bundle,
+        Step::Augmented,
+    ] {
+        let run = ascent.clone().step(step).solve(&Settings::new().tolerance(1e-4))?;
+        assert!(
+            run.history
+                .iter()
+                .all(|bounds| bounds.dual <= 11.0 / 3.0 + 1e-7 && 11.0 / 3.0 - 1e-7 <= bounds.primal),
+            "{step:?}"
+        );
+        assert_all_near(run.outcome.optimal()?.entries(x)?, &[2.0 / 3.0, 5.0 / 3.0, 2.0 / 3.0], 1e-2);
+    }
+    Ok(())
+}
+
+#[test]
+fn decomposition_gives_both_bounds_at_every_step() -> Result<()> {
+    let Flows { problem, x, links, loads } = Flows::new(30);
+    let ascent = problem.lagrangian()?.relaxing_only([links])?.ascent();
+    let shrink = move |point: &Point| {
+        let flows = point.value(x)?;
+        point.clone().with(x, &flows / (&loads * &flows).max().max(1.0))
+    };
+    let plain = ascent
+        .clone()
+        .step(Step::Fixed(0.5))
+        .start(Multipliers::zero(&problem).with(links, 1.0)?)
+        .repair(shrink);
+    let history = plain.solve(&Settings::new().tolerance(1e-15).max_iterations(1000))?.history;
+    let steps = [0, 1, 10, 100, 1000];
+    assert_all_near(
+        &steps.map(|k| history[k].dual),
+        &[75.0307852, 99.1312495, 121.9071530, 126.5935922, 126.6336112],
+        1e-9,
+    );
+    assert_all_near(
+        &steps.map(|k| history[k].primal),
+        &[155.2924872, 152.1306792, 143.2337659, 128.4307104, 126.6336113],
+        1e-9,
+    );
+
+    let solution = ascent.solve(&Settings::new())?.outcome.optimal()?;
+    let prices = [0.0, 1.776208, 19.764762, 3.166755, 0.0, 0.0, 0.0, 1.365804, 11.124323, 9.695672];
+    assert_all_near(solution.multiplier(links)?.as_slice(), &prices, 1e-5);
+    assert!(solution.statistics().iterations < 100);
+    Ok(())
+}
+
+#[test]
+fn maximum_entropy_by_ascent_on_four_multipliers() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 50);
+    problem.minimize(-sum(entropy(x)));
+    let moments = problem.constrain("λ", constraint!(sines(3, 50) * x <= [-0.2, -0.1, 0.3]));
+    let mass = problem.constrain("μ", constraint!(sum(x) == 1.0));
+    let solution = problem.solve_with(&Settings::new().method(Method::DualAscent))?.optimal()?;
+    assert_near(solution.objective(), -3.8632281674, 1e-8);
+    assert_all_near(solution.multiplier(moments)?.as_slice(), &[0.4034594, 0.1946511, 0.0], 1e-6);
+    assert_near(solution.multiplier(mass)?[0], 2.9633852, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn where_the_minimiser_jumps_its_average_converges() -> Result<()> {
+    let (problem, x, rows) = linear();
+    let (known, ascent) = (optimum(&problem), problem.lagrangian()?.relaxing_only([rows])?.ascent());
+    for (step, tolerance) in [(Step::Diminishing(1.0), 2e-3), (Step::Bundle, 1e-8), (Step::Auto, 1e-8)] {
+        let run = ascent.clone().step(step).solve(&Settings::new().tolerance(tolerance))?;
+        assert!(run.history.iter().all(|bounds| bounds.dual >= known.objective() - 1e-7), "{step:?}");
+        let solution = run.outcome.optimal()?;
+        assert_near(solution.objective(), known.objective(), 2.0 * tolerance);
+        assert!(
+            problem.is_feasible(solution.point(), 3.0 * tolerance)?
+                && solution.entries(x)?.iter().any(|x| (0.01..0.99).contains(x))
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn plain_ascent_says_why_it_fails_and_what_would_not() -> Result<()> {
+    let (problem, _, rows) = linear();
+    let everything = problem.lagrangian()?.ascent();
+    let refusal = everything.clone().step(Step::Fixed(0.1)).solve(&Settings::new()).unwrap_err().to_string();
+    assert!(refusal.contains("not finite") && refusal.contains("method of multipliers"), "{refusal}");
+    assert_eq!(everything.solve(&Settings::new())?.outcome.status(), Status::Optimal);
+
+    let jumping = problem.lagrangian()?.relaxing_only([rows])?.ascent().step(Step::Fixed(0.1));
+    let Outcome::Stopped(stopped) = jumping.solve(&Settings::new().max_iterations(200))?.outcome else {
+        panic!("a fixed step cannot settle")
+    };
+    assert_eq!((stopped.reason, stopped.best.caveat()), (Status::IterationLimit, Some(Caveat::Zigzag)));
+    let ascent = on_paper().0.lagrangian()?.ascent();
+    assert!(
+        ascent
+            .clone()
+            .step(Step::Fixed(100.0))
+            .solve(&Settings::new())
+            .unwrap_err()
+            .to_string()
+            .contains("Step::Auto")
+    );
+    assert!(ascent.step(Step::Fixed(-1.0)).solve(&Settings::new()).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_tiny_row_is_not_taken_for_met() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.minimize(square(x));
+    problem.constrain("floor", constraint!(1e-10 * x >= 1e-10));
+    assert_near(
+        problem.solve_with(&Settings::new().method(Method::DualAscent))?.optimal()?.value(x)?,
+        1.0,
+        1e-6,
+    );
+    Ok(())
+}
+
+#[test]
+fn relaxation_of_a_knapsack_gives_the_linear_bound_and_claims_no_more() -> Result<()> {
+    let (mut problem, x, rows) = linear();
+    let relaxed = optimum(&problem).objective();
+    let whole = |problem: &Problem| {
+        problem
+            .lagrangian()?
+            .relaxing_only([rows])?
+            .with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))
+    };
+    let Outcome::Stopped(stopped) = whole(&problem)?.ascent().solve(&Settings::new())?.outcome else {
+        panic!("there is a gap")
+    };
+    assert_eq!(stopped.reason, Status::BestBound);
+    assert_near(stopped.best.dual_objective(), relaxed, 1e-8);
+    assert!(stopped.best.entries(x)?.iter().all(|&taken| taken == 0.0 || taken == 1.0));
+    assert!(problem.is_feasible(stopped.best.point(), 0.0)?);
+
+    problem.maximize(x.at(0) - sum(x.select(1..8)));
+    assert_eq!(whole(&problem)?.ascent().solve(&Settings::new())?.outcome.optimal()?.objective(), 1.0);
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Workloads that both tests and benchmarks run.
+
+use karush::prelude::*;
+use karush::{Constraint, Parameter, Solver, Variable};
+
+/// Model-predictive control of six masses on springs, over twenty steps.
+pub struct Springs {
+    pub problem: Problem,
+    pub measured: Parameter,
+    pub inputs: Variable<DMatrix<f64>>,
+    pub start: Constraint,
+    a: DMatrix<f64>,
+    b: DMatrix<f64>,
+}
+
+impl Springs {
+    pub fn new() -> Self {
+        const H: f64 = 0.2;
+        let spring = |i: usize, j: usize| [2.0, -1.0].get(i.abs_diff(j)).copied().unwrap_or(0.0);
+        let lag = |i: usize| if i < 6 { H } else { 1.0 };
+        let a = DMatrix::from_fn(12, 12, |i, j| match j {
+            ..6 => f64::from(i == j) - lag(i) * H * spring(i % 6, j),
+            _ => lag(i) * f64::from(i % 6 == j - 6),
+        });
+        let b = DMatrix::from_fn(12, 3, |i, j| lag(i) * H * f64::from(i % 6 == 2 * j));
+
+        let mut problem = Problem::new();
+        let measured = problem.parameter("measured", [0.0; 12], Sign::Any);
+        let (s, inputs, excess) =
+            (problem.matrix("s", 12, 21), problem.matrix("u", 3, 20), problem.vector("e", 20));
+        problem.set_bounds(inputs, -0.3, 0.3);
+        problem.set_bounds(excess, 0.0, f64::INFINITY);
+        let start = problem.constrain("start", constraint!(s.column(0) == measured));
+        let mut cost = 0.1 * sum_squares(inputs) + 20.0 * sum(excess);
+        for t in 0..20 {
+            let next = s.column(t + 1);
+            cost += sum_squares(&next);
+            problem.constrain("motion", constraint!(next == &a * s.column(t) + &b * inputs.column(t)));
+            problem.constrain("fast", constraint!(next.select(6..12) <= 0.6 + excess.at(t)));
+            problem.constrain("slow", constraint!(next.select(6..12) >= -0.6 - excess.at(t)));
+        }
+        problem.minimize(cost);
+        Self { problem, measured, inputs, start, a, b }
+    }
+
+    pub fn first_state() -> DVector<f64> {
+        DVector::from_fn(12, |i, _| if i < 6 { (i as f64 + 1.0).sin() } else { 0.0 })
+    }
+
+    /// The first input for a state.
+    pub fn control(&self, solver: &mut Solver, state: &[f64]) -> karush::Result<[f64; 3]> {
+        solver.set_parameter(self.measured, state)?;
+        let inputs = solver.solve()?.as_optimal()?.entries(self.inputs)?;
+        Ok([inputs[0], inputs[1], inputs[2]])
+    }
+
+    /// The total cost of a thousand disturbed steps, and the last state.
+    pub fn closed_loop(&self, mut control: impl FnMut(&[f64]) -> [f64; 3]) -> (f64, DVector<f64>) {
+        let (mut state, mut total) = (Self::first_state(), 0.0);
+        for k in (1..=1000).map(f64::from) {
+            let input = DVector::from(control(state.as_slice()).to_vec());
+            let push =
+                DVector::from_fn(
+                    12,
+                    |i, _| if i < 6 { 0.0 } else { 0.05 * (0.1 * k * (i - 5) as f64).sin() },
+                );
+            state = &self.a * state + &self.b * &input + push;
+            total += state.norm_squared() + 0.1 * input.norm_squared();
+        }
+        (total, state)
+    }
+}
+
+/// Flows that share ten links.
+pub struct Flows {
+    pub problem: Problem,
+    pub x: Variable,
+    pub links: Constraint,
+    /// The share of each link that a unit of each flow takes.
+    pub loads: DMatrix<f64>,
+}
+
+impl Flows {
+    pub fn new(count: usize) -> Self {
+        let uses = |l: f64, s: f64| f64::from((l * s + l * l).sin() > 0.4 || (s - l) % 10.0 == 0.0);
+        let routes = DMatrix::from_fn(10, count, |l, s| uses(l as f64 + 1.0, s as f64 + 1.0));
+        let capacities =
+            DVector::from_fn(10, |l, _| (3.0 + 2.0 * (l as f64 + 1.0).cos()) * count as f64 / 30.0);
+        let mut problem = Problem::new();
+        let x = problem.vector("x", count);
+        problem.minimize(-dot(DVector::from_fn(count, |s, _| 2.0 + (s as f64 + 1.0).sin()), log(x)));
+        problem.set_bounds(x, f64::NEG_INFINITY, 1.0);
+        let links = problem.constrain("links", constraint!(&routes * x <= capacities));
+        Self { problem, x, links, loads: DMatrix::from_fn(10, count, |l, s| routes[(l, s)] / capacities[l]) }
+    }
+}
