@@ -54,8 +54,8 @@ pub use model::{
     Sense, Sign, ToExpr, Value, Variable,
 };
 pub use solve::{
-    Ascent, Bounds, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings, Slater,
-    Solution, Solver, Statistics, Step, Stopped, Through, Unboundedness,
+    AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
+    Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
 };
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
@@ -72,7 +72,7 @@ pub mod prelude {
     };
     pub use crate::{
         DualValue, Expr, Function, Method, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings,
-        Sign, Slater, Status, Step, ToExpr, column_sums, constant, constraint, cumulative_sum,
+        Sign, Slater, Solver, Status, StepRule, ToExpr, column_sums, constant, constraint, cumulative_sum,
         diagonal_matrix, differences, dot, hstack, quad_form, row_sums, square, stack, sum, sum_squares,
         times, trace, vstack,
     };

@@ -56,6 +56,8 @@ pub enum Caveat {
     HugeMultipliers,
     /// Plain dual ascent was going back and forth.
     Zigzag,
+    /// The dual function was still rising steadily, as it does without end if the problem is infeasible.
+    StillRising,
 }
 
 impl fmt::Display for Caveat {
@@ -65,9 +67,13 @@ impl fmt::Display for Caveat {
                 "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
                  violation within the tolerance may then have moved the optimum by far more"
             }
-            Self::Zigzag => {
+            Self::StillRising => {
+"the dual function is still rising steadily, because the steps are too short or the problem is \
+                 infeasible; `StepRule::Auto` copes with both"
+}
+Self::Zigzag => {
                 "the multipliers go back and forth, because the steps are too long or the dual function has a kink \
-                 at its top; `Step::Auto` copes with both"
+                 at its top; `StepRule::Auto` copes with both"
             }
         })
     }

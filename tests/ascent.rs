@@ -30,19 +30,19 @@ fn linear() -> (Problem, Variable, Constraint) {
 fn projected_steps_give_the_iterates_worked_on_paper() -> Result<()> {
     let (problem, x) = on_paper();
     let ascent = problem.lagrangian()?.ascent();
-    let history = ascent.clone().step(Step::Fixed(0.5)).solve(&Settings::new())?.history;
+    let history = ascent.clone().step(StepRule::Fixed(0.5)).solve(&Settings::new())?.history;
     assert_all_near(
         &[1, 2, 5, 10].map(|k| history[k].dual),
         &[3.125, 3.5677083333, 3.6660398911, 3.6666665306],
         1e-10,
     );
     for step in [
-        Step::Fixed(0.5),
-        Step::Diminishing(0.7),
-        Step::Polyak(11.0 / 3.0),
-        Step::Auto,
-        Step::Bundle,
-        Step::Augmented,
+        StepRule::Fixed(0.5),
+        StepRule::Diminishing(0.7),
+        StepRule::Polyak(11.0 / 3.0),
+        StepRule::Auto,
+        StepRule::Bundle,
+        StepRule::Augmented,
     ] {
         let run = ascent.clone().step(step).solve(&Settings::new().tolerance(1e-4))?;
         assert!(
@@ -66,8 +66,8 @@ fn decomposition_gives_both_bounds_at_every_step() -> Result<()> {
     };
     let plain = ascent
         .clone()
-        .step(Step::Fixed(0.5))
-        .start(Multipliers::zero(&problem).with(links, 1.0)?)
+        .step(StepRule::Fixed(0.5))
+        .start_from(Multipliers::zero(&problem).with(links, 1.0)?)
         .repair(shrink);
     let history = plain.solve(&Settings::new().tolerance(1e-15).max_iterations(1000))?.history;
     let steps = [0, 1, 10, 100, 1000];
@@ -107,7 +107,9 @@ fn maximum_entropy_by_ascent_on_four_multipliers() -> Result<()> {
 fn where_the_minimiser_jumps_its_average_converges() -> Result<()> {
     let (problem, x, rows) = linear();
     let (known, ascent) = (optimum(&problem), problem.lagrangian()?.relaxing_only([rows])?.ascent());
-    for (step, tolerance) in [(Step::Diminishing(1.0), 2e-3), (Step::Bundle, 1e-8), (Step::Auto, 1e-8)] {
+    for (step, tolerance) in
+        [(StepRule::Diminishing(1.0), 2e-3), (StepRule::Bundle, 1e-8), (StepRule::Auto, 1e-8)]
+    {
         let run = ascent.clone().step(step).solve(&Settings::new().tolerance(tolerance))?;
         assert!(run.history.iter().all(|bounds| bounds.dual >= known.objective() - 1e-7), "{step:?}");
         let solution = run.outcome.optimal()?;
@@ -124,11 +126,12 @@ fn where_the_minimiser_jumps_its_average_converges() -> Result<()> {
 fn plain_ascent_says_why_it_fails_and_what_would_not() -> Result<()> {
     let (problem, _, rows) = linear();
     let everything = problem.lagrangian()?.ascent();
-    let refusal = everything.clone().step(Step::Fixed(0.1)).solve(&Settings::new()).unwrap_err().to_string();
+    let refusal =
+        everything.clone().step(StepRule::Fixed(0.1)).solve(&Settings::new()).unwrap_err().to_string();
     assert!(refusal.contains("not finite") && refusal.contains("method of multipliers"), "{refusal}");
     assert_eq!(everything.solve(&Settings::new())?.outcome.status(), Status::Optimal);
 
-    let jumping = problem.lagrangian()?.relaxing_only([rows])?.ascent().step(Step::Fixed(0.1));
+    let jumping = problem.lagrangian()?.relaxing_only([rows])?.ascent().step(StepRule::Fixed(0.1));
     let Outcome::Stopped(stopped) = jumping.solve(&Settings::new().max_iterations(200))?.outcome else {
         panic!("a fixed step cannot settle")
     };
@@ -137,13 +140,13 @@ fn plain_ascent_says_why_it_fails_and_what_would_not() -> Result<()> {
     assert!(
         ascent
             .clone()
-            .step(Step::Fixed(100.0))
+            .step(StepRule::Fixed(100.0))
             .solve(&Settings::new())
             .unwrap_err()
             .to_string()
-            .contains("Step::Auto")
+            .contains("StepRule::Auto")
     );
-    assert!(ascent.step(Step::Fixed(-1.0)).solve(&Settings::new()).is_err());
+    assert!(ascent.step(StepRule::Fixed(-1.0)).solve(&Settings::new()).is_err());
     Ok(())
 }
 
@@ -181,5 +184,57 @@ fn relaxation_of_a_knapsack_gives_the_linear_bound_and_claims_no_more() -> Resul
 
     problem.maximize(x.at(0) - sum(x.select(1..8)));
     assert_eq!(whole(&problem)?.ascent().solve(&Settings::new())?.outcome.optimal()?.objective(), 1.0);
+    Ok(())
+}
+
+#[test]
+fn the_best_bound_does_not_depend_on_units() -> Result<()> {
+    for (cost, weight) in [(1.0, 2.0), (1e6, 2e-6), (1e12, 2.0)] {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 3);
+        problem.maximize(cost * dot([3.0, 4.0, 5.0], x));
+        problem.constrain("weight", constraint!(weight * sum(x) <= 1.5 * weight));
+        problem.constrain("idle", constraint!(1e4 * sum(x) <= 2.5e4));
+        let lagrangian =
+            problem.lagrangian()?.with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))?;
+        let Outcome::Stopped(stopped) = lagrangian.ascent().solve(&Settings::new())?.outcome else {
+            panic!("there is a gap")
+        };
+        assert_eq!(stopped.reason, Status::BestBound);
+        assert_near(stopped.best.dual_objective() / cost, 7.0, 1e-7);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slight_slope_over_a_long_way_is_not_forgiven() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    problem.minimize(x.at(0) - 1.0000005 * x.at(1));
+    let (bounds, order) = (
+        problem.set_bounds(x, 0.0, f64::INFINITY),
+        problem.constrain("order", constraint!(x.at(1) <= x.at(0))),
+    );
+    problem.constrain("cap", constraint!(x.at(0) <= 1e6));
+    let ascent = problem
+        .lagrangian()?
+        .keeping([bounds])?
+        .ascent()
+        .start_from(Multipliers::zero(&problem).with(order, 1.0)?);
+    let run = ascent.solve(&Settings::new())?;
+    assert!(run.history.iter().all(|bounds| bounds.dual < -0.4999 && bounds.primal > -0.5001));
+    assert_near(run.outcome.optimal()?.objective(), -0.5, 1e-5);
+    Ok(())
+}
+
+#[test]
+fn steps_that_climb_for_ever_suspect_that_nothing_is_feasible() -> Result<()> {
+    let (mut problem, x) = on_paper();
+    problem.constrain("clash", constraint!(sum(x) <= 2.0));
+    for step in [StepRule::Fixed(0.1), StepRule::Bundle] {
+        let outcome =
+            problem.lagrangian()?.ascent().step(step).solve(&Settings::new().max_iterations(500))?.outcome;
+        assert!(outcome.optimal().unwrap_err().to_string().contains("infeasible"), "{step:?}");
+    }
     Ok(())
 }

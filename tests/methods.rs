@@ -10,7 +10,8 @@ use common::{assert_all_near, assert_near, optimum, rings_of, sines, tabulate};
 use karush::prelude::*;
 use karush::{Result, Through};
 
-const METHODS: [Method; 4] = [Method::InteriorPoint, Method::Admm, Method::Multipliers, Method::DualAscent];
+const METHODS: [Method; 4] =
+    [Method::InteriorPoint, Method::Admm, Method::AugmentedLagrangian, Method::DualAscent];
 
 fn problem(state: impl FnOnce(&mut Problem, karush::Variable)) -> Problem {
     let mut problem = Problem::new();

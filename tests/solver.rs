@@ -5,7 +5,7 @@ mod common;
 use common::models::Springs;
 use common::{assert_all_near, assert_near, optimum, sines, tabulate};
 use karush::prelude::*;
-use karush::{Error, Parameter, Result, Solver};
+use karush::{Error, Parameter, Result};
 
 #[test]
 fn a_closed_loop_from_one_model_allocates_nothing() -> Result<()> {
@@ -123,9 +123,9 @@ const STATEMENTS: [Statement; 12] = [
     |p, x, [s, v, m]| p.minimize(s * norm(m * &x - v) + sum_squares(x - 2.0)),
     |p, x, [s, v, m]| {
         p.minimize(dot(v, &x));
-        p.constrain("ball", constraint!(s * sum_squares(&x) + quad_form(&x, m.transpose() * &m) <= 1.0));
+        p.constrain("ball", constraint!(s * sum_squares(&x) + sum_squares(m * &x) <= 1.0));
     },
-    |p, x, [s, v, _]| p.minimize(sqrt(s * sum_squares(&x - v) + 1.0) + sum_squares(x)),
+    |p, x, [s, v, _]| p.minimize(norm_1(&x - &v) + 0.5 * s * x.at(0) / 2.0 + sum_squares(pos(x - v))),
     |p, x, [s, v, _]| p.minimize(log_sum_exp(times(v, &x)) + exp(s) * sum_squares(x)),
     |p, x, [s, v, _]| {
         let bowl = Function::convex("bowl", 3, |x| x[0].cosh() + x[1].powi(2) + x[2].cosh()).unwrap();
@@ -194,7 +194,7 @@ fn values_that_break_the_problem_are_refused_and_others_then_serve() -> Result<(
                 && solver.set_parameter(weight, &[f64::NAN]).is_err()
         );
         solver.solve()?.as_optimal()?;
-        assert_near(solver.sensitivity(weight)?[0], if is_atom { 2.0 } else { 4.0 }, 1e-6);
+        assert!(solver.sensitivity(weight).map_or(is_atom, |slope| (slope[0] - 4.0).abs() < 1e-6));
         solver.set_parameter(weight, &[-3.0])?;
         assert!(matches!(solver.solve(), Err(Error::NotConvex { .. } | Error::Composition { .. })));
         solver.set_parameter(weight, &[1.0])?;
@@ -258,5 +258,49 @@ fn a_start_is_used_and_a_run_that_is_cut_short_goes_on() -> Result<()> {
     std::thread::scope(|scope| {
         scope.spawn(|| assert_eq!(solver.solve().unwrap().status(), Status::Optimal)).join().unwrap()
     });
+    Ok(())
+}
+
+#[test]
+fn values_that_the_conic_form_relied_on_have_it_made_again() -> Result<()> {
+    let statements: [fn(&mut Problem, Expr, Expr); 3] = [
+        |p, x, g| p.minimize(sum_squares(&x + 2.0) - g * sum(entropy(x))),
+        |p, x, g| p.minimize(sqrt(&g * sum_squares(&x - 1.0) + g + 1.0) + sum_squares(x)),
+        |p, x, g| {
+            p.minimize(sum(&x));
+            p.constrain(
+                "ball",
+                constraint!(quad_form(x, g * DMatrix::identity(2, 2) + diagonal_matrix([1.0, 2.0])) <= 1.0),
+            );
+        },
+    ];
+    for state in statements {
+        let mut problem = Problem::new();
+        let (x, g) = (problem.vector("x", 2), problem.parameter("g", 1.0, Sign::Nonnegative));
+        state(&mut problem, x.to_expr(), g.to_expr());
+        let mut solver = problem.compile(&Settings::new())?;
+        for value in [1.0, 3.0, 0.0] {
+            solver.set_parameter(g, &[value])?;
+            problem.set_parameter(g, value)?;
+            assert_near(solver.solve()?.as_optimal()?.objective(), optimum(&problem).objective(), 1e-7);
+        }
+        assert!(matches!(solver.sensitivity(g), Err(Error::Unsupported { .. })));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_observer_and_new_settings_are_heeded() -> Result<()> {
+    let mut springs = Springs::new();
+    springs.problem.set_parameter(springs.measured, Springs::first_state())?;
+    let mut solver = springs.problem.compile(&Settings::new())?;
+    for method in [Method::Auto, Method::InteriorPoint, Method::Admm] {
+        solver.set_settings(&Settings::new().method(method));
+        assert_eq!(
+            solver.solve_observed(|_| std::ops::ControlFlow::Break(()))?.status(),
+            Status::Interrupted
+        );
+        assert_near(solver.solve()?.as_optimal()?.objective(), 45.985461764, 1e-7);
+    }
     Ok(())
 }

@@ -45,12 +45,22 @@ impl Sample {
 
     /// The value of one feature. The first of a dense sample is feature 1.
     pub fn feature(&self, index: u32) -> f64 {
-        // Where it would be if no feature were zero.
-        let place = index.wrapping_sub(self.indices.first().copied().unwrap_or(0)) as usize;
-        if self.indices.get(place) == Some(&index) {
-            return self.values[place];
-        }
-        self.indices.binary_search(&index).map_or(0.0, |k| self.values[k])
+        self.features([index]).sum()
+    }
+
+    /// The values of several. They need no search if the non-zeros have no gap.
+    pub(super) fn features(&self, indices: impl IntoIterator<Item = u32>) -> impl Iterator<Item = f64> {
+        let first = self.indices.first().copied().unwrap_or(0);
+        let is_gapless =
+            self.indices.last().is_some_and(|last| (last - first) as usize + 1 == self.indices.len());
+        indices.into_iter().map(move |index| {
+            let place = if is_gapless {
+                Some(index.wrapping_sub(first) as usize)
+            } else {
+                self.indices.binary_search(&index).ok()
+            };
+            place.and_then(|place| self.values.get(place)).copied().unwrap_or(0.0)
+        })
     }
 
     /// The non-zero features as `(index, value)`, by increasing index.

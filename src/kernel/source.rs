@@ -86,6 +86,8 @@ pub(crate) struct Block<T> {
     /// The points that the columns stand for. They may repeat.
     pub(super) columns: Vec<usize>,
     tile: Option<Tile<T>>,
+    /// For a precomputed kernel, the feature that holds the values of each column.
+    numbers: Vec<u32>,
     stride: usize,
     pages: Vec<Aligned<T>>,
     /// For each point, the number of its row, if it has one.
@@ -98,6 +100,7 @@ impl<T: Real> Block<T> {
         Self {
             columns: Vec::new(),
             tile: None,
+            numbers: Vec::new(),
             stride: 0,
             pages: Vec::new(),
             slots: vec![None; order],
@@ -116,6 +119,9 @@ impl<T: Real> Block<T> {
             let tile = self.tile.get_or_insert_with(Tile::new);
             tile.load(recipe, &Vec::from_iter(columns.iter().map(|&point| samples[point])));
             self.stride = tile.padded();
+        }
+        if let Some((Standard::Precomputed, samples)) = &source.plain {
+            self.numbers = columns.iter().map(|&point| samples[point].feature(0) as u32).collect();
         }
         self.pages.retain(|page| page.len() >= PAGE * self.stride);
         (self.columns, self.rows) = (columns, 0);
@@ -136,6 +142,11 @@ impl<T: Real> Block<T> {
         match (&mut self.tile, &source.fast) {
             (Some(tile), Some((recipe, samples))) => {
                 tile.sweep(recipe, &Queries::new(recipe, [samples[point]]), 0..1, Rows(row, stride))
+            }
+            _ if let Some((Standard::Precomputed, samples)) = &source.plain => {
+                row.iter_mut()
+                    .zip(samples[point].features(self.numbers.iter().copied()))
+                    .for_each(|(slot, value)| *slot = T::of(value));
             }
             _ if let Some((kernel, samples)) = &source.plain => {
                 row.iter_mut().zip(&self.columns).for_each(|(slot, &other)| {

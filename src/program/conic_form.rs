@@ -32,25 +32,29 @@ pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
 ) -> Result<Option<Problem>> {
-    Ok(convert(problem, is_spared)?.map(|converted| converted.0))
+    Ok(convert(problem, is_spared, false)?.map(|converted| converted.0))
 }
 
 /// What a conic form took from the present values of an expression's parameters.
 pub(crate) enum Premise {
     /// The signs of its atoms' weights.
     Signs(Expr),
-    /// Those, and the very weights of its squares.
-    Squares(Expr),
+    /// That no coefficient is negative, and no linear one positive either.
+    Nonnegative(Expr),
     /// All its coefficients.
     Numbers(Expr),
 }
 
 /// The conic form, which holds for other values of the parameters as long as its premises do.
 pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
-    Ok(convert(problem, &|_| false)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
+    Ok(convert(problem, &|_| false, true)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
 }
 
-fn convert(problem: &Problem, is_spared: &dyn Fn(&Expr) -> bool) -> Result<Option<(Problem, Vec<Premise>)>> {
+fn convert(
+    problem: &Problem,
+    is_spared: &dyn Fn(&Expr) -> bool,
+    is_lasting: bool,
+) -> Result<Option<(Problem, Vec<Premise>)>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
@@ -64,6 +68,7 @@ fn convert(problem: &Problem, is_spared: &dyn Fn(&Expr) -> bool) -> Result<Optio
             place: String::new(),
             level: 1.0,
             is_spared,
+            is_lasting,
             premises: Vec::new(),
         },
     );
@@ -113,6 +118,8 @@ struct Converter<'a> {
     place: String,
     /// How large the squares in it are likely to be. Their cone is well shaped only for values near 1.
     level: f64,
+    /// Whether it is to hold for other values of the parameters.
+    is_lasting: bool,
     premises: Vec<Premise>,
 }
 
@@ -131,7 +138,13 @@ impl Converter<'_> {
         if !expr.traits().curved {
             return Ok(expr.clone());
         }
-        self.assume(if in_objective { Premise::Signs } else { Premise::Squares }, expr);
+        self.assume(Premise::Signs, expr);
+        let weights_vary = self.is_lasting
+            && Expander::deferring(self.problem.model())
+                .terms(expr)?
+                .curved
+                .iter()
+                .any(|term| term.0.takes_parameters() && term.0.traits().curved);
         let mut forms = FxHashMap::default();
         for (node, weights) in self.curved_terms(expr)?.curved {
             // Signed so that a convex term needs a positive weight.
@@ -146,7 +159,7 @@ impl Converter<'_> {
                 }
             }
             if !signed.is_empty() {
-                forms.insert(node.serial(), self.convert_term(&node, &signed, in_objective)?);
+                forms.insert(node.serial(), self.convert_term(&node, &signed, weights_vary, in_objective)?);
             }
         }
         // A curved node that no weight reaches plays no part.
@@ -164,7 +177,13 @@ impl Converter<'_> {
         Expander::new(self.problem.model()).terms(expr)
     }
 
-    fn convert_term(&mut self, node: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
+    fn convert_term(
+        &mut self,
+        node: &Expr,
+        weights: &[Weight],
+        weights_vary: bool,
+        in_objective: bool,
+    ) -> Result<Expr> {
         if in_objective
             && (!node.traits().beyond_quadratic || (weights.len() == node.len() && (self.is_spared)(node)))
         {
@@ -226,7 +245,7 @@ impl Converter<'_> {
         match node.op() {
             Op::Atom(..) => self.convert_atom(node, in_objective),
             Op::FeatureNorm(_) => Ok(node.clone()),
-            _ => self.convert_square(&node.op().operands()[0], weights, in_objective),
+            _ => self.convert_square(&node.op().operands()[0], weights, weights_vary, in_objective),
         }
     }
 
@@ -272,12 +291,18 @@ impl Converter<'_> {
         Ok(t)
     }
 
-    fn convert_square(&mut self, operand: &Expr, weights: &[Weight], in_objective: bool) -> Result<Expr> {
+    fn convert_square(
+        &mut self,
+        operand: &Expr,
+        weights: &[Weight],
+        weights_vary: bool,
+        in_objective: bool,
+    ) -> Result<Expr> {
         let x = self.convert_operand(operand, Trend::Outward, 1.0)?;
         if in_objective {
             return Ok(x.squared());
         }
-        if weights.iter().any(|weight| weight.row != weights[0].row) {
+        if weights_vary || weights.iter().any(|weight| weight.row != weights[0].row) {
             let t = self.problem.auxiliary(x.dimensions());
             self.problem.require(Relation::in_triples(
                 Cone::SecondOrder(3),
@@ -298,7 +323,8 @@ impl Converter<'_> {
 
     /// Whether it is a nonnegative sum of terms that are never negative.
     fn is_nonnegative(&mut self, expr: &Expr) -> Result<bool> {
-        self.assume(Premise::Numbers, expr);
+        let earlier = self.premises.len();
+        self.assume(Premise::Nonnegative, expr);
         let terms = self.curved_terms(expr)?;
         let mut holds = terms.linear.iter().all(|term| term.2 == 0.0)
             && terms.constant_values().iter().all(|&constant| constant >= 0.0);
@@ -316,6 +342,8 @@ impl Converter<'_> {
                     op => matches!(op, Op::Square(_) | Op::FeatureNorm(_)),
                 };
         }
+        // Nothing relies on a sign that was not found.
+        self.premises.truncate(if holds { usize::MAX } else { earlier });
         Ok(holds)
     }
 

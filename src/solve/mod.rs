@@ -3,6 +3,7 @@
 mod ascent;
 mod bridge;
 mod budget;
+mod compiled;
 mod domains;
 mod driver;
 mod dual_function;
@@ -21,7 +22,7 @@ mod watch;
 
 use std::ops::ControlFlow;
 
-pub use ascent::{Ascent, Bounds, DualAscent, Step};
+pub use ascent::{AscentRun, Bracket, DualAscent, StepRule};
 pub use dual_function::DualValue;
 pub use gap::{GapReport, Miss};
 pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
@@ -96,9 +97,9 @@ impl Problem {
         let conic = conic_form(problem)?;
         let conic = conic.as_ref().unwrap_or(problem);
         let outcome = match budget.settings.method {
-            Method::DualAscent => ascent::solve(problem, Step::Auto, &mut budget)?,
-            Method::Multipliers if !is_quadratic(conic) => {
-                ascent::solve(problem, Step::Augmented, &mut budget)?
+            Method::DualAscent => ascent::solve(problem, StepRule::Auto, &mut budget)?,
+            Method::AugmentedLagrangian if !is_quadratic(conic) => {
+                ascent::solve(problem, StepRule::Augmented, &mut budget)?
             }
             _ => solve(conic, None, &mut budget)?,
         };

@@ -162,8 +162,8 @@ pub struct Solution {
     multipliers: Multipliers,
     measures: Measures,
     statistics: Statistics,
-    /// Whether the plain dual ascent that led here was going back and forth.
-    pub(super) zigzags: bool,
+    /// What the dual ascent that led here noticed of itself.
+    pub(super) symptom: Option<Caveat>,
 }
 
 impl Solution {
@@ -187,7 +187,7 @@ impl Solution {
         measures: Measures,
         statistics: Statistics,
     ) -> Self {
-        Self { point, multipliers, measures, statistics, zigzags: false }
+        Self { point, multipliers, measures, statistics, symptom: None }
     }
 
     /// Becomes the solution of `problem` that one of its conic form stands for, in place.
@@ -315,9 +315,7 @@ impl Solution {
     pub fn caveat(&self) -> Option<Caveat> {
         /// Well-posed problems have a strain near 1.
         const MOST_STRAIN: f64 = 1e3;
-        (self.measures.strain > MOST_STRAIN)
-            .then_some(Caveat::HugeMultipliers)
-            .or(self.zigzags.then_some(Caveat::Zigzag))
+        (self.measures.strain > MOST_STRAIN).then_some(Caveat::HugeMultipliers).or(self.symptom)
     }
 
     /// The work that was done to get here.

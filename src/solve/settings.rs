@@ -29,8 +29,8 @@ pub enum Method {
     InteriorPoint,
     /// Many cheap steps on one factorisation. It takes no function of your own.
     Admm,
-    /// The method of multipliers, on the augmented Lagrangian.
-    Multipliers,
+    /// The method of multipliers.
+    AugmentedLagrangian,
     /// [`DualAscent`](crate::DualAscent) with its default steps, and with only the bounds kept.
     DualAscent,
 }

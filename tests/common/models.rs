@@ -1,7 +1,7 @@
 //! Workloads that both tests and benchmarks run.
 
 use karush::prelude::*;
-use karush::{Constraint, Parameter, Solver, Variable};
+use karush::{Constraint, Parameter, Variable};
 
 /// Model-predictive control of six masses on springs, over twenty steps.
 pub struct Springs {

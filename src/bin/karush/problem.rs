@@ -34,7 +34,8 @@ enum Method {
     Auto,
     InteriorPoint,
     Admm,
-    Multipliers,
+    #[value(alias = "multipliers")]
+    AugmentedLagrangian,
     DualAscent,
 }
 
@@ -44,7 +45,7 @@ impl From<Method> for karush::Method {
             Method::Auto => Self::Auto,
             Method::InteriorPoint => Self::InteriorPoint,
             Method::Admm => Self::Admm,
-            Method::Multipliers => Self::Multipliers,
+            Method::AugmentedLagrangian => Self::AugmentedLagrangian,
             Method::DualAscent => Self::DualAscent,
         }
     }

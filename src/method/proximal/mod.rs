@@ -10,7 +10,7 @@ mod splitting;
 mod standing;
 mod system;
 
-use multipliers::Multipliers;
+use multipliers::Augmented;
 use splitting::Splitting;
 pub(crate) use standing::Standing;
 use system::System;
@@ -43,7 +43,7 @@ pub(crate) struct Goal {
 
 pub(crate) struct Proximal {
     system: System,
-    multipliers: Multipliers,
+    multipliers: Augmented,
     /// Absent for the method of multipliers alone.
     splitting: Option<Splitting>,
     /// While polishing, the work at which that is given up.
@@ -59,7 +59,7 @@ impl Proximal {
         debug_assert!(qp.smooth.is_empty() && (splits || qp.cones.is_empty()));
         Ok(Self {
             system: System::new(qp, threads)?,
-            multipliers: Multipliers::new(qp),
+            multipliers: Augmented::new(qp),
             splitting: splits.then(|| Splitting::new(qp)),
             polish_until: None,
             polish_from: 0.0,

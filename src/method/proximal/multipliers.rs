@@ -35,7 +35,7 @@ enum Gait {
     Search,
 }
 
-pub(super) struct Multipliers {
+pub(super) struct Augmented {
     pub(super) point: Candidate,
     pub(super) standing: Standing,
     /// The last round's move.
@@ -62,7 +62,7 @@ pub(super) struct Multipliers {
     kinks: Kinks,
 }
 
-impl Multipliers {
+impl Augmented {
     pub(super) fn new(qp: &Qp) -> Self {
         let (origin, n, order) = (Candidate::zero(qp), qp.columns(), qp.lower.len());
         Self {

@@ -29,11 +29,16 @@ enum Place {
     Weight(usize),
 }
 
-/// A number that the conic form relied on: for its value, or else only for its sign.
+/// A number that the conic form relied on.
 struct Guard {
     number: Number,
-    value: f64,
-    is_exact: bool,
+    need: Need,
+}
+
+enum Need {
+    Value(f64),
+    Sign(f64),
+    Nonnegative,
 }
 
 /// What new values did to a template.
@@ -71,12 +76,10 @@ impl Template {
     /// Takes the values that the model's parameters now have.
     pub(crate) fn update(&mut self, model: &Model) -> Change {
         self.tape.replay(model);
-        let holds = |guard: &Guard| {
-            let value = self.tape.value(guard.number);
-            value == guard.value
-                || (!guard.is_exact
-                    && (value == 0.0 || value * guard.value.signum() > 0.0)
-                    && guard.value != 0.0)
+        let holds = |guard: &Guard| match (self.tape.value(guard.number), &guard.need) {
+            (value, Need::Value(old)) => value == *old,
+            (value, Need::Sign(sign)) => sign * value > 0.0,
+            (value, Need::Nonnegative) => value >= 0.0,
         };
         if !self.guards.iter().all(holds) {
             return Change::Everything;
@@ -120,8 +123,7 @@ impl Template {
 
     /// The derivative of the Lagrangian by each entry of a parameter; `None` if the conic form has absorbed some of it.
     pub(crate) fn slopes(&self, Candidate { x, y }: &Candidate, parameter: usize) -> Option<Vec<f64>> {
-        let absorbed =
-            self.guards.iter().filter(|guard| guard.is_exact || self.tape.value(guard.number) == 0.0);
+        let absorbed = self.guards.iter().filter(|guard| matches!(guard.need, Need::Value(_)));
         if self
             .tape
             .gradient(absorbed.map(|guard| (guard.number, f64::NAN)), parameter)

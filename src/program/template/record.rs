@@ -2,7 +2,7 @@
 
 use super::forms::{Forms, MAX_TERMS, Recorder, Unit};
 use super::tape::Number;
-use super::{Guard, Place, Template};
+use super::{Guard, Need, Place, Template};
 use crate::error::{Result, within_limit};
 use crate::linalg::{Sparse, Symmetric, Threads, semidefinite};
 use crate::model::expr::Op;
@@ -246,18 +246,21 @@ impl Builder<'_> {
     fn guards(&mut self, premises: &[Premise]) -> Result<Vec<Guard>> {
         let mut guards = Vec::new();
         for premise in premises {
-            let (Premise::Signs(expr) | Premise::Squares(expr) | Premise::Numbers(expr)) = premise;
+            let (Premise::Signs(expr) | Premise::Nonnegative(expr) | Premise::Numbers(expr)) = premise;
             let forms = self.recorder.expand(expr)?;
             for &(unit, number) in forms.terms().iter().filter(|term| term.1.varies()) {
-                let is_exact = match (premise, unit) {
-                    (Premise::Numbers(_), _) => true,
-                    (Premise::Squares(_), Unit::Curved(node, _)) => {
-                        matches!(self.recorder.curved[node as usize].op(), Op::Square(_))
+                let value = self.recorder.tape.value(number);
+                let need = match (premise, unit) {
+                    (Premise::Numbers(_), _) | (Premise::Nonnegative(_), Unit::Column(_)) => {
+                        Need::Value(value)
                     }
-                    (_, Unit::Curved(..)) => false,
-                    _ => continue,
+                    (Premise::Nonnegative(_), _) => Need::Nonnegative,
+                    // An atom of no weight is left out, and its domain with it.
+                    (Premise::Signs(_), Unit::Curved(..)) if value == 0.0 => Need::Value(0.0),
+                    (Premise::Signs(_), Unit::Curved(..)) => Need::Sign(value.signum()),
+                    (Premise::Signs(_), _) => continue,
                 };
-                guards.push(Guard { number, value: self.recorder.tape.value(number), is_exact });
+                guards.push(Guard { number, need });
             }
         }
         Ok(guards)

@@ -6,8 +6,9 @@
 
 use std::ops::ControlFlow;
 
-use super::Bounds;
+use super::Bracket;
 use super::climb::{Climb, Probe};
+use crate::check::Reading;
 use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};
 use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, Side, ToExpr};
@@ -22,9 +23,6 @@ const FIRST_PENALTY: f64 = 10.0;
 const LAST_PENALTY: f64 = 1e10;
 const SLOW: f64 = 0.1;
 
-/// An iterate of the quadratic method counts as a bound, or as feasible, once its residual is below this.
-const NEGLIGIBLE: f64 = 1e-8;
-
 /// Whether it is a quadratic program with every row relaxed, for which there is a method that needs no inner solver.
 pub(super) fn is_flat(climb: &Climb<'_, '_>) -> Result<bool> {
     let problem = &climb.lagrangian.problem;
@@ -36,7 +34,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
     if !climb.lagrangian.oracles.is_empty() {
         let what =
             "the augmented Lagrangian with a minimiser of your own, which would not see its penalty,".into();
-        return Err(Error::Unsupported { what, advice: "use `Step::Bundle`" });
+        return Err(Error::Unsupported { what, advice: "use `StepRule::Bundle`" });
     }
     if is_flat(climb)? {
         return run_flat(climb);
@@ -80,7 +78,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
     }
 }
 
-/// With `‖s‖²`. Bounds, and constraints with a side that is kept, stay hard.
+/// With `‖s‖²`. Bracket, and constraints with a side that is kept, stay hard.
 fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Problem, Expr) {
     let (problem, kept) = (&climb.lagrangian.problem, &climb.lagrangian.kept);
     let (model, mut softened) = (problem.model(), problem.clone());
@@ -107,23 +105,29 @@ fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Pr
 fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
     let problem = &climb.lagrangian.problem;
     let (back, sign) = (WayBack { problem, explicit: None }, problem.sense().sign());
-    let (mut observer, history) = (climb.budget.observer.take(), &mut climb.history);
+    let (lagrangian, check, tolerance) = (climb.lagrangian, &climb.check, climb.budget.settings.tolerance);
+    let (mut observer, history, is_closed) =
+        (climb.budget.observer.take(), &mut climb.history, lagrangian.is_closed()?);
     let is_watched = observer.is_some() || history.is_some();
+    // An iterate's own objectives are bounds only once it is optimal.
+    let bounds = |iterate: &Solution| {
+        if iterate.accuracy() <= tolerance {
+            return Bracket { dual: iterate.dual_objective(), primal: iterate.objective() };
+        }
+        let dual = is_closed.then(|| lagrangian.dual_function(iterate.multipliers()).ok()).flatten();
+        let primal = check.read(iterate.point().clone()).ok().filter(Reading::is_feasible);
+        Bracket {
+            dual: sign * dual.map_or(f64::NEG_INFINITY, |dual| dual.value()),
+            primal: sign * primal.map_or(f64::INFINITY, |reading| reading.objective),
+        }
+    };
     let mut watch = |iterate: &Solution| {
-        let dual = if iterate.dual_residual() <= NEGLIGIBLE {
-            iterate.dual_objective()
-        } else {
-            -sign * f64::INFINITY
-        };
-        let primal =
-            if iterate.primal_residual() <= NEGLIGIBLE { iterate.objective() } else { sign * f64::INFINITY };
-        history.iter_mut().for_each(|history| history.push(Bounds { dual, primal }));
-        observer
-            .as_mut()
-            .map_or(ControlFlow::Continue(()), |observer| observer(&iterate.clone().carried(&back)))
+        let iterate = iterate.clone().carried(&back);
+        history.iter_mut().for_each(|history| history.push(bounds(&iterate)));
+        observer.as_mut().map_or(ControlFlow::Continue(()), |observer| observer(&iterate))
     };
     let mut budget = climb.budget.observed_by(is_watched.then_some(&mut watch as Observer<'_>));
-    budget.settings.method = Method::Multipliers;
+    budget.settings.method = Method::AugmentedLagrangian;
     Ok(crate::solve::solve(conic_form(problem)?.as_ref().unwrap_or(problem), None, &mut budget)?
         .carried(&back))
 }

@@ -3,14 +3,14 @@
 
 use nalgebra::DMatrix;
 
-use super::climb::{Climb, Probe};
+use super::climb::{Climb, Probe, noting};
 use crate::constraint;
 use crate::error::{Error, Result};
-use crate::linalg::vector::{add_scaled, dot, norm_inf};
+use crate::linalg::vector::{add_scaled, dot};
 use crate::model::expr::functions::sum_squares;
 use crate::model::{Point, Problem};
 use crate::solve::{Outcome, Stopped};
-use crate::status::Status;
+use crate::status::{Caveat, Status};
 
 /// With more planes than this, the idle ones go, and if need be all are replaced by their weighted sum.
 const MOST_PLANES: usize = 100;
@@ -22,6 +22,12 @@ const GOOD: f64 = 0.5;
 
 /// Before the bound is called the best, a reach this many times longer must promise no rise either.
 const LAST_REACH: f64 = 100.0;
+
+/// Times that the bound may seem the best while the average of the minimisers catches up.
+const ENCORES: usize = 5;
+
+/// A value this many times the objective at any minimiser is taken to be on its way to +∞.
+const RUNAWAY: f64 = 1e12;
 
 /// `L(x, ·)`, which is `offset + slopesᵀλ`.
 struct Plane {
@@ -65,18 +71,25 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
     }
     let (problem, mut centre) = (&climb.lagrangian.problem, climb.finite_probe(start)?);
     let (mut probe, mut planes, mut average) = (centre.clone(), Vec::new(), None);
-    let mut reach =
-        (1.0 + norm_inf(&centre.lambda)) / norm_inf(&centre.supergradient).max(f64::MIN_POSITIVE.sqrt());
+    // Steps are measured in the objective's units: each multiplier times the largest slope that it has had.
+    let (mut units, mut size) = (vec![0.0_f64; centre.lambda.len()], 1.0_f64);
+    let (mut reach, mut encores) =
+        (1.0 + centre.value.abs(), if climb.lagrangian.oracles.is_empty() { ENCORES } else { 0 });
     loop {
         if let Some(outcome) = climb.record(&probe, average.take())? {
             return Ok(outcome);
         }
         planes.push(Plane::of(&probe, problem)?);
+        units.iter_mut().zip(&probe.supergradient).for_each(|(unit, slope)| *unit = unit.max(slope.abs()));
+        size = size.max(probe.reading.objective.abs());
+        if centre.value > RUNAWAY * size {
+            return Ok(noting(climb.stop(Status::Inaccurate)?, Some(Caveat::StillRising)));
+        }
         let is_level = |rise: f64| rise <= 0.1 * climb.budget.settings.tolerance * (1.0 + centre.value.abs());
-        let mut proposal = propose(climb, &centre, &planes, reach)?;
+        let mut proposal = propose(climb, &centre, &planes, &units, reach)?;
         if proposal.as_ref().is_some_and(|proposal| is_level(proposal.rise)) {
-            reach *= LAST_REACH;
-            proposal = propose(climb, &centre, &planes, reach)?;
+            reach = LAST_REACH * reach.max(1.0 + centre.value.abs());
+            proposal = propose(climb, &centre, &planes, &units, reach)?;
         }
         let Some(Proposal { lambda, weights, rise }) = proposal else {
             return climb.stop(if climb.budget.is_out_of_time() {
@@ -87,7 +100,9 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
         };
         let mixture = Plane::mixture(&planes, &weights);
         average = Some(Point::from_columns(problem, mixture.x.clone()));
-        if is_level(rise) {
+        if is_level(rise) && encores > 0 {
+            encores -= 1;
+        } else if is_level(rise) {
             let reason =
                 if climb.lagrangian.oracles.is_empty() { Status::Inaccurate } else { Status::BestBound };
             return climb.record(&centre, average)?.map_or_else(|| climb.stop(reason), Ok);
@@ -118,15 +133,29 @@ struct Proposal {
 }
 
 /// `None` if the planes' own problem could not be solved.
-fn propose(climb: &Climb<'_, '_>, centre: &Probe, planes: &[Plane], reach: f64) -> Result<Option<Proposal>> {
-    let mut model = Problem::new();
+fn propose(
+    climb: &Climb<'_, '_>,
+    centre: &Probe,
+    planes: &[Plane],
+    units: &[f64],
+    reach: f64,
+) -> Result<Option<Proposal>> {
+    let (mut model, units) =
+        (Problem::new(), Vec::from_iter(units.iter().map(|&unit| if unit > 0.0 { unit } else { 1.0 })));
     let (step, rise) = (model.vector("step", centre.lambda.len()), model.scalar("rise"));
     model.set_bounds(
         step,
-        Vec::from_iter(climb.space.floors().zip(&centre.lambda).map(|(floor, lambda)| floor - lambda)),
+        Vec::from_iter(
+            climb
+                .space
+                .floors()
+                .zip(&centre.lambda)
+                .zip(&units)
+                .map(|((floor, lambda), unit)| (floor - lambda) * unit),
+        ),
         f64::INFINITY,
     );
-    let slopes = DMatrix::from_fn(planes.len(), centre.lambda.len(), |i, j| planes[i].slopes[j]);
+    let slopes = DMatrix::from_fn(planes.len(), centre.lambda.len(), |i, j| planes[i].slopes[j] / units[j]);
     let errors =
         Vec::from_iter(planes.iter().map(|plane| (plane.at(&centre.lambda) - centre.value).max(0.0)));
     let below = model.constrain("planes", constraint!(rise - &slopes * step <= errors));
@@ -136,8 +165,8 @@ fn propose(climb: &Climb<'_, '_>, centre: &Probe, planes: &[Plane], reach: f64) 
         Outcome::Stopped(Stopped { best, .. }) if best.accuracy() <= 1e-6 => best,
         _ => return Ok(None),
     };
-    let (lambda, weights) =
-        (climb.space.moved(&centre.lambda, 1.0, solution.entries(step)?), solution.multiplier(below)?);
+    let step = Vec::from_iter(solution.entries(step)?.iter().zip(&units).map(|(step, unit)| step / unit));
+    let (lambda, weights) = (climb.space.moved(&centre.lambda, 1.0, &step), solution.multiplier(below)?);
     let weights = Vec::from_iter(weights.iter().map(|weight| weight / weights.sum()));
     let rise = planes.iter().zip(&weights).map(|(plane, weight)| weight * plane.at(&lambda)).sum::<f64>()
         - centre.value;

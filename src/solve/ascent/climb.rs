@@ -1,7 +1,7 @@
 //! What every kind of step shares: the dual function, the best of both bounds, the check, the observer and the limits.
 
 use super::space::Space;
-use super::{Bounds, DualAscent};
+use super::{Bracket, DualAscent};
 use crate::check::{BoundCheck, Measures, Reading};
 use crate::duality::Lagrangian;
 use crate::error::{Error, Result};
@@ -10,13 +10,16 @@ use crate::model::{Multipliers, Point, Side};
 use crate::solve::budget::Budget;
 use crate::solve::dual_function::unit_of;
 use crate::solve::{DualValue, Outcome, Solution, Stopped};
-use crate::status::Status;
+use crate::status::{Caveat, Status};
 
 /// The most steps, unless the settings say otherwise.
 const STEPS: usize = 10_000;
 
 /// Values of the dual function that differ by less than this share are the same.
 pub(super) const ROUNDING: f64 = 1e-13;
+
+/// A minimiser is at a bound if it is within this share of it.
+const AT_BOUND: f64 = 1e-6;
 
 /// The dual function at some multipliers.
 #[derive(Clone)]
@@ -39,9 +42,17 @@ pub(super) struct Climb<'a, 'b> {
     pub(super) budget: &'a mut Budget<'b>,
     pub(super) check: BoundCheck,
     pub(super) space: Space,
-    pub(super) history: Option<Vec<Bounds>>,
+    pub(super) history: Option<Vec<Bracket>>,
     /// The highest value so far, and the point that goes best with it.
     best: Option<(Probe, Reading, Measures)>,
+}
+
+/// The outcome, with what the steps noticed if they were stopped.
+pub(super) fn noting(mut outcome: Outcome, symptom: Option<Caveat>) -> Outcome {
+    if let Outcome::Stopped(stopped) = &mut outcome {
+        stopped.best.symptom = symptom;
+    }
+    outcome
 }
 
 impl<'a, 'b> Climb<'a, 'b> {
@@ -73,24 +84,34 @@ impl<'a, 'b> Climb<'a, 'b> {
     /// The same for steps that have no way round −∞.
     pub(super) fn finite_probe(&self, lambda: Vec<f64>) -> Result<Probe> {
         let step = self.budget.statistics().iterations;
-        let advice = match self.lagrangian.oracles.is_empty() {
-            true => {
-                "keep the bounds that would make it finite, or use `Step::Auto`, which turns to the method of multipliers"
+        let refusal = |what: String, advice: &'static str| Err(Error::Unsupported { what, advice });
+        let multipliers = self.space.multipliers(&lambda);
+        let cause = match self.probe(lambda) {
+            Ok(Some(probe)) => return Ok(probe),
+            Err(Error::Overflow { .. }) if step > 0 => {
+                return refusal(
+                    format!("a step so long that the multipliers overflow, as step {step} is,"),
+                    "shorten it, or use `StepRule::Auto`",
+                );
             }
-            false => "keep the constraints that would make it finite",
+            Err(Error::NotOptimal { .. }) => "could not be found",
+            Err(error) => return Err(error),
+            Ok(None) => match self.lagrangian.dual_function(&multipliers)? {
+                DualValue::PlusInfinity => {
+                    return refusal(
+                        "dual ascent under kept constraints that no point meets".into(),
+                        "`Problem::solve` finds the proof",
+                    );
+                }
+                DualValue::Finite { .. } => "has no finite supergradient",
+                _ => "is not finite",
+            },
         };
-        match self.probe(lambda) {
-            Err(Error::Overflow { .. }) if step > 0 => Err(Error::Unsupported {
-                what: format!("a step so long that the multipliers overflow, as step {step} is,"),
-                advice: "shorten it, or use `Step::Auto`",
-            }),
-            probe => probe?.ok_or_else(|| Error::Unsupported {
-                what: format!(
-                    "this ascent on a dual function that is not finite, as it is after {step} steps,"
-                ),
-                advice,
-            }),
-        }
+        let advice = match self.lagrangian.oracles.is_empty() {
+            true => "keep more bounds, or use `StepRule::Auto`, which turns to the method of multipliers",
+            false => "keep more constraints",
+        };
+        refusal(format!("this ascent on a dual function that {cause} at step {step}"), advice)
     }
 
     /// The least tolerance at which the best pair so far would pass.
@@ -120,8 +141,11 @@ impl<'a, 'b> Climb<'a, 'b> {
         let feasible =
             readings.iter().filter(|reading| reading.is_feasible()).map(|reading| reading.objective);
         let sign = self.lagrangian.problem.sense().sign();
-        let bounds =
-            Bounds { dual: sign * probe.value, primal: sign * feasible.fold(f64::INFINITY, f64::min) };
+        let bounds = Bracket {
+            dual: sign
+                * if probe.doubt <= self.budget.settings.tolerance { probe.value } else { f64::NEG_INFINITY },
+            primal: sign * feasible.fold(f64::INFINITY, f64::min),
+        };
         self.history.iter_mut().for_each(|history| history.push(bounds));
 
         let (highest, earlier) = self.best.take().map(|best| (best.0, best.1)).unzip();
@@ -190,7 +214,7 @@ impl<'a, 'b> Climb<'a, 'b> {
                 };
                 if is_kept(target, side)
                     && slope.is_finite()
-                    && (x - limit).abs() <= self.lagrangian.tolerance * (1.0 + x.abs())
+                    && (x - limit).abs() <= AT_BOUND * (1.0 + x.abs())
                 {
                     *own = slope.abs();
                 }

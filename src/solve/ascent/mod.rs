@@ -22,12 +22,13 @@ use crate::model::{Multipliers, Point, Problem};
 /// How dual ascent moves. The first three need the dual function to be finite wherever they step.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub enum Step {
+pub enum StepRule {
     /// This multiple of the supergradient, and then the projection onto `λ ≥ 0`.
     Fixed(f64),
     /// This multiple over `√k`, at step `k`.
     Diminishing(f64),
     /// Polyak's: as far as would reach this value, your estimate of the optimum, if the dual function were linear.
+    /// A run that passes it ends as [`Status::Inaccurate`](crate::Status::Inaccurate).
     Polyak(f64),
     /// Quasi-Newton steps while the dual function is smooth, and then `Augmented`; or `Bundle`, with a minimiser of your own.
     #[default]
@@ -37,6 +38,9 @@ pub enum Step {
     /// The method of multipliers. It copes with a dual function that is −∞ off a set, but its penalty couples the blocks.
     Augmented,
 }
+
+/// The most that the dual function forgives here, which is only rounding.
+const FORGIVEN: f64 = 1e-13;
 
 type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
 
@@ -50,7 +54,7 @@ type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
 /// problem.minimize(square(x));
 /// problem.constrain("λ", constraint!(x >= 1.0));
 ///
-/// let ascent = problem.lagrangian()?.ascent().step(Step::Fixed(1.0)).solve(&Settings::new())?;
+/// let ascent = problem.lagrangian()?.ascent().step(StepRule::Fixed(1.0)).solve(&Settings::new())?;
 /// assert_eq!([0, 1, 2].map(|k| ascent.history[k].dual), [0.0, 0.75, 0.9375]);
 /// assert!((ascent.outcome.optimal()?.value(x)? - 1.0).abs() < 1e-6);
 /// # Ok::<(), karush::Error>(())
@@ -59,7 +63,7 @@ type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
 #[must_use]
 pub struct DualAscent {
     lagrangian: Lagrangian,
-    step: Step,
+    step: StepRule,
     start: Option<Multipliers>,
     repair: Option<Arc<Repair>>,
 }
@@ -67,17 +71,17 @@ pub struct DualAscent {
 /// How a dual ascent went.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Ascent {
+pub struct AscentRun {
     /// Its solution has the best bound, and the point that comes nearest to closing the gap with it.
     pub outcome: Outcome,
     /// For the start and for each step. They are that iterate's own, not the best so far.
-    pub history: Vec<Bounds>,
+    pub history: Vec<Bracket>,
 }
 
 /// Two values that the optimum lies between, in the problem's own sense. One that is not known is infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Bounds {
+pub struct Bracket {
     /// The dual function.
     pub dual: f64,
     /// The objective at a feasible point: a minimiser, an average of them, or a repaired one.
@@ -87,18 +91,20 @@ pub struct Bounds {
 impl Lagrangian {
     /// Dual ascent on the constraints that it relaxes, from zero multipliers.
     pub fn ascent(&self) -> DualAscent {
-        DualAscent { lagrangian: self.clone(), step: Step::Auto, start: None, repair: None }
+        // A slope that is forgiven could be worth any amount over a long way, and the value would then be no bound.
+        let lagrangian = Self { tolerance: self.tolerance.min(FORGIVEN), ..self.clone() };
+        DualAscent { lagrangian, step: StepRule::Auto, start: None, repair: None }
     }
 }
 
 impl DualAscent {
     /// How it moves.
-    pub fn step(self, step: Step) -> Self {
+    pub fn step(self, step: StepRule) -> Self {
         Self { step, ..self }
     }
 
     /// The first multipliers.
-    pub fn start(self, multipliers: Multipliers) -> Self {
+    pub fn start_from(self, multipliers: Multipliers) -> Self {
         Self { start: Some(multipliers), ..self }
     }
 
@@ -113,7 +119,7 @@ impl DualAscent {
     /// # Errors
     /// As for [`Lagrangian::dual_function`] and [`Problem::solve_with`], or if the steps do not suit the problem. The error
     /// then names those that do.
-    pub fn solve(&self, settings: &Settings) -> Result<Ascent> {
+    pub fn solve(&self, settings: &Settings) -> Result<AscentRun> {
         self.run(&mut Budget::new(settings, Hints::default())?, true)
     }
 
@@ -125,17 +131,17 @@ impl DualAscent {
         &self,
         settings: &Settings,
         mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
-    ) -> Result<Ascent> {
+    ) -> Result<AscentRun> {
         self.run(
             &mut Budget::new(settings, Hints::default())?.observed_by(Some(&mut observer as Observer<'_>)),
             true,
         )
     }
 
-    fn run(&self, budget: &mut Budget<'_>, keeps_history: bool) -> Result<Ascent> {
+    fn run(&self, budget: &mut Budget<'_>, keeps_history: bool) -> Result<AscentRun> {
         match self.step {
-            Step::Fixed(size) | Step::Diminishing(size) => _ = positive("the step", size)?,
-            Step::Polyak(target) if !target.is_finite() => {
+            StepRule::Fixed(size) | StepRule::Diminishing(size) => _ = positive("the step", size)?,
+            StepRule::Polyak(target) if !target.is_finite() => {
                 return Err(Error::argument("Polyak's target", "finite", target));
             }
             _ => {}
@@ -144,21 +150,21 @@ impl DualAscent {
         let start = self.start.as_ref().map(|start| climb.space.coordinates_of(start)).transpose()?;
         let start = start.unwrap_or_else(|| vec![0.0; climb.space.len()]);
         let outcome = match self.step {
-            Step::Bundle => bundle::run(&mut climb, start)?,
-            Step::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(&mut climb, start)?,
-            Step::Augmented => augmented::run(&mut climb, start)?,
-            Step::Auto => match quasi_newton::run(&mut climb, start)? {
+            StepRule::Bundle => bundle::run(&mut climb, start)?,
+            StepRule::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(&mut climb, start)?,
+            StepRule::Augmented => augmented::run(&mut climb, start)?,
+            StepRule::Auto => match quasi_newton::run(&mut climb, start)? {
                 ControlFlow::Break(outcome) => outcome,
                 ControlFlow::Continue(reached) => augmented::run(&mut climb, reached)?,
             },
             step => plain::run(&mut climb, start, step)?,
         };
-        Ok(Ascent { outcome, history: climb.history.unwrap_or_default() })
+        Ok(AscentRun { outcome, history: climb.history.unwrap_or_default() })
     }
 }
 
 /// With every constraint relaxed and every bound kept.
-pub(super) fn solve(problem: &Problem, step: Step, budget: &mut Budget<'_>) -> Result<Outcome> {
+pub(super) fn solve(problem: &Problem, step: StepRule, budget: &mut Budget<'_>) -> Result<Outcome> {
     let bounds = problem.checked()?.variables.iter().map(|block| block.bounds());
     Ok(problem.lagrangian()?.keeping(bounds)?.ascent().step(step).run(budget, false)?.outcome)
 }

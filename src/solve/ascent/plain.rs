@@ -1,20 +1,22 @@
 //! The textbook's projected supergradient steps.
 
-use super::Step;
-use super::climb::Climb;
+use super::StepRule;
+use super::climb::{Climb, noting};
 use crate::error::Result;
 use crate::linalg::vector::dot;
 use crate::model::Point;
 use crate::solve::Outcome;
-use crate::status::Status;
+use crate::status::{Caveat, Status};
 
 /// The last steps in which to look for a turn.
 const RECENT: usize = 20;
 
-pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: Step) -> Result<Outcome> {
+pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: StepRule) -> Result<Outcome> {
     let (problem, mut probe) = (&climb.lagrangian.problem, climb.finite_probe(start)?);
     let (mut average, mut total) = (vec![0.0; problem.model().columns()], 0.0);
     let (mut last_move, mut last_turn) = (vec![0.0; probe.lambda.len()], None);
+    // The squared supergradient at the last two powers of two.
+    let mut earlier = [0.0; 2];
     for k in 1_usize.. {
         // A multiplier that rests on its floor takes no part in the step.
         let free = probe.lambda.iter().zip(&probe.supergradient).zip(climb.space.floors());
@@ -22,10 +24,11 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: Step) -> Res
             .filter(|((lambda, slope), floor)| **lambda > *floor || **slope > 0.0)
             .map(|((_, slope), _)| slope * slope)
             .sum();
+        earlier = if k.is_power_of_two() { [earlier[1], squared] } else { earlier };
         let length = match step {
-            Step::Fixed(size) => size,
-            Step::Diminishing(size) => size / (k as f64).sqrt(),
-            Step::Polyak(target) => (problem.sense().sign() * target - probe.value) / squared,
+            StepRule::Fixed(size) => size,
+            StepRule::Diminishing(size) => size / (k as f64).sqrt(),
+            StepRule::Polyak(target) => (problem.sense().sign() * target - probe.value) / squared,
             _ => unreachable!("the others are not plain"),
         };
         let is_usable = length > 0.0 && length.is_finite();
@@ -36,11 +39,14 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: Step) -> Res
         average.iter_mut().zip(x).for_each(|(mean, x)| *mean += share * (x - *mean));
         let ended = climb.record(&probe, (k > 1).then(|| Point::from_columns(problem, average.clone())))?;
         if ended.is_some() || !is_usable {
-            let mut outcome = ended.map_or_else(|| climb.stop(Status::Inaccurate), Ok)?;
-            if let Outcome::Stopped(stopped) = &mut outcome {
-                stopped.best.zigzags = k > RECENT && last_turn.is_some_and(|turn| turn + RECENT > k);
-            }
-            return Ok(outcome);
+            let symptom = match last_turn {
+                Some(turn) if turn + RECENT > k => Some(Caveat::Zigzag),
+                _ => (squared > 0.5 * earlier[0]).then_some(Caveat::StillRising),
+            };
+            return Ok(noting(
+                ended.map_or_else(|| climb.stop(Status::Inaccurate), Ok)?,
+                symptom.filter(|_| k > RECENT),
+            ));
         }
         let next = climb.space.moved(&probe.lambda, length, &probe.supergradient);
         let this_move = Vec::from_iter(next.iter().zip(&probe.lambda).map(|(new, old)| new - old));
