@@ -32,6 +32,7 @@ mod linalg;
 mod method;
 mod model;
 mod program;
+mod proof;
 mod solve;
 mod status;
 pub mod svm;
@@ -53,6 +54,7 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
+pub use proof::{Conflict, Limit, Member, Relaxation};
 pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,

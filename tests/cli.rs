@@ -82,10 +82,18 @@ fn rays_and_limits_have_their_exit_statuses() {
     assert_eq!((&none["status"], &none["objective"]), (&"infeasible".into(), &Value::Null));
     let (row, column) = (numbers(&none["row_duals"])[0], numbers(&none["column_duals"])[0]);
     assert!(row > 0.0 && column == -row);
+    let explained = desk.run("solve none.lp --explain --method admm", 0).0;
+    assert!(
+        explained.contains("x ≤ 1\n")
+            && explained.contains("floor (≥)\n")
+            && explained.contains("1.0000000e0 ≤ 0"),
+        "{explained}"
+    );
     desk.put("crossed.lp", "min\n x\nbounds\n x <= -1\nend");
     assert!(desk.run("solve crossed.lp", 0).0.contains("lower limit of x is above"));
     desk.put("endless.lp", "max\n x\nend");
     assert!(numbers(&desk.json("solve endless.lp", 0)["x"])[0] > 0.0);
+    assert!(desk.run("solve endless.lp --explain", 0).0.contains("run away"));
     assert_eq!(desk.json("solve dispatch.lp --max-iter 1", 1)["status"], "iteration_limit");
     assert_eq!(desk.json("solve dispatch.lp --time-limit 0", 1)["status"], "time_limit");
 }

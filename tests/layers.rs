@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "status", "error", "linalg", "kernel", "cone", "function", "model", "program", "method", "duality",
-    "check", "solve", "svm", "format",
+    "check", "solve", "proof", "svm", "format",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -236,6 +236,25 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
     let store = problem.constrain_each("store", 0..12, |t| constraint!(sum(stock.column(t)) <= room.at(t)));
     assert_eq!(problem.solve()?.status(), Status::Infeasible);
 
+    // Names count from 0.
+    let conflict = problem.conflict(&Settings::new())?.unwrap();
+    let members =
+        Vec::from_iter(conflict.members.iter().map(|(member, weight)| format!("{weight:+.6} {member}")));
+    let balances = ["0,6", "0,7", "1,6", "1,7"].map(|key| format!("-1.000000 balance[{key}]"));
+    let [first, second, rest @ ..] =
+        ["stock[0,7] ≥ 0", "stock[1,7] ≥ 0", "hours[6] (≤)", "hours[7] (≤)", "store[5] (≤)"]
+            .map(|name| format!("+1.000000 {name}"));
+    assert_eq!(members, [&[first, second][..], &balances, &rest].concat());
+    assert!(conflict.is_irreducible);
+    assert_near(conflict.shortfall, 7.6957411, 1e-7);
+    let relaxation = problem.least_relaxation(&Settings::new())?;
+    assert_near(relaxation.changes.iter().map(|change| change.1).sum(), 7.6957411, 1e-5);
+    assert_near(
+        problem.violation_at(&relaxation.point)?,
+        relaxation.changes.iter().map(|change| change.1).fold(0.0, f64::max),
+        1e-6,
+    );
+
     problem.set_parameter(room, tabulate(12, |t| if t == 6.0 { 55.0 } else { 45.0 }))?;
     let solution = optimum(&problem);
     assert_near(solution.objective(), 9465.2798954, 1e-9);

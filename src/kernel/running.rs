@@ -16,6 +16,9 @@ const AUDITED: usize = 32;
 /// and how many times their largest error the others are assumed to have.
 const AUDIT_MARGIN: f64 = 4.0;
 
+/// The points for each column of the block, beyond which it is not kept through a check.
+const RELEASE_FROM: usize = 16;
+
 /// Points that a thread takes at a time.
 const JOB: usize = 1024;
 
@@ -176,6 +179,10 @@ impl<'a, T: Real> RunningProduct<'a, T> {
     /// The Gram matrix, knowing its product by the coefficients.
     pub(crate) fn settled(&mut self) -> Result<Gram> {
         self.watch_all()?;
+        // The check needs room, and a block on a small part of the points will not be asked for again.
+        if self.values.len() > RELEASE_FROM * self.block.columns.len() {
+            self.block.release();
+        }
         let diagonal = self.gram.diagonal()?;
         let squares: f64 =
             self.coefficients.iter().zip(diagonal).map(|(beta, own)| beta * beta * own.abs()).sum();

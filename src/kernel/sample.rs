@@ -1,14 +1,25 @@
 //! A point of numeric features.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use crate::error::{Error, Result};
+
+/// The indices 1, 2, 3, …, which samples with no zero share.
+static COUNTING: [u32; 4096] = {
+    let (mut indices, mut k) = ([0; 4096], 0);
+    while k < indices.len() {
+        indices[k] = k as u32 + 1;
+        k += 1;
+    }
+    indices
+};
 
 /// A vector of finite features. Only the non-zeros are stored, so memory does not depend on how
 /// large the indices are, and features that are not listed are zero.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sample {
-    indices: Box<[u32]>,
+    indices: Cow<'static, [u32]>,
     values: Box<[f64]>,
     norm_squared: f64,
 }
@@ -35,11 +46,13 @@ impl Sample {
         if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::argument(format!("feature {}", pair[0].0), "given once", "twice"));
         }
-        let (indices, values): (Vec<_>, Vec<_>) = entries.into_iter().filter(|entry| entry.1 != 0.0).unzip();
+        entries.retain(|entry| entry.1 != 0.0);
+        let own = || entries.iter().map(|entry| entry.0);
+        let shared = COUNTING.get(..entries.len()).filter(|counting| counting.iter().copied().eq(own()));
         Ok(Self {
-            norm_squared: values.iter().map(|value| value * value).sum(),
-            indices: indices.into(),
-            values: values.into(),
+            indices: shared.map_or_else(|| own().collect(), Cow::Borrowed),
+            values: entries.iter().map(|entry| entry.1).collect(),
+            norm_squared: entries.iter().map(|entry| entry.1 * entry.1).sum(),
         })
     }
 

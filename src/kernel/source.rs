@@ -127,6 +127,12 @@ impl<T: Real> Block<T> {
         (self.columns, self.rows) = (columns, 0);
     }
 
+    /// Gives back the memory of its rows.
+    pub(super) fn release(&mut self) {
+        self.columns.iter().for_each(|&point| self.slots[point] = None);
+        (self.pages, self.rows) = (Vec::new(), 0);
+    }
+
     /// Makes sure of the row of one of the columns' points.
     #[inline]
     pub(super) fn fetch(&mut self, source: &Source<'_>, point: usize) -> Result<()> {

@@ -70,6 +70,9 @@ pub struct Solve {
     /// The most threads; 0 for all
     #[arg(long, value_name = "N", default_value_t = 0)]
     threads: usize,
+    /// If there is no optimum, name the constraints that conflict, or the variables that run away
+    #[arg(long, conflicts_with = "json")]
+    explain: bool,
     /// Log the iterations even when standard error is not a terminal
     #[arg(short, long, conflicts_with = "quiet")]
     verbose: bool,
@@ -117,7 +120,40 @@ impl Solve {
             format::write_atomically(path, json(&report))?;
         }
         print(&if self.json { json(&report) } else { report.to_string() })?;
+        if self.explain {
+            print(&explanation(&problem, &outcome, &settings))?;
+        }
         if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
+    }
+}
+
+/// The status stands whatever becomes of this, so a failure here is only reported.
+fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> String {
+    match outcome {
+        Outcome::Infeasible(_) => {
+            let conflict = match problem.conflict(settings) {
+                Ok(Some(conflict)) => conflict.to_string(),
+                Ok(None) => {
+                    "The constraints can be met to within the tolerance, though not exactly.\n".into()
+                }
+                Err(error) => format!("No conflict could be isolated: {error}.\n"),
+            };
+            let relaxation = problem.least_relaxation(settings).map_or_else(
+                |error| format!("No least relaxation was found: {error}.\n"),
+                |found| found.to_string(),
+            );
+            format!("\n{conflict}\n{relaxation}")
+        }
+        Outcome::Unbounded(proof) => {
+            let moving =
+                problem.variable_names().zip(proof.direction.entries()).filter(|(_, rate)| **rate != 0.0);
+            let lines = moving.map(|(name, rate)| format!("  {rate:>13.6e}  {}\n", name.escape_debug()));
+            format!(
+                "\nThe objective improves without end as these run away, at these rates.\n{}",
+                String::from_iter(lines)
+            )
+        }
+        _ => String::new(),
     }
 }
 

@@ -1,0 +1,176 @@
+//! An irreducible set of constraints that cannot hold together.
+//!
+//! The multipliers of the least common slack, with ties broken, are a vertex of the set of Farkas rays, and for linear
+//! constraints such a vertex weighs an irreducible set (Gleeson and Ryan, 1990). That is only a guess here. A set counts as
+//! infeasible once a solve has checked a ray for it, and a member as needed once one has checked a point without it.
+
+use std::fmt;
+use std::time::Instant;
+
+use super::members::{Member, Members, Part, Place, tie_breakers};
+use crate::error::{Error, Result};
+use crate::model::ToExpr;
+use crate::model::{Multipliers, Problem};
+use crate::solve::{Outcome, Settings, Stopped};
+use crate::status::Status;
+
+/// Multipliers below each of these shares of the largest are taken for zero, in turn.
+const NOISE_LEVELS: [f64; 3] = [1e-5, 1e-8, 1e-11];
+
+/// The tolerance of the guess, which is tight so that its zeros stand out.
+const GUESS_TOLERANCE: f64 = 1e-11;
+
+/// Constraints and bounds that cannot hold together. `{}` prints them as a table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Conflict {
+    /// Each with its multiplier, of which the largest is 1 in size. That of a cone is the size of its largest entry.
+    pub members: Vec<(Member, f64)>,
+    /// The least that `λᵀg(x) + μᵀh(x)` can be with those multipliers, though it would be at most 0 at a feasible point.
+    /// It is infinite if the domains of their atoms leave no point at all, and NaN if it could not be found.
+    pub shortfall: f64,
+    /// Whether the rest were shown to be feasible without each member. If not, a solve ended without a verdict.
+    pub is_irreducible: bool,
+}
+
+impl Problem {
+    /// An irreducible conflict among the constraints and bounds; `None` if they can all hold, to the tolerance. The objective plays no part, and nor
+    /// do the domains of its atoms. It takes about one small solve for each member, and the time limit is for them all.
+    ///
+    /// ```
+    /// use karush::prelude::*;
+    ///
+    /// let mut problem = Problem::new();
+    /// let x = problem.vector("x", 3);
+    /// problem.set_bounds(x, 0.0, 1.0);
+    /// problem.constrain("demand", constraint!(x.at(0) + x.at(1) >= 2.5));
+    ///
+    /// let conflict = problem.conflict(&Settings::new())?.unwrap();
+    /// let members = Vec::from_iter(conflict.members.iter().map(|(member, _)| member.to_string()));
+    /// assert_eq!(members, ["x[0] ≤ 1", "x[1] ≤ 1", "demand (≥)"]);
+    /// assert!((conflict.shortfall - 0.5).abs() < 1e-9);
+    /// # Ok::<(), karush::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`solve_with`](Self::solve_with), or if that cannot tell whether they can hold.
+    pub fn conflict(&self, settings: &Settings) -> Result<Option<Conflict>> {
+        let search = Search { members: Members::new(self)?, settings, started: Instant::now() };
+        let Some(mut found) = search.first()? else { return Ok(None) };
+        let (mut needed, mut is_irreducible) = (0, true);
+        while needed < found.places.len() {
+            let mut rest = found.places.clone();
+            rest.remove(needed);
+            match search.test(rest)? {
+                Ok(smaller) => found = smaller,
+                Err(Status::TimeLimit) => (needed, is_irreducible) = (found.places.len(), false),
+                Err(status) => {
+                    (needed, is_irreducible) = (needed + 1, is_irreducible && status == Status::Optimal)
+                }
+            }
+        }
+        let Infeasible { places, part, ray } = found;
+        let weights = Vec::from_iter(part.weights(&places, &ray));
+        let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, weight| largest.max(weight.abs()));
+        let least = part.problem.lagrangian()?.dual_function(&ray).map_or(f64::NAN, |least| least.value());
+        Ok(Some(Conflict {
+            members: places
+                .iter()
+                .zip(weights)
+                .map(|(&place, weight)| (search.members.named(place), weight / largest))
+                .collect(),
+            shortfall: if least > 0.0 { least / largest } else { f64::NAN },
+            is_irreducible,
+        }))
+    }
+}
+
+struct Infeasible {
+    places: Vec<Place>,
+    part: Part,
+    ray: Multipliers,
+}
+
+struct Search<'a> {
+    members: Members<'a>,
+    settings: &'a Settings,
+    started: Instant,
+}
+
+impl Search<'_> {
+    fn solve(&self, problem: &Problem, tolerance: f64) -> Result<Outcome> {
+        let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
+        problem.solve_with(&Settings { tolerance, time_limit, ..self.settings.clone() })
+    }
+
+    /// The proof that these members conflict, or the status that came instead.
+    fn test(&self, places: Vec<Place>) -> Result<Result<Infeasible, Status>> {
+        let part = self.members.part(self.members.bare(), &places, None);
+        Ok(match self.solve(&part.problem, self.settings.tolerance)? {
+            Outcome::Infeasible(proof) => Ok(Infeasible { places, part, ray: proof.multipliers }),
+            outcome => Err(outcome.status()),
+        })
+    }
+
+    /// A conflict that is likely to be irreducible, or nearly.
+    fn first(&self) -> Result<Option<Infeasible>> {
+        let mut found = match self.guess(&self.members.all)? {
+            Some(found) => found,
+            None => match self.test(self.members.all.clone())? {
+                Ok(found) => found,
+                Err(Status::Optimal) => return Ok(None),
+                Err(status) => return Err(Error::NotOptimal { status, caveat: None }),
+            },
+        };
+        while let Some(smaller) = self.guess(&found.places)? {
+            found = smaller;
+        }
+        Ok(Some(found))
+    }
+
+    /// Fewer of these members that conflict, if the least common slack shows some.
+    fn guess(&self, places: &[Place]) -> Result<Option<Infeasible>> {
+        let mut problem = self.members.bare();
+        let slack = problem.scalar("slack");
+        problem.set_bounds(slack, 0.0, f64::INFINITY);
+        problem.minimize(slack);
+        let shares = Vec::from_iter(tie_breakers(places.len()).map(|share| 1.0 + share)).to_expr();
+        let part = self.members.part(problem, places, Some(&(shares * slack)));
+        let (Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. })) =
+            self.solve(&part.problem, GUESS_TOLERANCE)?
+        else {
+            return Ok(None);
+        };
+        let weights = Vec::from_iter(part.weights(places, solution.multipliers()).map(f64::abs));
+        let (largest, mut tried) = (weights.iter().copied().fold(0.0, f64::max), 0);
+        for level in NOISE_LEVELS {
+            let kept = Vec::from_iter(
+                places.iter().zip(&weights).filter(|pair| *pair.1 > level * largest).map(|pair| *pair.0),
+            );
+            if (std::mem::replace(&mut tried, kept.len()) + 1..places.len()).contains(&kept.len())
+                && let Ok(found) = self.test(kept)?
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = if self.is_irreducible {
+            "without any one, the rest can"
+        } else {
+            "some of them may not be needed"
+        };
+        writeln!(f, "These {} cannot hold together; {verdict}.", self.members.len())?;
+        self.members.iter().try_for_each(|(member, weight)| writeln!(f, "  {weight:>13.6e}  {member}"))?;
+        match self.shortfall {
+            shortfall if shortfall.is_finite() => {
+                writeln!(f, "Added up with those weights, they say that {shortfall:.7e} ≤ 0.")
+            }
+            _ => Ok(()),
+        }
+    }
+}
