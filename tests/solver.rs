@@ -304,3 +304,20 @@ fn an_observer_and_new_settings_are_heeded() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_slope_by_a_vanishing_weight_is_right_or_refused() -> Result<()> {
+    for weight in [1e-2, 1e-6, 1e-12] {
+        let mut problem = Problem::new();
+        let (x, g) = (problem.scalar("x"), problem.parameter("g", weight, Sign::Positive));
+        problem.minimize(x + 100.0);
+        problem.constrain("bowl", constraint!(g * square(x) - x <= 1.0));
+        let mut solver = problem.compile(&Settings::new())?;
+        let least = solver.solve()?.as_optimal()?.value(x)?;
+        match solver.sensitivity(g) {
+            Ok(slope) => assert_near(slope[0], least * least / (1.0 - 2.0 * weight * least), 1e-3),
+            Err(error) => assert!(weight < 1e-3, "{error}"),
+        }
+    }
+    Ok(())
+}

@@ -147,19 +147,20 @@ impl Solver {
     /// of the Lagrangian. If the solution or its multipliers are not unique there may be none, and this is only the one that they suggest.
     ///
     /// # Errors
-    /// If the last solve was not optimal, the parameter is another problem's, or any new value of it would need compiling again.
+    /// If the last solve was not optimal, the parameter is another problem's, any new value of it would need compiling again,
+    /// or it is an atom's weight that is lost beside the gap.
     #[track_caller]
     pub fn sensitivity(&self, parameter: Parameter) -> Result<DMatrix<f64>> {
         self.problem.model().parameter(parameter.key)?;
         let unsolved = || ModelFault::Argument { function: "sensitivity", needs: "a solve before it" }.here();
-        self.outcome.as_ref().ok_or_else(unsolved)?.as_optimal()?;
+        let gap = self.outcome.as_ref().ok_or_else(unsolved)?.as_optimal()?.gap();
         let slopes =
-            self.compiled.template.slopes(&self.compiled.last, parameter.key.index).ok_or_else(|| {
+            self.compiled.template.slopes(&self.compiled.last, gap, parameter.key.index).ok_or_else(|| {
                 Error::Unsupported {
                 what:
-                    "the derivative by a parameter that is an atom's weight of 0, or is factored into a cone,"
+                    "the derivative by a parameter that is an atom's weight near 0, or is factored into a cone,"
                         .into(),
-                advice: "give the weight a small value, or write the cone as `norm(m * x)`",
+                advice: "use a larger weight or a tighter tolerance, or write the cone as `norm(m * x)`",
             }
             })?;
         let (rows, columns) = parameter.shape();

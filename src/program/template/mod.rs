@@ -13,7 +13,11 @@ use tape::{Number, Tape};
 use super::{Candidate, Program};
 use crate::cone::Cone;
 use crate::linalg::Symmetric;
+use crate::linalg::vector::{all_finite, norm_inf};
 use crate::model::Model;
+
+/// A weighted atom must be this many gaps, for its value to have three digits.
+const CLEAR_OF_GAP: f64 = 1e3;
 
 /// Where a number stands in the program. Entries of matrices go by their places among the stored values.
 #[derive(Clone, Copy)]
@@ -121,17 +125,23 @@ impl Template {
             && self.weights_of_definite.iter().all(|&weight| self.tape.value(weight) >= 0.0)
     }
 
-    /// The derivative of the Lagrangian by each entry of a parameter; `None` if the conic form has absorbed some of it.
-    pub(crate) fn slopes(&self, Candidate { x, y }: &Candidate, parameter: usize) -> Option<Vec<f64>> {
-        let absorbed = self.guards.iter().filter(|guard| matches!(guard.need, Need::Value(_)));
-        if self
+    /// The derivative of the Lagrangian by each entry of a parameter, at a solution with this gap; `None` if the conic form
+    /// has absorbed some of it, or an atom's weight is so small that the gap hides the atom's value.
+    pub(crate) fn slopes(&self, solution: &Candidate, gap: f64, parameter: usize) -> Option<Vec<f64>> {
+        let slopes = self.slopes_on_tape(solution, parameter);
+        let least_weight = CLEAR_OF_GAP * gap / (1.0 + norm_inf(&slopes));
+        let hides = |guard: &&Guard| match guard.need {
+            Need::Value(_) => true,
+            Need::Sign(_) => self.tape.value(guard.number).abs() < least_weight,
+            Need::Nonnegative => false,
+        };
+        let marks = self
             .tape
-            .gradient(absorbed.map(|guard| (guard.number, f64::NAN)), parameter)
-            .iter()
-            .any(|slope| slope.is_nan())
-        {
-            return None;
-        }
+            .gradient(self.guards.iter().filter(hides).map(|guard| (guard.number, f64::NAN)), parameter);
+        all_finite(&marks).then_some(slopes)
+    }
+
+    fn slopes_on_tape(&self, Candidate { x, y }: &Candidate, parameter: usize) -> Vec<f64> {
         let (Program { qp, squares, .. }, n) = (&self.program, x.len());
         let Symmetric::Sparse(hessian) = &qp.hessian else { unreachable!("a template's is sparse") };
         let mut arguments = squares.offsets.clone();
@@ -151,8 +161,6 @@ impl Template {
             Place::Offset(k) => pull(k),
             Place::Weight(k) => arguments[k].powi(2),
         };
-        Some(
-            self.tape.gradient(self.varying.iter().map(|&(place, number)| (number, slope(place))), parameter),
-        )
+        self.tape.gradient(self.varying.iter().map(|&(place, number)| (number, slope(place))), parameter)
     }
 }
