@@ -18,7 +18,7 @@ pub(crate) struct BoundCheck {
     pub(crate) limits: [Vec<f64>; 2],
     /// What stands for 1 in each: its largest coefficient, if that is smaller.
     floors: Vec<f64>,
-    unit: f64,
+    pub(crate) unit: f64,
 }
 
 /// The objective and the constraints at a point.
@@ -44,14 +44,10 @@ impl BoundCheck {
     /// `unit` stands for 1 beside the objective.
     pub(crate) fn new(problem: &Problem, unit: f64) -> Result<Self> {
         let model = problem.checked()?;
-        let (mut expander, order) = (Expander::new(model), model.columns() + model.rows());
-        let (mut limits, mut floors) =
-            ([f64::NEG_INFINITY, f64::INFINITY].map(|far| vec![far; order]), vec![0.0_f64; order]);
+        let mut expander = Expander::new(model);
+        let (limits, mut floors) = (expander.limits()?, vec![0.0_f64; model.columns() + model.rows()]);
         for (_, block, span) in model.blocks() {
-            let (mut lower, mut upper, terms) = (Vec::new(), Vec::new(), expander.terms(&block.body)?);
-            expander.push_limits(block, &mut lower, &mut upper)?;
-            limits[0][span.clone()].copy_from_slice(&lower);
-            limits[1][span.clone()].copy_from_slice(&upper);
+            let terms = expander.terms(&block.body)?;
             let weights =
                 terms.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
             for (row, value) in terms.linear.iter().map(|term| (term.0, term.2)).chain(weights) {

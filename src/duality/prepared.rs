@@ -144,18 +144,14 @@ impl Structure {
     /// With the rows that stay kept, each with the first row of its cone, or itself.
     fn new(lagrangian: &Lagrangian) -> Result<(Self, Vec<(usize, usize)>)> {
         let model = lagrangian.problem.checked()?;
-        let (table, n, mut expander) = (Table::new(model)?, model.columns(), Expander::new(model));
-        let absent = [f64::NEG_INFINITY, f64::INFINITY];
-        let mut limits = absent.map(|limit| vec![limit; n + model.rows()]);
-        let (mut kept, mut is_relaxed) = (limits.clone(), [(); 2].map(|()| vec![false; n + model.rows()]));
+        let (table, n, limits) = (Table::new(model)?, model.columns(), Expander::new(model).limits()?);
+        let mut kept = [f64::NEG_INFINITY, f64::INFINITY].map(|absent| vec![absent; n + model.rows()]);
+        let mut is_relaxed = [(); 2].map(|()| vec![false; n + model.rows()]);
         let (mut rows, mut varies) = (Vec::new(), vec![false; table.entries()]);
         for (target, block, span) in model.blocks() {
-            let (mut lower, mut upper) = (Vec::new(), Vec::new());
-            expander.push_limits(block, &mut lower, &mut upper)?;
-            for (k, (side, values)) in [(Side::Lower, lower), (Side::Upper, upper)].into_iter().enumerate() {
-                limits[k][span.clone()].copy_from_slice(&values);
+            for (k, side) in [Side::Lower, Side::Upper].into_iter().enumerate() {
                 match lagrangian.kept.has(target, side) {
-                    true => kept[k][span.clone()].copy_from_slice(&values),
+                    true => kept[k][span.clone()].copy_from_slice(&limits[k][span.clone()]),
                     false => is_relaxed[k][span.clone()].fill(true),
                 }
             }

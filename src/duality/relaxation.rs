@@ -55,6 +55,10 @@ impl Kept {
         }
     }
 
+    pub(crate) fn has_either_side(&self, target: Target) -> bool {
+        self.has(target, Side::Lower) || self.has(target, Side::Upper)
+    }
+
     pub(crate) fn has(&self, target: Target, side: Side) -> bool {
         self.0.contains(&(target, side))
     }

@@ -79,6 +79,16 @@ impl Problem {
 }
 
 impl Expander<'_> {
+    /// The lower and the upper limits of all the columns and then all the rows.
+    pub(crate) fn limits(&mut self) -> Result<[Vec<f64>; 2]> {
+        let (model, mut lower, mut upper) = (self.model(), Vec::new(), Vec::new());
+        model.variables.iter().try_for_each(|block| self.push_limits(block, &mut lower, &mut upper))?;
+        lower.resize(model.columns(), f64::NEG_INFINITY);
+        upper.resize(model.columns(), f64::INFINITY);
+        model.constraints.iter().try_for_each(|block| self.push_limits(block, &mut lower, &mut upper))?;
+        Ok([lower, upper])
+    }
+
     /// Appends the lower and upper limit of each of a block's entries, infinite where it has none.
     pub(crate) fn push_limits(
         &mut self,

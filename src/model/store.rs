@@ -216,6 +216,12 @@ impl Model {
             && !self.constraints.iter().any(|block| block.body.traits().curved)
     }
 
+    /// Each cone with its first row, in order.
+    pub(crate) fn cones(&self) -> impl Iterator<Item = (usize, Cone)> {
+        let blocks = self.constraints.iter().filter_map(|block| Some((block.span(), block.limits.cone()?)));
+        blocks.flat_map(|(span, cone)| span.step_by(cone.dimension()).map(move |row| (row, cone)))
+    }
+
     /// The first constraint that is not linear.
     pub(crate) fn nonlinear_constraint(&self) -> Option<&Block> {
         self.constraints

@@ -46,8 +46,8 @@ impl KernelQp {
         {
             return Ok(None);
         }
-        let (mut expander, mut lower, mut upper) = (Expander::new(model), Vec::new(), Vec::new());
-        model.blocks().try_for_each(|(_, block, _)| expander.push_limits(block, &mut lower, &mut upper))?;
+        let mut expander = Expander::new(model);
+        let [lower, upper] = expander.limits()?;
         let n = model.columns();
         let mut costs: Vec<OwnCost> =
             (0..n).map(|j| OwnCost { lower: lower[j], upper: upper[j], ..OwnCost::default() }).collect();

@@ -29,9 +29,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     upper.resize(model.columns(), f64::INFINITY);
     for block in &model.constraints {
         debug_assert!(!block.body.traits().curved);
-        if let Some(cone) = block.limits.cone() {
-            lowered.program.qp.cones.extend(block.span().step_by(cone.dimension()).map(|row| (row, cone)));
-        }
+
         let known = terms.linear.len();
         expander.expand(&block.body, &mut terms)?;
         expander.push_limits(block, &mut lower, &mut upper)?;
@@ -50,6 +48,7 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     }
     let qp = &mut lowered.program.qp;
     (qp.lower, qp.upper) = (lower, upper);
+    qp.cones = model.cones().collect();
     qp.smooth = model.epigraphs.iter().map(SmoothRow::from).collect();
     qp.matrix = Sparse::from_triplets(model.rows(), model.columns(), &terms.linear);
     if !all_finite(qp.matrix.values()) {

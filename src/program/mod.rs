@@ -148,6 +148,11 @@ impl Qp {
         in_cones
     }
 
+    /// The first entry of `(x, Ax)` whose lower limit is above its upper one.
+    pub(crate) fn first_crossed(&self) -> Option<usize> {
+        self.lower.iter().zip(&self.upper).position(|(lower, upper)| lower > upper)
+    }
+
     /// The bound that a multiplier of this sign weighs.
     pub(crate) fn weighed_bound(&self, index: usize, multiplier: f64) -> f64 {
         if multiplier > 0.0 { self.upper[index] } else { self.lower[index] }

@@ -114,7 +114,7 @@ impl Compiled {
         budget: &mut Budget<'_>,
     ) -> Result<Option<Outcome>> {
         let stated = self.template.program();
-        let is_crossed = stated.qp.lower.iter().zip(&stated.qp.upper).any(|(lower, upper)| lower > upper);
+        let is_crossed = stated.qp.first_crossed().is_some();
         let Some((scaled, pursuit)) = self.warm.as_mut().filter(|_| self.is_convex && !is_crossed) else {
             return Ok(None);
         };

@@ -51,9 +51,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     let (conic, threads) = (conic_form(problem)?, budget.settings.threads);
     let model = conic.as_ref().unwrap_or(problem).checked()?;
     let stated = lower(model, threads)?.convex(model, threads)?;
-    if stated.qp.lower.iter().zip(&stated.qp.upper).any(|(lower, upper)| lower > upper)
-        || !stated.qp.smooth.is_empty()
-    {
+    if stated.qp.first_crossed().is_some() || !stated.qp.smooth.is_empty() {
         return Ok(None);
     }
     let dual = Dual::of_convex(problem)?;

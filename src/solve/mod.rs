@@ -180,7 +180,7 @@ fn is_quadratic(conic: &Problem) -> bool {
 
 /// The certificate for a lower limit above its upper one: both multipliers are 1.
 fn crossed_limits(problem: &Problem, stated: &Program) -> Option<Multipliers> {
-    let index = stated.qp.lower.iter().zip(&stated.qp.upper).position(|(lower, upper)| lower > upper)?;
+    let index = stated.qp.first_crossed()?;
     let mut multipliers = Multipliers::zero(problem);
     (multipliers.lower[index], multipliers.upper[index]) = (1.0, 1.0);
     Some(multipliers)

@@ -32,6 +32,11 @@ pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> + Cl
     (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| (first, second)))
 }
 
+/// The class of each support vector, given how many each class has.
+pub(crate) fn owners(counts: &[usize]) -> impl Iterator<Item = usize> {
+    counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count))
+}
+
 impl<K: Kernel> Machine<K> {
     fn batch(&self) -> Batch<'_, K> {
         Batch { kernel: &self.kernel, centres: &self.centres, coefficients: &self.coefficients }

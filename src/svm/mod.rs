@@ -38,7 +38,7 @@ mod validation;
 
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
-pub(crate) use machine::{Machine, pairs};
+pub(crate) use machine::{Machine, owners, pairs};
 pub use model::Model;
 pub use one_class::{Novelty, OneClass};
 pub use primal::Terms;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::machine::{Machine, pairs};
+use super::machine::{Machine, owners, pairs};
 use super::probability::Calibration;
 use super::{Classification, Model, Novelty, Regression, Scaling};
 use crate::kernel::Kernel;
@@ -106,11 +106,8 @@ where
                 && counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count)) == Some(centres)
         });
     if is_whole && classes.is_some() {
-        let (contests, owners) = (
-            Vec::from_iter(pairs(counts.len())),
-            counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count)),
-        );
-        let owners = Vec::from_iter(owners);
+        let (contests, owners) = (Vec::from_iter(pairs(counts.len())), Vec::from_iter(owners(&counts)));
+
         is_whole = coefficients.iter().all(|&(function, centre, _)| {
             <[usize; 2]>::from(contests[function as usize]).contains(&owners[centre as usize])
         });

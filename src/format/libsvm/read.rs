@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::format::number::{Exact, Parsed, finite, quoted};
 use crate::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
-use crate::svm::{Calibration, Classification, MAX_CLASSES, Machine, Model, Novelty, Regression};
+use crate::svm::{Calibration, Classification, MAX_CLASSES, Machine, Model, Novelty, Regression, owners};
 
 /// LIBSVM stops at this field, where it would otherwise predict from points that are not scaled.
 pub(super) const NEEDS_SCALING: &str = "needs_karush_to_scale_its_input";
@@ -66,11 +66,9 @@ impl FromStr for ModelFile {
             return Err(header.blame("nr_sv", "the counts do not add up to total_sv"));
         }
 
-        let mut owners =
-            counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count));
         let (mut coefficients, mut samples) = (Sparse::zeros(functions, 0), Vec::new());
-        for (number, line) in lines {
-            let (class, mut leading) = (owners.next().unwrap_or(0), Vec::new());
+        for ((number, line), class) in lines.zip(owners(&counts).chain(std::iter::repeat(0))) {
+            let mut leading = Vec::new();
             samples.push(
                 row(line, "coefficients", classes - 1, &mut leading)
                     .map_err(|cause| Error::parse(number, cause))?

@@ -8,7 +8,7 @@ use super::read::NEEDS_SCALING;
 use super::{ModelFile, Predictor};
 use crate::format::number::Exact;
 use crate::kernel::Standard;
-use crate::svm::{Calibration, Machine, pairs};
+use crate::svm::{Calibration, Machine, owners, pairs};
 
 impl fmt::Display for ModelFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -67,11 +67,7 @@ impl fmt::Display for ModelFile {
         writeln!(f, "SV")?;
 
         let (contests, mut row) = (Vec::from_iter(pairs(classes)), String::new());
-        let owners = counts
-            .iter()
-            .enumerate()
-            .flat_map(|(class, &count)| std::iter::repeat_n(class, count))
-            .chain(std::iter::repeat(0));
+        let owners = owners(counts).chain(std::iter::repeat(0));
         for ((number, centre), class) in centres.iter().enumerate().zip(owners) {
             // One for each other class.
             let mut leading = vec![0.0; classes - 1];

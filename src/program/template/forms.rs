@@ -3,8 +3,6 @@
 //! The ordinary expansion does all but the nodes where a parameter enters. Those are expanded here, oldest first, so
 //! nothing recurses.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
 use super::tape::{Number, Tape};
@@ -58,7 +56,7 @@ pub(super) struct Recorder<'a> {
     pub(super) curved: Vec<Expr>,
     numbering: FxHashMap<u64, u32>,
     /// Of the nodes where a parameter enters.
-    known: FxHashMap<u64, Rc<Forms>>,
+    known: FxHashMap<u64, Forms>,
 }
 
 impl<'a> Recorder<'a> {
@@ -80,7 +78,7 @@ impl<'a> Recorder<'a> {
         nodes.sort_unstable_by_key(|node| node.serial());
         for node in nodes {
             let forms = self.expand_node(node)?;
-            self.known.insert(node.serial(), Rc::new(forms));
+            self.known.insert(node.serial(), forms);
         }
         self.expand_around(expr)
     }

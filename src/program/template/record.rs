@@ -141,10 +141,8 @@ impl Builder<'_> {
 
     /// The matrix, and the lower and upper limits of the columns and the rows.
     fn rows(&mut self) -> Result<(Sparse, [Vec<f64>; 2])> {
-        let (model, mut entries, mut limits) = (self.model, Vec::new(), [Vec::new(), Vec::new()]);
+        let (model, mut entries, mut limits) = (self.model, Vec::new(), Expander::new(self.model).limits()?);
         for (_, block, span) in model.blocks() {
-            let [lower, upper] = &mut limits;
-            Expander::new(model).push_limits(block, lower, upper)?;
             let body =
                 (span.start >= model.columns()).then(|| self.recorder.expand(&block.body)).transpose()?;
             for (row, k) in (block.start as u32..).zip(0..span.len()) {
@@ -222,7 +220,7 @@ impl Builder<'_> {
             take(&mut self.offsets),
             take(&mut self.weights),
         );
-        let cones = model.constraints.iter().filter_map(|block| Some((block.span(), block.limits.cone()?)));
+
         let qp = Qp {
             hessian: Symmetric::Sparse(self.matrix((n, n), curvatures, Place::Hessian)),
             linear: self.vector(linear, Place::Linear),
@@ -230,9 +228,7 @@ impl Builder<'_> {
             matrix,
             lower: lower.clone(),
             upper: upper.clone(),
-            cones: cones
-                .flat_map(|(span, cone)| span.step_by(cone.dimension()).map(move |row| (row, cone)))
-                .collect(),
+            cones: model.cones().collect(),
             smooth: model.epigraphs.iter().map(SmoothRow::from).collect(),
         };
         let squares = Squares {

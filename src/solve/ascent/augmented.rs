@@ -11,10 +11,10 @@ use super::climb::{Climb, Probe};
 use crate::check::Reading;
 use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};
-use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, Side, ToExpr};
+use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, ToExpr};
 use crate::program::conic_form;
 use crate::solve::budget::Observer;
-use crate::solve::dual_function::unit_of;
+
 use crate::solve::{Method, Outcome, Solution, Stopped, WayBack, is_quadratic};
 use crate::status::Status;
 
@@ -40,7 +40,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
         return run_flat(climb);
     }
     let (mut multipliers, unit, tolerance) =
-        (climb.space.multipliers(&start), unit_of(problem)?, climb.budget.settings.tolerance);
+        (climb.space.multipliers(&start), climb.check.unit, climb.budget.settings.tolerance);
     let mut penalty = FIRST_PENALTY * unit;
     while penalty <= LAST_PENALTY * unit {
         let (softened, slacks) = soften(climb, &multipliers, penalty);
@@ -84,10 +84,7 @@ fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Pr
     let (model, mut softened) = (problem.model(), problem.clone());
     let (mut costs, mut squares) = (model.objective.scaled(model.sense.sign()), Expr::default());
     for (number, (target, block, span)) in model.blocks().skip(model.variables.len()).enumerate() {
-        if kept.has(target, Side::Lower)
-            || kept.has(target, Side::Upper)
-            || matches!(block.limits, Limits::None)
-        {
+        if kept.has_either_side(target) || matches!(block.limits, Limits::None) {
             continue;
         }
         let slack = softened.add_variable::<f64>(Name::new("s"), block.body.dimensions()).to_expr();

@@ -167,7 +167,8 @@ fn propose(
     };
     let step = Vec::from_iter(solution.entries(step)?.iter().zip(&units).map(|(step, unit)| step / unit));
     let (lambda, weights) = (climb.space.moved(&centre.lambda, 1.0, &step), solution.multiplier(below)?);
-    let weights = Vec::from_iter(weights.iter().map(|weight| weight / weights.sum()));
+    let total = weights.sum();
+    let weights = Vec::from_iter(weights.iter().map(|weight| weight / total));
     let rise = planes.iter().zip(&weights).map(|(plane, weight)| weight * plane.at(&lambda)).sum::<f64>()
         - centre.value;
     Ok(Some(Proposal { lambda, weights, rise }))

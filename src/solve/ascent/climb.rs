@@ -85,8 +85,7 @@ impl<'a, 'b> Climb<'a, 'b> {
     pub(super) fn finite_probe(&self, lambda: Vec<f64>) -> Result<Probe> {
         let step = self.budget.statistics().iterations;
         let refusal = |what: String, advice: &'static str| Err(Error::Unsupported { what, advice });
-        let multipliers = self.space.multipliers(&lambda);
-        let cause = match self.probe(lambda) {
+        let cause = match self.probe(lambda.clone()) {
             Ok(Some(probe)) => return Ok(probe),
             Err(Error::Overflow { .. }) if step > 0 => {
                 return refusal(
@@ -96,7 +95,7 @@ impl<'a, 'b> Climb<'a, 'b> {
             }
             Err(Error::NotOptimal { .. }) => "could not be found",
             Err(error) => return Err(error),
-            Ok(None) => match self.lagrangian.dual_function(&multipliers)? {
+            Ok(None) => match self.lagrangian.dual_function(&self.space.multipliers(&lambda))? {
                 DualValue::PlusInfinity => {
                     return refusal(
                         "dual ascent under kept constraints that no point meets".into(),
@@ -112,6 +111,12 @@ impl<'a, 'b> Climb<'a, 'b> {
             false => "keep more constraints",
         };
         refusal(format!("this ascent on a dual function that {cause} at step {step}"), advice)
+    }
+
+    /// Whether each coordinate takes part in a step. One that rests on its floor, and would sink, does not.
+    pub(super) fn free(&self, probe: &Probe) -> impl Iterator<Item = bool> {
+        let slopes = probe.lambda.iter().zip(&probe.supergradient).zip(self.space.floors());
+        slopes.map(|((&lambda, &slope), floor)| lambda > floor || slope > 0.0)
     }
 
     /// The least tolerance at which the best pair so far would pass.
@@ -225,9 +230,6 @@ impl<'a, 'b> Climb<'a, 'b> {
 
     pub(super) fn keeps_rows(&self) -> bool {
         let (model, kept) = (self.lagrangian.problem.model(), &self.lagrangian.kept);
-        model
-            .blocks()
-            .skip(model.variables.len())
-            .any(|(target, ..)| kept.has(target, Side::Lower) || kept.has(target, Side::Upper))
+        model.blocks().skip(model.variables.len()).any(|(target, ..)| kept.has_either_side(target))
     }
 }

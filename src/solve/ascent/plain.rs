@@ -18,12 +18,8 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>, step: StepRule) ->
     // The squared supergradient at the last two powers of two.
     let mut earlier = [0.0; 2];
     for k in 1_usize.. {
-        // A multiplier that rests on its floor takes no part in the step.
-        let free = probe.lambda.iter().zip(&probe.supergradient).zip(climb.space.floors());
-        let squared: f64 = free
-            .filter(|((lambda, slope), floor)| **lambda > *floor || **slope > 0.0)
-            .map(|((_, slope), _)| slope * slope)
-            .sum();
+        let free = probe.supergradient.iter().zip(climb.free(&probe)).filter(|(_, is_free)| *is_free);
+        let squared: f64 = free.map(|(slope, _)| slope * slope).sum();
         earlier = if k.is_power_of_two() { [earlier[1], squared] } else { earlier };
         let length = match step {
             StepRule::Fixed(size) => size,

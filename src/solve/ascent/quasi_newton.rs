@@ -63,8 +63,7 @@ fn try_probe(climb: &Climb<'_, '_>, lambda: Vec<f64>) -> Result<Option<Probe>> {
 }
 
 fn direction(climb: &Climb<'_, '_>, probe: &Probe, pairs: &VecDeque<Pair>) -> Vec<f64> {
-    let slopes = probe.lambda.iter().zip(&probe.supergradient).zip(climb.space.floors());
-    let is_free = Vec::from_iter(slopes.map(|((&lambda, &slope), floor)| lambda > floor || slope > 0.0));
+    let is_free = Vec::from_iter(climb.free(probe));
     let masked = |vector: &[f64]| {
         Vec::from_iter(
             vector.iter().zip(&is_free).map(|(entry, &is_free)| if is_free { *entry } else { 0.0 }),
