@@ -24,9 +24,11 @@
 mod check;
 mod cone;
 mod duality;
+mod enclosure;
 mod error;
 pub mod format;
 mod function;
+mod interval;
 pub mod kernel;
 mod linalg;
 mod method;
@@ -38,6 +40,7 @@ mod status;
 pub mod svm;
 
 pub use duality::{Dual, Lagrangian, SemidefiniteBound};
+pub use enclosure::Unproved;
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Scalar, Traced};
 pub use model::atom::{
@@ -54,7 +57,7 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use proof::{Conflict, Limit, Member, Relaxation};
+pub use proof::{Certificate, Conflict, Limit, Member, Relaxation};
 pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
@@ -88,5 +91,6 @@ pub mod prelude {
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
+#[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/svm.md")]
 struct Manual;

@@ -3,9 +3,24 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 15] = [
-    "status", "error", "linalg", "kernel", "cone", "function", "model", "program", "method", "duality",
-    "check", "solve", "proof", "svm", "format",
+const LAYERS: [&str; 17] = [
+    "status",
+    "error",
+    "interval",
+    "linalg",
+    "kernel",
+    "cone",
+    "function",
+    "model",
+    "enclosure",
+    "program",
+    "method",
+    "duality",
+    "check",
+    "solve",
+    "proof",
+    "svm",
+    "format",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -1,6 +1,7 @@
 //! The user's own smooth convex functions: their domains, their derivatives, and the faults they may show.
 
 mod differences;
+mod enclosure;
 mod hessian;
 mod scalar;
 mod tape;
@@ -31,6 +32,11 @@ pub(crate) trait Formula: Send + Sync {
 
     /// For each row of the Hessian, the size of the terms whose rounding it bears.
     fn curvature_terms(&self, x: &[f64], derivatives: &Derivatives) -> Vec<f64>;
+
+    /// Its steps, if they can be seen.
+    fn tape(&self) -> Option<&Tape> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +72,10 @@ impl Smooth {
 
     pub(crate) fn pattern(&self) -> &[(u32, u32)] {
         self.formula.pattern()
+    }
+
+    pub(crate) fn tape(&self) -> Option<&Tape> {
+        self.formula.tape()
     }
 
     /// The formula as it stands, on the edge of the domain too; +∞ outside.
@@ -168,7 +178,8 @@ impl Smooth {
                 break;
             }
         }
-        if steepest.is_normal() { steepest.min(1.0) } else { 1.0 }
+        // A power of two, so that dividing by it rounds nothing.
+        if steepest.is_normal() { 0.5_f64.powi(-steepest.min(1.0).log2().round() as i32) } else { 1.0 }
     }
 
     fn fault(&self, x: &[f64], cause: String) -> Error {

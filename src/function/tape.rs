@@ -131,8 +131,8 @@ struct Link {
 
 pub(crate) struct Tape {
     /// The arguments come first, and every other step is used.
-    steps: Vec<Step>,
-    result: usize,
+    pub(super) steps: Vec<Step>,
+    pub(super) result: usize,
     plan: Plan,
 }
 
@@ -237,6 +237,10 @@ impl Formula for Tape {
         } else {
             values[self.result]
         }
+    }
+
+    fn tape(&self) -> Option<&Tape> {
+        Some(self)
     }
 
     fn pattern(&self) -> &[(u32, u32)] {

@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::enclosure::{between, ends};
 use super::{Dataset, Kernel};
 
 macro_rules! pair {
@@ -24,6 +25,10 @@ macro_rules! pair {
                     true => first.zip_map(&second, |a, b| a $operator b),
                     false => DMatrix::zeros(0, 0),
                 }
+            }
+
+            fn enclose(&self, u: &A::Input, v: &A::Input) -> Option<[f64; 2]> {
+                ends(between(self.0.enclose(u, v))? $operator between(self.1.enclose(u, v))?)
             }
 
             fn is_semidefinite(&self) -> bool {
@@ -56,6 +61,10 @@ impl<K: Kernel> Kernel for Scaled<K> {
 
     fn block(&self, rows: &Dataset<K::Input>, columns: &Dataset<K::Input>) -> DMatrix<f64> {
         self.1.block(rows, columns) * self.0
+    }
+
+    fn enclose(&self, u: &K::Input, v: &K::Input) -> Option<[f64; 2]> {
+        ends(between(self.1.enclose(u, v))? * self.0)
     }
 
     fn is_semidefinite(&self) -> bool {
@@ -91,6 +100,11 @@ impl<K: Kernel> Kernel for Normalized<K> {
             column.iter_mut().zip(&of_rows).for_each(|(entry, other)| *entry = *entry * other * own);
         }
         block
+    }
+
+    fn enclose(&self, u: &K::Input, v: &K::Input) -> Option<[f64; 2]> {
+        let of = |u: &K::Input, v: &K::Input| between(self.0.enclose(u, v));
+        ends(of(u, v)? / (of(u, u)? * of(v, v)?).sqrt())
     }
 
     fn is_semidefinite(&self) -> bool {

@@ -10,10 +10,12 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::batch::as_standard;
+use super::enclosure::between;
 use super::running::Product;
 use super::source::Source;
 use super::{Dataset, Expansion, Kernel, Sample, Standard};
 use crate::error::{Error, Result, within_limit};
+use crate::interval::Interval;
 use crate::linalg::dense::eigenpairs;
 use crate::linalg::vector::all_finite;
 use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
@@ -34,6 +36,8 @@ trait List: Any + Send + Sync {
     fn is_same(&self, other: &dyn List) -> bool;
     fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)>;
     fn diagonal(&self) -> Vec<f64>;
+    /// The exact value between one of this list and one of another, and whether the kernel itself enclosed it.
+    fn enclose(&self, own: usize, other: &dyn List, others: usize) -> (Interval, bool);
     /// The kernel values between some of this list and some of another.
     fn block(&self, rows: &[usize], other: &dyn List, columns: &[usize]) -> DMatrix<f64>;
     /// The function with these coefficients on this list, at the points of another.
@@ -69,6 +73,12 @@ impl<K: Kernel> List for Typed<K> {
 
     fn diagonal(&self) -> Vec<f64> {
         self.points.iter().map(|x| self.kernel.evaluate(x, x)).collect()
+    }
+
+    fn enclose(&self, own: usize, other: &dyn List, others: usize) -> (Interval, bool) {
+        let (u, v) = (&self.points[own], &points_of::<K>(other)[others]);
+        let computed = || Interval::from(self.kernel.evaluate(u, v)).hull(self.kernel.evaluate(v, u).into());
+        between(self.kernel.enclose(u, v)).map_or_else(|| (computed(), false), |value| (value, true))
     }
 
     fn block(&self, rows: &[usize], other: &dyn List, columns: &[usize]) -> DMatrix<f64> {
@@ -192,6 +202,25 @@ impl Gram {
 
     fn is_semidefinite_by_theorem(&self) -> bool {
         self.lists.iter().all(|list| list.is_semidefinite())
+    }
+
+    /// Whether its [enclosed entries](Self::enclosed_entry) hold a matrix that a theorem makes semidefinite.
+    pub(crate) fn is_proved_kernel(&self) -> bool {
+        self.is_semidefinite_by_theorem()
+            && self.lists.iter().all(|list| list.len() == 0 || list.enclose(0, &**list, 0).1)
+    }
+
+    pub(crate) fn enclosed_entry(&self, row: usize, column: usize) -> Interval {
+        let locate = |mut point: usize| {
+            let mut lists = self.lists.iter();
+            loop {
+                let list = lists.next().expect("the point is in range");
+                let Some(later) = point.checked_sub(list.len()) else { return (&**list, point) };
+                point = later;
+            }
+        };
+        let ((list, own), (other, others)) = (locate(row), locate(column));
+        list.enclose(own, other, others).0
     }
 
     /// Where the points of `part`, a single list under the same kernel, start among these.

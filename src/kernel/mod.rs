@@ -13,6 +13,7 @@
 mod algebra;
 mod batch;
 mod dataset;
+mod enclosure;
 mod expansion;
 mod features;
 mod function;
@@ -67,6 +68,12 @@ pub trait Kernel: Send + Sync + 'static {
     /// Whether a theorem makes every Gram matrix positive semidefinite, so that none needs testing.
     fn is_semidefinite(&self) -> bool {
         false
+    }
+
+    /// A lower and an upper bound on the exact `k(u, v)`, for all inputs or none, for [proofs](crate::Outcome::certify). Without them a proof is about
+    /// the values that [`evaluate`](Self::evaluate) returns, and must show those to be semidefinite.
+    fn enclose(&self, _u: &Self::Input, _v: &Self::Input) -> Option<[f64; 2]> {
+        None
     }
 
     /// The sum of two kernels, whose features are those of both.

@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::enclosure::ends;
 use super::{Dataset, Kernel, Sample};
 use crate::error::{Error, Result, positive};
 
@@ -14,6 +15,10 @@ impl Kernel for Linear {
 
     fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
         u.dot(v)
+    }
+
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        ends(u.enclosed_dot(v))
     }
 
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
@@ -83,6 +88,10 @@ impl Kernel for Polynomial {
         (self.gamma * u.dot(v) + self.offset).powi(self.degree.into())
     }
 
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        ends((u.enclosed_dot(v) * self.gamma + self.offset).powi(self.degree.into()))
+    }
+
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         Standard::from(*self).block(rows, columns)
     }
@@ -128,6 +137,10 @@ impl Kernel for Rbf {
         (-self.gamma * u.distance_squared(v)).exp()
     }
 
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        ends((u.enclosed_distance(v, Sample::distance_squared) * -self.gamma).exp())
+    }
+
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         Standard::from(*self).block(rows, columns)
     }
@@ -163,6 +176,10 @@ impl Kernel for Laplacian {
 
     fn evaluate(&self, u: &Sample, v: &Sample) -> f64 {
         (-self.gamma * u.taxicab_distance(v)).exp()
+    }
+
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        ends((u.enclosed_distance(v, Sample::taxicab_distance) * -self.gamma).exp())
     }
 
     fn is_semidefinite(&self) -> bool {
@@ -205,6 +222,10 @@ impl Kernel for Sigmoid {
         (self.gamma * u.dot(v) + self.offset).tanh()
     }
 
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        ends((u.enclosed_dot(v) * self.gamma + self.offset).tanh())
+    }
+
     fn block(&self, rows: &Dataset, columns: &Dataset) -> DMatrix<f64> {
         Standard::from(*self).block(rows, columns)
     }
@@ -237,6 +258,16 @@ impl Kernel for Standard {
             Self::Rbf(kernel) => kernel.evaluate(u, v),
             Self::Sigmoid(kernel) => kernel.evaluate(u, v),
             Self::Precomputed => v.feature(u.feature(0) as u32),
+        }
+    }
+
+    fn enclose(&self, u: &Sample, v: &Sample) -> Option<[f64; 2]> {
+        match self {
+            Self::Linear => Linear.enclose(u, v),
+            Self::Polynomial(kernel) => kernel.enclose(u, v),
+            Self::Rbf(kernel) => kernel.enclose(u, v),
+            Self::Sigmoid(kernel) => kernel.enclose(u, v),
+            Self::Precomputed => None,
         }
     }
 

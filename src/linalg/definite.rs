@@ -50,7 +50,7 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
             (0..coupled.len()).for_each(|j| upper.push_column(sparse.column(j).filter(|entry| entry.0 <= j)));
             let mut ldl = SparseLdl::analyse(&upper, threads)?;
             match ldl.factor(&vec![1.0 + SLACK; coupled.len()], None) {
-                Ok(()) => ldl.pivot_signs().find(|&(_, positive)| !positive).map(|(j, _)| j),
+                Ok(()) => ldl.pivots().find(|pivot| pivot.1 <= 0.0).map(|(j, _)| j),
                 Err(_) => Some(0),
             }
         }

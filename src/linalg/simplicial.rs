@@ -93,6 +93,12 @@ impl Simplicial {
         Ok(())
     }
 
+    /// The entries of `L` below the diagonal.
+    pub(super) fn column(&self, j: usize) -> impl Iterator<Item = (usize, f64)> {
+        (self.starts[j] as usize..self.starts[j + 1] as usize)
+            .map(|k| (self.rows[k] as usize, self.values[k]))
+    }
+
     pub(super) fn solve(&self, inverse_pivots: &[f64], x: &mut [f64]) {
         let rows = &self.rows[..self.values.len()];
         let below_diagonal = |ends: &[u32]| {

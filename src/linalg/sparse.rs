@@ -100,6 +100,13 @@ impl Sparse {
         self.indices[span.clone()].iter().zip(&self.values[span]).map(|(&row, &value)| (row as usize, value))
     }
 
+    /// A column without its first `skipped` entries.
+    #[inline]
+    pub(crate) fn column_from(&self, column: usize, skipped: usize) -> impl Iterator<Item = (usize, f64)> {
+        let span = self.span(column).start + skipped..self.span(column).end;
+        self.indices[span.clone()].iter().zip(&self.values[span]).map(|(&row, &value)| (row as usize, value))
+    }
+
     /// Every entry as (row, column, value), column by column.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         (0..self.columns()).flat_map(move |j| self.column(j).map(move |(i, value)| (i, j, value)))

@@ -43,6 +43,7 @@ pub(crate) struct SparseLdl {
     permuted: Vec<f64>,
     gathered: Vec<f64>,
     par: Par,
+    flops: f64,
     solves_per_factorisation: f64,
 }
 
@@ -101,6 +102,7 @@ impl SparseLdl {
             permuted: vec![0.0; n],
             gathered: vec![0.0; n],
             par,
+            flops,
             solves_per_factorisation: 2.0 + flops / (speed * (2 * length + 1) as f64),
         })
     }
@@ -163,9 +165,39 @@ impl SparseLdl {
         Ok(())
     }
 
-    /// The original index of each pivot, and whether that pivot is positive.
-    pub(crate) fn pivot_signs(&self) -> impl Iterator<Item = (usize, bool)> {
-        self.order.iter().zip(&self.inverse_pivots).map(|(&index, &inverse)| (index as usize, inverse > 0.0))
+    /// Each pivot with its original index, in the order of elimination.
+    pub(crate) fn pivots(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.order.iter().zip(&self.inverse_pivots).map(|(&index, inverse)| (index as usize, inverse.recip()))
+    }
+
+    /// The multiplications in a factorisation.
+    pub(crate) fn flops(&self) -> f64 {
+        self.flops
+    }
+
+    /// An `R` with `RᵀR` for the matrix, in its original order. The pivots must be positive.
+    pub(crate) fn root(&self) -> Sparse {
+        let mut factor = Sparse::zeros(self.order.len(), 0);
+        let mut push = |j: usize, below: &mut dyn Iterator<Item = (usize, f64)>| {
+            let root = self.inverse_pivots[j].recip().sqrt();
+            factor.push_column(
+                [(j, 1.0)].into_iter().chain(below).map(|(i, l)| (self.order[i] as usize, l * root)),
+            );
+        };
+        match &self.pattern {
+            Pattern::Simplicial(factor) => (0..self.order.len()).for_each(|j| push(j, &mut factor.column(j))),
+            Pattern::Supernodal(pattern, factor, _) => {
+                for block in blocks(pattern, factor) {
+                    let rows = (block.start..block.start + block.width)
+                        .chain(block.below.iter().map(|&i| i as usize));
+                    for (k, column) in block.columns().enumerate() {
+                        push(block.start + k, &mut rows.clone().zip(column.iter().copied()).skip(k + 1));
+                    }
+                }
+            }
+        }
+        // Its rows are out of order until now.
+        factor.transpose()
     }
 
     pub(crate) fn solve(&mut self, x: &mut [f64]) {
@@ -286,6 +318,6 @@ mod tests {
         assert!(matches!(narrow.pattern, Pattern::Simplicial(_)));
         assert!(matches!(wide.pattern, Pattern::Supernodal(..)));
         assert!(narrow_error < 1e-13 && wide_error < 1e-13, "{narrow_error} {wide_error}");
-        assert!(narrow.pivot_signs().chain(wide.pivot_signs()).all(|(j, positive)| positive == (j % 2 == 0)));
+        assert!(narrow.pivots().chain(wide.pivots()).all(|(j, pivot)| (pivot > 0.0) == (j % 2 == 0)));
     }
 }

@@ -124,6 +124,10 @@ impl Multipliers {
         Self { problem: problem.clone(), ..self }
     }
 
+    pub(crate) fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
     pub(crate) fn net(&self, index: usize) -> f64 {
         self.upper[index] - self.lower[index]
     }

@@ -129,6 +129,10 @@ impl Point {
         Self::from_columns(problem, self.columns)
     }
 
+    pub(crate) fn columns(&self) -> &[f64] {
+        &self.columns
+    }
+
     pub(crate) fn problem(&self) -> &Problem {
         &self.problem
     }

@@ -40,6 +40,8 @@ pub(crate) struct Model {
     pub(crate) shifts: Vec<Shift>,
     pub(crate) objective: Expr,
     pub(crate) sense: Sense,
+    /// The relative error that a reader left in the numbers of its file, by packing matrices or dividing by weights.
+    pub(crate) rounding: f64,
     /// The first mistake made in building.
     pub(super) fault: Option<Error>,
 }
@@ -100,6 +102,12 @@ pub(crate) struct Epigraph {
     pub(crate) weight: f64,
     /// A value of `u` in the function's domain.
     pub(crate) start: Vec<f64>,
+}
+
+impl Epigraph {
+    pub(crate) fn columns(&self) -> Range<usize> {
+        self.first_column..self.first_column + self.start.len()
+    }
 }
 
 impl Limits {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::collect::collect_norms;
 use super::cure::cure;
+use super::exact::{above_form, inexact};
 use super::squares::{as_norm, as_squares};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
@@ -32,7 +33,7 @@ pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
 ) -> Result<Option<Problem>> {
-    Ok(convert(problem, is_spared, false)?.map(|converted| converted.0))
+    Ok(convert(problem, is_spared, Purpose::Solve)?.map(|converted| converted.0))
 }
 
 /// What a conic form took from the present values of an expression's parameters.
@@ -47,13 +48,31 @@ pub(crate) enum Premise {
 
 /// The conic form, which holds for other values of the parameters as long as its premises do.
 pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
-    Ok(convert(problem, &|_| false, true)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
+    Ok(convert(problem, &|_| false, Purpose::Resolve)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
+}
+
+/// A conic form that rounds no number, and the matrices whose symmetric parts it takes to be positive semidefinite.
+pub(crate) fn exact_conic_form(problem: &Problem) -> Result<(Problem, Vec<Expr>)> {
+    let (conic, premises) =
+        convert(problem, &|_| false, Purpose::Prove)?.unwrap_or_else(|| (problem.clone(), Vec::new()));
+    let forms = premises
+        .into_iter()
+        .filter_map(|premise| if let Premise::Numbers(form) = premise { Some(form) } else { None });
+    Ok((conic, forms.collect()))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Solve,
+    /// It is to hold for other values of the parameters.
+    Resolve,
+    Prove,
 }
 
 fn convert(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
-    is_lasting: bool,
+    purpose: Purpose,
 ) -> Result<Option<(Problem, Vec<Premise>)>> {
     let model = problem.checked()?;
     if model.is_conic() {
@@ -68,7 +87,7 @@ fn convert(
             place: String::new(),
             level: 1.0,
             is_spared,
-            is_lasting,
+            purpose,
             premises: Vec::new(),
         },
     );
@@ -118,8 +137,7 @@ struct Converter<'a> {
     place: String,
     /// How large the squares in it are likely to be. Their cone is well shaped only for values near 1.
     level: f64,
-    /// Whether it is to hold for other values of the parameters.
-    is_lasting: bool,
+    purpose: Purpose,
     premises: Vec<Premise>,
 }
 
@@ -139,7 +157,7 @@ impl Converter<'_> {
             return Ok(expr.clone());
         }
         self.assume(Premise::Signs, expr);
-        let weights_vary = self.is_lasting
+        let weights_vary = self.purpose == Purpose::Resolve
             && Expander::deferring(self.problem.model())
                 .terms(expr)?
                 .curved
@@ -169,7 +187,9 @@ impl Converter<'_> {
     }
 
     fn assume(&mut self, premise: fn(Expr) -> Premise, expr: &Expr) {
-        self.premises.extend(expr.traits().parameters.then(|| premise(expr.clone())));
+        self.premises.extend(
+            (self.purpose == Purpose::Resolve && expr.traits().parameters).then(|| premise(expr.clone())),
+        );
     }
 
     fn curved_terms(&self, expr: &Expr) -> Result<Terms> {
@@ -198,7 +218,22 @@ impl Converter<'_> {
                     let forms = terms.curved.iter().filter(|term| matches!(term.0.op(), Op::QuadForm(_)));
                     forms.for_each(|term| self.assume(Premise::Numbers, &term.0.op().operands()[1]));
                 }
-                as_norm(self.problem.model(), &operands[0])?.map(norm)
+                match as_norm(self.problem.model(), &operands[0])? {
+                    Some(_) if self.purpose == Purpose::Prove => {
+                        return Err(inexact(
+                            "the root of a sum of squares, which `norm` would state exactly",
+                        ));
+                    }
+                    entries => entries.map(norm),
+                }
+            }
+            Op::QuadForm([x, matrix]) if self.purpose == Purpose::Prove => {
+                let (sign, x) = (weights[0].value.signum(), self.convert_operand(x, Trend::Neither, 1.0)?);
+                if weights.iter().any(|weight| weight.value.signum() != sign) {
+                    return Err(inexact("a quadratic form that is used with both signs"));
+                }
+                self.premises.push(Premise::Numbers(matrix.scaled(sign)));
+                return Ok(sign * above_form(&mut self.problem, &x, &matrix.scaled(sign))?);
             }
             Op::QuadForm([x, matrix]) => {
                 self.assume(Premise::Numbers, matrix);
@@ -302,7 +337,13 @@ impl Converter<'_> {
         if in_objective {
             return Ok(x.squared());
         }
-        if weights_vary || weights.iter().any(|weight| weight.row != weights[0].row) {
+        if self.purpose == Purpose::Prove {
+            self.level = 4.0_f64.powi((self.level.log2() / 2.0).round().clamp(-100.0, 100.0) as i32);
+        }
+        if weights_vary
+            || self.purpose == Purpose::Prove
+            || weights.iter().any(|weight| weight.row != weights[0].row)
+        {
             let t = self.problem.auxiliary(x.dimensions());
             self.problem.require(Relation::in_triples(
                 Cone::SecondOrder(3),

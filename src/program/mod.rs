@@ -9,6 +9,7 @@ mod collect;
 mod conic_form;
 mod coordinates;
 mod cure;
+mod exact;
 mod flatten;
 mod kernel_qp;
 mod lower;
@@ -21,13 +22,14 @@ mod template;
 
 use std::ops::Range;
 
-pub(crate) use conic_form::{conic_form, conic_form_sparing, conic_form_with_premises};
+pub(crate) use conic_form::{conic_form, conic_form_sparing, conic_form_with_premises, exact_conic_form};
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use flatten::flatten;
 pub(crate) use kernel_qp::{GROUPS, KernelQp};
 pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use own_cost::OwnCost;
 
+pub(crate) use scaling::{geometric_units, quantile_size};
 pub(crate) use smooth::SmoothRow;
 pub(crate) use template::{Change, Scaled, Template};
 

@@ -8,6 +8,8 @@
 //! gradient are each given a typical size of 1, which is what the regularisation is measured against.
 
 use super::{Candidate, Kind, Qp, Reduction};
+use crate::cone::Cone;
+use crate::linalg::Sparse;
 use crate::linalg::vector::scale_each;
 
 const GEOMETRIC_PASSES: usize = 4;
@@ -32,7 +34,7 @@ pub(super) struct Scaling {
 pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     let mut scaling = Scaling::identity(qp);
     for _ in 0..GEOMETRIC_PASSES {
-        scaling.geometric_pass(qp);
+        scaling.geometric_pass(&qp.matrix, &qp.cones);
     }
     for _ in 0..RUIZ_PASSES {
         scaling.ruiz_pass(qp);
@@ -55,27 +57,34 @@ pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     scaling
 }
 
+/// What counts as 1 in each column and then each row, if the entries of a matrix are to be about 1.
+pub(crate) fn geometric_units(matrix: &Sparse) -> Vec<f64> {
+    let mut scaling = Scaling { columns: vec![1.0; matrix.columns()], rows: Vec::new(), objective: 1.0 };
+    (0..GEOMETRIC_PASSES).for_each(|_| scaling.geometric_pass(matrix, &[]));
+    scaling.units().map(|factor| power_of_two(factor.recip())).collect()
+}
+
 impl Scaling {
     pub(super) fn identity(qp: &Qp) -> Self {
         Self { columns: vec![1.0; qp.columns()], rows: vec![1.0; qp.rows()], objective: 1.0 }
     }
 
     /// Divides each row, then each column, by the geometric mean of its extreme entries.
-    fn geometric_pass(&mut self, qp: &Qp) {
+    fn geometric_pass(&mut self, matrix: &Sparse, cones: &[(usize, Cone)]) {
         let widen = |(least, most): (f64, f64), size: f64| {
             (if size < least { size } else { least }, if size > most { size } else { most })
         };
         let factor = |(least, most): (f64, f64)| {
             if most > 0.0 { (least.max(most * NEGLIGIBLE_ENTRY).sqrt() * most.sqrt()).recip() } else { 1.0 }
         };
-        let mut extremes = vec![(f64::INFINITY, 0.0); qp.rows()];
+        let mut extremes = vec![(f64::INFINITY, 0.0); matrix.rows()];
         for (j, column) in self.columns.iter().enumerate() {
-            qp.matrix.column(j).for_each(|(i, value)| extremes[i] = widen(extremes[i], value.abs() * column));
+            matrix.column(j).for_each(|(i, value)| extremes[i] = widen(extremes[i], value.abs() * column));
         }
-        share_within_cones(qp, &mut extremes, |a, b| (a.0.min(b.0), a.1.max(b.1)));
+        share_within_cones(cones, &mut extremes, |a, b| (a.0.min(b.0), a.1.max(b.1)));
         self.rows = extremes.into_iter().map(factor).collect();
         for (j, column) in self.columns.iter_mut().enumerate() {
-            let sizes = qp.matrix.column(j).map(|(i, value)| value.abs() * self.rows[i]);
+            let sizes = matrix.column(j).map(|(i, value)| value.abs() * self.rows[i]);
             *column = factor(sizes.fold((f64::INFINITY, 0.0), widen));
         }
     }
@@ -94,7 +103,7 @@ impl Scaling {
             }
             *column /= if !qp.matrix.span(j).is_empty() { norm.sqrt() } else { 1.0 };
         }
-        share_within_cones(qp, &mut row_norms, f64::max);
+        share_within_cones(&qp.cones, &mut row_norms, f64::max);
         self.rows
             .iter_mut()
             .zip(row_norms)
@@ -144,8 +153,8 @@ impl Scaling {
 }
 
 /// A cone keeps its shape only if all its rows are scaled alike, so they pool their measures.
-fn share_within_cones<T: Copy>(qp: &Qp, rows: &mut [T], pool: impl Fn(T, T) -> T) {
-    for &(start, cone) in &qp.cones {
+fn share_within_cones<T: Copy>(cones: &[(usize, Cone)], rows: &mut [T], pool: impl Fn(T, T) -> T) {
+    for &(start, cone) in cones {
         let rows = &mut rows[start..start + cone.dimension()];
         rows.fill(rows.iter().copied().fold(rows[0], &pool));
     }
@@ -159,7 +168,7 @@ fn mean_size(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 /// A quantile of the sizes that are neither zero nor infinite.
-fn quantile_size(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
+pub(crate) fn quantile_size(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
     let mut sizes: Vec<f64> = values.map(f64::abs).filter(|size| size.is_normal()).collect();
     let place = (sizes.len().checked_sub(1)? as f64 * share) as usize;
     Some(*sizes.select_nth_unstable_by(place, f64::total_cmp).1)

@@ -11,8 +11,10 @@ use super::probability::{Calibration, fitted_curve, noise_scale};
 use super::rows::{Rows, Split, on_a_fold};
 use super::share::Share;
 use crate::error::Result;
+use crate::interval::Interval;
 use crate::kernel::{Batch, Kernel};
 use crate::linalg::Sparse;
+use crate::proof::Certificate;
 use crate::solve::{Settings, Statistics};
 use crate::status::Status;
 
@@ -30,6 +32,7 @@ pub(super) struct Engine<K> {
     pub(super) sample_weights: Option<Arc<[f64]>>,
     pub(super) has_probabilities: bool,
     pub(super) allows_indefinite: bool,
+    pub(super) certifies: bool,
     pub(super) seed: u64,
     pub(super) progress: Option<Arc<Progress>>,
 }
@@ -119,6 +122,11 @@ impl<K: Kernel> Engine<K> {
             primal_objective,
             dual_objective,
             gap: primal_objective - dual_objective,
+            certificate: functions()
+                .try_fold(Certificate::exactly(0.0), |sum, function| {
+                    Some(sum.plus(Interval::ONE, function.certificate.as_ref()?))
+                })
+                .filter(|_| self.certifies),
             statistics: Statistics {
                 iterations: functions().map(|function| function.iterations).sum(),
                 elapsed: started.elapsed(),
@@ -137,7 +145,8 @@ impl<K: Kernel> Engine<K> {
         let mut trained = share.divide(&vec![rows.len(); folds.len() + 1], |k, share| {
             let held_out = folds.get(k).map_or(&[][..], |fold| fold);
             let kept = rows.without(held_out);
-            let function = self.train_function(&kept, None, share).map_err(on_a_fold)?;
+            let engine = Self { certifies: self.certifies && held_out.is_empty(), ..self.clone() };
+            let function = engine.train_function(&kept, None, share).map_err(on_a_fold)?;
             let support = Vec::from_iter((0..kept.len()).filter(|&row| function.coefficients[row] != 0.0));
             let (centres, coefficients) = (
                 &kept.points.subset(support.iter().copied()),

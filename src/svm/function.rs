@@ -8,8 +8,10 @@ use super::primal::{Primal, Readout, Terms};
 use super::rows::Rows;
 use super::share::Share;
 use crate::error::{Error, Result};
+use crate::interval::Interval;
 use crate::kernel::Kernel;
 use crate::model::{Expr, Problem};
+use crate::proof::Certificate;
 use crate::solve::{Hints, Outcome, Settings, Solution, Stopped};
 use crate::status::Status;
 
@@ -27,6 +29,8 @@ pub(super) struct Function {
     pub(super) objectives: [f64; 2],
     pub(super) status: Status,
     pub(super) iterations: usize,
+    /// If they were asked for, bounds on the optimum, in the units of the objectives.
+    pub(super) certificate: Option<Certificate>,
 }
 
 impl Function {
@@ -37,6 +41,7 @@ impl Function {
             objectives: [0.0; 2],
             status: Status::Optimal,
             iterations: 0,
+            certificate: Some(Certificate::exactly(0.0)),
         }
     }
 }
@@ -97,7 +102,11 @@ impl<K: Kernel> Engine<K> {
         {
             return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
         }
-        Ok(Function { status, ..read(&solution)? })
+        let certificate = self
+            .certifies
+            .then(|| certify(&solution, &readout, &share.settings(&self.settings)))
+            .transpose()?;
+        Ok(Function { status, certificate, ..read(&solution)? })
     }
 
     fn is_clear(&self, solution: &Solution) -> bool {
@@ -112,8 +121,7 @@ impl<K: Kernel> Engine<K> {
         values: &Expr,
         targets: &[f64],
     ) -> Result<Function> {
-        // A run that was cut short may have no margin yet, and any positive unit gives the same labels.
-        let unit = Some(solution.evaluate(&readout.unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0);
+        let unit = unit_of(solution, readout)?;
         let (bias, mut primal) = (solution.evaluate(&readout.bias)?[0], solution.objective());
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
@@ -131,6 +139,7 @@ impl<K: Kernel> Engine<K> {
             objectives: [primal, dual].map(|objective| objective / (unit * unit)),
             status: Status::Optimal,
             iterations: solution.statistics().iterations,
+            certificate: None,
         })
     }
 
@@ -171,4 +180,14 @@ impl<K: Kernel> Engine<K> {
             outcome => Ok((outcome.optimal()?, Status::Optimal)),
         }
     }
+}
+
+/// A run that was cut short may have no margin yet, and any positive unit gives the same labels.
+fn unit_of(solution: &Solution, readout: &Readout) -> Result<f64> {
+    Ok(Some(solution.evaluate(&readout.unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0))
+}
+
+fn certify(solution: &Solution, readout: &Readout, settings: &Settings) -> Result<Certificate> {
+    let factor = Interval::from(unit_of(solution, readout)?).powi(-2);
+    Ok(Certificate::exactly(0.0).plus(factor, &solution.certify_with(settings)?))
 }

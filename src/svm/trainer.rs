@@ -11,6 +11,7 @@ use super::{Grid, Tuning};
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel};
 use crate::model::{Expr, Problem};
+use crate::proof::Certificate;
 use crate::solve::{Settings, Statistics};
 use crate::status::Status;
 
@@ -43,6 +44,8 @@ pub struct Fit<M> {
     pub dual_objective: f64,
     /// The first less the second.
     pub gap: f64,
+    /// Proved bounds on the optimum, if they were [asked for](Trainer::certify).
+    pub certificate: Option<Certificate>,
     /// The work that was done.
     pub statistics: Statistics,
 }
@@ -50,8 +53,18 @@ pub struct Fit<M> {
 impl<M> Fit<M> {
     /// The same figures with another model, made from this one.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fit<N> {
-        let Self { model, status, support, primal_objective, dual_objective, gap, statistics } = self;
-        Fit { model: convert(model), status, support, primal_objective, dual_objective, gap, statistics }
+        let Self { model, status, support, primal_objective, dual_objective, gap, certificate, statistics } =
+            self;
+        Fit {
+            model: convert(model),
+            status,
+            support,
+            primal_objective,
+            dual_objective,
+            gap,
+            certificate,
+            statistics,
+        }
     }
 }
 
@@ -66,6 +79,7 @@ impl<K: Kernel, Task> Trainer<K, Task> {
             sample_weights: None,
             has_probabilities: false,
             allows_indefinite: false,
+            certifies: false,
             seed: 0,
             progress: None,
         };
@@ -155,6 +169,12 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     /// Trains without testing a kernel that no theorem vouches for. The result is then only [`Status::Stationary`].
     pub fn allow_indefinite(self) -> Self {
         self.with(|engine| engine.allows_indefinite = true)
+    }
+
+    /// Has `fit` [prove](crate::Outcome::certify) bounds on the optimum. That takes every kernel value of the support vectors
+    /// once more, in intervals.
+    pub fn certify(self) -> Self {
+        self.with(|engine| engine.certifies = true)
     }
 
     /// Has `report` told, from any thread, what share of the work seems to be done.

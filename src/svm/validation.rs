@@ -64,8 +64,9 @@ impl<K: Kernel> Engine<K> {
         starts: &mut Vec<Vec<f64>>,
         share: &Share<'_>,
     ) -> Result<Vec<f64>> {
-        let (fit, coefficients) =
-            self.train(&rows.without(held_out), false, starts, share).map_err(on_a_fold)?;
+        let (fit, coefficients) = Self { certifies: false, ..self.clone() }
+            .train(&rows.without(held_out), false, starts, share)
+            .map_err(on_a_fold)?;
         *starts = coefficients;
         match fit.status {
             Status::TimeLimit | Status::IterationLimit => {

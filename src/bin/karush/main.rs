@@ -1,5 +1,6 @@
 //! The `karush` program: arguments and output, and nothing else.
 
+mod certified;
 mod failure;
 mod problem;
 mod report;

@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use karush::format::{self, Reader};
 use karush::{Outcome, Problem, Settings, Solution};
 
+use crate::certified::Certified;
 use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
 
@@ -70,6 +71,9 @@ pub struct Solve {
     /// The most threads; 0 for all
     #[arg(long, value_name = "N", default_value_t = 0)]
     threads: usize,
+    /// Prove bounds on the optimal value, with rounding accounted for
+    #[arg(long)]
+    certify: bool,
     /// If there is no optimum, name the constraints that conflict, or the variables that run away
     #[arg(long, conflicts_with = "json")]
     explain: bool,
@@ -115,7 +119,13 @@ impl Solve {
         {
             log(&format!("karush: warning: {caveat}"));
         }
-        let report = Report::new(&problem, &outcome);
+        let mut report = Report::new(&problem, &outcome);
+        if self.certify {
+            let left = self.time_limit.map(|limit| limit.saturating_sub(outcome.statistics().elapsed));
+            let settings = left.into_iter().fold(settings.clone(), Settings::time_limit);
+            let certified = Certified::by(problem.sense(), || outcome.certify_with(&settings));
+            report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
+        }
         if let Some(path) = &self.output {
             format::write_atomically(path, json(&report))?;
         }

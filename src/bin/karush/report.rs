@@ -5,6 +5,8 @@ use std::fmt;
 use karush::{Constraint, Multipliers, Outcome, Problem, Sense, Solution};
 use serde::Serialize;
 
+use crate::certified::Certified;
+
 /// Raised when a key changes its meaning, so that stored solutions can be told apart.
 const FORMAT_VERSION: u32 = 1;
 
@@ -27,6 +29,8 @@ pub struct Report {
     column_duals: Option<Vec<f64>>,
     row_names: Vec<String>,
     row_duals: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certified: Option<Certified>,
     /// The variable or row whose limits cross. Its two weights cancel, so the duals cannot show it.
     #[serde(skip)]
     crossed: Option<String>,
@@ -121,6 +125,7 @@ impl fmt::Display for Report {
             value.map_or(Ok(()), |value| writeln!(f, "{name:15} {value:.1e}"))?;
         }
         writeln!(f, "iterations      {} in {:.3} s", self.iterations, self.solve_seconds)?;
+        self.certified.iter().try_for_each(|certified| certified.fmt(f))?;
         if let Some(name) = &self.crossed {
             return writeln!(f, "\nThe lower limit of {} is above its upper limit.", name.escape_debug());
         }

@@ -298,6 +298,8 @@ impl Contents {
             upper.resize(end, limits.1);
         }
         problem.set_bounds(x, lower, upper);
+        let roundings = self.rows.cones.iter().chain(&self.variables.cones).map(|cone| cone.0.roundings());
+        problem.edit().rounding = roundings.max().unwrap_or(0) as f64 * f64::EPSILON;
         problem
     }
 }
@@ -321,6 +323,15 @@ fn read_weights(lines: &mut Lines<'_>) -> Parsed<Vec<Vec<f64>>> {
 }
 
 impl Kind {
+    /// How many times reading may round a coefficient.
+    fn roundings(&self) -> usize {
+        match self {
+            Self::Semidefinite(2..) => 3,
+            Self::Power { weights, is_dual: true } => weights.len() + 2,
+            _ => 0,
+        }
+    }
+
     fn relation(&self, u: &Expr) -> Relation {
         match self {
             Self::Linear(lower, upper) => Relation::between(lower, u, upper),

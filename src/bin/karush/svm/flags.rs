@@ -68,6 +68,9 @@ pub struct Flags {
     /// Stop as soon as the relative duality gap is this small
     #[arg(long, value_name = "GAP", value_parser = positive)]
     gap: Option<f64>,
+    /// Prove bounds on the optimal objective, with rounding accounted for
+    #[arg(long, conflicts_with = "folds")]
+    certify: bool,
     /// Stop after this many seconds, write the model so far, and exit with 1
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -120,6 +123,7 @@ impl Flags {
             .threads(self.common.threads)
             .seed(self.seed)
             .allow_indefinite();
+        trainer = if self.certify { trainer.certify() } else { trainer };
         trainer = self.gap.into_iter().fold(trainer, Trainer::stop_at_gap);
         trainer = self.time_limit.into_iter().fold(trainer, Trainer::time_limit);
         trainer = weights

@@ -4,15 +4,16 @@ use std::path::Path;
 use std::time::Instant;
 
 use clap::Args;
-use karush::Status;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::{Dataset, Standard};
 use karush::svm::{Fit, Scaling};
+use karush::{Sense, Status};
 use serde_json::{Value, json};
 
 use super::flags::Flags;
 use super::job::Job;
 use super::score::short;
+use crate::certified::Certified;
 use crate::failure::{Failure, json, print};
 
 /// Features are badly scaled if one is wider than the first number, and the second times as wide as another.
@@ -84,6 +85,8 @@ pub fn finish(
         ("train_seconds", seconds.into()),
     ];
     figures.into_iter().for_each(|(key, value)| report[key] = value);
+    let certified = fit.certificate.map(|certificate| Certified::new(Sense::Minimize, certificate));
+    certified.iter().for_each(|certified| report["certified"] = json!(certified));
     let proviso = if fit.status == Status::Stationary {
         "; it is optimal only if the kernel is positive semidefinite"
     } else {
@@ -100,6 +103,7 @@ pub fn finish(
         format!("model            {}\n", path.display()),
     ]
     .join("\n");
+    summary += &certified.map(|certified| format!("{certified:17}")).unwrap_or_default();
     flags.common.show(&report, &summary)?;
     match fit.status {
         Status::Optimal | Status::Stationary => Ok(()),

@@ -1,0 +1,46 @@
+//! All that a proof must trust, beside [`interval`](crate::interval).
+//!
+//! It reads a problem for itself, in intervals, and accepts or rejects witnesses that others have found. It calls no method, and
+//! takes no number from one on trust. `docs/proofs.md` states each theorem.
+
+mod affine;
+mod bounds;
+mod cones;
+mod definite;
+mod exact;
+mod existence;
+mod expand;
+mod functions;
+mod objective;
+mod program;
+mod systems;
+
+pub(crate) use bounds::Reading;
+pub(crate) use definite::RankWitness;
+pub(crate) use existence::{Enclosure, System, Witness};
+pub(crate) use program::Enclosed;
+
+/// Why a side has no proved bound.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unproved {
+    /// No exactly feasible point was enclosed. There may be none.
+    #[error(
+        "no exactly feasible point was found; the constraints may leave no room, or conflict in their last digits"
+    )]
+    Point,
+    /// No exactly feasible multipliers were enclosed. There may be none.
+    #[error("no exactly feasible multipliers were found; the dual may leave no room")]
+    Multipliers,
+    /// A quadratic form or a Gram matrix was not proved positive semidefinite. Rounding may have made it indefinite.
+    #[error("a quadratic form or a Gram matrix was not proved positive semidefinite")]
+    Convexity,
+    /// The problem holds this, which no proof covers.
+    #[error("no proof covers {0}")]
+    Unsupported(&'static str),
+}
+
+pub(crate) type Proved<T> = Result<T, Unproved>;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+//! The three systems whose solutions bound a program: its points, its multipliers, and its directions of recession.
+
+use super::affine::Affine;
+use super::bounds::Reading;
+use super::{Enclosed, System};
+use crate::cone::Space;
+use crate::interval::Interval;
+
+const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+impl Enclosed {
+    /// Over `x`. Each feature vector is the one that was read, times the number in its first column.
+    pub(crate) fn primal_system(&self, readings: &[Reading]) -> System {
+        let limits = self.limits.iter().map(|[lower, upper]| [lower.high(), upper.low()]).collect();
+        let Some((_, first)) = self.features.first() else { return self.system(self.rows.clone(), limits) };
+        let mut stretch = Affine::empty(self.columns());
+        (0..first.start).for_each(|j| stretch.push([(j, Interval::ONE)], Interval::ZERO));
+        for ((_, columns), reading) in self.features.iter().zip(readings) {
+            reading.values.iter().for_each(|&value| stretch.push([(columns.start, value)], Interval::ZERO));
+        }
+        self.system(self.rows.after(&stretch), limits)
+    }
+
+    /// The point of that system which stands for the one that was read.
+    pub(crate) fn unstretched(&self, x: &[f64]) -> Vec<f64> {
+        let mut x = x.to_vec();
+        self.features.iter().for_each(|(_, columns)| x[columns.clone()].fill(1.0));
+        x
+    }
+
+    /// Over a direction that meets no limit and no curvature, and moves no feature vector and no function's arguments.
+    pub(crate) fn recession_system(&self) -> System {
+        let unless_absent = |limit: f64| if limit.is_finite() { 0.0 } else { limit };
+        let mut limits = Vec::from_iter(
+            self.limits.iter().map(|[lower, upper]| [lower.high(), upper.low()].map(unless_absent)),
+        );
+        let arguments = self.functions.iter().map(|term| term.columns());
+        self.features
+            .iter()
+            .map(|w| w.1.clone())
+            .chain(arguments)
+            .for_each(|columns| limits[columns].fill([0.0; 2]));
+        let mut rows = self.rows.clone();
+        rows.append(&self.objective.inner.after(&self.objective.arguments));
+        limits.resize(self.columns() + rows.rows(), [0.0; 2]);
+        self.system(rows.linear(), limits)
+    }
+
+    fn system(&self, rows: Affine, limits: Vec<[f64; 2]>) -> System {
+        let n = self.columns();
+        let cones =
+            self.cones.iter().map(|(cone, rows)| (*cone, Space::Primal, n + rows.start..n + rows.end));
+        System { rows, limits, cones: cones.collect() }
+    }
+
+    /// Over a price `z` for each row, and a point `ū` for the tangent of `uᵀSu`. Its rows are the reduced costs
+    /// `q + 2FᵀSū − Aᵀz`, where `u = Fx + g`. A positive price or reduced cost needs a lower limit, and a negative one an upper.
+    pub(crate) fn dual_system(&self) -> System {
+        let (n, m, objective) = (self.columns(), self.rows(), &self.objective);
+        let slopes = objective.inner.after(&objective.arguments);
+        let entries = self.rows.entries().map(|(i, j, value)| (j, i, -value));
+        let entries = entries.chain(slopes.entries().map(|(k, j, value)| (j, m + k, value * 2.0)));
+        let mut costs = vec![Interval::ZERO; n];
+        objective.linear.row(0).for_each(|(j, cost)| costs[j] = cost);
+
+        let signs = |[lower, upper]: &[Interval; 2]| {
+            [if upper.is_finite() { FREE[0] } else { 0.0 }, if lower.is_finite() { FREE[1] } else { 0.0 }]
+        };
+        let mut limits = Vec::from_iter(self.limits[n..].iter().map(signs));
+        self.cones.iter().for_each(|(_, rows)| limits[rows.clone()].fill(FREE));
+        limits.resize(m + slopes.rows(), FREE);
+        let first = limits.len();
+        limits.extend(self.limits[..n].iter().map(signs));
+        for ((_, columns), _) in
+            self.features.iter().zip(&objective.weights).filter(|pair| pair.1.low() > 0.0)
+        {
+            limits[first..][columns.clone()].fill(FREE);
+        }
+        let cones = self.cones.iter().map(|(cone, rows)| (*cone, Space::Dual, rows.clone())).collect();
+        System { rows: Affine::new(first, entries, costs), limits, cones }
+    }
+}

@@ -1,0 +1,308 @@
+//! Proved bounds against exact rational arithmetic, and against closed forms.
+
+mod common;
+
+use std::f64::consts::{E, LN_2, SQRT_2};
+
+use dashu_ratio::RBig;
+use karush::format::{Format, Reader};
+use karush::kernel::{FnKernel, Laplacian};
+use karush::nalgebra::dmatrix;
+use karush::prelude::*;
+use karush::svm::{Classifier, Regressor};
+use karush::{Certificate, Unproved};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+fn exact(value: f64) -> RBig {
+    RBig::try_from(value).unwrap()
+}
+
+/// Minimise `½Σ(curvatureⱼxⱼ)² + costsᵀx` subject to `row·(x, 1) ≤ 0`, or `= 0` where marked.
+#[derive(Clone, Debug)]
+struct Small {
+    curvatures: [f64; 3],
+    costs: [f64; 3],
+    rows: Vec<([f64; 4], bool)>,
+}
+
+#[derive(Debug, PartialEq, PartialOrd)]
+enum Truth {
+    Unbounded,
+    Value(RBig),
+    Infeasible,
+}
+
+/// Small whole numbers make ties and dependent rows; tenths make those inexact; and the units are mixed.
+fn small(is_curved: bool) -> impl Strategy<Value = Small> {
+    let whole = || (-3..=3).prop_map(f64::from);
+    let unit = || prop_oneof![4 => Just(1.0), 2 => Just(0.1), 1 => (-6..=6).prop_map(|k| 10_f64.powi(k))];
+    let row = ([whole(), whole(), whole(), whole()], unit(), prop::bool::weighted(0.25));
+    (prop::collection::vec(row, 1..7), [whole(), whole(), whole()], [unit(), unit(), unit()], any::<bool>())
+        .prop_map(move |(mut rows, costs, units, has_sum)| {
+            // Minus the sum of two rows leaves the three no room between them.
+            if let (true, [first, second, ..]) = (has_sum, &rows[..]) {
+                rows.push((std::array::from_fn(|k| -first.0[k] - second.0[k]), first.1, false));
+            }
+            let scaled = |(row, unit, is_equal): ([f64; 4], f64, bool)| {
+                (std::array::from_fn(|k| row[k] * unit * units.get(k).unwrap_or(&1.0)), is_equal)
+            };
+            Small {
+                curvatures: if is_curved { units } else { [0.0; 3] },
+                costs: std::array::from_fn(|k| costs[k] * units[k]),
+                rows: rows.into_iter().map(scaled).collect(),
+            }
+        })
+}
+
+impl Small {
+    fn problem(&self) -> Problem {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 3);
+        problem.minimize(0.5 * sum_squares(times(self.curvatures, x)) + dot(self.costs, x));
+        for (row, is_equal) in &self.rows {
+            let body = dot(&row[..3], x) + row[3];
+            problem.constrain(
+                "row",
+                if *is_equal { constraint!(body == 0.0) } else { constraint!(body <= 0.0) },
+            );
+        }
+        problem
+    }
+
+    /// Each row as inequalities in `(x, 1, t)`.
+    fn inequalities(&self) -> Vec<Vec<RBig>> {
+        let sides = self
+            .rows
+            .iter()
+            .flat_map(|(row, is_equal)| [(row, 1.0)].into_iter().chain(is_equal.then_some((row, -1.0))));
+        sides.map(|(row, sign)| row.iter().chain(&[0.0]).map(|a| exact(sign * a)).collect()).collect()
+    }
+
+    /// The least `t ≥ costsᵀx`, by Fourier and Motzkin's elimination.
+    fn linear_truth(&self) -> Truth {
+        let mut rows = self.inequalities();
+        rows.push(self.costs.iter().chain(&[0.0, -1.0]).map(|&c| exact(c)).collect());
+        for j in 0..3 {
+            let (mut rest, signed): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row[j].is_zero());
+            for (up, down) in signed.iter().flat_map(|up| signed.iter().map(move |down| (up, down))) {
+                if up[j] > RBig::ZERO && down[j] < RBig::ZERO {
+                    rest.push(up.iter().zip(down).map(|(a, b)| a / &up[j] - b / &down[j]).collect());
+                }
+            }
+            rows = rest;
+        }
+        if rows.iter().any(|row| row[4].is_zero() && row[3] > RBig::ZERO) {
+            return Truth::Infeasible;
+        }
+        let floors = rows.iter().filter(|row| !row[4].is_zero()).map(|row| -&row[3] / &row[4]);
+        floors.max().map_or(Truth::Unbounded, Truth::Value)
+    }
+
+    /// The best feasible point among the minimisers on every face.
+    fn quadratic_truth(&self) -> Truth {
+        let (all, hessian) = (self.inequalities(), self.curvatures.map(|root| exact(root).sqr()));
+        let inner =
+            |a: &[RBig], b: &[RBig]| (0..3).fold(RBig::ZERO, |sum, j| sum + &a[j] * &b[j] / &hessian[j]);
+        let at = |row: &[RBig], x: &[RBig]| (0..3).fold(row[3].clone(), |sum, j| sum + &row[j] * &x[j]);
+        let on_face = |face: u32| {
+            let mut x = Vec::from_iter((0..3).map(|j| -exact(self.costs[j]) / &hessian[j]));
+            let mut normals: Vec<Vec<RBig>> = Vec::new();
+            for (row, _) in
+                self.rows.iter().enumerate().filter(|(i, _)| face >> i & 1 == 1).map(|entry| entry.1)
+            {
+                let (row, mut normal) = (row.map(exact), row.map(exact).to_vec());
+                for earlier in &normals {
+                    let overlap = inner(&normal, earlier) / inner(earlier, earlier);
+                    (0..3).for_each(|j| normal[j] -= &overlap * &earlier[j]);
+                }
+                let step = at(&row, &x) / Some(inner(&normal, &normal)).filter(|length| !length.is_zero())?;
+                (0..3).for_each(|j| x[j] -= &step * &normal[j] / &hessian[j]);
+                normals.push(normal);
+            }
+            let value = (0..3).fold(RBig::ZERO, |sum, j| {
+                sum + (&hessian[j] * &x[j] * exact(0.5) + exact(self.costs[j])) * &x[j]
+            });
+            all.iter().all(|row| at(row, &x) <= RBig::ZERO).then_some(value)
+        };
+        (0..1 << self.rows.len()).filter_map(on_face).min().map_or(Truth::Infeasible, Truth::Value)
+    }
+}
+
+fn as_truth(bound: f64) -> Truth {
+    match bound {
+        f64::NEG_INFINITY => Truth::Unbounded,
+        f64::INFINITY => Truth::Infeasible,
+        _ => Truth::Value(exact(bound)),
+    }
+}
+
+/// Holds the bounds from a good guess and from a bad one to the truth, and returns the first.
+fn hold_to(small: &Small, truth: &Truth) -> Certificate {
+    let problem = small.problem();
+    let hurried = Settings::new().max_iterations(2);
+    let no_more_solves = Settings::new().time_limit(std::time::Duration::ZERO);
+    let certificates = [
+        problem.solve().unwrap().certify(),
+        problem.solve_with(&hurried).unwrap().certify_with(&no_more_solves),
+    ];
+    for certificate in certificates.iter().flatten() {
+        assert!(
+            certificate.lower.iter().all(|&lower| as_truth(lower) <= *truth),
+            "{small:?} {certificate} {truth:?}"
+        );
+        assert!(
+            certificate.upper.iter().all(|&upper| as_truth(upper) >= *truth),
+            "{small:?} {certificate} {truth:?}"
+        );
+    }
+    certificates[0].clone().unwrap()
+}
+
+#[test]
+fn bounds_hold_the_exact_optimum_of_degenerate_programs() {
+    let config =
+        Config { cases: 600, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    for is_curved in [false, true] {
+        let (mut runner, both) =
+            (proptest::test_runner::TestRunner::new(config.clone()), std::cell::Cell::new(0));
+        let test = |small: Small| {
+            let truth = if is_curved { small.quadratic_truth() } else { small.linear_truth() };
+            both.set(both.get() + u32::from(hold_to(&small, &truth).gap().is_finite()));
+            Ok(())
+        };
+        runner.run(&small(is_curved), test).unwrap();
+        assert!(both.get() > config.cases * 3 / 4, "only {} were proved", both.get());
+    }
+}
+
+#[track_caller]
+fn assert_encloses(certificate: &Certificate, value: f64, width: f64) {
+    let (Ok(lower), Ok(upper)) = (&certificate.lower, &certificate.upper) else { panic!("{certificate}") };
+    // The reference is itself rounded.
+    let doubt = 4.0 * f64::EPSILON * value.abs();
+    assert!(
+        *lower <= value + doubt && value - doubt <= *upper && upper - lower <= width,
+        "{certificate} around {value}"
+    );
+}
+
+/// Minimises over a vector of two, under one constraint.
+fn proved(objective: impl Fn(&Expr) -> Expr, relation: impl Fn(&Expr) -> Relation) -> Certificate {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2).to_expr();
+    problem.minimize(objective(&x));
+    problem.constrain("c", relation(&x));
+    problem.solve().unwrap().certify().unwrap()
+}
+
+#[test]
+fn every_cone_and_atom_is_proved_around_its_closed_form() {
+    let on_line = |objective: &dyn Fn(&Expr) -> Expr| proved(objective, |x| constraint!(sum(x) == 2.0));
+    let by_sum = |relation: &dyn Fn(&Expr) -> Relation| proved(|x| sum(x), relation);
+    let square_of = |x: &Expr| vstack([hstack([x.at(0), 1.0.to_expr()]), hstack([1.0.to_expr(), x.at(1)])]);
+    let cases = [
+        (on_line(&|x| norm(x)), SQRT_2),
+        (on_line(&|x| norm_p(x, 3.0)), 2.0_f64.cbrt()),
+        (on_line(&|x| sum(exp(x))), 2.0 * E),
+        (on_line(&|x| log_sum_exp(x)), 1.0 + LN_2),
+        (on_line(&|x| sum(power(x, 1.7)) - sum(entropy(x))), 2.0),
+        (on_line(&|x| -geo_mean(x) + sum(inv_pos(x))), 1.0),
+        (on_line(&|x| sum(huber(3.0 * x, 0.5)) + norm_inf(x)), 6.5),
+        (on_line(&|x| quad_over_lin(x, 3.0)), 2.0 / 3.0),
+        (on_line(&|x| lambda_max(square_of(x))), 2.0),
+        (on_line(&|x| x.at(0) * x.at(1) + sum_squares(x)), 3.0),
+        (on_line(&|x| square(sum(x)) + square(x.at(0))), 4.0),
+        (on_line(&|x| quad_form(x, dmatrix![1.0, 3.0; 3.0, 9.0]) + square(x.at(1))), 0.8),
+        (by_sum(&|x| constraint!(0.3 * sum_squares(x) <= 0.6)), -2.0),
+        (by_sum(&|x| constraint!(quad_form(x, dmatrix![2.0, 1.0; 1.0, 2.0]) <= 6.0)), -2.0),
+        (by_sum(&|x| Relation::semidefinite(square_of(x))), 2.0),
+        (by_sum(&|x| constraint!(log_det(square_of(x)) >= 3.0_f64.ln())), 4.0),
+        (by_sum(&|x| Relation::rotated_cone(x.at(0), x.at(1), 1.0)), SQRT_2),
+    ];
+    cases.iter().for_each(|(certificate, value)| assert_encloses(certificate, *value, 1e-5));
+}
+
+#[test]
+fn a_function_is_proved_by_its_formula() {
+    fn bowl<S: Scalar>(x: &[S]) -> S {
+        x[0].cosh() + (x[1] - x[0]).powi(2) + (x[1].exp() - x[1])
+    }
+    let f = Function::convex("bowl", 2, bowl).unwrap();
+    assert_encloses(&proved(|x| f.at(x), |x| constraint!(x.at(0) <= 5.0)), 2.0, 1e-6);
+    let barrier = Function::convex("barrier", 2, |x| -x[0].ln() - x[1].ln())
+        .unwrap()
+        .with_domain(0.0, f64::INFINITY)
+        .unwrap();
+    assert_encloses(&proved(|x| sum(x), |x| constraint!(barrier.at(x) <= 0.0)), 2.0, 1e-6);
+
+    let opaque = Function::convex_with_derivatives(
+        "opaque",
+        1,
+        |x| x[0].exp(),
+        |x, g| g[0] = x[0].exp(),
+        [(0, 0)],
+        |x, h| h[0] = x[0].exp(),
+    );
+    let certificate = proved(|x| opaque.as_ref().unwrap().at(x.at(0)), |x| constraint!(x >= 0.0));
+    assert!(matches!(
+        (certificate.lower, certificate.upper),
+        (Err(Unproved::Unsupported(_)), Err(Unproved::Unsupported(_)))
+    ));
+}
+
+#[test]
+fn a_maximum_has_its_sides_exchanged() {
+    let read =
+        |text: &str| Reader::new().parse(text, Format::Lp).unwrap().solve().unwrap().certify().unwrap();
+    assert_encloses(&read("max\n x + 1\nst\n 3 x <= 1\nend"), 4.0 / 3.0, 1e-7);
+    assert_eq!(read("max\n x\nst\n x + y <= -1\nend").upper, Ok(f64::NEG_INFINITY));
+    assert_eq!(read("max\n x\nst\n x - y <= 1\nend").lower, Ok(f64::INFINITY));
+}
+
+#[test]
+fn what_holds_only_to_the_tolerance_is_not_proved() {
+    // As `f64`, 0.1 + 0.2 is above 0.3.
+    let certificate =
+        proved(|x| sum(x), |x| Relation::between([0.1, 0.2, 0.0], stack([x, &sum(x)]), [1.0, 1.0, 0.3]));
+    assert!(certificate.upper.is_err() || certificate.upper == Ok(f64::INFINITY), "{certificate}");
+    // The least eigenvalue is −10⁻¹², so the objective has no floor on this line.
+    let saddle = dmatrix![1.0, 1.0; 1.0, 1.0 - 2e-12];
+    assert_eq!(
+        proved(|x| quad_form(x, &saddle), |x| constraint!(sum(x) == 0.0)).lower,
+        Err(Unproved::Convexity)
+    );
+}
+
+#[test]
+fn kernel_machines_are_proved_around_their_closed_forms() {
+    // Two points of opposite classes have α = 1/(1 − k), and the objective is that too.
+    let (points, labels) = (Dataset::from_rows([[0.0, 0.0], [0.5, 0.0]]).unwrap(), [0, 1]);
+    fn of<K: Kernel<Input = Sample>>(
+        classifier: Classifier<K, i32>,
+        points: &Dataset,
+        labels: &[i32],
+    ) -> Certificate {
+        classifier.cost(100.0).tolerance(1e-8).certify().fit(points, labels).unwrap().certificate.unwrap()
+    }
+    let (rbf, by) = (Rbf::with_gamma(4.0).unwrap(), |k: f64| 1.0 / (1.0 - k));
+    let laplacian = Laplacian::with_gamma(2.0).unwrap();
+    assert_encloses(&of(Classifier::new(rbf), &points, &labels), by(1.0 / E), 1e-6);
+    assert_encloses(&of(Classifier::new(rbf).hard_margin(), &points, &labels), by(1.0 / E), 1e-5);
+    assert_encloses(
+        &of(Classifier::new(rbf.times(laplacian).normalized()), &points, &labels),
+        by(1.0 / E / E),
+        1e-6,
+    );
+    assert_encloses(&of(Classifier::new(Linear), &points, &labels), 8.0, 1e-5);
+    let own = FnKernel::new(|u: &Sample, v: &Sample| if u == v { 1.0 } else { 0.25 });
+    assert_encloses(&of(Classifier::new(own), &points, &labels), by(0.25), 1e-6);
+    let broken =
+        FnKernel::new(|u: &Sample, v: &Sample| if u == v { 1.0 } else { 1.0 + 1e-12 }).semidefinite();
+    assert_eq!(of(Classifier::new(broken), &points, &labels).lower, Err(Unproved::Convexity));
+
+    // The line must rise by 0.8 over 0.5.
+    let tube =
+        Regressor::new(Linear).cost(100.0).tolerance(1e-8).certify().fit(&points, &[0.0, 1.0]).unwrap();
+    assert_encloses(&tube.certificate.unwrap(), 0.5 * 1.6 * 1.6, 1e-5);
+}
