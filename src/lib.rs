@@ -59,6 +59,7 @@ pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
 };
+pub use solve::{Claim, Subject, Verification};
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
 
@@ -89,4 +90,5 @@ pub mod prelude {
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
 #[doc = include_str!("../docs/svm.md")]
+#[doc = include_str!("../docs/verifying.md")]
 struct Manual;

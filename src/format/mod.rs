@@ -1,4 +1,5 @@
-//! Files in and out: MPS, QPS, CPLEX LP, CBF and SDPA for problems, a [`DataReader`] for data, and [`libsvm`] for models.
+//! Files in and out: MPS, QPS, CPLEX LP, CBF and SDPA for problems, [`solution`] for their solutions, a
+//! [`DataReader`] for data, and [`libsvm`] for models.
 //!
 //! A file becomes an ordinary [`Problem`] with one vector variable `x`. An MPS or LP file has one constraint `rows`,
 //! whose entries keep the file's names. `docs/command-line.md` lists the dialects.
@@ -24,6 +25,7 @@ mod lp;
 mod mps;
 mod number;
 mod sdpa;
+pub mod solution;
 mod table;
 
 use std::path::Path;

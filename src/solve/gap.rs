@@ -7,7 +7,7 @@ use crate::duality::Lagrangian;
 use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::vector::{dot, norm_inf};
-use crate::model::{Block, Expander, Multipliers, Point, Problem};
+use crate::model::{Block, Expander, Model, Multipliers, Point, Problem};
 
 /// How far one constraint or variable is from meeting a condition.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,22 +71,14 @@ impl Problem {
         let (bound, mut sizes) = (bound.value(), vec![0.0; self.model().columns()]);
         excused.into_iter().for_each(|(j, slope)| sizes[j] += slope);
         let mut forgiven = self.by_variable(&sizes, |_, sizes| Ok(norm_inf(sizes)))?;
-        let (mut expander, mut conditions) = (self.expander_at(point)?, [const { Vec::new() }; 3]);
-        for (_, block, span) in self.model().blocks() {
-            let sides = (&multipliers.lower[span.clone()], &multipliers.upper[span]);
-            for (list, sizes) in conditions.iter_mut().zip(misses(&mut expander, block, sides)?) {
-                list.extend(worst(block, &sizes));
-            }
-        }
+        let conditions = self.misses_at(point, multipliers)?;
+        let [primal_feasibility, dual_feasibility, complementarity] =
+            conditions.map(|sizes| ranked(self.model(), &sizes, worst));
         let gradient = lagrangian.gradient(point, multipliers)?;
         let slopes = gradient.columns_in(self.model())?;
         let mut stationarity =
             self.by_variable(slopes, |gram, beta| Ok(dot(beta, &gram.times(beta)?).abs().sqrt()))?;
-        conditions
-            .iter_mut()
-            .chain([&mut stationarity, &mut forgiven])
-            .for_each(|list| list.sort_by(|a, b| b.size.total_cmp(&a.size)));
-        let [primal_feasibility, dual_feasibility, complementarity] = conditions;
+        [&mut stationarity, &mut forgiven].into_iter().for_each(|list| sort_worst_first(list));
         let (dual_objective, gap) = (sign * bound, sign * objective - bound);
         Ok(GapReport {
             objective,
@@ -98,6 +90,20 @@ impl Problem {
             stationarity,
             forgiven,
         })
+    }
+
+    /// The misses of primal feasibility, dual feasibility and complementarity, for all the columns and then all the rows.
+    #[track_caller]
+    pub(super) fn misses_at(&self, point: &Point, multipliers: &Multipliers) -> Result<[Vec<f64>; 3]> {
+        let mut expander = self.expander_at(point)?;
+        let mut conditions = std::array::from_fn(|_| vec![0.0; multipliers.lower.len()]);
+        for (_, block, span) in self.model().blocks() {
+            let sides = (&multipliers.lower[span.clone()], &multipliers.upper[span.clone()]);
+            for (all, sizes) in conditions.iter_mut().zip(misses(&mut expander, block, sides)?) {
+                all[span.start..][..sizes.len()].copy_from_slice(&sizes);
+            }
+        }
+        Ok(conditions)
     }
 
     /// Each variable's worst column, and each feature vector's size by `measure`, where those are not zero.
@@ -150,10 +156,45 @@ fn worst(block: &Block, sizes: &[f64]) -> Option<Miss> {
     (size != 0.0).then(|| Miss { name: block.member_name(k), size })
 }
 
+/// Each entry that misses. A cone counts once, by its first entry.
+pub(super) fn every(block: &Block, sizes: &[f64]) -> Vec<Miss> {
+    let firsts = sizes.iter().enumerate().step_by(block.limits.cone().map_or(1, |cone| cone.dimension()));
+    firsts
+        .filter(|entry| *entry.1 != 0.0)
+        .map(|(k, size)| Miss { name: block.member_name(k), size: size.abs() })
+        .collect()
+}
+
+/// What `pick` takes from each block, worst first. There are sizes for the columns, and perhaps for the rows.
+pub(super) fn ranked<I: IntoIterator<Item = Miss>>(
+    model: &Model,
+    sizes: &[f64],
+    pick: fn(&Block, &[f64]) -> I,
+) -> Vec<Miss> {
+    let picked = model.blocks().filter_map(|(_, block, span)| Some(pick(block, sizes.get(span)?)));
+    let mut misses = Vec::from_iter(picked.flatten());
+    sort_worst_first(&mut misses);
+    misses
+}
+
+fn sort_worst_first(misses: &mut [Miss]) {
+    misses.sort_by(|a, b| b.size.total_cmp(&a.size));
+}
+
+/// One line for a condition, with the first of its misses.
+pub(super) fn write_misses(f: &mut fmt::Formatter<'_>, condition: &str, misses: &[Miss]) -> fmt::Result {
+    /// The most names on a line.
+    const SHOWN: usize = 5;
+    let shown = misses
+        .iter()
+        .take(SHOWN)
+        .map(|miss| format!("{} by {:.1e}", miss.name.replace(char::is_control, "?"), miss.size));
+    let list: Vec<String> = shown.chain((misses.len() > SHOWN).then(|| "…".into())).collect();
+    writeln!(f, "{condition:20}{}", if list.is_empty() { "holds".into() } else { list.join(", ") })
+}
+
 impl fmt::Display for GapReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// The most names on a line.
-        const SHOWN: usize = 5;
         writeln!(
             f,
             "objective           {}\ndual objective      {}\ngap                 {:.1e}",
@@ -166,11 +207,9 @@ impl fmt::Display for GapReport {
             ("complementarity", &self.complementarity),
             ("stationarity", &self.stationarity),
         ];
-        for (condition, misses) in conditions.into_iter().chain(forgiven) {
-            let shown = misses.iter().take(SHOWN).map(|miss| format!("{} by {:.1e}", miss.name, miss.size));
-            let list: Vec<String> = shown.chain((misses.len() > SHOWN).then(|| "…".into())).collect();
-            writeln!(f, "{condition:20}{}", if list.is_empty() { "holds".into() } else { list.join(", ") })?;
-        }
-        Ok(())
+        conditions
+            .into_iter()
+            .chain(forgiven)
+            .try_for_each(|(condition, misses)| write_misses(f, condition, misses))
     }
 }

@@ -18,6 +18,7 @@ mod route;
 mod settings;
 mod slater;
 mod solver;
+mod verify;
 mod watch;
 
 use std::ops::ControlFlow;
@@ -29,6 +30,7 @@ pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unbound
 pub use settings::{Method, Settings, Through};
 pub use slater::Slater;
 pub use solver::Solver;
+pub use verify::{Claim, Subject, Verification};
 
 use crate::check;
 use crate::duality::Dual;

@@ -4,6 +4,7 @@ mod failure;
 mod problem;
 mod report;
 mod svm;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -13,7 +14,8 @@ use failure::Failure;
 
 /// Convex optimization by Lagrangian duality: write the primal; get the dual and the solution.
 ///
-/// Exit status: 0 for a conclusive answer, 1 for a run that ended without one, 2 for bad usage or input.
+/// Exit status: 0 for a conclusive answer, 1 for a run that ended without one or a solution that fails
+/// verification, 2 for bad usage or input.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -25,6 +27,8 @@ struct Arguments {
 enum Command {
     /// Solve a linear, convex quadratic or conic program
     Solve(problem::Solve),
+    /// Judge a solution from any solver, without solving
+    Verify(verify::Verify),
     /// Derive a problem's Lagrange dual, and print it or write it to a file
     Dual(problem::Dual),
     /// Write a problem in another format
@@ -37,6 +41,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(svm::rewrite_weights(std::env::args_os())).command {
         Command::Solve(command) => command.run(),
+        Command::Verify(command) => command.run(),
         Command::Dual(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Svm(command) => command.run(),

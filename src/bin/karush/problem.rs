@@ -13,9 +13,9 @@ use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
 
 #[derive(Args)]
-struct Input {
+pub struct Input {
     /// MPS, QPS, CPLEX LP, CBF or sparse SDPA, plain or gzipped; the extension names the format
-    file: PathBuf,
+    pub file: PathBuf,
     /// Read integer and binary variables as continuous ones
     #[arg(long)]
     relax: bool,
@@ -23,7 +23,7 @@ struct Input {
 
 impl Input {
     /// Reads the problem, unless `output` would then replace it.
-    fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
+    pub fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
         output.map_or(Ok(()), |output| keep_inputs(output, &[&self.file]))?;
         Ok(Reader::new().relax_integers(self.relax).read(&self.file)?)
     }
@@ -87,7 +87,7 @@ pub struct Solve {
     output: Option<PathBuf>,
 }
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
+pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&value| value > 0.0 && value < 1.0).ok_or("expected a number between 0 and 1")
 }
 

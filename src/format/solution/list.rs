@@ -1,0 +1,85 @@
+//! A file's numbers for the variables or the constraints, and their places in the problem.
+
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::format::number::{finite, quoted};
+
+pub(super) struct List {
+    /// Where it starts.
+    line: usize,
+    /// Whether its entries have names. If it has no entry and no names, all are missing; with names, all are 0.
+    is_named: bool,
+    entries: Vec<Entry>,
+}
+
+pub(super) struct Entry {
+    pub(super) line: usize,
+    /// Empty if it has none.
+    pub(super) name: String,
+    pub(super) value: f64,
+    /// Its place in the problem, for use if its name is one that the solver made up.
+    pub(super) index: Option<usize>,
+}
+
+impl Entry {
+    pub(super) fn new(line: usize, name: &str, value: &str) -> Result<Self> {
+        let value = finite(value).map_err(|cause| Error::parse(line, cause))?;
+        Ok(Self { line, name: name.into(), value, index: None })
+    }
+}
+
+impl List {
+    pub(super) fn new(line: usize, entries: Vec<Entry>) -> Self {
+        Self { line, is_named: entries.iter().any(|entry| !entry.name.is_empty()), entries }
+    }
+
+    /// A list that leaves out the zeros, and so may be empty.
+    pub(super) fn sparse(line: usize, entries: Vec<Entry>) -> Self {
+        Self { line, is_named: true, entries }
+    }
+
+    /// A number for each of the problem's names, which are those of this kind of thing.
+    pub(super) fn arranged(self, names: &[String], kind: &str) -> Result<Vec<f64>> {
+        let Self { line, is_named, entries } = self;
+        if !is_named && entries.len() != names.len() {
+            let cause =
+                format!("expected {} numbers, one for each {kind}, found {}", names.len(), entries.len());
+            return Err(Error::parse(line, cause));
+        }
+        // This also serves a problem whose names repeat.
+        if !is_named || entries.iter().map(|entry| &entry.name).eq(names) {
+            return Ok(entries.iter().map(|entry| entry.value).collect());
+        }
+        let (exact, unspaced) = (places(names, str::to_owned), places(names, |name| name.replace(' ', "_")));
+        let mut found: Vec<Option<&Entry>> = vec![None; names.len()];
+        for entry in &entries {
+            let refuse =
+                |fault: &str| Error::parse(entry.line, format!("the {kind} {} {fault}", quoted(&entry.name)));
+            // Writers of free formats turn blanks into underscores.
+            let place = match exact.get(&entry.name).or_else(|| unspaced.get(&entry.name)) {
+                Some(place) => place.ok_or_else(|| refuse("is one of several with that name"))?,
+                None => match entry.index.filter(|&index| index < names.len()) {
+                    Some(index) => index,
+                    None if entry.name.is_empty() => {
+                        return Err(Error::parse(entry.line, "this number has no name, though others have"));
+                    }
+                    None => return Err(refuse("is not in the problem")),
+                },
+            };
+            if let Some(first) = found[place].replace(entry) {
+                return Err(refuse(&format!("is repeated, after line {}", first.line)));
+            }
+        }
+        Ok(found.iter().map(|entry| entry.map_or(0.0, |entry| entry.value)).collect())
+    }
+}
+
+/// The place of each name in this spelling, or `None` if it has several.
+fn places(names: &[String], spell: impl Fn(&str) -> String) -> FxHashMap<String, Option<usize>> {
+    let mut places = FxHashMap::default();
+    for (k, name) in names.iter().enumerate() {
+        places.entry(spell(name)).and_modify(|place| *place = None).or_insert(Some(k));
+    }
+    places
+}

@@ -1,0 +1,115 @@
+//! Solutions to verify: karush's JSON, HiGHS's solution files, and plain `name value` lines.
+//!
+//! The text tells which it is. Duals in a file are shadow prices, and become the library's multipliers here.
+//! `docs/verifying.md` has the details.
+//!
+//! ```
+//! use karush::format::{Format, Reader, solution};
+//!
+//! let problem = Reader::new().parse("max\n 3 x + 2 y\nst\n cap: x + y <= 4\nend", Format::Lp)?;
+//! let claim = solution::parse("x 4\nrow_duals\ncap 3", &problem)?;
+//! assert!(problem.verify(&claim, 1e-6)?.is_verified);
+//! # Ok::<(), karush::Error>(())
+//! ```
+
+mod highs;
+mod json;
+mod list;
+mod plain;
+
+use std::path::Path;
+
+use super::file::read_with;
+use crate::error::{Error, Result};
+use crate::model::Problem;
+use crate::solve::Claim;
+use list::List;
+
+/// Reads a solution of `problem` from a file, plain or gzipped.
+///
+/// # Errors
+/// If it cannot be read, or as for [`parse`]. The error names the file, the line and the cause.
+pub fn read(path: impl AsRef<Path>, problem: &Problem) -> Result<Claim> {
+    read_with(path.as_ref(), |text| parse(text, problem))
+}
+
+/// Reads a solution of `problem` from text. Named entries may come in any order, and one that is left out is 0.
+///
+/// # Errors
+/// If it breaks its format or holds nothing to judge, if a name is unknown or repeated, or if entries without names are too
+/// many or too few.
+pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
+    let text = text.trim_start_matches('\u{feff}');
+    let names = [Vec::from_iter(problem.variable_names()), Vec::from_iter(problem.constraint_names())];
+    let Stated { status, values, row_duals, column_duals } = if json::is_json(text) {
+        json::read(text)?
+    } else if let Some(stated) = highs::read(text)? {
+        stated
+    } else {
+        plain::read(text, &names)?
+    };
+    let arrange = |list: Option<List>, names: &[String], kind: &str, sign: f64| {
+        let numbers = list.map(|list| list.arranged(names, kind)).transpose()?;
+        Ok::<_, Error>(numbers.map(|numbers| Vec::from_iter(numbers.iter().map(|number| sign * number))))
+    };
+    // A ray has no sense: a positive entry weighs a lower limit.
+    let sign = if status == Status::Infeasible { -1.0 } else { -problem.sense().sign() };
+    let values = arrange(values, &names[0], "variable", 1.0)?;
+    let bounds = arrange(column_duals, &names[0], "variable", sign)?;
+    let rows = arrange(row_duals, &names[1], "constraint", sign)?;
+    let lack = |what: &str| Error::parse(None, format!("there is nothing to verify: {what}"));
+    let claim = match (status, rows) {
+        (Status::Infeasible, rows) => {
+            Claim::infeasible(rows.ok_or_else(|| lack("its status is infeasible, but it holds no ray"))?)
+        }
+        (Status::Unbounded, _) => {
+            Claim::unbounded(values.ok_or_else(|| lack("its status is unbounded, but it holds no ray"))?)
+        }
+        (Status::Other, rows) => {
+            let point = values.ok_or_else(|| lack("it holds no values of the variables"))?;
+            match rows {
+                Some(rows) => Claim::optimal(point, rows),
+                None => Claim::feasible(point),
+            }
+        }
+    };
+    Ok(bounds.into_iter().fold(claim, Claim::with_bound_multipliers))
+}
+
+/// What a file holds, in its own order and signs.
+#[derive(Default)]
+struct Stated {
+    status: Status,
+    values: Option<List>,
+    row_duals: Option<List>,
+    column_duals: Option<List>,
+}
+
+/// A file's status only tells a ray from a point. Nothing else is taken on its word.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Status {
+    Infeasible,
+    Unbounded,
+    #[default]
+    Other,
+}
+
+impl Status {
+    fn named(word: &str) -> Self {
+        match &*word.trim().to_lowercase() {
+            "infeasible" => Self::Infeasible,
+            "unbounded" => Self::Unbounded,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The lines that hold something, trimmed, with their numbers.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// A line's last word, and what comes before it, which may be a name with blanks.
+fn split_last(line: &str) -> (&str, &str) {
+    line.rsplit_once(char::is_whitespace).map_or(("", line), |(rest, last)| (rest.trim_end(), last))
+}

@@ -1,0 +1,179 @@
+//! Judges an answer from any solver, by the tests that a solve's own status is held to.
+
+mod claim;
+mod point;
+mod ray;
+mod signs;
+
+use std::fmt;
+
+pub use claim::Claim;
+
+use super::Solution;
+use super::gap::{Miss, write_misses};
+use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::model::Problem;
+use crate::program::{Program, conic_form, lower};
+use claim::Evidence;
+
+/// What was put to the test, which depends on what the [`Claim`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// That the point is optimal.
+    Optimality,
+    /// Only that the point is feasible, since it came without multipliers.
+    Feasibility,
+    /// That the multipliers are a Farkas ray, so that no point is feasible.
+    FarkasRay,
+    /// That the objective improves without end along a direction. The problem is then unbounded if any point is feasible,
+    /// which is not tested.
+    ImprovingRay,
+}
+
+/// What [`Problem::verify`] finds.
+///
+/// Each list has the entries that miss a condition at all, worst first, in the problem's own units. A list is empty too
+/// if the [`subject`](Self::subject) has no such condition.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verification {
+    /// What was tested.
+    pub subject: Subject,
+    /// Whether that holds.
+    pub is_verified: bool,
+    /// For a point, the least tolerance at which it passes.
+    pub accuracy: Option<f64>,
+    /// For a point, that point with its objectives, gap and residuals. The multipliers are those given, with their faults of
+    /// sign taken out. If none were given they are zero, and the gap is infinite.
+    pub solution: Option<Solution>,
+    /// For a ray, what must be positive: the contradiction that it adds up to, or the rate at which the objective improves.
+    pub margin: Option<f64>,
+    /// Limits that the point breaks, or that the direction runs into.
+    pub feasibility: Vec<Miss>,
+    /// Multipliers that weigh an absent limit, or lie outside their dual cone.
+    pub signs: Vec<Miss>,
+    /// Entries of `∇L`. For a Farkas ray the objective is left out, and for a direction these are the entries of `∇²f` times it.
+    pub stationarity: Vec<Miss>,
+    /// Multipliers times the slack in their limits.
+    pub complementarity: Vec<Miss>,
+}
+
+impl Problem {
+    /// Judges a point or a ray from anywhere. A point passes at `tolerance` where a solve would call it optimal, and a ray is
+    /// held to a solve's fixed standard. 10⁻⁶ suits most solvers' defaults.
+    ///
+    /// ```
+    /// use karush::Claim;
+    /// use karush::prelude::*;
+    ///
+    /// let mut problem = Problem::new();
+    /// let x = problem.scalar("x");
+    /// problem.minimize(square(x));
+    /// problem.constrain("floor", constraint!(x >= 1.0));
+    ///
+    /// assert!(problem.verify(&Claim::optimal([1.0], [-2.0]), 1e-6)?.is_verified);
+    /// let found = problem.verify(&Claim::optimal([1.5], [-3.0]), 1e-6)?;
+    /// assert!(!found.is_verified);
+    /// assert_eq!((&found.complementarity[0].name[..], found.complementarity[0].size), ("floor", 1.5));
+    /// # Ok::<(), karush::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the problem holds a mistake or a feature vector, or cannot be shown to be convex; if the claim has too many or too
+    /// few numbers, or one that is not finite; or if it is a ray, and the problem has atoms or quadratic constraints.
+    pub fn verify(&self, claim: &Claim, tolerance: f64) -> Result<Verification> {
+        if !(tolerance > 0.0 && tolerance < 1.0) {
+            return Err(Error::argument("the tolerance", "between 0 and 1", tolerance));
+        }
+        if let Some(feature) = self.checked()?.features.first() {
+            let what = format!("verifying a problem with the feature vector `{}`", feature.name);
+            return Err(Error::Unsupported { what, advice: "use `gap_report`, or a trainer's `verify`" });
+        }
+        claim.check_against(self)?;
+        // The conditions say nothing of a problem that is not convex.
+        let conic = conic_form(self)?;
+        let model = conic.as_ref().unwrap_or(self).checked()?;
+        let program = lower(model, Threads::All)?.convex(model, Threads::All)?;
+        let judge = Judge { problem: self, stated: conic.is_none().then_some(program), tolerance };
+        let bounds = claim.bounds.as_deref();
+        match &claim.evidence {
+            Evidence::Point(x) => judge.feasibility(x),
+            Evidence::Pair(x, rows) => judge.optimality(x, rows, bounds),
+            Evidence::Farkas(rows) => judge.farkas_ray(rows, bounds),
+            Evidence::Direction(direction) => judge.improving_ray(direction),
+        }
+    }
+}
+
+struct Judge<'a> {
+    problem: &'a Problem,
+    /// The problem in numbers, unless that would take auxiliary variables, whose values no claim holds.
+    stated: Option<Program>,
+    tolerance: f64,
+}
+
+impl Verification {
+    fn of(subject: Subject, is_verified: bool) -> Self {
+        Self {
+            subject,
+            is_verified,
+            accuracy: None,
+            solution: None,
+            margin: None,
+            feasibility: Vec::new(),
+            signs: Vec::new(),
+            stationarity: Vec::new(),
+            complementarity: Vec::new(),
+        }
+    }
+
+    /// The name and the misses of each condition that its subject has.
+    pub fn conditions(&self) -> impl Iterator<Item = (&'static str, &[Miss])> {
+        let tested = match self.subject {
+            Subject::Optimality => [true; 4],
+            Subject::Feasibility => [true, false, false, false],
+            Subject::FarkasRay => [false, true, true, false],
+            Subject::ImprovingRay => [true, false, true, false],
+        };
+        let all = [
+            ("feasibility", &self.feasibility[..]),
+            ("signs", &self.signs),
+            ("stationarity", &self.stationarity),
+            ("complementarity", &self.complementarity),
+        ];
+        all.into_iter().zip(tested).filter_map(|(condition, is_tested)| is_tested.then_some(condition))
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = match (self.subject, self.is_verified) {
+            (Subject::Optimality, true) => "optimal",
+            (Subject::Optimality, false) => "not verified: the optimality conditions are missed",
+            (Subject::Feasibility, true) => "feasible; with no duals for the rows, optimality was not judged",
+            (Subject::Feasibility, false) => "not verified: the point is not feasible",
+            (Subject::FarkasRay, true) => "infeasible, as the ray shows",
+            (Subject::FarkasRay, false) => "not verified: the duals are no Farkas ray",
+            (Subject::ImprovingRay, true) => {
+                "an improving ray: the problem is unbounded, unless it is infeasible"
+            }
+            (Subject::ImprovingRay, false) => "not verified: the values are no improving ray",
+        };
+        writeln!(f, "verdict             {verdict}")?;
+        if let Some(solution) = &self.solution {
+            writeln!(f, "objective           {:.9e}", solution.objective())?;
+            if self.subject == Subject::Optimality {
+                writeln!(f, "dual objective      {:.9e}", solution.dual_objective())?;
+                writeln!(f, "gap                 {:.1e}", solution.gap())?;
+                writeln!(f, "dual residual       {:.1e}", solution.dual_residual())?;
+            }
+            writeln!(f, "primal residual     {:.1e}", solution.primal_residual())?;
+        }
+        for (name, value) in [("accuracy", self.accuracy), ("margin", self.margin)] {
+            value.map_or(Ok(()), |value| writeln!(f, "{name:20}{value:.1e}"))?;
+        }
+        self.conditions().try_for_each(|(condition, misses)| write_misses(f, condition, misses))
+    }
+}
