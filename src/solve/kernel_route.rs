@@ -102,6 +102,15 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     }))
 }
 
+/// The dual's objective as one to minimise, without the Gram matrix's term.
+pub(super) fn other_terms(dual: &Model, columns: &[f64]) -> Result<f64> {
+    let is_gram =
+        |node: &Expr| matches!(node.op(), Op::QuadForm([_, matrix]) if matches!(matrix.op(), Op::Gram(_)));
+    let others =
+        dual.objective.with_curved_nodes(|node| if is_gram(node) { Expr::default() } else { node.clone() });
+    Ok(dual.sense.sign() * Expander::at(dual, columns)?.values(&others)?[0])
+}
+
 struct Run<'a, 'b> {
     dual: &'a Model,
     qp: &'a KernelQp,
@@ -112,16 +121,6 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
-    /// The dual's objective as one to minimise, without the Gram matrix's term.
-    fn other_terms(&self, columns: &[f64]) -> Result<f64> {
-        let is_gram = |node: &Expr| matches!(node.op(), Op::QuadForm([_, matrix]) if matches!(matrix.op(), Op::Gram(_)));
-        let others = self
-            .dual
-            .objective
-            .with_curved_nodes(|node| if is_gram(node) { Expr::default() } else { node.clone() });
-        Ok(self.dual.sense.sign() * Expander::at(self.dual, columns)?.values(&others)?[0])
-    }
-
     fn in_either_precision(&mut self, mut start: Vec<f64>) -> Result<End> {
         if self.budget.settings.tolerance >= SINGLE_TOLERANCE {
             match self.in_precision::<f32>(&start)? {
@@ -175,7 +174,8 @@ impl Run<'_, '_> {
                 let mut solution = self.assessor.assess(&candidate, Some(gram), self.budget.statistics())?;
                 // Squares have no multipliers, so their error shows as a slope, and the checker's dual objective is no bound.
                 if solution.dual_residual() > ROUNDING {
-                    solution = solution.with_bound(-self.other_terms(&candidate.x)? - method.gram_term());
+                    solution =
+                        solution.with_bound(-other_terms(self.dual, &candidate.x)? - method.gram_term());
                 }
                 let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
                 match limit {

@@ -9,6 +9,7 @@ mod driver;
 mod dual_function;
 mod gap;
 mod infimum;
+mod kernel_dual;
 mod kernel_route;
 mod outcome;
 mod pursuit;
@@ -41,6 +42,7 @@ use crate::program::{Candidate, Coordinates, Program, conic_form, has_bounded_no
 pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
+pub(crate) use kernel_dual::{Breach, KernelDual};
 use outcome::WayBack;
 use route::{Ray, Route};
 

@@ -106,7 +106,11 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     }
 
     /// The rows, and the classes in rising order.
-    fn numbered(&self, points: &Dataset<K::Input>, labels: &[L]) -> Result<(Rows<K::Input>, Vec<L>)> {
+    pub(super) fn numbered(
+        &self,
+        points: &Dataset<K::Input>,
+        labels: &[L],
+    ) -> Result<(Rows<K::Input>, Vec<L>)> {
         let place = |classes: &[L], label: &L| {
             classes.binary_search_by(|class| class.partial_cmp(label).unwrap_or(Ordering::Less))
         };

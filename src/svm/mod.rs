@@ -19,6 +19,7 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod audit;
 mod classifier;
 mod engine;
 mod function;
@@ -36,6 +37,7 @@ mod stored;
 mod trainer;
 mod validation;
 
+pub use audit::{Audit, Mismatch};
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
 pub(crate) use machine::{Machine, owners, pairs};

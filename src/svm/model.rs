@@ -24,6 +24,11 @@ impl<K: Kernel, Task> Model<K, Task> {
         &self.machine.centres
     }
 
+    /// Whether it is a ν-SVC or a ν-SVR.
+    pub fn has_nu(&self) -> bool {
+        self.machine.is_nu
+    }
+
     /// The most threads that it predicts with; 0 for all of rayon's current pool.
     #[must_use]
     pub fn threads(mut self, count: usize) -> Self {

@@ -10,6 +10,8 @@ mod rows;
 mod scan;
 mod start;
 
+pub(crate) use start::with_sums_met;
+
 use std::ops::Range;
 
 use pairs::{Member, Pairs, STEP_COST, STEP_OVERHEAD};

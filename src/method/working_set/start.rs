@@ -25,7 +25,11 @@ pub(super) fn feasible_point(qp: &KernelQp, suggested: Option<&[f64]>) -> Option
             .find(|end| (wanted - end).abs() <= near && !qp.costs[j].has_entropy());
         snapped.unwrap_or(wanted).max(lower).min(upper)
     };
-    let mut u: Vec<f64> = (0..qp.costs.len()).map(nearest).collect();
+    with_sums_met(qp, (0..qp.costs.len()).map(nearest).collect())
+}
+
+/// A point within the variables' intervals, moved until the sums hold; `None` if they cannot.
+pub(crate) fn with_sums_met(qp: &KernelQp, mut u: Vec<f64>) -> Option<Vec<f64>> {
     for group in 0..GROUPS {
         let members = (0..u.len()).filter(|&j| usize::from(qp.groups[j]) == group);
         let mut missing = qp.totals[group] - compensated_sum(members.clone().map(|j| u[j]));

@@ -28,13 +28,13 @@ pub struct Flags {
     pub kernel: u8,
     /// The polynomial's degree
     #[arg(short, default_value_t = 3)]
-    degree: u16,
+    pub degree: u16,
     /// The kernel's gamma [default: 1 / the number of features]
     #[arg(short)]
     pub gamma: Option<f64>,
     /// The kernel's constant
     #[arg(short = 'r', default_value_t = 0.0)]
-    coef0: f64,
+    pub coef0: f64,
     /// The price of the loss; `inf` for a hard margin [default: 1]
     #[arg(short)]
     pub cost: Option<f64>,
@@ -79,7 +79,7 @@ pub struct Flags {
     /// LIBSVM text or a table (.csv, .tsv), plain or gzipped
     pub data: PathBuf,
     /// Where to write the model [default: DATA's name with .model, in this folder]
-    model: Option<PathBuf>,
+    pub model: Option<PathBuf>,
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

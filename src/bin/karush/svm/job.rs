@@ -1,4 +1,4 @@
-//! The flags together with their data, ready to fit, cross-validate or tune.
+//! The flags together with their data, ready to fit, cross-validate, tune or verify.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,7 +7,7 @@ use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
 use karush::kernel::{Dataset, Standard};
 use karush::nalgebra::DMatrix;
-use karush::svm::{Classifier, Fit, Grid, OneClass, Regressor};
+use karush::svm::{Audit, Classifier, Fit, Grid, OneClass, Regressor};
 
 use super::flags::Flags;
 use super::is_same_label;
@@ -33,7 +33,10 @@ enum Labels {
 
 impl<'a> Job<'a> {
     pub fn read(flags: &'a Flags) -> Result<Self, Failure> {
-        let data = flags.common.table.reader().read(&flags.data)?;
+        Self::new(flags, flags.common.table.reader().read(&flags.data)?)
+    }
+
+    pub fn new(flags: &'a Flags, data: Data) -> Result<Self, Failure> {
         let weights =
             flags.sample_weights.as_ref().map(|path| weights(path, data.points.len())).transpose()?;
         let labels = match flags.machine {
@@ -127,6 +130,24 @@ impl<'a> Job<'a> {
             }
             Labels::OneClass => self.one_class(kernel).fit(points)?.map(Predictor::from),
         })
+    }
+
+    /// The flags must name the model's type of machine.
+    pub fn verify(&self, points: &Dataset, model: Predictor, cost: f64) -> karush::Result<Audit> {
+        match (&self.labels, model) {
+            (Labels::Classes(classes, names, weights), Predictor::Classifier(model)) => {
+                let number = |label: String| names.iter().position(|name| is_same_label(name, &label));
+                let model = model.map_labels(|label| number(label).unwrap_or(usize::MAX));
+                self.classifier(*model.kernel(), cost, weights).verify(points, classes, &model)
+            }
+            (Labels::Targets(targets), Predictor::Regressor(model)) => {
+                self.regressor(*model.kernel(), cost).verify(points, targets, &model)
+            }
+            (Labels::OneClass, Predictor::OneClass(model)) => {
+                self.one_class(*model.kernel()).verify(points, &model)
+            }
+            _ => unreachable!("`verify` refuses a type that contradicts the model"),
+        }
     }
 
     pub fn cross_validate(&self, kernel: Standard, cost: f64, folds: usize) -> karush::Result<Score> {

@@ -1,4 +1,4 @@
-//! `svm train`, `predict`, `scale` and `tune`, with LIBSVM's flags.
+//! `svm train`, `predict`, `scale`, `tune` and `verify`, with LIBSVM's flags.
 
 mod flags;
 mod job;
@@ -7,6 +7,7 @@ mod scale;
 mod score;
 mod train;
 mod tune;
+mod verify;
 
 use std::ffi::OsString;
 
@@ -25,6 +26,8 @@ pub enum Command {
     Scale(scale::Scale),
     /// Scale, search for the best C and gamma by cross-validation, and write a model for raw data
     Tune(tune::Tune),
+    /// Report the duality gap of a model from karush or LIBSVM, given its data and training flags
+    Verify(verify::Verify),
 }
 
 impl Command {
@@ -34,6 +37,7 @@ impl Command {
             Self::Predict(command) => command.run(),
             Self::Scale(command) => command.run(),
             Self::Tune(command) => command.run(),
+            Self::Verify(command) => command.run(),
         }
     }
 }
