@@ -39,7 +39,10 @@ impl Verify {
                 "{}: its status promises a ray; some solvers, HiGHS among them, write their last iterate instead",
                 self.solution.display()
             )))),
-            _ => Err(Failure::Inconclusive(None)),
+            _ => Err(Failure::Inconclusive(found.accuracy.map(|accuracy| {
+                let path = self.solution.display();
+                format!("{path}: its accuracy is {accuracy:.1e}, and the tolerance (--tol) is {:e}", self.tol)
+            }))),
         }
     }
 }
