@@ -9,6 +9,7 @@ mod driver;
 mod dual_function;
 mod gap;
 mod infimum;
+mod kernel_dual;
 mod kernel_route;
 mod outcome;
 mod pursuit;
@@ -18,6 +19,7 @@ mod route;
 mod settings;
 mod slater;
 mod solver;
+mod verify;
 mod watch;
 
 use std::ops::ControlFlow;
@@ -29,6 +31,7 @@ pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unbound
 pub use settings::{Method, Settings, Through};
 pub use slater::Slater;
 pub use solver::Solver;
+pub use verify::{Claim, Subject, Verification};
 
 use crate::check;
 use crate::duality::Dual;
@@ -39,6 +42,7 @@ use crate::program::{Candidate, Coordinates, Program, conic_form, has_bounded_no
 pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
+pub(crate) use kernel_dual::{Breach, KernelDual};
 use outcome::WayBack;
 use route::{Ray, Route};
 

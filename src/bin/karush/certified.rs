@@ -42,7 +42,7 @@ impl Certified {
 impl fmt::Display for Certified {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.proved {
-            Some(status) => writeln!(f, "proved          {status}"),
+            Some(status) => writeln!(f, "{:1$}{status}", "proved", f.width().unwrap_or(16)),
             None => self.certificate.fmt(f),
         }
     }
