@@ -99,6 +99,22 @@ fn rays_and_limits_have_their_exit_statuses() {
 }
 
 #[test]
+fn every_command_that_certifies_encloses_the_optimum() {
+    let desk = Desk::new();
+    let bounds = |report: &Value| ["lower", "upper"].map(|side| report["certified"][side].as_f64().unwrap());
+    for command in ["solve dispatch.lp -o answer.json", "verify dispatch.lp answer.json"] {
+        let [lower, upper] = bounds(&desk.json(&format!("{command} --certify"), 0));
+        assert!(lower <= 5290.0 && 5290.0 <= upper && upper - lower < 1e-3, "{command}: {lower} {upper}");
+    }
+    // Two points at distance 2 have the margin 1, and so the objective ½.
+    desk.put("pair.txt", "1 1:1\n-1 1:-1\n");
+    let [lower, upper] = bounds(&desk.json("svm train -t 0 --certify pair.txt pair.model", 0));
+    assert!(lower <= 0.5 && 0.5 <= upper && upper - lower < 1e-2, "{lower} {upper}");
+    desk.put("none.lp", "max\n x\nst\n floor: x >= 2\nbounds\n x <= 1\nend");
+    assert_eq!(desk.json("solve none.lp --certify", 0)["certified"]["proved"], "infeasible");
+}
+
+#[test]
 fn duals_and_conversions_keep_the_optimal_value() {
     let desk = Desk::new();
     desk.run("dual dispatch.lp -o dual.qps.gz", 0);
