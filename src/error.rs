@@ -104,6 +104,20 @@ pub enum Error {
         /// The most that is accepted.
         limit: usize,
     },
+    /// The factor of the Newton system would not fit in memory. Nothing of that size was allocated.
+    #[error(
+        "the factorisation needs about {:.1} GB of memory, and {:.1} GB are free; ADMM can do without one \
+         (`Method::Admm`, or `--method admm`)",
+        *needed as f64 / 1e9,
+        *available as f64 / 1e9
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// An estimate, in bytes.
+        needed: u64,
+        /// What the machine, its container and the process's limits leave, in bytes.
+        available: u64,
+    },
     /// A solution was demanded of a run that ended without one.
     #[error("no optimal solution: the status is {status}{}", caveat.map(|caveat| format!("; {caveat}")).unwrap_or_default())]
     #[non_exhaustive]

@@ -48,11 +48,9 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
         Symmetric::Sparse(sparse) => {
             let mut upper = Sparse::with_capacity(coupled.len(), coupled.len(), sparse.nonzeros());
             (0..coupled.len()).for_each(|j| upper.push_column(sparse.column(j).filter(|entry| entry.0 <= j)));
-            let mut ldl = SparseLdl::analyse(&upper, threads)?;
-            match ldl.factor(&vec![1.0 + SLACK; coupled.len()], None) {
-                Ok(()) => ldl.pivots().find(|pivot| pivot.1 <= 0.0).map(|(j, _)| j),
-                Err(_) => Some(0),
-            }
+            let mut ldl = SparseLdl::analyse(upper, threads)?;
+            let breakdown = ldl.factor(&vec![1.0 + SLACK; coupled.len()], None).err().map(|_| 0);
+            ldl.pivots().find(|pivot| pivot.1 <= 0.0 || pivot.1.is_nan()).map(|(j, _)| j).or(breakdown)
         }
     };
     Ok(failure.map_or(Ok(()), |j| Err(Indefinite(coupled[j]))))

@@ -1,15 +1,17 @@
 //! Sparse and dense pieces over faer, and vector kernels over pulp. Nothing here is public.
 
+mod alarm;
 pub(crate) mod aligned;
 mod definite;
 pub(crate) mod dense;
 mod dense_ldl;
+mod groups;
 mod lanczos;
 pub(crate) mod lanes;
+mod ldl;
+mod memory;
 pub(crate) mod packed;
-mod simplicial;
 mod sparse;
-mod sparse_ldl;
 mod symmetric;
 pub(crate) mod vector;
 
@@ -19,7 +21,9 @@ pub(crate) use definite::{Indefinite, semidefinite};
 pub(crate) use dense_ldl::DenseLdl;
 pub(crate) use lanczos::least_eigenvalue;
 pub(crate) use sparse::{Sparse, Triplet};
-pub(crate) use sparse_ldl::SparseLdl;
+pub(crate) use alarm::{Alarm, Flag};
+pub(crate) use groups::Groups;
+pub(crate) use ldl::SparseLdl;
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
 
 /// A factorisation met a pivot that is zero or not finite.
@@ -56,6 +60,11 @@ impl Threads {
         }
     }
 
+    /// The same for jobs that are [shared out](Self::share_out).
+    fn for_sharing(self, flops: f64) -> usize {
+        self.for_flops(flops * PARALLEL_FLOPS / SHARED_FLOPS)
+    }
+
     /// Has some threads, this one among them, each call `work` on the jobs that it gets to first. It suits short tasks,
     /// since this thread never sleeps while there is a job.
     pub(crate) fn share_out<J: Send>(
@@ -64,7 +73,7 @@ impl Threads {
         jobs: impl Iterator<Item = J> + Send,
         work: impl Fn(&mut dyn Iterator<Item = J>) + Sync,
     ) {
-        let (jobs, count) = (Mutex::new(jobs), self.for_flops(flops * PARALLEL_FLOPS / SHARED_FLOPS));
+        let (jobs, count) = (Mutex::new(jobs), self.for_sharing(flops));
         let worker =
             || work(&mut std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next()));
         if count == 1 {

@@ -45,7 +45,7 @@ impl Factored {
         let mut upper = Sparse::with_capacity(n, n, matrix.nonzeros());
         (0..n)
             .for_each(|j| upper.push_column(matrix.column(j).filter(|entry| entry.0 < j).chain([(j, 1.0)])));
-        let ldl = SparseLdl::analyse(&upper, threads).ok().filter(|ldl| ldl.flops() <= MAX_FLOPS)?;
+        let ldl = SparseLdl::analyse(upper, threads).ok().filter(|ldl| ldl.flops() <= MAX_FLOPS)?;
         let mut factored = Self { matrix, scales, ldl, is_dependent, least: 1.0 };
         factored.factor(SHIFT)?;
         let mut weak = Vec::from_iter(

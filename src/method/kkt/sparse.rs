@@ -35,7 +35,7 @@ impl SparseKkt {
         let mut varying: Vec<Triplet> = Vec::new();
         blocks.entries(|i, j, _| varying.extend((i != j).then_some((places[i], places[j], 1.0))));
         let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
-        let ldl = SparseLdl::analyse(&upper_triangle(qp, &all, &places, &pattern), threads)?;
+        let ldl = SparseLdl::analyse(upper_triangle(qp, &all, &places, &pattern), threads)?;
         let distinct: Vec<u32> = pattern.entries().map(|(i, j, _)| ldl.slot(i, j) as u32).collect();
         let slot =
             |&(i, j, _): &Triplet| distinct[pattern.slot(i as usize, j as usize).expect("it was listed")];

@@ -37,7 +37,7 @@ impl System {
         let order = qp.lower.len();
         let mut upper: Vec<Triplet> = (0..order as u32).map(|k| (k, k, 1.0)).collect();
         each_coupling(qp, |i, j, _| upper.push((i as u32, j as u32, 1.0)));
-        let ldl = SparseLdl::analyse(&Sparse::from_triplets(order, order, &upper), threads)?;
+        let ldl = SparseLdl::analyse(Sparse::from_triplets(order, order, &upper), threads)?;
         let slots = upper[order..].iter().map(|&(i, j, _)| ldl.slot(i as usize, j as usize) as u32).collect();
         let (curvatures, diagonal) = (vec![0.0; qp.columns()], vec![0.0; order]);
         let mut system = Self {

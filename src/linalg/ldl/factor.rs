@@ -1,0 +1,116 @@
+//! The numbers of a factor: computing them, and solving with them.
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::Pivots;
+use super::layout::Layout;
+use super::panel::{EMPTY_STRIP, Panel, Update};
+use super::partition::WIDEST_PANEL;
+use super::tile::{TILE, Tile};
+use crate::linalg::aligned::Aligned;
+use crate::linalg::{Alarm, Threads};
+
+/// The multiplications between two looks at the alarm.
+const UNWATCHED_FLOPS: f64 = 1e8;
+
+pub(super) struct Factor {
+    pub(super) layout: Layout,
+    pub(super) values: Aligned<f64>,
+    /// Room for the largest panel.
+    scratch: Aligned<f64>,
+    pub(super) arch: Arch,
+    threads: Threads,
+}
+
+impl Factor {
+    pub(super) fn new(layout: Layout, threads: Threads) -> Self {
+        let largest = layout.panels.iter().map(|panel| panel.length().max(WIDEST_PANEL * TILE)).max();
+        let (values, scratch) = (Aligned::zeros(layout.length), Aligned::zeros(largest.unwrap_or(0)));
+        Self { layout, values, scratch, arch: Arch::new(), threads }
+    }
+
+    /// Turns the matrix in `values` into its factor. Returns whether it got to the end before the alarm.
+    pub(super) fn eliminate(&mut self, pivots: &mut Pivots, alarm: &Alarm) -> bool {
+        self.layout.thin.factor(&mut self.values, pivots);
+        self.layout.panels.is_empty() || self.arch.dispatch(Eliminate(self, pivots, alarm))
+    }
+
+    /// `x` has one entry to spare at its end, which is zero.
+    pub(super) fn solve(&mut self, inverse_pivots: &[f64], x: &mut [f64]) {
+        self.layout.thin.forward(&self.values, x);
+        self.arch.dispatch(Solve(self, inverse_pivots, x));
+        self.layout.thin.backward(&self.values, x);
+    }
+}
+
+struct Eliminate<'a>(&'a mut Factor, &'a mut Pivots, &'a Alarm);
+
+impl WithSimd for Eliminate<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> bool {
+        let Self(Factor { layout: Layout { panels, .. }, values, scratch, arch, threads }, pivots, alarm) = self;
+        let (mut strip, mut unwatched) = (EMPTY_STRIP, 0.0);
+        for panel in &*panels {
+            let (end, flops) = (panel.start + panel.length(), panel.update_flops());
+            let (own, later) = values[panel.start..].split_at_mut(panel.length());
+            let (own, scaled) = (own.as_chunks_mut().0, scratch.as_chunks_mut().0);
+            panel.factor(simd, (own, scaled), &mut strip, pivots);
+            if threads.for_sharing(flops) == 1 {
+                for update in &panel.updates {
+                    panel.apply(simd, update, (own, scaled), &mut strip, (end, later));
+                }
+            } else {
+                // Each update has a panel of its own to write to, so the result does not depend on who takes it.
+                let jobs = panel.updates.iter().scan((end, later), |(base, rest), update| {
+                    let target = &panels[update.target];
+                    let reached = rest.split_off_mut(..target.start + target.length() - *base)?;
+                    Some((update, (std::mem::replace(base, *base + reached.len()), reached)))
+                });
+                let (factors, arch) = ((&*own, &*scaled), *arch);
+                threads.share_out(flops, jobs, |jobs| {
+                    jobs.for_each(|(update, target)| arch.dispatch(Apply(panel, update, factors, target)));
+                });
+            }
+            unwatched += flops;
+            if unwatched > UNWATCHED_FLOPS {
+                if alarm.has_rung() {
+                    return false;
+                }
+                unwatched = 0.0;
+            }
+        }
+        true
+    }
+}
+
+struct Apply<'a>(&'a Panel, &'a Update, (&'a [Tile], &'a [Tile]), (usize, &'a mut [f64]));
+
+impl WithSimd for Apply<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.0.apply(simd, self.1, self.2, &mut { EMPTY_STRIP }, self.3);
+    }
+}
+
+struct Solve<'a>(&'a mut Factor, &'a [f64], &'a mut [f64]);
+
+impl WithSimd for Solve<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(Factor { layout, values, scratch, .. }, inverse_pivots, x) = self;
+        let (values, sums) = (&values[..], scratch.as_chunks_mut().0);
+        for panel in &layout.panels {
+            panel.forward(simd, values, x);
+        }
+        x.iter_mut().zip(inverse_pivots).for_each(|(x, inverse)| *x *= inverse);
+        for panel in layout.panels.iter().rev() {
+            panel.backward(simd, values, x, sums);
+        }
+    }
+}

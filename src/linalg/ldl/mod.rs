@@ -1,0 +1,144 @@
+//! `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
+//!
+//! The matrix is ordered and analysed once; a factorisation or a solve allocates nothing. The short columns at the bottom
+//! of the elimination tree are [thin](thin), and the rest are gathered into dense [panels](panel).
+
+mod factor;
+mod layout;
+mod ordering;
+mod panel;
+mod partition;
+mod thin;
+mod tile;
+mod tree;
+
+use factor::Factor;
+use layout::Layout;
+use partition::Partition;
+use tree::Tree;
+
+use super::vector::all_finite;
+use super::{Alarm, Sparse, Threads, Triplet, ZeroPivot};
+use crate::error::Result;
+
+/// How many times faster a multiplication is in a factorisation than in a solve, roughly.
+const DENSE_SPEED: f64 = 3.0;
+
+/// The pivots of a factor, as they are found.
+struct Pivots {
+    /// The diagonal of the matrix, whose signs they should have.
+    diagonal: Vec<f64>,
+    inverses: Vec<f64>,
+    /// The size that replaces a pivot without that sign, if any does.
+    repaired: Option<f64>,
+}
+
+impl Pivots {
+    /// Its square is still a normal number.
+    const LEAST: f64 = 1.5e-154;
+
+    #[inline(always)]
+    fn invert(&mut self, j: usize, mut pivot: f64) -> f64 {
+        let sign = 1.0_f64.copysign(self.diagonal[j]);
+        if sign * pivot <= Self::LEAST {
+            std::hint::cold_path();
+            pivot = self.repaired.map_or(pivot, |size| sign * size);
+        }
+        // An infinite pivot must not pass for a finite inverse.
+        self.inverses[j] = 1.0 / pivot + 0.0 * pivot;
+        1.0 / pivot
+    }
+}
+
+pub(crate) struct SparseLdl {
+    /// The upper triangle, in its original order.
+    matrix: Sparse,
+    /// The original index of each pivot.
+    order: Vec<u32>,
+    factor: Factor,
+    pivots: Pivots,
+    permuted: Vec<f64>,
+    flops: f64,
+    /// Ends a long factorisation, as if it had broken down.
+    pub(crate) alarm: Alarm,
+}
+
+impl SparseLdl {
+    /// Analyses a matrix given by its upper triangle, in which every diagonal entry is stored.
+    pub(crate) fn analyse(upper: Sparse, threads: Threads) -> Result<Self> {
+        let n = upper.columns();
+        let (sparse_order, position) = ordering::for_sparsity(&upper)?;
+        let tree = Tree::new(&upper, &position);
+        let partition = Partition::new(&tree);
+        Ok(Self {
+            matrix: upper,
+            order: partition.order.iter().map(|&j| sparse_order[j as usize]).collect(),
+            factor: Factor::new(Layout::new(&tree, &partition), threads),
+            pivots: Pivots { diagonal: vec![0.0; n], inverses: vec![0.0; n], repaired: None },
+            permuted: vec![0.0; n + 1],
+            flops: tree.counts.iter().map(|&count| f64::from(count).powi(2) / 2.0).sum(),
+            alarm: Alarm::default(),
+        })
+    }
+
+    /// The multiplications in a factorisation.
+    pub(crate) fn flops(&self) -> f64 {
+        self.flops
+    }
+
+    /// The time of a factorisation over that of a solve, roughly.
+    pub(crate) fn solves_per_factorisation(&self) -> f64 {
+        2.0 + self.flops / (DENSE_SPEED * (2 * self.factor.layout.length + 1) as f64)
+    }
+
+    /// Where an entry of the analysed pattern is kept, among [`Self::values_mut`].
+    pub(crate) fn slot(&self, i: usize, j: usize) -> usize {
+        self.matrix.slot(i.min(j), i.max(j)).expect("the entry was analysed")
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        self.matrix.values_mut()
+    }
+
+    /// Factors the matrix with `diagonal`, given in the original order, in place of its own. A pivot
+    /// that lacks the sign of its diagonal entry gets that sign and the size `repaired_pivot`, if given.
+    pub(crate) fn factor(&mut self, diagonal: &[f64], repaired_pivot: Option<f64>) -> Result<(), ZeroPivot> {
+        let (values, layout) = (&mut self.factor.values[..], &self.factor.layout);
+        values.fill(0.0);
+        layout.slots.iter().zip(self.matrix.values()).for_each(|(&slot, &value)| values[slot as usize] = value);
+        for ((own, &original), &slot) in self.pivots.diagonal.iter_mut().zip(&self.order).zip(&layout.pivot_slots) {
+            *own = diagonal[original as usize];
+            values[slot as usize] = *own;
+        }
+        self.pivots.repaired = repaired_pivot;
+        let is_done = self.factor.eliminate(&mut self.pivots, &self.alarm);
+        if is_done && all_finite(&self.pivots.inverses) { Ok(()) } else { Err(ZeroPivot) }
+    }
+
+    /// Each pivot with its original index, in the order of elimination.
+    pub(crate) fn pivots(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.order.iter().zip(&self.pivots.inverses).map(|(&index, inverse)| (index as usize, inverse.recip()))
+    }
+
+    /// An `R` with `RᵀR` for the matrix, in its original order. The pivots must be positive.
+    pub(crate) fn root(&self) -> Sparse {
+        let (n, Factor { layout, values, .. }) = (self.order.len(), &self.factor);
+        let roots = Vec::from_iter(self.pivots().map(|pivot| pivot.1.sqrt()));
+        let mut entries: Vec<Triplet> = Vec::with_capacity(layout.length);
+        let mut add = |i: usize, j: usize, value: f64| entries.push((j as u32, self.order[i], value * roots[j]));
+        (0..n).for_each(|j| add(j, j, 1.0));
+        layout.thin.entries(values, &mut add);
+        layout.panels.iter().for_each(|panel| panel.entries(values, &mut add));
+        Sparse::from_triplets(n, n, &entries)
+    }
+
+    pub(crate) fn solve(&mut self, x: &mut [f64]) {
+        self.permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x[original as usize]);
+        self.permuted[self.order.len()] = 0.0;
+        self.factor.solve(&self.pivots.inverses, &mut self.permuted);
+        self.permuted.iter().zip(&self.order).for_each(|(&y, &original)| x[original as usize] = y);
+    }
+}
+
+#[cfg(test)]
+mod tests;

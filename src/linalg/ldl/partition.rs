@@ -1,0 +1,151 @@
+//! Divides the columns of a factor into thin ones and dense panels, by an estimate of the time that each way takes.
+//!
+//! A column joins its parent's block, or a block of its siblings, if the zeros that this stores cost less than working
+//! apart does. Any order that keeps children before their parents has the same fill, so the fastest is chosen.
+
+use std::ops::Range;
+
+use super::tree::{NONE, Tree};
+use crate::linalg::Groups;
+
+/// The longest thin column. It lists the place of each product, which takes the square of its length.
+pub(super) const LONGEST_THIN: usize = 40;
+
+/// Three rows of tiles of this width stay in the first cache.
+pub(super) const WIDEST_PANEL: usize = 128;
+
+/// The width of a block of siblings, whose own corner is stored as if it were dense.
+const SIBLINGS: u32 = 16;
+
+/// A chain of columns this long may be worth a panel, even though no two of them are.
+const PROMISING: u32 = 8;
+
+/// Processor cycles for a factorisation and four solves, from measurements.
+fn thin_cost(count: u32) -> f32 {
+    let c = count as f32;
+    if count as usize > LONGEST_THIN { f32::INFINITY } else { 30.0 + 10.0 * c + 0.8 * c * c }
+}
+
+fn panel_cost(width: u32, below: u32) -> f32 {
+    let (w, b) = (width as f32, below as f32);
+    let (entries, products) = (w * (w / 2.0 + b + 8.0), w * (w * w / 6.0 + w * b / 2.0 + b * b / 2.0));
+    400.0 + 100.0 * w + 30.0 * b + 2.0 * entries + products / 10.0 + 0.8 * b * b
+}
+
+/// Columns that are worked on together, named after the last of them.
+#[derive(Clone, Copy)]
+struct Block {
+    width: u32,
+    below: u32,
+    /// What it costs as thin columns, which must not come after a panel.
+    as_thin: f32,
+    has_children: bool,
+}
+
+impl Block {
+    fn as_panel(self) -> f32 {
+        panel_cost(self.width, self.below)
+    }
+
+    fn is_thin(self) -> bool {
+        self.as_thin <= self.as_panel()
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.width += other.width;
+        self.as_thin += other.as_thin;
+    }
+}
+
+pub(super) struct Partition {
+    /// The columns in their new order: the thin ones, and then the panels.
+    pub(super) order: Vec<u32>,
+    pub(super) thin: usize,
+    pub(super) panels: Vec<Range<usize>>,
+}
+
+impl Partition {
+    pub(super) fn new(tree: &Tree) -> Self {
+        let n = tree.parents.len();
+        let (blocks, owners) = amalgamate(tree);
+        let is_thin = Vec::from_iter(owners.iter().map(|&owner| blocks[owner as usize].is_thin()));
+
+        // Columns on one level of the tree do not wait for each other, and those of one length share a loop.
+        let mut levels = vec![0_u32; n];
+        for j in (0..n).filter(|&j| is_thin[j] && tree.parents[j] != NONE) {
+            let parent = tree.parents[j] as usize;
+            levels[parent] = levels[parent].max(levels[j] + 1);
+        }
+        let by_count = (0..n).filter(|&j| is_thin[j]).map(|j| (tree.counts[j] as usize, j as u32));
+        let by_count = Groups::new(LONGEST_THIN + 1, by_count).into_items();
+        let mut order = Groups::new(n, by_count.iter().map(|&j| (levels[j as usize] as usize, j))).into_items();
+        let thin = order.len();
+
+        let wide = (0..n).filter(|&j| !is_thin[j]).map(|j| (owners[j] as usize, j as u32));
+        order.extend(Groups::new(n, wide).into_items());
+        let (mut panels, mut end) = (Vec::new(), thin);
+        for block in order[thin..].chunk_by(|&a, &b| owners[a as usize] == owners[b as usize]) {
+            for part in block.chunks(WIDEST_PANEL) {
+                panels.push(end..end + part.len());
+                end += part.len();
+            }
+        }
+        Self { order, thin, panels }
+    }
+}
+
+/// The blocks, and the one that owns each column.
+fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
+    let n = parents.len();
+    let block = |&below: &u32| Block { width: 1, below, as_thin: thin_cost(below), has_children: false };
+    let (mut blocks, mut owners) = (Vec::from_iter(counts.iter().map(block)), Vec::from_iter(0..n as u32));
+    let children = || (0..n).filter(|&j| parents[j] != NONE).map(|j| (j, parents[j] as usize));
+
+    // One child with its parent's very pattern joins it for nothing.
+    for (j, parent) in children() {
+        blocks[parent].has_children = true;
+        if counts[j] == counts[parent] + 1 && blocks[parent].width == 1 {
+            let child = blocks[j];
+            blocks[parent].absorb(child);
+            owners[j] = parent as u32;
+        }
+    }
+    resolve(&mut owners);
+
+    let heads = children().filter(|&(j, _)| owners[j] == j as u32);
+    let families = Groups::new(n, heads.map(|(j, parent)| (owners[parent] as usize, j as u32)));
+    let mut siblings = Vec::new();
+    for j in (0..n).filter(|&j| !families.of(j).is_empty()) {
+        let mut parent = blocks[j];
+        for &k in families.of(j).iter().rev() {
+            let child = blocks[k as usize];
+            let is_promising = child.has_children && child.below >= PROMISING;
+            let apart = if is_promising { child.as_panel() } else { child.as_panel().min(child.as_thin) };
+            let merged = panel_cost(parent.width + child.width, parent.below) - parent.as_panel();
+            let grouped = panel_cost(SIBLINGS, parent.width + parent.below) / SIBLINGS as f32;
+            let grouped = grouped * child.width as f32;
+            let is_groupable = child.width < SIBLINGS && families.of(j).len() > SIBLINGS as usize;
+            if merged < apart && !(is_groupable && grouped < merged) {
+                parent.absorb(child);
+                owners[k as usize] = j as u32;
+            } else if is_groupable && grouped < apart {
+                siblings.push(k as usize);
+            } else if !child.is_thin() {
+                parent.as_thin = f32::INFINITY;
+            }
+        }
+        for group in siblings.chunks(SIBLINGS as usize) {
+            group.iter().for_each(|&k| owners[k] = group[0] as u32);
+            (blocks[group[0]].as_thin, parent.as_thin) = (f32::INFINITY, f32::INFINITY);
+        }
+        siblings.clear();
+        blocks[j] = parent;
+    }
+    resolve(&mut owners);
+    (blocks, owners)
+}
+
+/// Replaces each owner by the one that owns it in the end. An owner never comes before what it owns.
+fn resolve(owners: &mut [u32]) {
+    (0..owners.len()).rev().for_each(|j| owners[j] = owners[owners[j] as usize]);
+}

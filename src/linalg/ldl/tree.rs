@@ -1,0 +1,39 @@
+//! The elimination tree of an ordered matrix, and the length of each column of its factor.
+
+use crate::linalg::{Groups, Sparse};
+
+/// The parent of a root.
+pub(super) const NONE: u32 = u32::MAX;
+
+pub(super) struct Tree {
+    /// For each row, the entries up to the diagonal: their column, and their place among the matrix's values.
+    pub(super) rows: Groups<(u32, u32)>,
+    pub(super) parents: Vec<u32>,
+    /// The entries of each column of the factor, below the diagonal.
+    pub(super) counts: Vec<u32>,
+}
+
+impl Tree {
+    /// For the upper triangle after index `i` moves to `position[i]`.
+    pub(super) fn new(upper: &Sparse, position: &[u32]) -> Self {
+        let n = position.len();
+        let moved = upper.entries().enumerate().map(|(place, (i, j, _))| {
+            (position[i].max(position[j]) as usize, (position[i].min(position[j]), place as u32))
+        });
+        let rows = Groups::new(n, Vec::from_iter(moved).into_iter());
+        let (mut parents, mut counts, mut seen_by) = (vec![NONE; n], vec![0; n], vec![NONE; n]);
+        // A row of the factor is the union of the paths from its entries up to the diagonal (Liu, 1990).
+        for i in 0..n as u32 {
+            seen_by[i as usize] = i;
+            for &(start, _) in rows.of(i as usize) {
+                let mut j = start as usize;
+                while std::mem::replace(&mut seen_by[j], i) != i {
+                    counts[j] += 1;
+                    parents[j] = parents[j].min(i);
+                    j = parents[j] as usize;
+                }
+            }
+        }
+        Self { rows, parents, counts }
+    }
+}

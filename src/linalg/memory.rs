@@ -1,0 +1,47 @@
+//! Refuses a factor that would not fit in memory, before it is allocated.
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+use crate::error::{Error, Result};
+
+/// A value, with its share of the padding and the indices.
+const BYTES_PER_ENTRY: f64 = 10.0;
+
+/// Less than this is not worth the time that asking takes.
+const SMALL: f64 = 1e8;
+
+/// The places in a factor are 32-bit numbers.
+const ADDRESSABLE: f64 = 3e10;
+
+/// For a factor with about so many entries.
+pub(super) fn claim_for_factor(entries: f64) -> Result<()> {
+    let needed = BYTES_PER_ENTRY * entries;
+    if needed < SMALL {
+        return Ok(());
+    }
+    let mut available = free_bytes().unwrap_or(f64::INFINITY).min(ADDRESSABLE);
+    // A limit on the address space shows only in a refusal. A reservation touches no page.
+    while needed.min(available) >= SMALL && Vec::<u8>::new().try_reserve_exact(needed.min(available) as usize).is_err() {
+        available = 0.8 * needed.min(available);
+    }
+    if needed <= available { Ok(()) } else { Err(Error::OutOfMemory { needed: needed as u64, available: available as u64 }) }
+}
+
+/// What the machine has free, and the container allows, where the system says.
+fn free_bytes() -> Option<f64> {
+    let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram())).ok()?;
+    let allowed = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    Some(system.available_memory()).filter(|&free| free > 0).into_iter().chain(allowed).min().map(|free| free as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_factor_past_any_memory_is_refused_with_its_size_and_the_way_out() {
+        let message = claim_for_factor(1e13).unwrap_err().to_string();
+        assert!(message.contains("100000.0 GB") && message.contains("ADMM"), "{message}");
+        assert!(claim_for_factor(1e6).is_ok());
+    }
+}
