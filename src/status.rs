@@ -20,7 +20,7 @@ pub enum Status {
     TimeLimit,
     /// The linear algebra broke down.
     NumericalError,
-    /// The observer asked to stop.
+    /// The observer asked to stop, or the [flag](crate::Settings::interrupt_on) was set.
     Interrupted,
     /// The optimality conditions hold, but the problem may not be convex. Only training with
     /// [`allow_indefinite`](crate::svm::Trainer::allow_indefinite) ends so.

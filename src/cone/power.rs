@@ -10,7 +10,8 @@ pub(super) struct Power(pub(super) f64);
 
 impl Power {
     fn mean(&self, x: f64, y: f64) -> f64 {
-        x.powf(self.0) * y.powf(1.0 - self.0)
+        // One power does for two, unless the ratio is out of range.
+        if (x / y).is_normal() { y * (x / y).powf(self.0) } else { x.powf(self.0) * y.powf(1.0 - self.0) }
     }
 
     fn dual_mean(&self, z: &Point) -> f64 {

@@ -4,7 +4,7 @@
 //! variable. It passes if its least eigenvalue is then above `−SLACK`.
 
 use super::{DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A singular matrix that was written with twelve digits, or computed as `FᵀF`, has eigenvalues of
 /// either sign up to about this size. Curvature this small is below the solver's tolerance.
@@ -48,7 +48,14 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
         Symmetric::Sparse(sparse) => {
             let mut upper = Sparse::with_capacity(coupled.len(), coupled.len(), sparse.nonzeros());
             (0..coupled.len()).for_each(|j| upper.push_column(sparse.column(j).filter(|entry| entry.0 <= j)));
-            let mut ldl = SparseLdl::analyse(upper, threads)?;
+            let mut ldl = SparseLdl::analyse(upper, threads).map_err(|error| match error {
+                // No other method can do without this one.
+                Error::OutOfMemory { needed, available } => {
+                    let what = "the factor that tests convexity, in bytes,";
+                    Error::TooLarge { what, size: needed as usize, limit: available as usize }
+                }
+                error => error,
+            })?;
             let breakdown = ldl.factor(&vec![1.0 + SLACK; coupled.len()], None).err().map(|_| 0);
             ldl.pivots().find(|pivot| pivot.1 <= 0.0 || pivot.1.is_nan()).map(|(j, _)| j).or(breakdown)
         }

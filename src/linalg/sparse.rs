@@ -145,6 +145,27 @@ impl Sparse {
         matrix
     }
 
+    /// The transpose of the submatrix on these columns and rows, in any order.
+    pub(crate) fn select_transposed(&self, columns: &[usize], rows: &[usize]) -> Self {
+        // Entries of other rows go to one more column, which is then cut off.
+        let mut renumbered = vec![rows.len() as u32; self.rows];
+        rows.iter().zip(0..).for_each(|(&old, new)| renumbered[old] = new);
+        let keys = columns.iter().flat_map(|&j| &self.indices[self.span(j)]).map(|&i| renumbered[i as usize]);
+        let mut starts = running_starts(rows.len() + 1, keys);
+        let (length, mut next) = (starts.pop().unwrap_or(0) as usize, starts.clone());
+        let (mut indices, mut values) = (vec![0; length], vec![0.0; length]);
+        for (&j, new) in columns.iter().zip(0..) {
+            for (i, value) in self.column(j) {
+                let slot = &mut next[renumbered[i] as usize];
+                (indices[*slot as usize], values[*slot as usize]) = (new, value);
+                *slot += 1;
+            }
+        }
+        indices.truncate(starts[rows.len()] as usize);
+        values.truncate(indices.len());
+        Self { rows: columns.len(), starts, indices, values }
+    }
+
     /// Multiplies entry (i, j) by `rows[i]·columns[j]`.
     pub(crate) fn scale(&mut self, rows: &[f64], columns: &[f64]) {
         for (j, column) in columns.iter().enumerate() {

@@ -126,10 +126,10 @@ impl Symmetric {
         }
     }
 
-    /// The principal submatrix on an increasing list of indices.
+    /// The principal submatrix on a list of indices.
     pub(crate) fn select(&self, kept: &[usize]) -> Self {
         match self {
-            Self::Sparse(matrix) => Self::Sparse(matrix.select(kept, kept)),
+            Self::Sparse(matrix) => Self::Sparse(matrix.select_transposed(kept, kept)),
             Self::Dense(matrix) => {
                 Self::Dense(Mat::from_fn(kept.len(), kept.len(), |i, j| matrix[(kept[i], kept[j])]))
             }

@@ -56,6 +56,12 @@ pub(crate) fn norm_inf(a: &[f64]) -> f64 {
     reduce(a, a, |a, _| a.abs(), larger)
 }
 
+/// The largest of `term(aᵢ, bᵢ)`, or zero.
+#[inline]
+pub(crate) fn largest(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    reduce(a, b, term, larger)
+}
+
 pub(crate) fn all_finite(a: &[f64]) -> bool {
     reduce(a, a, |a, _| a * 0.0, |a, b| a + b) == 0.0
 }

@@ -28,7 +28,7 @@ pub(crate) use flatten::flatten;
 pub(crate) use kernel_qp::{GROUPS, KernelQp};
 pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use own_cost::OwnCost;
-
+pub(crate) use presolve::Presolve;
 pub(crate) use scaling::{geometric_units, quantile_size};
 pub(crate) use smooth::SmoothRow;
 pub(crate) use template::{Change, Scaled, Template};
@@ -103,7 +103,7 @@ pub(crate) trait Reduction {
     fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate;
 }
 
-/// A program made ready for a method: flat, with no fixed column and no idle row, and scaled.
+/// A program made ready for a method: flat, presolved and scaled.
 pub(crate) struct Reduced {
     pub(crate) qp: Qp,
     /// The reduced objective over the stated one.
@@ -112,12 +112,12 @@ pub(crate) struct Reduced {
 }
 
 impl Reduced {
-    pub(crate) fn new(program: &Program) -> Result<Self> {
+    pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
         let (flat, lifted) = flatten(program)?;
-        let (mut qp, trimmed) = presolve::trim(flat);
+        let (mut qp, presolved) = presolve::presolve(flat, extent);
         let scaling = scaling::equilibrate(&mut qp);
         let objective_scale = scaling.objective;
-        Ok(Self { qp, objective_scale, steps: [Box::new(lifted), Box::new(trimmed), Box::new(scaling)] })
+        Ok(Self { qp, objective_scale, steps: [Box::new(lifted), Box::new(presolved), Box::new(scaling)] })
     }
 }
 

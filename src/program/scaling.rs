@@ -33,10 +33,10 @@ pub(super) struct Scaling {
 
 pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     let mut scaling = Scaling::identity(qp);
-    for _ in 0..GEOMETRIC_PASSES {
+    for _ in 0..knob!("GEO", GEOMETRIC_PASSES as f64) as usize {
         scaling.geometric_pass(&qp.matrix, &qp.cones);
     }
-    for _ in 0..RUIZ_PASSES {
+    for _ in 0..knob!("RUIZ", RUIZ_PASSES as f64) as usize {
         scaling.ruiz_pass(qp);
     }
     let size = scaling.solution_size(qp);

@@ -94,7 +94,7 @@ impl Repair<'_> {
 
 /// A point of it, and each limit that holds as an equality throughout.
 fn relative_interior(qp: &Qp, threads: Threads) -> Option<(Vec<f64>, Vec<Side>)> {
-    let mut method = InteriorPoint::new(qp, TOLERANCE, threads).ok()?;
+    let mut method = InteriorPoint::new(qp, TOLERANCE, threads, Default::default()).ok()?;
     let (mut progress, mut found) = (method.restart(Strategy::FIRST).ok()??, Candidate::default());
     for _ in 0..MAX_ITERATIONS {
         method.write_point(&mut found);

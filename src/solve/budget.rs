@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::{Settings, Solution, Statistics};
 use crate::error::{Error, Result};
+use crate::linalg::Alarm;
 use crate::status::Status;
 
 const INTERIOR_ITERATIONS: usize = 1000;
@@ -25,6 +26,7 @@ pub(crate) struct Hints<'a> {
 pub(super) struct Budget<'a> {
     pub(super) settings: Settings,
     started: Instant,
+    pub(super) alarm: Alarm,
     /// Of the interior point, and of the other methods.
     iterations: usize,
     steps: usize,
@@ -37,9 +39,12 @@ impl<'a> Budget<'a> {
         if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
             return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
         }
+        let started = Instant::now();
+        let deadline = settings.time_limit.and_then(|limit| started.checked_add(limit));
         Ok(Self {
             settings: settings.clone(),
-            started: Instant::now(),
+            started,
+            alarm: Alarm { deadline, flag: settings.interrupt.clone() },
             iterations: 0,
             steps: 0,
             observer: None,
@@ -53,13 +58,15 @@ impl<'a> Budget<'a> {
         'a: 'b,
     {
         let Self { started, iterations, steps, hints, .. } = *self;
-        Budget { settings: self.settings.clone(), started, iterations, steps, observer, hints }
+        let (settings, alarm) = (self.settings.clone(), self.alarm.clone());
+        Budget { settings, alarm, started, iterations, steps, observer, hints }
     }
 
     /// The settings for a solve within one step: the default method and iterations, and the time that is left.
     pub(super) fn within_a_step(&self, tolerance: f64) -> Settings {
         let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
-        Settings { tolerance, time_limit, threads: self.settings.threads, ..Settings::new() }
+        let (interrupt, threads) = (self.settings.interrupt.clone(), self.settings.threads);
+        Settings { tolerance, time_limit, interrupt, threads, ..Settings::new() }
     }
 
     pub(super) fn statistics(&self) -> Statistics {
@@ -87,8 +94,9 @@ impl<'a> Budget<'a> {
         self.steps += steps;
     }
 
-    pub(super) fn is_out_of_time(&self) -> bool {
-        self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit)
+    /// Why the run must stop now, whatever steps are left.
+    pub(super) fn cut_off(&self) -> Option<Status> {
+        self.alarm.has_rung().then(|| if self.alarm.is_raised() { Status::Interrupted } else { Status::TimeLimit })
     }
 
     fn left(&self, by_default: usize) -> Result<usize, Status> {
@@ -98,8 +106,7 @@ impl<'a> Budget<'a> {
             .map_or(by_default, |most| most.saturating_sub(self.iterations + self.steps))
         {
             0 => Err(Status::IterationLimit),
-            _ if self.is_out_of_time() => Err(Status::TimeLimit),
-            left => Ok(left),
+            left => self.cut_off().map_or(Ok(left), Err),
         }
     }
 }

@@ -57,9 +57,9 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
     let mut origin =
         Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), y: vec![0.0; qp.lower.len()] };
     qp.smooth.iter().for_each(|term| term.write_start(&mut origin.x));
-    let method = InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads)?;
+    let method = InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads, budget.alarm.clone())?;
     let mut run =
-        Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY };
+        Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY, polish_below: 0.0 };
     let reason = match run.try_everything()? {
         End::Optimal(solution) => return Ok(Verdict::Optimal(run.centred(*solution)?)),
         End::Ray(ray) => return Ok(Verdict::Ray(ray)),
@@ -77,6 +77,8 @@ struct Run<'a, 'b> {
     current: Candidate,
     best: Candidate,
     best_error: f64,
+    /// The error at which polishing is next tried.
+    polish_below: f64,
 }
 
 impl Run<'_, '_> {
@@ -102,6 +104,7 @@ impl Run<'_, '_> {
 
     fn iterate(&mut self, mut state: Option<Progress>, patience: usize) -> Result<End> {
         let mut watch = Watch::new(patience);
+        self.polish_below = knob!("PFROM", 1e-6);
         while let Some(progress) = state {
             if let Some(end) = self.examine(&progress)? {
                 return Ok(end);
@@ -114,19 +117,28 @@ impl Run<'_, '_> {
             }
             state = self.method.step(Aim::Optimum)?;
         }
-        Ok(End::BrokeDown)
+        Ok(self.budget.cut_off().map_or(End::BrokeDown, End::Stopped))
     }
 
     /// Shows the iterate to the observer and, if it looks like an answer, to the checker.
     fn examine(&mut self, progress: &Progress) -> Result<Option<End>> {
         let (route, tolerance) = (self.route, self.budget.settings.tolerance);
         let error = if route.is_feasibility { progress.primal_residual } else { progress.error(route.unit) };
-        self.method.write_point(&mut self.current);
         if error < self.best_error {
             self.best_error = error;
-            self.best.copy_from(&self.current);
+            self.method.write_point(&mut self.best);
         }
         let is_close = error <= NEARLY * tolerance;
+        if is_close || self.budget.observer.is_some() || progress.farkas_error.min(progress.improving_error) < RAY_SUSPICION {
+            self.method.write_point(&mut self.current);
+        }
+        if knob!("LOG", 0.0) > 0.0 { eprintln!("it {} {error:.1e} p {:.1e} d {:.1e} mu {:.1e} {}", self.budget.statistics().iterations, progress.primal_residual, progress.dual_residual, progress.complementarity, self.method.debug()); }
+        if (error <= self.polish_below || (error <= tolerance && self.polish_below > 0.0)) && self.method.undecided() <= if error <= tolerance { 1e9 } else { knob!("UNDEC", 1e9) } && self.method.can_polish() && self.budget.statistics().iterations > 0 {
+            self.polish_below = if error <= tolerance { 0.0 } else { knob!("PNEXT", 1e-2) * error };
+            if let Some(solution) = self.polished()? {
+                return Ok(Some(End::Optimal(Box::new(solution))));
+            }
+        }
         if is_close || self.budget.observer.is_some() {
             let solution = route.assess(&self.current, self.budget.statistics())?;
             let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
@@ -154,13 +166,31 @@ impl Run<'_, '_> {
         Ok(ray.map(End::Ray))
     }
 
+    fn polished(&mut self) -> Result<Option<Solution>> {
+        let (route, tolerance) = (self.route, self.budget.settings.tolerance);
+        let progress = self.method.polish();
+        if knob!("LOG", 0.0) > 0.0 { eprintln!("polish {:?}", progress.map(|p| (p.primal_residual, p.dual_residual, p.error(route.unit)))); }
+        if progress.is_some_and(|progress| progress.error(route.unit) <= tolerance) {
+            let mut polished = Candidate::default();
+            self.method.write_point(&mut polished);
+            let mut solution = route.assess(&polished, self.budget.statistics())?;
+            solution.is_polished = true;
+            if solution.accuracy() <= tolerance {
+                if knob!("LOG", 0.0) > 0.0 { eprintln!("POLISHED"); }
+                return Ok(Some(solution));
+            }
+        }
+        self.method.unpolish();
+        Ok(None)
+    }
+
     /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap.
     /// Centring recovers most of those digits. The solution is replaced only by one that passes too.
     fn centred(&mut self, mut solution: Solution) -> Result<Solution> {
         let steps = if self.route.qp().cones.is_empty() && self.route.qp().smooth.is_empty() {
             0
         } else {
-            MAX_CENTRING_STEPS
+            knob!("CENTRE", MAX_CENTRING_STEPS as f64) as usize
         };
         let (mut aim, mut last_move) = (Aim::Centre, None);
         for _ in 0..steps {

@@ -38,7 +38,7 @@ use crate::duality::Dual;
 use crate::error::Result;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
-use crate::program::{Candidate, Coordinates, Program, conic_form, has_bounded_norm, lower};
+use crate::program::{Candidate, Coordinates, Presolve, Program, conic_form, has_bounded_norm, lower};
 pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
@@ -138,11 +138,11 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
     // A feature vector has no coordinates to solve for, but its dual has.
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
-    let route = Route::new(problem, stated, dual.or(derived.as_ref()), threads)?;
-    let verdict = match budget.settings.method {
-        Method::Auto | Method::InteriorPoint => driver::run(&route, budget)?,
-        _ => pursuit::run(&route, budget)?,
-    };
+    let dual = dual.or(derived.as_ref());
+    let is_interior = matches!(budget.settings.method, Method::Auto | Method::InteriorPoint);
+    let extent = if is_interior && knob!("PRE", 1.0) > 0.0 { Presolve::Full } else { Presolve::Least };
+    let route = Route::new(problem, stated, dual, extent, threads)?;
+    let verdict = if is_interior { driver::run(&route, budget)? } else { pursuit::run(&route, budget)? };
     Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),

@@ -164,6 +164,7 @@ pub struct Solution {
     statistics: Statistics,
     /// What the dual ascent that led here noticed of itself.
     pub(super) symptom: Option<Caveat>,
+    pub(super) is_polished: bool,
 }
 
 impl Solution {
@@ -187,7 +188,7 @@ impl Solution {
         measures: Measures,
         statistics: Statistics,
     ) -> Self {
-        Self { point, multipliers, measures, statistics, symptom: None }
+        Self { point, multipliers, measures, statistics, symptom: None, is_polished: false }
     }
 
     /// Becomes the solution of `problem` that one of its conic form stands for, in place.
@@ -200,7 +201,7 @@ impl Solution {
     ) {
         self.point.overwrite(problem, x);
         self.multipliers.overwrite(problem, y.split_at(x.len()));
-        (self.measures, self.statistics) = (measures, statistics);
+        (self.measures, self.statistics, self.is_polished) = (measures, statistics, false);
     }
 
     pub(super) fn with_bound(self, bound: f64) -> Self {
@@ -263,6 +264,28 @@ impl Solution {
     #[track_caller]
     pub fn multiplier_matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
         self.multipliers.get_matrix(constraint)
+    }
+
+    /// Which entries of a constraint hold the solution back: those whose multiplier exceeds their slack. In a
+    /// [polished](Self::is_polished) solution the others have a multiplier of exactly zero.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's, or is a cone, whose entries bind only together.
+    #[track_caller]
+    pub fn binding(&self, constraint: Constraint) -> Result<Vec<bool>> {
+        let (problem, multipliers) = (self.point.problem(), self.multiplier(constraint)?);
+        if problem.model().locate(constraint.target)?.0.limits.cone().is_some() {
+            let what = "asking which entries of a cone bind".into();
+            return Err(Error::Unsupported { what, advice: "read its multiplier" });
+        }
+        let excesses = problem.constraint_at(constraint, &self.point)?;
+        Ok(multipliers.iter().zip(&excesses).map(|(multiplier, excess)| multiplier.abs() > (-excess).max(0.0)).collect())
+    }
+
+    /// Whether the interior point ended by solving for the constraints that bind, which it tries if there is no cone and no
+    /// function of your own. Zeros are then exact, and so are variables at their bounds.
+    pub fn is_polished(&self) -> bool {
+        self.is_polished
     }
 
     /// The values of all the variables.

@@ -74,6 +74,7 @@ impl Pursuit {
     /// `unit` stands for 1 beside the objective.
     pub(super) fn go_on(&mut self, qp: &Qp, unit: f64, budget: &mut Budget<'_>) -> Pause {
         let tolerance = budget.settings.tolerance;
+        self.method.heed(&budget.alarm);
         loop {
             if self.steps >= self.next_ray_step {
                 self.next_ray_step += self.next_ray_step / 2;
@@ -88,7 +89,7 @@ impl Pursuit {
                 Ok(left) => self.method.advance(qp, left, Goal { tolerance, unit }),
                 Err(reason) => return Pause::Stopped(reason),
             };
-            let Some(taken) = taken else { return Pause::Stalled };
+            let Some(taken) = taken else { return budget.cut_off().map_or(Pause::Stalled, Pause::Stopped) };
             budget.count_steps(taken);
             self.steps += taken;
             let error = self.method.standing().error(unit);

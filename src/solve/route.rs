@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
 use crate::model::Problem;
-use crate::program::{Candidate, Kind, Program, Qp, Reduced, Reduction, SmoothRow, lower};
+use crate::program::{Candidate, Kind, Presolve, Program, Qp, Reduced, Reduction, SmoothRow, lower};
 
 /// A computed ray has noise where it should be zero, and an equation made of noise alone does not
 /// cancel. So entries below each of these shares of the largest are dropped in turn.
@@ -37,12 +37,13 @@ impl<'a> Route<'a> {
         problem: &'a Problem,
         stated: Program,
         dual: Option<&Dual>,
+        extent: Presolve,
         threads: Threads,
     ) -> Result<Self> {
         let reduced = match dual {
             // The dual of a convex problem is concave by construction.
-            Some(dual) => Reduced::new(&lower(dual.problem().checked()?, threads)?.unchecked())?,
-            None => Reduced::new(&stated)?,
+            Some(dual) => Reduced::new(&lower(dual.problem().checked()?, threads)?.unchecked(), extent)?,
+            None => Reduced::new(&stated, extent)?,
         };
         let is_feasibility = dual.is_none()
             && norm_inf(&stated.qp.linear) == 0.0
@@ -69,6 +70,10 @@ impl<'a> Route<'a> {
         if self.is_feasibility {
             candidate.y.fill(0.0);
         }
+        // Undoing presolve rounds, and a bound or a sign gets no allowance.
+        let qp = &self.stated.qp;
+        candidate.x.iter_mut().enumerate().for_each(|(j, x)| *x = qp.clip(j, *x));
+        candidate.y.iter_mut().enumerate().for_each(|(k, y)| *y = qp.clip_multiplier(k, *y));
         let measures = measure(&self.stated, &candidate)?;
         Ok(Solution::new(self.problem, candidate, measures, statistics))
     }

@@ -1,8 +1,10 @@
 //! Tolerances and limits.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::linalg::Threads;
+use crate::linalg::{Flag, Threads};
 
 /// Which of a problem and its derived dual the method works on. The outcome is the problem's own either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +51,7 @@ pub struct Settings {
     pub(crate) max_iterations: Option<usize>,
     pub(crate) kernel_memory: usize,
     pub(crate) time_limit: Option<Duration>,
+    pub(crate) interrupt: Option<Flag>,
     pub(crate) threads: Threads,
     pub(crate) through: Through,
     pub(crate) method: Method,
@@ -61,6 +64,7 @@ impl Default for Settings {
             max_iterations: None,
             kernel_memory: 100 << 20,
             time_limit: None,
+            interrupt: None,
             threads: Threads::All,
             through: Through::Auto,
             method: Method::Auto,
@@ -92,9 +96,15 @@ impl Settings {
         Self { kernel_memory: bytes, ..self }
     }
 
-    /// The time after which no further iteration is begun. It counts from the call, set-up included.
+    /// The time after which the run stops, with the best point so far. It counts from the call, set-up included.
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
+    }
+
+    /// Stops the run as a time limit would, but as [`Status::Interrupted`](crate::Status::Interrupted), once another
+    /// thread or a signal handler sets `flag`.
+    pub fn interrupt_on(self, flag: Arc<AtomicBool>) -> Self {
+        Self { interrupt: Some(Flag(flag)), ..self }
     }
 
     /// The method.

@@ -40,6 +40,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // Once it has freed a block this large, glibc reuses memory instead of asking the kernel for fresh pages. None is touched.
+    if std::env::var("NOHEAP").is_err() { drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20))); } // KNOB
     let outcome = match Arguments::parse_from(svm::rewrite_weights(std::env::args_os())).command {
         Command::Solve(command) => command.run(),
         Command::Verify(command) => command.run(),

@@ -3,11 +3,15 @@
 use std::io::{IsTerminal, stderr};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use karush::format::{self, Reader};
 use karush::{Outcome, Problem, Settings, Solution};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use crate::certified::Certified;
 use crate::failure::{Failure, json, keep_inputs, log, print};
@@ -108,6 +112,7 @@ impl Solve {
         let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
         let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
+        let settings = settings.interrupt_on(ctrl_c());
         let outcome = match self.verbose || (stderr().is_terminal() && !self.quiet) {
             true => problem.solve_observed(&settings, log_iterate),
             false => problem.solve_with(&settings),
@@ -135,6 +140,13 @@ impl Solve {
         }
         if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
     }
+}
+
+/// A flag that Ctrl-C sets. A second one ends the program at once, as the first does if the system refuses the handler.
+fn ctrl_c() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let _ = flag::register_conditional_default(SIGINT, Arc::clone(&flag)).and_then(|_| flag::register(SIGINT, Arc::clone(&flag)));
+    flag
 }
 
 /// The status stands whatever becomes of this, so a failure here is only reported.

@@ -22,6 +22,7 @@ pub struct Report {
     gap: Option<f64>,
     primal_residual: Option<f64>,
     dual_residual: Option<f64>,
+    polished: bool,
     iterations: usize,
     solve_seconds: f64,
     column_names: Vec<String>,
@@ -67,6 +68,7 @@ impl Report {
             gap: Some(solution.gap()),
             primal_residual: Some(solution.primal_residual()),
             dual_residual: Some(solution.dual_residual()),
+            polished: solution.is_polished(),
             x: Some(solution.point().entries().to_vec()),
             ..self.with_duals(solution.multipliers(), if sense == Sense::Minimize { -1.0 } else { 1.0 })
         }

@@ -4,9 +4,9 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::Pivots;
 use super::layout::Layout;
-use super::panel::{EMPTY_STRIP, Panel, Update};
+use super::panel::{Panel, Update};
 use super::partition::WIDEST_PANEL;
-use super::tile::{TILE, Tile};
+use super::tile::{EMPTY_STRIP, TILE, Tile};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::{Alarm, Threads};
 

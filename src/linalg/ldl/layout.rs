@@ -108,8 +108,8 @@ impl Layout {
                     None => layout.thin.push_targets(&mut cursors[unit], |j| slot(homes[j as usize])),
                     Some(panel) => {
                         let (target, slot) = (own - thin_count, |panel: usize| row_slots[thin_count + panel]);
-                        let first_column = layout.panels[target].columns.start;
-                        layout.panels[panel].push_targets(target, first_column, slot);
+                        let corner = (layout.panels[target].columns.start, layout.panels[target].start);
+                        layout.panels[panel].push_targets(target, corner, slot);
                     }
                 }
             }

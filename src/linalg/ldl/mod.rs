@@ -132,11 +132,15 @@ impl SparseLdl {
         Sparse::from_triplets(n, n, &entries)
     }
 
+    /// If `x` is short, the rest of the right-hand side is zero, and the rest of the solution is dropped.
     pub(crate) fn solve(&mut self, x: &mut [f64]) {
-        self.permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x[original as usize]);
-        self.permuted[self.order.len()] = 0.0;
-        self.factor.solve(&self.pivots.inverses, &mut self.permuted);
-        self.permuted.iter().zip(&self.order).for_each(|(&y, &original)| x[original as usize] = y);
+        let permuted = &mut self.permuted[..];
+        permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x.get(original as usize).map_or(0.0, |x| *x));
+        permuted[self.order.len()] = 0.0;
+        self.factor.solve(&self.pivots.inverses, permuted);
+        for (&y, &original) in permuted.iter().zip(&self.order) {
+            x.get_mut(original as usize).into_iter().for_each(|x| *x = y);
+        }
     }
 }
 

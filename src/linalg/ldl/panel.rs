@@ -8,22 +8,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::Pivots;
-use super::tile::{GROUP, Product, STRIP, TILE, Tile, ZERO, fused, fused_each, total};
-
-/// Room for a product.
-pub(super) type Strip = [[Tile; STRIP]; GROUP];
-
-pub(super) const EMPTY_STRIP: Strip = [[ZERO; STRIP]; GROUP];
-
-/// For each lane, 1 in the lanes after it.
-const AFTER: [Tile; TILE] = {
-    let (mut masks, mut k) = ([ZERO; TILE], 0);
-    while k < TILE * TILE {
-        masks[k / TILE][k % TILE] = (k % TILE > k / TILE) as u8 as f64;
-        k += 1;
-    }
-    masks
-};
+use super::tile::{FROM, GROUP, Product, STRIP, Strip, TILE, Tile, ZERO, fused, fused_each, total};
 
 /// What a panel subtracts from a later one.
 pub(super) struct Update {
@@ -31,8 +16,9 @@ pub(super) struct Update {
     first_column: usize,
     /// The places among this panel's rows of the target's columns.
     places: Range<usize>,
-    /// For each row from those on, its slot in the target's first column.
-    slots: Vec<u32>,
+    /// For each row of the tiles from there on, its slot in the target's first column. Rows that the target lacks have
+    /// some other slot of that column, from which they subtract zero.
+    slots: Vec<[u32; TILE]>,
 }
 
 pub(super) struct Panel {
@@ -75,16 +61,20 @@ impl Panel {
         self.slot(self.height - 1)
     }
 
-    /// Lists the products of the last row, which is a column of the panel `target`, and has `slot(p)` in panel `p`.
-    pub(super) fn push_targets(&mut self, target: usize, first_column: usize, slot: impl Fn(usize) -> u32) {
+    /// Lists the products of the last row, which has `slot(p)` in panel `p`. It is a column of the panel `target`, which has this
+    /// first column and first slot.
+    pub(super) fn push_targets(&mut self, target: usize, (first_column, start): (usize, usize), slot: impl Fn(usize) -> u32) {
+        let place = self.height - 1;
         match self.updates.last_mut() {
             Some(update) if update.target == target => update.places.end += 1,
             _ => {
-                let slots = Vec::with_capacity(self.rows.len() * TILE + 1 - self.height);
-                self.updates.push(Update { target, first_column, places: self.height - 1..self.height, slots });
+                let slots = vec![std::array::from_fn(|lane| (start + lane) as u32); self.rows.len() - place / TILE];
+                self.updates.push(Update { target, first_column, places: place..place + 1, slots });
             }
         }
-        self.updates.iter_mut().for_each(|update| update.slots.push(slot(update.target)));
+        for update in &mut self.updates {
+            update.slots[place / TILE - update.places.start / TILE][place % TILE] = slot(update.target);
+        }
     }
 
     /// Its own part of the factor's values.
@@ -106,17 +96,18 @@ impl Panel {
             let (top, size) = (first / TILE, GROUP.min(width - first));
             for start in (top..count).step_by(STRIP).filter(|_| first > 0) {
                 let rows = start..count.min(start + STRIP);
-                Product { left: tiles, right: scaled, width, depth: first }.write(simd, first, rows.clone(), strip);
-                for (place, row) in rows.enumerate() {
-                    for (tile, product) in tiles[row * width + first..][..size].iter_mut().zip(&*strip) {
-                        *tile = fused(simd, &product[place], -1.0, *tile);
+                let product = Product { left: tiles, right: scaled, width, depth: first };
+                product.write(simd, first..first + size, rows.clone(), strip);
+                for (row, products) in rows.zip(&*strip) {
+                    for (tile, product) in tiles[row * width + first..][..size].iter_mut().zip(&products[first % TILE..]) {
+                        *tile = fused(simd, product, -1.0, *tile);
                     }
                 }
             }
             for j in first..first + size {
                 let (corner, later) = (tiles[top * width + j], first + size - j - 1);
                 let inverse = pivots.invert(self.columns.start + j, corner[j % TILE]);
-                tiles[top * width + j] = fused_each(simd, &corner, &AFTER[j % TILE], ZERO);
+                tiles[top * width + j] = fused_each(simd, &corner, &FROM[j % TILE + 1], ZERO);
                 let weights = &corner[j % TILE + 1..][..later];
                 for row in top..count {
                     let (own, others) = tiles[row * width + j..][..=later].split_at_mut(1);
@@ -142,18 +133,27 @@ impl Panel {
         (base, target): (usize, &mut [f64]),
     ) {
         let product = Product { left, right, width: self.columns.len(), depth: self.columns.len() };
-        for start in (places.start / TILE..self.rows.len()).step_by(STRIP) {
-            let end = self.rows.len().min(start + STRIP);
-            let last = self.height.min(end * TILE);
-            for first in (places.start / GROUP * GROUP..places.end.min(last)).step_by(GROUP) {
-                let top = start.max(first / TILE);
-                product.write(simd, first, top..end, strip);
-                for place in first.max(places.start)..places.end.min(first + GROUP) {
-                    let column = self.rows.as_flattened()[place] as usize - first_column;
-                    let (from, shift) = (place.max(top * TILE), (column * TILE).wrapping_sub(base));
-                    let products = &strip[place - first].as_flattened()[from - top * TILE..];
-                    for (&slot, product) in slots[from - places.start..last - places.start].iter().zip(products) {
-                        target[shift.wrapping_add(slot as usize)] -= product;
+        let (first, count) = (places.start / TILE, self.rows.len());
+        for start in (first..count).step_by(STRIP) {
+            let end = count.min(start + STRIP);
+            for tile in first..places.end.div_ceil(TILE).min(end) {
+                let (columns, top) = (places.start.max(tile * TILE)..places.end.min((tile + 1) * TILE), start.max(tile));
+                product.write(simd, columns.clone(), top..end, strip);
+                let lanes = columns.start % TILE..columns.end - tile * TILE;
+                if top == first {
+                    for product in &mut strip[0][lanes.clone()] {
+                        *product = fused_each(simd, product, &FROM[places.start % TILE], ZERO);
+                    }
+                }
+                for (slots, products) in slots[top - first..end - first].iter().zip(&*strip) {
+                    let slots = slots.map(|slot| slot as usize - base);
+                    let is_whole = (1..TILE).all(|lane| slots[lane] == slots[0] + lane);
+                    for (&column, product) in self.rows[tile][lanes.clone()].iter().zip(&products[lanes.clone()]) {
+                        let target = &mut target[(column as usize - first_column) * TILE..];
+                        match target[slots[0]..].first_chunk_mut() {
+                            Some(whole) if is_whole => *whole = fused(simd, product, -1.0, *whole),
+                            _ => (0..TILE).for_each(|lane| target[slots[lane]] -= product[lane]),
+                        }
                     }
                 }
             }

@@ -11,8 +11,8 @@ use crate::linalg::Groups;
 /// The longest thin column. It lists the place of each product, which takes the square of its length.
 pub(super) const LONGEST_THIN: usize = 40;
 
-/// Three rows of tiles of this width stay in the first cache.
-pub(super) const WIDEST_PANEL: usize = 128;
+/// Wide enough to repay scattering its products. With a power of two, a column's tiles would share a few sets of the cache.
+pub(super) const WIDEST_PANEL: usize = 136;
 
 /// The width of a block of siblings, whose own corner is stored as if it were dense.
 const SIBLINGS: u32 = 16;
@@ -29,7 +29,7 @@ fn thin_cost(count: u32) -> f32 {
 fn panel_cost(width: u32, below: u32) -> f32 {
     let (w, b) = (width as f32, below as f32);
     let (entries, products) = (w * (w / 2.0 + b + 8.0), w * (w * w / 6.0 + w * b / 2.0 + b * b / 2.0));
-    400.0 + 100.0 * w + 30.0 * b + 2.0 * entries + products / 10.0 + 0.8 * b * b
+    400.0 + 100.0 * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
 }
 
 /// Columns that are worked on together, named after the last of them.

@@ -13,11 +13,26 @@ pub(super) type Tile = [f64; TILE];
 
 pub(super) const ZERO: Tile = [0.0; TILE];
 
-/// The columns of a product that are formed together.
-pub(super) const GROUP: usize = 4;
+/// The fewest columns of a product that are formed together.
+pub(super) const GROUP: usize = TILE / 2;
 
 /// The most rows of tiles in one product. So many of the widest panel stay in the second cache.
 pub(super) const STRIP: usize = 24;
+
+/// Room for some rows of a product, in eight columns.
+pub(super) type Strip = [[Tile; TILE]; STRIP];
+
+pub(super) const EMPTY_STRIP: Strip = [[ZERO; TILE]; STRIP];
+
+/// For each lane, and one more, 1 in the lanes from it on.
+pub(super) const FROM: [Tile; TILE + 1] = {
+    let (mut masks, mut k) = ([ZERO; TILE + 1], 0);
+    while k < TILE * TILE {
+        masks[k / TILE][k % TILE] = (k % TILE >= k / TILE) as u8 as f64;
+        k += 1;
+    }
+    masks
+};
 
 /// `tile·factor + sum`.
 #[inline(always)]
@@ -49,47 +64,56 @@ pub(super) struct Product<'a> {
 }
 
 impl Product<'_> {
-    /// Writes the columns from `first`, a multiple of [`GROUP`], on some rows of tiles.
-    #[inline(always)]
-    pub(super) fn write<S: Simd>(self, simd: S, first: usize, rows: Range<usize>, out: &mut [[Tile; STRIP]; GROUP]) {
-        let mut done = 0;
-        // Three rows of tiles have twelve sums, which fit only if a tile is one register.
-        while size_of::<S::f64s>() == size_of::<Tile>() && done + 3 <= rows.len() {
-            self.write_rows::<S, 3>(simd, first, rows.start + done, out, done);
-            done += 3;
-        }
-        if size_of::<S::f64s>() == size_of::<Tile>() && done + 2 == rows.len() {
-            return self.write_rows::<S, 2>(simd, first, rows.start + done, out, done);
-        }
-        for done in done..rows.len() {
-            self.write_rows::<S, 1>(simd, first, rows.start + done, out, done);
-        }
+    /// Writes at least these `columns`, which lie in one tile, on some rows of tiles. Each goes to the place of its lane.
+    #[inline(never)]
+    pub(super) fn write<S: Simd>(self, simd: S, columns: Range<usize>, rows: Range<usize>, out: &mut Strip) {
+        let (out, groups) = (&mut out[..rows.len()], columns.start / GROUP..columns.end.div_ceil(GROUP));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                // So many sums fit in registers only if a tile is one register.
+                if size_of::<S::f64s>() < size_of::<Tile>() {
+                    for group in groups {
+                        self.write_rows::<S, 1, GROUP>(simd, group * GROUP, rows.start, out);
+                    }
+                } else if groups.len() == 2 {
+                    let done = self.write_rows::<S, 3, TILE>(simd, groups.start * GROUP, rows.start, out);
+                    self.write_rows::<S, 1, TILE>(simd, groups.start * GROUP, rows.start + done, &mut out[done..]);
+                } else {
+                    let done = self.write_rows::<S, 3, GROUP>(simd, groups.start * GROUP, rows.start, out);
+                    self.write_rows::<S, 1, GROUP>(simd, groups.start * GROUP, rows.start + done, &mut out[done..]);
+                }
+            },
+        );
     }
 
+    /// Writes the rows from `top` in whole sets of `ROWS`, and returns how many that was.
     #[inline(always)]
-    fn write_rows<S: Simd, const ROWS: usize>(
+    fn write_rows<S: Simd, const ROWS: usize, const COLUMNS: usize>(
         self,
         simd: S,
         first: usize,
-        row: usize,
-        out: &mut [[Tile; STRIP]; GROUP],
-        place: usize,
-    ) {
-        let right = &self.right[first / TILE * self.width..][..self.depth];
-        let mut left = [right; ROWS];
-        for (r, left) in left.iter_mut().enumerate() {
-            *left = &self.left[(row + r) * self.width..][..self.depth];
-        }
-        let (mut sums, lane) = ([[ZERO; ROWS]; GROUP], first & GROUP);
-        for (k, factors) in right.iter().enumerate() {
-            for (c, sums) in sums.iter_mut().enumerate() {
-                for r in 0..ROWS {
-                    sums[r] = fused(simd, &left[r][k], factors[lane + c], sums[r]);
+        top: usize,
+        out: &mut [[Tile; TILE]],
+    ) -> usize {
+        let (right, lane) = (&self.right[first / TILE * self.width..][..self.depth], first & (TILE - COLUMNS));
+        for (set, out) in out.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
+            let mut left = [right; ROWS];
+            for (r, left) in left.iter_mut().enumerate() {
+                *left = &self.left[(top + set * ROWS + r) * self.width..][..self.depth];
+            }
+            let mut sums = [[ZERO; COLUMNS]; ROWS];
+            for (k, factors) in right.iter().enumerate() {
+                for c in 0..COLUMNS {
+                    for r in 0..ROWS {
+                        sums[r][c] = fused(simd, &left[r][k], factors[lane + c], sums[r][c]);
+                    }
                 }
             }
+            for r in 0..ROWS {
+                out[r][lane..lane + COLUMNS].copy_from_slice(&sums[r]);
+            }
         }
-        for c in 0..GROUP {
-            out[c][place..place + ROWS].copy_from_slice(&sums[c]);
-        }
+        out.len() / ROWS * ROWS
     }
 }

@@ -45,8 +45,10 @@ impl InteriorPoint<'_> {
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
             block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
         }
-        let rough =
-            Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows };
+        let rough = match self.newton.kkt.unrefined_error <= knob!("SOUND", 1.0) && !self.sides.has_matrix() {
+            true => Accuracy::UNCHECKED,
+            false => Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows },
+        };
         if aim == Aim::Centre {
             self.direction.s.fill(0.0);
             self.direction.z.fill(0.0);
@@ -56,7 +58,7 @@ impl InteriorPoint<'_> {
         let (predictor, lengths) = (&self.direction, self.lengths(&self.direction, 1.0));
         let target = self.target(lengths);
         // Where a function is flat the predictor is far too long, and its second-order term would lead uphill.
-        let trust = if self.sides.smooth.is_empty() { 1.0 } else { lengths.0 };
+        let trust = if self.sides.smooth.is_empty() { (knob!("TRUST", 1e9) * lengths.0.min(lengths.1)).min(1.0) } else { lengths.0 };
         let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
         self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - trust * ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
@@ -64,7 +66,7 @@ impl InteriorPoint<'_> {
             block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
         }
         let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
-        if error > USABLE_ERROR || !self.sides.cones.is_empty() {
+        if error > USABLE_ERROR || (!self.sides.cones.is_empty() && (knob!("CONECORR", 0.0) == 0.0 || self.sides.has_matrix() || aim == Aim::Centre || self.sides.scalars == 0)) {
             error
         } else {
             self.correct_centrality(target, accuracy, error)
@@ -80,7 +82,7 @@ impl InteriorPoint<'_> {
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
 
         // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
-        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else { 3.0 };
+        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else { knob!("EXP", 3.0) };
         let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
         let target = target.max(mu.min(self.least_gap() / degree));
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
@@ -95,18 +97,22 @@ impl InteriorPoint<'_> {
 
     /// Tries for a longer step, by pulling the products that would then stray back towards the target.
     fn correct_centrality(&mut self, target: f64, accuracy: Accuracy, mut error: f64) -> f64 {
-        let (low, high) = (target / NEIGHBOURHOOD, target * NEIGHBOURHOOD);
+        let (ga, gb, nb) = (knob!("GA", 1.5), knob!("GB", 0.1), knob!("NB", NEIGHBOURHOOD));
+        let (low, high) = (target / nb, target * nb);
         let (mut primal, mut dual) = self.lengths(&self.direction, 1.0);
-        for _ in 0..CORRECTORS {
-            if primal.min(dual) > LONG_STEP {
+        let accuracy = if self.newton.kkt.unrefined_error <= knob!("SOUNDC", 0.1) { Accuracy::UNCHECKED } else { accuracy };
+        let most = knob!("CORR", CORRECTORS as f64) + knob!("CORRLOG", 0.0) * (self.newton.kkt.solves_per_factorisation() / 2.0).log2();
+        for _ in 0..most as usize {
+            if primal.min(dual) > knob!("LONG", LONG_STEP) {
                 break;
             }
-            let longer = |length: f64| (1.5 * length + 0.1).min(1.0);
+            let longer = |length: f64| (ga * length + gb).min(1.0);
             let (point, direction, aim) = (&self.point, &self.direction, (longer(primal), longer(dual)));
             let sides = point.s.iter().zip(&direction.s).zip(point.z.iter().zip(&direction.z));
-            for (c, ((s, ds), (z, dz))) in self.change.iter_mut().zip(sides) {
+            for (c, ((s, ds), (z, dz))) in self.change[..self.sides.scalars].iter_mut().zip(sides) {
                 let product = (s + aim.0 * ds) * (z + aim.1 * dz);
-                *c += (product.max(low).min(high) - product).max(-high);
+                let inside = if product < low { low } else if product > high { high } else { product };
+                *c += if inside - product < -high { -high } else { inside - product };
             }
             let state = (&self.sides, point, &self.residuals);
             let trial_error = self.newton.solve(state, &self.change, accuracy, &mut self.trial);
@@ -115,7 +121,11 @@ impl InteriorPoint<'_> {
                 break;
             }
             std::mem::swap(&mut self.direction, &mut self.trial);
+            let is_slow = reached.0 + reached.1 < knob!("GAIN", 1.0) * (primal + dual);
             ((primal, dual), error) = (reached, trial_error);
+            if is_slow {
+                break;
+            }
         }
         error
     }
@@ -128,7 +138,7 @@ impl InteriorPoint<'_> {
 
     /// The primal and dual steps, up to `most`, that reach the boundary.
     pub(super) fn rooms(&self, direction: &Iterate, most: f64) -> (f64, f64) {
-        let room = |space: Space, point: &[f64], direction: &[f64]| {
+        let room = |space: Space, point: &[f64], direction: &[f64], most: f64| {
             let scalars = self.sides.scalars;
             let room = room_along(&point[..scalars], &direction[..scalars]).min(most);
             let cones = self.newton.kkt.blocks.list.iter().zip(&self.sides.cones);
@@ -136,15 +146,13 @@ impl InteriorPoint<'_> {
                 block.room(space, &point[span.clone()], &direction[span.clone()], room)
             })
         };
-        let (primal, dual) = (
-            room(Space::Primal, &self.point.s, &direction.s),
-            room(Space::Dual, &self.point.z, &direction.z),
-        );
         let is_curved = !self.sides.cones.is_empty() && self.qp.hessian.stored() > 0;
         let is_tied = self.strategy.equal_steps
             || is_curved
             || !self.sides.smooth.is_empty()
             || !self.sides.is_symmetric();
-        if is_tied { (primal.min(dual), primal.min(dual)) } else { (primal, dual) }
+        let primal = room(Space::Primal, &self.point.s, &direction.s, most);
+        let dual = room(Space::Dual, &self.point.z, &direction.z, if is_tied { primal } else { most });
+        (if is_tied { dual } else { primal }, dual)
     }
 }

@@ -6,6 +6,7 @@
 mod direction;
 mod newton;
 mod nonlinear;
+mod polish;
 mod regularisation;
 mod sides;
 mod start;
@@ -19,7 +20,7 @@ pub(crate) use state::Progress;
 use state::{Iterate, Residuals};
 
 use crate::error::Result;
-use crate::linalg::Threads;
+use crate::linalg::{Alarm, Threads};
 use crate::linalg::vector::{abs_dot, all_finite};
 use crate::program::{Candidate, Qp};
 
@@ -66,6 +67,8 @@ pub(crate) struct InteriorPoint<'a> {
     qp: &'a Qp,
     tolerance: f64,
     strategy: Strategy,
+    alarm: Alarm,
+    last: (f64, f64), // KNOB
     sides: Sides,
     newton: Newton<'a>,
     regularisation: Regularisation,
@@ -80,14 +83,16 @@ pub(crate) struct InteriorPoint<'a> {
 
 impl<'a> InteriorPoint<'a> {
     /// Orders, analyses and allocates. There is no iterate until [`Self::restart`].
-    pub(crate) fn new(qp: &'a Qp, tolerance: f64, threads: Threads) -> Result<Self> {
+    pub(crate) fn new(qp: &'a Qp, tolerance: f64, threads: Threads, alarm: Alarm) -> Result<Self> {
         let sides = Sides::of(qp);
         let zero = Iterate::zero(qp, &sides);
         Ok(Self {
             qp,
             tolerance,
+            last: (0.0, 0.0), // KNOB
             strategy: Strategy::FIRST,
-            newton: Newton::new(qp, &sides, threads)?,
+            newton: Newton::new(qp, &sides, threads, alarm.clone())?,
+            alarm,
             regularisation: Regularisation::new(Strategy::FIRST.regularisation),
             point: zero.clone(),
             residuals: Residuals::new(qp, &sides),
@@ -117,8 +122,13 @@ impl<'a> InteriorPoint<'a> {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
             lengths = (length, length);
         }
+        self.last = lengths; // KNOB
         self.point.advance(self.qp.columns(), lengths, &self.direction);
         self.assess(self.curvature(), lengths == (1.0, 1.0))
+    }
+
+    pub(crate) fn debug(&self) -> String { // KNOB
+        format!("und {} n {} m {} nz {} reg {:.0e} {:.0e} err {:.0e} spf {:.1} len {:.3?}", self.undecided(), self.qp.columns(), self.qp.rows(), self.qp.matrix.nonzeros(), self.regularisation.primal, self.regularisation.dual, self.newton.kkt.unrefined_error, self.newton.kkt.solves_per_factorisation(), self.last)
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -128,7 +138,8 @@ impl<'a> InteriorPoint<'a> {
     /// Copies the iterate out, with `x` moved inside its bounds.
     pub(crate) fn write_point(&self, candidate: &mut Candidate) {
         candidate.x.clear();
-        candidate.x.extend((0..self.qp.columns()).map(|j| self.qp.clip(j, self.point.xy[j])));
+        let (x, limits) = (&self.point.xy[..self.qp.columns()], self.qp.lower.iter().zip(&self.qp.upper));
+        candidate.x.extend(x.iter().zip(limits).map(|(x, (&lower, &upper))| x.max(lower).min(upper)));
         candidate.y.clone_from(&self.residuals.multipliers);
     }
 
@@ -147,6 +158,9 @@ impl<'a> InteriorPoint<'a> {
             if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
                 return true;
             }
+            if self.alarm.has_rung() {
+                return false;
+            }
             if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
                 let Some(retry) = retries.next() else { return false };
                 self.regularisation.raise(retry >= TILTED_RETRIES);
@@ -158,9 +172,23 @@ impl<'a> InteriorPoint<'a> {
         let [least, usual, most] = FRACTION_TO_BOUNDARY;
 
         if self.sides.cones.is_empty() {
-            return self.lengths(&self.direction, (1.0 - self.progress.complementarity).clamp(usual, most));
+            let top = (1.0 - self.progress.complementarity).clamp(knob!("USUAL", usual), knob!("MOST", most));
+            let (primal, dual) = self.rooms(&self.direction, top.recip());
+            let step = |room: f64| ((top - knob!("SHY", 0.0) * (1.0 - room.min(1.0))) * room).min(1.0);
+            let (primal, dual) = (step(primal), step(dual));
+            if self.qp.hessian.stored() == 0 || primal == dual || knob!("KQ", 0.0) + knob!("KR", 0.0) == 0.0 {
+                return (primal, dual);
+            }
+            let dx = &self.direction.xy[..self.qp.columns()];
+            let mut bend = vec![0.0; dx.len()];
+            self.qp.hessian.add_product(&mut bend, dx);
+            let gap = self.progress.gap.max(self.progress.complementarity * self.sides.degree as f64);
+            let lead = knob!("KQ", 0.0) * gap / abs_dot(&bend, &self.point.xy[..dx.len()]) + knob!("KR", 0.0) * self.residuals.dual.0 / crate::linalg::vector::norm_inf(&bend);
+            let most = primal.min(dual) + lead;
+            return (primal.min(most), dual.min(most));
         }
         let (primal, dual) = self.rooms(&self.direction, usual.recip());
+        let (least, usual) = if self.sides.has_matrix() { (least, usual) } else { (knob!("CLEAST", least), knob!("CUSUAL", usual)) };
         let fraction = least + (usual - least) * primal.min(dual).min(1.0);
         ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
     }
@@ -182,7 +210,7 @@ impl<'a> InteriorPoint<'a> {
         let wanted = 0.1 * self.tolerance * (1.0 + self.progress.objective.abs());
         let gap = wanted.max(self.progress.complementarity * self.sides.degree as f64);
         let of_equalities: f64 =
-            self.sides.equalities.iter().map(|&k| (point.xy[k] * direction.xy[k]).abs()).sum();
+            self.sides.equalities.iter().map(|rows| abs_dot(&point.xy[rows.clone()], &direction.xy[rows.clone()])).sum();
         let dual_motion = of_equalities + abs_dot(&point.z, &direction.z);
         self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }

@@ -17,11 +17,11 @@
 //! unchanged.
 
 use super::regularisation::Regularisation;
-use super::sides::Sides;
+use super::sides::{Run, Sides};
 use super::state::{Iterate, Residuals};
 use crate::error::Result;
-use crate::linalg::vector::add_scaled;
-use crate::linalg::{Threads, ZeroPivot};
+use crate::linalg::vector::{add_scaled, vectorised};
+use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::method::kkt::{Accuracy, Block, Kkt};
 use crate::program::Qp;
 
@@ -36,9 +36,9 @@ pub(super) struct Newton<'a> {
 }
 
 impl<'a> Newton<'a> {
-    pub(super) fn new(qp: &'a Qp, sides: &Sides, threads: Threads) -> Result<Self> {
+    pub(super) fn new(qp: &'a Qp, sides: &Sides, threads: Threads, alarm: Alarm) -> Result<Self> {
         let (per_side, per_entry) = (vec![0.0; sides.scalars], vec![0.0; qp.lower.len()]);
-        let kkt = Kkt::new(qp, threads)?;
+        let kkt = Kkt::new(qp, threads, alarm)?;
         Ok(Self {
             qp,
             kkt,
@@ -61,12 +61,23 @@ impl<'a> Newton<'a> {
         point: &Iterate,
         by: Regularisation,
     ) -> Result<(), ZeroPivot> {
-        for (((w, inverse), s), z) in
-            self.weights.iter_mut().zip(&mut self.inverse_z).zip(&point.s).zip(&point.z)
-        {
-            *inverse = z.recip();
-            *w = (s * *inverse + by.dual).recip();
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                let sides = self.weights.iter_mut().zip(&mut self.inverse_z).zip(point.s.iter().zip(&point.z));
+                for ((w, inverse), (s, z)) in sides {
+                    *inverse = z.recip();
+                    *w = (s * *inverse + by.dual).recip();
+                }
+            },
+        );
+        self.weigh(sides, by);
+        self.kkt.factor(by.inflation)
+    }
+
+    /// Factors with the present [`Self::weights`]. Directions then hold `s` as it is.
+    pub(super) fn factor_without_complementarity(&mut self, sides: &Sides, by: Regularisation) -> Result<(), ZeroPivot> {
+        self.inverse_z.fill(0.0);
         self.weigh(sides, by);
         self.kkt.factor(by.inflation)
     }
@@ -76,9 +87,13 @@ impl<'a> Newton<'a> {
         let diagonal = &mut self.kkt.diagonal;
         diagonal[..self.qp.columns()].fill(by.primal);
         diagonal[self.qp.columns()..].fill(0.0);
-        sides.iter().zip(&self.weights).for_each(|((k, _), w)| diagonal[k] += w);
-        sides.inequalities.iter().for_each(|&k| diagonal[k] = -diagonal[k].max(f64::MIN_POSITIVE).recip());
-        sides.equalities.iter().for_each(|&k| diagonal[k] = -by.dual);
+        for run in sides.scalar_runs() {
+            add_scaled(&mut diagonal[run.entries.clone()], 1.0, &self.weights[run.sides.clone()]);
+        }
+        for rows in &sides.inequalities {
+            diagonal[rows.clone()].iter_mut().for_each(|entry| *entry = -(*entry + f64::MIN_POSITIVE).recip());
+        }
+        sides.equalities.iter().for_each(|rows| diagonal[rows.clone()].fill(-by.dual));
         self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
     }
 
@@ -91,15 +106,11 @@ impl<'a> Newton<'a> {
         accuracy: Accuracy,
         direction: &mut Iterate,
     ) -> f64 {
-        let (n, rhs, dv) = (self.qp.columns(), &mut self.rhs, &mut self.dv);
-        let h = &mut direction.z;
-        for (((h, c), inverse), r) in h.iter_mut().zip(change).zip(&self.inverse_z).zip(&residuals.sides) {
-            *h = c * inverse - r;
-        }
-        rhs.iter_mut().zip(&residuals.equations).for_each(|(rhs, r)| *rhs = -r);
-        sides.iter().zip(self.weights.iter().zip(&*h)).for_each(|((k, sign), (w, h))| rhs[k] += sign * w * h);
-        sides.inequalities.iter().for_each(|&k| rhs[k] *= -self.kkt.diagonal[k]);
-
+        vectorised(
+            #[inline(always)]
+            || self.eliminate_sides((sides, residuals), change, &mut direction.z),
+        );
+        let rhs = &mut self.rhs;
         for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
             let (change, rows) = (&change[span.clone()], block.span.clone());
             rhs[rows.clone()].iter_mut().zip(&residuals.sides[span.clone()]).for_each(|(rhs, r)| *rhs = -r);
@@ -110,21 +121,58 @@ impl<'a> Newton<'a> {
         }
 
         let error = self.kkt.solve(rhs, &mut direction.xy, accuracy);
-
-        // A row's dv comes from its dy, not from A·dx, whose error a large W would magnify.
-        dv[..n].copy_from_slice(&direction.xy[..n]);
-        sides.inequalities.iter().for_each(|&k| dv[k] = rhs[k] - self.kkt.diagonal[k] * direction.xy[k]);
-        for ((dz, (k, sign)), w) in direction.z.iter_mut().zip(sides.iter()).zip(&self.weights) {
-            *dz = w * (*dz - sign * dv[k]);
-        }
-        let known = change.iter().zip(&point.s).zip(direction.z.iter().zip(&self.inverse_z));
-        direction
-            .s
-            .iter_mut()
-            .zip(known)
-            .for_each(|(ds, ((c, s), (dz, inverse)))| *ds = (c - s * dz) * inverse);
+        vectorised(
+            #[inline(always)]
+            || self.recover_sides((sides, point), change, direction),
+        );
         self.finish_cones((sides, residuals), change, error > 1.0, direction);
         error
+    }
+
+    /// Fills `h`, and the right-hand side apart from the cones.
+    #[inline(always)]
+    fn eliminate_sides(&mut self, (sides, residuals): (&Sides, &Residuals), change: &[f64], h: &mut [f64]) {
+        for (((h, c), inverse), r) in h.iter_mut().zip(change).zip(&self.inverse_z).zip(&residuals.sides) {
+            *h = c * inverse - r;
+        }
+        for (rhs, r) in self.rhs.iter_mut().zip(&residuals.equations) {
+            *rhs = -r;
+        }
+        for Run { sides, entries, sign } in sides.scalar_runs() {
+            let pulls = self.weights[sides.clone()].iter().zip(&h[sides.clone()]);
+            for (rhs, (w, h)) in self.rhs[entries.clone()].iter_mut().zip(pulls) {
+                *rhs += sign * w * h;
+            }
+        }
+        for rows in &sides.inequalities {
+            for (rhs, diagonal) in self.rhs[rows.clone()].iter_mut().zip(&self.kkt.diagonal[rows.clone()]) {
+                *rhs *= -diagonal;
+            }
+        }
+    }
+
+    /// Fills the scalar sides' `ds` and `dz` from the solution of the system, and from `h` in the place of `dz`.
+    #[inline(always)]
+    fn recover_sides(&mut self, (sides, point): (&Sides, &Iterate), change: &[f64], direction: &mut Iterate) {
+        let (n, Iterate { xy, s: ds, z: dz }) = (self.qp.columns(), direction);
+        self.dv[..n].copy_from_slice(&xy[..n]);
+        // A row's dv comes from its dy, not from A·dx, whose error a large W would magnify.
+        for rows in &sides.inequalities {
+            let known = self.rhs[rows.clone()].iter().zip(&self.kkt.diagonal[rows.clone()]).zip(&xy[rows.clone()]);
+            for (dv, ((rhs, diagonal), dy)) in self.dv[rows.clone()].iter_mut().zip(known) {
+                *dv = rhs - diagonal * dy;
+            }
+        }
+        for Run { sides, entries, sign } in sides.scalar_runs() {
+            let known = self.weights[sides.clone()].iter().zip(&self.dv[entries.clone()]);
+            for (dz, (w, dv)) in dz[sides.clone()].iter_mut().zip(known) {
+                *dz = w * (*dz - sign * dv);
+            }
+        }
+        let known = change.iter().zip(&point.s).zip(dz.iter().zip(&self.inverse_z));
+        for (ds, ((c, s), (dz, inverse))) in ds.iter_mut().zip(known) {
+            *ds = (c - s * dz) * inverse;
+        }
     }
 
     /// Fills the cones' `ds` and `dz` from the solution of the system.

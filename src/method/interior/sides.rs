@@ -5,11 +5,19 @@ use std::ops::Range;
 use crate::cone::Cone;
 use crate::program::Qp;
 
-/// Side `k` says `sign[k]·(v[index[k]] − limit[k]) ≥ 0`, where `v = (x, Ax)`. The rows of the cones come
+/// Sides that follow each other as their entries of `v` do, with one sign. Loops over these have no indices to look up.
+pub(super) struct Run {
+    pub(super) sides: Range<usize>,
+    pub(super) entries: Range<usize>,
+    pub(super) sign: f64,
+}
+
+/// Side `k` says `sign·(v[index] − limit[k]) ≥ 0`, where `v = (x, Ax)`. The rows of the cones come
 /// last, and there "≥ 0" means lying in the cone together.
 pub(super) struct Sides {
-    pub(super) index: Vec<u32>,
-    pub(super) sign: Vec<f64>,
+    /// Those of the cones are apart from the others, and are `runs[scalar_runs..]`.
+    pub(super) runs: Vec<Run>,
+    scalar_runs: usize,
     pub(super) limit: Vec<f64>,
     /// How many sides come before the cones.
     pub(super) scalars: usize,
@@ -19,41 +27,58 @@ pub(super) struct Sides {
     pub(super) smooth: Vec<usize>,
     /// `sᵀz/μ` on the central path.
     pub(super) degree: usize,
-    /// Indices into `v` of the rows that are equalities, and of those with scalar sides.
-    pub(super) equalities: Vec<usize>,
-    pub(super) inequalities: Vec<usize>,
+    /// The places in `v` of the rows that are equalities, and of those with scalar sides.
+    pub(super) equalities: Vec<Range<usize>>,
+    pub(super) inequalities: Vec<Range<usize>>,
 }
 
 impl Sides {
     pub(super) fn of(qp: &Qp) -> Self {
         let (n, total, in_cones) = (qp.columns(), qp.lower.len(), qp.in_cones());
         let has_apex = |k: usize| k >= n && qp.lower[k] == qp.upper[k];
-        let (equalities, inequalities) = (n..total).filter(|&k| !in_cones[k]).partition(|&k| has_apex(k));
-        let mut list: Vec<(usize, f64, f64)> = Vec::new();
+        let (mut runs, mut limit) = (Vec::new(), Vec::with_capacity(total));
+        let mut add = |entries: Range<usize>, sign: f64, limits: &[f64]| {
+            limit.extend(&limits[entries.clone()]);
+            runs.push(Run { sides: limit.len() - entries.len()..limit.len(), entries, sign });
+        };
         for (limits, sign) in [(&qp.lower, 1.0), (&qp.upper, -1.0)] {
-            list.extend(
-                (0..total).filter(|&k| limits[k].is_finite() && !has_apex(k)).map(|k| (k, sign, limits[k])),
-            );
+            let spans = spans(0..total, |k| limits[k].is_finite() && !has_apex(k));
+            spans.into_iter().for_each(|entries| add(entries, sign, limits));
         }
-        let uppers = list.partition_point(|side| side.1 > 0.0);
-        let smooth = qp
-            .smooth
-            .iter()
-            .map(|term| uppers + list[uppers..].partition_point(|side| side.0 < n + term.row))
-            .collect();
-        let (scalars, mut cones) = (list.len(), Vec::new());
-        for (cone, span) in qp.cone_spans() {
-            cones.push((cone, list.len()..list.len() + span.len()));
-            list.extend(span.map(|k| (k, 1.0, qp.lower[k])));
+        let conic = spans(n..total, |k| in_cones[k]);
+        conic.iter().for_each(|entries| add(entries.clone(), 1.0, &qp.lower));
+        let scalar_runs = runs.len() - conic.len();
+        let scalars = runs[..scalar_runs].last().map_or(0, |run| run.sides.end);
+        let upper_side = |entry: usize| {
+            let run = &runs[runs[..scalar_runs].partition_point(|run| run.sign > 0.0 || run.entries.end <= entry)];
+            run.sides.start + entry - run.entries.start
+        };
+        let cones = Vec::from_iter(qp.cones.iter().scan(scalars, |next, &(_, cone)| {
+            Some((cone, std::mem::replace(next, *next + cone.dimension())..*next))
+        }));
+        Self {
+            smooth: qp.smooth.iter().map(|term| upper_side(n + term.row)).collect(),
+            degree: scalars + cones.iter().map(|(cone, _)| cone.degree()).sum::<usize>(),
+            equalities: spans(n..total, |k| !in_cones[k] && has_apex(k)),
+            inequalities: spans(n..total, |k| !has_apex(k)),
+            runs,
+            scalar_runs,
+            limit,
+            scalars,
+            cones,
         }
-        let (index, (sign, limit)) =
-            list.into_iter().map(|(k, sign, limit)| (k as u32, (sign, limit))).unzip();
-        let degree = scalars + cones.iter().map(|(cone, _)| cone.degree()).sum::<usize>();
-        Self { index, sign, limit, scalars, cones, smooth, degree, equalities, inequalities }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.index.len()
+        self.limit.len()
+    }
+
+    pub(super) fn scalar_runs(&self) -> &[Run] {
+        &self.runs[..self.scalar_runs]
+    }
+
+    pub(super) fn conic_runs(&self) -> &[Run] {
+        &self.runs[self.scalar_runs..]
     }
 
     pub(super) fn is_symmetric(&self) -> bool {
@@ -66,11 +91,23 @@ impl Sides {
 
     /// The index and the sign of each side.
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.index.iter().zip(&self.sign).map(|(&index, &sign)| (index as usize, sign))
+        self.runs.iter().flat_map(|run| run.entries.clone().map(|index| (index, run.sign)))
     }
 
     /// How far `v` is inside each side.
     pub(super) fn distances(&self, v: &[f64]) -> impl Iterator<Item = f64> {
         self.iter().zip(&self.limit).map(|((index, sign), limit)| sign * (v[index] - limit))
     }
+}
+
+/// The stretches of `range` in which every index is `chosen`.
+fn spans(range: Range<usize>, chosen: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for k in range.filter(|&k| chosen(k)) {
+        match spans.last_mut() {
+            Some(span) if span.end == k => span.end += 1,
+            _ => spans.push(k..k + 1),
+        }
+    }
+    spans
 }

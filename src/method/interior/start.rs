@@ -57,8 +57,8 @@ impl InteriorPoint<'_> {
         // A domain's limits get their true slacks, and so are never crossed.
         let mut is_argument = vec![false; v.len()];
         qp.smooth.iter().for_each(|term| is_argument[term.columns.clone()].fill(true));
-        for (k, distance) in
-            sides.distances(v).enumerate().filter(|(k, _)| is_argument[sides.index[*k] as usize])
+        for ((k, distance), _) in
+            sides.distances(v).enumerate().zip(sides.iter()).filter(|(_, (index, _))| is_argument[*index])
         {
             (point.s[k], point.z[k]) = (distance, point.z[k] * point.s[k] / distance);
         }
@@ -111,9 +111,9 @@ fn shift_inside(sides: &Sides, s: &mut [f64], z: &mut [f64], horizon: f64) {
         let misses =
             of_scalars.chain(sides.cones.iter().map(|(cone, span)| cone.miss(space, &values[span.clone()])));
         let least = match sides.cones[..] {
-            [] => LEAST_SHIFT,
+            [] => if space == Space::Primal { knob!("LSP", LEAST_SHIFT) } else { knob!("LSD", LEAST_SHIFT) },
             _ if sides.has_matrix() => LEAST_MATRIX_SHIFT,
-            _ => LEAST_CONIC_SHIFT,
+            _ => knob!("LSC", LEAST_CONIC_SHIFT),
         };
         add_scaled(values, misses.fold(least, |shift, miss| shift.max(1.5 * miss)), &centre);
     }
@@ -124,6 +124,7 @@ fn shift_inside(sides: &Sides, s: &mut [f64], z: &mut [f64], horizon: f64) {
         add_scaled(s, 0.5 * products / z_total, &centre);
         add_scaled(z, 0.5 * products / s_total, &centre);
     }
+    near.iter().for_each(|&k| (s[k], z[k]) = (s[k] * knob!("SS", 1.0), z[k] * knob!("SZ", 1.0)));
     (0..sides.scalars).filter(|&k| centre[k] == 0.0).for_each(|k| z[k] = mean / s[k]);
     // The scaling of a cone that is not symmetric is good only near the central path.
     let mu = dot(s, z) / sides.degree as f64;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::sides::Sides;
-use crate::linalg::vector::{add_scaled, dot, norm_inf};
+use super::sides::{Run, Sides};
+use crate::linalg::vector::{add_scaled, dot, largest, norm_inf};
 use crate::method::kkt::Tangent;
 use crate::program::Qp;
 
@@ -22,6 +22,12 @@ impl Iterate {
         Self { xy: vec![0.0; qp.lower.len()], s: vec![0.0; sides.len()], z: vec![0.0; sides.len()] }
     }
 
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.xy.copy_from_slice(&other.xy);
+        self.s.copy_from_slice(&other.s);
+        self.z.copy_from_slice(&other.z);
+    }
+
     /// `s` and `z` on some of the sides.
     pub(super) fn sides(&self, span: &Range<usize>) -> (&[f64], &[f64]) {
         (&self.s[span.clone()], &self.z[span.clone()])
@@ -37,8 +43,10 @@ impl Iterate {
     /// Fills `net` with one signed multiplier for each column and row.
     pub(super) fn net_multipliers(&self, sides: &Sides, net: &mut [f64]) {
         net.fill(0.0);
-        sides.equalities.iter().for_each(|&k| net[k] = self.xy[k]);
-        sides.iter().zip(&self.z).for_each(|((k, sign), z)| net[k] -= sign * z);
+        sides.equalities.iter().for_each(|rows| net[rows.clone()].copy_from_slice(&self.xy[rows.clone()]));
+        for run in &sides.runs {
+            add_scaled(&mut net[run.entries.clone()], -run.sign, &self.z[run.sides.clone()]);
+        }
     }
 }
 
@@ -121,24 +129,30 @@ impl Residuals {
         add_scaled(pull, 1.0, &qp.linear);
         self.dual = (norm_inf(pull), 1.0 + pull_size.max(curvature_size).max(norm_inf(&qp.linear)));
 
-        let (mut worst, mut blocked) = (0.0_f64, 0.0_f64);
-        for &k in &sides.equalities {
-            self.equations[k] = v[k] - qp.lower[k];
-            support += y[k] * qp.lower[k];
-            blocked = blocked.max(v[k].abs());
+        let mut blocked = 0.0_f64;
+        for rows in &sides.equalities {
+            let (v, limits) = (&v[rows.clone()], &qp.lower[rows.clone()]);
+            self.equations[rows.clone()].iter_mut().zip(v.iter().zip(limits)).for_each(|(r, (v, b))| *r = v - b);
+            support += dot(&y[rows.clone()], limits);
+            blocked = blocked.max(norm_inf(v));
         }
-        for (k, (index, sign)) in sides.iter().enumerate() {
-            let residual = sign * (v[index] - sides.limit[k]) - point.s[k];
-            let slack = point.s[k].abs();
-            // The slack of a far side is only known to its last digit.
-            self.sides[k] = if residual.abs() > 2.0 * f64::EPSILON * slack { residual } else { 0.0 };
-            support -= sign * point.z[k] * sides.limit[k];
-            if self.sides[k].abs() > worst * (1.0 + slack) {
-                worst = self.sides[k].abs() / (1.0 + slack);
+        for Run { sides: span, entries, sign } in &sides.runs {
+            let (limits, (s, z)) = (&sides.limit[span.clone()], point.sides(span));
+            let known = v[entries.clone()].iter().zip(limits).zip(s);
+            for (kept, ((v, limit), s)) in self.sides[span.clone()].iter_mut().zip(known) {
+                let residual = sign * (v - limit) - s;
+                // The slack of a far side is only known to its last digit.
+                *kept = if residual.abs() > 2.0 * f64::EPSILON * s.abs() { residual } else { 0.0 };
             }
-            let outside = if k < sides.scalars { -sign * v[index] } else { (v[index] - point.s[k]).abs() };
-            blocked = if outside > blocked { outside } else { blocked };
+            support -= sign * dot(z, limits);
         }
+        for Run { entries, sign, .. } in sides.scalar_runs() {
+            blocked = blocked.max(largest(&v[entries.clone()], &v[entries.clone()], |v, _| -sign * v));
+        }
+        for Run { sides, entries, .. } in sides.conic_runs() {
+            blocked = blocked.max(largest(&v[entries.clone()], &point.s[sides.clone()], |v, s| (v - s).abs()));
+        }
+        let worst = largest(&self.sides, &point.s, |residual, s| residual.abs() / (1.0 + s.abs()));
         self.primal = (worst.max(norm_inf(&self.equations[n..])), 1.0 + norm_inf(v));
 
         let (quadratic, linear) = (dot(x, &self.curvature), dot(x, &qp.linear));

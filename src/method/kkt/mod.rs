@@ -24,8 +24,8 @@ use sparse::SparseKkt;
 pub(super) use tangent::Tangent;
 
 use crate::error::Result;
-use crate::linalg::vector::{add_scaled, all_finite, norm_inf};
-use crate::linalg::{Threads, ZeroPivot};
+use crate::linalg::vector::{add_scaled, all_finite, largest, norm_inf};
+use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
 
 /// Refinement that has not reached its target by now is not going to.
@@ -41,6 +41,11 @@ pub(super) struct Accuracy {
     pub(super) rows: f64,
 }
 
+impl Accuracy {
+    /// Any will do, so the residual, which costs half as much as the solve, is not computed.
+    pub(super) const UNCHECKED: Self = Self { columns: f64::INFINITY, rows: f64::INFINITY };
+}
+
 enum Factors {
     Sparse(Box<SparseKkt>),
     Dense(Box<DenseKkt>),
@@ -52,20 +57,22 @@ pub(super) struct Kkt<'a> {
     /// `D₁` and `D₂`. The caller fills it before [`Self::factor`].
     pub(super) diagonal: Vec<f64>,
     pub(super) blocks: Blocks<'a>,
+    /// The error of the last solve that was checked, before it was refined.
+    pub(super) unrefined_error: f64,
     residual: Vec<f64>,
     trial: Vec<f64>,
 }
 
 impl<'a> Kkt<'a> {
-    pub(super) fn new(qp: &'a Qp, threads: Threads) -> Result<Self> {
+    pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: Alarm) -> Result<Self> {
         let blocks = Blocks::new(qp, threads)?;
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
         } else {
-            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads)?))
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm)?))
         };
         let zeros = vec![0.0; qp.columns() + qp.rows()];
-        Ok(Self { qp, factors, blocks, diagonal: zeros.clone(), residual: zeros.clone(), trial: zeros })
+        Ok(Self { qp, factors, blocks, diagonal: zeros.clone(), unrefined_error: 0.0, residual: zeros.clone(), trial: zeros })
     }
 
     /// The diagonal of a sparse system grows by the share `inflation` for the factorisation alone.
@@ -78,12 +85,24 @@ impl<'a> Kkt<'a> {
         }
     }
 
+    /// The time of a factorisation over that of a solve, roughly.
+    pub(super) fn solves_per_factorisation(&self) -> f64 {
+        match &self.factors {
+            Factors::Dense(_) => self.qp.columns() as f64 / 20.0,
+            Factors::Sparse(sparse) => sparse.solves_per_factorisation(),
+        }
+    }
+
     /// Solves and refines. Returns the remaining error as a multiple of `accuracy`.
     pub(super) fn solve(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> f64 {
-        let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
         solution.copy_from_slice(rhs);
         self.solve_once(solution);
+        if accuracy.columns.is_infinite() {
+            return if all_finite(solution) { 0.0 } else { f64::INFINITY };
+        }
+        let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
         let mut error = self.measure(rhs, solution, &mut residual, accuracy);
+        self.unrefined_error = error;
         for _ in 0..MAX_REFINEMENTS {
             if error <= 1.0 || error.is_infinite() {
                 break;
@@ -125,9 +144,7 @@ impl<'a> Kkt<'a> {
             return f64::INFINITY;
         }
         // A row far from its limits has a huge diagonal and right-hand side, and its error matters less.
-        let rows = residual[n..].iter().zip(&diagonal[n..]).fold(0.0_f64, |worst, (r, d)| {
-            if r.abs() > worst * (1.0 - d) { r.abs() / (1.0 - d) } else { worst }
-        });
+        let rows = largest(&residual[n..], &diagonal[n..], |r, d| r.abs() / (1.0 - d));
         (norm_inf(&residual[..n]) / accuracy.columns).max(rows / accuracy.rows)
     }
 }

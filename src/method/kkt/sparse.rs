@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use crate::error::Result;
-use crate::linalg::{Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
+use crate::linalg::{Alarm, Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
 use crate::program::Qp;
 
 /// What replaces a pivot that cancellation has left zero or of the wrong sign. Refinement then
@@ -26,7 +26,7 @@ pub(super) struct SparseKkt {
 }
 
 impl SparseKkt {
-    pub(super) fn new(qp: &Qp, blocks: &Blocks<'_>, threads: Threads) -> Result<Self> {
+    pub(super) fn new(qp: &Qp, blocks: &Blocks<'_>, threads: Threads, alarm: Alarm) -> Result<Self> {
         let mut places = vec![0; blocks.order];
         blocks.eliminated().for_each(|k| places[k] = ELIMINATED);
         let all: Vec<u32> = (0..blocks.order as u32).filter(|&k| places[k as usize] != ELIMINATED).collect();
@@ -35,7 +35,8 @@ impl SparseKkt {
         let mut varying: Vec<Triplet> = Vec::new();
         blocks.entries(|i, j, _| varying.extend((i != j).then_some((places[i], places[j], 1.0))));
         let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
-        let ldl = SparseLdl::analyse(upper_triangle(qp, &all, &places, &pattern), threads)?;
+        let mut ldl = SparseLdl::analyse(upper_triangle(qp, &all, &places, &pattern), threads)?;
+        ldl.alarm = alarm;
         let distinct: Vec<u32> = pattern.entries().map(|(i, j, _)| ldl.slot(i, j) as u32).collect();
         let slot =
             |&(i, j, _): &Triplet| distinct[pattern.slot(i as usize, j as usize).expect("it was listed")];
@@ -43,6 +44,7 @@ impl SparseKkt {
             let (i, j) = (all[i] as usize, all[j] as usize);
             if j < qp.columns() { qp.hessian.get(i, j) } else { 0.0 }
         };
+        let curvatures = qp.hessian.diagonal();
         Ok(Self {
             slots: varying.iter().map(slot).collect(),
             resets: distinct
@@ -51,11 +53,15 @@ impl SparseKkt {
                 .map(|(&slot, (i, j, _))| (slot, fixed(i, j)))
                 .collect(),
             compact: vec![0.0; all.len()],
+            hessian_diagonal: all.iter().map_while(|&k| curvatures.get(k as usize).copied()).collect(),
             kept: all.into_iter().take_while(|&k| (k as usize) < qp.lower.len()).collect(),
-            hessian_diagonal: qp.hessian.diagonal(),
             ldl,
             places,
         })
+    }
+
+    pub(super) fn solves_per_factorisation(&self) -> f64 {
+        self.ldl.solves_per_factorisation()
     }
 
     pub(super) fn factor(
@@ -65,8 +71,7 @@ impl SparseKkt {
         inflation: f64,
     ) -> Result<(), ZeroPivot> {
         self.gather(diagonal);
-        let curvatures = self.kept.iter().map_while(|&k| self.hessian_diagonal.get(k as usize));
-        self.compact.iter_mut().zip(curvatures).for_each(|(entry, curvature)| *entry += curvature);
+        self.compact.iter_mut().zip(&self.hessian_diagonal).for_each(|(entry, curvature)| *entry += curvature);
         let (values, mut slots) = (self.ldl.values_mut(), self.slots.iter());
         self.resets.iter().for_each(|&(slot, fixed)| values[slot as usize] = fixed);
         blocks.entries(|i, j, value| match i == j {
@@ -79,7 +84,7 @@ impl SparseKkt {
 
     /// Leaves the eliminated unknowns as they are.
     pub(super) fn solve(&mut self, x: &mut [f64]) {
-        if self.kept.len() == self.places.len() {
+        if self.compact.len() == self.places.len() {
             return self.ldl.solve(x);
         }
         self.gather(x);
@@ -88,7 +93,10 @@ impl SparseKkt {
     }
 
     fn gather(&mut self, values: &[f64]) {
-        self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize]);
+        match self.compact.len() == self.places.len() {
+            true => self.compact[..values.len()].copy_from_slice(values),
+            false => self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize]),
+        }
         self.compact[self.kept.len()..].fill(0.0);
     }
 }

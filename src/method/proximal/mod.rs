@@ -3,6 +3,8 @@
 //! They borrow the program for each call, so its values may change between solves. Once made they allocate nothing,
 //! unless the program has a semidefinite cone.
 
+mod factored;
+mod iterative;
 mod multipliers;
 mod penalties;
 mod search;
@@ -16,7 +18,7 @@ pub(crate) use standing::Standing;
 use system::System;
 
 use crate::error::Result;
-use crate::linalg::Threads;
+use crate::linalg::{Alarm, Threads};
 use crate::program::{Candidate, Qp};
 
 /// ADMM's steps between two measurements.
@@ -58,7 +60,7 @@ impl Proximal {
     pub(crate) fn new(qp: &Qp, splits: bool, threads: Threads) -> Result<Self> {
         debug_assert!(qp.smooth.is_empty() && (splits || qp.cones.is_empty()));
         Ok(Self {
-            system: System::new(qp, threads)?,
+            system: System::new(qp, !splits, threads)?,
             multipliers: Augmented::new(qp),
             splitting: splits.then(|| Splitting::new(qp)),
             polish_until: None,
@@ -69,13 +71,18 @@ impl Proximal {
 
     /// Takes new values of the program's matrices.
     pub(crate) fn load(&mut self, qp: &Qp) {
-        self.system.load(qp);
+        self.system.factored().into_iter().for_each(|factored| factored.load(qp));
+    }
+
+    /// Has a long step end early, or break down, once this alarm rings.
+    pub(crate) fn heed(&mut self, alarm: &Alarm) {
+        self.system.alarm().clone_from(alarm);
     }
 
     /// Starts from a point, which `is_near` if it solved a similar program.
     pub(crate) fn start(&mut self, qp: &Qp, point: &Candidate, is_near: bool) {
-        (self.system.work, self.polish_until) = (0.0, None);
-        self.polish_from = self.system.factor_work() + FIRST_POLISH;
+        self.system.factored().into_iter().for_each(|factored| factored.work = 0.0);
+        (self.polish_from, self.polish_until) = (self.system.weighing_work() + FIRST_POLISH, None);
         match &mut self.splitting {
             Some(splitting) => splitting.start(qp, point),
             None => self.multipliers.start(qp, point, is_near),
@@ -84,26 +91,34 @@ impl Proximal {
 
     /// Takes at least one step and at most `most`, and says how many; `None` if the arithmetic broke down.
     pub(crate) fn advance(&mut self, qp: &Qp, most: usize, goal: Goal) -> Option<usize> {
-        let Some(splitting) = &mut self.splitting else {
-            return self.multipliers.step(qp, &mut self.system, goal).map(|()| 1);
-        };
-        let (work, polisher) = (self.system.work, &mut self.multipliers);
+        if self.splitting.is_some() && self.polish(qp, goal).is_some() {
+            return Some(1);
+        }
+        match &mut self.splitting {
+            Some(splitting) => splitting.advance(qp, &mut self.system, most.min(STRIDE)).map(|()| most.min(STRIDE)),
+            None => self.multipliers.step(qp, self.system.factored()?, goal).map(|()| 1),
+        }
+    }
+
+    /// Takes a step of ADMM's polishing, if it is time for one.
+    fn polish(&mut self, qp: &Qp, goal: Goal) -> Option<()> {
+        let (splitting, system) = (self.splitting.as_mut()?, self.system.factored()?);
+        let (work, polisher) = (system.work, &mut self.multipliers);
         if self.polish_until.is_none() && work >= self.polish_from && qp.cones.is_empty() {
             polisher.start(qp, &splitting.point, true);
-            self.polish_until = Some(work + work.max(LEAST_POLISH * (self.system.factor_work() + 3.0)));
+            self.polish_until = Some(work + work.max(LEAST_POLISH * (system.factor_work() + 3.0)));
         }
-        if let Some(until) = self.polish_until {
-            let gain = polisher.standing.error(goal.unit) / splitting.standing.error(goal.unit);
-            let allowed = if gain < PROMISING { 2.0 * until } else { until };
-            if work < allowed && polisher.step(qp, &mut self.system, goal).is_some() {
-                return Some(1);
-            }
-            (self.polish_until, self.polish_from) = (None, NEXT_POLISH * self.system.work);
-            if gain < 1.0 && polisher.standing.is_finite() {
-                splitting.resume(qp, &polisher.point);
-            }
+        let until = self.polish_until?;
+        let gain = polisher.standing.error(goal.unit) / splitting.standing.error(goal.unit);
+        let allowed = if gain < PROMISING { 2.0 * until } else { until };
+        if work < allowed && polisher.step(qp, system, goal).is_some() {
+            return Some(());
         }
-        splitting.advance(qp, &mut self.system, most.min(STRIDE)).map(|()| most.min(STRIDE))
+        (self.polish_until, self.polish_from) = (None, NEXT_POLISH * system.work);
+        if gain < 1.0 && polisher.standing.is_finite() {
+            splitting.resume(qp, &polisher.point);
+        }
+        None
     }
 
     /// ADMM, if it took the last step.

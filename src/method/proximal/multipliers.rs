@@ -10,7 +10,7 @@ use super::Goal;
 use super::penalties::Penalties;
 use super::search::{Excess, Kinks};
 use super::standing::{Gauge, Standing, write_activities};
-use super::system::System;
+use super::factored::Factored;
 use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
 use crate::program::{Candidate, Qp};
 
@@ -132,7 +132,7 @@ impl Augmented {
     }
 
     /// One Newton step; `None` if the arithmetic broke down.
-    pub(super) fn step(&mut self, qp: &Qp, system: &mut System, goal: Goal) -> Option<()> {
+    pub(super) fn step(&mut self, qp: &Qp, system: &mut Factored, goal: Goal) -> Option<()> {
         if self.is_round_over {
             // From near by, one more round on the same factorisation is usually enough.
             self.penalties.adapt(&self.gauge.misses, &self.standing, goal, self.rounds > 0 || !self.is_near);
@@ -180,7 +180,7 @@ impl Augmented {
     }
 
     /// Finds the Newton direction with its products, unless the factorisation is too inaccurate.
-    fn find_direction(&mut self, qp: &Qp, system: &mut System) -> Option<()> {
+    fn find_direction(&mut self, qp: &Qp, system: &mut Factored) -> Option<()> {
         let (n, proximity) = (qp.columns(), self.penalties.proximity);
         let weights = self
             .excesses

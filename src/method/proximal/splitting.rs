@@ -126,7 +126,7 @@ impl Splitting {
         if self.steps >= self.review {
             self.adapt(qp, system);
         }
-        system.factor(self.weights.iter().copied())?;
+        system.weigh(&self.weights)?;
         for left in (0..count).rev() {
             let length = self.find_step(qp, system);
             if !length.is_finite() {
@@ -150,7 +150,7 @@ impl Splitting {
             .iter_mut()
             .zip(weights.iter().zip(&qp.linear))
             .for_each(|(side, (weight, q))| *side = weight * *side - q);
-        system.solve(&mut self.solved);
+        system.solve(qp, &mut self.solved);
         let (columns, rows) = self.gauge.misses.split_at_mut(n);
         columns.iter_mut().zip(self.solved.iter().zip(nearest)).for_each(|(step, (x, z))| *step = x - z);
         let of_rows = self.solved[n..].iter().zip(&weights[n..]).zip(nearest[n..].iter().zip(&state[n..]));
@@ -197,7 +197,7 @@ impl Splitting {
 
     /// Balances the two residuals, as OSQP does, ever less often.
     fn adapt(&mut self, qp: &Qp, system: &System) {
-        self.review = self.steps + (REVIEW_GROWTH * self.steps as f64).max(system.factor_work()) as usize;
+        self.review = self.steps + (REVIEW_GROWTH * self.steps as f64).max(system.weighing_work()) as usize;
         let ratio = (self.standing.primal_residual / self.standing.dual_residual).sqrt();
         if ratio > IMBALANCE || ratio < IMBALANCE.recip() {
             self.penalty = (self.penalty * ratio.clamp(MOST_CHANGE.recip(), MOST_CHANGE))

@@ -1,104 +1,54 @@
-//! `P + BᵀWB`, where `Bx = (x, Ax)` and `W` is diagonal, factored in its quasi-definite form.
+//! The linear system under ADMM's steps: factored if that fits in memory, and otherwise solved by iteration.
 
-use crate::error::Result;
-use crate::linalg::vector::add_scaled;
-use crate::linalg::{Sparse, SparseLdl, Threads, Triplet};
+use super::factored::Factored;
+use super::iterative::Iterative;
+use crate::error::{Error, Result};
+use crate::linalg::{Alarm, Threads};
 use crate::program::Qp;
 
-/// The weight that stands for none in a row, whose diagonal entry is minus its inverse.
-const IDLE: f64 = 1e-30;
-
-/// What replaces a pivot that cancellation has left zero or of the wrong sign.
-const REPAIRED_PIVOT: f64 = 1e-7;
-
-pub(super) struct System {
-    ldl: SparseLdl,
-    /// Where each entry off the diagonal is kept, once the program's values have changed.
-    slots: Vec<u32>,
-    curvatures: Vec<f64>,
-    diagonal: Vec<f64>,
-    is_factored: bool,
-    residual: Vec<f64>,
-    /// Spent so far, in units of one solve.
-    pub(super) work: f64,
-}
-
-fn each_coupling(qp: &Qp, mut visit: impl FnMut(usize, usize, f64)) {
-    qp.hessian.for_each(|i, j, value| {
-        if i < j {
-            visit(i, j, value);
-        }
-    });
-    qp.matrix.entries().for_each(|(i, j, value)| visit(j, qp.columns() + i, value));
+pub(super) enum System {
+    Factored(Box<Factored>),
+    Iterative(Box<Iterative>, Alarm),
 }
 
 impl System {
-    pub(super) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
-        let order = qp.lower.len();
-        let mut upper: Vec<Triplet> = (0..order as u32).map(|k| (k, k, 1.0)).collect();
-        each_coupling(qp, |i, j, _| upper.push((i as u32, j as u32, 1.0)));
-        let ldl = SparseLdl::analyse(Sparse::from_triplets(order, order, &upper), threads)?;
-        let slots = upper[order..].iter().map(|&(i, j, _)| ldl.slot(i as usize, j as usize) as u32).collect();
-        let (curvatures, diagonal) = (vec![0.0; qp.columns()], vec![0.0; order]);
-        let mut system = Self {
-            ldl,
-            slots,
-            curvatures,
-            diagonal,
-            is_factored: false,
-            residual: vec![0.0; order],
-            work: 0.0,
-        };
-        system.load(qp);
-        Ok(system)
-    }
-
-    /// Takes new values of the matrices, in the same places.
-    pub(super) fn load(&mut self, qp: &Qp) {
-        let (values, mut slots) = (self.ldl.values_mut(), self.slots.iter());
-        each_coupling(qp, |_, _, value| {
-            values[*slots.next().expect("the pattern is fixed") as usize] = value
-        });
-        self.curvatures.iter_mut().enumerate().for_each(|(j, curvature)| *curvature = qp.hessian.get(j, j));
-        self.is_factored = false;
-    }
-
-    /// The cost of a factorisation, in solves.
-    pub(super) fn factor_work(&self) -> f64 {
-        self.ldl.solves_per_factorisation()
-    }
-
-    /// Factors it, unless these weights are the last ones. Those of the columns must be positive.
-    pub(super) fn factor(&mut self, weights: impl Iterator<Item = f64>) -> Option<()> {
-        for (k, (entry, weight)) in self.diagonal.iter_mut().zip(weights).enumerate() {
-            let new =
-                self.curvatures.get(k).map_or_else(|| -1.0 / (weight + IDLE), |curvature| curvature + weight);
-            self.is_factored &= std::mem::replace(entry, new) == new;
+    /// The method of multipliers `needs_factor`, since its penalties are too unequal for iteration.
+    pub(super) fn new(qp: &Qp, needs_factor: bool, threads: Threads) -> Result<Self> {
+        match Factored::new(qp, threads) {
+            Err(Error::OutOfMemory { .. }) if !needs_factor => Ok(Self::Iterative(Box::new(Iterative::new(qp)), Alarm::default())),
+            factored => Ok(Self::Factored(Box::new(factored?))),
         }
-        if !self.is_factored {
-            self.work += self.factor_work();
-            self.ldl.factor(&self.diagonal, Some(REPAIRED_PIVOT)).ok()?;
-            self.is_factored = true;
+    }
+
+    pub(super) fn factored(&mut self) -> Option<&mut Factored> {
+        if let Self::Factored(factored) = self { Some(factored) } else { None }
+    }
+
+    pub(super) fn alarm(&mut self) -> &mut Alarm {
+        match self {
+            Self::Factored(factored) => factored.alarm(),
+            Self::Iterative(_, alarm) => alarm,
+        }
+    }
+
+    /// The cost of new weights, in solves.
+    pub(super) fn weighing_work(&self) -> f64 {
+        if let Self::Factored(factored) = self { factored.factor_work() } else { 0.0 }
+    }
+
+    pub(super) fn weigh(&mut self, weights: &[f64]) -> Option<()> {
+        match self {
+            Self::Factored(factored) => factored.factor(weights.iter().copied())?,
+            Self::Iterative(iterative, _) => iterative.weights.copy_from_slice(weights),
         }
         Some(())
     }
 
     /// From `(r, s)` to `(x, ν)`, where `(P + W_x)x + Aᵀν = r` and `ν = W_A(Ax − s)`.
-    pub(super) fn solve(&mut self, sides: &mut [f64]) {
-        self.work += 1.0;
-        self.ldl.solve(sides);
-    }
-
-    /// Improves a solution for `r = top` and `s = 0`.
-    pub(super) fn refine(&mut self, qp: &Qp, top: &[f64], solution: &mut [f64]) {
-        let (n, residual) = (top.len(), &mut self.residual);
-        residual.iter_mut().zip(&self.diagonal).zip(&*solution).for_each(|((entry, d), x)| *entry = d * x);
-        let ((x, nu), (columns, rows)) = (solution.split_at(n), residual.split_at_mut(n));
-        (0..n).for_each(|j| columns[j] -= self.curvatures[j] * x[j] + top[j]);
-        qp.hessian.add_product(columns, x);
-        qp.matrix.add_both_products(rows, x, columns, nu);
-        self.work += 2.0;
-        self.ldl.solve(residual);
-        add_scaled(solution, -1.0, residual);
+    pub(super) fn solve(&mut self, qp: &Qp, sides: &mut [f64]) {
+        match self {
+            Self::Factored(factored) => factored.solve(sides),
+            Self::Iterative(iterative, alarm) => iterative.solve(qp, sides, alarm),
+        }
     }
 }

@@ -92,11 +92,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             proposal = propose(climb, &centre, &planes, &units, reach)?;
         }
         let Some(Proposal { lambda, weights, rise }) = proposal else {
-            return climb.stop(if climb.budget.is_out_of_time() {
-                Status::TimeLimit
-            } else {
-                Status::Inaccurate
-            });
+            return climb.stop(climb.budget.cut_off().unwrap_or(Status::Inaccurate));
         };
         let mixture = Plane::mixture(&planes, &weights);
         average = Some(Point::from_columns(problem, mixture.x.clone()));

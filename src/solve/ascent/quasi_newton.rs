@@ -95,7 +95,7 @@ fn direction(climb: &Climb<'_, '_>, probe: &Probe, pairs: &VecDeque<Pair>) -> Ve
 
 fn search(climb: &Climb<'_, '_>, from: &Probe, direction: &[f64]) -> Result<Option<Probe>> {
     let mut length = 1.0;
-    for _ in (0..BACKTRACKS).take_while(|_| !climb.budget.is_out_of_time()) {
+    for _ in (0..BACKTRACKS).take_while(|_| climb.budget.cut_off().is_none()) {
         let lambda = climb.space.moved(&from.lambda, length, direction);
         let step = Vec::from_iter(lambda.iter().zip(&from.lambda).map(|(new, old)| new - old));
         let predicted = dot(&step, &from.supergradient);

@@ -1,0 +1,91 @@
+//! Polishing: a step straight onto the face that the iterates are closing in on (Mehrotra and Ye, 1993).
+//!
+//! Each side is guessed to bind, and becomes an equality, or not to, and is left out. What remains is a linear system with
+//! the Newton system's pattern. If the guess is right, its solution has no gap, and exact zeros.
+
+use super::regularisation::Regularisation;
+use super::{InteriorPoint, Progress};
+use crate::linalg::vector::norm_inf;
+use crate::method::kkt::Accuracy;
+
+/// It keeps the step short where the face has many points. The step is tiny, so this costs little accuracy.
+const REGULARISATION: f64 = 1e-8;
+
+/// The weight that stands for none. Its square is still a normal number.
+const ABSENT: f64 = 1e-40;
+
+/// Each round removes what the regularisation left of the last. One that does not shrink the error by this much is the last.
+const MOST_ROUNDS: usize = 5;
+const WORTHWHILE_GAIN: f64 = 10.0;
+
+/// An error, or an entry beside the largest, that is only rounding.
+const NOISE: f64 = 1e-14;
+
+impl InteriorPoint<'_> {
+    pub(crate) fn can_polish(&self) -> bool {
+        self.sides.scalars > 0 && self.sides.cones.is_empty() && self.sides.smooth.is_empty()
+    }
+
+    /// How many sides did not show in the last step whether they bind.
+    pub(crate) fn undecided(&self) -> f64 {
+        let (point, direction, clear) = (&self.point, &self.direction, knob!("CLEAR", 1.0));
+        let changes = direction.s.iter().zip(&point.s).zip(direction.z.iter().zip(&point.z));
+        changes.filter(|((ds, s), (dz, z))| { let (a, b) = (*ds / *s, *dz / *z); (1.0 - a.min(b)) < (1.0 + clear) * (1.0 - a.max(b)).abs() }).count() as f64
+    }
+
+    /// Moves to the polished point. Whether or not there is one, [`Self::unpolish`] goes back.
+    pub(crate) fn polish(&mut self) -> Option<Progress> {
+        self.trial.copy_from(&self.point);
+        let level = knob!("PREG", REGULARISATION);
+        for k in 0..self.sides.scalars {
+            // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
+            let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
+            let binds = self.direction.s[k] * *z < self.direction.z[k] * *s;
+            let binds = if knob!("TAPIA", 1.0) > 0.0 { binds } else { *s < *z };
+            self.newton.weights[k] = if binds { level.recip() } else { ABSENT };
+            *(if binds { s } else { z }) = 0.0;
+        }
+        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(level)).ok()?;
+        self.change.fill(0.0);
+        self.residuals.update(self.qp, &self.sides, &self.point, &[]);
+        let (mut error, mut progress) = (f64::INFINITY, None);
+        for _ in 0..MOST_ROUNDS {
+            let state = (&self.sides, &self.point, &self.residuals);
+            self.newton.solve(state, &self.change, Accuracy::UNCHECKED, &mut self.direction);
+            self.point.advance(self.qp.columns(), (1.0, 1.0), &self.direction);
+            self.settle();
+            let reached = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
+            let before = std::mem::replace(&mut error, reached.primal_residual.max(reached.dual_residual));
+            progress = Some(reached);
+            if error <= NOISE || WORTHWHILE_GAIN * error > before.min(knob!("PFIRST", 1e-5)) || error.is_nan() {
+                break;
+            }
+        }
+        progress.filter(|progress| progress.gap.is_finite())
+    }
+
+    pub(crate) fn unpolish(&mut self) {
+        std::mem::swap(&mut self.point, &mut self.trial);
+        self.residuals.update(self.qp, &self.sides, &self.point, &[]);
+    }
+
+    /// Makes complementarity and the signs exact. A wrong guess then shows in the residuals.
+    fn settle(&mut self) {
+        let (n, point, v) = (self.qp.columns(), &mut self.point, &mut self.residuals.activities);
+        let noise = NOISE * norm_inf(&point.xy[..n]).min(1e2);
+        point.xy[..n].iter_mut().for_each(|x| *x = if x.abs() <= noise { 0.0 } else { *x });
+        for (k, (index, _)) in self.sides.iter().enumerate() {
+            let binds = self.newton.weights[k] != ABSENT;
+            point.z[k] = if binds { point.z[k].max(0.0) } else { 0.0 };
+            if binds && index < n {
+                point.xy[index] = self.sides.limit[k];
+            }
+        }
+        v[..n].copy_from_slice(&point.xy[..n]);
+        v[n..].fill(0.0);
+        self.qp.matrix.add_product(&mut v[n..], &point.xy[..n]);
+        for ((s, distance), &weight) in point.s.iter_mut().zip(self.sides.distances(v)).zip(&self.newton.weights) {
+            *s = if weight == ABSENT { distance.max(0.0) } else { 0.0 };
+        }
+    }
+}
