@@ -40,7 +40,7 @@ mod status;
 pub mod svm;
 
 pub use duality::{Dual, Lagrangian, SemidefiniteBound};
-pub use enclosure::Unproved;
+pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Scalar, Traced};
 pub use model::atom::{
@@ -57,7 +57,7 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use proof::{Certificate, Conflict, Limit, Member, Relaxation};
+pub use proof::{Conflict, Limit, Member, Relaxation};
 pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,

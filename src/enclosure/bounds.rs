@@ -37,7 +37,7 @@ impl Reading {
 }
 
 impl Enclosed {
-    pub(crate) fn confirm_convex(&self) -> Proved<()> {
+    pub(super) fn confirm_convex(&self) -> Proved<()> {
         self.objective.is_convex.then_some(()).ok_or(Unproved::Convexity)
     }
 
@@ -57,7 +57,7 @@ impl Enclosed {
     }
 
     /// The objective at a solution of the primal system, if the functions' rows hold there too.
-    pub(crate) fn upper_bound(&self, point: &Enclosure, readings: &[Reading]) -> Proved<f64> {
+    pub(super) fn upper_bound(&self, point: &Enclosure<'_>, readings: &[Reading]) -> Proved<f64> {
         let (objective, x) = (&self.objective, self.with_readings(point.columns().to_vec(), readings));
         // A Gram matrix that is not semidefinite has no feature space.
         self.features.first().map_or(Ok(()), |_| self.confirm_convex())?;
@@ -73,14 +73,14 @@ impl Enclosed {
     }
 
     /// Whether the objective falls along a solution of the recession system.
-    pub(crate) fn falls_along(&self, direction: &Enclosure) -> bool {
+    pub(super) fn falls_along(&self, direction: &Enclosure<'_>) -> bool {
         let slopes = self.objective.linear.row(0).map(|(j, cost)| cost * direction.columns()[j]);
         slopes.sum::<Interval>().high() < 0.0
     }
 
     /// The dual function at a solution of the dual system, with the objective's tangent in its place. The readings may be
     /// of any vectors.
-    pub(crate) fn lower_bound(&self, prices: &Enclosure, readings: &[Reading]) -> Proved<f64> {
+    pub(super) fn lower_bound(&self, prices: &Enclosure<'_>, readings: &[Reading]) -> Proved<f64> {
         let (objective, n) = (&self.objective, self.columns());
         self.confirm_convex()?;
         assert!(self.functions.is_empty(), "tangents have replaced them");

@@ -31,19 +31,22 @@ pub(crate) struct Witness {
     pub(crate) rank: RankWitness,
 }
 
-/// A box that holds a solution. Only [`System::enclose`] makes one.
-pub(crate) struct Enclosure {
+/// A box that holds a solution of its system. Only [`System::enclose`] makes one.
+pub(crate) struct Enclosure<'a> {
+    system: &'a System,
     entries: Vec<Interval>,
-    columns: usize,
 }
 
-impl Enclosure {
+/// Looks for a solution of any system that it is handed. It is not trusted.
+pub(crate) type Search<'a> = &'a dyn for<'s> Fn(&'s System) -> Option<Enclosure<'s>>;
+
+impl Enclosure<'_> {
     pub(super) fn columns(&self) -> &[Interval] {
-        &self.entries[..self.columns]
+        &self.entries[..self.system.rows.columns()]
     }
 
     pub(super) fn rows(&self) -> &[Interval] {
-        &self.entries[self.columns..]
+        &self.entries[self.system.rows.columns()..]
     }
 }
 
@@ -60,8 +63,13 @@ impl System {
         &self.cones
     }
 
+    /// What the search finds, unless that solves some other system.
+    pub(super) fn solved_by(&self, search: Search<'_>) -> Option<Enclosure<'_>> {
+        search(self).filter(|found| std::ptr::eq(found.system, self))
+    }
+
     /// Where a solution lies, if the witness proves that there is one.
-    pub(crate) fn enclose(&self, witness: &Witness) -> Option<Enclosure> {
+    pub(crate) fn enclose(&self, witness: &Witness) -> Option<Enclosure<'_>> {
         let (n, Witness { point, values, units, rank }) = (self.rows.columns(), witness);
         let mut columns =
             Vec::from_iter(point.iter().map(|&[head, tail]| Precise { head, tail: tail.into() }));
@@ -97,7 +105,7 @@ impl System {
         let holds = |(cone, space, span): &(Cone, Space, Range<usize>)| {
             super::cones::holds(*cone, *space, &entries[span.clone()])
         };
-        self.cones.iter().all(holds).then_some(Enclosure { entries, columns: n })
+        self.cones.iter().all(holds).then_some(Enclosure { system: self, entries })
     }
 
     /// The value, if it is sure to be within the limits of this entry.

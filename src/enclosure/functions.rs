@@ -1,6 +1,7 @@
 //! The user's functions: from above by their values in intervals, and from below by tangents, since they are declared convex.
 
 use super::program::no_limits;
+use super::proof::Tangents;
 use super::{Enclosed, Proved, Unproved};
 use crate::interval::Interval;
 use crate::model::Epigraph;
@@ -12,7 +13,8 @@ impl Enclosed {
 
     /// A relaxation without functions. Their rows lose their limits, and a new row holds each function's tangent at each of its
     /// points, which must be inside its domain.
-    pub(crate) fn with_tangents(&self, points: &[Vec<Vec<f64>>]) -> Proved<Self> {
+    pub(super) fn with_tangents(&self, points: &Tangents) -> Proved<Self> {
+        assert_eq!(points.len(), self.functions.len(), "each function has its points");
         let mut relaxed = Self { functions: Vec::new(), ..self.clone() };
         for (term, points) in self.functions.iter().zip(points) {
             let limits = std::mem::replace(&mut relaxed.limits[self.columns() + term.row], no_limits());

@@ -5,6 +5,7 @@
 
 mod affine;
 mod bounds;
+mod certificate;
 mod cones;
 mod definite;
 mod exact;
@@ -13,12 +14,17 @@ mod expand;
 mod functions;
 mod objective;
 mod program;
+mod proof;
+mod signs;
 mod systems;
 
 pub(crate) use bounds::Reading;
+pub use certificate::Certificate;
 pub(crate) use definite::RankWitness;
 pub(crate) use existence::{Enclosure, System, Witness};
 pub(crate) use program::Enclosed;
+pub(crate) use proof::Proof;
+pub(crate) use signs::{diagonal_support, has_nonnegative_rest, signed_weights};
 
 /// Why a side has no proved bound.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +44,15 @@ pub enum Unproved {
     /// The problem holds this, which no proof covers.
     #[error("no proof covers {0}")]
     Unsupported(&'static str),
+    /// The time limit ended the search.
+    #[error("the time limit was reached before a proof was found")]
+    TimeLimit,
+    /// The iteration limit ended a solve that the search needed.
+    #[error("the iteration limit was reached before a proof was found")]
+    IterationLimit,
+    /// A solve that the search needed was refused, with this message.
+    #[error("the proof needs a further solve, which failed: {0}")]
+    Solve(String),
 }
 
 pub(crate) type Proved<T> = Result<T, Unproved>;

@@ -82,12 +82,12 @@ impl Enclosed {
     }
 
     /// The same constraints under the objective zero.
-    pub(crate) fn feasibility(&self) -> Self {
+    pub(super) fn feasibility(&self) -> Self {
         Self { objective: self.objective.cleared(), ..self.clone() }
     }
 
     /// Whether a lower limit is above its upper one.
-    pub(crate) fn has_crossed_limits(&self) -> bool {
+    pub(super) fn has_crossed_limits(&self) -> bool {
         self.limits.iter().any(|[lower, upper]| lower.low() > upper.high())
     }
 

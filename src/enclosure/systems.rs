@@ -10,7 +10,7 @@ const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 impl Enclosed {
     /// Over `x`. Each feature vector is the one that was read, times the number in its first column.
-    pub(crate) fn primal_system(&self, readings: &[Reading]) -> System {
+    pub(super) fn primal_system(&self, readings: &[Reading]) -> System {
         let limits = self.limits.iter().map(|[lower, upper]| [lower.high(), upper.low()]).collect();
         let Some((_, first)) = self.features.first() else { return self.system(self.rows.clone(), limits) };
         let mut stretch = Affine::empty(self.columns());
@@ -29,7 +29,7 @@ impl Enclosed {
     }
 
     /// Over a direction that meets no limit and no curvature, and moves no feature vector and no function's arguments.
-    pub(crate) fn recession_system(&self) -> System {
+    pub(super) fn recession_system(&self) -> System {
         let unless_absent = |limit: f64| if limit.is_finite() { 0.0 } else { limit };
         let mut limits = Vec::from_iter(
             self.limits.iter().map(|[lower, upper]| [lower.high(), upper.low()].map(unless_absent)),
@@ -55,7 +55,7 @@ impl Enclosed {
 
     /// Over a price `z` for each row, and a point `ū` for the tangent of `uᵀSu`. Its rows are the reduced costs
     /// `q + 2FᵀSū − Aᵀz`, where `u = Fx + g`. A positive price or reduced cost needs a lower limit, and a negative one an upper.
-    pub(crate) fn dual_system(&self) -> System {
+    pub(super) fn dual_system(&self) -> System {
         let (n, m, objective) = (self.columns(), self.rows(), &self.objective);
         let slopes = objective.inner.after(&objective.arguments);
         let entries = self.rows.entries().map(|(i, j, value)| (j, i, -value));

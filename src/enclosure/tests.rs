@@ -84,3 +84,17 @@ fn a_point_just_outside_a_cone_is_rejected() {
         assert!(holds(cone, space, &point.map(Interval::from)), "{cone}");
     }
 }
+
+#[test]
+fn a_solution_of_one_system_does_not_serve_for_another() {
+    let system = |value: f64| System {
+        rows: matrix(&[[1.0]]),
+        limits: vec![[0.0, INFINITY], [value; 2]],
+        cones: Vec::new(),
+    };
+    let witness =
+        Witness { point: vec![[1.0, 0.0]], values: vec![1.0], units: vec![1.0], rank: rank(&[0], &[], &[]) };
+    let solvable: &'static System = Box::leak(Box::new(system(1.0)));
+    assert!(solvable.solved_by(&|own| own.enclose(&witness)).is_some());
+    assert!(system(-1.0).solved_by(&|_| solvable.enclose(&witness)).is_none());
+}

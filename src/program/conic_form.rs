@@ -12,9 +12,11 @@ use rustc_hash::FxHashMap;
 
 use super::collect::collect_norms;
 use super::cure::cure;
-use super::exact::{above_form, inexact};
+use super::exact::above_form;
+use super::refusal::{Converted, Refusal, inexact};
 use super::squares::{as_norm, as_squares};
 use crate::cone::Cone;
+use crate::enclosure::{Proved, Unproved, has_nonnegative_rest, signed_weights};
 use crate::error::{Error, Result};
 use crate::model::atom::{Trend, norm};
 use crate::model::expr::functions::stack;
@@ -33,7 +35,7 @@ pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
 ) -> Result<Option<Problem>> {
-    Ok(convert(problem, is_spared, Purpose::Solve)?.map(|converted| converted.0))
+    Ok(convert(problem, is_spared, Purpose::Solve).map_err(Refusal::into_error)?.map(|converted| converted.0))
 }
 
 /// What a conic form took from the present values of an expression's parameters.
@@ -48,17 +50,26 @@ pub(crate) enum Premise {
 
 /// The conic form, which holds for other values of the parameters as long as its premises do.
 pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
-    Ok(convert(problem, &|_| false, Purpose::Resolve)?.unwrap_or_else(|| (problem.clone(), Vec::new())))
+    let converted = convert(problem, &|_| false, Purpose::Resolve).map_err(Refusal::into_error)?;
+    Ok(converted.unwrap_or_else(|| (problem.clone(), Vec::new())))
 }
 
 /// A conic form that rounds no number, and the matrices whose symmetric parts it takes to be positive semidefinite.
-pub(crate) fn exact_conic_form(problem: &Problem) -> Result<(Problem, Vec<Expr>)> {
-    let (conic, premises) =
-        convert(problem, &|_| false, Purpose::Prove)?.unwrap_or_else(|| (problem.clone(), Vec::new()));
+pub(crate) fn exact_conic_form(problem: &Problem) -> Result<Proved<(Problem, Vec<Expr>)>> {
+    let (conic, premises) = match convert(problem, &|_| false, Purpose::Prove) {
+        Ok(converted) => converted.unwrap_or_else(|| (problem.clone(), Vec::new())),
+        Err(Refusal::Proof(reason)) => return Ok(Err(reason)),
+        Err(Refusal::Problem(Error::Composition { .. }))
+            if !matches!(conic_form(problem), Err(Error::Composition { .. })) =>
+        {
+            return Ok(Err(Unproved::Unsupported("an expression whose convexity rests on a rounded sign")));
+        }
+        Err(Refusal::Problem(error)) => return Err(error),
+    };
     let forms = premises
         .into_iter()
         .filter_map(|premise| if let Premise::Numbers(form) = premise { Some(form) } else { None });
-    Ok((conic, forms.collect()))
+    Ok(Ok((conic, forms.collect())))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +84,7 @@ fn convert(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
     purpose: Purpose,
-) -> Result<Option<(Problem, Vec<Premise>)>> {
+) -> Converted<Option<(Problem, Vec<Premise>)>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
@@ -96,7 +107,7 @@ fn convert(
         converter.place = format!("the constraint `{}`", block.name.text);
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         Expander::new(model).push_limits(block, &mut lower, &mut upper)?;
-        let constants = converter.curved_terms(&block.body)?.constant_values();
+        let constants = converter.terms(&block.body)?.constant_values();
         let gaps = [&lower, &upper].into_iter().flat_map(|limits| {
             limits.iter().zip(&constants).map(|(limit, constant)| (limit - constant).abs())
         });
@@ -143,7 +154,7 @@ struct Converter<'a> {
 
 impl Converter<'_> {
     /// An affine stand-in for `expr`; or a quadratic one, if it is added up in the objective.
-    fn convert(&mut self, expr: &Expr, need: Need, in_objective: bool) -> Result<Expr> {
+    fn convert(&mut self, expr: &Expr, need: Need, in_objective: bool) -> Converted<Expr> {
         self.convert_rows(expr, &|_| need, in_objective)
     }
 
@@ -152,7 +163,7 @@ impl Converter<'_> {
         expr: &Expr,
         need: &dyn Fn(usize) -> Need,
         in_objective: bool,
-    ) -> Result<Expr> {
+    ) -> Converted<Expr> {
         if !expr.traits().curved {
             return Ok(expr.clone());
         }
@@ -164,7 +175,7 @@ impl Converter<'_> {
                 .iter()
                 .any(|term| term.0.takes_parameters() && term.0.traits().curved);
         let mut forms = FxHashMap::default();
-        for (node, weights) in self.curved_terms(expr)?.curved {
+        for (node, weights) in self.curved_terms(expr)? {
             // Signed so that a convex term needs a positive weight.
             let mut signed = Vec::new();
             for weight in weights.into_iter().filter(|weight| weight.value != 0.0) {
@@ -192,9 +203,17 @@ impl Converter<'_> {
         );
     }
 
-    fn curved_terms(&self, expr: &Expr) -> Result<Terms> {
+    fn terms(&self, expr: &Expr) -> Result<Terms> {
         // Conic forms use atoms too, in variables that only the extended problem has.
         Expander::new(self.problem.model()).terms(expr)
+    }
+
+    /// For a proof the weights are only signs, but exact ones.
+    fn curved_terms(&self, expr: &Expr) -> Converted<Vec<(Expr, Vec<Weight>)>> {
+        Ok(match self.purpose {
+            Purpose::Prove => signed_weights(self.problem.model(), expr)?,
+            _ => self.terms(expr)?.curved,
+        })
     }
 
     fn convert_term(
@@ -203,7 +222,7 @@ impl Converter<'_> {
         weights: &[Weight],
         weights_vary: bool,
         in_objective: bool,
-    ) -> Result<Expr> {
+    ) -> Converted<Expr> {
         if in_objective
             && (!node.traits().beyond_quadratic || (weights.len() == node.len() && (self.is_spared)(node)))
         {
@@ -214,7 +233,7 @@ impl Converter<'_> {
             Op::Atom(atom, operands) if atom.is_square_root() => {
                 if operands[0].traits().curved {
                     self.assume(Premise::Numbers, &operands[0]);
-                    let terms = self.curved_terms(&operands[0])?;
+                    let terms = self.terms(&operands[0])?;
                     let forms = terms.curved.iter().filter(|term| matches!(term.0.op(), Op::QuadForm(_)));
                     forms.for_each(|term| self.assume(Premise::Numbers, &term.0.op().operands()[1]));
                 }
@@ -259,12 +278,16 @@ impl Converter<'_> {
             Op::Atom(atom, _) => atom.curvature().sign(),
             Op::Square(_) => 1.0,
             Op::FeatureNorm(_) if (self.is_spared)(node) => 1.0,
+            Op::FeatureNorm(_) if self.purpose == Purpose::Prove => {
+                return Err(inexact("the norm of a feature vector in a constraint or an atom"));
+            }
             Op::FeatureNorm(_) => {
                 let what = format!("the norm of a feature vector in {}", self.place);
                 return Err(Error::Unsupported {
                     what,
                     advice: "relax that constraint, or make the norm a term of the objective",
-                });
+                }
+                .into());
             }
             _ => return Err(self.refuse(node, "multiplies two expressions with variables".into())),
         };
@@ -284,7 +307,7 @@ impl Converter<'_> {
         }
     }
 
-    fn convert_atom(&mut self, node: &Expr, in_objective: bool) -> Result<Expr> {
+    fn convert_atom(&mut self, node: &Expr, in_objective: bool) -> Converted<Expr> {
         let (Op::Atom(atom, operands), key) = (node.op(), (node.serial(), in_objective)) else {
             unreachable!("the caller matched an atom")
         };
@@ -293,7 +316,7 @@ impl Converter<'_> {
         }
         let curvature = atom.curvature().sign();
         let convert = |(k, operand)| self.convert_operand(operand, atom.trend(k), curvature);
-        let affine: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Result<_>>()?;
+        let affine: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Converted<_>>()?;
         let form = atom.conic_form(&mut self.problem, &affine);
         form.check()?;
         let form = self.convert(&form, Need::Curved(curvature), in_objective)?;
@@ -301,7 +324,7 @@ impl Converter<'_> {
         Ok(form)
     }
 
-    fn convert_operand(&mut self, operand: &Expr, trend: Trend, curvature: f64) -> Result<Expr> {
+    fn convert_operand(&mut self, operand: &Expr, trend: Trend, curvature: f64) -> Converted<Expr> {
         let need = match trend {
             _ if !operand.traits().curved => return Ok(operand.clone()),
             Trend::Rising => Need::Curved(curvature),
@@ -332,7 +355,7 @@ impl Converter<'_> {
         weights: &[Weight],
         weights_vary: bool,
         in_objective: bool,
-    ) -> Result<Expr> {
+    ) -> Converted<Expr> {
         let x = self.convert_operand(operand, Trend::Outward, 1.0)?;
         if in_objective {
             return Ok(x.squared());
@@ -363,13 +386,17 @@ impl Converter<'_> {
     }
 
     /// Whether it is a nonnegative sum of terms that are never negative.
-    fn is_nonnegative(&mut self, expr: &Expr) -> Result<bool> {
+    fn is_nonnegative(&mut self, expr: &Expr) -> Converted<bool> {
         let earlier = self.premises.len();
         self.assume(Premise::Nonnegative, expr);
-        let terms = self.curved_terms(expr)?;
-        let mut holds = terms.linear.iter().all(|term| term.2 == 0.0)
-            && terms.constant_values().iter().all(|&constant| constant >= 0.0);
-        for (node, weights) in &terms.curved {
+        let (mut holds, curved) = if self.purpose == Purpose::Prove {
+            (has_nonnegative_rest(self.problem.model(), expr)?, self.curved_terms(expr)?)
+        } else {
+            let terms = self.terms(expr)?;
+            let is_constant = terms.linear.iter().all(|term| term.2 == 0.0);
+            (is_constant && terms.constant_values().iter().all(|&constant| constant >= 0.0), terms.curved)
+        };
+        for (node, weights) in &curved {
             holds = holds
                 && weights.iter().all(|weight| weight.value >= 0.0)
                 && match node.op() {
@@ -378,7 +405,7 @@ impl Converter<'_> {
                         &operands
                             .iter()
                             .map(|operand| self.is_nonnegative(operand))
-                            .collect::<Result<Vec<_>>>()?,
+                            .collect::<Converted<Vec<_>>>()?,
                     ),
                     op => matches!(op, Op::Square(_) | Op::FeatureNorm(_)),
                 };
@@ -388,9 +415,9 @@ impl Converter<'_> {
         Ok(holds)
     }
 
-    fn refuse(&self, node: &Expr, rule: String) -> Error {
+    fn refuse(&self, node: &Expr, rule: String) -> Refusal {
         let expression = Printer::new(self.problem.model()).expr(node);
         let rule = cure(node).map_or(rule.clone(), |cure| format!("{rule}; try {cure}"));
-        Error::Composition { part: self.place.clone(), expression, rule }
+        Error::Composition { part: self.place.clone(), expression, rule }.into()
     }
 }

@@ -1,26 +1,18 @@
 //! Conic forms that round nothing, for proofs.
 
-use super::lower::symmetric_part;
-use crate::error::{Error, Result};
+use crate::enclosure::{Proved, Unproved, diagonal_support};
 use crate::model::expr::functions::{hstack, vstack};
 use crate::model::expr::{Selection, Shape};
-use crate::model::{Expander, Expr, Problem, Relation};
+use crate::model::{Expr, Problem, Relation};
 
 /// The most variables in a quadratic form that is limited. Its cone has that order.
 const MAX_COUPLED: usize = 500;
 
-/// The refusal of something that has no exact form. A proof gives the `advice` as its reason.
-pub(super) fn inexact(what: &'static str) -> Error {
-    Error::Unsupported { what: "an exact conic form".into(), advice: what }
-}
-
 /// A variable that is at least `xᵀQx`, if `Q ⪰ 0`: by Schur's complement, `[t, xᵀQ; Qx, Q] ⪰ 0`, on the entries that `Q` uses.
-pub(super) fn above_form(problem: &mut Problem, x: &Expr, matrix: &Expr) -> Result<Expr> {
-    let (order, diagonal) =
-        (x.len(), symmetric_part(&mut Expander::new(problem.model()), matrix)?.diagonal());
-    let used = Vec::from_iter((0..order).filter(|&j| diagonal[j] != 0.0));
+pub(super) fn above_form(problem: &mut Problem, x: &Expr, matrix: &Expr) -> Proved<Expr> {
+    let (order, used) = (x.len(), diagonal_support(problem.model(), matrix)?);
     if used.len() > MAX_COUPLED {
-        return Err(inexact("a quadratic form of over 500 variables in a constraint"));
+        return Err(Unproved::Unsupported("a quadratic form of over 500 variables in a constraint"));
     }
     let places: Selection = used.iter().flat_map(|&j| used.iter().map(move |&i| i + order * j)).collect();
     let block = matrix.selected(places, Shape::new(used.len(), used.len()));

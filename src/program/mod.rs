@@ -15,6 +15,7 @@ mod kernel_qp;
 mod lower;
 mod own_cost;
 mod presolve;
+mod refusal;
 mod scaling;
 mod smooth;
 mod squares;

@@ -1,18 +1,18 @@
 //! Looks for the witnesses of bounds: first near the answer at hand, and then near others that are more exact or further inside.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
-use super::Certificate;
+use super::deadline::Deadline;
 use super::rank::Factored;
 use super::repair::enclose;
-use crate::enclosure::{Enclosed, Enclosure, Proved, Reading, Unproved};
+use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System, Unproved};
 use crate::error::{Error, Result};
 use crate::interval::Interval;
 use crate::linalg::{Sparse, Threads};
 use crate::model::{Epigraph, Multipliers, Point, Problem};
 use crate::program::exact_conic_form;
 use crate::solve::{Hints, Method, Outcome, Settings, Solution, Stopped};
+use crate::status::Status;
 
 /// Bounds within this many tolerances of each other are good enough.
 const NARROW: f64 = 30.0;
@@ -75,11 +75,13 @@ impl Outcome {
 
     /// Proves bounds on the optimal value, or that there is none. This outcome is only a guess at where to look.
     ///
-    /// It may solve again, at most twice, with the given settings, if a side is missing or the bounds are over thirty
-    /// tolerances apart. The time limit is for all of that.
+    /// A problem with atoms is first solved again, with the given settings. If a side is then missing, or the bounds are over
+    /// thirty tolerances apart, one more solve follows, which picks its own tolerance and method. The iteration limit is for
+    /// each solve. The time limit is for everything: after it no further step of the search is begun.
     ///
     /// # Errors
-    /// As for [`Problem::solve_with`]. A side that cannot be proved is no error.
+    /// If the problem holds a mistake or is not convex by the rules of composition, or a setting is out of range. A side that
+    /// cannot be proved is no error, and nor is a further solve that fails.
     pub fn certify_with(&self, settings: &Settings) -> Result<Certificate> {
         let guess = Guess::from(self);
         certify(guess.problem(), guess, settings)
@@ -119,129 +121,132 @@ impl<'a> From<&'a Outcome> for Guess<'a> {
 }
 
 fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<Certificate> {
-    let (started, threads) = (Instant::now(), settings.threads);
-    let neither = |reason: Unproved| Ok(Certificate { lower: Err(reason.clone()), upper: Err(reason) });
-    let (conic, forms) = match exact_conic_form(problem) {
-        Err(Error::Unsupported { advice, .. }) => return neither(Unproved::Unsupported(advice)),
-        converted => converted?,
+    if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
+        return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
+    }
+    let deadline = Deadline::after(settings.time_limit);
+    let neither = |reason: Unproved| Ok(Certificate::unproved(reason.clone(), reason));
+    let (conic, forms) = match exact_conic_form(problem)? {
+        Ok(converted) => converted,
+        Err(reason) => return neither(reason),
     };
-    let finder = |matrix: &Sparse| Factored::new(matrix.clone(), threads)?.witness(|i| i);
+    let finder = |matrix: &Sparse| Factored::new(matrix.clone(), settings.threads)?.witness(|i| i);
     let program = match Enclosed::new(conic.model(), &forms, &finder) {
         Ok(program) => program,
         Err(reason) => return neither(reason),
     };
-    let best = Certificate { lower: Err(Unproved::Multipliers), upper: Err(Unproved::Point) };
-    let mut prover = Prover { program, best, threads, wanted: NARROW * settings.tolerance };
-    let again = |tolerance: f64| {
-        let time_limit = settings.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
-        Settings { tolerance, time_limit, threads, ..Settings::new() }
-    };
+    let mut prover = Prover { proof: Proof::new(program), settings, deadline };
     // A solution has no values for the variables that atoms add.
-    match problem.model().is_conic() {
-        true => prover.improve(guess, true),
-        false => prover.improve(Guess::from(&conic.solve_with(&again(settings.tolerance))?), true),
-    }
-    let has_cones = conic.model().cones().next().is_some();
-    if prover.needs(true) != [false; 2] {
-        let (mut trail, settings) =
-            (Vec::new(), again(if has_cones { USUAL } else { (SHARPER * settings.tolerance).max(SHARPEST) }));
-        let settings = settings.method(if has_cones { Method::InteriorPoint } else { Method::Auto });
+    let hindrance = prover.search(&conic, problem.model().is_conic().then_some(guess)).err();
+    Ok(prover.proof.finish(problem.sense(), deadline.has_passed().then_some(Unproved::TimeLimit).or(hindrance)))
+}
+
+struct Prover<'a> {
+    proof: Proof,
+    settings: &'a Settings,
+    deadline: Deadline,
+}
+
+impl Prover<'_> {
+    /// An error is what kept the search from its end. What it has proved by then stands.
+    fn search(&mut self, conic: &Problem, guess: Option<Guess<'_>>) -> Result<(), Unproved> {
+        let failed = |error: Error| Unproved::Solve(error.to_string());
+        match guess {
+            Some(guess) => self.improve(guess, true),
+            None => self.improve(Guess::from(&conic.solve_with(&self.settings_left()?).map_err(failed)?), true),
+        }
+        if self.needs(true) == [false; 2] {
+            return Ok(());
+        }
+        let (has_cones, settings) = (conic.model().cones().next().is_some(), self.settings_left()?);
+        let settings = match has_cones {
+            true => settings.tolerance(USUAL).method(Method::InteriorPoint),
+            false => settings.tolerance((SHARPER * self.settings.tolerance).max(SHARPEST)).method(Method::Auto),
+        };
+        let mut trail = Vec::new();
         let mut keep = |iterate: &Solution| {
             let spaced = trail.last().map_or(ROUGH, |last: &Solution| SPACING * last.relative_gap());
             trail.extend((iterate.relative_gap() <= spaced).then(|| iterate.clone()));
             ControlFlow::Continue(())
         };
-        let outcome = conic.solve_hinted(&settings, Hints::default(), has_cones.then_some(&mut keep as _))?;
-        prover.improve(Guess::from(&outcome), true);
-        trail.iter().rev().for_each(|iterate| prover.improve(Guess::of(iterate), false));
+        let outcome =
+            conic.solve_hinted(&settings, Hints::default(), has_cones.then_some(&mut keep as _)).map_err(failed)?;
+        self.improve(Guess::from(&outcome), true);
+        trail.iter().rev().for_each(|iterate| self.improve(Guess::of(iterate), false));
+        if outcome.status() == Status::IterationLimit { Err(Unproved::IterationLimit) } else { Ok(()) }
     }
-    Ok(prover.best.in_sense(problem.sense()))
-}
 
-struct Prover {
-    program: Enclosed,
-    /// Of the minimisation.
-    best: Certificate,
-    /// The relative gap that is good enough.
-    wanted: f64,
-    threads: Threads,
-}
+    /// The caller's settings, with the time that is left.
+    fn settings_left(&self) -> Result<Settings, Unproved> {
+        match self.deadline.has_passed() {
+            true => Err(Unproved::TimeLimit),
+            false => Ok(Settings { time_limit: self.deadline.left(), ..self.settings.clone() }),
+        }
+    }
 
-impl Prover {
     /// Whether the lower and the upper bound are worth another try.
     fn needs(&self, may_narrow: bool) -> [bool; 2] {
-        let size = self.best.upper.as_ref().map_or(1.0, |upper| upper.abs().max(1.0));
-        let is_wide = may_narrow && self.best.gap().is_finite() && self.best.gap() > self.wanted * size;
-        [&self.best.lower, &self.best.upper]
-            .map(|side| matches!(side, Err(Unproved::Point | Unproved::Multipliers)) || is_wide)
+        let best = self.proof.best();
+        let size = best.upper.as_ref().map_or(1.0, |upper| upper.abs().max(1.0));
+        let is_wide = may_narrow && best.gap().is_finite() && best.gap() > NARROW * self.settings.tolerance * size;
+        [&best.lower, &best.upper].map(|side| matches!(side, Err(Unproved::Point | Unproved::Multipliers)) || is_wide)
     }
 
     fn improve(&mut self, guess: Guess<'_>, may_narrow: bool) {
-        let [needs_lower, needs_upper] = self.needs(may_narrow);
+        let ([needs_lower, needs_upper], program) = (self.needs(may_narrow), self.proof.program());
+        if self.deadline.has_passed() || !(needs_lower || needs_upper) {
+            return;
+        }
         match guess {
             Guess::Optimum(point, multipliers) => {
-                let (x, program) = (point.columns(), &self.program);
-                let readings = program.read(x, self.threads);
-                let lower = needs_lower.then(|| self.lower(program, x, multipliers, &readings));
-                let upper = needs_upper.then(|| self.upper(x, &readings));
-                self.best.tighten(lower, upper);
-            }
-            Guess::Contradiction(ray) if self.is_infeasible(ray) => {
-                self.best = Certificate::exactly(f64::INFINITY)
-            }
-            Guess::Contradiction(_) => {}
-            Guess::Runaway { from, direction } => {
-                let upper = self.upper(from.columns(), &self.program.read(from.columns(), self.threads));
-                let ray = enclose(&self.program.recession_system(), direction.columns(), self.threads);
-                match upper.is_ok() && ray.is_some_and(|ray| self.program.falls_along(&ray)) {
-                    true => self.best = Certificate::exactly(f64::NEG_INFINITY),
-                    false => self.best.tighten(None, Some(upper)),
+                let (x, readings) = (point.columns(), program.read(point.columns(), self.settings.threads));
+                if needs_lower {
+                    let (tangents, mut prices) = prices(program, x, multipliers);
+                    let at = program.unstretched(x).into_iter().map(Interval::from).collect();
+                    let arguments = program.arguments().values(&program.with_readings(at, &readings));
+                    prices.extend(arguments.into_iter().map(Interval::middle));
+                    self.proof.try_lower(&tangents, &readings, &self.near(prices));
+                }
+                if needs_upper {
+                    self.try_upper(x, &readings);
                 }
             }
+            Guess::Contradiction(ray) => {
+                let mut x = vec![0.0; program.columns()];
+                program.functions().iter().for_each(|term| x[term.columns()].copy_from_slice(&term.start));
+                let (tangents, prices) = prices(program, &x, ray);
+                self.proof.try_infeasible(&tangents, &self.near(prices));
+            }
+            Guess::Runaway { from, direction } => {
+                self.try_upper(from.columns(), &program.read(from.columns(), self.settings.threads));
+                self.proof.try_unbounded(&self.near(direction.columns().to_vec()));
+            }
         }
     }
 
-    fn is_infeasible(&self, ray: &Multipliers) -> bool {
-        let mut x = vec![0.0; self.program.columns()];
-        self.program.functions().iter().for_each(|term| x[term.columns()].copy_from_slice(&term.start));
-        self.program.has_crossed_limits()
-            || self.lower(&self.program.feasibility(), &x, ray, &[]).is_ok_and(|least| least > 0.0)
+    fn try_upper(&mut self, x: &[f64], readings: &[Reading]) {
+        let program = self.proof.program();
+        let touching = Vec::from_iter(program.functions().iter().map(|term| vec![x[term.columns()].to_vec()]));
+        self.proof.try_upper(&touching, readings, &self.near(program.unstretched(x)));
     }
 
-    fn upper(&self, x: &[f64], readings: &[Reading]) -> Proved<f64> {
-        let touching =
-            Vec::from_iter(self.program.functions().iter().map(|term| vec![x[term.columns()].to_vec()]));
-        let system = self.program.with_tangents(&touching)?.primal_system(readings);
-        self.program.upper_bound(
-            &enclose(&system, &self.program.unstretched(x), self.threads).ok_or(Unproved::Point)?,
-            readings,
-        )
+    /// The search for a solution near this guess.
+    fn near(&self, guess: Vec<f64>) -> impl for<'s> Fn(&'s System) -> Option<Enclosure<'s>> + use<> {
+        let (threads, deadline) = (self.settings.threads, self.deadline);
+        move |system| enclose(system, &guess, threads, deadline)
     }
+}
 
-    fn lower(
-        &self,
-        program: &Enclosed,
-        x: &[f64],
-        multipliers: &Multipliers,
-        readings: &[Reading],
-    ) -> Proved<f64> {
-        program.confirm_convex()?;
-        let mut guess = Vec::from_iter(multipliers.of_constraints().map(|multiplier| -multiplier));
-        let points =
-            Vec::from_iter(program.functions().iter().map(|term| surrounding(term, &x[term.columns()])));
-        for (term, points) in program.functions().iter().zip(&points) {
-            let (price, others) = (std::mem::take(&mut guess[term.row]), points.len() - 1);
-            guess.push(if others == 0 { price } else { price / 2.0 });
-            guess.extend(std::iter::repeat_n(price / (2 * others) as f64, others));
-        }
-        let at =
-            program.with_readings(program.unstretched(x).into_iter().map(Interval::from).collect(), readings);
-        guess.extend(program.arguments().values(&at).into_iter().map(Interval::middle));
-        let relaxed = program.with_tangents(&points)?;
-        let prices: Enclosure =
-            enclose(&relaxed.dual_system(), &guess, self.threads).ok_or(Unproved::Multipliers)?;
-        relaxed.lower_bound(&prices, readings)
+/// The points of each function's tangents, and a guess at the price of each row and then of each tangent.
+fn prices(program: &Enclosed, x: &[f64], multipliers: &Multipliers) -> (Vec<Vec<Vec<f64>>>, Vec<f64>) {
+    let mut prices = Vec::from_iter(multipliers.of_constraints().map(|multiplier| -multiplier));
+    let tangents = Vec::from_iter(program.functions().iter().map(|term| surrounding(term, &x[term.columns()])));
+    for (term, points) in program.functions().iter().zip(&tangents) {
+        let (price, others) = (std::mem::take(&mut prices[term.row]), points.len() - 1);
+        prices.push(if others == 0 { price } else { price / 2.0 });
+        prices.extend(std::iter::repeat_n(price / (2 * others) as f64, others));
     }
+    (tangents, prices)
 }
 
 /// The point, and then one to each side of it along each axis, within the domain.

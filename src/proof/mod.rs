@@ -1,8 +1,8 @@
 //! Searches, by solving, for what proves an outcome or explains it.
 
-mod certificate;
 mod certify;
 mod conflict;
+mod deadline;
 mod members;
 mod rank;
 mod relaxation;
@@ -10,7 +10,6 @@ mod repair;
 mod units;
 mod zoom;
 
-pub use certificate::Certificate;
 pub use conflict::Conflict;
 pub use members::{Limit, Member};
 pub use relaxation::Relaxation;

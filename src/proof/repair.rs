@@ -3,6 +3,7 @@
 //! The point is held to thirty digits, and projected onto the equalities. That is enough if it is further inside the other limits
 //! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits leave no room.
 
+use super::deadline::Deadline;
 use super::rank::Factored;
 use super::units::units;
 use crate::enclosure::{Enclosure, System, Witness};
@@ -31,11 +32,12 @@ pub(super) struct Repair<'a> {
     /// The limit that each column and row is to meet exactly, if any.
     pub(super) pins: Vec<Option<f64>>,
     pub(super) threads: Threads,
+    pub(super) deadline: Deadline,
 }
 
 /// The proof that the system has a solution near the guess, if one is found.
-pub(super) fn enclose(system: &System, guess: &[f64], threads: Threads) -> Option<Enclosure> {
-    let mut repair = Repair::new(system, guess, threads);
+pub(super) fn enclose<'a>(system: &'a System, guess: &[f64], threads: Threads, deadline: Deadline) -> Option<Enclosure<'a>> {
+    let mut repair = Repair::new(system, guess, threads, deadline);
     repair.pin_forced();
     repair.raise_slacks();
     let start = repair.point.clone();
@@ -53,7 +55,7 @@ pub(super) fn enclose(system: &System, guess: &[f64], threads: Threads) -> Optio
 }
 
 impl<'a> Repair<'a> {
-    fn new(system: &'a System, guess: &[f64], threads: Threads) -> Self {
+    fn new(system: &'a System, guess: &[f64], threads: Threads, deadline: Deadline) -> Self {
         let (by_rows, limits) = (system.rows().middle_by_rows(), system.limits());
         let by_columns = by_rows.transpose();
         let point: Vec<Precise> = guess
@@ -62,7 +64,7 @@ impl<'a> Repair<'a> {
             .map(|(u, [lower, upper])| Precise::sum(u.max(*lower).min(*upper), 0.0))
             .collect();
         let units = units(system, &by_columns, guess);
-        let mut repair = Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads };
+        let mut repair = Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads, deadline };
         repair.unpin();
         repair
     }
@@ -141,7 +143,7 @@ impl<'a> Repair<'a> {
     }
 
     /// Projects, and has the result checked. Dense columns would fill `EEᵀ`, so they move only if that is not enough.
-    fn finish(&mut self) -> Option<Enclosure> {
+    fn finish(&mut self) -> Option<Enclosure<'a>> {
         let (n, limits) = (self.point.len(), self.system.limits());
         let pinned = Vec::from_iter((0..self.by_rows.columns()).filter(|i| self.pins[n + i].is_some()));
         let mut counts = vec![0_usize; n];
@@ -153,7 +155,8 @@ impl<'a> Repair<'a> {
         let dense = 5 * pinned.len().isqrt().max(10);
         let fill: usize = counts.iter().filter(|&&count| count > dense).map(|count| count * count).sum();
         let attempts = [dense].into_iter().chain((1..=MAX_FILL).contains(&fill).then_some(usize::MAX));
-        attempts.into_iter().find_map(|most| {
+        let deadline = self.deadline;
+        attempts.take_while(|_| !deadline.has_passed()).find_map(|most| {
             let units =
                 (0..n).map(|j| if (1..=most).contains(&counts[j]) { self.units[j] } else { 0.0 }).collect();
             self.system.enclose(&self.witness(&pinned, units)?)

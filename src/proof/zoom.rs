@@ -3,6 +3,7 @@
 //! An interior-point method with no objective tends to the relative interior of what is feasible. So it leaves every limit
 //! that can be left, and the multipliers that it keeps mark those that cannot.
 
+use super::deadline::Deadline;
 use super::repair::Repair;
 use crate::linalg::{Sparse, Symmetric, Threads};
 use crate::method::{Aim, InteriorPoint, Strategy};
@@ -37,8 +38,10 @@ impl Repair<'_> {
                 -above.middle() / self.units[k]
             })
         }));
+        let deadline = self.deadline;
         REACHES
             .into_iter()
+            .take_while(|_| !deadline.has_passed())
             .find_map(|reach| self.look(&rooms, Some(reach * violation).filter(|unit| unit.is_normal())?))
     }
 
@@ -78,7 +81,7 @@ impl Repair<'_> {
             cones: Vec::new(),
             smooth: Vec::new(),
         };
-        let (step, tight) = relative_interior(&qp, self.threads)?;
+        let (step, tight) = relative_interior(&qp, self.threads, self.deadline)?;
         let pins: Option<Vec<(usize, f64)>> = tight
             .into_iter()
             .map(|(k, side)| {
@@ -93,7 +96,7 @@ impl Repair<'_> {
 }
 
 /// A point of it, and each limit that holds as an equality throughout.
-fn relative_interior(qp: &Qp, threads: Threads) -> Option<(Vec<f64>, Vec<Side>)> {
+fn relative_interior(qp: &Qp, threads: Threads, deadline: Deadline) -> Option<(Vec<f64>, Vec<Side>)> {
     let mut method = InteriorPoint::new(qp, TOLERANCE, threads).ok()?;
     let (mut progress, mut found) = (method.restart(Strategy::FIRST).ok()??, Candidate::default());
     for _ in 0..MAX_ITERATIONS {
@@ -110,7 +113,7 @@ fn relative_interior(qp: &Qp, threads: Threads) -> Option<(Vec<f64>, Vec<Side>)>
             let tight = sides.filter(|place| !is_clear && is_tight(place)).collect();
             return Some((found.x.clone(), tight));
         }
-        if progress.farkas_error < 1e-6 {
+        if progress.farkas_error < 1e-6 || deadline.has_passed() {
             break;
         }
         progress = method.step(Aim::Optimum).ok()??;

@@ -10,11 +10,10 @@ use super::primal::Primal;
 use super::probability::{Calibration, fitted_curve, noise_scale};
 use super::rows::{Rows, Split, on_a_fold};
 use super::share::Share;
+use crate::enclosure::Certificate;
 use crate::error::Result;
-use crate::interval::Interval;
 use crate::kernel::{Batch, Kernel};
 use crate::linalg::Sparse;
-use crate::proof::Certificate;
 use crate::solve::{Settings, Statistics};
 use crate::status::Status;
 
@@ -124,7 +123,7 @@ impl<K: Kernel> Engine<K> {
             gap: primal_objective - dual_objective,
             certificate: functions()
                 .try_fold(Certificate::exactly(0.0), |sum, function| {
-                    Some(sum.plus(Interval::ONE, function.certificate.as_ref()?))
+                    Some(sum.plus(function.certificate.as_ref()?))
                 })
                 .filter(|_| self.certifies),
             statistics: Statistics {

@@ -7,11 +7,10 @@ use super::engine::Engine;
 use super::primal::{Primal, Readout, Terms};
 use super::rows::Rows;
 use super::share::Share;
+use crate::enclosure::{Certificate, Unproved};
 use crate::error::{Error, Result};
-use crate::interval::Interval;
 use crate::kernel::Kernel;
 use crate::model::{Expr, Problem};
-use crate::proof::Certificate;
 use crate::solve::{Hints, Outcome, Settings, Solution, Stopped};
 use crate::status::Status;
 
@@ -29,7 +28,7 @@ pub(super) struct Function {
     pub(super) objectives: [f64; 2],
     pub(super) status: Status,
     pub(super) iterations: usize,
-    /// If they were asked for, bounds on the optimum, in the units of the objectives.
+    /// If they were asked for, bounds on the primal's optimum. They are not divided by the unit, which is only as exact as the run.
     pub(super) certificate: Option<Certificate>,
 }
 
@@ -41,7 +40,7 @@ impl Function {
             objectives: [0.0; 2],
             status: Status::Optimal,
             iterations: 0,
-            certificate: Some(Certificate::exactly(0.0)),
+            certificate: None,
         }
     }
 }
@@ -82,7 +81,8 @@ impl<K: Kernel> Engine<K> {
         share: &Share<'_>,
     ) -> Result<Function> {
         if rows.classes > 0 && rows.targets.iter().all(|y| Some(y) == rows.targets.first()) {
-            return Ok(Function::constant(rows.len(), rows.targets.first().copied().unwrap_or(-1.0)));
+            let constant = Function::constant(rows.len(), rows.targets.first().copied().unwrap_or(-1.0));
+            return Ok(Function { certificate: Some(self.primal.with_one_class()), ..constant });
         }
         if rows.len() == 0 {
             return Err(Error::argument("the number of rows with a weight", "at least 1", 0));
@@ -102,10 +102,8 @@ impl<K: Kernel> Engine<K> {
         {
             return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
         }
-        let certificate = self
-            .certifies
-            .then(|| certify(&solution, &readout, &share.settings(&self.settings)))
-            .transpose()?;
+        let certificate =
+            self.certifies.then(|| solution.certify_with(&share.settings(&self.settings))).transpose()?;
         Ok(Function { status, certificate, ..read(&solution)? })
     }
 
@@ -187,7 +185,14 @@ fn unit_of(solution: &Solution, readout: &Readout) -> Result<f64> {
     Ok(Some(solution.evaluate(&readout.unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0))
 }
 
-fn certify(solution: &Solution, readout: &Readout, settings: &Settings) -> Result<Certificate> {
-    let factor = Interval::from(unit_of(solution, readout)?).powi(-2);
-    Ok(Certificate::exactly(0.0).plus(factor, &solution.certify_with(settings)?))
+impl Primal {
+    /// What is known of a classifier's optimum when a class has no rows.
+    fn with_one_class(&self) -> Certificate {
+        let reason = Unproved::Unsupported("this primal on a single class");
+        match self {
+            // The bias alone takes the loss to zero.
+            Self::HardMargin | Self::SoftMargin | Self::Logistic => Certificate::exactly(0.0),
+            _ => Certificate::unproved(reason.clone(), reason),
+        }
+    }
 }

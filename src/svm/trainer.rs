@@ -8,10 +8,10 @@ use super::engine::Engine;
 use super::primal::{Primal, Terms};
 use super::rows::{Rows, Split};
 use super::{Grid, Tuning};
+use crate::enclosure::Certificate;
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel};
 use crate::model::{Expr, Problem};
-use crate::proof::Certificate;
 use crate::solve::{Settings, Statistics};
 use crate::status::Status;
 
@@ -44,7 +44,8 @@ pub struct Fit<M> {
     pub dual_objective: f64,
     /// The first less the second.
     pub gap: f64,
-    /// Proved bounds on the optimum, if they were [asked for](Trainer::certify).
+    /// Proved bounds on the optimum of the primal as it is stated, if they were [asked for](Trainer::certify). For a classifier
+    /// with a ν the objectives above are in other units: as in LIBSVM, they are divided by the square of the run's own margin `ρ`.
     pub certificate: Option<Certificate>,
     /// The work that was done.
     pub statistics: Statistics,
@@ -171,8 +172,11 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         self.with(|engine| engine.allows_indefinite = true)
     }
 
-    /// Has `fit` [prove](crate::Outcome::certify) bounds on the optimum. That takes every kernel value of the support vectors
-    /// once more, in intervals.
+    /// Has `fit` [prove](crate::Outcome::certify) bounds on the optimum. That takes a kernel value for each row and support
+    /// vector, in intervals, and a second training if the bounds are missing or wide.
+    ///
+    /// A loss with atoms, as in ε-regression and logistic regression, is always solved again in its conic form. That holds the
+    /// whole Gram matrix and takes cubic time, and past 10,000 rows nothing is proved. The model is returned whatever is proved.
     pub fn certify(self) -> Self {
         self.with(|engine| engine.certifies = true)
     }

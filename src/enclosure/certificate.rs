@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::enclosure::Unproved;
+use super::Unproved;
 use crate::interval::Interval;
 use crate::model::Sense;
 
@@ -16,11 +16,32 @@ pub struct Certificate {
     pub lower: Result<f64, Unproved>,
     /// The optimal value is at most this.
     pub upper: Result<f64, Unproved>,
+    sense: Sense,
 }
 
 impl Certificate {
+    /// Of a minimisation.
     pub(crate) fn exactly(value: f64) -> Self {
-        Self { lower: Ok(value), upper: Ok(value) }
+        Self { lower: Ok(value), upper: Ok(value), sense: Sense::Minimize }
+    }
+
+    /// Of a minimisation, with a reason for each side.
+    pub(crate) fn unproved(lower: Unproved, upper: Unproved) -> Self {
+        Self { lower: Err(lower), upper: Err(upper), sense: Sense::Minimize }
+    }
+
+    /// Whether it proves that no point is feasible.
+    pub fn proves_infeasible(&self) -> bool {
+        self.is_exactly(self.sense.sign() * f64::INFINITY)
+    }
+
+    /// Whether it proves that the objective improves without end over the feasible points.
+    pub fn proves_unbounded(&self) -> bool {
+        self.is_exactly(self.sense.sign() * f64::NEG_INFINITY)
+    }
+
+    fn is_exactly(&self, value: f64) -> bool {
+        self.lower == Ok(value) && self.upper == Ok(value)
     }
 
     /// The distance between the bounds, rounded up; +∞ if one is missing.
@@ -56,17 +77,20 @@ impl Certificate {
             Sense::Maximize => Self {
                 lower: self.upper.map(|upper| 0.0 - upper),
                 upper: self.lower.map(|lower| 0.0 - lower),
+                sense,
             },
         }
     }
 
-    /// The bounds on this finite value plus a positive multiple of another.
-    pub(crate) fn plus(self, factor: Interval, other: &Self) -> Self {
-        let side =
-            |own: Result<f64, Unproved>, other: &Result<f64, Unproved>| Ok(factor * other.clone()? + own?);
+    /// The bounds on the sum of two minima.
+    pub(crate) fn plus(self, other: &Self) -> Self {
+        let side = |own: Result<f64, Unproved>, other: &Result<f64, Unproved>| {
+            Ok(Interval::from(own?) + other.clone()?)
+        };
         Self {
             lower: side(self.lower, &other.lower).map(Interval::low),
             upper: side(self.upper, &other.upper).map(Interval::high),
+            sense: self.sense,
         }
     }
 }
