@@ -19,10 +19,11 @@
 //! ```
 //!
 //! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
-//! reads and writes files.
+//! reads and writes files. [`conflict`] says why a problem is infeasible.
 
 mod check;
 mod cone;
+pub mod conflict;
 mod duality;
 mod enclosure;
 mod error;
@@ -57,7 +58,6 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use proof::{Conflict, Limit, Member, Relaxation};
 pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "status",
     "error",
     "interval",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 17] = [
     "check",
     "solve",
     "proof",
+    "conflict",
     "svm",
     "format",
 ];

@@ -237,21 +237,21 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
     assert_eq!(problem.solve()?.status(), Status::Infeasible);
 
     // Names count from 0.
-    let conflict = problem.conflict(&Settings::new())?.unwrap();
+    let conflict = problem.conflict()?.unwrap();
     let members =
-        Vec::from_iter(conflict.members.iter().map(|(member, weight)| format!("{weight:+.6} {member}")));
+        Vec::from_iter(conflict.members.iter().map(|each| format!("{:+.6} {}", each.weight, each.member)));
     let balances = ["0,6", "0,7", "1,6", "1,7"].map(|key| format!("-1.000000 balance[{key}]"));
     let [first, second, rest @ ..] =
         ["stock[0,7] ≥ 0", "stock[1,7] ≥ 0", "hours[6] (≤)", "hours[7] (≤)", "store[5] (≤)"]
             .map(|name| format!("+1.000000 {name}"));
     assert_eq!(members, [&[first, second][..], &balances, &rest].concat());
     assert!(conflict.is_irreducible);
-    assert_near(conflict.shortfall, 7.6957411, 1e-7);
-    let relaxation = problem.least_relaxation(&Settings::new())?;
-    assert_near(relaxation.changes.iter().map(|change| change.1).sum(), 7.6957411, 1e-5);
+    assert_near(conflict.shortfall.unwrap(), 7.6957411, 1e-7);
+    let remedy = problem.remedy()?;
+    assert_near(remedy.changes.iter().map(|change| change.distance).sum(), 7.6957411, 1e-5);
     assert_near(
-        problem.violation_at(&relaxation.point)?,
-        relaxation.changes.iter().map(|change| change.1).fold(0.0, f64::max),
+        problem.violation_at(&remedy.point)?,
+        remedy.changes.iter().map(|change| change.distance).fold(0.0, f64::max),
         1e-6,
     );
 

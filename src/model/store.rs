@@ -155,7 +155,7 @@ impl Block {
     }
 
     /// The handle of a constraint.
-    pub(super) fn handle(&self) -> Constraint {
+    pub(crate) fn handle(&self) -> Constraint {
         let side = match self.limits {
             Limits::Lower(_) => Some(Side::Lower),
             Limits::Upper(_) => Some(Side::Upper),

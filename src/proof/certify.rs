@@ -8,7 +8,7 @@ use super::repair::enclose;
 use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System, Unproved};
 use crate::error::{Error, Result};
 use crate::interval::Interval;
-use crate::linalg::{Sparse, Threads};
+use crate::linalg::Sparse;
 use crate::model::{Epigraph, Multipliers, Point, Problem};
 use crate::program::exact_conic_form;
 use crate::solve::{Hints, Method, Outcome, Settings, Solution, Stopped};
@@ -138,7 +138,9 @@ fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<C
     let mut prover = Prover { proof: Proof::new(program), settings, deadline };
     // A solution has no values for the variables that atoms add.
     let hindrance = prover.search(&conic, problem.model().is_conic().then_some(guess)).err();
-    Ok(prover.proof.finish(problem.sense(), deadline.has_passed().then_some(Unproved::TimeLimit).or(hindrance)))
+    Ok(prover
+        .proof
+        .finish(problem.sense(), deadline.has_passed().then_some(Unproved::TimeLimit).or(hindrance)))
 }
 
 struct Prover<'a> {
@@ -153,7 +155,9 @@ impl Prover<'_> {
         let failed = |error: Error| Unproved::Solve(error.to_string());
         match guess {
             Some(guess) => self.improve(guess, true),
-            None => self.improve(Guess::from(&conic.solve_with(&self.settings_left()?).map_err(failed)?), true),
+            None => {
+                self.improve(Guess::from(&conic.solve_with(&self.settings_left()?).map_err(failed)?), true)
+            }
         }
         if self.needs(true) == [false; 2] {
             return Ok(());
@@ -161,7 +165,9 @@ impl Prover<'_> {
         let (has_cones, settings) = (conic.model().cones().next().is_some(), self.settings_left()?);
         let settings = match has_cones {
             true => settings.tolerance(USUAL).method(Method::InteriorPoint),
-            false => settings.tolerance((SHARPER * self.settings.tolerance).max(SHARPEST)).method(Method::Auto),
+            false => {
+                settings.tolerance((SHARPER * self.settings.tolerance).max(SHARPEST)).method(Method::Auto)
+            }
         };
         let mut trail = Vec::new();
         let mut keep = |iterate: &Solution| {
@@ -169,8 +175,9 @@ impl Prover<'_> {
             trail.extend((iterate.relative_gap() <= spaced).then(|| iterate.clone()));
             ControlFlow::Continue(())
         };
-        let outcome =
-            conic.solve_hinted(&settings, Hints::default(), has_cones.then_some(&mut keep as _)).map_err(failed)?;
+        let outcome = conic
+            .solve_hinted(&settings, Hints::default(), has_cones.then_some(&mut keep as _))
+            .map_err(failed)?;
         self.improve(Guess::from(&outcome), true);
         trail.iter().rev().for_each(|iterate| self.improve(Guess::of(iterate), false));
         if outcome.status() == Status::IterationLimit { Err(Unproved::IterationLimit) } else { Ok(()) }
@@ -188,8 +195,10 @@ impl Prover<'_> {
     fn needs(&self, may_narrow: bool) -> [bool; 2] {
         let best = self.proof.best();
         let size = best.upper.as_ref().map_or(1.0, |upper| upper.abs().max(1.0));
-        let is_wide = may_narrow && best.gap().is_finite() && best.gap() > NARROW * self.settings.tolerance * size;
-        [&best.lower, &best.upper].map(|side| matches!(side, Err(Unproved::Point | Unproved::Multipliers)) || is_wide)
+        let is_wide =
+            may_narrow && best.gap().is_finite() && best.gap() > NARROW * self.settings.tolerance * size;
+        [&best.lower, &best.upper]
+            .map(|side| matches!(side, Err(Unproved::Point | Unproved::Multipliers)) || is_wide)
     }
 
     fn improve(&mut self, guess: Guess<'_>, may_narrow: bool) {
@@ -226,7 +235,8 @@ impl Prover<'_> {
 
     fn try_upper(&mut self, x: &[f64], readings: &[Reading]) {
         let program = self.proof.program();
-        let touching = Vec::from_iter(program.functions().iter().map(|term| vec![x[term.columns()].to_vec()]));
+        let touching =
+            Vec::from_iter(program.functions().iter().map(|term| vec![x[term.columns()].to_vec()]));
         self.proof.try_upper(&touching, readings, &self.near(program.unstretched(x)));
     }
 
@@ -240,7 +250,8 @@ impl Prover<'_> {
 /// The points of each function's tangents, and a guess at the price of each row and then of each tangent.
 fn prices(program: &Enclosed, x: &[f64], multipliers: &Multipliers) -> (Vec<Vec<Vec<f64>>>, Vec<f64>) {
     let mut prices = Vec::from_iter(multipliers.of_constraints().map(|multiplier| -multiplier));
-    let tangents = Vec::from_iter(program.functions().iter().map(|term| surrounding(term, &x[term.columns()])));
+    let tangents =
+        Vec::from_iter(program.functions().iter().map(|term| surrounding(term, &x[term.columns()])));
     for (term, points) in program.functions().iter().zip(&tangents) {
         let (price, others) = (std::mem::take(&mut prices[term.row]), points.len() - 1);
         prices.push(if others == 0 { price } else { price / 2.0 });

@@ -1,15 +1,11 @@
-//! Searches, by solving, for what proves an outcome or explains it.
+//! Searches, by solving, for the witnesses that [`enclosure`](crate::enclosure) turns into proofs.
 
 mod certify;
-mod conflict;
 mod deadline;
-mod members;
 mod rank;
-mod relaxation;
 mod repair;
+mod ties;
 mod units;
 mod zoom;
 
-pub use conflict::Conflict;
-pub use members::{Limit, Member};
-pub use relaxation::Relaxation;
+pub(crate) use ties::tie_breakers;

@@ -1,6 +1,6 @@
 //! Guesses which rows of a semidefinite matrix depend on others, and factors the rest.
 
-use super::members::tie_breakers;
+use super::ties::tie_breakers;
 use crate::enclosure::RankWitness;
 use crate::linalg::vector::{dot, norm_inf, scale_each};
 use crate::linalg::{Sparse, SparseLdl, Threads};

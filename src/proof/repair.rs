@@ -36,7 +36,12 @@ pub(super) struct Repair<'a> {
 }
 
 /// The proof that the system has a solution near the guess, if one is found.
-pub(super) fn enclose<'a>(system: &'a System, guess: &[f64], threads: Threads, deadline: Deadline) -> Option<Enclosure<'a>> {
+pub(super) fn enclose<'a>(
+    system: &'a System,
+    guess: &[f64],
+    threads: Threads,
+    deadline: Deadline,
+) -> Option<Enclosure<'a>> {
     let mut repair = Repair::new(system, guess, threads, deadline);
     repair.pin_forced();
     repair.raise_slacks();
@@ -64,7 +69,8 @@ impl<'a> Repair<'a> {
             .map(|(u, [lower, upper])| Precise::sum(u.max(*lower).min(*upper), 0.0))
             .collect();
         let units = units(system, &by_columns, guess);
-        let mut repair = Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads, deadline };
+        let mut repair =
+            Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads, deadline };
         repair.unpin();
         repair
     }

@@ -120,6 +120,7 @@ impl Solve {
             log(&format!("karush: warning: {caveat}"));
         }
         let mut report = Report::new(&problem, &outcome);
+        report.omits_ray = self.explain;
         if self.certify {
             let left = self.time_limit.map(|limit| limit.saturating_sub(outcome.statistics().elapsed));
             let settings = left.into_iter().fold(settings.clone(), Settings::time_limit);
@@ -141,18 +142,18 @@ impl Solve {
 fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> String {
     match outcome {
         Outcome::Infeasible(_) => {
-            let conflict = match problem.conflict(settings) {
+            let conflict = match problem.conflict_with(settings) {
                 Ok(Some(conflict)) => conflict.to_string(),
                 Ok(None) => {
                     "The constraints can be met to within the tolerance, though not exactly.\n".into()
                 }
                 Err(error) => format!("No conflict could be isolated: {error}.\n"),
             };
-            let relaxation = problem.least_relaxation(settings).map_or_else(
-                |error| format!("No least relaxation was found: {error}.\n"),
+            let remedy = problem.remedy_with(settings).map_or_else(
+                |error| format!("No remedy was found: {error}.\n"),
                 |found| found.to_string(),
             );
-            format!("\n{conflict}\n{relaxation}")
+            format!("\n{conflict}\n{remedy}")
         }
         Outcome::Unbounded(proof) => {
             let moving =

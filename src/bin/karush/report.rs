@@ -31,6 +31,9 @@ pub struct Report {
     row_duals: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certified: Option<Certified>,
+    /// The summary leaves a ray to the explanation that follows it.
+    #[serde(skip)]
+    pub omits_ray: bool,
     /// The variable or row whose limits cross. Its two weights cancel, so the duals cannot show it.
     #[serde(skip)]
     crossed: Option<String>,
@@ -130,6 +133,9 @@ impl fmt::Display for Report {
             return writeln!(f, "\nThe lower limit of {} is above its upper limit.", name.escape_debug());
         }
         let is_ray = self.objective.is_none();
+        if is_ray && self.omits_ray {
+            return Ok(());
+        }
         list(
             f,
             if is_ray { "improving direction" } else { "variables" },

@@ -5,12 +5,13 @@
 //! infeasible once a solve has checked a ray for it, and a member as needed once one has checked a point without it.
 
 use std::fmt;
-use std::time::Instant;
 
-use super::members::{Member, Members, Part, Place, tie_breakers};
+use super::members::{Member, Members, Part, Place};
+use super::trials::Trials;
 use crate::error::{Error, Result};
 use crate::model::ToExpr;
 use crate::model::{Multipliers, Problem};
+use crate::proof::tie_breakers;
 use crate::solve::{Outcome, Settings, Stopped};
 use crate::status::Status;
 
@@ -24,18 +25,29 @@ const GUESS_TOLERANCE: f64 = 1e-11;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Conflict {
-    /// Each with its multiplier, of which the largest is 1 in size. That of a cone is the size of its largest entry.
-    pub members: Vec<(Member, f64)>,
-    /// The least that `λᵀg(x) + μᵀh(x)` can be with those multipliers, though it would be at most 0 at a feasible point.
-    /// It is infinite if the domains of their atoms leave no point at all, and NaN if it could not be found.
-    pub shortfall: f64,
+    /// The bounds and then the constraints, in the problem's order.
+    pub members: Vec<WeightedMember>,
+    /// The least that `λᵀg(x) + μᵀh(x)` can be with their weights for multipliers, though it would be at most 0 at a feasible point.
+    /// It is infinite if the domains of their atoms leave no point at all, and `None` if it could not be found.
+    pub shortfall: Option<f64>,
     /// Whether the rest were shown to be feasible without each member. If not, a solve ended without a verdict.
     pub is_irreducible: bool,
 }
 
+/// A member of a [`Conflict`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WeightedMember {
+    /// The limit.
+    pub member: Member,
+    /// Its multiplier; the largest is 1 in size. Only an equality's may be negative, where its left side falls short. That of
+    /// a cone is the size of its largest entry.
+    pub weight: f64,
+}
+
 impl Problem {
     /// An irreducible conflict among the constraints and bounds; `None` if they can all hold, to the tolerance. The objective plays no part, and nor
-    /// do the domains of its atoms. It takes about one small solve for each member, and the time limit is for them all.
+    /// do the domains of its atoms. It takes about one small solve for each member.
     ///
     /// ```
     /// use karush::prelude::*;
@@ -45,17 +57,25 @@ impl Problem {
     /// problem.set_bounds(x, 0.0, 1.0);
     /// problem.constrain("demand", constraint!(x.at(0) + x.at(1) >= 2.5));
     ///
-    /// let conflict = problem.conflict(&Settings::new())?.unwrap();
-    /// let members = Vec::from_iter(conflict.members.iter().map(|(member, _)| member.to_string()));
+    /// let conflict = problem.conflict()?.unwrap();
+    /// let members = Vec::from_iter(conflict.members.iter().map(|each| each.member.to_string()));
     /// assert_eq!(members, ["x[0] ≤ 1", "x[1] ≤ 1", "demand (≥)"]);
-    /// assert!((conflict.shortfall - 0.5).abs() < 1e-9);
+    /// assert!((conflict.shortfall.unwrap() - 0.5).abs() < 1e-9);
     /// # Ok::<(), karush::Error>(())
     /// ```
     ///
     /// # Errors
-    /// As for [`solve_with`](Self::solve_with), or if that cannot tell whether they can hold.
-    pub fn conflict(&self, settings: &Settings) -> Result<Option<Conflict>> {
-        let search = Search { members: Members::new(self)?, settings, started: Instant::now() };
+    /// As for [`solve`](Self::solve), or if that cannot tell whether they can hold.
+    pub fn conflict(&self) -> Result<Option<Conflict>> {
+        self.conflict_with(&Settings::new())
+    }
+
+    /// The same with the given settings. The time limit is for all the solves together.
+    ///
+    /// # Errors
+    /// As for [`conflict`](Self::conflict), or if a setting is out of range.
+    pub fn conflict_with(&self, settings: &Settings) -> Result<Option<Conflict>> {
+        let search = Search { members: Members::new(self)?, trials: Trials::new(settings) };
         let Some(mut found) = search.first()? else { return Ok(None) };
         let (mut needed, mut is_irreducible) = (0, true);
         while needed < found.places.len() {
@@ -72,14 +92,17 @@ impl Problem {
         let Infeasible { places, part, ray } = found;
         let weights = Vec::from_iter(part.weights(&places, &ray));
         let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, weight| largest.max(weight.abs()));
-        let least = part.problem.lagrangian()?.dual_function(&ray).map_or(f64::NAN, |least| least.value());
+        let least = part.problem.lagrangian()?.dual_function(&ray).ok().map(|least| least.value());
         Ok(Some(Conflict {
             members: places
                 .iter()
                 .zip(weights)
-                .map(|(&place, weight)| (search.members.named(place), weight / largest))
+                .map(|(&place, weight)| WeightedMember {
+                    member: search.members.named(place),
+                    weight: weight / largest,
+                })
                 .collect(),
-            shortfall: if least > 0.0 { least / largest } else { f64::NAN },
+            shortfall: least.filter(|&least| least > 0.0).map(|least| least / largest),
             is_irreducible,
         }))
     }
@@ -93,20 +116,14 @@ struct Infeasible {
 
 struct Search<'a> {
     members: Members<'a>,
-    settings: &'a Settings,
-    started: Instant,
+    trials: Trials<'a>,
 }
 
 impl Search<'_> {
-    fn solve(&self, problem: &Problem, tolerance: f64) -> Result<Outcome> {
-        let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
-        problem.solve_with(&Settings { tolerance, time_limit, ..self.settings.clone() })
-    }
-
     /// The proof that these members conflict, or the status that came instead.
     fn test(&self, places: Vec<Place>) -> Result<Result<Infeasible, Status>> {
         let part = self.members.part(self.members.bare(), &places, None);
-        Ok(match self.solve(&part.problem, self.settings.tolerance)? {
+        Ok(match self.trials.solve(&part.problem, self.trials.tolerance())? {
             Outcome::Infeasible(proof) => Ok(Infeasible { places, part, ray: proof.multipliers }),
             outcome => Err(outcome.status()),
         })
@@ -137,7 +154,7 @@ impl Search<'_> {
         let shares = Vec::from_iter(tie_breakers(places.len()).map(|share| 1.0 + share)).to_expr();
         let part = self.members.part(problem, places, Some(&(shares * slack)));
         let (Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. })) =
-            self.solve(&part.problem, GUESS_TOLERANCE)?
+            self.trials.solve(&part.problem, GUESS_TOLERANCE)?
         else {
             return Ok(None);
         };
@@ -159,18 +176,21 @@ impl Search<'_> {
 
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = if self.is_irreducible {
-            "without any one, the rest can"
-        } else {
-            "some of them may not be needed"
-        };
-        writeln!(f, "These {} cannot hold together; {verdict}.", self.members.len())?;
-        self.members.iter().try_for_each(|(member, weight)| writeln!(f, "  {weight:>13.6e}  {member}"))?;
-        match self.shortfall {
-            shortfall if shortfall.is_finite() => {
-                writeln!(f, "Added up with those weights, they say that {shortfall:.7e} ≤ 0.")
+        match (self.members.len(), self.is_irreducible) {
+            (1, _) => writeln!(f, "This cannot hold, even alone.")?,
+            (count, true) => {
+                writeln!(f, "These {count} cannot hold together; without any one, the rest can.")?
             }
-            _ => Ok(()),
+            (count, false) => {
+                writeln!(f, "These {count} cannot hold together; some of them may not be needed.")?
+            }
         }
+        self.members.iter().try_for_each(|each| writeln!(f, "  {:>13.6e}  {}", each.weight, each.member))?;
+        let lead = match self.members.len() {
+            1 => "With that weight, it says",
+            _ => "Added up with those weights, they say",
+        };
+        let shortfall = self.shortfall.filter(|shortfall| shortfall.is_finite());
+        shortfall.map_or(Ok(()), |shortfall| writeln!(f, "{lead} that {shortfall:.7e} ≤ 0."))
     }
 }

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::cone::Space;
 use crate::error::Result;
-
-use crate::model::{Block, Expander, Expr, Limits, Multipliers, Name, Problem, Relation, ToExpr};
+use crate::linalg::vector::norm_inf;
+use crate::model::{
+    Block, Constraint, Expander, Expr, Limits, Multipliers, Name, Point, Problem, Relation, ToExpr,
+};
 
 /// What a [`Member`] asks of its entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +30,10 @@ pub enum Limit {
 pub struct Member {
     /// The entry's name, such as `cap[3]`. A bound goes by its variable's.
     pub name: String,
+    /// The handle of its constraint, or its variable's [`bounds`](crate::Variable::bounds).
+    pub constraint: Constraint,
+    /// Its place among that handle's entries, as [`Problem::constraint_at`] lists them; for a cone, that of its first entry.
+    pub entry: usize,
     /// Whether it is a bound.
     pub is_bound: bool,
     /// What it asks.
@@ -54,6 +61,16 @@ pub(super) struct Place {
     block: usize,
     entry: usize,
     limit: Limit,
+}
+
+/// How a point stands to a member.
+pub(super) struct Standing {
+    /// The member; of an equality, the side that the point is beyond.
+    pub(super) side: Place,
+    /// At most zero if it is met, and not finite outside the domain of an atom.
+    pub(super) miss: f64,
+    /// The size of its limit, plus 1 or its largest coefficient if that is smaller.
+    pub(super) scale: f64,
 }
 
 pub(super) struct Members<'a> {
@@ -123,7 +140,42 @@ impl<'a> Members<'a> {
 
     pub(super) fn named(&self, place: Place) -> Member {
         let is_bound = place.block < self.problem.model().variables.len();
-        Member { name: self.blocks[place.block].member_name(place.entry), is_bound, limit: place.limit }
+        let (block, Place { entry, limit, .. }) = (self.blocks[place.block], place);
+        let constraint = if is_bound { block.bounds() } else { block.handle() };
+        Member { name: block.member_name(entry), constraint, entry, is_bound, limit }
+    }
+
+    /// How a point stands to each member.
+    pub(super) fn standings(&self, point: &Point) -> Result<Vec<Standing>> {
+        let (mut expander, mut standings) = (self.problem.expander_at(point)?, Vec::new());
+        for run in self.all.chunk_by(|a, b| a.block == b.block) {
+            let block = self.blocks[run[0].block];
+            let (values, terms) = (expander.values(&block.body)?, expander.terms(&block.body)?);
+            let weights =
+                terms.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
+            let mut units = vec![0.0_f64; values.len()];
+            for (row, value) in terms.linear.iter().map(|term| (term.0, term.2)).chain(weights) {
+                units[row as usize] = units[row as usize].max(value.abs().min(1.0));
+            }
+            standings.extend(run.iter().map(|&place| {
+                let span = place.entry..place.entry + block.limits.cone().map_or(1, |cone| cone.dimension());
+                let (unit, value) = (norm_inf(&units[span.clone()]), values[place.entry]);
+                let side = match place.limit {
+                    Limit::Equal(limit) if value < limit => Limit::AtLeast(limit),
+                    Limit::Equal(limit) => Limit::AtMost(limit),
+                    limit => limit,
+                };
+                let (miss, limit) = match side {
+                    Limit::AtLeast(limit) => (limit - value, limit),
+                    Limit::AtMost(limit) => (value - limit, limit),
+                    _ => {
+                        (block.limits.cone().map_or(0.0, |cone| cone.miss(Space::Primal, &values[span])), 0.0)
+                    }
+                };
+                Standing { side: Place { limit: side, ..place }, miss, scale: unit + limit.abs() }
+            }));
+        }
+        Ok(standings)
     }
 
     /// The problem's variables, with no limit and no objective.
@@ -177,9 +229,4 @@ impl<'a> Members<'a> {
         }
         Part { problem, spans }
     }
-}
-
-/// Numbers between 0 and 1 with no simple relation among them, to break ties.
-pub(super) fn tie_breakers(count: usize) -> impl Iterator<Item = f64> {
-    (1..=count).map(|k| (1e3 * (k as f64 + 0.5).sqrt()).fract())
 }
