@@ -3,10 +3,10 @@
 mod common;
 
 use common::{assert_near, sines, tabulate};
-use karush::prelude::*;
 use karush::Result;
 use karush::conflict::{Conflict, Limit};
 use karush::format::{Format, Reader};
+use karush::prelude::*;
 
 fn names(conflict: &Conflict) -> Vec<String> {
     conflict.members.iter().map(|each| each.member.to_string()).collect()
@@ -18,10 +18,7 @@ fn curved_constraints_cones_and_crossed_bounds_are_named() -> Result<()> {
     let x = problem.vector("x", 3);
     problem.set_bounds(x, -5.0, 5.0);
     problem.constrain("idle", constraint!(exp(x) <= 100.0));
-    assert!(
-        problem.conflict()?.is_none()
-            && problem.remedy()?.changes.is_empty()
-    );
+    assert!(problem.conflict()?.is_none() && problem.remedy()?.changes.is_empty());
 
     problem.constrain("far", constraint!(x.at(0) >= 3.0));
     for ball in [constraint!(norm(x) <= 1.0), Relation::second_order_cone(1.0, x)] {
@@ -35,14 +32,11 @@ fn curved_constraints_cones_and_crossed_bounds_are_named() -> Result<()> {
             "{conflict}"
         );
         assert!(
-            conflict.members.len() == 2 && conflict.shortfall.is_some_and(|least| least > 0.0 && least <= 2.0 + 1e-6),
+            conflict.members.len() == 2
+                && conflict.shortfall.is_some_and(|least| least > 0.0 && least <= 2.0 + 1e-6),
             "{conflict}"
         );
-        assert_near(
-            problem.remedy()?.changes.iter().map(|change| change.distance).sum(),
-            2.0,
-            1e-4,
-        );
+        assert_near(problem.remedy()?.changes.iter().map(|change| change.distance).sum(), 2.0, 1e-4);
     }
     problem.set_bounds(x, [0.0, 2.0, 0.0], [9.0, 1.0, 9.0]);
     assert_eq!(names(&problem.conflict()?.unwrap()), ["x[1] ≥ 2", "x[1] ≤ 1"]);
@@ -85,7 +79,10 @@ fn each_change_is_judged_at_its_own_scale() -> Result<()> {
         let mut distances = Vec::from_iter(remedy.changes.iter().map(|change| change.distance));
         distances.sort_by(f64::total_cmp);
         assert!(remedy.is_least && distances.len() == sizes.len(), "{text}\n{remedy}");
-        assert!(distances.iter().zip(sizes).all(|(found, size)| (found / size - 1.0).abs() < 1e-3), "{remedy}");
+        assert!(
+            distances.iter().zip(sizes).all(|(found, size)| (found / size - 1.0).abs() < 1e-3),
+            "{remedy}"
+        );
     }
     Ok(())
 }
@@ -120,4 +117,19 @@ fn a_remedy_can_be_applied_however_the_rows_are_scaled() -> Result<()> {
 fn a_single_member_is_not_called_several() -> Result<()> {
     assert!(rows("a: 0 x >= 1").conflict()?.unwrap().to_string().starts_with("This cannot hold"));
     Ok(())
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn an_explanation_takes_the_place_of_the_ray() {
+    let folder = tempfile::tempdir().unwrap();
+    for (text, name) in [("min\n x\nst\n never: x <= -1\nend", "never"), ("max\n runner\nend", "runner")] {
+        std::fs::write(folder.path().join("p.lp"), text).unwrap();
+        let mut command = assert_cmd::cargo::cargo_bin_cmd!("karush");
+        let output =
+            command.current_dir(folder.path()).args(["solve", "p.lp", "--explain"]).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let before_remedy = printed.split("All would hold").next().unwrap();
+        assert_eq!(before_remedy.matches(name).count(), 1, "{printed}");
+    }
 }

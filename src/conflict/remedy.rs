@@ -205,7 +205,10 @@ impl fmt::Display for Remedy {
             _ => "these",
         };
         let verdict = if self.is_least { "is" } else { "may not be" };
-        writeln!(f, "All would hold if {subject} gave way by so much, which {verdict} the least in total.")?;
+        writeln!(
+            f,
+            "All would hold to the tolerance if {subject} gave way by so much, which {verdict} the least in total."
+        )?;
         self.changes
             .iter()
             .try_for_each(|change| writeln!(f, "  {:>13.6e}  {}", change.distance, change.member))
