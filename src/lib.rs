@@ -62,7 +62,7 @@ pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
 };
-pub use solve::{Claim, Subject, Verification};
+pub use solve::{Claim, ClaimKind, Verification};
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
 

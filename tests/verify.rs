@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use karush::format::{Format, Reader, solution};
 use karush::prelude::*;
-use karush::{Claim, Error, Miss, Subject, Verification};
+use karush::{Claim, ClaimKind, Error, Miss, Verification};
 
 /// Its maximum is 14 at (1, 3, 0). The shadow prices are 2 and 0 for the rows, and 1, 0 and −3 for the bounds.
 const PLAN: &str =
@@ -44,7 +44,12 @@ fn listed(misses: &[Miss]) -> Vec<(&str, f64)> {
 #[test]
 fn the_multipliers_of_bounds_are_derived() {
     let found = judge(&lp(PLAN), Claim::optimal(BEST, [2.0, 0.0]));
-    assert!(found.is_verified && found.conditions().all(|(_, misses)| misses.is_empty()));
+    assert!(
+        found.is_verified
+            && [&found.feasibility, &found.signs, &found.stationarity, &found.complementarity]
+                .iter()
+                .all(|misses| misses.is_empty())
+    );
     let solution = found.solution.unwrap();
     assert_eq!((solution.objective(), solution.dual_objective()), (14.0, 14.0));
     assert_eq!(Vec::from_iter(solution.multipliers().of_bounds()), [1.0, 0.0, -3.0]);
@@ -53,6 +58,49 @@ fn the_multipliers_of_bounds_are_derived() {
     let far = lp("min\n x\nst\n floor: x >= 1\nbounds\n -1e15 <= x <= 1e15\nend");
     assert!(judge(&far, Claim::optimal([1.0], [-1.0 - 1e-12])).is_verified);
     assert!(!judge(&far, Claim::optimal([1.0], [-1.1])).is_verified);
+}
+
+#[test]
+fn a_small_slope_towards_a_far_bound_is_a_gap() {
+    // The minimum is −99, at y = −10⁹.
+    let linear = lp("min\n x + 1e-7 y\nst\n a: x >= 1\nbounds\n -1e9 <= y <= 1e9\nend");
+    let mut curved = Problem::new();
+    let (x, y) = (curved.scalar("x"), curved.scalar("y"));
+    curved.set_bounds(y, -1e9, 1e9);
+    curved.minimize(abs(x) + 1e-7 * y);
+    curved.constrain("a", constraint!(x >= 1.0));
+    for problem in [linear, curved] {
+        let claim = Claim::optimal([1.0, 0.0], [-1.0]);
+        for claim in [claim.clone(), claim.with_bound_multipliers([0.0, 0.0])] {
+            let found = judge(&problem, claim);
+            let mut misses = found.complementarity.iter().chain(&found.stationarity);
+            assert!(!found.is_verified && misses.any(|miss| miss.name == "y"), "{found}");
+            assert!(found.solution.unwrap().dual_objective() <= -99.0 + 1e-6);
+        }
+        assert!(judge(&problem, Claim::optimal([1.0, -1e9], [-1.0])).is_verified);
+    }
+}
+
+#[test]
+fn large_terms_excuse_only_their_rounding() {
+    let apart = lp("min\n 0 x\nst\n a: x - y >= 1\n b: x - y <= 0\nend");
+    assert!(!judge(&apart, Claim::feasible([1e13; 2])).is_verified);
+    assert!(!judge(&apart, Claim::optimal([1e13; 2], [0.0; 2])).is_verified);
+    let tenth = lp("min\n 0 x\nst\n a: x - y = 0.1\nend");
+    assert!(judge(&tenth, Claim::feasible([1e13 + 0.1, 1e13])).is_verified);
+}
+
+#[test]
+fn a_point_outside_a_domain_is_told_which() {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.minimize(-log(x));
+    for (x, miss) in
+        [(-1.0, ("the domain of log", 1.0)), (0.0, ("the domain of the objective", f64::INFINITY))]
+    {
+        let found = judge(&problem, Claim::feasible([x]));
+        assert!(!found.is_verified && listed(&found.feasibility) == [miss], "{found}");
+    }
 }
 
 #[test]
@@ -78,7 +126,7 @@ fn each_condition_names_its_offenders_worst_first() {
 #[test]
 fn a_point_alone_is_never_called_optimal() {
     let found = judge(&lp(PLAN), Claim::feasible([0.0; 3]));
-    assert!(found.is_verified && found.subject == Subject::Feasibility);
+    assert!(found.is_verified && found.kind == ClaimKind::Feasible);
     assert!(found.to_string().contains("optimality was not judged"));
     let solution = found.solution.unwrap();
     assert_eq!((solution.objective(), solution.dual_objective()), (5.0, f64::INFINITY));
@@ -129,7 +177,7 @@ fn rays_are_judged_as_rays() {
     let clash = lp("max\n x\nst\n a: x + y >= 4\n b: x + 2 y <= 1\nend");
     let read = |problem: &Problem, text: &str| judge(problem, solution::parse(text, problem).unwrap());
     let found = read(&clash, r#"{"status": "infeasible", "row_duals": [1, -1]}"#);
-    assert!(found.is_verified && found.subject == Subject::FarkasRay && found.margin == Some(3.0));
+    assert!(found.is_verified && found.kind == ClaimKind::Infeasible && found.margin == Some(3.0));
     let found = read(&clash, r#"{"status": "infeasible", "row_duals": [1, -0.75]}"#);
     assert!(!found.is_verified && listed(&found.stationarity) == [("x", 0.25)]);
     assert!(!judge(&clash, Claim::infeasible([0.0, 0.0])).is_verified);
@@ -138,7 +186,7 @@ fn rays_are_judged_as_rays() {
 
     let open = lp("max\n x + y\nst\n a: x - y <= 4\nend");
     let found = read(&open, r#"{"status": "unbounded", "x": [1, 1]}"#);
-    assert!(found.is_verified && found.subject == Subject::ImprovingRay && found.margin == Some(2.0));
+    assert!(found.is_verified && found.kind == ClaimKind::Unbounded && found.margin == Some(2.0));
     let found = judge(&open, Claim::unbounded([3.0, 1.0]));
     assert!(!found.is_verified && listed(&found.feasibility) == [("a", 2.0)]);
 }
@@ -213,6 +261,7 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
         ("point.txt", "y 1"),
         ("over.txt", "y 6"),
         ("bad.txt", "\nw 1"),
+        ("near.lp", "max\n y\nst\n a: 1.0000000001 y <= 1\n b: y = 1\nend"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     let run = |arguments: &str, status: i32| {
@@ -233,4 +282,15 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
     let (report, _) = run("verify plan.lp over.txt --json", 1);
     assert_eq!(report["offenders"], serde_json::json!({ "feasibility": [{ "name": "cap", "size": 2.0 }] }));
     assert!(run("verify plan.lp bad.txt", 2).1.contains("bad.txt:2: the variable `w`"));
+
+    // It is feasible only to the tolerance, which fails a verification but leaves a solve's status.
+    run("verify near.lp point.txt", 0);
+    let (report, message) = run("verify near.lp point.txt --certify --json", 1);
+    assert!(report["verified"] == false && message.contains("no point is feasible"), "{report}");
+    let (report, _) = run("solve near.lp --certify --json", 0);
+    assert_eq!(report["certified"]["proved"], "infeasible");
+    assert_eq!(report["certified"]["contradiction"].is_string(), report["status"] == "optimal");
+    let (report, _) = run("verify plan.lp raw.sol --certify --time-limit 0 --json", 0);
+    assert!(report["certified"]["lower_reason"].as_str().unwrap().contains("time limit"));
+    assert!(run("svm verify --certify data model", 2).1.contains("--certify"));
 }

@@ -8,7 +8,7 @@ mod optimality;
 mod rays;
 
 pub(crate) use bound::{BoundCheck, Reading};
-pub(crate) use optimality::{Checker, Measures, measure, objective_unit};
+pub(crate) use optimality::{Checker, Measures, OBJECTIVE_ALLOWANCE, measure, objective_unit};
 pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};

@@ -25,7 +25,7 @@ const MOST_FROM_TERMS: f64 = 1e3;
 
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
-pub(super) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
+pub(crate) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
 
 /// A point's standing in a minimisation.
 #[derive(Clone, Copy, Debug)]

@@ -177,7 +177,7 @@ pub(super) fn ranked<I: IntoIterator<Item = Miss>>(
     misses
 }
 
-fn sort_worst_first(misses: &mut [Miss]) {
+pub(super) fn sort_worst_first(misses: &mut [Miss]) {
     misses.sort_by(|a, b| b.size.total_cmp(&a.size));
 }
 

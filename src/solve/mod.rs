@@ -31,7 +31,7 @@ pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unbound
 pub use settings::{Method, Settings, Through};
 pub use slater::Slater;
 pub use solver::Solver;
-pub use verify::{Claim, Subject, Verification};
+pub use verify::{Claim, ClaimKind, Verification};
 
 use crate::check;
 use crate::duality::Dual;

@@ -5,6 +5,7 @@ mod failure;
 mod problem;
 mod report;
 mod svm;
+mod verdict;
 mod verify;
 
 use std::process::ExitCode;

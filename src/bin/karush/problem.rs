@@ -12,6 +12,7 @@ use karush::{Outcome, Problem, Settings, Solution};
 use crate::certified::Certified;
 use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
+use crate::verdict::Verdict;
 
 #[derive(Args)]
 pub struct Input {
@@ -124,7 +125,8 @@ impl Solve {
         if self.certify {
             let left = self.time_limit.map(|limit| limit.saturating_sub(outcome.statistics().elapsed));
             let settings = left.into_iter().fold(settings.clone(), Settings::time_limit);
-            let certified = Certified::by(problem.sense(), || outcome.certify_with(&settings));
+            let verdict = Verdict::of_outcome(&outcome, self.tol);
+            let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&settings));
             report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
         }
         if let Some(path) = &self.output {
@@ -149,10 +151,9 @@ fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> Str
                 }
                 Err(error) => format!("No conflict could be isolated: {error}.\n"),
             };
-            let remedy = problem.remedy_with(settings).map_or_else(
-                |error| format!("No remedy was found: {error}.\n"),
-                |found| found.to_string(),
-            );
+            let remedy = problem
+                .remedy_with(settings)
+                .map_or_else(|error| format!("No remedy was found: {error}.\n"), |found| found.to_string());
             format!("\n{conflict}\n{remedy}")
         }
         Outcome::Unbounded(proof) => {

@@ -1,18 +1,23 @@
 //! `verify`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use karush::format::solution;
-use karush::{Miss, Solution, Subject, Verification};
+use karush::{Certificate, ClaimKind, Miss, Problem, Settings, Solution, Verification};
 use serde_json::{Map, Value, json};
 
 use crate::certified::Certified;
 use crate::failure::{Failure, json, print};
-use crate::problem::{Input, tolerance};
+use crate::problem::{Input, seconds, tolerance};
+use crate::verdict::Verdict;
 
 /// The most offenders of each condition in the JSON.
 const LISTED: usize = 10;
+
+/// A proof is sought at least this sharply. At a looser tolerance its solves would miss the conflicts that the verdict did.
+const PROOF_TOLERANCE: f64 = 1e-8;
 
 #[derive(Args)]
 pub struct Verify {
@@ -23,9 +28,12 @@ pub struct Verify {
     /// The most that the relative residuals and gap may be
     #[arg(long, value_name = "T", default_value = "1e-6", value_parser = tolerance)]
     tol: f64,
-    /// Also prove bounds on the optimal value, which may take a solve
+    /// Also prove bounds on the optimal value, which may take a solve, and fail if they contradict the verdict
     #[arg(long)]
     certify: bool,
+    /// Give up on the proof after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "certify")]
+    time_limit: Option<Duration>,
     /// Print one JSON object instead of the summary
     #[arg(long)]
     json: bool,
@@ -37,17 +45,27 @@ impl Verify {
         let claim = solution::read(&self.solution, &problem)?;
         let found = problem.verify(&claim, self.tol).map_err(Failure::about(&self.input.file))?;
         let (mut report, mut summary) = (report(&found, self.tol), found.to_string());
+        let mut contradiction = None;
         if self.certify {
-            let prove =
-                || found.solution.as_ref().map_or_else(|| problem.solve()?.certify(), Solution::certify);
-            let certified =
-                Certified::by(problem.sense(), prove).map_err(Failure::about(&self.input.file))?;
+            let verdict = Verdict::of_verification(&found, self.tol);
+            let certified = Certified::by(problem.sense(), verdict, || self.prove(&problem, &found))
+                .map_err(Failure::about(&self.input.file))?;
             (report["certified"], summary) = (json!(certified), format!("{summary}{certified:20}"));
+            contradiction = certified.contradiction;
+        }
+        if contradiction.is_some() {
+            let (_, findings) = summary.split_once('\n').expect("the verdict has the first line");
+            summary = format!("{:20}not verified: the proof contradicts it\n{findings}", "verdict");
+            report["verified"] = false.into();
         }
         print(&if self.json { json(&report) } else { summary })?;
-        match found.subject {
+        match found.kind {
+            _ if let Some(fact) = contradiction => Err(Failure::Inconclusive(Some(format!(
+                "{}: it passes the tests, but it is proved that {fact}",
+                self.solution.display()
+            )))),
             _ if found.is_verified => Ok(()),
-            Subject::FarkasRay | Subject::ImprovingRay => Err(Failure::Inconclusive(Some(format!(
+            ClaimKind::Infeasible | ClaimKind::Unbounded => Err(Failure::Inconclusive(Some(format!(
                 "{}: its status promises a ray; some solvers, HiGHS among them, write their last iterate instead",
                 self.solution.display()
             )))),
@@ -57,18 +75,37 @@ impl Verify {
             }))),
         }
     }
+
+    /// A ray leaves no point to start from, so it takes a solve.
+    fn prove(&self, problem: &Problem, found: &Verification) -> karush::Result<Certificate> {
+        let after = |spent: Duration| {
+            let left = self.time_limit.map(|limit| limit.saturating_sub(spent));
+            left.into_iter()
+                .fold(Settings::new().tolerance(self.tol.min(PROOF_TOLERANCE)), Settings::time_limit)
+        };
+        match &found.solution {
+            Some(solution) => solution.certify_with(&after(Duration::ZERO)),
+            None => {
+                let outcome = problem.solve_with(&after(Duration::ZERO))?;
+                outcome.certify_with(&after(outcome.statistics().elapsed))
+            }
+        }
+    }
 }
 
 fn report(found: &Verification, tolerance: f64) -> Value {
-    let subject = match found.subject {
-        Subject::Optimality => "optimality",
-        Subject::Feasibility => "feasibility",
-        Subject::FarkasRay => "farkas_ray",
-        Subject::ImprovingRay => "improving_ray",
+    let (feasibility, signs) = (("feasibility", &found.feasibility), ("signs", &found.signs));
+    let (stationarity, complementarity) =
+        (("stationarity", &found.stationarity), ("complementarity", &found.complementarity));
+    let (subject, conditions) = match found.kind {
+        ClaimKind::Optimal => ("optimality", vec![feasibility, signs, stationarity, complementarity]),
+        ClaimKind::Feasible => ("feasibility", vec![feasibility]),
+        ClaimKind::Infeasible => ("farkas_ray", vec![signs, stationarity]),
+        ClaimKind::Unbounded => ("improving_ray", vec![feasibility, stationarity]),
         _ => unreachable!("the program and the library are released together"),
     };
     let point = found.solution.as_ref();
-    let pair = point.filter(|_| found.subject == Subject::Optimality);
+    let pair = point.filter(|_| found.kind == ClaimKind::Optimal);
     let worst = |misses: &[Miss]| {
         Value::from_iter(
             misses.iter().take(LISTED).map(|miss| json!({ "name": miss.name, "size": miss.size })),
@@ -85,6 +122,6 @@ fn report(found: &Verification, tolerance: f64) -> Value {
         "primal_residual": point.map(Solution::primal_residual),
         "dual_residual": pair.map(Solution::dual_residual),
         "margin": found.margin,
-        "offenders": Map::from_iter(found.conditions().map(|(condition, misses)| (condition.into(), worst(misses)))),
+        "offenders": Map::from_iter(conditions.iter().map(|&(key, misses)| (key.into(), worst(misses)))),
     })
 }

@@ -1,5 +1,6 @@
 //! Judges an answer from any solver, by the tests that a solve's own status is held to.
 
+mod cancellation;
 mod claim;
 mod point;
 mod ray;
@@ -17,30 +18,30 @@ use crate::model::Problem;
 use crate::program::{Program, conic_form, lower};
 use claim::Evidence;
 
-/// What was put to the test, which depends on what the [`Claim`] holds.
+/// What a [`Claim`] asserts. Each has the name of the function that makes such a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Subject {
+pub enum ClaimKind {
     /// That the point is optimal.
-    Optimality,
+    Optimal,
     /// Only that the point is feasible, since it came without multipliers.
-    Feasibility,
+    Feasible,
     /// That the multipliers are a Farkas ray, so that no point is feasible.
-    FarkasRay,
+    Infeasible,
     /// That the objective improves without end along a direction. The problem is then unbounded if any point is feasible,
     /// which is not tested.
-    ImprovingRay,
+    Unbounded,
 }
 
 /// What [`Problem::verify`] finds.
 ///
 /// Each list has the entries that miss a condition at all, worst first, in the problem's own units. A list is empty too
-/// if the [`subject`](Self::subject) has no such condition.
+/// if the [`kind`](Self::kind) of claim has no such condition.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Verification {
     /// What was tested.
-    pub subject: Subject,
+    pub kind: ClaimKind,
     /// Whether that holds.
     pub is_verified: bool,
     /// For a point, the least tolerance at which it passes.
@@ -50,7 +51,7 @@ pub struct Verification {
     pub solution: Option<Solution>,
     /// For a ray, what must be positive: the contradiction that it adds up to, or the rate at which the objective improves.
     pub margin: Option<f64>,
-    /// Limits that the point breaks, or that the direction runs into.
+    /// Limits and domains of atoms that the point breaks, or limits that the direction runs into.
     pub feasibility: Vec<Miss>,
     /// Multipliers that weigh an absent limit, or lie outside their dual cone.
     pub signs: Vec<Miss>,
@@ -61,8 +62,8 @@ pub struct Verification {
 }
 
 impl Problem {
-    /// Judges a point or a ray from anywhere. A point passes at `tolerance` where a solve would call it optimal, and a ray is
-    /// held to a solve's fixed standard. 10⁻⁶ suits most solvers' defaults.
+    /// Judges a point or a ray from anywhere. A point must pass the tests of a solve at `tolerance`, with no gap hidden by a far bound and no
+    /// miss by large terms. A ray is held to a solve's fixed standard. 10⁻⁶ suits most solvers' defaults.
     ///
     /// ```
     /// use karush::Claim;
@@ -115,9 +116,9 @@ struct Judge<'a> {
 }
 
 impl Verification {
-    fn of(subject: Subject, is_verified: bool) -> Self {
+    fn of(kind: ClaimKind, is_verified: bool) -> Self {
         Self {
-            subject,
+            kind,
             is_verified,
             accuracy: None,
             solution: None,
@@ -129,13 +130,13 @@ impl Verification {
         }
     }
 
-    /// The name and the misses of each condition that its subject has.
-    pub fn conditions(&self) -> impl Iterator<Item = (&'static str, &[Miss])> {
-        let tested = match self.subject {
-            Subject::Optimality => [true; 4],
-            Subject::Feasibility => [true, false, false, false],
-            Subject::FarkasRay => [false, true, true, false],
-            Subject::ImprovingRay => [true, false, true, false],
+    /// The name and the misses of each condition that its kind has.
+    fn conditions(&self) -> impl Iterator<Item = (&'static str, &[Miss])> {
+        let tested = match self.kind {
+            ClaimKind::Optimal => [true; 4],
+            ClaimKind::Feasible => [true, false, false, false],
+            ClaimKind::Infeasible => [false, true, true, false],
+            ClaimKind::Unbounded => [true, false, true, false],
         };
         let all = [
             ("feasibility", &self.feasibility[..]),
@@ -149,22 +150,22 @@ impl Verification {
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = match (self.subject, self.is_verified) {
-            (Subject::Optimality, true) => "optimal",
-            (Subject::Optimality, false) => "not verified: the optimality conditions are missed",
-            (Subject::Feasibility, true) => "feasible; with no duals for the rows, optimality was not judged",
-            (Subject::Feasibility, false) => "not verified: the point is not feasible",
-            (Subject::FarkasRay, true) => "infeasible, as the ray shows",
-            (Subject::FarkasRay, false) => "not verified: the duals are no Farkas ray",
-            (Subject::ImprovingRay, true) => {
+        let verdict = match (self.kind, self.is_verified) {
+            (ClaimKind::Optimal, true) => "optimal",
+            (ClaimKind::Optimal, false) => "not verified: the optimality conditions are missed",
+            (ClaimKind::Feasible, true) => "feasible; with no duals for the rows, optimality was not judged",
+            (ClaimKind::Feasible, false) => "not verified: the point is not feasible",
+            (ClaimKind::Infeasible, true) => "infeasible, as the ray shows",
+            (ClaimKind::Infeasible, false) => "not verified: the duals are no Farkas ray",
+            (ClaimKind::Unbounded, true) => {
                 "an improving ray: the problem is unbounded, unless it is infeasible"
             }
-            (Subject::ImprovingRay, false) => "not verified: the values are no improving ray",
+            (ClaimKind::Unbounded, false) => "not verified: the values are no improving ray",
         };
         writeln!(f, "verdict             {verdict}")?;
         if let Some(solution) = &self.solution {
             writeln!(f, "objective           {:.9e}", solution.objective())?;
-            if self.subject == Subject::Optimality {
+            if self.kind == ClaimKind::Optimal {
                 writeln!(f, "dual objective      {:.9e}", solution.dual_objective())?;
                 writeln!(f, "gap                 {:.1e}", solution.gap())?;
                 writeln!(f, "dual residual       {:.1e}", solution.dual_residual())?;

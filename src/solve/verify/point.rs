@@ -1,20 +1,18 @@
 //! Judges a point: by the optimality conditions if the problem is conic, and otherwise by weak duality.
 
+use super::cancellation::{row_error, slope_noise};
 use super::signs::Signed;
-use super::{Judge, Subject, Verification};
-use crate::check::{BoundCheck, Measures, measure};
+use super::{ClaimKind, Judge, Verification};
+use crate::check::{BoundCheck, Measures, OBJECTIVE_ALLOWANCE, measure};
 use crate::duality::Lagrangian;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::{Expander, Expr, Multipliers, Point};
 use crate::program::{Candidate, lower};
+use crate::solve::domains::Domains;
 use crate::solve::dual_function::unit_of;
-use crate::solve::gap::{every, ranked};
+use crate::solve::gap::{Miss, every, ranked, sort_worst_first};
 use crate::solve::{DualValue, Solution, Statistics, feasibility_of};
-
-/// A bound is given a derived multiplier only within this many times one plus the variable's size. Any further, and noise
-/// times the distance would pass for a gap. The slope is left to the test of stationarity instead.
-const REACH: f64 = 1e3;
 
 impl Judge<'_> {
     pub(super) fn feasibility(&self, x: &[f64]) -> Result<Verification> {
@@ -34,15 +32,31 @@ impl Judge<'_> {
         };
         let [violations, ..] = problem.misses_at(&point, &multipliers)?;
         let unbounded = Measures { objective, ..measures }.with_bound(f64::NEG_INFINITY);
+        let (accuracy, feasibility) =
+            (measures.error.max(self.row_error(x)), self.broken(&point, &violations)?);
         Ok(Verification {
-            accuracy: Some(measures.error),
+            accuracy: Some(accuracy),
             solution: Some(Solution::of_parts(point, multipliers, unbounded, Statistics::default())),
-            feasibility: ranked(problem.model(), &violations, every),
-            ..Verification::of(Subject::Feasibility, measures.error <= self.tolerance)
+            feasibility,
+            ..Verification::of(ClaimKind::Feasible, accuracy <= self.tolerance)
         })
     }
 
     pub(super) fn optimality(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
+        let derived = self.pair(x, rows, None)?;
+        let (Some(_), Some(solution)) = (bounds, &derived.solution) else { return Ok(derived) };
+        // Given multipliers may leave a slope that passes for stationarity, though it is a gap on the way to a far bound.
+        let size = solution.objective().abs().max(unit_of(self.problem)?);
+        let (hidden, given) = (solution.gap() / size / OBJECTIVE_ALLOWANCE, self.pair(x, rows, bounds)?);
+        let accuracy = given.accuracy.map(|accuracy| accuracy.max(hidden));
+        Ok(match given.is_verified && hidden > self.tolerance {
+            true => Verification { accuracy, is_verified: false, ..derived },
+            false => Verification { accuracy, ..given },
+        })
+    }
+
+    /// Without multipliers for the bounds, each slope is charged to the bound that it points at, however far that is.
+    fn pair(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let (problem, model) = (self.problem, self.problem.model());
         let (point, lagrangian) = (Point::from_columns(problem, x.to_vec()), problem.lagrangian()?);
         let ([lower, upper], unit) = (Expander::new(model).limits()?, unit_of(problem)?);
@@ -53,7 +67,8 @@ impl Judge<'_> {
         let mut slopes = problem.expander_at(&point)?.gradient(&function)?;
         for (j, slope) in slopes.iter_mut().enumerate().filter(|_| bounds.is_none()) {
             let limit = if *slope < 0.0 { upper[j] } else { lower[j] };
-            if slope.is_finite() && (limit - x[j]).abs() <= REACH * (1.0 + x[j].abs()) {
+            let noise = self.stated.as_ref().map_or(0.0, |stated| slope_noise(&stated.qp, j, &y[x.len()..]));
+            if slope.is_finite() && limit.is_finite() && (slope.abs() > noise || limit == x[j]) {
                 y[j] = -std::mem::take(slope);
             }
         }
@@ -67,10 +82,11 @@ impl Judge<'_> {
                 self.by_weak_duality(lagrangian.keeping(kept)?, &point, &multipliers, unit)?
             }
         };
-        let accuracy = measures.error.max(sign_error);
+        let accuracy = measures.error.max(sign_error).max(self.row_error(x));
         let [violations, _, products] = problem.misses_at(&point, &multipliers)?;
-        let [feasibility, signs, stationarity, complementarity] =
-            [violations, signed.faults, slopes, products].map(|sizes| ranked(model, &sizes, every));
+        let feasibility = self.broken(&point, &violations)?;
+        let [signs, stationarity, complementarity] =
+            [signed.faults, slopes, products].map(|sizes| ranked(model, &sizes, every));
         Ok(Verification {
             accuracy: Some(accuracy),
             solution: Some(Solution::of_parts(point, multipliers, measures, Statistics::default())),
@@ -78,8 +94,29 @@ impl Judge<'_> {
             signs,
             stationarity,
             complementarity,
-            ..Verification::of(Subject::Optimality, accuracy <= self.tolerance)
+            ..Verification::of(ClaimKind::Optimal, accuracy <= self.tolerance)
         })
+    }
+
+    fn row_error(&self, x: &[f64]) -> f64 {
+        self.stated.as_ref().map_or(0.0, |stated| row_error(&stated.qp, x))
+    }
+
+    /// The limits with these violations, and the domains that the point is outside, worst first.
+    fn broken(&self, point: &Point, violations: &[f64]) -> Result<Vec<Miss>> {
+        let (domains, mut expander) = (Domains::of(self.problem)?, self.problem.expander_at(point)?);
+        let mut misses = ranked(self.problem.model(), violations, every);
+        for block in &domains.limits {
+            let excesses =
+                expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above).max(0.0));
+            misses.extend(every(block, &Vec::from_iter(excesses)));
+        }
+        // The edge of an open domain breaks no limit, and nor does a function's own test.
+        if misses.is_empty() && !self.problem.objective_at(point)?.is_finite() {
+            misses.push(Miss { name: "the domain of the objective".into(), size: f64::INFINITY });
+        }
+        sort_worst_first(&mut misses);
+        Ok(misses)
     }
 
     fn by_weak_duality(

@@ -1,7 +1,7 @@
 //! Judges a ray, and names the equations that it misses.
 
 use super::signs::Signed;
-use super::{Judge, Subject, Verification};
+use super::{ClaimKind, Judge, Verification};
 use crate::check::{is_farkas_ray, is_improving_ray};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{compensated_sum, dot};
@@ -22,7 +22,7 @@ impl Judge<'_> {
         // The two weights of crossed limits cancel, so net multipliers cannot show this ray.
         if let Some(k) = qp.first_crossed() {
             let margin = Some(qp.lower[k] - qp.upper[k]);
-            return Ok(Verification { margin, ..Verification::of(Subject::FarkasRay, true) });
+            return Ok(Verification { margin, ..Verification::of(ClaimKind::Infeasible, true) });
         }
         let mut signed = Signed::new(model, [&qp.lower, &qp.upper], rows, bounds);
         let (sign_error, y) = (signed.residual(0.0), &mut signed.multipliers);
@@ -40,7 +40,7 @@ impl Judge<'_> {
             margin: Some(margin),
             signs: ranked(model, &signed.faults, every),
             stationarity: ranked(model, &slopes, every),
-            ..Verification::of(Subject::FarkasRay, is_verified)
+            ..Verification::of(ClaimKind::Infeasible, is_verified)
         })
     }
 
@@ -66,7 +66,7 @@ impl Judge<'_> {
             margin: Some(0.0 - dot(&qp.linear, direction)),
             feasibility: ranked(model, &blocked, every),
             stationarity: ranked(model, &curvature, every),
-            ..Verification::of(Subject::ImprovingRay, is_improving_ray(stated, direction))
+            ..Verification::of(ClaimKind::Unbounded, is_improving_ray(stated, direction))
         })
     }
 }

@@ -70,7 +70,7 @@ pub struct Flags {
     gap: Option<f64>,
     /// Prove bounds on the optimal objective, with rounding accounted for
     #[arg(long, conflicts_with = "folds")]
-    certify: bool,
+    pub certify: bool,
     /// Stop after this many seconds, write the model so far, and exit with 1
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::Instant;
 
 use clap::Args;
+use karush::Status;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::{Dataset, Standard};
 use karush::svm::{Fit, Scaling};
-use karush::{Sense, Status};
 use serde_json::{Value, json};
 
 use super::flags::Flags;
@@ -85,7 +85,7 @@ pub fn finish(
         ("train_seconds", seconds.into()),
     ];
     figures.into_iter().for_each(|(key, value)| report[key] = value);
-    let certified = fit.certificate.map(|certificate| Certified::new(Sense::Minimize, certificate));
+    let certified = fit.certificate.map(Certified::new);
     certified.iter().for_each(|certified| report["certified"] = json!(certified));
     let proviso = if fit.status == Status::Stationary {
         "; it is optimal only if the kernel is positive semidefinite"
@@ -103,7 +103,12 @@ pub fn finish(
         format!("model            {}\n", path.display()),
     ]
     .join("\n");
-    summary += &certified.map(|certified| format!("{certified:17}")).unwrap_or_default();
+    if let Some(certified) = certified {
+        summary += &format!("{certified:17}");
+        if flags.machine == 1 {
+            summary += "proved of        the primal as stated; the objectives above are divided by rho^2, as in LIBSVM\n";
+        }
+    }
     flags.common.show(&report, &summary)?;
     match fit.status {
         Status::Optimal | Status::Stationary => Ok(()),

@@ -40,7 +40,7 @@ fn described(flag: clap::Arg) -> clap::Arg {
             .help("5 for logistic and 6 for ridge regression [default: the model's type]"),
         // The model has the first four, and the rest do not change the problem.
         "kernel" | "degree" | "gamma" | "coef0" | "memory" | "tolerance" | "shrinking" | "folds" | "seed"
-        | "gap" | "time_limit" | "probability" => flag.hide(true),
+        | "gap" | "time_limit" | "probability" | "certify" => flag.hide(true),
         _ => flag,
     }
 }
@@ -71,6 +71,11 @@ impl Args for Typed {
 
 impl Verify {
     pub fn run(mut self) -> Result<(), Failure> {
+        if self.flags.certify {
+            return Err(Failure::Refused(
+                "`svm verify` proves nothing; use --certify with `svm train`".into(),
+            ));
+        }
         let path = self.flags.model.clone().expect("the model is a required argument");
         let file = ModelFile::read(&path)?;
         self.follow(&file.predictor, &path)?;
