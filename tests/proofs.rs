@@ -9,7 +9,7 @@ use karush::format::{Format, Reader};
 use karush::kernel::{FnKernel, Laplacian};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
-use karush::svm::{Classifier, Regressor};
+use karush::svm::{Classifier, OneClass, Regressor};
 use karush::{Certificate, Unproved};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -141,7 +141,7 @@ fn as_truth(bound: f64) -> Truth {
 fn hold_to(small: &Small, truth: &Truth) -> Certificate {
     let problem = small.problem();
     let hurried = Settings::new().max_iterations(2);
-    let no_more_solves = Settings::new().time_limit(std::time::Duration::ZERO);
+    let no_more_solves = Settings::new().max_iterations(0);
     let certificates = [
         problem.solve().unwrap().certify(),
         problem.solve_with(&hurried).unwrap().certify_with(&no_more_solves),
@@ -256,8 +256,9 @@ fn a_maximum_has_its_sides_exchanged() {
     let read =
         |text: &str| Reader::new().parse(text, Format::Lp).unwrap().solve().unwrap().certify().unwrap();
     assert_encloses(&read("max\n x + 1\nst\n 3 x <= 1\nend"), 4.0 / 3.0, 1e-7);
-    assert_eq!(read("max\n x\nst\n x + y <= -1\nend").upper, Ok(f64::NEG_INFINITY));
-    assert_eq!(read("max\n x\nst\n x - y <= 1\nend").lower, Ok(f64::INFINITY));
+    let (none, endless) = (read("max\n x\nst\n x + y <= -1\nend"), read("max\n x\nst\n x - y <= 1\nend"));
+    assert!(none.upper == Ok(f64::NEG_INFINITY) && none.proves_infeasible() && !none.proves_unbounded());
+    assert!(endless.lower == Ok(f64::INFINITY) && endless.proves_unbounded() && !endless.proves_infeasible());
 }
 
 #[test]
@@ -305,4 +306,108 @@ fn kernel_machines_are_proved_around_their_closed_forms() {
     let tube =
         Regressor::new(Linear).cost(100.0).tolerance(1e-8).certify().fit(&points, &[0.0, 1.0]).unwrap();
     assert_encloses(&tube.certificate.unwrap(), 0.5 * 1.6 * 1.6, 1e-5);
+}
+
+#[test]
+fn a_machine_has_one_optimum_whatever_the_tolerance() {
+    let rows = Vec::from_iter((0..40).map(f64::from).map(|k| [k.sin(), (k * k).cos()]));
+    let targets = Vec::from_iter(rows.iter().map(|[u, v]| u * v));
+    let labels = Vec::from_iter(targets.iter().map(|&target| i32::from(target > 0.0)));
+    let (points, rbf) = (Dataset::from_rows(rows).unwrap(), Rbf::with_gamma(1.0).unwrap());
+    let at = |tolerance: f64| {
+        let classifier = || Classifier::new(rbf).tolerance(tolerance).certify();
+        let regressor = || Regressor::new(rbf).tolerance(tolerance).certify();
+        let classifiers = [classifier(), classifier().nu(0.5), classifier().logistic()]
+            .map(|trainer| trainer.fit(&points, &labels).unwrap().certificate);
+        let regressors = [regressor(), regressor().nu(0.5), regressor().ridge()]
+            .map(|trainer| trainer.fit(&points, &targets).unwrap().certificate);
+        let one_class = OneClass::new(rbf).tolerance(tolerance).certify().fit(&points).unwrap().certificate;
+        Vec::from_iter(classifiers.into_iter().chain(regressors).chain([one_class]).map(Option::unwrap))
+    };
+    let sharp = at(1e-9);
+    for (rough, sharp) in [0.1, 1e-3].into_iter().flat_map(|tolerance| at(tolerance).into_iter().zip(&sharp))
+    {
+        assert!(rough.gap().is_finite() && sharp.gap().is_finite(), "{rough}{sharp}");
+        let [rough, sharp] =
+            [&rough, sharp].map(|each| [&each.lower, &each.upper].map(|side| side.clone().unwrap()));
+        assert!(rough[0] <= sharp[1] && sharp[0] <= rough[1], "{rough:?} {sharp:?}");
+    }
+}
+
+#[test]
+fn a_model_outlives_a_proof_that_fails() {
+    let points = Dataset::from_rows((0..10_050).map(|k| [f64::from(k) / 1e4])).unwrap();
+    let targets = Vec::from_iter((0..10_050).map(|k| f64::from(k) / 1e4));
+    let fit = Regressor::new(Rbf::with_gamma(1.0).unwrap()).certify().fit(&points, &targets).unwrap();
+    assert!(
+        fit.status == Status::Optimal && matches!(fit.certificate.unwrap().lower, Err(Unproved::Solve(_)))
+    );
+}
+
+/// Minimises over an interval.
+fn proved_on([lower, upper]: [f64; 2], objective: impl Fn(&mut Problem, Expr) -> Expr) -> Certificate {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.set_bounds(x, lower, upper);
+    let objective = objective(&mut problem, x.to_expr());
+    problem.minimize(objective);
+    problem.solve().unwrap().certify().unwrap()
+}
+
+#[test]
+fn a_weight_that_cancels_in_f64_drops_no_atom() {
+    // It is 1, and 0 in `f64`.
+    let one = || sum(constant("d", [1e16, 1.0, -1e16]));
+    let under_y = |problem: &mut Problem, side: Expr| {
+        let y = problem.scalar("y");
+        problem.constrain("c", constraint!(side <= y));
+        y.to_expr()
+    };
+    for certificate in [
+        proved_on([2.0, 3.0], |_, x| one() * abs(x)),
+        proved_on([2.0, 3.0], |problem, x| under_y(problem, (0.5 - one()) * abs(x))),
+        proved_on([0.0, 3.0], |_, x| square(abs(x) + (0.5 - one()))),
+    ] {
+        assert!(
+            matches!((&certificate.lower, &certificate.upper), (Err(Unproved::Unsupported(_)), Err(_))),
+            "{certificate}"
+        );
+    }
+    let holds = |certificate: Certificate, value: f64| {
+        let is_below = certificate.lower.iter().all(|&lower| lower <= value * (1.0 + 1e-12));
+        assert!(
+            is_below && certificate.upper.iter().all(|&upper| upper >= value * (1.0 - 1e-12)),
+            "{certificate}"
+        );
+    };
+    holds(proved_on([2.0, 3.0], |problem, x| under_y(problem, quad_form(x, one()))), 4.0);
+    let nearly_none = |_: &mut Problem, x: Expr| {
+        let e = exp(x);
+        dot([1.0, -1.0 + 1e-15], stack([&e, &e]))
+    };
+    holds(proved_on([40.0, 41.0], nearly_none), (1.0 + (-1.0 + 1e-15)) * 40.0_f64.exp());
+    assert_encloses(&proved_on([2.0, 3.0], |_, x| dot([0.0, 1.0], abs(stack([&x, &x])))), 2.0, 1e-6);
+}
+
+#[test]
+fn a_number_as_divisor_is_rounded_and_a_parameter_is_not() {
+    let holds = |certificate: Certificate, value: RBig| {
+        assert!(exact(certificate.lower.unwrap()) <= value && value <= exact(certificate.upper.unwrap()));
+    };
+    let coefficient = (1.0_f64 / 49.0) * (1.0 / 49.0);
+    holds(proved_on([735.0; 2], |_, x| square(x / 49.0)), exact(coefficient) * exact(735.0 * 735.0));
+    let by_parameter =
+        |problem: &mut Problem, x: Expr| square(x / problem.parameter("d", 49.0, Sign::Positive));
+    holds(proved_on([735.0; 2], by_parameter), exact(225.0));
+}
+
+#[test]
+fn a_limit_that_ends_the_search_is_its_reason() {
+    let problem = Reader::new().parse("min\n x\nst\n x + y <= -1\nend", Format::Lp).unwrap();
+    let no_time = Settings::new().time_limit(std::time::Duration::ZERO);
+    let late = problem.solve().unwrap().certify_with(&no_time).unwrap();
+    assert_eq!((late.lower, late.upper), (Err(Unproved::TimeLimit), Err(Unproved::TimeLimit)));
+    let no_steps = Settings::new().max_iterations(0);
+    let hurried = problem.solve_with(&no_steps).unwrap().certify_with(&no_steps).unwrap();
+    assert_eq!(hurried.upper, Err(Unproved::IterationLimit));
 }
