@@ -19,11 +19,12 @@
 //! ```
 //!
 //! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
-//! reads and writes files.
+//! reads and writes files. [`conflict`] says why a problem is infeasible.
 
 macro_rules! knob { ($n:literal, $d:expr) => {{ static V: std::sync::OnceLock<Option<f64>> = std::sync::OnceLock::new(); V.get_or_init(|| std::env::var($n).ok().map(|v| v.parse().unwrap())).unwrap_or($d) }} } // KNOB
 mod check;
 mod cone;
+pub mod conflict;
 mod duality;
 mod enclosure;
 mod error;
@@ -41,7 +42,7 @@ mod status;
 pub mod svm;
 
 pub use duality::{Dual, Lagrangian, SemidefiniteBound};
-pub use enclosure::Unproved;
+pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Scalar, Traced};
 pub use model::atom::{
@@ -58,12 +59,11 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use proof::{Certificate, Conflict, Limit, Member, Relaxation};
 pub use solve::{
     AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
     Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
 };
-pub use solve::{Claim, Subject, Verification};
+pub use solve::{Claim, ClaimKind, Verification};
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
 

@@ -90,7 +90,9 @@ pub(super) struct BarrierScaling<B> {
     /// `−F′(z)` and `F″(z)`.
     shadow: Point,
     hessian: Hessian,
-    scaling: Matrix3<f64>,
+    /// `H` is `rest` and the squares of these vectors. Multiplied out, rounding would drown its least eigenvalue.
+    roots: [Point; 3],
+    rest: Matrix3<f64>,
 }
 
 impl<B: Barrier> BarrierScaling<B> {
@@ -98,7 +100,7 @@ impl<B: Barrier> BarrierScaling<B> {
     pub(super) fn new(barrier: B) -> Self {
         let z = barrier.centre();
         let (shadow, hessian) = barrier.derivatives(&z);
-        Self { barrier, z, shadow, hessian, scaling: Matrix3::identity() }
+        Self { barrier, z, shadow, hessian, roots: [Point::zeros(); 3], rest: Matrix3::identity() }
     }
 }
 
@@ -109,7 +111,6 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
         (self.z, self.shadow, self.hessian) = (z, shadow, hessian);
         let (mu, shadow_mu) = (s.dot(&z) / 3.0, shadow.dot(&partner) / 3.0);
         let (s_offset, z_offset) = (s - mu * shadow, z - mu * partner);
-        let outer = |v: &Point, divisor: f64| v * v.transpose() / divisor;
 
         // What is left of F″ along the axis once z and its offset are eliminated.
         let axis = z.cross(&z_offset).normalize();
@@ -117,14 +118,17 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
         let rest =
             beside_z(&axis, &axis) - beside_z(&axis, &z_offset).powi(2) / beside_z(&z_offset, &z_offset);
         let overlap = s_offset.dot(&z_offset);
-        let scaling = outer(&s, 3.0 * mu) + outer(&s_offset, overlap) + mu * rest * outer(&axis, 1.0);
-        let is_sound =
-            mu * shadow_mu - 1.0 > CENTRAL && overlap > 0.0 && rest > 0.0 && scaling.sum().is_finite();
-        self.scaling = if is_sound { scaling } else { mu * hessian.matrix() };
+        let roots = [s / (3.0 * mu).sqrt(), s_offset / overlap.sqrt(), axis * (mu * rest).sqrt()];
+        let is_sound = mu * shadow_mu - 1.0 > CENTRAL && rest > 0.0 && roots.iter().sum::<Point>().sum().is_finite();
+        (self.roots, self.rest) = match is_sound {
+            true => (roots, Matrix3::zeros()),
+            false => ([mu.sqrt() * hessian.normal, Point::zeros(), Point::zeros()], mu * hessian.rest),
+        };
     }
 
     fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
-        let product = self.scaling * Point::from_column_slice(x);
+        let x = Point::from_column_slice(x);
+        let product = self.roots.iter().fold(self.rest * x, |sum, root| sum + root * root.dot(&x));
         out.iter_mut().zip(&product).for_each(|(out, entry)| *out += factor * entry);
     }
 
@@ -151,7 +155,8 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
     }
 
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        (0..3).for_each(|j| (0..=j).for_each(|i| visit(i, j, -self.scaling[(i, j)])));
+        let scaling = self.roots.iter().fold(self.rest, |sum, root| sum + root * root.transpose());
+        (0..3).for_each(|j| (0..=j).for_each(|i| visit(i, j, -scaling[(i, j)])));
     }
 }
 

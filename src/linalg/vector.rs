@@ -37,7 +37,7 @@ fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, join: impl Fn(f6
 
 /// Unlike `f64::max`, this is a single vector instruction. It ignores a NaN in `b`.
 #[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
 }
 

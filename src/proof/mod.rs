@@ -1,16 +1,11 @@
-//! Searches, by solving, for what proves an outcome or explains it.
+//! Searches, by solving, for the witnesses that [`enclosure`](crate::enclosure) turns into proofs.
 
-mod certificate;
 mod certify;
-mod conflict;
-mod members;
+mod deadline;
 mod rank;
-mod relaxation;
 mod repair;
+mod ties;
 mod units;
 mod zoom;
 
-pub use certificate::Certificate;
-pub use conflict::Conflict;
-pub use members::{Limit, Member};
-pub use relaxation::Relaxation;
+pub(crate) use ties::tie_breakers;

@@ -104,7 +104,7 @@ impl Run<'_, '_> {
 
     fn iterate(&mut self, mut state: Option<Progress>, patience: usize) -> Result<End> {
         let mut watch = Watch::new(patience);
-        self.polish_below = knob!("PFROM", 1e-6);
+        self.polish_below = knob!("PFROM", 1e-4);
         while let Some(progress) = state {
             if let Some(end) = self.examine(&progress)? {
                 return Ok(end);
@@ -115,6 +115,7 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(End::Stopped(reason));
             }
+            self.method.wanted_gap = self.budget.settings.tolerance * (self.route.unit.min(1.0) + progress.objective.abs());
             state = self.method.step(Aim::Optimum)?;
         }
         Ok(self.budget.cut_off().map_or(End::BrokeDown, End::Stopped))
@@ -133,7 +134,7 @@ impl Run<'_, '_> {
             self.method.write_point(&mut self.current);
         }
         if knob!("LOG", 0.0) > 0.0 { eprintln!("it {} {error:.1e} p {:.1e} d {:.1e} mu {:.1e} {}", self.budget.statistics().iterations, progress.primal_residual, progress.dual_residual, progress.complementarity, self.method.debug()); }
-        if (error <= self.polish_below || (error <= tolerance && self.polish_below > 0.0)) && self.method.undecided() <= if error <= tolerance { 1e9 } else { knob!("UNDEC", 1e9) } && self.method.can_polish() && self.budget.statistics().iterations > 0 {
+        if (error <= self.polish_below || (error <= tolerance && self.polish_below > 0.0)) && self.method.can_polish() && self.budget.statistics().iterations > 0 {
             self.polish_below = if error <= tolerance { 0.0 } else { knob!("PNEXT", 1e-2) * error };
             if let Some(solution) = self.polished()? {
                 return Ok(Some(End::Optimal(Box::new(solution))));

@@ -16,6 +16,7 @@ use signal_hook::flag;
 use crate::certified::Certified;
 use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
+use crate::verdict::Verdict;
 
 #[derive(Args)]
 pub struct Input {
@@ -125,10 +126,12 @@ impl Solve {
             log(&format!("karush: warning: {caveat}"));
         }
         let mut report = Report::new(&problem, &outcome);
+        report.omits_ray = self.explain;
         if self.certify {
             let left = self.time_limit.map(|limit| limit.saturating_sub(outcome.statistics().elapsed));
             let settings = left.into_iter().fold(settings.clone(), Settings::time_limit);
-            let certified = Certified::by(problem.sense(), || outcome.certify_with(&settings));
+            let verdict = Verdict::of_outcome(&outcome, self.tol);
+            let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&settings));
             report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
         }
         if let Some(path) = &self.output {
@@ -153,18 +156,17 @@ fn ctrl_c() -> Arc<AtomicBool> {
 fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> String {
     match outcome {
         Outcome::Infeasible(_) => {
-            let conflict = match problem.conflict(settings) {
+            let conflict = match problem.conflict_with(settings) {
                 Ok(Some(conflict)) => conflict.to_string(),
                 Ok(None) => {
                     "The constraints can be met to within the tolerance, though not exactly.\n".into()
                 }
                 Err(error) => format!("No conflict could be isolated: {error}.\n"),
             };
-            let relaxation = problem.least_relaxation(settings).map_or_else(
-                |error| format!("No least relaxation was found: {error}.\n"),
-                |found| found.to_string(),
-            );
-            format!("\n{conflict}\n{relaxation}")
+            let remedy = problem
+                .remedy_with(settings)
+                .map_or_else(|error| format!("No remedy was found: {error}.\n"), |found| found.to_string());
+            format!("\n{conflict}\n{remedy}")
         }
         Outcome::Unbounded(proof) => {
             let moving =

@@ -3,7 +3,7 @@
 use super::state::Iterate;
 use super::{Aim, InteriorPoint};
 use crate::cone::Space;
-use crate::linalg::vector::{dot, room_along};
+use crate::linalg::vector::{dot, larger, room_along};
 use crate::method::kkt::Accuracy;
 
 /// A linear solve may leave this share of the residual that the step is meant to remove, or of the
@@ -19,8 +19,16 @@ pub(super) const USABLE_ERROR: f64 = 1e2;
 /// Complementarity is asked to fall by at most this factor, so that it does not outrun the residuals.
 const LEAST_CENTRING: f64 = 1e-6;
 
-/// Each of Gondzio's correctors costs a solve. Two save a sixth of the iterations, and more save few.
-const CORRECTORS: usize = 2;
+/// A predictor shorter than this has its second-order term trusted only in proportion.
+const SHORT_PREDICTOR: f64 = 0.2;
+
+/// Each of Gondzio's correctors costs a solve. Two save a sixth of the iterations, and more save few. So there is one
+/// more only each time that a factorisation costs twice as many solves.
+const MOST_CORRECTORS: u32 = 6;
+
+/// A factorisation is sound if a solve with it leaves at most this share of the error allowed. The predictor's
+/// and the correctors' solves then go unchecked.
+const SOUND: f64 = 0.1;
 
 /// A step this long needs no corrector.
 const LONG_STEP: f64 = 0.9;
@@ -45,7 +53,7 @@ impl InteriorPoint<'_> {
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
             block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
         }
-        let rough = match self.newton.kkt.unrefined_error <= knob!("SOUND", 1.0) && !self.sides.has_matrix() {
+        let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
             true => Accuracy::UNCHECKED,
             false => Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows },
         };
@@ -57,16 +65,16 @@ impl InteriorPoint<'_> {
         }
         let (predictor, lengths) = (&self.direction, self.lengths(&self.direction, 1.0));
         let target = self.target(lengths);
-        // Where a function is flat the predictor is far too long, and its second-order term would lead uphill.
-        let trust = if self.sides.smooth.is_empty() { (knob!("TRUST", 1e9) * lengths.0.min(lengths.1)).min(1.0) } else { lengths.0 };
+        // A predictor that is far too long, as it is where a function is flat, has a second-order term that leads astray.
+        let trust = if !self.sides.cones.is_empty() && self.sides.smooth.is_empty() && (self.sides.has_matrix() || knob!("STRUST", 0.0) == 0.0) { 1.0 } else if self.sides.smooth.is_empty() { (lengths.0.min(lengths.1) / SHORT_PREDICTOR).min(1.0) } else { lengths.0 };
         let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
         self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - trust * ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
-            let predicted = (aim == Aim::Optimum).then(|| predictor.sides(span));
+            let predicted = (aim == Aim::Optimum && (self.sides.has_matrix() || lengths.0.min(lengths.1) >= knob!("CTRUST", 0.0))).then(|| predictor.sides(span));
             block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
         }
         let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
-        if error > USABLE_ERROR || (!self.sides.cones.is_empty() && (knob!("CONECORR", 0.0) == 0.0 || self.sides.has_matrix() || aim == Aim::Centre || self.sides.scalars == 0)) {
+        if error > USABLE_ERROR || !self.sides.cones.is_empty() {
             error
         } else {
             self.correct_centrality(target, accuracy, error)
@@ -82,9 +90,10 @@ impl InteriorPoint<'_> {
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
 
         // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
-        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else { knob!("EXP", 3.0) };
+        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else if self.sides.cones.is_empty() && self.sides.smooth.is_empty() { knob!("EXP", 4.0) } else { knob!("CEXP", 3.0) };
         let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
         let target = target.max(mu.min(self.least_gap() / degree));
+        let target = if self.sides.cones.is_empty() { target } else { target.max((knob!("FLOORMU", 0.3) * mu).min(knob!("FLOOR", 0.0) * self.wanted_gap / degree)) };
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
         let is_feasible = progress.primal_residual.max(progress.dual_residual) <= self.tolerance;
@@ -97,22 +106,20 @@ impl InteriorPoint<'_> {
 
     /// Tries for a longer step, by pulling the products that would then stray back towards the target.
     fn correct_centrality(&mut self, target: f64, accuracy: Accuracy, mut error: f64) -> f64 {
-        let (ga, gb, nb) = (knob!("GA", 1.5), knob!("GB", 0.1), knob!("NB", NEIGHBOURHOOD));
-        let (low, high) = (target / nb, target * nb);
+        let (low, high) = (target / NEIGHBOURHOOD, target * NEIGHBOURHOOD);
         let (mut primal, mut dual) = self.lengths(&self.direction, 1.0);
-        let accuracy = if self.newton.kkt.unrefined_error <= knob!("SOUNDC", 0.1) { Accuracy::UNCHECKED } else { accuracy };
-        let most = knob!("CORR", CORRECTORS as f64) + knob!("CORRLOG", 0.0) * (self.newton.kkt.solves_per_factorisation() / 2.0).log2();
-        for _ in 0..most as usize {
-            if primal.min(dual) > knob!("LONG", LONG_STEP) {
+        let accuracy = if self.newton.kkt.unrefined_error <= SOUND { Accuracy::UNCHECKED } else { accuracy };
+        let doublings = (self.newton.kkt.solves_per_factorisation() as u32).max(2).ilog2();
+        for _ in 0..MOST_CORRECTORS.min(1 + doublings) {
+            if primal.min(dual) > LONG_STEP {
                 break;
             }
-            let longer = |length: f64| (ga * length + gb).min(1.0);
+            let longer = |length: f64| (1.5 * length + 0.1).min(1.0);
             let (point, direction, aim) = (&self.point, &self.direction, (longer(primal), longer(dual)));
             let sides = point.s.iter().zip(&direction.s).zip(point.z.iter().zip(&direction.z));
-            for (c, ((s, ds), (z, dz))) in self.change[..self.sides.scalars].iter_mut().zip(sides) {
+            for (c, ((s, ds), (z, dz))) in self.change.iter_mut().zip(sides) {
                 let product = (s + aim.0 * ds) * (z + aim.1 * dz);
-                let inside = if product < low { low } else if product > high { high } else { product };
-                *c += if inside - product < -high { -high } else { inside - product };
+                *c += larger(larger(low - product, 0.0) - larger(product - high, 0.0), -high);
             }
             let state = (&self.sides, point, &self.residuals);
             let trial_error = self.newton.solve(state, &self.change, accuracy, &mut self.trial);
@@ -121,11 +128,7 @@ impl InteriorPoint<'_> {
                 break;
             }
             std::mem::swap(&mut self.direction, &mut self.trial);
-            let is_slow = reached.0 + reached.1 < knob!("GAIN", 1.0) * (primal + dual);
             ((primal, dual), error) = (reached, trial_error);
-            if is_slow {
-                break;
-            }
         }
         error
     }

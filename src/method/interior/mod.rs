@@ -28,6 +28,9 @@ use crate::program::{Candidate, Qp};
 /// rises as complementarity vanishes. With them it falls as the room does, to leave some for the next step.
 const FRACTION_TO_BOUNDARY: [f64; 3] = [0.9, 0.99, 0.9995];
 
+/// Without cones, a step that has no room stays this much further from the boundary than one that has all.
+const SHYNESS: f64 = 0.05;
+
 /// The shares of a step that are tried in turn, when the room for it was only estimated.
 const RETREATS: [f64; 6] = [1.0, 0.9, 0.75, 0.5, 0.25, 0.1];
 
@@ -69,6 +72,8 @@ pub(crate) struct InteriorPoint<'a> {
     strategy: Strategy,
     alarm: Alarm,
     last: (f64, f64), // KNOB
+    was_centring: bool, // KNOB
+    pub(crate) wanted_gap: f64, // KNOB
     sides: Sides,
     newton: Newton<'a>,
     regularisation: Regularisation,
@@ -90,6 +95,8 @@ impl<'a> InteriorPoint<'a> {
             qp,
             tolerance,
             last: (0.0, 0.0), // KNOB
+ was_centring: false, // KNOB
+ wanted_gap: 0.0, // KNOB
             strategy: Strategy::FIRST,
             newton: Newton::new(qp, &sides, threads, alarm.clone())?,
             alarm,
@@ -112,6 +119,8 @@ impl<'a> InteriorPoint<'a> {
     }
 
     pub(crate) fn step(&mut self, aim: Aim) -> Result<Option<Progress>> {
+        let aim = if !self.sides.cones.is_empty() && !self.sides.has_matrix() && !self.was_centring && self.last.0 > 0.0 && self.last.0.min(self.last.1) < knob!("RECENTRE", 0.0) { Aim::Centre } else { aim };
+        self.was_centring = aim == Aim::Centre;
         self.newton.scale_cones_at(&self.sides, &self.point);
         if !self.find_usable_direction(aim) {
             return Ok(None);
@@ -128,7 +137,7 @@ impl<'a> InteriorPoint<'a> {
     }
 
     pub(crate) fn debug(&self) -> String { // KNOB
-        format!("und {} n {} m {} nz {} reg {:.0e} {:.0e} err {:.0e} spf {:.1} len {:.3?}", self.undecided(), self.qp.columns(), self.qp.rows(), self.qp.matrix.nonzeros(), self.regularisation.primal, self.regularisation.dual, self.newton.kkt.unrefined_error, self.newton.kkt.solves_per_factorisation(), self.last)
+        format!("n {} m {} nz {} reg {:.0e} {:.0e} err {:.0e} spf {:.1} len {:.3?}", self.qp.columns(), self.qp.rows(), self.qp.matrix.nonzeros(), self.regularisation.primal, self.regularisation.dual, self.newton.kkt.unrefined_error, self.newton.kkt.solves_per_factorisation(), self.last)
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -170,25 +179,13 @@ impl<'a> InteriorPoint<'a> {
 
     fn step_lengths(&self) -> (f64, f64) {
         let [least, usual, most] = FRACTION_TO_BOUNDARY;
-
         if self.sides.cones.is_empty() {
-            let top = (1.0 - self.progress.complementarity).clamp(knob!("USUAL", usual), knob!("MOST", most));
-            let (primal, dual) = self.rooms(&self.direction, top.recip());
-            let step = |room: f64| ((top - knob!("SHY", 0.0) * (1.0 - room.min(1.0))) * room).min(1.0);
-            let (primal, dual) = (step(primal), step(dual));
-            if self.qp.hessian.stored() == 0 || primal == dual || knob!("KQ", 0.0) + knob!("KR", 0.0) == 0.0 {
-                return (primal, dual);
-            }
-            let dx = &self.direction.xy[..self.qp.columns()];
-            let mut bend = vec![0.0; dx.len()];
-            self.qp.hessian.add_product(&mut bend, dx);
-            let gap = self.progress.gap.max(self.progress.complementarity * self.sides.degree as f64);
-            let lead = knob!("KQ", 0.0) * gap / abs_dot(&bend, &self.point.xy[..dx.len()]) + knob!("KR", 0.0) * self.residuals.dual.0 / crate::linalg::vector::norm_inf(&bend);
-            let most = primal.min(dual) + lead;
-            return (primal.min(most), dual.min(most));
+            let fraction = (1.0 - self.progress.complementarity).clamp(usual, most);
+            let step = |room: f64| ((fraction - SHYNESS * (1.0 - room.min(1.0))) * room).min(1.0);
+            let (primal, dual) = self.rooms(&self.direction, fraction.recip());
+            return (step(primal), step(dual));
         }
         let (primal, dual) = self.rooms(&self.direction, usual.recip());
-        let (least, usual) = if self.sides.has_matrix() { (least, usual) } else { (knob!("CLEAST", least), knob!("CUSUAL", usual)) };
         let fraction = least + (usual - least) * primal.min(dual).min(1.0);
         ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
     }

@@ -18,6 +18,9 @@ const ABSENT: f64 = 1e-40;
 const MOST_ROUNDS: usize = 5;
 const WORTHWHILE_GAIN: f64 = 10.0;
 
+/// What counts as the error before the first round. A right guess leaves far less.
+const HOPELESS: f64 = 1e-5;
+
 /// An error, or an entry beside the largest, that is only rounding.
 const NOISE: f64 = 1e-14;
 
@@ -26,29 +29,20 @@ impl InteriorPoint<'_> {
         self.sides.scalars > 0 && self.sides.cones.is_empty() && self.sides.smooth.is_empty()
     }
 
-    /// How many sides did not show in the last step whether they bind.
-    pub(crate) fn undecided(&self) -> f64 {
-        let (point, direction, clear) = (&self.point, &self.direction, knob!("CLEAR", 1.0));
-        let changes = direction.s.iter().zip(&point.s).zip(direction.z.iter().zip(&point.z));
-        changes.filter(|((ds, s), (dz, z))| { let (a, b) = (*ds / *s, *dz / *z); (1.0 - a.min(b)) < (1.0 + clear) * (1.0 - a.max(b)).abs() }).count() as f64
-    }
-
     /// Moves to the polished point. Whether or not there is one, [`Self::unpolish`] goes back.
     pub(crate) fn polish(&mut self) -> Option<Progress> {
         self.trial.copy_from(&self.point);
-        let level = knob!("PREG", REGULARISATION);
         for k in 0..self.sides.scalars {
             // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
             let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
             let binds = self.direction.s[k] * *z < self.direction.z[k] * *s;
-            let binds = if knob!("TAPIA", 1.0) > 0.0 { binds } else { *s < *z };
-            self.newton.weights[k] = if binds { level.recip() } else { ABSENT };
+            self.newton.weights[k] = if binds { REGULARISATION.recip() } else { ABSENT };
             *(if binds { s } else { z }) = 0.0;
         }
-        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(level)).ok()?;
+        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION)).ok()?;
         self.change.fill(0.0);
         self.residuals.update(self.qp, &self.sides, &self.point, &[]);
-        let (mut error, mut progress) = (f64::INFINITY, None);
+        let (mut error, mut progress) = (HOPELESS, None);
         for _ in 0..MOST_ROUNDS {
             let state = (&self.sides, &self.point, &self.residuals);
             self.newton.solve(state, &self.change, Accuracy::UNCHECKED, &mut self.direction);
@@ -57,7 +51,7 @@ impl InteriorPoint<'_> {
             let reached = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
             let before = std::mem::replace(&mut error, reached.primal_residual.max(reached.dual_residual));
             progress = Some(reached);
-            if error <= NOISE || WORTHWHILE_GAIN * error > before.min(knob!("PFIRST", 1e-5)) || error.is_nan() {
+            if error <= NOISE || WORTHWHILE_GAIN * error > before || error.is_nan() {
                 break;
             }
         }
