@@ -21,7 +21,6 @@
 //! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
 //! reads and writes files. [`conflict`] says why a problem is infeasible.
 
-macro_rules! knob { ($n:literal, $d:expr) => {{ static V: std::sync::OnceLock<Option<f64>> = std::sync::OnceLock::new(); V.get_or_init(|| std::env::var($n).ok().map(|v| v.parse().unwrap())).unwrap_or($d) }} } // KNOB
 mod check;
 mod cone;
 pub mod conflict;

@@ -280,7 +280,9 @@ fn points_on_a_lasso_path() -> Result<()> {
         problem.set_parameter(t, share * (a.transpose() * &b).amax())?;
         let solution = optimum(&problem);
         assert_near(solution.objective(), value, 1e-9);
-        assert_eq!(solution.value(x)?.iter().filter(|entry| entry.abs() > 1e-6).count(), nonzeros);
+        for solution in [&solution, &problem.solve()?.optimal()?] {
+            assert_eq!(solution.entries(x)?.iter().filter(|&&entry| entry != 0.0).count(), nonzeros);
+        }
         assert_near(solution.evaluate(&residual)?[0], first, 1e-6);
     }
     Ok(())

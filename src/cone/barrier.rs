@@ -119,7 +119,8 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
             beside_z(&axis, &axis) - beside_z(&axis, &z_offset).powi(2) / beside_z(&z_offset, &z_offset);
         let overlap = s_offset.dot(&z_offset);
         let roots = [s / (3.0 * mu).sqrt(), s_offset / overlap.sqrt(), axis * (mu * rest).sqrt()];
-        let is_sound = mu * shadow_mu - 1.0 > CENTRAL && rest > 0.0 && roots.iter().sum::<Point>().sum().is_finite();
+        let is_sound =
+            mu * shadow_mu - 1.0 > CENTRAL && rest > 0.0 && roots.iter().sum::<Point>().sum().is_finite();
         (self.roots, self.rest) = match is_sound {
             true => (roots, Matrix3::zeros()),
             false => ([mu.sqrt() * hessian.normal, Point::zeros(), Point::zeros()], mu * hessian.rest),

@@ -1,5 +1,6 @@
 //! What tells a long computation to give up.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -21,6 +22,15 @@ pub(crate) struct Alarm {
 }
 
 impl Alarm {
+    /// The most multiplications in dense blocks between two looks at it: about a quarter of a second.
+    const UNWATCHED_FLOPS: usize = 4_000_000_000;
+
+    /// Cuts `count` jobs of so many multiplications each into the parts between which to look.
+    pub(crate) fn parts(count: usize, flops: usize) -> impl Iterator<Item = Range<usize>> {
+        let size = (Self::UNWATCHED_FLOPS / flops.max(1)).max(1);
+        (0..count).step_by(size).map(move |start| start..count.min(start + size))
+    }
+
     pub(crate) fn is_raised(&self) -> bool {
         self.flag.as_ref().is_some_and(|flag| flag.0.load(Ordering::Relaxed))
     }

@@ -3,7 +3,7 @@
 //! The matrix is scaled to a unit diagonal first, so the answer does not depend on the units of any
 //! variable. It passes if its least eigenvalue is then above `−SLACK`.
 
-use super::{DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
+use super::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
 use crate::error::{Error, Result};
 
 /// A singular matrix that was written with twelve digits, or computed as `FᵀF`, has eigenvalues of
@@ -42,7 +42,7 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
         Symmetric::Dense(mut dense) => {
             (0..coupled.len()).for_each(|j| dense[(j, j)] += SLACK);
             let mut ldl = DenseLdl::new(dense, threads);
-            let breakdown = ldl.factor().err().map(|_| 0);
+            let breakdown = ldl.factor(&Alarm::default()).err().map(|_| 0);
             ldl.pivots().position(|pivot| pivot <= 0.0).or(breakdown)
         }
         Symmetric::Sparse(sparse) => {

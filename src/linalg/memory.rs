@@ -21,17 +21,31 @@ pub(super) fn claim_for_factor(entries: f64) -> Result<()> {
     }
     let mut available = free_bytes().unwrap_or(f64::INFINITY).min(ADDRESSABLE);
     // A limit on the address space shows only in a refusal. A reservation touches no page.
-    while needed.min(available) >= SMALL && Vec::<u8>::new().try_reserve_exact(needed.min(available) as usize).is_err() {
+    while needed.min(available) >= SMALL
+        && Vec::<u8>::new().try_reserve_exact(needed.min(available) as usize).is_err()
+    {
         available = 0.8 * needed.min(available);
     }
-    if needed <= available { Ok(()) } else { Err(Error::OutOfMemory { needed: needed as u64, available: available as u64 }) }
+    if needed <= available {
+        Ok(())
+    } else {
+        Err(Error::OutOfMemory { needed: needed as u64, available: available as u64 })
+    }
 }
 
 /// What the machine has free, and the container allows, where the system says.
 fn free_bytes() -> Option<f64> {
-    let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram())).ok()?;
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    )
+    .ok()?;
     let allowed = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    Some(system.available_memory()).filter(|&free| free > 0).into_iter().chain(allowed).min().map(|free| free as f64)
+    Some(system.available_memory())
+        .filter(|&free| free > 0)
+        .into_iter()
+        .chain(allowed)
+        .min()
+        .map(|free| free as f64)
 }
 
 #[cfg(test)]

@@ -17,16 +17,16 @@ pub(crate) mod vector;
 
 use std::sync::{Mutex, PoisonError};
 
+pub(crate) use alarm::{Alarm, Flag};
 pub(crate) use definite::{Indefinite, semidefinite};
 pub(crate) use dense_ldl::DenseLdl;
-pub(crate) use lanczos::least_eigenvalue;
-pub(crate) use sparse::{Sparse, Triplet};
-pub(crate) use alarm::{Alarm, Flag};
 pub(crate) use groups::Groups;
+pub(crate) use lanczos::least_eigenvalue;
 pub(crate) use ldl::SparseLdl;
+pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
 
-/// A factorisation met a pivot that is zero or not finite.
+/// A factorisation met a pivot that is zero or not finite, or its [`Alarm`] rang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ZeroPivot;
 

@@ -96,7 +96,9 @@ impl<'a> Budget<'a> {
 
     /// Why the run must stop now, whatever steps are left.
     pub(super) fn cut_off(&self) -> Option<Status> {
-        self.alarm.has_rung().then(|| if self.alarm.is_raised() { Status::Interrupted } else { Status::TimeLimit })
+        self.alarm
+            .has_rung()
+            .then(|| if self.alarm.is_raised() { Status::Interrupted } else { Status::TimeLimit })
     }
 
     fn left(&self, by_default: usize) -> Result<usize, Status> {

@@ -23,6 +23,11 @@ pub(super) const NEARLY: f64 = 10.0;
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 30;
 
+/// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
+/// tolerance. A try costs most of an iteration, and a success saves about two.
+const POLISH_FROM: f64 = 1e-4;
+const POLISH_AGAIN: f64 = 1e-2;
+
 /// Once near the central path, each squares the distance from it.
 const MAX_CENTRING_STEPS: usize = 8;
 
@@ -57,9 +62,17 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
     let mut origin =
         Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), y: vec![0.0; qp.lower.len()] };
     qp.smooth.iter().for_each(|term| term.write_start(&mut origin.x));
-    let method = InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads, budget.alarm.clone())?;
-    let mut run =
-        Run { route, budget, method, current: origin.clone(), best: origin, best_error: f64::INFINITY, polish_below: 0.0 };
+    let method =
+        InteriorPoint::new(qp, budget.settings.tolerance, budget.settings.threads, budget.alarm.clone())?;
+    let mut run = Run {
+        route,
+        budget,
+        method,
+        current: origin.clone(),
+        best: origin,
+        best_error: f64::INFINITY,
+        polish_below: 0.0,
+    };
     let reason = match run.try_everything()? {
         End::Optimal(solution) => return Ok(Verdict::Optimal(run.centred(*solution)?)),
         End::Ray(ray) => return Ok(Verdict::Ray(ray)),
@@ -104,7 +117,7 @@ impl Run<'_, '_> {
 
     fn iterate(&mut self, mut state: Option<Progress>, patience: usize) -> Result<End> {
         let mut watch = Watch::new(patience);
-        self.polish_below = knob!("PFROM", 1e-4);
+        self.polish_below = POLISH_FROM.max(self.budget.settings.tolerance);
         while let Some(progress) = state {
             if let Some(end) = self.examine(&progress)? {
                 return Ok(end);
@@ -115,7 +128,6 @@ impl Run<'_, '_> {
             if let Some(reason) = self.budget.spend() {
                 return Ok(End::Stopped(reason));
             }
-            self.method.wanted_gap = self.budget.settings.tolerance * (self.route.unit.min(1.0) + progress.objective.abs());
             state = self.method.step(Aim::Optimum)?;
         }
         Ok(self.budget.cut_off().map_or(End::BrokeDown, End::Stopped))
@@ -130,15 +142,16 @@ impl Run<'_, '_> {
             self.method.write_point(&mut self.best);
         }
         let is_close = error <= NEARLY * tolerance;
-        if is_close || self.budget.observer.is_some() || progress.farkas_error.min(progress.improving_error) < RAY_SUSPICION {
+        if is_close
+            || self.budget.observer.is_some()
+            || progress.farkas_error.min(progress.improving_error) < RAY_SUSPICION
+        {
             self.method.write_point(&mut self.current);
         }
-        if knob!("LOG", 0.0) > 0.0 { eprintln!("it {} {error:.1e} p {:.1e} d {:.1e} mu {:.1e} {}", self.budget.statistics().iterations, progress.primal_residual, progress.dual_residual, progress.complementarity, self.method.debug()); }
-        if (error <= self.polish_below || (error <= tolerance && self.polish_below > 0.0)) && self.method.can_polish() && self.budget.statistics().iterations > 0 {
-            self.polish_below = if error <= tolerance { 0.0 } else { knob!("PNEXT", 1e-2) * error };
-            if let Some(solution) = self.polished()? {
-                return Ok(Some(End::Optimal(Box::new(solution))));
-            }
+        if let Some(mut polished) = self.polished(error)? {
+            polished.is_polished = true;
+            self.budget.observer.iter_mut().for_each(|observer| _ = observer(&polished));
+            return Ok(Some(End::Optimal(Box::new(polished))));
         }
         if is_close || self.budget.observer.is_some() {
             let solution = route.assess(&self.current, self.budget.statistics())?;
@@ -167,17 +180,18 @@ impl Run<'_, '_> {
         Ok(ray.map(End::Ray))
     }
 
-    fn polished(&mut self) -> Result<Option<Solution>> {
+    /// The polished solution, if it is time to try for one and it passes.
+    fn polished(&mut self, error: f64) -> Result<Option<Solution>> {
         let (route, tolerance) = (self.route, self.budget.settings.tolerance);
-        let progress = self.method.polish();
-        if knob!("LOG", 0.0) > 0.0 { eprintln!("polish {:?}", progress.map(|p| (p.primal_residual, p.dual_residual, p.error(route.unit)))); }
-        if progress.is_some_and(|progress| progress.error(route.unit) <= tolerance) {
+        if !(error <= self.polish_below && self.method.can_polish()) {
+            return Ok(None);
+        }
+        self.polish_below = if error <= tolerance { -1.0 } else { (POLISH_AGAIN * error).max(tolerance) };
+        if self.method.polish().is_some_and(|progress| progress.error(route.unit) <= tolerance) {
             let mut polished = Candidate::default();
             self.method.write_point(&mut polished);
-            let mut solution = route.assess(&polished, self.budget.statistics())?;
-            solution.is_polished = true;
+            let solution = route.assess(&polished, self.budget.statistics())?;
             if solution.accuracy() <= tolerance {
-                if knob!("LOG", 0.0) > 0.0 { eprintln!("POLISHED"); }
                 return Ok(Some(solution));
             }
         }
@@ -191,7 +205,7 @@ impl Run<'_, '_> {
         let steps = if self.route.qp().cones.is_empty() && self.route.qp().smooth.is_empty() {
             0
         } else {
-            knob!("CENTRE", MAX_CENTRING_STEPS as f64) as usize
+            MAX_CENTRING_STEPS
         };
         let (mut aim, mut last_move) = (Aim::Centre, None);
         for _ in 0..steps {

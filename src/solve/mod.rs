@@ -39,6 +39,7 @@ use crate::error::Result;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Multipliers, Point, Problem, Sense};
 use crate::program::{Candidate, Coordinates, Presolve, Program, conic_form, has_bounded_norm, lower};
+use crate::status::Status;
 pub(crate) use budget::Hints;
 use budget::{Budget, Observer};
 use driver::Verdict;
@@ -138,11 +139,7 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
     // A feature vector has no coordinates to solve for, but its dual has.
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
-    let dual = dual.or(derived.as_ref());
-    let is_interior = matches!(budget.settings.method, Method::Auto | Method::InteriorPoint);
-    let extent = if is_interior && knob!("PRE", 1.0) > 0.0 { Presolve::Full } else { Presolve::Least };
-    let route = Route::new(problem, stated, dual, extent, threads)?;
-    let verdict = if is_interior { driver::run(&route, budget)? } else { pursuit::run(&route, budget)? };
+    let (route, verdict) = run(problem, stated, dual.or(derived.as_ref()), budget)?;
     Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),
@@ -175,6 +172,37 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
             }
         }
     })
+}
+
+/// Runs the chosen method. Presolve can hide the scale of a row, so an interior point that fails tries again without it.
+fn run<'a>(
+    problem: &'a Problem,
+    stated: Program,
+    dual: Option<&Dual>,
+    budget: &mut Budget<'_>,
+) -> Result<(Route<'a>, Verdict)> {
+    let threads = budget.settings.threads;
+    if !matches!(budget.settings.method, Method::Auto | Method::InteriorPoint) {
+        let route = Route::new(problem, stated, dual, Presolve::Least, threads)?;
+        return pursuit::run(&route, budget).map(|verdict| (route, verdict));
+    }
+    let route = Route::new(problem, stated, dual, Presolve::Full, threads)?;
+    let (reason, best) = match driver::run(&route, budget)? {
+        Verdict::Stopped(reason @ (Status::Inaccurate | Status::NumericalError), best) => (reason, best),
+        verdict => return Ok((route, verdict)),
+    };
+    let (size, stated) = (route.qp().lower.len(), route.into_stated());
+    let plain = Route::new(problem, stated, dual, Presolve::Least, threads)?;
+    let verdict = match (plain.qp().lower.len() > size).then(|| driver::run(&plain, budget)).transpose()? {
+        Some(Verdict::Stopped(later, other)) if other.accuracy() < best.accuracy() => {
+            Verdict::Stopped(later, other)
+        }
+        Some(Verdict::Stopped(..)) | None => {
+            Verdict::Stopped(reason, best.with_statistics(budget.statistics()))
+        }
+        Some(verdict) => verdict,
+    };
+    Ok((plain, verdict))
 }
 
 /// Whether a conic form has no cone and none of the user's functions.

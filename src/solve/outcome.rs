@@ -204,6 +204,10 @@ impl Solution {
         (self.measures, self.statistics, self.is_polished) = (measures, statistics, false);
     }
 
+    pub(super) fn with_statistics(self, statistics: Statistics) -> Self {
+        Self { statistics, ..self }
+    }
+
     pub(super) fn with_bound(self, bound: f64) -> Self {
         Self { measures: self.measures.with_bound(bound), ..self }
     }
@@ -279,7 +283,11 @@ impl Solution {
             return Err(Error::Unsupported { what, advice: "read its multiplier" });
         }
         let excesses = problem.constraint_at(constraint, &self.point)?;
-        Ok(multipliers.iter().zip(&excesses).map(|(multiplier, excess)| multiplier.abs() > (-excess).max(0.0)).collect())
+        Ok(multipliers
+            .iter()
+            .zip(&excesses)
+            .map(|(multiplier, excess)| multiplier.abs() > (-excess).max(0.0))
+            .collect())
     }
 
     /// Whether the interior point ended by solving for the constraints that bind, which it tries if there is no cone and no

@@ -36,7 +36,8 @@ fn solve(
     budget: &mut Budget<'_>,
     try_ray: impl Fn(&Candidate) -> Result<Option<Ray>>,
 ) -> Result<Option<Found>> {
-    let Ok(mut method) = InteriorPoint::new(qp, TOLERANCE, budget.settings.threads, budget.alarm.clone()) else {
+    let Ok(mut method) = InteriorPoint::new(qp, TOLERANCE, budget.settings.threads, budget.alarm.clone())
+    else {
         return Ok(None);
     };
     let (mut state, mut watch) = (method.restart(Strategy::FIRST)?, Watch::new(PATIENCE));

@@ -60,6 +60,10 @@ impl<'a> Route<'a> {
         })
     }
 
+    pub(super) fn into_stated(self) -> Program {
+        self.stated
+    }
+
     pub(super) fn qp(&self) -> &Qp {
         &self.reduced.qp
     }

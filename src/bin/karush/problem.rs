@@ -148,7 +148,8 @@ impl Solve {
 /// A flag that Ctrl-C sets. A second one ends the program at once, as the first does if the system refuses the handler.
 fn ctrl_c() -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
-    let _ = flag::register_conditional_default(SIGINT, Arc::clone(&flag)).and_then(|_| flag::register(SIGINT, Arc::clone(&flag)));
+    let _ = flag::register_conditional_default(SIGINT, Arc::clone(&flag))
+        .and_then(|_| flag::register(SIGINT, Arc::clone(&flag)));
     flag
 }
 

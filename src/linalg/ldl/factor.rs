@@ -10,9 +10,6 @@ use super::tile::{EMPTY_STRIP, TILE, Tile};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::{Alarm, Threads};
 
-/// The multiplications between two looks at the alarm.
-const UNWATCHED_FLOPS: f64 = 1e8;
-
 pub(super) struct Factor {
     pub(super) layout: Layout,
     pub(super) values: Aligned<f64>,
@@ -50,8 +47,9 @@ impl WithSimd for Eliminate<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self(Factor { layout: Layout { panels, .. }, values, scratch, arch, threads }, pivots, alarm) = self;
-        let (mut strip, mut unwatched) = (EMPTY_STRIP, 0.0);
+        let Self(Factor { layout: Layout { panels, .. }, values, scratch, arch, threads }, pivots, alarm) =
+            self;
+        let mut strip = EMPTY_STRIP;
         for panel in &*panels {
             let (end, flops) = (panel.start + panel.length(), panel.update_flops());
             let (own, later) = values[panel.start..].split_at_mut(panel.length());
@@ -73,12 +71,8 @@ impl WithSimd for Eliminate<'_> {
                     jobs.for_each(|(update, target)| arch.dispatch(Apply(panel, update, factors, target)));
                 });
             }
-            unwatched += flops;
-            if unwatched > UNWATCHED_FLOPS {
-                if alarm.has_rung() {
-                    return false;
-                }
-                unwatched = 0.0;
+            if alarm.has_rung() {
+                return false;
             }
         }
         true

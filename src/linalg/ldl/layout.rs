@@ -36,7 +36,8 @@ struct Reach {
 impl Reach {
     /// The walk that finds an elimination tree, over units. `homes` is in the tree's own numbers.
     fn new(tree: &Tree, order: &[u32], homes: &[Home], unit_count: usize) -> Self {
-        let (mut starts, mut units) = (Vec::with_capacity(order.len() + 1), Vec::with_capacity(tree.rows.len()));
+        let (mut starts, mut units) =
+            (Vec::with_capacity(order.len() + 1), Vec::with_capacity(tree.rows.len()));
         let (mut counts, mut links) = (vec![0; unit_count], vec![(NONE, NONE); unit_count]);
         starts.push(0);
         for &i in order {
@@ -77,12 +78,14 @@ impl Layout {
 
         let (thin, mut cursors) = Thin::new(&reach.counts[..thin_count]);
         let mut length = thin.length().next_multiple_of(TILE);
-        let panels = Vec::from_iter(panels.iter().zip(&reach.counts[thin_count..]).map(|(columns, &below)| {
-            let panel = Panel::new(columns.clone(), below as usize, length, n);
-            length += panel.length();
-            panel
-        }));
-        let mut layout = Self { thin, panels, slots: vec![0; tree.rows.len()], pivot_slots: vec![0; n], length };
+        let panels =
+            Vec::from_iter(panels.iter().zip(&reach.counts[thin_count..]).map(|(columns, &below)| {
+                let panel = Panel::new(columns.clone(), below as usize, length, n);
+                length += panel.length();
+                panel
+            }));
+        let mut layout =
+            Self { thin, panels, slots: vec![0; tree.rows.len()], pivot_slots: vec![0; n], length };
 
         // Row by row, since then every unit that a product may fall in knows the slot of that row.
         let mut row_slots = vec![0_u32; reach.counts.len()];

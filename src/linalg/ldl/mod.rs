@@ -1,7 +1,7 @@
 //! `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
 //!
 //! The matrix is ordered and analysed once; a factorisation or a solve allocates nothing. The short columns at the bottom
-//! of the elimination tree are [thin](thin), and the rest are gathered into dense [panels](panel).
+//! of the elimination tree are [`thin`], and the rest are gathered into dense [panels](panel).
 
 mod factor;
 mod layout;
@@ -105,8 +105,14 @@ impl SparseLdl {
     pub(crate) fn factor(&mut self, diagonal: &[f64], repaired_pivot: Option<f64>) -> Result<(), ZeroPivot> {
         let (values, layout) = (&mut self.factor.values[..], &self.factor.layout);
         values.fill(0.0);
-        layout.slots.iter().zip(self.matrix.values()).for_each(|(&slot, &value)| values[slot as usize] = value);
-        for ((own, &original), &slot) in self.pivots.diagonal.iter_mut().zip(&self.order).zip(&layout.pivot_slots) {
+        layout
+            .slots
+            .iter()
+            .zip(self.matrix.values())
+            .for_each(|(&slot, &value)| values[slot as usize] = value);
+        for ((own, &original), &slot) in
+            self.pivots.diagonal.iter_mut().zip(&self.order).zip(&layout.pivot_slots)
+        {
             *own = diagonal[original as usize];
             values[slot as usize] = *own;
         }
@@ -117,7 +123,10 @@ impl SparseLdl {
 
     /// Each pivot with its original index, in the order of elimination.
     pub(crate) fn pivots(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.order.iter().zip(&self.pivots.inverses).map(|(&index, inverse)| (index as usize, inverse.recip()))
+        self.order
+            .iter()
+            .zip(&self.pivots.inverses)
+            .map(|(&index, inverse)| (index as usize, inverse.recip()))
     }
 
     /// An `R` with `RᵀR` for the matrix, in its original order. The pivots must be positive.
@@ -125,7 +134,8 @@ impl SparseLdl {
         let (n, Factor { layout, values, .. }) = (self.order.len(), &self.factor);
         let roots = Vec::from_iter(self.pivots().map(|pivot| pivot.1.sqrt()));
         let mut entries: Vec<Triplet> = Vec::with_capacity(layout.length);
-        let mut add = |i: usize, j: usize, value: f64| entries.push((j as u32, self.order[i], value * roots[j]));
+        let mut add =
+            |i: usize, j: usize, value: f64| entries.push((j as u32, self.order[i], value * roots[j]));
         (0..n).for_each(|j| add(j, j, 1.0));
         layout.thin.entries(values, &mut add);
         layout.panels.iter().for_each(|panel| panel.entries(values, &mut add));
@@ -135,7 +145,10 @@ impl SparseLdl {
     /// If `x` is short, the rest of the right-hand side is zero, and the rest of the solution is dropped.
     pub(crate) fn solve(&mut self, x: &mut [f64]) {
         let permuted = &mut self.permuted[..];
-        permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x.get(original as usize).map_or(0.0, |x| *x));
+        permuted
+            .iter_mut()
+            .zip(&self.order)
+            .for_each(|(y, &original)| *y = x.get(original as usize).map_or(0.0, |x| *x));
         permuted[self.order.len()] = 0.0;
         self.factor.solve(&self.pivots.inverses, permuted);
         for (&y, &original) in permuted.iter().zip(&self.order) {

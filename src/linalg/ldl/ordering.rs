@@ -16,7 +16,8 @@ pub(super) fn for_sparsity(upper: &Sparse) -> Result<(Vec<u32>, Vec<u32>)> {
     let (n, pattern) = (upper.columns(), upper.as_faer().symbolic());
     let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(n, upper.nonzeros()));
     let (mut order, mut position) = (vec![0; n], vec![0; n]);
-    let too_large = Error::TooLarge { what: "the Newton system", size: upper.nonzeros(), limit: i32::MAX as usize / 3 };
+    let too_large =
+        Error::TooLarge { what: "the Newton system", size: upper.nonzeros(), limit: i32::MAX as usize / 3 };
     let control = amd::Control { dense: DENSE, aggressive: true };
     let counts = amd::order(&mut order, &mut position, pattern, control, MemStack::new(&mut scratch))
         .map_err(|_| too_large)?;

@@ -63,12 +63,18 @@ impl Panel {
 
     /// Lists the products of the last row, which has `slot(p)` in panel `p`. It is a column of the panel `target`, which has this
     /// first column and first slot.
-    pub(super) fn push_targets(&mut self, target: usize, (first_column, start): (usize, usize), slot: impl Fn(usize) -> u32) {
+    pub(super) fn push_targets(
+        &mut self,
+        target: usize,
+        (first_column, start): (usize, usize),
+        slot: impl Fn(usize) -> u32,
+    ) {
         let place = self.height - 1;
         match self.updates.last_mut() {
             Some(update) if update.target == target => update.places.end += 1,
             _ => {
-                let slots = vec![std::array::from_fn(|lane| (start + lane) as u32); self.rows.len() - place / TILE];
+                let slots =
+                    vec![std::array::from_fn(|lane| (start + lane) as u32); self.rows.len() - place / TILE];
                 self.updates.push(Update { target, first_column, places: place..place + 1, slots });
             }
         }
@@ -99,7 +105,9 @@ impl Panel {
                 let product = Product { left: tiles, right: scaled, width, depth: first };
                 product.write(simd, first..first + size, rows.clone(), strip);
                 for (row, products) in rows.zip(&*strip) {
-                    for (tile, product) in tiles[row * width + first..][..size].iter_mut().zip(&products[first % TILE..]) {
+                    for (tile, product) in
+                        tiles[row * width + first..][..size].iter_mut().zip(&products[first % TILE..])
+                    {
                         *tile = fused(simd, product, -1.0, *tile);
                     }
                 }
@@ -137,7 +145,8 @@ impl Panel {
         for start in (first..count).step_by(STRIP) {
             let end = count.min(start + STRIP);
             for tile in first..places.end.div_ceil(TILE).min(end) {
-                let (columns, top) = (places.start.max(tile * TILE)..places.end.min((tile + 1) * TILE), start.max(tile));
+                let (columns, top) =
+                    (places.start.max(tile * TILE)..places.end.min((tile + 1) * TILE), start.max(tile));
                 product.write(simd, columns.clone(), top..end, strip);
                 let lanes = columns.start % TILE..columns.end - tile * TILE;
                 if top == first {
@@ -148,7 +157,9 @@ impl Panel {
                 for (slots, products) in slots[top - first..end - first].iter().zip(&*strip) {
                     let slots = slots.map(|slot| slot as usize - base);
                     let is_whole = (1..TILE).all(|lane| slots[lane] == slots[0] + lane);
-                    for (&column, product) in self.rows[tile][lanes.clone()].iter().zip(&products[lanes.clone()]) {
+                    for (&column, product) in
+                        self.rows[tile][lanes.clone()].iter().zip(&products[lanes.clone()])
+                    {
                         let target = &mut target[(column as usize - first_column) * TILE..];
                         match target[slots[0]..].first_chunk_mut() {
                             Some(whole) if is_whole => *whole = fused(simd, product, -1.0, *whole),
@@ -179,7 +190,8 @@ impl Panel {
         let width = self.columns.len();
         let tiles = self.tiles(values);
         self.rows.iter().enumerate().map(move |(row, rows)| {
-            let (left, corner) = tiles[row * width..][..width.min((row + 1) * TILE)].split_at(width.min(row * TILE));
+            let (left, corner) =
+                tiles[row * width..][..width.min((row + 1) * TILE)].split_at(width.min(row * TILE));
             (rows, left, corner)
         })
     }

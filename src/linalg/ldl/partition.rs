@@ -78,7 +78,8 @@ impl Partition {
         }
         let by_count = (0..n).filter(|&j| is_thin[j]).map(|j| (tree.counts[j] as usize, j as u32));
         let by_count = Groups::new(LONGEST_THIN + 1, by_count).into_items();
-        let mut order = Groups::new(n, by_count.iter().map(|&j| (levels[j as usize] as usize, j))).into_items();
+        let mut order =
+            Groups::new(n, by_count.iter().map(|&j| (levels[j as usize] as usize, j))).into_items();
         let thin = order.len();
 
         let wide = (0..n).filter(|&j| !is_thin[j]).map(|j| (owners[j] as usize, j as u32));

@@ -107,7 +107,9 @@ impl Thin {
             }
             for b in 0..count {
                 let (weight, row) = (column[b] * inverse, targets.split_off(..=b).unwrap_or_default());
-                row.iter().zip(&column[..=b]).for_each(|(&slot, entry)| values[slot as usize] -= weight * entry);
+                row.iter()
+                    .zip(&column[..=b])
+                    .for_each(|(&slot, entry)| values[slot as usize] -= weight * entry);
             }
             start += count;
         }

@@ -42,7 +42,8 @@ pub(super) fn fused<S: Simd>(simd: S, tile: &Tile, factor: f64, sum: Tile) -> Ti
 
 #[inline(always)]
 pub(super) fn fused_each<S: Simd>(simd: S, tile: &Tile, factors: &Tile, mut sum: Tile) -> Tile {
-    let (tile, factors, sums) = (S::as_simd_f64s(tile).0, S::as_simd_f64s(factors).0, S::as_mut_simd_f64s(&mut sum).0);
+    let (tile, factors, sums) =
+        (S::as_simd_f64s(tile).0, S::as_simd_f64s(factors).0, S::as_mut_simd_f64s(&mut sum).0);
     for k in 0..sums.len() {
         sums[k] = simd.mul_add_e_f64s(tile[k], factors[k], sums[k]);
     }
@@ -78,10 +79,20 @@ impl Product<'_> {
                     }
                 } else if groups.len() == 2 {
                     let done = self.write_rows::<S, 3, TILE>(simd, groups.start * GROUP, rows.start, out);
-                    self.write_rows::<S, 1, TILE>(simd, groups.start * GROUP, rows.start + done, &mut out[done..]);
+                    self.write_rows::<S, 1, TILE>(
+                        simd,
+                        groups.start * GROUP,
+                        rows.start + done,
+                        &mut out[done..],
+                    );
                 } else {
                     let done = self.write_rows::<S, 3, GROUP>(simd, groups.start * GROUP, rows.start, out);
-                    self.write_rows::<S, 1, GROUP>(simd, groups.start * GROUP, rows.start + done, &mut out[done..]);
+                    self.write_rows::<S, 1, GROUP>(
+                        simd,
+                        groups.start * GROUP,
+                        rows.start + done,
+                        &mut out[done..],
+                    );
                 }
             },
         );
@@ -96,7 +107,8 @@ impl Product<'_> {
         top: usize,
         out: &mut [[Tile; TILE]],
     ) -> usize {
-        let (right, lane) = (&self.right[first / TILE * self.width..][..self.depth], first & (TILE - COLUMNS));
+        let (right, lane) =
+            (&self.right[first / TILE * self.width..][..self.depth], first & (TILE - COLUMNS));
         for (set, out) in out.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
             let mut left = [right; ROWS];
             for (r, left) in left.iter_mut().enumerate() {

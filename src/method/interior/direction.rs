@@ -55,7 +55,10 @@ impl InteriorPoint<'_> {
         }
         let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
             true => Accuracy::UNCHECKED,
-            false => Accuracy { columns: PREDICTOR_SLACK * accuracy.columns, rows: PREDICTOR_SLACK * accuracy.rows },
+            false => Accuracy {
+                columns: PREDICTOR_SLACK * accuracy.columns,
+                rows: PREDICTOR_SLACK * accuracy.rows,
+            },
         };
         if aim == Aim::Centre {
             self.direction.s.fill(0.0);
@@ -66,11 +69,14 @@ impl InteriorPoint<'_> {
         let (predictor, lengths) = (&self.direction, self.lengths(&self.direction, 1.0));
         let target = self.target(lengths);
         // A predictor that is far too long, as it is where a function is flat, has a second-order term that leads astray.
-        let trust = if !self.sides.cones.is_empty() && self.sides.smooth.is_empty() && (self.sides.has_matrix() || knob!("STRUST", 0.0) == 0.0) { 1.0 } else if self.sides.smooth.is_empty() { (lengths.0.min(lengths.1) / SHORT_PREDICTOR).min(1.0) } else { lengths.0 };
+        let trust = match self.sides.smooth.is_empty() {
+            true => (lengths.0.min(lengths.1) / SHORT_PREDICTOR).min(1.0),
+            false => lengths.0,
+        };
         let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
         self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - trust * ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
-            let predicted = (aim == Aim::Optimum && (self.sides.has_matrix() || lengths.0.min(lengths.1) >= knob!("CTRUST", 0.0))).then(|| predictor.sides(span));
+            let predicted = (aim == Aim::Optimum).then(|| predictor.sides(span));
             block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
         }
         let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
@@ -89,11 +95,14 @@ impl InteriorPoint<'_> {
         let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
 
-        // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
-        let exponent = if self.sides.has_matrix() { (3.0 * primal.min(dual).powi(2)).max(1.0) } else if self.sides.cones.is_empty() && self.sides.smooth.is_empty() { knob!("EXP", 4.0) } else { knob!("CEXP", 3.0) };
+        let exponent = match self.sides.is_polyhedral() {
+            true => 4.0,
+            // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
+            false if self.sides.has_matrix() => (3.0 * primal.min(dual).powi(2)).max(1.0),
+            false => 3.0,
+        };
         let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
         let target = target.max(mu.min(self.least_gap() / degree));
-        let target = if self.sides.cones.is_empty() { target } else { target.max((knob!("FLOORMU", 0.3) * mu).min(knob!("FLOOR", 0.0) * self.wanted_gap / degree)) };
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
         let is_feasible = progress.primal_residual.max(progress.dual_residual) <= self.tolerance;

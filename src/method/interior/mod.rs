@@ -20,8 +20,8 @@ pub(crate) use state::Progress;
 use state::{Iterate, Residuals};
 
 use crate::error::Result;
-use crate::linalg::{Alarm, Threads};
 use crate::linalg::vector::{abs_dot, all_finite};
+use crate::linalg::{Alarm, Threads};
 use crate::program::{Candidate, Qp};
 
 /// The share of the way to the boundary that a step goes: the least, the usual and the most. Without cones it
@@ -70,10 +70,6 @@ pub(crate) struct InteriorPoint<'a> {
     qp: &'a Qp,
     tolerance: f64,
     strategy: Strategy,
-    alarm: Alarm,
-    last: (f64, f64), // KNOB
-    was_centring: bool, // KNOB
-    pub(crate) wanted_gap: f64, // KNOB
     sides: Sides,
     newton: Newton<'a>,
     regularisation: Regularisation,
@@ -81,6 +77,8 @@ pub(crate) struct InteriorPoint<'a> {
     residuals: Residuals,
     progress: Progress,
     direction: Iterate,
+    /// Whether that is the direction of the step that led to the point.
+    has_stepped: bool,
     trial: Iterate,
     /// The change in `s∘z` that a direction aims for.
     change: Vec<f64>,
@@ -94,17 +92,14 @@ impl<'a> InteriorPoint<'a> {
         Ok(Self {
             qp,
             tolerance,
-            last: (0.0, 0.0), // KNOB
- was_centring: false, // KNOB
- wanted_gap: 0.0, // KNOB
             strategy: Strategy::FIRST,
-            newton: Newton::new(qp, &sides, threads, alarm.clone())?,
-            alarm,
+            newton: Newton::new(qp, &sides, threads, alarm)?,
             regularisation: Regularisation::new(Strategy::FIRST.regularisation),
             point: zero.clone(),
             residuals: Residuals::new(qp, &sides),
             progress: Progress::default(),
             direction: zero.clone(),
+            has_stepped: false,
             trial: zero,
             change: vec![0.0; sides.len()],
             sides,
@@ -115,12 +110,11 @@ impl<'a> InteriorPoint<'a> {
     /// and an error is the fault of one of the user's functions.
     pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Option<Progress>> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
+        self.has_stepped = false;
         if self.start()? { self.assess(f64::INFINITY, false) } else { Ok(None) }
     }
 
     pub(crate) fn step(&mut self, aim: Aim) -> Result<Option<Progress>> {
-        let aim = if !self.sides.cones.is_empty() && !self.sides.has_matrix() && !self.was_centring && self.last.0 > 0.0 && self.last.0.min(self.last.1) < knob!("RECENTRE", 0.0) { Aim::Centre } else { aim };
-        self.was_centring = aim == Aim::Centre;
         self.newton.scale_cones_at(&self.sides, &self.point);
         if !self.find_usable_direction(aim) {
             return Ok(None);
@@ -131,13 +125,9 @@ impl<'a> InteriorPoint<'a> {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
             lengths = (length, length);
         }
-        self.last = lengths; // KNOB
+        self.has_stepped = true;
         self.point.advance(self.qp.columns(), lengths, &self.direction);
         self.assess(self.curvature(), lengths == (1.0, 1.0))
-    }
-
-    pub(crate) fn debug(&self) -> String { // KNOB
-        format!("n {} m {} nz {} reg {:.0e} {:.0e} err {:.0e} spf {:.1} len {:.3?}", self.qp.columns(), self.qp.rows(), self.qp.matrix.nonzeros(), self.regularisation.primal, self.regularisation.dual, self.newton.kkt.unrefined_error, self.newton.kkt.solves_per_factorisation(), self.last)
     }
 
     pub(crate) fn progress(&self) -> Progress {
@@ -167,7 +157,7 @@ impl<'a> InteriorPoint<'a> {
             if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
                 return true;
             }
-            if self.alarm.has_rung() {
+            if self.newton.kkt.alarm.has_rung() {
                 return false;
             }
             if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
@@ -206,8 +196,12 @@ impl<'a> InteriorPoint<'a> {
         // The gap that is left, but no less than a tenth of the gap that will do.
         let wanted = 0.1 * self.tolerance * (1.0 + self.progress.objective.abs());
         let gap = wanted.max(self.progress.complementarity * self.sides.degree as f64);
-        let of_equalities: f64 =
-            self.sides.equalities.iter().map(|rows| abs_dot(&point.xy[rows.clone()], &direction.xy[rows.clone()])).sum();
+        let of_equalities: f64 = self
+            .sides
+            .equalities
+            .iter()
+            .map(|rows| abs_dot(&point.xy[rows.clone()], &direction.xy[rows.clone()]))
+            .sum();
         let dual_motion = of_equalities + abs_dot(&point.z, &direction.z);
         self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }

@@ -64,7 +64,8 @@ impl<'a> Newton<'a> {
         vectorised(
             #[inline(always)]
             || {
-                let sides = self.weights.iter_mut().zip(&mut self.inverse_z).zip(point.s.iter().zip(&point.z));
+                let sides =
+                    self.weights.iter_mut().zip(&mut self.inverse_z).zip(point.s.iter().zip(&point.z));
                 for ((w, inverse), (s, z)) in sides {
                     *inverse = z.recip();
                     *w = (s * *inverse + by.dual).recip();
@@ -76,7 +77,11 @@ impl<'a> Newton<'a> {
     }
 
     /// Factors with the present [`Self::weights`]. Directions then hold `s` as it is.
-    pub(super) fn factor_without_complementarity(&mut self, sides: &Sides, by: Regularisation) -> Result<(), ZeroPivot> {
+    pub(super) fn factor_without_complementarity(
+        &mut self,
+        sides: &Sides,
+        by: Regularisation,
+    ) -> Result<(), ZeroPivot> {
         self.inverse_z.fill(0.0);
         self.weigh(sides, by);
         self.kkt.factor(by.inflation)
@@ -91,7 +96,9 @@ impl<'a> Newton<'a> {
             add_scaled(&mut diagonal[run.entries.clone()], 1.0, &self.weights[run.sides.clone()]);
         }
         for rows in &sides.inequalities {
-            diagonal[rows.clone()].iter_mut().for_each(|entry| *entry = -(*entry + f64::MIN_POSITIVE).recip());
+            diagonal[rows.clone()]
+                .iter_mut()
+                .for_each(|entry| *entry = -(*entry + f64::MIN_POSITIVE).recip());
         }
         sides.equalities.iter().for_each(|rows| diagonal[rows.clone()].fill(-by.dual));
         self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
@@ -158,7 +165,8 @@ impl<'a> Newton<'a> {
         self.dv[..n].copy_from_slice(&xy[..n]);
         // A row's dv comes from its dy, not from A·dx, whose error a large W would magnify.
         for rows in &sides.inequalities {
-            let known = self.rhs[rows.clone()].iter().zip(&self.kkt.diagonal[rows.clone()]).zip(&xy[rows.clone()]);
+            let known =
+                self.rhs[rows.clone()].iter().zip(&self.kkt.diagonal[rows.clone()]).zip(&xy[rows.clone()]);
             for (dv, ((rhs, diagonal), dy)) in self.dv[rows.clone()].iter_mut().zip(known) {
                 *dv = rhs - diagonal * dy;
             }

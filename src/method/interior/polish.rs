@@ -24,14 +24,19 @@ const HOPELESS: f64 = 1e-5;
 /// An error, or an entry beside the largest, that is only rounding.
 const NOISE: f64 = 1e-14;
 
+/// Scaling makes entries about 1. One beyond this must not make noise of all the others.
+const LARGEST_TYPICAL: f64 = 1e2;
+
 impl InteriorPoint<'_> {
+    /// It takes a step to tell which sides bind.
     pub(crate) fn can_polish(&self) -> bool {
-        self.sides.scalars > 0 && self.sides.cones.is_empty() && self.sides.smooth.is_empty()
+        self.has_stepped && self.sides.scalars > 0 && self.sides.is_polyhedral()
     }
 
     /// Moves to the polished point. Whether or not there is one, [`Self::unpolish`] goes back.
     pub(crate) fn polish(&mut self) -> Option<Progress> {
         self.trial.copy_from(&self.point);
+        self.has_stepped = false;
         for k in 0..self.sides.scalars {
             // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
             let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
@@ -66,20 +71,23 @@ impl InteriorPoint<'_> {
     /// Makes complementarity and the signs exact. A wrong guess then shows in the residuals.
     fn settle(&mut self) {
         let (n, point, v) = (self.qp.columns(), &mut self.point, &mut self.residuals.activities);
-        let noise = NOISE * norm_inf(&point.xy[..n]).min(1e2);
+        let noise = NOISE * norm_inf(&point.xy[..n]).min(LARGEST_TYPICAL);
         point.xy[..n].iter_mut().for_each(|x| *x = if x.abs() <= noise { 0.0 } else { *x });
-        for (k, (index, _)) in self.sides.iter().enumerate() {
-            let binds = self.newton.weights[k] != ABSENT;
-            point.z[k] = if binds { point.z[k].max(0.0) } else { 0.0 };
-            if binds && index < n {
-                point.xy[index] = self.sides.limit[k];
-            }
+        for (z, &weight) in point.z.iter_mut().zip(&self.newton.weights) {
+            *z = if weight == ABSENT { 0.0 } else { z.max(0.0) };
+        }
+        for run in &self.sides.runs {
+            let bounds = run.sides.clone().zip(run.entries.start..run.entries.end.min(n));
+            bounds
+                .filter(|&(k, _)| self.newton.weights[k] != ABSENT)
+                .for_each(|(k, j)| point.xy[j] = self.sides.limit[k]);
         }
         v[..n].copy_from_slice(&point.xy[..n]);
         v[n..].fill(0.0);
         self.qp.matrix.add_product(&mut v[n..], &point.xy[..n]);
-        for ((s, distance), &weight) in point.s.iter_mut().zip(self.sides.distances(v)).zip(&self.newton.weights) {
-            *s = if weight == ABSENT { distance.max(0.0) } else { 0.0 };
+        self.sides.write_distances(&mut point.s, v);
+        for (s, &weight) in point.s.iter_mut().zip(&self.newton.weights) {
+            *s = if weight == ABSENT { s.max(0.0) } else { 0.0 };
         }
     }
 }

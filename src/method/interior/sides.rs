@@ -50,7 +50,8 @@ impl Sides {
         let scalar_runs = runs.len() - conic.len();
         let scalars = runs[..scalar_runs].last().map_or(0, |run| run.sides.end);
         let upper_side = |entry: usize| {
-            let run = &runs[runs[..scalar_runs].partition_point(|run| run.sign > 0.0 || run.entries.end <= entry)];
+            let run =
+                &runs[runs[..scalar_runs].partition_point(|run| run.sign > 0.0 || run.entries.end <= entry)];
             run.sides.start + entry - run.entries.start
         };
         let cones = Vec::from_iter(qp.cones.iter().scan(scalars, |next, &(_, cone)| {
@@ -81,6 +82,11 @@ impl Sides {
         &self.runs[self.scalar_runs..]
     }
 
+    /// Whether there is no cone and none of the user's functions.
+    pub(super) fn is_polyhedral(&self) -> bool {
+        self.cones.is_empty() && self.smooth.is_empty()
+    }
+
     pub(super) fn is_symmetric(&self) -> bool {
         self.cones.iter().all(|(cone, _)| cone.is_symmetric())
     }
@@ -94,9 +100,15 @@ impl Sides {
         self.runs.iter().flat_map(|run| run.entries.clone().map(|index| (index, run.sign)))
     }
 
-    /// How far `v` is inside each side.
-    pub(super) fn distances(&self, v: &[f64]) -> impl Iterator<Item = f64> {
-        self.iter().zip(&self.limit).map(|((index, sign), limit)| sign * (v[index] - limit))
+    /// Writes how far `v` is inside each side.
+    pub(super) fn write_distances(&self, distances: &mut [f64], v: &[f64]) {
+        for Run { sides, entries, sign } in &self.runs {
+            let known = v[entries.clone()].iter().zip(&self.limit[sides.clone()]);
+            distances[sides.clone()]
+                .iter_mut()
+                .zip(known)
+                .for_each(|(distance, (v, limit))| *distance = sign * (v - limit));
+        }
     }
 }
 

@@ -52,16 +52,16 @@ impl InteriorPoint<'_> {
         self.estimate_multipliers();
 
         let (sides, point, v) = (&self.sides, &mut self.point, &self.residuals.activities);
-        point.s.iter_mut().zip(sides.distances(v)).for_each(|(s, distance)| *s = distance);
+        let distances = &mut self.change;
+        sides.write_distances(distances, v);
+        point.s.copy_from_slice(distances);
         shift_inside(sides, &mut point.s, &mut point.z, FAR * (1.0 + norm_inf(v)));
         // A domain's limits get their true slacks, and so are never crossed.
         let mut is_argument = vec![false; v.len()];
         qp.smooth.iter().for_each(|term| is_argument[term.columns.clone()].fill(true));
-        for ((k, distance), _) in
-            sides.distances(v).enumerate().zip(sides.iter()).filter(|(_, (index, _))| is_argument[*index])
-        {
-            (point.s[k], point.z[k]) = (distance, point.z[k] * point.s[k] / distance);
-        }
+        sides.iter().enumerate().filter(|(_, (index, _))| is_argument[*index]).for_each(|(k, _)| {
+            (point.s[k], point.z[k]) = (distances[k], point.z[k] * point.s[k] / distances[k]);
+        });
         Ok(true)
     }
 
@@ -96,7 +96,7 @@ impl InteriorPoint<'_> {
         newton.kkt.solve(&newton.rhs, y, ROUGH);
         point.xy[n..].copy_from_slice(&y[n..]);
         (0..n).for_each(|j| y[j] *= newton.kkt.diagonal[j]);
-        point.z.iter_mut().zip(self.sides.iter()).for_each(|(z, (k, sign))| *z = -sign * y[k]);
+        self.sides.iter().enumerate().for_each(|(side, (k, sign))| point.z[side] = -sign * y[k]);
     }
 }
 

@@ -132,7 +132,10 @@ impl Residuals {
         let mut blocked = 0.0_f64;
         for rows in &sides.equalities {
             let (v, limits) = (&v[rows.clone()], &qp.lower[rows.clone()]);
-            self.equations[rows.clone()].iter_mut().zip(v.iter().zip(limits)).for_each(|(r, (v, b))| *r = v - b);
+            self.equations[rows.clone()]
+                .iter_mut()
+                .zip(v.iter().zip(limits))
+                .for_each(|(r, (v, b))| *r = v - b);
             support += dot(&y[rows.clone()], limits);
             blocked = blocked.max(norm_inf(v));
         }
@@ -150,7 +153,8 @@ impl Residuals {
             blocked = blocked.max(largest(&v[entries.clone()], &v[entries.clone()], |v, _| -sign * v));
         }
         for Run { sides, entries, .. } in sides.conic_runs() {
-            blocked = blocked.max(largest(&v[entries.clone()], &point.s[sides.clone()], |v, s| (v - s).abs()));
+            blocked =
+                blocked.max(largest(&v[entries.clone()], &point.s[sides.clone()], |v, s| (v - s).abs()));
         }
         let worst = largest(&self.sides, &point.s, |residual, s| residual.abs() / (1.0 + s.abs()));
         self.primal = (worst.max(norm_inf(&self.equations[n..])), 1.0 + norm_inf(v));

@@ -7,7 +7,7 @@ use faer::{Mat, Par};
 
 use crate::linalg::dense::add_lower_product;
 use crate::linalg::vector::{add_scaled, dot};
-use crate::linalg::{DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot};
+use crate::linalg::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot};
 use crate::program::Qp;
 
 /// Dense arithmetic is about this many times faster than sparse, per multiplication.
@@ -66,7 +66,11 @@ impl DenseKkt {
         }
     }
 
-    pub(super) fn factor(&mut self, qp: &Qp, diagonal: &[f64]) -> Result<(), ZeroPivot> {
+    pub(super) fn solves_per_factorisation(&self) -> f64 {
+        self.condensed.len() as f64 / (6.0 * DENSE_ADVANTAGE)
+    }
+
+    pub(super) fn factor(&mut self, qp: &Qp, diagonal: &[f64], alarm: &Alarm) -> Result<(), ZeroPivot> {
         let (n, matrix) = (qp.columns(), &mut self.ldl.matrix);
         for j in 0..n {
             let column = matrix.col_as_slice_mut(j);
@@ -91,13 +95,15 @@ impl DenseKkt {
             let entries = self.weighted_rows.col_as_slice_mut(k).iter_mut().zip(self.rows.col_as_slice(k));
             entries.for_each(|(weighted, value)| *weighted = weight * value);
         }
-        add_lower_product(
-            matrix.submatrix_mut(0, 0, n, n),
-            self.rows.as_ref(),
-            self.weighted_rows.as_ref(),
-            self.par,
-        );
-        self.ldl.factor()
+        for part in Alarm::parts(self.inequalities.len(), n * n / 2) {
+            let [rows, weighted] =
+                [&self.rows, &self.weighted_rows].map(|all| all.subcols(part.start, part.len()));
+            add_lower_product(matrix.submatrix_mut(0, 0, n, n), rows, weighted, self.par);
+            if alarm.has_rung() {
+                return Err(ZeroPivot);
+            }
+        }
+        self.ldl.factor(alarm)
     }
 
     pub(super) fn solve(&mut self, x: &mut [f64]) {

@@ -59,6 +59,8 @@ pub(super) struct Kkt<'a> {
     pub(super) blocks: Blocks<'a>,
     /// The error of the last solve that was checked, before it was refined.
     pub(super) unrefined_error: f64,
+    /// Once it has rung, factorisations and solves fail.
+    pub(super) alarm: Alarm,
     residual: Vec<f64>,
     trial: Vec<f64>,
 }
@@ -69,10 +71,19 @@ impl<'a> Kkt<'a> {
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
         } else {
-            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm)?))
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm.clone())?))
         };
         let zeros = vec![0.0; qp.columns() + qp.rows()];
-        Ok(Self { qp, factors, blocks, diagonal: zeros.clone(), unrefined_error: 0.0, residual: zeros.clone(), trial: zeros })
+        Ok(Self {
+            qp,
+            factors,
+            blocks,
+            alarm,
+            diagonal: zeros.clone(),
+            unrefined_error: 0.0,
+            residual: zeros.clone(),
+            trial: zeros,
+        })
     }
 
     /// The diagonal of a sparse system grows by the share `inflation` for the factorisation alone.
@@ -80,7 +91,7 @@ impl<'a> Kkt<'a> {
         // An elimination is exact, and has no room for regularisation.
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
-            Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal),
+            Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
             Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
         }
     }
@@ -88,7 +99,7 @@ impl<'a> Kkt<'a> {
     /// The time of a factorisation over that of a solve, roughly.
     pub(super) fn solves_per_factorisation(&self) -> f64 {
         match &self.factors {
-            Factors::Dense(_) => self.qp.columns() as f64 / 20.0,
+            Factors::Dense(dense) => dense.solves_per_factorisation(),
             Factors::Sparse(sparse) => sparse.solves_per_factorisation(),
         }
     }
@@ -126,6 +137,7 @@ impl<'a> Kkt<'a> {
 
     fn solve_once(&mut self, x: &mut [f64]) {
         match &mut self.factors {
+            _ if self.alarm.has_rung() => x.fill(f64::NAN),
             Factors::Sparse(sparse) => self.blocks.solve_around(x, |x| sparse.solve(x)),
             Factors::Dense(dense) => dense.solve(x),
         }

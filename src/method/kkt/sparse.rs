@@ -71,7 +71,10 @@ impl SparseKkt {
         inflation: f64,
     ) -> Result<(), ZeroPivot> {
         self.gather(diagonal);
-        self.compact.iter_mut().zip(&self.hessian_diagonal).for_each(|(entry, curvature)| *entry += curvature);
+        self.compact
+            .iter_mut()
+            .zip(&self.hessian_diagonal)
+            .for_each(|(entry, curvature)| *entry += curvature);
         let (values, mut slots) = (self.ldl.values_mut(), self.slots.iter());
         self.resets.iter().for_each(|&(slot, fixed)| values[slot as usize] = fixed);
         blocks.entries(|i, j, value| match i == j {
@@ -95,7 +98,9 @@ impl SparseKkt {
     fn gather(&mut self, values: &[f64]) {
         match self.compact.len() == self.places.len() {
             true => self.compact[..values.len()].copy_from_slice(values),
-            false => self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize]),
+            false => {
+                self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize])
+            }
         }
         self.compact[self.kept.len()..].fill(0.0);
     }

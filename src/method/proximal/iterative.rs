@@ -33,7 +33,8 @@ impl Iterative {
     pub(super) fn solve(&mut self, qp: &Qp, sides: &mut [f64], alarm: &Alarm) {
         let n = qp.columns();
         for (j, inverse) in self.inverse_diagonal.iter_mut().enumerate() {
-            let of_rows: f64 = qp.matrix.column(j).map(|(i, value)| self.weights[n + i] * value * value).sum();
+            let of_rows: f64 =
+                qp.matrix.column(j).map(|(i, value)| self.weights[n + i] * value * value).sum();
             *inverse = (qp.hessian.get(j, j) + self.weights[j] + of_rows).recip();
         }
         let (top, bottom) = sides.split_at_mut(n);
@@ -47,12 +48,15 @@ impl Iterative {
 
         let (mut last, mut target) = (f64::INFINITY, None);
         for _ in 0..MOST_STEPS {
-            let size: f64 = self.residual.iter().zip(&self.inverse_diagonal).map(|(r, inverse)| r * r * inverse).sum();
+            let size: f64 =
+                self.residual.iter().zip(&self.inverse_diagonal).map(|(r, inverse)| r * r * inverse).sum();
             if size <= *target.get_or_insert(REDUCTION * size) || size.is_nan() || alarm.has_rung() {
                 break;
             }
             let kept = size / std::mem::replace(&mut last, size);
-            for (entry, (r, inverse)) in self.direction.iter_mut().zip(self.residual.iter().zip(&self.inverse_diagonal)) {
+            for (entry, (r, inverse)) in
+                self.direction.iter_mut().zip(self.residual.iter().zip(&self.inverse_diagonal))
+            {
                 *entry = r * inverse + kept * *entry;
             }
             self.multiply(qp);

@@ -7,10 +7,10 @@
 //! stop closing in, it starts again with mild penalties and an exact line search, which cannot cycle.
 
 use super::Goal;
+use super::factored::Factored;
 use super::penalties::Penalties;
 use super::search::{Excess, Kinks};
 use super::standing::{Gauge, Standing, write_activities};
-use super::factored::Factored;
 use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
 use crate::program::{Candidate, Qp};
 

@@ -15,7 +15,9 @@ impl System {
     /// The method of multipliers `needs_factor`, since its penalties are too unequal for iteration.
     pub(super) fn new(qp: &Qp, needs_factor: bool, threads: Threads) -> Result<Self> {
         match Factored::new(qp, threads) {
-            Err(Error::OutOfMemory { .. }) if !needs_factor => Ok(Self::Iterative(Box::new(Iterative::new(qp)), Alarm::default())),
+            Err(Error::OutOfMemory { .. }) if !needs_factor => {
+                Ok(Self::Iterative(Box::new(Iterative::new(qp)), Alarm::default()))
+            }
             factored => Ok(Self::Factored(Box::new(factored?))),
         }
     }

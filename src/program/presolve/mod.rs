@@ -67,7 +67,8 @@ pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
 impl Work {
     fn new(qp: Qp) -> Self {
         let (rows, n, total) = (qp.matrix.transpose(), qp.columns(), qp.lower.len());
-        let lengths = (0..n).map(|j| qp.matrix.span(j).len()).chain((0..qp.rows()).map(|i| rows.span(i).len()));
+        let lengths =
+            (0..n).map(|j| qp.matrix.span(j).len()).chain((0..qp.rows()).map(|i| rows.span(i).len()));
         let mut is_curved = qp.in_cones();
         (0..n).for_each(|j| is_curved[j] = qp.hessian.column_values(j).iter().any(|&entry| entry != 0.0));
         Self {
@@ -90,7 +91,8 @@ impl Work {
             for k in std::mem::take(&mut self.pending).into_iter().map(|k| k as usize) {
                 self.is_pending[k] = false;
                 if self.is_kept[k] && !self.is_curved[k] && self.allowance > 0 {
-                    self.allowance = self.allowance.saturating_sub(1 + line(&self.qp.matrix, &self.rows, k).len());
+                    self.allowance =
+                        self.allowance.saturating_sub(1 + line(&self.qp.matrix, &self.rows, k).len());
                     if k < self.qp.columns() { self.reduce_column(k) } else { self.reduce_row(k) }
                 }
             }
@@ -145,7 +147,8 @@ impl Work {
             (false, false) => 3,
         };
         let sorted = |span: std::ops::Range<usize>| {
-            Groups::new(6, span.clone().filter(|&k| is_kept[k]).map(|k| (kind(k), k - span.start))).into_items()
+            Groups::new(6, span.clone().filter(|&k| is_kept[k]).map(|k| (kind(k), k - span.start)))
+                .into_items()
         };
         let (kept_columns, kept_rows) = (sorted(0..n), sorted(n..total));
         let kept = Vec::from_iter(kept_columns.iter().copied().chain(kept_rows.iter().map(|i| n + i)));

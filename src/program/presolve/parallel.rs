@@ -62,7 +62,8 @@ impl Work {
         }
         // The objective falls as the column falls and the heir makes up for it, or else as it rises.
         let falls = cost > ratio * heir_cost;
-        let (stop, heir_stop) = (bounds[usize::from(!falls)], heir_bounds[usize::from(falls == (ratio > 0.0))]);
+        let (stop, heir_stop) =
+            (bounds[usize::from(!falls)], heir_bounds[usize::from(falls == (ratio > 0.0))]);
         if stop.is_finite() && heir_stop.is_infinite() {
             self.fix(column, stop);
         }

@@ -15,7 +15,8 @@ impl Work {
     /// Drops a row that has no limit, or no entry and is met.
     pub(super) fn drop_if_idle(&mut self, row: usize) {
         let is_met = self.qp.clip(row, 0.0).abs() <= 10.0 * ROUNDING * self.shifted[row];
-        let is_idle = self.limits(row) == [f64::NEG_INFINITY, f64::INFINITY] || (self.lengths[row] == 0 && is_met);
+        let is_idle =
+            self.limits(row) == [f64::NEG_INFINITY, f64::INFINITY] || (self.lengths[row] == 0 && is_met);
         if is_idle && self.is_kept[row] && !self.is_curved[row] {
             self.remove(row);
         }
@@ -27,14 +28,20 @@ impl Work {
         let passed = if ratio > 0.0 { [lower, upper] } else { [upper, lower] };
         let mut limits = [own[0].max(passed[0]), own[1].min(passed[1])];
         let doubt = ROUNDING * (limits[0].abs().min(limits[1].abs()) + self.shifted[row] / ratio.abs());
-        let overflows = [lower, upper].iter().zip(self.limits(row)).any(|(new, old)| new.is_finite() != old.is_finite());
+        let overflows =
+            [lower, upper].iter().zip(self.limits(row)).any(|(new, old)| new.is_finite() != old.is_finite());
         if limits[0] > limits[1] + doubt || overflows {
             return;
         }
         if limits[1] - limits[0] <= doubt && doubt.is_finite() {
             limits = [if limits[0] == own[0] { own[0] } else { limits[1].max(own[0]) }; 2];
         }
-        self.steps.push(Step::Passed { row, heir, ratio, is_tighter: [passed[0] > own[0], passed[1] < own[1]] });
+        self.steps.push(Step::Passed {
+            row,
+            heir,
+            ratio,
+            is_tighter: [passed[0] > own[0], passed[1] < own[1]],
+        });
         self.remove(row);
         if limits != own {
             self.set_limits(heir, limits);
@@ -56,13 +63,23 @@ impl Work {
         for (side, limit) in [(0, upper), (1, lower)] {
             let doubt = ROUNDING * sizes[side];
             // Among huge terms, a small column could have all its room within the doubt.
-            let is_clear = || self.entries(row).all(|(j, value)| (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > 1e9 * doubt);
-            if doubt.is_finite() && (reach[side] - limit).abs() <= doubt && (reach[side] == limit || is_clear()) {
+            let is_clear = || {
+                self.entries(row)
+                    .all(|(j, value)| (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > 1e9 * doubt)
+            };
+            if doubt.is_finite()
+                && (reach[side] - limit).abs() <= doubt
+                && (reach[side] == limit || is_clear())
+            {
                 return self.force(row, side == 0);
             }
         }
         let needed = [
-            if reach[0] - ROUNDING * (sizes[0] - reach[0].abs()) >= lower { f64::NEG_INFINITY } else { lower },
+            if reach[0] - ROUNDING * (sizes[0] - reach[0].abs()) >= lower {
+                f64::NEG_INFINITY
+            } else {
+                lower
+            },
             if reach[1] + ROUNDING * (sizes[1] - reach[1].abs()) <= upper { f64::INFINITY } else { upper },
         ];
         // Half of an equality would make an inequality with less room than it seems to have.

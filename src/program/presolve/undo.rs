@@ -9,15 +9,40 @@ use crate::program::{Candidate, Kind, Reduction};
 
 /// Costs and limits are those of the moment. A dropped row or limit needs no step, since its multiplier is zero.
 pub(super) enum Step {
-    Fixed { column: usize, value: f64, cost: f64 },
+    Fixed {
+        column: usize,
+        value: f64,
+        cost: f64,
+    },
     /// A row, which is `ratio` times the `heir`, gave it each limit that `is_tighter`.
-    Passed { row: usize, heir: usize, ratio: f64, is_tighter: [bool; 2] },
+    Passed {
+        row: usize,
+        heir: usize,
+        ratio: f64,
+        is_tighter: [bool; 2],
+    },
     /// The row is at one of its limits, and the steps after this one fix its columns.
-    Forced { row: usize, is_at_upper: bool },
+    Forced {
+        row: usize,
+        is_at_upper: bool,
+    },
     /// The column's one entry, of this `value`, went into the row's limits.
-    Slack { column: usize, row: usize, value: f64, cost: f64, bounds: [f64; 2], limits: [f64; 2] },
+    Slack {
+        column: usize,
+        row: usize,
+        value: f64,
+        cost: f64,
+        bounds: [f64; 2],
+        limits: [f64; 2],
+    },
     /// The heir came to stand for `heir + ratio·column`.
-    Merged { column: usize, heir: usize, ratio: f64, bounds: [f64; 2], heir_bounds: [f64; 2] },
+    Merged {
+        column: usize,
+        heir: usize,
+        ratio: f64,
+        bounds: [f64; 2],
+        heir_bounds: [f64; 2],
+    },
 }
 
 pub(in crate::program) struct Presolved {
@@ -69,7 +94,8 @@ impl Reduction for Presolved {
                     let heir_bounds = heir_bounds.map(constant);
                     let room = scaled(heir_bounds.map(|bound| bound - x[heir]), -ratio.recip());
                     (x[column], is_back[column]) = (nearest(nearest(0.0, room), bounds.map(constant)), true);
-                    (x[heir], y[column]) = (nearest(x[heir] - ratio * x[column], heir_bounds), ratio * y[heir]);
+                    (x[heir], y[column]) =
+                        (nearest(x[heir] - ratio * x[column], heir_bounds), ratio * y[heir]);
                 }
             }
         }
