@@ -80,6 +80,11 @@ impl Sparse {
         self.values.len()
     }
 
+    /// A symmetric matrix of this kind is diagonal.
+    pub(super) fn has_one_entry_per_row_in_order(&self) -> bool {
+        self.indices.len() == self.rows && self.indices.iter().zip(0..).fold(0, |odd, (i, k)| odd | (i ^ k)) == 0
+    }
+
     pub(crate) fn values(&self) -> &[f64] {
         &self.values
     }
@@ -108,7 +113,7 @@ impl Sparse {
     }
 
     /// Every entry as (row, column, value), column by column.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
         (0..self.columns()).flat_map(move |j| self.column(j).map(move |(i, value)| (i, j, value)))
     }
 
@@ -193,19 +198,23 @@ impl Sparse {
 
     /// `x += Aᵀy`.
     pub(crate) fn add_transposed_product(&self, x: &mut [f64], y: &[f64]) {
-        if !self.values.is_empty() {
-            x.iter_mut().enumerate().for_each(|(j, x)| *x += self.column_dot(j, y));
-        }
+        // Many Hessians have entries only in a stretch of their columns.
+        let first = self.starts.partition_point(|&start| start == 0) - 1;
+        let end = self.starts.partition_point(|&start| (start as usize) < self.values.len());
+        x.iter_mut().enumerate().take(end).skip(first).for_each(|(j, x)| *x += self.column_dot(j, y));
     }
 
     /// `ax += Ax` and `aty += Aᵀy`, in one pass over the matrix.
     pub(crate) fn add_both_products(&self, ax: &mut [f64], x: &[f64], aty: &mut [f64], y: &[f64]) {
         let ax = &mut ax[..y.len()];
-        for (j, (&x, aty)) in x.iter().zip(aty).enumerate() {
-            let mut sum = 0.0;
-            for (i, value) in self.column(j) {
-                sum += value * y[i];
-                ax[i] += value * x;
+        let (mut indices, mut values) = (&self.indices[..], &self.values[..self.indices.len()]);
+        for ((&x, aty), ends) in x.iter().zip(aty).zip(self.starts.windows(2)) {
+            let (length, mut sum) = ((ends[1] - ends[0]) as usize, 0.0);
+            let (rows, column);
+            ((rows, indices), (column, values)) = (indices.split_at(length), values.split_at(length));
+            for (&i, value) in rows.iter().zip(column) {
+                sum += value * y[i as usize];
+                ax[i as usize] += value * x;
             }
             *aty += sum;
         }

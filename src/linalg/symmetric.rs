@@ -75,7 +75,10 @@ impl Symmetric {
     }
 
     pub(crate) fn diagonal(&self) -> Vec<f64> {
-        (0..self.order()).map(|j| self.get(j, j)).collect()
+        match self {
+            Self::Sparse(matrix) if matrix.has_one_entry_per_row_in_order() => matrix.values().to_vec(),
+            _ => (0..self.order()).map(|j| self.get(j, j)).collect(),
+        }
     }
 
     pub(crate) fn largest_entry(&self) -> f64 {
@@ -95,6 +98,9 @@ impl Symmetric {
     /// `y += Sx`.
     pub(crate) fn add_product(&self, y: &mut [f64], x: &[f64]) {
         match self {
+            Self::Sparse(matrix) if matrix.has_one_entry_per_row_in_order() => {
+                y.iter_mut().zip(matrix.values().iter().zip(x)).for_each(|(y, (entry, x))| *y += entry * x);
+            }
             Self::Sparse(matrix) => matrix.add_transposed_product(y, x),
             Self::Dense(matrix) => {
                 y.iter_mut().enumerate().for_each(|(j, y)| *y += dot(matrix.col_as_slice(j), x));

@@ -10,10 +10,13 @@
 use super::{Candidate, Kind, Qp, Reduction};
 use crate::cone::Cone;
 use crate::linalg::Sparse;
-use crate::linalg::vector::scale_each;
+use crate::linalg::vector::{larger, scale_each};
 
 const GEOMETRIC_PASSES: usize = 4;
 const RUIZ_PASSES: usize = 2;
+
+/// A pass that moves no column by this factor is the last, since factors are rounded to powers of two.
+const SETTLED: f64 = 1.3;
 
 /// An entry below this share of the largest in its line counts as that large. Otherwise one entry of
 /// 10⁻⁵⁰, which matters to nothing, would set the scale of its row and column.
@@ -34,7 +37,11 @@ pub(super) struct Scaling {
 pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     let mut scaling = Scaling::identity(qp);
     for _ in 0..GEOMETRIC_PASSES {
+        let before = scaling.columns.clone();
         scaling.geometric_pass(&qp.matrix, &qp.cones);
+        if before.iter().zip(&scaling.columns).all(|(old, new)| larger(*old, *new) < SETTLED * old.min(*new)) {
+            break;
+        }
     }
     for _ in 0..RUIZ_PASSES {
         scaling.ruiz_pass(qp);
@@ -75,7 +82,7 @@ impl Scaling {
             (if size < least { size } else { least }, if size > most { size } else { most })
         };
         let factor = |(least, most): (f64, f64)| {
-            if most > 0.0 { (least.max(most * NEGLIGIBLE_ENTRY).sqrt() * most.sqrt()).recip() } else { 1.0 }
+            if most > 0.0 { (most * larger(least / most, NEGLIGIBLE_ENTRY).sqrt()).recip() } else { 1.0 }
         };
         let mut extremes = vec![(f64::INFINITY, 0.0); matrix.rows()];
         for (j, column) in self.columns.iter().enumerate() {
@@ -99,7 +106,7 @@ impl Scaling {
             let mut norm = curvatures[j] / stiff;
             for (i, value) in qp.matrix.column(j) {
                 let size = value.abs() * self.rows[i] * *column;
-                (norm, row_norms[i]) = (norm.max(size), row_norms[i].max(size));
+                (norm, row_norms[i]) = (larger(norm, size), larger(row_norms[i], size));
             }
             *column /= if !qp.matrix.span(j).is_empty() { norm.sqrt() } else { 1.0 };
         }

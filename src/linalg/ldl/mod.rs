@@ -8,6 +8,7 @@ mod layout;
 mod ordering;
 mod panel;
 mod partition;
+mod small_graph;
 mod thin;
 mod tile;
 mod tree;
@@ -67,8 +68,8 @@ impl SparseLdl {
     /// Analyses a matrix given by its upper triangle, in which every diagonal entry is stored.
     pub(crate) fn analyse(upper: Sparse, threads: Threads) -> Result<Self> {
         let n = upper.columns();
-        let (sparse_order, position) = ordering::for_sparsity(&upper)?;
-        let tree = Tree::new(&upper, &position);
+        let sparse_order = ordering::for_sparsity(&upper)?;
+        let tree = Tree::new(&upper, &sparse_order);
         let partition = Partition::new(&tree);
         Ok(Self {
             matrix: upper,

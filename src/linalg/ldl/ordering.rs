@@ -1,8 +1,10 @@
-//! The order of elimination.
+//! The order of elimination: by minimum degree, exactly for a [small graph](super::small_graph) and otherwise
+//! approximately (Amestoy, Davis and Duff, 1996).
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::amd;
 
+use super::small_graph;
 use crate::error::{Error, Result};
 use crate::linalg::Sparse;
 use crate::linalg::memory::claim_for_factor;
@@ -11,16 +13,18 @@ use crate::linalg::memory::claim_for_factor;
 /// it take most of the time, and end up last all the same.
 const DENSE: f64 = 3.0;
 
-/// The index of each pivot, and the pivot of each index, by approximate minimum degree.
-pub(super) fn for_sparsity(upper: &Sparse) -> Result<(Vec<u32>, Vec<u32>)> {
-    let (n, pattern) = (upper.columns(), upper.as_faer().symbolic());
-    let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(n, upper.nonzeros()));
+/// The index of each pivot.
+pub(super) fn for_sparsity(upper: &Sparse) -> Result<Vec<u32>> {
+    small_graph::order(upper).map_or_else(|| minimum_degree(upper), Ok)
+}
+
+fn minimum_degree(upper: &Sparse) -> Result<Vec<u32>> {
+    let (n, size) = (upper.columns(), upper.nonzeros());
+    let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(n, size));
     let (mut order, mut position) = (vec![0; n], vec![0; n]);
-    let too_large =
-        Error::TooLarge { what: "the Newton system", size: upper.nonzeros(), limit: i32::MAX as usize / 3 };
-    let control = amd::Control { dense: DENSE, aggressive: true };
+    let (pattern, control) = (upper.as_faer().symbolic(), amd::Control { dense: DENSE, aggressive: true });
     let counts = amd::order(&mut order, &mut position, pattern, control, MemStack::new(&mut scratch))
-        .map_err(|_| too_large)?;
+        .map_err(|_| Error::TooLarge { what: "the Newton system", size, limit: i32::MAX as usize / 3 })?;
     claim_for_factor(counts.n_div)?;
-    Ok((order, position))
+    Ok(order)
 }

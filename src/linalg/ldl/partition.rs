@@ -20,6 +20,10 @@ const SIBLINGS: u32 = 16;
 /// A chain of columns this long may be worth a panel, even though no two of them are.
 const PROMISING: u32 = 8;
 
+/// What any panel costs, and any column of one.
+const PANEL: f32 = 400.0;
+const PANEL_COLUMN: f32 = 100.0;
+
 /// Processor cycles for a factorisation and four solves, from measurements.
 fn thin_cost(count: u32) -> f32 {
     let c = count as f32;
@@ -29,7 +33,7 @@ fn thin_cost(count: u32) -> f32 {
 fn panel_cost(width: u32, below: u32) -> f32 {
     let (w, b) = (width as f32, below as f32);
     let (entries, products) = (w * (w / 2.0 + b + 8.0), w * (w * w / 6.0 + w * b / 2.0 + b * b / 2.0));
-    400.0 + 100.0 * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
+    PANEL + PANEL_COLUMN * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
 }
 
 /// Columns that are worked on together, named after the last of them.
@@ -48,7 +52,7 @@ impl Block {
     }
 
     fn is_thin(self) -> bool {
-        self.as_thin <= self.as_panel()
+        self.as_thin <= PANEL || self.as_thin <= self.as_panel()
     }
 
     fn absorb(&mut self, other: Self) {
@@ -121,6 +125,9 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
         for &k in families.of(j).iter().rev() {
             let child = blocks[k as usize];
             let is_promising = child.has_children && child.below >= PROMISING;
+            if child.as_thin <= PANEL_COLUMN * child.width as f32 {
+                continue;
+            }
             let apart = if is_promising { child.as_panel() } else { child.as_panel().min(child.as_thin) };
             let merged = panel_cost(parent.width + child.width, parent.below) - parent.as_panel();
             let grouped = panel_cost(SIBLINGS, parent.width + parent.below) / SIBLINGS as f32;

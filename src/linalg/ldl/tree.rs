@@ -14,13 +14,14 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    /// For the upper triangle after index `i` moves to `position[i]`.
-    pub(super) fn new(upper: &Sparse, position: &[u32]) -> Self {
-        let n = position.len();
+    /// For the upper triangle with its indices in this order.
+    pub(super) fn new(upper: &Sparse, order: &[u32]) -> Self {
+        let (n, mut position) = (order.len(), vec![0_u32; order.len()]);
+        order.iter().zip(0..).for_each(|(&index, place)| position[index as usize] = place);
         let moved = upper.entries().enumerate().map(|(place, (i, j, _))| {
             (position[i].max(position[j]) as usize, (position[i].min(position[j]), place as u32))
         });
-        let rows = Groups::new(n, Vec::from_iter(moved).into_iter());
+        let rows = Groups::new(n, moved);
         let (mut parents, mut counts, mut seen_by) = (vec![NONE; n], vec![0; n], vec![NONE; n]);
         // A row of the factor is the union of the paths from its entries up to the diagonal (Liu, 1990).
         for i in 0..n as u32 {

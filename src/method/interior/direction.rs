@@ -95,13 +95,14 @@ impl InteriorPoint<'_> {
         let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
 
-        let exponent = match self.sides.is_polyhedral() {
-            true => 4.0,
+        let share = reached / mu;
+        let share = match self.sides.is_polyhedral() {
+            true => share.powi(4),
             // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
-            false if self.sides.has_matrix() => (3.0 * primal.min(dual).powi(2)).max(1.0),
-            false => 3.0,
+            false if self.sides.has_matrix() => share.powf((3.0 * primal.min(dual).powi(2)).max(1.0)),
+            false => share.powi(3),
         };
-        let target = mu * (reached / mu).powf(exponent).clamp(LEAST_CENTRING, 1.0);
+        let target = mu * share.clamp(LEAST_CENTRING, 1.0);
         let target = target.max(mu.min(self.least_gap() / degree));
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.

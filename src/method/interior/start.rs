@@ -8,9 +8,8 @@ use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
 use crate::method::kkt::{Accuracy, Tangent};
 
-/// The estimates are rough, so their system is regularised enough to be safe and hardly refined.
+/// The estimates are rough, so their system is regularised enough to be safe unrefined.
 const REGULARISATION: f64 = 1e-6;
-const ROUGH: Accuracy = Accuracy { columns: 1e-3, rows: 1e-3 };
 
 /// A side this many times further than the point's own size is probably a stand-in for infinity.
 /// It would swamp the averages, so it is left out of them and given a multiplier to match.
@@ -78,7 +77,7 @@ impl InteriorPoint<'_> {
             newton.rhs[n + term.row] -= v[n + term.row];
         }
         (0..n).for_each(|j| newton.rhs[j] *= newton.kkt.diagonal[j]);
-        newton.kkt.solve(&newton.rhs, x, ROUGH);
+        newton.kkt.solve(&newton.rhs, x, Accuracy::UNCHECKED);
         qp.smooth.iter().for_each(|term| term.write_start(x));
         v[..n].copy_from_slice(&x[..n]);
         qp.matrix.add_product(&mut v[n..], &x[..n]);
@@ -93,7 +92,7 @@ impl InteriorPoint<'_> {
         newton.rhs[..n].copy_from_slice(&qp.linear);
         qp.hessian.add_product(&mut newton.rhs[..n], &point.xy[..n]);
         newton.rhs.iter_mut().for_each(|rhs| *rhs = -*rhs);
-        newton.kkt.solve(&newton.rhs, y, ROUGH);
+        newton.kkt.solve(&newton.rhs, y, Accuracy::UNCHECKED);
         point.xy[n..].copy_from_slice(&y[n..]);
         (0..n).for_each(|j| y[j] *= newton.kkt.diagonal[j]);
         self.sides.iter().enumerate().for_each(|(side, (k, sign))| point.z[side] = -sign * y[k]);

@@ -7,6 +7,9 @@ use crate::linalg::vector::{add_scaled, dot, largest, norm_inf};
 use crate::method::kkt::Tangent;
 use crate::program::Qp;
 
+/// A ray's gain counts for at most this many times its largest entry. Summed over very many, any point would pass for a ray.
+const MOST_GAIN: f64 = 1e2;
+
 /// A point, or a direction.
 #[derive(Clone)]
 pub(super) struct Iterate {
@@ -160,7 +163,9 @@ impl Residuals {
         self.primal = (worst.max(norm_inf(&self.equations[n..])), 1.0 + norm_inf(v));
 
         let (quadratic, linear) = (dot(x, &self.curvature), dot(x, &qp.linear));
-        let ratio = |error: f64, gain: f64| if gain > 0.0 { error / gain } else { f64::INFINITY };
+        let ratio = |error: f64, gain: f64, ray: &[f64]| {
+            if gain > 0.0 { error / gain.min(MOST_GAIN * norm_inf(ray)) } else { f64::INFINITY }
+        };
         Progress {
             primal_residual: self.primal.0 / self.primal.1,
             dual_residual: self.dual.0 / self.dual.1,
@@ -170,8 +175,8 @@ impl Residuals {
             complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
             decrement: 0.0,
             was_full_step: false,
-            farkas_error: ratio(pull_size, -support),
-            improving_error: ratio(blocked.max(curvature_size), -linear),
+            farkas_error: ratio(pull_size, -support, y),
+            improving_error: ratio(blocked.max(curvature_size), -linear, x),
         }
     }
 }

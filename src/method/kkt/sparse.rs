@@ -81,7 +81,9 @@ impl SparseKkt {
             true => self.compact[self.places[i] as usize] += value,
             false => values[*slots.next().expect("the entries come in the same order") as usize] += value,
         });
-        self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
+        if inflation > 0.0 {
+            self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
+        }
         self.ldl.factor(&self.compact, Some(REPAIRED_PIVOT))
     }
 
