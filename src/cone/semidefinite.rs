@@ -3,17 +3,19 @@
 //! The scaling is that of Helmberg, Kojima and Monteiro: `H(X)` is the symmetric part of `Z⁻¹XS`. Unlike Nesterov
 //! and Todd's it needs no eigenvectors, and a sparse `X` saves one of its two products.
 
-use faer::dyn_stack::MemStack;
-use faer::linalg::cholesky::llt::solve::solve_in_place;
+use std::cell::RefCell;
+
 use faer::{Mat, Par};
 
 use super::{Scaling, Space};
-use crate::linalg::dense::{
-    cholesky, eigenpairs, eigenvalues, inverse, lower_product, mirrored, solve_lower, solve_upper,
-};
-use crate::linalg::packed::{add_packed, packing, premultiplied, unpack, write_product};
+use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product, mirrored};
+use crate::linalg::packed::{Multiplier, add_packed, packing, unpack, write_lower, write_whole};
+use crate::linalg::padded::Padded;
 use crate::linalg::vector::add_scaled;
-use crate::linalg::{Threads, least_eigenvalue};
+use crate::linalg::{Root, Threads, least_eigenvalue};
+
+/// Up to this order a factorisation costs far less than an eigenvalue, and is tried first to see if a step fits.
+const LARGEST_TRIED_ORDER: usize = 32;
 
 pub(super) fn is_definite(x: &[f64]) -> bool {
     cholesky(unpack(x), Par::Seq).is_some()
@@ -45,43 +47,72 @@ pub(super) fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) {
 }
 
 pub(super) struct Congruence {
-    /// The Cholesky factors of `S` and of `Z`.
-    factors: [Mat<f64>; 2],
-    s: Mat<f64>,
-    z_inverse: Mat<f64>,
+    /// The Cholesky factors of `S` and of `Z`, or of where a step that was confirmed takes them.
+    roots: [Root; 2],
+    s: Padded,
+    z_inverse: Padded,
+    /// The predictor's `dS`.
+    predicted: Padded,
+    scratch: RefCell<Scratch>,
     par: Par,
 }
 
-impl Congruence {
-    /// The scaling at the identity.
-    pub(super) fn new(order: usize, threads: Threads) -> Self {
-        let identity = || Mat::identity(order, order);
-        let par = threads.par((order as f64).powi(3));
-        Self { factors: [identity(), identity()], s: identity(), z_inverse: identity(), par }
-    }
+/// Room for a product, for one of its factors, and for a point along a step.
+struct Scratch {
+    product: Padded,
+    factor: Padded,
+    moved: Vec<f64>,
+}
 
-    fn at(s: &[f64], z: &[f64], par: Par) -> Option<Self> {
-        let s = mirrored(unpack(s));
-        let factors = [cholesky(s.clone(), par)?, cholesky(unpack(z), par)?];
-        Some(Self { z_inverse: inverse(&factors[1], par), factors, s, par })
+impl Scratch {
+    fn move_along(&mut self, point: &[f64], step: f64, direction: &[f64]) -> &[f64] {
+        point.clone_into(&mut self.moved);
+        add_scaled(&mut self.moved, step, direction);
+        &self.moved
+    }
+}
+
+impl Congruence {
+    /// It has no use until it is updated.
+    pub(super) fn new(order: usize, threads: Threads) -> Self {
+        let (zeros, par) = (|| Padded::zeros(order, order), threads.par((order as f64).powi(3)));
+        Self {
+            roots: [Root::new(order, par), Root::new(order, par)],
+            s: zeros(),
+            z_inverse: zeros(),
+            predicted: zeros(),
+            scratch: RefCell::new(Scratch { product: zeros(), factor: zeros(), moved: Vec::new() }),
+            par,
+        }
     }
 
     /// Adds `factor` times the symmetric part of `Z⁻¹·x·right`, for a symmetric `right`.
-    fn add_sandwich(&self, out: &mut [f64], factor: f64, x: &[f64], right: &Mat<f64>) {
-        let mut whole = premultiplied(right, x, self.par);
+    fn add_sandwich(&self, out: &mut [f64], factor: f64, x: &[f64], right: &Padded) {
+        let Scratch { product, factor: spare, .. } = &mut *self.scratch.borrow_mut();
+        Multiplier::new(x).write_premultiplied(product, right, spare, self.par);
         // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
-        solve_in_place(self.factors[1].as_ref(), whole.transpose_mut(), self.par, MemStack::new(&mut []));
-        add_packed(out, factor / 2.0, whole.as_ref());
-        add_packed(out, factor / 2.0, whole.transpose());
+        self.roots[1].divide(product);
+        product.symmetrise(|above, below| (above + below) / 2.0);
+        add_packed(out, factor, product.as_ref().transpose());
+    }
+
+    /// Whether a matrix of small order is definite after this step.
+    fn fits(&self, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        let scratch = &mut *self.scratch.borrow_mut();
+        scratch.move_along(point, step, direction);
+        write_lower(scratch.factor.as_mut(), &scratch.moved);
+        factor_in_place(scratch.factor.as_mut(), Par::Seq)
     }
 }
 
 impl Scaling for Congruence {
     fn update(&mut self, s: &[f64], z: &[f64]) {
-        match Self::at(s, z, self.par) {
-            Some(scaling) => *self = scaling,
+        write_whole(&mut self.s, s);
+        if self.roots[0].factor(s) && self.roots[1].factor(z) {
+            self.roots[1].write_inverse(&mut self.z_inverse);
+        } else {
             // Rounding has put a matrix on the boundary. The factorisation will notice.
-            None => self.z_inverse.fill(f64::NAN),
+            self.z_inverse.as_mut().fill(f64::NAN);
         }
     }
 
@@ -91,29 +122,39 @@ impl Scaling for Congruence {
 
     /// `μZ⁻¹ − S − Z⁻¹·dZ·dS`.
     fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
-        change.fill(0.0);
-        add_packed(change, mu, self.z_inverse.as_ref());
-        add_scaled(change, -1.0, s);
+        change.iter_mut().zip(s).for_each(|(change, s)| *change = -s);
+        add_packed(change, mu, self.z_inverse.as_ref().transpose());
         if let Some((ds, dz)) = predicted {
-            self.add_sandwich(change, -1.0, dz, &mirrored(unpack(ds)));
+            write_whole(&mut self.predicted, ds);
+            self.add_sandwich(change, -1.0, dz, &self.predicted);
         }
     }
 
     /// From the least eigenvalue of `L⁻¹·direction·L⁻ᵀ`. Its estimate can only err towards too long a step.
-    fn room(&self, space: Space, _: &[f64], direction: &[f64], most: f64) -> f64 {
-        let (factor, mut moved) =
-            (&self.factors[usize::from(space == Space::Dual)], vec![0.0; self.s.nrows()]);
-        let least = least_eigenvalue(moved.len(), most.recip(), |v| {
-            solve_upper(factor, v);
-            write_product(&mut moved, direction, v);
-            v.copy_from_slice(&moved);
-            solve_lower(factor, v);
+    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        let order = self.s.rows();
+        if order <= LARGEST_TRIED_ORDER && self.fits(point, most, direction) {
+            return most;
+        }
+        let (root, direction) = (&self.roots[usize::from(space == Space::Dual)], Multiplier::new(direction));
+        let mut solved = vec![0.0; self.s.height()];
+        let least = least_eigenvalue(order, most.recip(), |v| {
+            solved.copy_from_slice(v);
+            root.solve_upper(&mut solved);
+            direction.write_product(v, &solved);
+            root.solve_lower(v);
         });
         (-least).max(most.recip()).recip()
     }
 
+    /// The factor that shows it is kept for the next update.
+    fn confirms(&mut self, space: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        let moved = self.scratch.get_mut().move_along(point, step, direction);
+        self.roots[usize::from(space == Space::Dual)].factor(moved)
+    }
+
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        let entries = packing(self.s.nrows()).enumerate();
+        let entries = packing(self.s.rows()).enumerate();
         let term = |a: (usize, usize), b: (usize, usize)| {
             self.s[a] * self.z_inverse[b] + self.s[b] * self.z_inverse[a]
         };
@@ -125,7 +166,7 @@ impl Scaling for Congruence {
         }
     }
 
-    fn congruence(&self) -> Option<[&Mat<f64>; 2]> {
+    fn congruence(&self) -> Option<[&Padded; 2]> {
         Some([&self.z_inverse, &self.s])
     }
 }

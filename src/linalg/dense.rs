@@ -7,7 +7,7 @@ use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
 
-use super::vector::{add_scaled, all_finite, dot};
+use super::vector::all_finite;
 
 /// Adds `left·rightᵀ`, which the caller knows to be symmetric, to the lower triangle of `sum`.
 pub(crate) fn add_lower_product(
@@ -27,12 +27,6 @@ pub(crate) fn lower_product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, par: 
     product
 }
 
-pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, par: Par) -> Mat<f64> {
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    faer::linalg::matmul::matmul(&mut product, Accum::Replace, left, right, 1.0, par);
-    product
-}
-
 /// Copies the lower triangle into the upper.
 pub(crate) fn mirrored(mut matrix: Mat<f64>) -> Mat<f64> {
     /// Both a tile and its mirror image fit in the first cache.
@@ -48,43 +42,21 @@ pub(crate) fn mirrored(mut matrix: Mat<f64>) -> Mat<f64> {
 
 /// `L` of `LLᵀ`, in the lower triangle, if the matrix is positive definite.
 pub(crate) fn cholesky(mut matrix: Mat<f64>, par: Par) -> Option<Mat<f64>> {
+    factor_in_place(matrix.as_mut(), par).then_some(matrix)
+}
+
+/// The same in place. Returns whether the matrix was positive definite.
+pub(crate) fn factor_in_place(matrix: MatMut<'_, f64>, par: Par) -> bool {
     let mut scratch =
         MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), par, Default::default()));
-    cholesky_in_place(
-        matrix.as_mut(),
-        Default::default(),
-        par,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    )
-    .ok()?;
-    Some(matrix)
+    cholesky_in_place(matrix, Default::default(), par, MemStack::new(&mut scratch), Default::default())
+        .is_ok()
 }
 
-/// The whole of `(LLᵀ)⁻¹`.
-pub(crate) fn inverse(factor: &Mat<f64>, par: Par) -> Mat<f64> {
-    let mut whole = Mat::zeros(factor.nrows(), factor.nrows());
+/// Writes the lower triangle of `(LLᵀ)⁻¹`.
+pub(crate) fn write_inverse(lower: MatMut<'_, f64>, factor: MatRef<'_, f64>, par: Par) {
     let mut scratch = MemBuffer::new(inverse::inverse_scratch::<f64>(factor.nrows(), par));
-    inverse::inverse(whole.as_mut(), factor.as_ref(), par, MemStack::new(&mut scratch));
-    mirrored(whole)
-}
-
-/// `x ← L⁻¹x`.
-pub(crate) fn solve_lower(factor: &Mat<f64>, x: &mut [f64]) {
-    for j in 0..x.len() {
-        let column = &factor.col_as_slice(j)[j..];
-        x[j] /= column[0];
-        let value = x[j];
-        add_scaled(&mut x[j + 1..], -value, &column[1..]);
-    }
-}
-
-/// `x ← L⁻ᵀx`.
-pub(crate) fn solve_upper(factor: &Mat<f64>, x: &mut [f64]) {
-    for j in (0..x.len()).rev() {
-        let column = &factor.col_as_slice(j)[j..];
-        x[j] = (x[j] - dot(&x[j + 1..], &column[1..])) / column[0];
-    }
+    inverse::inverse(lower, factor, par, MemStack::new(&mut scratch));
 }
 
 /// The eigenvalues, rising; `None` if an entry is not finite.

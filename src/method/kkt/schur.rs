@@ -1,121 +1,169 @@
 //! The Schur complement `FᵀHF` of a semidefinite cone: the numbers `⟨Fᵢ, A·Fⱼ·B⟩`, for symmetric matrices
 //! `Fᵢ` that are usually very sparse.
 //!
-//! The matrices are taken densest first, and each by the cheapest of three formulas, as Fujisawa, Kojima
-//! and Nakata (1997) do.
+//! Each `A·Fⱼ·B` is formed from the [outer products](super::outer) of `Fⱼ`, and only at the places where a later matrix
+//! has an entry (Fujisawa, Kojima and Nakata, 1997). A batch of matrices goes through this together, one in each lane of a
+//! vector register, so the scattered accesses are paid for once a batch.
 
+use std::cmp::Reverse;
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+use std::ops::Range;
 
-use faer::{Mat, Par};
+use faer::Par;
 
-use crate::linalg::dense::product;
-use crate::linalg::packed::{premultiplied, unpacked_place};
-use crate::linalg::vector::add_scaled;
+use super::outer::OuterProducts;
+use crate::linalg::packed::{Multiplier, unpacked_place};
+use crate::linalg::padded::{LINE, Line, Padded, add_line};
+use crate::linalg::vector::{norm_inf, vectorised};
 use crate::linalg::{Sparse, Threads};
 
 /// A matrix product does about this many multiplications in the time of one on scattered entries.
 const DENSE_ADVANTAGE: usize = 12;
 
-/// What it costs to set a product up, in multiplications on scattered entries.
-const OVERHEAD: usize = 200;
-
-/// The term `value·(eᵢeⱼᵀ + eⱼeᵢᵀ)`.
-#[derive(Clone, Copy)]
-struct Entry {
-    i: u32,
-    j: u32,
-    value: f64,
-    /// The place of `(i, j)` in the pattern.
-    place: u32,
-}
+/// A matrix of more outer products than this is multiplied out by itself, or its whole batch would pay for them.
+const MOST_BATCHED_TERMS: usize = 12;
 
 pub(super) struct Schur {
-    /// The unknown of the Newton system that each matrix multiplies.
+    /// The unknown of the Newton system that each matrix multiplies. The densest come first, so that no
+    /// product is summed over more entries than it was made from.
     unknowns: Vec<usize>,
-    /// One packed matrix in each column, and their entries in the same order.
+    /// One packed matrix in each column.
     forms: Sparse,
-    entries: Vec<Entry>,
-    /// Every place at which some matrix has an entry.
+    /// The same entries as terms `value·(eᵢeⱼᵀ + eⱼeᵢᵀ)`, with the place of `(i, j)` in the pattern.
+    entries: Vec<(u32, f64)>,
+    /// Every place at which some matrix has an entry, and how many of the first serve the matrices after each.
     pattern: Vec<(u32, u32)>,
-    /// The lower triangle of the complement, column by column.
-    values: Vec<f64>,
+    needed: Vec<usize>,
+    outer: OuterProducts,
+    terms: Vec<Range<usize>>,
+    /// For each batch, its products with every matrix from its own first on.
+    values: Vec<Line>,
+    work: Work,
+}
+
+/// Room for a product `left·rightᵀ`, or for a batch of them.
+struct Work {
+    left: Padded,
+    right: Padded,
+    whole: Padded,
+    /// Row by row and term by term, a batch's `left` and `right`.
+    factors: Vec<[Line; 2]>,
+    /// The products plus their transposes, on the pattern.
+    on_pattern: Vec<Line>,
     par: Par,
 }
 
 impl Schur {
     /// `forms` has a packed matrix for each of the `unknowns`.
     pub(super) fn new(forms: &Sparse, unknowns: &[usize], threads: Threads) -> Self {
-        let mut order: Vec<usize> = (0..unknowns.len()).collect();
-        order.sort_by_key(|&k| std::cmp::Reverse(forms.span(k).len()));
-        let mut sorted = Sparse::with_capacity(forms.rows(), order.len(), forms.nonzeros());
-        order.iter().for_each(|&k| sorted.push_column(forms.column(k)));
-        let mut places: Vec<usize> = sorted.entries().map(|(index, ..)| index).collect();
-        places.sort_unstable();
-        places.dedup();
-        let pattern: Vec<(u32, u32)> =
-            places.iter().map(|&index| unpacked_place(index)).map(|(i, j)| (i as u32, j as u32)).collect();
-        let entry = |(index, _, value): (usize, usize, f64)| {
-            let place = places.partition_point(|&other| other < index);
-            let (i, j) = pattern[place];
-            Entry { i, j, value: value * if i == j { 0.5 } else { FRAC_1_SQRT_2 }, place: place as u32 }
+        let order = (2 * forms.rows()).isqrt();
+        let (mut outer, mut lower) = (OuterProducts::new(order), Vec::new());
+        let mut terms_of = |k: usize| {
+            lower.clear();
+            lower.extend(forms.column(k).map(|(index, value)| {
+                let (i, j) = unpacked_place(index);
+                (i as u32, j as u32, if i == j { value } else { FRAC_1_SQRT_2 * value })
+            }));
+            outer.push(&lower)
         };
+        let mut sequence: Vec<(usize, Range<usize>)> =
+            (0..unknowns.len()).map(|k| (k, terms_of(k))).collect();
+        // Those of an entry or two keep their order, which is that of the system's memory.
+        sequence.sort_by_key(|&(k, _)| Reverse(forms.span(k).len().max(2)));
+        let mut sorted = Sparse::with_capacity(forms.rows(), sequence.len(), forms.nonzeros());
+        sequence.iter().for_each(|&(k, _)| sorted.push_column(forms.column(k)));
+        let (pattern, needed, entries) = lay_out(&sorted);
+        let zeros = || Padded::zeros(order, order);
         Self {
-            unknowns: order.iter().map(|&k| unknowns[k]).collect(),
-            entries: sorted.entries().map(entry).collect(),
-            values: vec![0.0; order.len() * (order.len() + 1) / 2],
-            par: threads.par((forms.rows() as f64).powf(1.5) * SQRT_2),
+            unknowns: sequence.iter().map(|&(k, _)| unknowns[k]).collect(),
+            terms: sequence.into_iter().map(|(_, terms)| terms).collect(),
+            work: Work {
+                left: zeros(),
+                right: zeros(),
+                whole: zeros(),
+                factors: Vec::new(),
+                on_pattern: vec![[0.0; LINE]; pattern.len()],
+                par: threads.par((forms.rows() as f64).powf(1.5) * SQRT_2),
+            },
+            values: vec![[0.0; LINE]; (0..unknowns.len()).step_by(LINE).map(|k| unknowns.len() - k).sum()],
             forms: sorted,
+            entries,
             pattern,
+            needed,
+            outer,
         }
     }
 
-    pub(super) fn update(&mut self, [a, b]: [&Mat<f64>; 2]) {
-        let (order, mut values) = (a.nrows(), std::mem::take(&mut self.values));
-        let (mut rest, mut active, mut on_pattern) =
-            (&mut values[..], Vec::new(), vec![0.0; self.pattern.len()]);
-        for k in 0..self.unknowns.len() {
-            let column = rest.split_off_mut(..self.unknowns.len() - k).expect("the triangle has this column");
-            let (own, later) = (self.form(k), self.entries.len() - self.forms.span(k).start);
-            active.clear();
-            active.extend(own.iter().flat_map(|entry| [entry.i, entry.j]));
-            active.sort_unstable();
-            active.dedup();
-            let by_product = OVERHEAD + own.len() * order + active.len() * self.cost_per_rank(order) + later;
-            if 4 * own.len() * later <= by_product {
-                column.fill(0.0);
-                own.iter().for_each(|entry| self.add_single(column, k, [a, b], entry));
-            } else {
-                let left = times_form(a, own, &active);
-                let right = Mat::from_fn(order, active.len(), |i, k| b[(i, active[k] as usize)]);
-                self.write_product(&mut on_pattern, &left, &right);
-                column.iter_mut().zip(k..).for_each(|(value, other)| *value = self.inner(other, &on_pattern));
-                // As tr(AF·BF) this cannot drown in the rounding of AFB, where F is nearly orthogonal to A or B.
-                let other = times_form(b, own, &active);
-                let pairs =
-                    active.iter().enumerate().flat_map(|p| active.iter().enumerate().map(move |q| (p, q)));
-                column[0] =
-                    pairs.map(|((p, &i), (q, &j))| left[(i as usize, q)] * other[(j as usize, p)]).sum();
-            }
+    pub(super) fn update(&mut self, scaling: [&Padded; 2]) {
+        let mut all = std::mem::take(&mut self.values);
+        let mut rest = &mut all[..];
+        for first in (0..self.unknowns.len()).step_by(LINE) {
+            let diagonal = self.multiply_batch(first, scaling);
+            let Self { forms, entries, work, .. } = self;
+            let values = rest.split_off_mut(..forms.columns() - first).expect("each batch has its room");
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (products, k) in values[1..].iter_mut().zip(first + 1..) {
+                        let mut sums = [0.0; LINE];
+                        for &(place, value) in &entries[forms.span(k)] {
+                            sums = add_line(sums, value, &work.on_pattern[place as usize]);
+                        }
+                        *products = sums;
+                    }
+                },
+            );
+            values.iter_mut().zip(0..LINE).for_each(|(products, lane)| products[lane] = diagonal[lane]);
         }
-        self.values = values;
+        self.values = all;
+    }
+
+    /// Puts the batch's `AFB` on the pattern, and returns each `⟨F, AFB⟩`.
+    fn multiply_batch(&mut self, first: usize, [a, b]: [&Padded; 2]) -> Line {
+        let Self { outer, work, .. } = self;
+        let (batch, pattern) = (self.terms[first..].iter().take(LINE), &self.pattern[..self.needed[first]]);
+        let width =
+            batch.clone().map(Range::len).filter(|&count| count <= MOST_BATCHED_TERMS).max().unwrap_or(0);
+        work.factors.resize(width * a.rows(), [[0.0; LINE]; 2]);
+        work.on_pattern[..pattern.len()].fill([0.0; LINE]);
+        let mut diagonal = [0.0; LINE];
+        for (lane, terms) in batch.enumerate() {
+            work.left.set_combinations(a, terms.len(), |r| outer.left.column(terms.start + r));
+            work.right.set_combinations(b, terms.len(), |r| outer.right.column(terms.start + r));
+            // As tr(AF·BF) this cannot drown in the rounding of AFB, where F is nearly orthogonal to A or B.
+            work.whole.set_combinations(a, terms.len(), |r| outer.right.column(terms.start + r));
+            let along = |r: usize, column: &[f64]| outer.left.column_dot(terms.start + r, column);
+            for r in 0..terms.len() {
+                let pair = |s| along(r, work.whole.column(s)) * along(s, work.right.column(r));
+                diagonal[lane] += (0..terms.len()).map(pair).sum::<f64>();
+            }
+            if terms.len() > width {
+                work.multiply_alone(lane, pattern, terms.len(), None);
+            }
+            work.join_batch(lane, width, if terms.len() > width { 0 } else { terms.len() });
+        }
+        work.multiply_together(pattern, width);
+        diagonal
     }
 
     /// Visits each pair of unknowns once, with its value.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
-        let mut values = self.values.iter();
-        for (k, &a) in self.unknowns.iter().enumerate() {
-            self.unknowns[k..]
-                .iter()
-                .zip(&mut values)
-                .for_each(|(&b, &value)| visit(a.min(b), a.max(b), value));
+        let mut rest = &self.values[..];
+        for unknowns in (0..self.unknowns.len()).step_by(LINE).map(|first| &self.unknowns[first..]) {
+            let values = rest.split_off(..unknowns.len()).expect("each batch has its room");
+            for (lane, &a) in (0..LINE).zip(unknowns) {
+                for (&b, products) in unknowns[lane..].iter().zip(&values[lane..]) {
+                    if a <= b { visit(a, b, products[lane]) } else { visit(b, a, products[lane]) }
+                }
+            }
         }
     }
 
     /// `packed += factor·Σ wᵢFᵢ`, where `w` is indexed as the Newton system is.
     pub(super) fn add_combination(&self, packed: &mut [f64], factor: f64, w: &[f64]) {
-        self.forms
-            .entries()
-            .for_each(|(index, k, value)| packed[index] += factor * value * w[self.unknowns[k]]);
+        for (k, weight) in self.unknowns.iter().map(|&i| factor * w[i]).enumerate() {
+            self.forms.column(k).for_each(|(index, value)| packed[index] += weight * value);
+        }
     }
 
     /// `wᵢ += factor·⟨Fᵢ, X⟩`.
@@ -128,78 +176,106 @@ impl Schur {
 
     /// `wᵢ += factor·⟨Fᵢ, AXB⟩`.
     pub(super) fn add_scaled_inner_products(
-        &self,
+        &mut self,
         w: &mut [f64],
         factor: f64,
-        [a, b]: [&Mat<f64>; 2],
+        [a, b]: [&Padded; 2],
         packed: &[f64],
     ) {
-        if packed.iter().any(|&entry| entry != 0.0) {
-            let mut on_pattern = vec![0.0; self.pattern.len()];
-            self.write_product(&mut on_pattern, &premultiplied(a, packed, self.par), b);
-            self.unknowns.iter().enumerate().for_each(|(k, &i)| w[i] += factor * self.inner(k, &on_pattern));
+        let (x, work) = (Multiplier::new(packed), &mut self.work);
+        if x.is_zero() {
+            return;
         }
-    }
-
-    fn form(&self, k: usize) -> &[Entry] {
-        &self.entries[self.forms.span(k)]
-    }
-
-    /// `⟨Fₖ, X⟩`, given `X + Xᵀ` on the pattern.
-    fn inner(&self, k: usize, on_pattern: &[f64]) -> f64 {
-        self.form(k).iter().map(|entry| entry.value * on_pattern[entry.place as usize]).sum::<f64>()
-    }
-
-    /// Adds what one entry of a matrix gives to the products with the matrices from `first` on.
-    fn add_single(&self, column: &mut [f64], first: usize, [a, b]: [&Mat<f64>; 2], own: &Entry) {
-        let [[a_k, a_l], [b_k, b_l]] =
-            [a, b].map(|matrix| [own.i, own.j].map(|k| matrix.col_as_slice(k as usize)));
-        for (sum, other) in column.iter_mut().zip(first..) {
-            let term = |&Entry { i, j, value, .. }: &Entry| {
-                let (i, j) = (i as usize, j as usize);
-                value * (a_k[i] * b_l[j] + a_k[j] * b_l[i] + a_l[i] * b_k[j] + a_l[j] * b_k[i])
-            };
-            *sum += own.value * self.form(other).iter().map(term).sum::<f64>();
-        }
-    }
-
-    fn cost_per_rank(&self, order: usize) -> usize {
-        (2 * self.pattern.len()).min(order * order / DENSE_ADVANTAGE)
-    }
-
-    /// `left·rightᵀ` plus its transpose on the pattern, entry by entry or from the whole.
-    fn write_product(&self, on_pattern: &mut [f64], left: &Mat<f64>, right: &Mat<f64>) {
-        if self.cost_per_rank(left.nrows()) < 2 * self.pattern.len() {
-            let whole = product(left.as_ref(), right.transpose(), self.par);
-            let places = on_pattern.iter_mut().zip(&self.pattern);
-            return places.for_each(|(value, &(i, j))| {
-                *value = whole[(i as usize, j as usize)] + whole[(j as usize, i as usize)]
-            });
-        }
-        on_pattern.fill(0.0);
-        for k in 0..left.ncols() {
-            let (u, v) = (left.col_as_slice(k), right.col_as_slice(k));
-            on_pattern.iter_mut().zip(&self.pattern).for_each(|(value, &(i, j))| {
-                *value += u[i as usize] * v[j as usize] + u[j as usize] * v[i as usize]
-            });
+        x.write_premultiplied(&mut work.left, a, &mut work.whole, work.par);
+        work.on_pattern.iter_mut().for_each(|products| products[0] = 0.0);
+        work.multiply_alone(0, &self.pattern, a.rows(), Some(b));
+        for (k, &i) in self.unknowns.iter().enumerate() {
+            let terms = self.entries[self.forms.span(k)].iter();
+            w[i] +=
+                factor * terms.map(|&(place, value)| value * work.on_pattern[place as usize][0]).sum::<f64>();
         }
     }
 }
 
-/// `matrix·F` on the `active` columns, those in which `F` has an entry.
-fn times_form(matrix: &Mat<f64>, form: &[Entry], active: &[u32]) -> Mat<f64> {
-    let mut product = Mat::zeros(matrix.nrows(), active.len());
-    for entry in form {
-        for (i, j) in [(entry.i, entry.j), (entry.j, entry.i)] {
-            let column = active.partition_point(|&other| other < j);
-            add_scaled(product.col_as_slice_mut(column), entry.value, matrix.col_as_slice(i as usize));
+/// The places that the matrices use, from the last matrix's on; how many serve those after each; and their entries.
+fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<(u32, f64)>) {
+    let (mut pattern, mut needed) = (Vec::new(), vec![0; forms.columns()]);
+    let (mut places, mut entries) = (vec![None; forms.rows()], vec![(0, 0.0); forms.nonzeros()]);
+    for k in (0..forms.columns()).rev() {
+        needed[k] = pattern.len();
+        for (entry, (index, value)) in entries[forms.span(k)].iter_mut().zip(forms.column(k)) {
+            let (i, j) = unpacked_place(index);
+            let place = *places[index].get_or_insert_with(|| {
+                pattern.push((i as u32, j as u32));
+                pattern.len() as u32 - 1
+            });
+            *entry = (place, value * if i == j { 0.5 } else { FRAC_1_SQRT_2 });
         }
     }
-    product
+    (pattern, needed, entries)
+}
+
+impl Work {
+    /// Copies the first `count` columns of `left` and `right` into a lane, and fills it up to `width` with zeros.
+    fn join_batch(&mut self, lane: usize, width: usize, count: usize) {
+        for r in 0..width {
+            let slots = self.factors.chunks_exact_mut(width).map(|row| &mut row[r]);
+            if r < count {
+                let values = self.left.column(r).iter().zip(self.right.column(r));
+                slots
+                    .zip(values)
+                    .for_each(|(slot, (&left, &right))| (slot[0][lane], slot[1][lane]) = (left, right));
+            } else {
+                slots.for_each(|slot| (slot[0][lane], slot[1][lane]) = (0.0, 0.0));
+            }
+        }
+    }
+
+    /// Adds the products of the batch.
+    fn multiply_together(&mut self, pattern: &[(u32, u32)], width: usize) {
+        let row = |i: u32| &self.factors[i as usize * width..][..width];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (products, &(i, j)) in self.on_pattern.iter_mut().zip(pattern) {
+                    let mut sums = *products;
+                    for ([left_i, right_i], [left_j, right_j]) in row(i).iter().zip(row(j)) {
+                        for k in 0..LINE {
+                            sums[k] += left_i[k] * right_j[k] + left_j[k] * right_i[k];
+                        }
+                    }
+                    *products = sums;
+                }
+            },
+        );
+    }
+
+    /// Adds to one lane the product of the first `count` columns, entry by entry or from the whole. A matrix that is
+    /// given stands in for `right`.
+    fn multiply_alone(&mut self, lane: usize, pattern: &[(u32, u32)], count: usize, right: Option<&Padded>) {
+        let (left, right) = (&self.left, right.unwrap_or(&self.right));
+        let in_use: Vec<usize> = (0..count).filter(|&r| norm_inf(left.column(r)) != 0.0).collect();
+        let places = pattern.iter().map(|&(i, j)| (i as usize, j as usize));
+        if 2 * DENSE_ADVANTAGE * in_use.len() * pattern.len() > count * left.rows().pow(2) {
+            self.whole.set_product(left, right.as_ref().subcols(0, count).transpose(), self.par);
+            for (products, (i, j)) in self.on_pattern.iter_mut().zip(places) {
+                products[lane] += self.whole[(i, j)] + self.whole[(j, i)];
+            }
+            return;
+        }
+        for (u, v) in in_use.into_iter().map(|r| (left.column(r), right.column(r))) {
+            for (products, (i, j)) in self.on_pattern.iter_mut().zip(places.clone()) {
+                products[lane] += u[i] * v[j] + u[j] * v[i];
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use approx::assert_relative_eq;
+    use faer::Mat;
+
     use super::*;
     use crate::linalg::dense::mirrored;
     use crate::linalg::packed::unpack;
@@ -208,9 +284,10 @@ mod tests {
     fn every_formula_gives_the_traces() {
         let (order, dimension) = (40, 820);
         let [g, h] = [1, 2].map(|seed| Mat::from_fn(order, order, |i, j| ((i * j + seed) as f64).sin()));
+        let scaling = [&Padded::of(&g), &Padded::of(&h)];
         // With a full matrix the pattern is dense, and without one it is sparse.
-        for spacings in [&[400, 1, 30, 811, 7, 500][..], &[400, 37, 811, 74, 74, 37]] {
-            let mut forms = Sparse::zeros(dimension, 0);
+        for spacings in [&[400, 1, 30, 811, 7, 500, 900, 300, 200, 2, 601][..], &[400, 37, 811, 74, 74, 37]] {
+            let (count, mut forms) = (spacings.len(), Sparse::zeros(dimension, 0));
             for (k, &spacing) in spacings.iter().enumerate() {
                 forms.push_column(
                     (0..dimension).step_by(spacing).map(|index| (index, ((index + k) as f64).cos())),
@@ -218,17 +295,19 @@ mod tests {
             }
             let dense = forms.to_dense();
             let half = |matrix: &Mat<f64>, k: usize| matrix * mirrored(unpack(dense.col_as_slice(k)));
-            let (mut schur, mut count) = (Schur::new(&forms, &[0, 1, 2, 3, 4, 5], Threads::All), 0);
-            schur.update([&g, &h]);
+            let trace = |a: usize, b: usize| (half(&g, a) * half(&h, b)).diagonal().column_vector().sum();
+            let (mut schur, mut visits) = (Schur::new(&forms, &Vec::from_iter(0..count), Threads::All), 0);
+            schur.update(scaling);
             schur.entries(|a, b, value| {
-                count += 1;
-                approx::assert_relative_eq!(
-                    value,
-                    (half(&g, a) * half(&h, b)).diagonal().column_vector().sum(),
-                    epsilon = 1e-9
-                );
+                visits += 1;
+                assert_relative_eq!(value, trace(a, b), epsilon = 1e-9);
             });
-            assert_eq!(count, 21);
+            assert_eq!(visits, count * (count + 1) / 2);
+            for b in 0..count {
+                let mut w = vec![0.0; count];
+                schur.add_scaled_inner_products(&mut w, 1.0, scaling, dense.col_as_slice(b));
+                (0..count).for_each(|a| assert_relative_eq!(w[a], trace(a, b), epsilon = 1e-9));
+            }
         }
     }
 }
