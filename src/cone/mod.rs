@@ -20,9 +20,10 @@ use semidefinite::Congruence;
 
 use crate::linalg::Threads;
 use crate::linalg::packed::{packed_place, unpacked_place};
+use crate::linalg::padded::Padded;
 use crate::linalg::vector::{all_finite, norm_inf};
 
-/// The largest order of a semidefinite cone. A solve holds some twenty matrices of it, of 72 MB each at this size.
+/// The largest order of a semidefinite cone. A solve holds some thirty matrices of it, of 72 MB each at this size.
 pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +66,11 @@ pub(crate) trait Scaling {
     /// The longest step up to `most` that keeps `point`, which is `s` or `z`, inside; or nearly the longest.
     fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64;
 
+    /// Whether a step that [`Self::room`] allowed leaves the point inside. Only an update may follow.
+    fn confirms(&mut self, _: Space, _point: &[f64], _step: f64, _direction: &[f64]) -> bool {
+        true
+    }
+
     /// Extra rows that keep a large `H` sparse: eliminating them from the block leaves `−H`.
     fn extra_rows(&self) -> usize {
         0
@@ -74,7 +80,7 @@ pub(crate) trait Scaling {
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64));
 
     /// For a cone of matrices, the `[A, B]` with which `H(X)` is the symmetric part of `AXB`.
-    fn congruence(&self) -> Option<[&faer::Mat<f64>; 2]> {
+    fn congruence(&self) -> Option<[&Padded; 2]> {
         None
     }
 }
@@ -205,13 +211,6 @@ impl Cone {
             }
             _ => self.has_inside(space, point, 0.0, |_| 0.0),
         }
-    }
-
-    /// Whether a step that [`Scaling::room`] allowed has left the point inside.
-    pub(crate) fn confirms(self, point: &[f64], step: f64, direction: &[f64]) -> bool {
-        let moved =
-            || point.iter().zip(direction).map(|(entry, change)| entry + step * change).collect::<Vec<f64>>();
-        !matches!(self, Self::Semidefinite(_)) || semidefinite::is_definite(&moved())
     }
 
     /// The multiplier that puts an interior slack on the central path at `mu`.

@@ -18,6 +18,7 @@ use sides::Sides;
 pub(crate) use state::Progress;
 use state::{Iterate, Residuals};
 
+use crate::cone::Space;
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::linalg::vector::{abs_dot, all_finite};
@@ -166,11 +167,11 @@ impl<'a> InteriorPoint<'a> {
     }
 
     /// Shortens the steps until the cones agree that they end inside.
-    fn confirmed(&self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
+    fn confirmed(&mut self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
         let ends_inside = |&(primal, dual): &(f64, f64)| {
-            self.sides.cones.iter().all(|(cone, span)| {
+            self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones).all(|(block, (_, span))| {
                 let ((s, z), (ds, dz)) = (self.point.sides(span), self.direction.sides(span));
-                cone.confirms(s, primal, ds) && cone.confirms(z, dual, dz)
+                block.confirms(Space::Primal, s, primal, ds) && block.confirms(Space::Dual, z, dual, dz)
             })
         };
         RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside)

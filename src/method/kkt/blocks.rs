@@ -71,6 +71,17 @@ impl Block {
         self.scaling.room(self.oriented(space, space.other()).0, point, direction, most)
     }
 
+    /// As [`Scaling::confirms`].
+    pub(in crate::method) fn confirms(
+        &mut self,
+        space: Space,
+        point: &[f64],
+        step: f64,
+        direction: &[f64],
+    ) -> bool {
+        self.scaling.confirms(self.oriented(space, space.other()).0, point, step, direction)
+    }
+
     /// `out += factor·Hx`, for a block that is not condensed.
     pub(in crate::method) fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
         self.scaling.add_product(out, factor, x);

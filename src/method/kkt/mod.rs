@@ -13,6 +13,7 @@ mod blocks;
 mod condensed;
 mod dense;
 mod krylov;
+mod outer;
 mod schur;
 mod sparse;
 mod tangent;
