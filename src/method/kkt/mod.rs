@@ -10,6 +10,7 @@
 //! the accuracy that this gives up.
 
 mod blocks;
+mod complement;
 mod condensed;
 mod dense;
 mod krylov;
@@ -20,6 +21,7 @@ mod tangent;
 
 pub(super) use blocks::Block;
 use blocks::Blocks;
+use complement::ComplementKkt;
 use dense::DenseKkt;
 use sparse::SparseKkt;
 pub(super) use tangent::Tangent;
@@ -45,6 +47,7 @@ pub(super) struct Accuracy {
 enum Factors {
     Sparse(Box<SparseKkt>),
     Dense(Box<DenseKkt>),
+    Complement(Box<ComplementKkt>),
 }
 
 pub(super) struct Kkt<'a> {
@@ -62,6 +65,8 @@ impl<'a> Kkt<'a> {
         let blocks = Blocks::new(qp, threads)?;
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
+        } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
+            Factors::Complement(Box::new(complement))
         } else {
             Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads)?))
         };
@@ -75,6 +80,7 @@ impl<'a> Kkt<'a> {
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal),
+            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation),
             Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
         }
     }
@@ -109,6 +115,7 @@ impl<'a> Kkt<'a> {
     fn solve_once(&mut self, x: &mut [f64]) {
         match &mut self.factors {
             Factors::Sparse(sparse) => self.blocks.solve_around(x, |x| sparse.solve(x)),
+            Factors::Complement(dense) => self.blocks.solve_around(x, |x| dense.solve(x)),
             Factors::Dense(dense) => dense.solve(x),
         }
     }
