@@ -17,6 +17,7 @@ mod own_cost;
 mod presolve;
 mod scaling;
 mod smooth;
+mod split;
 mod squares;
 mod template;
 
@@ -108,16 +109,21 @@ pub(crate) struct Reduced {
     pub(crate) qp: Qp,
     /// The reduced objective over the stated one.
     pub(crate) objective_scale: f64,
-    steps: [Box<dyn Reduction>; 3],
+    steps: [Box<dyn Reduction>; 4],
 }
 
 impl Reduced {
     pub(crate) fn new(program: &Program) -> Result<Self> {
         let (flat, lifted) = flatten(program)?;
+        let (flat, split) = split::split(flat);
         let (mut qp, trimmed) = presolve::trim(flat);
         let scaling = scaling::equilibrate(&mut qp);
         let objective_scale = scaling.objective;
-        Ok(Self { qp, objective_scale, steps: [Box::new(lifted), Box::new(trimmed), Box::new(scaling)] })
+        Ok(Self {
+            qp,
+            objective_scale,
+            steps: [Box::new(lifted), Box::new(split), Box::new(trimmed), Box::new(scaling)],
+        })
     }
 }
 
