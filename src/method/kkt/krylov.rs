@@ -9,8 +9,9 @@ use crate::linalg::vector::{add_scaled, dot, scale_each};
 
 const MAX_CORRECTIONS: usize = 20;
 
-/// The search ends after this many corrections in a row that do not shrink the error by `GAIN`.
-const PATIENCE: usize = 3;
+/// The search ends after this many corrections in a row that do not shrink the error by `GAIN`. A Schur complement
+/// is spoilt in many directions at once, and with fewer its error stays above the default tolerance.
+const PATIENCE: usize = 6;
 const GAIN: f64 = 1.5;
 
 impl Kkt<'_> {
