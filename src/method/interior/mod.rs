@@ -148,7 +148,8 @@ impl<'a> InteriorPoint<'a> {
             if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
                 return true;
             }
-            if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
+            let by = &mut self.regularisation;
+            if !(self.sides.has_matrix() && ((error > BLOWN_UP && by.inflate()) || by.retreat())) {
                 let Some(retry) = retries.next() else { return false };
                 self.regularisation.raise(retry >= TILTED_RETRIES);
             }
