@@ -9,6 +9,7 @@ use super::budget::Budget;
 use super::ray_search::{RAY_SUSPICION, search_for_rays};
 use super::route::{Ray, Route};
 use super::watch::Watch;
+use crate::cone::Cone;
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
 use crate::method::{Aim, InteriorPoint, Progress, Strategy};
@@ -25,6 +26,9 @@ const LATER_PATIENCE: usize = 30;
 
 /// Once near the central path, each squares the distance from it.
 const MAX_CENTRING_STEPS: usize = 8;
+
+/// With matrices, this many centred points that fail the check show that the solves have no more digits to give.
+const MAX_MATRIX_MISSES: usize = 2;
 
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
@@ -162,7 +166,8 @@ impl Run<'_, '_> {
         } else {
             MAX_CENTRING_STEPS
         };
-        let (mut aim, mut last_move) = (Aim::Centre, None);
+        let has_matrix = self.route.qp().cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
+        let (mut aim, mut last_move, mut misses) = (Aim::Centre, None, 0);
         for _ in 0..steps {
             let before = self.current.clone();
             if self.budget.spend().is_some() || self.method.step(aim)?.is_none() {
@@ -172,7 +177,10 @@ impl Run<'_, '_> {
             let centred = self.route.assess(&self.current, self.budget.statistics())?;
             // Residuals may have hidden part of the gap, which must then shrink once more.
             if centred.accuracy() > self.budget.settings.tolerance {
-                aim = Aim::Optimum;
+                (aim, misses) = (Aim::Optimum, misses + 1);
+                if has_matrix && misses == MAX_MATRIX_MISSES {
+                    break;
+                }
                 continue;
             }
             solution = centred;
