@@ -4,6 +4,7 @@
 //! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
 
 mod direction;
+mod landing;
 mod newton;
 mod nonlinear;
 mod regularisation;
@@ -113,7 +114,7 @@ impl<'a> InteriorPoint<'a> {
             return Ok(None);
         }
         self.adapt_regularisation();
-        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(None) };
+        let Some(mut lengths) = self.confirmed(self.landed(self.step_lengths())) else { return Ok(None) };
         if !self.sides.smooth.is_empty() {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
             lengths = (length, length);
