@@ -90,8 +90,9 @@ mod tests {
 
     #[test]
     fn the_terms_add_up_to_the_matrix_and_are_as_few_as_its_shape_allows() {
+        type Entries<'a> = &'a dyn Fn(usize, usize) -> f64;
         let wave = |i: usize, j: usize| ((i * j + 1) as f64).sin();
-        let cases: [(&dyn Fn(usize, usize) -> f64, usize); 7] = [
+        let cases: [(Entries<'_>, usize); 7] = [
             (&|i, j| f64::from(i == 4 && j == 4), 1),
             (&|i, j| f64::from(i * j == 10 && i + j == 7), 2),
             (&|i, j| -0.3 * ((i % 3) * (j % 3)) as f64, 1),

@@ -23,14 +23,17 @@ const DENSE_ADVANTAGE: usize = 12;
 /// A matrix of more outer products than this is multiplied out by itself, or its whole batch would pay for them.
 const MOST_BATCHED_TERMS: usize = 12;
 
+/// The term `value·(eᵢeⱼᵀ + eⱼeᵢᵀ)`, as the place of `(i, j)` in the pattern and that value.
+type Entry = (u32, f64);
+
 pub(super) struct Schur {
     /// The unknown of the Newton system that each matrix multiplies. The densest come first, so that no
     /// product is summed over more entries than it was made from.
     unknowns: Vec<usize>,
     /// One packed matrix in each column.
     forms: Sparse,
-    /// The same entries as terms `value·(eᵢeⱼᵀ + eⱼeᵢᵀ)`, with the place of `(i, j)` in the pattern.
-    entries: Vec<(u32, f64)>,
+    /// Their entries again, in the same order.
+    entries: Vec<Entry>,
     /// Every place at which some matrix has an entry, and how many of the first serve the matrices after each.
     pattern: Vec<(u32, u32)>,
     needed: Vec<usize>,
@@ -48,6 +51,8 @@ struct Work {
     whole: Padded,
     /// Row by row and term by term, a batch's `left` and `right`.
     factors: Vec<[Line; 2]>,
+    /// For one matrix, each `uᵣᵀAwₛ` and `uᵣᵀBwₛ`.
+    overlaps: Vec<[f64; 2]>,
     /// The products plus their transposes, on the pattern.
     on_pattern: Vec<Line>,
     par: Par,
@@ -82,6 +87,7 @@ impl Schur {
                 right: zeros(),
                 whole: zeros(),
                 factors: Vec::new(),
+                overlaps: Vec::new(),
                 on_pattern: vec![[0.0; LINE]; pattern.len()],
                 par: threads.par((forms.rows() as f64).powf(1.5) * SQRT_2),
             },
@@ -130,13 +136,8 @@ impl Schur {
         for (lane, terms) in batch.enumerate() {
             work.left.set_combinations(a, terms.len(), |r| outer.left.column(terms.start + r));
             work.right.set_combinations(b, terms.len(), |r| outer.right.column(terms.start + r));
-            // As tr(AF·BF) this cannot drown in the rounding of AFB, where F is nearly orthogonal to A or B.
             work.whole.set_combinations(a, terms.len(), |r| outer.right.column(terms.start + r));
-            let along = |r: usize, column: &[f64]| outer.left.column_dot(terms.start + r, column);
-            for r in 0..terms.len() {
-                let pair = |s| along(r, work.whole.column(s)) * along(s, work.right.column(r));
-                diagonal[lane] += (0..terms.len()).map(pair).sum::<f64>();
-            }
+            diagonal[lane] = work.trace(&outer.left, terms);
             if terms.len() > width {
                 work.multiply_alone(lane, pattern, terms.len(), None);
             }
@@ -198,7 +199,7 @@ impl Schur {
 }
 
 /// The places that the matrices use, from the last matrix's on; how many serve those after each; and their entries.
-fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<(u32, f64)>) {
+fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<Entry>) {
     let (mut pattern, mut needed) = (Vec::new(), vec![0; forms.columns()]);
     let (mut places, mut entries) = (vec![None; forms.rows()], vec![(0, 0.0); forms.nonzeros()]);
     for k in (0..forms.columns()).rev() {
@@ -216,6 +217,23 @@ fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<(u32, f64)>) {
 }
 
 impl Work {
+    /// `tr(AF·BF)`, given the `uᵣ` of `F`, with `Awᵣ` in `whole` and `Bwᵣ` in `right`. Unlike `⟨F, AFB⟩` it cannot drown in
+    /// the rounding of `AFB`, where `F` is nearly orthogonal to `A` or `B`.
+    fn trace(&mut self, u: &Sparse, terms: &Range<usize>) -> f64 {
+        let (count, whole, right) = (terms.len(), self.whole.as_ref(), self.right.as_ref());
+        self.overlaps.clear();
+        self.overlaps.resize(count * count, [0.0; 2]);
+        for (r, row) in terms.clone().zip(self.overlaps.chunks_exact_mut(count.max(1))) {
+            for (i, value) in u.column(r) {
+                for (sums, (a, b)) in row.iter_mut().zip(whole.row(i).iter().zip(right.row(i).iter())) {
+                    *sums = [sums[0] + value * a, sums[1] + value * b];
+                }
+            }
+        }
+        let pair = |r: usize, s: usize| self.overlaps[r * count + s][0] * self.overlaps[s * count + r][1];
+        (0..count).map(|r| (0..count).map(|s| pair(r, s)).sum::<f64>()).sum()
+    }
+
     /// Copies the first `count` columns of `left` and `right` into a lane, and fills it up to `width` with zeros.
     fn join_batch(&mut self, lane: usize, width: usize, count: usize) {
         for r in 0..width {
