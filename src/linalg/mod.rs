@@ -11,6 +11,8 @@ pub(crate) mod lanes;
 mod ldl;
 mod memory;
 pub(crate) mod packed;
+pub(crate) mod padded;
+mod root;
 mod sparse;
 mod symmetric;
 pub(crate) mod vector;
@@ -23,6 +25,7 @@ pub(crate) use dense_ldl::DenseLdl;
 pub(crate) use groups::Groups;
 pub(crate) use lanczos::least_eigenvalue;
 pub(crate) use ldl::SparseLdl;
+pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
 

@@ -82,7 +82,8 @@ impl Sparse {
 
     /// A symmetric matrix of this kind is diagonal.
     pub(super) fn has_one_entry_per_row_in_order(&self) -> bool {
-        self.indices.len() == self.rows && self.indices.iter().zip(0..).fold(0, |odd, (i, k)| odd | (i ^ k)) == 0
+        self.indices.len() == self.rows
+            && self.indices.iter().zip(0..).fold(0, |odd, (i, k)| odd | (i ^ k)) == 0
     }
 
     pub(crate) fn values(&self) -> &[f64] {

@@ -18,6 +18,7 @@ mod presolve;
 mod refusal;
 mod scaling;
 mod smooth;
+mod split;
 mod squares;
 mod template;
 
@@ -109,16 +110,21 @@ pub(crate) struct Reduced {
     pub(crate) qp: Qp,
     /// The reduced objective over the stated one.
     pub(crate) objective_scale: f64,
-    steps: [Box<dyn Reduction>; 3],
+    steps: [Box<dyn Reduction>; 4],
 }
 
 impl Reduced {
     pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
         let (flat, lifted) = flatten(program)?;
+        let (flat, split) = split::split(flat);
         let (mut qp, presolved) = presolve::presolve(flat, extent);
         let scaling = scaling::equilibrate(&mut qp);
         let objective_scale = scaling.objective;
-        Ok(Self { qp, objective_scale, steps: [Box::new(lifted), Box::new(presolved), Box::new(scaling)] })
+        Ok(Self {
+            qp,
+            objective_scale,
+            steps: [Box::new(lifted), Box::new(split), Box::new(presolved), Box::new(scaling)],
+        })
     }
 }
 

@@ -39,7 +39,8 @@ pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     for _ in 0..GEOMETRIC_PASSES {
         let before = scaling.columns.clone();
         scaling.geometric_pass(&qp.matrix, &qp.cones);
-        if before.iter().zip(&scaling.columns).all(|(old, new)| larger(*old, *new) < SETTLED * old.min(*new)) {
+        if before.iter().zip(&scaling.columns).all(|(old, new)| larger(*old, *new) < SETTLED * old.min(*new))
+        {
             break;
         }
     }

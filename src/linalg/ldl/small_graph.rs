@@ -24,7 +24,8 @@ pub(super) fn order(upper: &Sparse) -> Option<Vec<u32>> {
         degrees[j] += above(upper, j).map(|i| degrees[i] += 1).count() as u32;
     }
     for j in 0..n {
-        above(upper, j).for_each(|i| (least[i], least[j]) = (least[i].min(degrees[j]), least[j].min(degrees[i])));
+        above(upper, j)
+            .for_each(|i| (least[i], least[j]) = (least[i].min(degrees[j]), least[j].min(degrees[i])));
     }
     let goes_first = |j: usize| degrees[j] <= MOST_NEIGHBOURS && least[j] > degrees[j] + degrees[j] / 2;
     let (mut order, rest): (Vec<u32>, Vec<u32>) = (0..n as u32).partition(|&j| goes_first(j as usize));
@@ -94,7 +95,8 @@ impl Graph {
         for (row, i) in self.bits.chunks_exact(self.words).zip(0..) {
             keys.push(size(row) << INDEX_BITS | i);
         }
-        let (mut left, mut clique, mut members) = (vec![u64::MAX; self.words], vec![0; self.words], Vec::new());
+        let (mut left, mut clique, mut members) =
+            (vec![u64::MAX; self.words], vec![0; self.words], Vec::new());
         loop {
             let mut least = GONE;
             for &key in &keys {
@@ -104,7 +106,9 @@ impl Graph {
                 return;
             }
             let pivot = least as usize % (1 << INDEX_BITS);
-            for (word, (row, left)) in clique.iter_mut().zip(self.bits[pivot * self.words..].iter().zip(&left)) {
+            for (word, (row, left)) in
+                clique.iter_mut().zip(self.bits[pivot * self.words..].iter().zip(&left))
+            {
                 *word = row & left;
             }
             pivot_on(pivot);
@@ -157,7 +161,8 @@ mod tests {
     #[test]
     fn a_tree_gets_hardly_any_fill() {
         let edges = (1..500).map(|j| (if j < 200 { j - 1 } else { (j * j) % 199 }, j, 1.0));
-        let upper = Sparse::from_triplets(500, 500, &Vec::from_iter(edges.chain((0..500).map(|j| (j, j, 1.0)))));
+        let upper =
+            Sparse::from_triplets(500, 500, &Vec::from_iter(edges.chain((0..500).map(|j| (j, j, 1.0)))));
         let mut order = order(&upper).unwrap();
         assert!(Tree::new(&upper, &order).counts.iter().sum::<u32>() < 520);
         order.sort_unstable();

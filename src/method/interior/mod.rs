@@ -4,6 +4,7 @@
 //! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
 
 mod direction;
+mod landing;
 mod newton;
 mod nonlinear;
 mod polish;
@@ -19,6 +20,7 @@ use sides::Sides;
 pub(crate) use state::Progress;
 use state::{Iterate, Residuals};
 
+use crate::cone::Space;
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite};
 use crate::linalg::{Alarm, Threads};
@@ -120,7 +122,7 @@ impl<'a> InteriorPoint<'a> {
             return Ok(None);
         }
         self.adapt_regularisation();
-        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(None) };
+        let Some(mut lengths) = self.confirmed(self.landed(self.step_lengths())) else { return Ok(None) };
         if !self.sides.smooth.is_empty() {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
             lengths = (length, length);
@@ -160,7 +162,8 @@ impl<'a> InteriorPoint<'a> {
             if self.newton.kkt.alarm.has_rung() {
                 return false;
             }
-            if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
+            let by = &mut self.regularisation;
+            if !(self.sides.has_matrix() && ((error > BLOWN_UP && by.inflate()) || by.retreat())) {
                 let Some(retry) = retries.next() else { return false };
                 self.regularisation.raise(retry >= TILTED_RETRIES);
             }
@@ -181,11 +184,11 @@ impl<'a> InteriorPoint<'a> {
     }
 
     /// Shortens the steps until the cones agree that they end inside.
-    fn confirmed(&self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
+    fn confirmed(&mut self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
         let ends_inside = |&(primal, dual): &(f64, f64)| {
-            self.sides.cones.iter().all(|(cone, span)| {
+            self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones).all(|(block, (_, span))| {
                 let ((s, z), (ds, dz)) = (self.point.sides(span), self.direction.sides(span));
-                cone.confirms(s, primal, ds) && cone.confirms(z, dual, dz)
+                block.confirms(Space::Primal, s, primal, ds) && block.confirms(Space::Dual, z, dual, dz)
             })
         };
         RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside)

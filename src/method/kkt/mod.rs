@@ -10,15 +10,18 @@
 //! the accuracy that this gives up.
 
 mod blocks;
+mod complement;
 mod condensed;
 mod dense;
 mod krylov;
+mod outer;
 mod schur;
 mod sparse;
 mod tangent;
 
 pub(super) use blocks::Block;
 use blocks::Blocks;
+use complement::ComplementKkt;
 use dense::DenseKkt;
 use sparse::SparseKkt;
 pub(super) use tangent::Tangent;
@@ -49,6 +52,7 @@ impl Accuracy {
 enum Factors {
     Sparse(Box<SparseKkt>),
     Dense(Box<DenseKkt>),
+    Complement(Box<ComplementKkt>),
 }
 
 pub(super) struct Kkt<'a> {
@@ -70,6 +74,8 @@ impl<'a> Kkt<'a> {
         let blocks = Blocks::new(qp, threads)?;
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)))
+        } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
+            Factors::Complement(Box::new(complement))
         } else {
             Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm.clone())?))
         };
@@ -92,6 +98,7 @@ impl<'a> Kkt<'a> {
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
+            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation),
             Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
         }
     }
@@ -100,6 +107,8 @@ impl<'a> Kkt<'a> {
     pub(super) fn solves_per_factorisation(&self) -> f64 {
         match &self.factors {
             Factors::Dense(dense) => dense.solves_per_factorisation(),
+            // Cones take no correctors, which is what this is for.
+            Factors::Complement(_) => 1.0,
             Factors::Sparse(sparse) => sparse.solves_per_factorisation(),
         }
     }
@@ -139,6 +148,7 @@ impl<'a> Kkt<'a> {
         match &mut self.factors {
             _ if self.alarm.has_rung() => x.fill(f64::NAN),
             Factors::Sparse(sparse) => self.blocks.solve_around(x, |x| sparse.solve(x)),
+            Factors::Complement(dense) => self.blocks.solve_around(x, |x| dense.solve(x)),
             Factors::Dense(dense) => dense.solve(x),
         }
     }
