@@ -186,7 +186,7 @@ impl SparseFactor {
         places.dedup();
         let diagonal = (0..order as u32).map(|j| (j, j));
         let ones: Vec<Triplet> = places.iter().copied().chain(diagonal).map(|(i, j)| (i, j, 1.0)).collect();
-        let ldl = SparseLdl::analyse(&Sparse::from_triplets(order, order, &ones), Threads::AtMost(1)).ok()?;
+        let ldl = SparseLdl::analyse(Sparse::from_triplets(order, order, &ones), Threads::AtMost(1)).ok()?;
         let entry = |place: (u32, u32)| {
             let (i, j) = (place.0 as usize, place.1 as usize);
             Entry { place, index: packed_place(i, j).0, slot: ldl.slot(i, j) }

@@ -62,7 +62,7 @@ mod tests {
             cones: vec![(0, Cone::Semidefinite(2))],
             smooth: Vec::new(),
         };
-        let mut method = InteriorPoint::new(&qp, 1e-8, Threads::All).unwrap();
+        let mut method = InteriorPoint::new(&qp, 1e-8, Threads::All, Default::default()).unwrap();
         let mut progress = method.restart(Strategy::FIRST).unwrap().unwrap();
         while progress.primal_residual.max(progress.dual_residual) > 1e-8 {
             progress = method.step(Aim::Optimum).unwrap().unwrap();

@@ -6,7 +6,7 @@
 use faer::Mat;
 
 use super::blocks::Blocks;
-use crate::linalg::{DenseLdl, MAX_DENSE_ORDER, Sparse, Threads, ZeroPivot};
+use crate::linalg::{Alarm, DenseLdl, MAX_DENSE_ORDER, Sparse, Threads, ZeroPivot};
 use crate::program::Qp;
 
 /// A row of more entries costs less as a row of the matrix than folded in entry by entry.
@@ -88,6 +88,7 @@ impl ComplementKkt {
         diagonal: &[f64],
         blocks: &Blocks<'_>,
         inflation: f64,
+        alarm: &Alarm,
     ) -> Result<(), ZeroPivot> {
         let (matrix, places, n) = (&mut self.ldl.matrix, &self.places[..], self.rows.rows());
         for (j, &k) in self.kept.iter().enumerate() {
@@ -105,7 +106,7 @@ impl ComplementKkt {
             }
         }
         (0..self.kept.len()).for_each(|j| matrix[(j, j)] += inflation * matrix[(j, j)]);
-        self.ldl.factor()?;
+        self.ldl.factor(alarm)?;
         let has_its_sign = |(pivot, &k): (f64, &usize)| (pivot > 0.0) == (k < n);
         self.ldl.pivots().zip(&self.kept[..self.touched]).all(has_its_sign).then_some(()).ok_or(ZeroPivot)
     }
@@ -149,7 +150,7 @@ mod tests {
             cones: vec![(0, cone)],
             smooth: Vec::new(),
         };
-        let mut kkt = Kkt::new(&qp, Threads::All).unwrap();
+        let mut kkt = Kkt::new(&qp, Threads::All, Alarm::default()).unwrap();
         assert!(matches!(&kkt.factors, Factors::Complement(dense) if dense.folded.len() == 1));
         let [s, z] = [0.1, -0.2].map(|tilt| Vec::from_iter((0..10).map(|k| cone.centre(k) + tilt)));
         kkt.blocks.list[0].update(&s, &z);

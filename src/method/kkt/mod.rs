@@ -98,7 +98,7 @@ impl<'a> Kkt<'a> {
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
-            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation),
+            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation, &self.alarm),
             Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
         }
     }
