@@ -408,6 +408,8 @@ fn a_limit_that_ends_the_search_is_its_reason() {
     let late = problem.solve().unwrap().certify_with(&no_time).unwrap();
     assert_eq!((late.lower, late.upper), (Err(Unproved::TimeLimit), Err(Unproved::TimeLimit)));
     let no_steps = Settings::new().max_iterations(0);
+    let problem =
+        Reader::new().parse("min\n x\nst\n x - y >= 1\n y - z >= 1\n z - x >= 1\nend", Format::Lp).unwrap();
     let hurried = problem.solve_with(&no_steps).unwrap().certify_with(&no_steps).unwrap();
     assert_eq!(hurried.upper, Err(Unproved::IterationLimit));
 }

@@ -256,8 +256,8 @@ fn the_observer_sees_every_iterate_and_can_stop() -> Result<()> {
 #[test]
 fn limits_return_the_best_point_and_no_claim() -> Result<()> {
     let problem = projection();
-    let Outcome::Stopped(stopped) = problem.solve_with(&Settings::new().max_iterations(3))? else { panic!() };
-    assert_eq!((stopped.reason, stopped.best.statistics().iterations), (Status::IterationLimit, 3));
+    let Outcome::Stopped(stopped) = problem.solve_with(&Settings::new().max_iterations(2))? else { panic!() };
+    assert_eq!((stopped.reason, stopped.best.statistics().iterations), (Status::IterationLimit, 2));
     assert!(stopped.best.relative_gap() > 1e-8 && stopped.best.relative_gap() < 1.0);
     let outcome = problem.solve_with(&Settings::new().time_limit(Duration::ZERO))?;
     assert!(matches!(outcome.optimal(), Err(Error::NotOptimal { status: Status::TimeLimit, .. })));

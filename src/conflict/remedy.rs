@@ -192,7 +192,9 @@ impl Search<'_> {
 
     /// With each member moved by its distance.
     fn is_infeasible(&self, distances: &[f64]) -> Result<bool> {
-        let part = self.members.part(self.members.bare(), &self.members.all, Some(&Expr::vector(distances)));
+        // Each is only known to the tolerance, and a contradiction can be proved from far less.
+        let distances = (1.0 + self.trials.tolerance()) * Expr::vector(distances);
+        let part = self.members.part(self.members.bare(), &self.members.all, Some(&distances));
         Ok(self.trials.solve(&part.problem, self.trials.tolerance())?.status() == Status::Infeasible)
     }
 }

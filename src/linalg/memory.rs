@@ -4,18 +4,14 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::error::{Error, Result};
 
-/// A value, with its share of the padding and the indices.
-const BYTES_PER_ENTRY: f64 = 10.0;
-
 /// Less than this is not worth the time that asking takes.
 const SMALL: f64 = 1e8;
 
 /// The places in a factor are 32-bit numbers.
 const ADDRESSABLE: f64 = 3e10;
 
-/// For a factor with about so many entries.
-pub(super) fn claim_for_factor(entries: f64) -> Result<()> {
-    let needed = BYTES_PER_ENTRY * entries;
+/// For a factor of about so many bytes.
+pub(super) fn claim_for_factor(needed: f64) -> Result<()> {
     if needed < SMALL {
         return Ok(());
     }
@@ -54,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_factor_past_any_memory_is_refused_with_its_size_and_the_way_out() {
-        let message = claim_for_factor(1e13).unwrap_err().to_string();
+        let message = claim_for_factor(1e14).unwrap_err().to_string();
         assert!(message.contains("100000.0 GB") && message.contains("ADMM"), "{message}");
         assert!(claim_for_factor(1e6).is_ok());
     }

@@ -15,9 +15,6 @@ use crate::linalg::vector::{larger, scale_each};
 const GEOMETRIC_PASSES: usize = 4;
 const RUIZ_PASSES: usize = 2;
 
-/// A pass that moves no column by this factor is the last, since factors are rounded to powers of two.
-const SETTLED: f64 = 1.3;
-
 /// An entry below this share of the largest in its line counts as that large. Otherwise one entry of
 /// 10⁻⁵⁰, which matters to nothing, would set the scale of its row and column.
 const NEGLIGIBLE_ENTRY: f64 = 1e-4;
@@ -37,12 +34,7 @@ pub(super) struct Scaling {
 pub(super) fn equilibrate(qp: &mut Qp) -> Scaling {
     let mut scaling = Scaling::identity(qp);
     for _ in 0..GEOMETRIC_PASSES {
-        let before = scaling.columns.clone();
         scaling.geometric_pass(&qp.matrix, &qp.cones);
-        if before.iter().zip(&scaling.columns).all(|(old, new)| larger(*old, *new) < SETTLED * old.min(*new))
-        {
-            break;
-        }
     }
     for _ in 0..RUIZ_PASSES {
         scaling.ruiz_pass(qp);

@@ -18,6 +18,7 @@ use layout::Layout;
 use partition::Partition;
 use tree::Tree;
 
+use super::memory::claim_for_factor;
 use super::vector::all_finite;
 use super::{Alarm, Sparse, Threads, Triplet, ZeroPivot};
 use crate::error::Result;
@@ -71,6 +72,7 @@ impl SparseLdl {
         let sparse_order = ordering::for_sparsity(&upper)?;
         let tree = Tree::new(&upper, &sparse_order);
         let partition = Partition::new(&tree);
+        claim_for_factor(partition.bytes(&tree))?;
         Ok(Self {
             matrix: upper,
             order: partition.order.iter().map(|&j| sparse_order[j as usize]).collect(),

@@ -4,6 +4,7 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::amd;
 
+use super::partition::BYTES_PER_ENTRY;
 use super::small_graph;
 use crate::error::{Error, Result};
 use crate::linalg::Sparse;
@@ -25,6 +26,12 @@ fn minimum_degree(upper: &Sparse) -> Result<Vec<u32>> {
     let (pattern, control) = (upper.as_faer().symbolic(), amd::Control { dense: DENSE, aggressive: true });
     let counts = amd::order(&mut order, &mut position, pattern, control, MemStack::new(&mut scratch))
         .map_err(|_| Error::TooLarge { what: "the Newton system", size, limit: i32::MAX as usize / 3 })?;
-    claim_for_factor(counts.n_div)?;
+    // Counting a huge factor exactly takes long. This estimate is close, apart from taking the dense indices' rows to be full.
+    if claim_for_factor(BYTES_PER_ENTRY * counts.n_div).is_err() {
+        let mut degrees = Vec::from_iter((0..n).map(|j| upper.span(j).len()));
+        upper.entries().for_each(|(i, ..)| degrees[i] += 1);
+        let dense = degrees.iter().filter(|&&degree| degree as f64 >= DENSE * (n as f64).sqrt()).count();
+        claim_for_factor(BYTES_PER_ENTRY * (counts.n_div - dense as f64 * n as f64))?;
+    }
     Ok(order)
 }

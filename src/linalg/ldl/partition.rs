@@ -20,6 +20,9 @@ const SIBLINGS: u32 = 16;
 /// A chain of columns this long may be worth a panel, even though no two of them are.
 const PROMISING: u32 = 8;
 
+/// A value, with its share of the padding and the indices.
+pub(super) const BYTES_PER_ENTRY: f64 = 10.0;
+
 /// What any panel costs, and any column of one.
 const PANEL: f32 = 400.0;
 const PANEL_COLUMN: f32 = 100.0;
@@ -69,6 +72,13 @@ pub(super) struct Partition {
 }
 
 impl Partition {
+    /// The memory of the factor, roughly.
+    pub(super) fn bytes(&self, tree: &Tree) -> f64 {
+        let counts = self.order.iter().map(|&j| f64::from(tree.counts[j as usize]));
+        let targets: f64 = counts.clone().take(self.thin).map(|count| count * (count + 1.0) / 2.0).sum();
+        BYTES_PER_ENTRY * counts.sum::<f64>() + size_of::<u32>() as f64 * targets
+    }
+
     pub(super) fn new(tree: &Tree) -> Self {
         let n = tree.parents.len();
         let (blocks, owners) = amalgamate(tree);
@@ -121,7 +131,7 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
     let families = Groups::new(n, heads.map(|(j, parent)| (owners[parent] as usize, j as u32)));
     let mut siblings = Vec::new();
     for j in (0..n).filter(|&j| !families.of(j).is_empty()) {
-        let mut parent = blocks[j];
+        let (mut parent, height) = (blocks[j], blocks[j].width + blocks[j].below);
         for &k in families.of(j).iter().rev() {
             let child = blocks[k as usize];
             let is_promising = child.has_children && child.below >= PROMISING;
@@ -130,8 +140,7 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
             }
             let apart = if is_promising { child.as_panel() } else { child.as_panel().min(child.as_thin) };
             let merged = panel_cost(parent.width + child.width, parent.below) - parent.as_panel();
-            let grouped = panel_cost(SIBLINGS, parent.width + parent.below) / SIBLINGS as f32;
-            let grouped = grouped * child.width as f32;
+            let grouped = panel_cost(SIBLINGS, height) * child.width as f32 / SIBLINGS as f32;
             let is_groupable = child.width < SIBLINGS && families.of(j).len() > SIBLINGS as usize;
             if merged < apart && !(is_groupable && grouped < merged) {
                 parent.absorb(child);

@@ -83,9 +83,16 @@ impl Graph {
 
     #[inline(always)]
     fn join(&mut self, clique: &[u32]) {
+        let add =
+            |row: &mut [u64]| clique.iter().for_each(|&j| row[j as usize / WORD] |= 1 << (j as usize % WORD));
+        if clique.len() < self.words.max(3) {
+            return clique.iter().for_each(|&i| add(&mut self.bits[i as usize * self.words..]));
+        }
+        let mut whole = [0; MOST_NEIGHBOURS as usize];
+        add(&mut whole);
         for &i in clique {
             let row = &mut self.bits[i as usize * self.words..][..self.words];
-            clique.iter().for_each(|&j| row[j as usize / WORD] |= 1 << (j as usize % WORD));
+            row.iter_mut().zip(&whole).for_each(|(word, whole)| *word |= whole);
         }
     }
 
@@ -157,15 +164,15 @@ mod tests {
     use super::super::tree::Tree;
     use super::*;
 
-    /// A tree has 499 edges, and an order with no fill. Nodes that go first may add a little.
+    /// A binary tree has an order with no fill, though its own is the worst.
     #[test]
-    fn a_tree_gets_hardly_any_fill() {
-        let edges = (1..500).map(|j| (if j < 200 { j - 1 } else { (j * j) % 199 }, j, 1.0));
+    fn a_tree_gets_no_fill() {
+        let edges = (1..511).map(|j| ((j - 1) / 2, j, 1.0));
         let upper =
-            Sparse::from_triplets(500, 500, &Vec::from_iter(edges.chain((0..500).map(|j| (j, j, 1.0)))));
+            Sparse::from_triplets(511, 511, &Vec::from_iter(edges.chain((0..511).map(|j| (j, j, 1.0)))));
         let mut order = order(&upper).unwrap();
-        assert!(Tree::new(&upper, &order).counts.iter().sum::<u32>() < 520);
+        assert_eq!(Tree::new(&upper, &order).counts.iter().sum::<u32>(), 510);
         order.sort_unstable();
-        assert!(order.into_iter().eq(0..500));
+        assert!(order.into_iter().eq(0..511));
     }
 }

@@ -162,8 +162,7 @@ impl<'a> InteriorPoint<'a> {
             if self.newton.kkt.alarm.has_rung() {
                 return false;
             }
-            let by = &mut self.regularisation;
-            if !(self.sides.has_matrix() && ((error > BLOWN_UP && by.inflate()) || by.retreat())) {
+            if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
                 let Some(retry) = retries.next() else { return false };
                 self.regularisation.raise(retry >= TILTED_RETRIES);
             }

@@ -12,9 +12,6 @@ const HARMLESS_DRAG: f64 = 1e-3;
 const STEEPEST_FALL: f64 = 1e-2;
 const LEAST: f64 = 1e-18;
 
-/// The most that `ρ` falls in one step after it has had to retreat. Any faster, and most steps would need two attempts.
-const WARY_FALL: f64 = 0.8;
-
 /// How fast either returns to its usual level after it was raised.
 const DECAY: f64 = 0.3;
 
@@ -38,14 +35,13 @@ pub(super) struct Regularisation {
     /// The share by which the diagonal grows in the factors, though not in the system that they solve.
     pub(super) inflation: f64,
     usual: f64,
-    has_retreated: bool,
     /// The drag of each, as a share of the gap.
     drag: (f64, f64),
 }
 
 impl Regularisation {
     pub(super) fn new(usual: f64) -> Self {
-        Self { primal: usual, dual: usual, inflation: 0.0, usual, has_retreated: false, drag: (1.0, 1.0) }
+        Self { primal: usual, dual: usual, inflation: 0.0, usual, drag: (1.0, 1.0) }
     }
 
     pub(super) fn is_stable(&self) -> bool {
@@ -57,15 +53,6 @@ impl Regularisation {
         let has_room = self.inflation < INFLATION.1;
         self.inflation = (10.0 * self.inflation).clamp(INFLATION.0, INFLATION.1);
         has_room
-    }
-
-    /// Takes `ρ` back towards its usual level, if it is below. It alone steadies a cone that is eliminated onto its columns.
-    pub(super) fn retreat(&mut self) -> bool {
-        let is_low = self.primal < self.usual;
-        if is_low {
-            (self.primal, self.has_retreated) = ((BOOST * self.primal).min(self.usual), true);
-        }
-        is_low
     }
 
     /// After an inaccurate solve. Unless `evenly`, the side that drags less takes more of the rise.
@@ -83,8 +70,7 @@ impl Regularisation {
             let at_most = if level > self.usual { DECAY } else { 1.0 };
             (HARMLESS_DRAG / drag).min(at_most).max(STEEPEST_FALL).max(LEAST / level)
         };
-        let least = if self.has_retreated && self.primal <= self.usual { WARY_FALL } else { 0.0 };
-        self.multiply(factor(self.primal, self.drag.0).max(least), factor(self.dual, self.drag.1));
+        self.multiply(factor(self.primal, self.drag.0), factor(self.dual, self.drag.1));
     }
 
     fn multiply(&mut self, primal: f64, dual: f64) {
@@ -96,15 +82,6 @@ impl Regularisation {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_retreat_ends_at_the_usual_level_and_slows_the_next_fall() {
-        let mut regularisation = Regularisation::new(1e-10);
-        regularisation.adapt(1e12, 1.0);
-        assert_eq!([(); 3].map(|()| regularisation.retreat()), [true, true, false]);
-        regularisation.adapt(1e12, 1.0);
-        assert_eq!(regularisation.primal, 1e-10 * WARY_FALL);
-    }
 
     #[test]
     fn the_side_that_drags_falls_and_the_other_takes_the_rise() {

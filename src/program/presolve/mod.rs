@@ -52,7 +52,10 @@ struct Work {
 
 pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
     let mut work = Work::new(qp);
-    let (n, is_full) = (work.qp.columns(), extent == Presolve::Full && work.qp.smooth.is_empty());
+    // A function's columns must stay together, and a matrix variable is eliminated whole only while it has no bounds.
+    let has_matrix = work.qp.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
+    let (n, is_full) =
+        (work.qp.columns(), extent == Presolve::Full && work.qp.smooth.is_empty() && !has_matrix);
     (0..n).for_each(|j| work.fix_if_pinned(j));
     if is_full {
         work.apply_rules();
@@ -60,8 +63,7 @@ pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
         work.apply_rules();
     }
     (n..work.is_kept.len()).for_each(|k| work.drop_if_idle(k));
-    let has_matrix = work.qp.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
-    work.finish(is_full && !has_matrix)
+    work.finish(is_full)
 }
 
 impl Work {
