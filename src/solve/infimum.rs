@@ -13,7 +13,7 @@ use crate::status::Status;
 const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 
 /// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
-const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
+const FRICTIONS: [f64; 7] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0];
 
 /// If friction that no slope called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.

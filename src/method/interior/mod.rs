@@ -4,7 +4,6 @@
 //! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
 
 mod direction;
-mod landing;
 mod newton;
 mod nonlinear;
 mod polish;
@@ -122,7 +121,7 @@ impl<'a> InteriorPoint<'a> {
             return Ok(None);
         }
         self.adapt_regularisation();
-        let Some(mut lengths) = self.confirmed(self.landed(self.step_lengths())) else { return Ok(None) };
+        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(None) };
         if !self.sides.smooth.is_empty() {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
             lengths = (length, length);
