@@ -24,7 +24,8 @@ const RANGES: &str = "y\n0 1\n-2 5\nx\n-1 1\n1 0 4\n3 -2 2\n";
 const SOLUTIONS: [&str; 3] = [
     "chairs 24\ntables 14\nrow_duals\nwood 1\nhours 4\n",
     r#"{"format_version":1,"status":"optimal","x":[24,14],"row_duals":[1,4,0],"column_duals":[0,0]}"#,
-    "Model status\nOptimal\n\n# Primal solution values\nFeasible\nObjective 1\n# Columns 2\nchairs 24\ntables 14\n# Rows 0\n",
+    "Model status\nOptimal\n\n# Primal solution values\nFeasible\nObjective 1\n# Columns 2\nchairs 24\ntables 14\n# Rows 0\n\
+    # Dual solution values\nNone\n",
 ];
 
 /// What tends to break a reader: the ends of its numbers' ranges, and its own punctuation.

@@ -13,7 +13,10 @@ use crate::status::Status;
 const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 
 /// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
-const FRICTIONS: [f64; 7] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0];
+const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
+
+/// A solve that stopped with this accuracy is near its minimiser.
+const NEARLY_SOLVED: f64 = 1e-6;
 
 /// If friction that no slope called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.
@@ -104,12 +107,18 @@ impl Minimisation<'_> {
         let is_hopeless = allowed.iter().all(|&friction| friction == 0.0)
             || (first == Status::Unbounded
                 && self.solve_closely(&with_friction(rest.clone(), &allowed))?.status() == first);
+        let mut unfinished = None;
         for share in FRICTIONS {
             if is_hopeless || matches!(outcome.status(), Status::Optimal | Status::Infeasible) {
                 break;
             }
             let next: Vec<f64> = allowed.iter().map(|friction| share * friction).collect();
-            outcome = self.solve_closely(&with_friction(rest.clone(), &next))?;
+            let before =
+                std::mem::replace(&mut outcome, self.solve_closely(&with_friction(rest.clone(), &next))?);
+            if let Outcome::Stopped(stopped) = before {
+                unfinished =
+                    Some(stopped.best).filter(|best| best.accuracy() <= NEARLY_SOLVED).or(unfinished);
+            }
             (frictions, drag) = (next, share * extra);
         }
         let columns =
@@ -126,6 +135,15 @@ impl Minimisation<'_> {
         let distance: f64 = x[..ordinary.len()].iter().map(|x| x.abs()).sum();
         if drag * distance > MOST_DRAG * (self.at.unit + value.abs()) {
             return Err(Error::NotOptimal { status: first, caveat: None });
+        }
+        // Less friction may have led to a lower point without settling it, and that is nearer the infimum.
+        let (mut value, mut x) = (value, x);
+        if let Some(best) = unfinished {
+            let point = Point::from_columns(&self.stated, columns(best.point().clone())?);
+            let lower = self.stated.objective_at(&point)?;
+            if lower < value && self.stated.violation_at(&point)? == 0.0 {
+                (value, x) = (lower, columns(point)?);
+            }
         }
         forgiven.extend(frictions.into_iter().enumerate().filter(|friction| friction.1 > 0.0));
         Ok(Infimum::Finite { value, x, forgiven })

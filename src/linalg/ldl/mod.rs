@@ -26,6 +26,9 @@ use crate::error::Result;
 /// How many times faster a multiplication is in a factorisation than in a solve, roughly.
 const DENSE_SPEED: f64 = 3.0;
 
+/// Clearing so many values for the first time takes a tenth of a second, since their pages are new.
+const UNWATCHED_VALUES: usize = 1 << 24;
+
 /// The pivots of a factor, as they are found.
 struct Pivots {
     /// The diagonal of the matrix, whose signs they should have.
@@ -107,7 +110,12 @@ impl SparseLdl {
     /// that lacks the sign of its diagonal entry gets that sign and the size `repaired_pivot`, if given.
     pub(crate) fn factor(&mut self, diagonal: &[f64], repaired_pivot: Option<f64>) -> Result<(), ZeroPivot> {
         let (values, layout) = (&mut self.factor.values[..], &self.factor.layout);
-        values.fill(0.0);
+        for part in values.chunks_mut(UNWATCHED_VALUES) {
+            part.fill(0.0);
+            if self.alarm.has_rung() {
+                return Err(ZeroPivot);
+            }
+        }
         layout
             .slots
             .iter()
