@@ -19,7 +19,7 @@
 //! ```
 //!
 //! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
-//! reads and writes files. [`conflict`] says why a problem is infeasible.
+//! reads and writes files. [`conflict`] says why a problem is infeasible. With the feature of that name, `plot` draws pictures.
 
 mod check;
 mod cone;
@@ -34,6 +34,8 @@ pub mod kernel;
 mod linalg;
 mod method;
 mod model;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod program;
 mod proof;
 mod solve;
@@ -95,4 +97,5 @@ pub mod prelude {
 #[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/svm.md")]
 #[doc = include_str!("../docs/verifying.md")]
+#[cfg_attr(feature = "plot", doc = include_str!("../docs/pictures.md"))]
 struct Manual;

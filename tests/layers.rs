@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "status",
     "error",
     "interval",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 18] = [
     "conflict",
     "svm",
     "format",
+    "plot",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

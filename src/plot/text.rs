@@ -1,0 +1,27 @@
+//! Numbers and names, made fit for a picture.
+
+/// The width of a typical character, as a share of the font's size. The viewer picks the font, so this is generous.
+const CHARACTER_WIDTH: f64 = 0.6;
+
+/// A number to so many significant digits, with an exponent only where that is shorter.
+pub(super) fn number(value: f64, digits: usize) -> String {
+    // Adding zero turns −0 into 0.
+    let rounded = format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value) + 0.0;
+    let is_plain = rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs());
+    if is_plain { rounded.to_string() } else { format!("{rounded:e}") }.replace('-', "−")
+}
+
+/// About how many pixels the text takes in a font of this size.
+pub(super) fn width(text: &str, size: f64) -> f64 {
+    text.chars().count() as f64 * CHARACTER_WIDTH * size
+}
+
+/// The text cut to `room` pixels, without the characters that XML forbids even when escaped.
+pub(super) fn fitted(text: &str, size: f64, room: f64) -> String {
+    let most = (room / (CHARACTER_WIDTH * size)) as usize;
+    let is_cut = text.chars().count() > most;
+    let allowed = |c: char| {
+        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { char::REPLACEMENT_CHARACTER } else { c }
+    };
+    text.chars().take(most.saturating_sub(is_cut.into())).map(allowed).chain(is_cut.then_some('…')).collect()
+}
