@@ -2,9 +2,11 @@
 
 mod certified;
 mod failure;
+mod picture;
 mod problem;
 mod report;
 mod svm;
+mod trace;
 mod verdict;
 mod verify;
 

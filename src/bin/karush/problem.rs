@@ -16,6 +16,7 @@ use signal_hook::flag;
 use crate::certified::Certified;
 use crate::failure::{Failure, json, keep_inputs, log, print};
 use crate::report::Report;
+use crate::trace::Plots;
 use crate::verdict::Verdict;
 
 #[derive(Args)]
@@ -94,6 +95,8 @@ pub struct Solve {
     /// Also write the JSON object to this file
     #[arg(short, long, value_name = "SOLUTION.json")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    plots: Plots,
 }
 
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -110,12 +113,18 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 impl Solve {
     pub fn run(self) -> Result<(), Failure> {
         let problem = self.input.read(self.output.as_ref())?;
+        let files = [&[&*self.input.file], self.output.as_deref().as_slice()].concat();
+        let mut trace = self.plots.trace(&problem, &files)?;
         let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
         let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
         let settings = settings.interrupt_on(ctrl_c());
-        let outcome = match self.verbose || (stderr().is_terminal() && !self.quiet) {
-            true => problem.solve_observed(&settings, log_iterate),
+        let is_logged = self.verbose || (stderr().is_terminal() && !self.quiet);
+        let outcome = match is_logged || trace.is_some() {
+            true => problem.solve_observed(&settings, |iterate| {
+                trace.iter_mut().for_each(|trace| trace.record(iterate));
+                if is_logged { log_iterate(iterate) } else { ControlFlow::Continue(()) }
+            }),
             false => problem.solve_with(&settings),
         };
         let outcome = outcome.map_err(Failure::about(&self.input.file))?;
@@ -141,6 +150,7 @@ impl Solve {
         if self.explain {
             print(&explanation(&problem, &outcome, &settings))?;
         }
+        trace.map_or(Ok(()), |trace| trace.draw(&outcome))?;
         if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
     }
 }

@@ -2,6 +2,7 @@
 
 mod flags;
 mod job;
+mod pictures;
 mod predict;
 mod scale;
 mod score;

@@ -1,6 +1,6 @@
 //! `svm train`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::flags::Flags;
 use super::job::Job;
+use super::pictures::{self, Plane};
 use super::score::short;
 use crate::certified::Certified;
 use crate::failure::{Failure, json, print};
@@ -23,6 +24,9 @@ const LOPSIDED: f64 = 100.0;
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
 pub struct Train {
+    /// Draw the decision boundary of two classes in two features
+    #[arg(long, value_name = "FILE.svg", conflicts_with = "folds")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -31,13 +35,16 @@ impl Train {
     pub fn run(self) -> Result<(), Failure> {
         let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
         let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        self.plot.iter().try_for_each(|plot| pictures::check_file(plot, flags, &path))?;
+        let plane = self.plot.as_ref().map(|plot| Plane::new(plot, flags, &job.data)).transpose()?;
         let (kernel, cost) = (job.kernel()?, flags.cost.unwrap_or(1.0));
         if kernel != Standard::Precomputed && !flags.common.quiet {
             bad_scaling(&job.data.points).inspect(|warning| flags.common.warn(warning));
         }
         let Some(folds) = flags.folds else {
             let fit = job.fit(&job.data.points, kernel, cost).map_err(blame)?;
-            return finish(flags, &job, fit, None, &path, (json!({}), String::new()));
+            let draw = |model: &Predictor| plane.map_or(Ok(()), |plane| plane.draw(model));
+            return finish(flags, &job, fit, None, &path, (json!({}), String::new()), draw);
         };
         let started = Instant::now();
         let score = job.cross_validate(kernel, cost, folds as usize).map_err(blame)?;
@@ -61,7 +68,7 @@ fn bad_scaling(points: &Dataset) -> Option<String> {
     })
 }
 
-/// Writes the model, and adds training's figures to a report and its summary.
+/// Writes the model, and adds training's figures to a report and its summary. Only then does it `draw`.
 pub fn finish(
     flags: &Flags,
     job: &Job<'_>,
@@ -69,6 +76,7 @@ pub fn finish(
     scaling: Option<Scaling>,
     path: &Path,
     (mut report, mut summary): (Value, String),
+    draw: impl FnOnce(&Predictor) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let mut file = ModelFile::new(fit.model);
     (file.scaling, file.columns) = (scaling, job.data.columns.clone());
@@ -110,6 +118,7 @@ pub fn finish(
         }
     }
     flags.common.show(&report, &summary)?;
+    draw(&file.predictor)?;
     match fit.status {
         Status::Optimal | Status::Stationary => Ok(()),
         status => Err(Failure::Inconclusive(Some(format!(

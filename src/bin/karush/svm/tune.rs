@@ -1,5 +1,6 @@
 //! `svm tune`.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
@@ -10,9 +11,11 @@ use serde_json::json;
 
 use super::flags::Flags;
 use super::job::Job;
+use super::pictures;
 use super::score::short;
 use super::train::finish;
 use crate::failure::Failure;
+use crate::picture;
 
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
@@ -24,6 +27,9 @@ pub struct Tune {
     /// Leave the features as they are
     #[arg(long)]
     no_scaling: bool,
+    /// Draw the error at each C and gamma
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -37,6 +43,7 @@ impl Tune {
             ));
         }
         let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        self.plot.iter().try_for_each(|plot| pictures::check_file(plot, flags, &path))?;
         let (started, raw) = (Instant::now(), &job.data.points);
         // An interval from 0 keeps sparse data sparse.
         let is_sparse = 2 * raw.iter().map(|point| point.entries().len()).sum::<usize>()
@@ -66,7 +73,7 @@ impl Tune {
         let (key, scores) = if are_labels {
             ("accuracy", errors.map(|error| 1.0 - error))
         } else {
-            ("mean_squared_error", errors)
+            ("mean_squared_error", errors.clone())
         };
         let rows = Vec::from_iter(scores.row_iter().map(|row| Vec::from_iter(row.iter().copied())));
         let report = json!({ "c": cost, "gamma": gamma, key: scores[best], "grid": { "c": costs, "gamma": gammas, key: rows }, "tune_seconds": seconds });
@@ -78,7 +85,9 @@ impl Tune {
             table(&shown, &costs, &gammas),
             short(shown[best])
         );
-        finish(flags, &job, fit, scaling, &path, (report, summary))
+        let draw =
+            |plot: &PathBuf| picture::write(plot, pictures::grid(&errors, are_labels, &costs, &gammas));
+        finish(flags, &job, fit, scaling, &path, (report, summary), |_| self.plot.iter().try_for_each(draw))
     }
 }
 
