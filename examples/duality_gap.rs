@@ -1,5 +1,8 @@
 //! The duality gap of a small quadratic program: wide at a guess, and zero at the optimum.
+//! `cargo run --example duality_gap -- FILE.svg` also draws it closing.
 
+use karush::format::write_atomically;
+use karush::plot;
 use karush::prelude::*;
 
 fn main() -> karush::Result<()> {
@@ -23,6 +26,18 @@ fn main() -> karush::Result<()> {
         let (lower, upper) =
             (lagrangian.dual_function(multipliers)?.value(), lagrangian.primal_function(point)?);
         println!("At {place:11}  {lower:.7} ≤ optimum ≤ {upper:.7}, a gap of {:.1e}", upper - lower);
+    }
+
+    if let Some(path) = std::env::args_os().nth(1) {
+        // Dual ascent raises the lower bound, and each minimiser, once made feasible, gives an upper one.
+        let ascent = lagrangian.ascent().step(StepRule::Fixed(0.3)).repair(move |minimizer| {
+            let third = minimizer.value(x)?[2].min(2.0);
+            let first = 1.0 - 0.5 * third;
+            minimizer.clone().with(x, [first, first + 1.0, third])
+        });
+        let history = ascent.solve(&Settings::new())?.history;
+        let picture = plot::bounds(history.iter().map(|step| (step.primal, step.dual)))?;
+        write_atomically(path, picture.title("Dual ascent closes the gap").to_svg())?;
     }
     Ok(())
 }

@@ -1,5 +1,8 @@
 //! Two rings of points that no line separates, and that the quadratic kernel does.
+//! `cargo run --example rings -- FILE.svg` also draws them.
 
+use karush::format::write_atomically;
+use karush::plot::Boundary;
 use karush::prelude::*;
 use karush::svm::Classifier;
 
@@ -41,6 +44,11 @@ fn main() -> karush::Result<()> {
             }
         };
         println!("{}", fit.model.decision_function(&line)?.iter().map(shade).collect::<String>());
+    }
+
+    if let Some(path) = std::env::args_os().nth(1) {
+        let picture = Boundary::new(&points, &labels)?.draw(&fit.model)?;
+        write_atomically(path, picture.title("Two rings and the quadratic kernel").to_svg())?;
     }
     Ok(())
 }
