@@ -94,6 +94,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
+#[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/svm.md")]
 #[doc = include_str!("../docs/verifying.md")]

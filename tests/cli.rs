@@ -115,6 +115,19 @@ fn every_command_that_certifies_encloses_the_optimum() {
 }
 
 #[test]
+fn the_examples_in_the_help_run_and_the_completions_know_the_flags() {
+    let desk = Desk::new();
+    desk.put("plan.mps", &desk.get("workshop.mps"));
+    desk.put("plan.lp", &desk.get("dispatch.lp"));
+    let rows = String::from_iter((0..20).map(|i| format!("{i},{},{}\n", i % 3, ["low", "high"][i / 10])));
+    ["rows.csv", "new.csv"].into_iter().for_each(|name| desk.put(name, &format!("a,b,kind\n{rows}")));
+    let help = desk.run("--help", 0).0;
+    let examples = help.lines().filter_map(|line| line.strip_prefix("  karush ")?.split("  ").next());
+    assert_eq!(examples.map(|example| desk.run(example, 0)).count(), 6);
+    assert!(desk.run("completions bash", 0).0.contains("--time-limit"));
+}
+
+#[test]
 fn duals_and_conversions_keep_the_optimal_value() {
     let desk = Desk::new();
     desk.run("dual dispatch.lp -o dual.qps.gz", 0);

@@ -166,10 +166,11 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
 pub(super) fn climb(mut t: f64, newton: impl Fn(f64) -> f64) -> f64 {
     for _ in 0..100 {
         let step = newton(t);
-        if step.is_nan() || step <= f64::EPSILON * t {
+        t += step.max(0.0);
+        // The next step would be the square of this one.
+        if step.is_nan() || step <= 1e-8 * t {
             break;
         }
-        t += step;
     }
     t
 }

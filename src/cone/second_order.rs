@@ -12,6 +12,9 @@ const LARGEST_DENSE: usize = 5;
 /// Near the boundary `I − vvᵀ` is singular to rounding. This keeps it definite, and refinement takes it out again.
 const MARGIN: f64 = 1e-12;
 
+/// A determinant above this share of its terms is positive in spite of rounding.
+const CLEAR: f64 = 1e-12;
+
 fn tail_norm(x: &[f64]) -> f64 {
     dot(&x[1..], &x[1..]).sqrt()
 }
@@ -126,7 +129,14 @@ impl Scaling for NesterovTodd {
     }
 
     fn room(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
-        room(point, direction).min(most)
+        // Most cones have room to spare, which shows without a root or a division.
+        let moved = |k: usize| point[k] + most * direction[k];
+        let tail: f64 = (1..point.len()).map(|k| moved(k).powi(2)).sum();
+        if moved(0) > 0.0 && moved(0).powi(2) - tail > CLEAR * point[0].powi(2).max(tail) {
+            most
+        } else {
+            room(point, direction).min(most)
+        }
     }
 
     fn extra_rows(&self) -> usize {

@@ -12,16 +12,25 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
-use failure::Failure;
+use failure::{Failure, print};
+
+const EXAMPLES: &str = "Examples:
+  karush solve plan.mps                          solve, and print a summary
+  karush solve plan.lp --certify -o answer.json  prove bounds on the optimum, and keep the answer
+  karush solve plan.lp --explain                 name the constraints that conflict
+  karush dual plan.lp                            print the Lagrange dual
+  karush svm tune rows.csv rows.model            scale, choose C and gamma, and train
+  karush svm predict new.csv rows.model labels   predict for new rows";
 
 /// Convex optimization by Lagrangian duality: write the primal; get the dual and the solution.
 ///
 /// Exit status: 0 for a conclusive answer, 1 for a run that ended without one or a solution that fails
 /// verification, 2 for bad usage or input.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -40,6 +49,8 @@ enum Command {
     /// Train or apply a support vector machine, with LIBSVM's flags and files
     #[command(subcommand)]
     Svm(svm::Command),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: Shell },
 }
 
 fn main() -> ExitCode {
@@ -51,6 +62,11 @@ fn main() -> ExitCode {
         Command::Dual(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Svm(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "karush", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -60,6 +60,8 @@ pub(crate) struct SparseLdl {
     matrix: Sparse,
     /// The original index of each pivot.
     order: Vec<u32>,
+    /// The pivot of each original index.
+    position: Vec<u32>,
     factor: Factor,
     pivots: Pivots,
     permuted: Vec<f64>,
@@ -76,9 +78,11 @@ impl SparseLdl {
         let tree = Tree::new(&upper, &sparse_order);
         let partition = Partition::new(&tree);
         claim_for_factor(partition.bytes(&tree))?;
+        let order = Vec::from_iter(partition.order.iter().map(|&j| sparse_order[j as usize]));
         Ok(Self {
             matrix: upper,
-            order: partition.order.iter().map(|&j| sparse_order[j as usize]).collect(),
+            position: ordering::inverse(&order),
+            order,
             factor: Factor::new(Layout::new(&tree, &partition), threads),
             pivots: Pivots { diagonal: vec![0.0; n], inverses: vec![0.0; n], repaired: None },
             permuted: vec![0.0; n + 1],
@@ -162,9 +166,7 @@ impl SparseLdl {
             .for_each(|(y, &original)| *y = x.get(original as usize).map_or(0.0, |x| *x));
         permuted[self.order.len()] = 0.0;
         self.factor.solve(&self.pivots.inverses, permuted);
-        for (&y, &original) in permuted.iter().zip(&self.order) {
-            x.get_mut(original as usize).into_iter().for_each(|x| *x = y);
-        }
+        x.iter_mut().zip(&self.position).for_each(|(x, &pivot)| *x = permuted[pivot as usize]);
     }
 }
 

@@ -19,6 +19,13 @@ pub(super) fn for_sparsity(upper: &Sparse) -> Result<Vec<u32>> {
     small_graph::order(upper).map_or_else(|| minimum_degree(upper), Ok)
 }
 
+/// The pivot of each index.
+pub(super) fn inverse(order: &[u32]) -> Vec<u32> {
+    let mut position = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&index, pivot)| position[index as usize] = pivot);
+    position
+}
+
 fn minimum_degree(upper: &Sparse) -> Result<Vec<u32>> {
     let (n, size) = (upper.columns(), upper.nonzeros());
     let mut scratch = MemBuffer::new(amd::order_scratch::<u32>(n, size));

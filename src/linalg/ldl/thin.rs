@@ -136,20 +136,26 @@ impl Thin {
         }
     }
 
+    /// Along a chain each column waits for the last, so the value that it needs is handed on in a register, not through memory.
     pub(super) fn forward(&self, values: &[f64], x: &mut [f64]) {
         for run in self.runs.iter().filter(|run| run.count > 0) {
+            let mut known = x[run.columns.start];
             unrolled!(count = run.count => for (j, (rows, entries)) in self.columns_of(run, count, values) {
-                let known = x[j];
-                (0..count).for_each(|k| x[rows[k] as usize] -= entries[k] * known);
+                let (first, nearest) = (rows[0] as usize, x[rows[0] as usize] - entries[0] * known);
+                x[first] = nearest;
+                (1..count).for_each(|k| x[rows[k] as usize] -= entries[k] * known);
+                known = if first == j + 1 { nearest } else { x[j + 1] };
             });
         }
     }
 
     pub(super) fn backward(&self, values: &[f64], x: &mut [f64]) {
         for run in self.runs.iter().rev().filter(|run| run.count > 0) {
-            // The nearest rows come last, since their values have only just been found.
+            let mut last = x[run.columns.end];
             unrolled!(count = run.count => for (j, (rows, entries)) in self.columns_of(run, count, values).rev() {
-                x[j] = (0..count).rev().fold(x[j], |rest, k| rest - entries[k] * x[rows[k] as usize]);
+                let rest = (1..count).rev().fold(x[j], |rest, k| rest - entries[k] * x[rows[k] as usize]);
+                last = rest - entries[0] * if rows[0] as usize == j + 1 { last } else { x[rows[0] as usize] };
+                x[j] = last;
             });
         }
     }

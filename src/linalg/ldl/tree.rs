@@ -1,5 +1,6 @@
 //! The elimination tree of an ordered matrix, and the length of each column of its factor.
 
+use super::ordering::inverse;
 use crate::linalg::{Groups, Sparse};
 
 /// The parent of a root.
@@ -16,8 +17,7 @@ pub(super) struct Tree {
 impl Tree {
     /// For the upper triangle with its indices in this order.
     pub(super) fn new(upper: &Sparse, order: &[u32]) -> Self {
-        let (n, mut position) = (order.len(), vec![0_u32; order.len()]);
-        order.iter().zip(0..).for_each(|(&index, place)| position[index as usize] = place);
+        let (n, position) = (order.len(), inverse(order));
         let moved = upper.entries().enumerate().map(|(place, (i, j, _))| {
             (position[i].max(position[j]) as usize, (position[i].min(position[j]), place as u32))
         });

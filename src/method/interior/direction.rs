@@ -22,9 +22,9 @@ const LEAST_CENTRING: f64 = 1e-6;
 /// A predictor shorter than this has its second-order term trusted only in proportion.
 const SHORT_PREDICTOR: f64 = 0.2;
 
-/// Each of Gondzio's correctors costs a solve. Two save a sixth of the iterations, and more save few. So there is one
-/// more only each time that a factorisation costs twice as many solves.
-const MOST_CORRECTORS: u32 = 6;
+/// Each of Gondzio's correctors costs a solve, and saves less than the last. Each is tried if a factorisation costs so many
+/// solves more than the sparsest does.
+const CORRECTOR_THRESHOLDS: [f64; 6] = [0.0, 0.15, 2.0, 6.0, 14.0, 30.0];
 
 /// A factorisation is sound if a solve with it leaves at most this share of the error allowed. The predictor's
 /// and the correctors' solves then go unchecked.
@@ -53,13 +53,14 @@ impl InteriorPoint<'_> {
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
             block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
         }
-        let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
-            true => Accuracy::UNCHECKED,
-            false => Accuracy {
-                columns: PREDICTOR_SLACK * accuracy.columns,
-                rows: PREDICTOR_SLACK * accuracy.rows,
-            },
-        };
+        let rough =
+            match self.newton.kkt.unrefined_error <= SOUND * PREDICTOR_SLACK && !self.sides.has_matrix() {
+                true => Accuracy::UNCHECKED,
+                false => Accuracy {
+                    columns: PREDICTOR_SLACK * accuracy.columns,
+                    rows: PREDICTOR_SLACK * accuracy.rows,
+                },
+            };
         if aim == Aim::Centre {
             self.direction.s.fill(0.0);
             self.direction.z.fill(0.0);
@@ -119,8 +120,8 @@ impl InteriorPoint<'_> {
         let (low, high) = (target / NEIGHBOURHOOD, target * NEIGHBOURHOOD);
         let (mut primal, mut dual) = self.lengths(&self.direction, 1.0);
         let accuracy = if self.newton.kkt.unrefined_error <= SOUND { Accuracy::UNCHECKED } else { accuracy };
-        let doublings = (self.newton.kkt.solves_per_factorisation() as u32).max(2).ilog2();
-        for _ in 0..MOST_CORRECTORS.min(1 + doublings) {
+        let extra_solves = self.newton.kkt.solves_per_factorisation() - 2.0;
+        for _ in 0..CORRECTOR_THRESHOLDS.partition_point(|&threshold| threshold <= extra_solves) {
             if primal.min(dual) > LONG_STEP {
                 break;
             }

@@ -67,7 +67,7 @@ impl DenseKkt {
     }
 
     pub(super) fn solves_per_factorisation(&self) -> f64 {
-        self.condensed.len() as f64 / (6.0 * DENSE_ADVANTAGE)
+        2.0 + self.condensed.len() as f64 / (6.0 * DENSE_ADVANTAGE)
     }
 
     pub(super) fn factor(&mut self, qp: &Qp, diagonal: &[f64], alarm: &Alarm) -> Result<(), ZeroPivot> {
