@@ -106,7 +106,7 @@ pub enum Error {
     },
     /// The factor of the Newton system would not fit in memory. Nothing of that size was allocated.
     #[error(
-        "the factorisation needs about {:.1} GB of memory, and {:.1} GB are free; ADMM can do without one \
+        "the factorisation needs about {:.2} GB of memory, and {:.2} GB are free; ADMM can do without one \
          (`Method::Admm`, or `--method admm`)",
         *needed as f64 / 1e9,
         *available as f64 / 1e9

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use common::*;
+use karush::format::{Format, Reader};
 use karush::prelude::*;
 use karush::{Method, Outcome, Status};
 use proptest::prelude::*;
@@ -75,6 +76,27 @@ fn a_polished_solution_has_exact_zeros_and_says_what_binds() -> karush::Result<(
         (solution.binding(signs)?, solution.binding(loose)?),
         (vec![false, false, true, true], vec![false])
     );
+    Ok(())
+}
+
+fn solved(rest: &str) -> Outcome {
+    Reader::new().parse(&format!("max\n{rest}\nend"), Format::Lp).unwrap().solve().unwrap()
+}
+
+#[test]
+fn slacks_that_presolve_took_away_come_back_exact() -> karush::Result<()> {
+    let vertex = solved("3 x + 2 y\nst\n 3 x + 7 y + s = 13\n 11 x + 3 y + t = 7").optimal()?;
+    assert!(vertex.is_polished() && vertex.point().entries()[2..] == [0.0; 2]);
+    assert!(solved("- x - 2 y\nst\n x + y >= 1").optimal()?.is_polished());
+    Ok(())
+}
+
+#[test]
+fn huge_numbers_hide_neither_a_limit_nor_a_contradiction() -> karush::Result<()> {
+    let cancelling = solved("x\nst\n x + y - z <= 0.001\nbounds\n y = 1e10\n z = 1e10").optimal()?;
+    assert_eq!(cancelling.point().entries()[0], 0.001);
+    let crossing = "x - y\nst\n x + y = 3\n 2 x + 2 y <= 5\nbounds\n -1e14 <= x <= 1e14\n -1e14 <= y <= 1e14";
+    assert_eq!(solved(crossing).status(), Status::Infeasible);
     Ok(())
 }
 

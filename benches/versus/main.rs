@@ -18,6 +18,9 @@ const REPEATS: usize = 5;
 /// The factors of the best time at which the performance profile is read.
 const FACTORS: [f64; 6] = [1.0, 1.5, 2.0, 4.0, 10.0, f64::INFINITY];
 
+/// Objectives further apart than this, relatively, are pointed out.
+const AGREEMENT: f64 = 1e-5;
+
 /// What a solver said. Clarabel's word is taken, unchecked.
 struct Answer {
     status: Status,
@@ -40,7 +43,11 @@ fn compare(file: &Path, limit: Duration) -> Result<[f64; 2], Box<dyn Error>> {
     let (problem, settings) = (format::read(file)?, Settings::new().threads(1).time_limit(limit));
     let theirs = peer::Form::of(&problem, Format::of(file)?)?;
     let ours = timed(|| {
-        let outcome = problem.solve_with(&settings)?;
+        let Ok(outcome) =
+            problem.solve_with(&settings).inspect_err(|error| println!("karush refuses: {error}"))
+        else {
+            return Ok(Answer { status: Status::NumericalError, objective: None });
+        };
         let objective =
             if let Outcome::Optimal(solution) = &outcome { Some(solution.objective()) } else { None };
         Ok(Answer { status: outcome.status(), objective })
@@ -51,9 +58,19 @@ fn compare(file: &Path, limit: Duration) -> Result<[f64; 2], Box<dyn Error>> {
         let word = objective.map_or_else(|| status.to_string(), |objective| format!("{objective:.8e}"));
         print!(" {word:>16} {:10.2}", 1e3 * seconds);
     }
-    println!();
     let is_conclusive =
         |status: Status| matches!(status, Status::Optimal | Status::Infeasible | Status::Unbounded);
+    let [(ours, _), (theirs, _)] = &runs;
+    let are_apart = |(a, b): (f64, f64)| (a - b).abs() > AGREEMENT * (1.0 + a.abs());
+    let differ = ours.status != theirs.status || ours.objective.zip(theirs.objective).is_some_and(are_apart);
+    println!(
+        "{}",
+        if differ && is_conclusive(ours.status) && is_conclusive(theirs.status) {
+            "  they disagree"
+        } else {
+            ""
+        }
+    );
     Ok(runs.map(|(answer, seconds)| if is_conclusive(answer.status) { seconds } else { f64::INFINITY }))
 }
 

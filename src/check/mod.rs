@@ -4,10 +4,12 @@
 //! and the reductions, so a fault in them can cost an answer but cannot make a false one.
 
 mod bound;
+mod exactness;
 mod optimality;
 mod rays;
 
 pub(crate) use bound::{BoundCheck, Reading};
+pub(crate) use exactness::make_complementary;
 pub(crate) use optimality::{Checker, Measures, OBJECTIVE_ALLOWANCE, measure, objective_unit};
 pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 

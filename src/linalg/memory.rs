@@ -11,7 +11,7 @@ const SMALL: f64 = 1e8;
 const ADDRESSABLE: f64 = 3e10;
 
 /// For a factor of about so many bytes.
-pub(super) fn claim_for_factor(needed: f64) -> Result<()> {
+pub(crate) fn claim_for_factor(needed: f64) -> Result<()> {
     if needed < SMALL {
         return Ok(());
     }
@@ -51,7 +51,7 @@ mod tests {
     #[test]
     fn a_factor_past_any_memory_is_refused_with_its_size_and_the_way_out() {
         let message = claim_for_factor(1e14).unwrap_err().to_string();
-        assert!(message.contains("100000.0 GB") && message.contains("ADMM"), "{message}");
+        assert!(message.contains("100000.00 GB") && message.contains("ADMM"), "{message}");
         assert!(claim_for_factor(1e6).is_ok());
     }
 }

@@ -110,6 +110,8 @@ pub(crate) struct Reduced {
     pub(crate) qp: Qp,
     /// The reduced objective over the stated one.
     pub(crate) objective_scale: f64,
+    /// Multipliers of its rows that presolve took for a Farkas ray.
+    pub(crate) contradiction: Option<Vec<f64>>,
     steps: [Box<dyn Reduction>; 4],
 }
 
@@ -120,9 +122,13 @@ impl Reduced {
         let (mut qp, presolved) = presolve::presolve(flat, extent);
         let scaling = scaling::equilibrate(&mut qp);
         let objective_scale = scaling.objective;
+        let contradiction = presolved
+            .contradiction()
+            .map(|rows| rows.zip(&scaling.rows).map(|(y, factor)| y / factor).collect());
         Ok(Self {
             qp,
             objective_scale,
+            contradiction,
             steps: [Box::new(lifted), Box::new(split), Box::new(presolved), Box::new(scaling)],
         })
     }

@@ -62,6 +62,9 @@ impl End {
 }
 
 pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict> {
+    if let Some(ray) = route.try_contradiction()? {
+        return Ok(Verdict::Ray(ray));
+    }
     let qp = route.qp();
     let mut origin =
         Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), y: vec![0.0; qp.lower.len()] };
@@ -152,8 +155,7 @@ impl Run<'_, '_> {
         {
             self.method.write_point(&mut self.current);
         }
-        if let Some(mut polished) = self.polished(error)? {
-            polished.is_polished = true;
+        if let Some(polished) = self.polished(error)? {
             self.budget.observer.iter_mut().for_each(|observer| _ = observer(&polished));
             return Ok(Some(End::Optimal(Box::new(polished))));
         }
@@ -187,6 +189,13 @@ impl Run<'_, '_> {
     /// The polished solution, if it is time to try for one and it passes.
     fn polished(&mut self, error: f64) -> Result<Option<Solution>> {
         let (route, tolerance) = (self.route, self.budget.settings.tolerance);
+        let passing = |candidate: &Candidate| -> Result<Option<Solution>> {
+            let solution = route.assess_polished(candidate, self.budget.statistics())?;
+            Ok(solution.filter(|solution| solution.accuracy() <= tolerance))
+        };
+        if self.method.has_only_equalities() && error <= NEARLY * tolerance {
+            return passing(&self.current);
+        }
         if !(error <= self.polish_below && self.method.can_polish()) {
             return Ok(None);
         }
@@ -194,8 +203,7 @@ impl Run<'_, '_> {
         if self.method.polish().is_some_and(|progress| progress.error(route.unit) <= tolerance) {
             let mut polished = Candidate::default();
             self.method.write_point(&mut polished);
-            let solution = route.assess(&polished, self.budget.statistics())?;
-            if solution.accuracy() <= tolerance {
+            if let Some(solution) = passing(&polished)? {
                 return Ok(Some(solution));
             }
         }

@@ -270,8 +270,8 @@ impl Solution {
         self.multipliers.get_matrix(constraint)
     }
 
-    /// Which entries of a constraint hold the solution back: those whose multiplier exceeds their slack. In a
-    /// [polished](Self::is_polished) solution the others have a multiplier of exactly zero.
+    /// Which entries of a constraint hold the solution back, with a multiplier that is not zero. One that is met at no price does not.
+    /// Unless the solution [is polished](Self::is_polished) this is an estimate: whether the multiplier exceeds the slack.
     ///
     /// # Errors
     /// If the constraint is another problem's, or is a cone, whose entries bind only together.
@@ -286,12 +286,14 @@ impl Solution {
         Ok(multipliers
             .iter()
             .zip(&excesses)
-            .map(|(multiplier, excess)| multiplier.abs() > (-excess).max(0.0))
+            .map(|(multiplier, excess)| {
+                multiplier.abs() > if self.is_polished { 0.0 } else { (-excess).max(0.0) }
+            })
             .collect())
     }
 
-    /// Whether the interior point ended by solving for the constraints that bind, which it tries if there is no cone and no
-    /// function of your own. Zeros are then exact, and so are variables at their bounds.
+    /// Whether complementarity is exact: a bound with a multiplier is met exactly, and a constraint with one to within rounding.
+    /// The interior point tries for this if there is no cone, feature vector or function of your own.
     pub fn is_polished(&self) -> bool {
         self.is_polished
     }

@@ -2,7 +2,7 @@
 
 use super::bridge::Bridge;
 use super::{Solution, Statistics};
-use crate::check::{is_farkas_ray, is_improving_ray, measure, objective_unit};
+use crate::check::{is_farkas_ray, is_improving_ray, make_complementary, measure, objective_unit};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::Threads;
@@ -70,16 +70,45 @@ impl<'a> Route<'a> {
 
     /// Carries a point back, and measures it on the stated problem.
     pub(super) fn assess(&self, candidate: &Candidate, statistics: Statistics) -> Result<Solution> {
-        let mut candidate = self.restore(candidate.clone(), Kind::Point);
+        self.measured(self.stated_point(candidate), statistics)
+    }
+
+    /// The same for a polished point, unless a multiplier turns out to weigh a limit that is not met.
+    pub(super) fn assess_polished(
+        &self,
+        candidate: &Candidate,
+        statistics: Statistics,
+    ) -> Result<Option<Solution>> {
+        let mut candidate = self.stated_point(candidate);
+        // The rows of a feature vector multiply its values, which its columns do not hold.
+        let is_polished = self.stated.features.is_empty();
+        if is_polished && !make_complementary(&self.stated.qp, &mut candidate) {
+            return Ok(None);
+        }
+        let mut solution = self.measured(candidate, statistics)?;
+        solution.is_polished = is_polished;
+        Ok(Some(solution))
+    }
+
+    fn stated_point(&self, candidate: &Candidate) -> Candidate {
+        let (mut candidate, qp) = (self.restore(candidate.clone(), Kind::Point), &self.stated.qp);
         if self.is_feasibility {
             candidate.y.fill(0.0);
         }
         // Undoing presolve rounds, and a bound or a sign gets no allowance.
-        let qp = &self.stated.qp;
         candidate.x.iter_mut().enumerate().for_each(|(j, x)| *x = qp.clip(j, *x));
         candidate.y.iter_mut().enumerate().for_each(|(k, y)| *y = qp.clip_multiplier(k, *y));
+        candidate
+    }
+
+    fn measured(&self, candidate: Candidate, statistics: Statistics) -> Result<Solution> {
         let measures = measure(&self.stated, &candidate)?;
         Ok(Solution::new(self.problem, candidate, measures, statistics))
+    }
+
+    /// The ray of the contradiction that presolve met, if it met one and that passes the check.
+    pub(super) fn try_contradiction(&self) -> Result<Option<Ray>> {
+        self.reduced.contradiction.as_ref().map_or(Ok(None), |rows| self.try_multipliers(rows, &[]))
     }
 
     /// Tries row multipliers of the reduced program as a Farkas ray of it, with its functions' tangents at `x`.

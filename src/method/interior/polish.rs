@@ -28,6 +28,11 @@ const NOISE: f64 = 1e-14;
 const LARGEST_TYPICAL: f64 = 1e2;
 
 impl InteriorPoint<'_> {
+    /// If so, every iterate is as good as polished.
+    pub(crate) fn has_only_equalities(&self) -> bool {
+        self.sides.len() == 0
+    }
+
     /// It takes a step to tell which sides bind.
     pub(crate) fn can_polish(&self) -> bool {
         self.has_stepped && self.sides.scalars > 0 && self.sides.is_polyhedral()

@@ -14,7 +14,7 @@ use std::ops::Range;
 use super::schur::Schur;
 use crate::cone::{Cone, Scaling};
 use crate::error::{Result, within_limit};
-use crate::linalg::{MAX_DENSE_ORDER, Sparse, Threads, Triplet};
+use crate::linalg::{MAX_DENSE_ORDER, Sparse, Threads, Triplet, claim_for_factor};
 use crate::program::Qp;
 
 /// A cone keeps its rows if it touches this many times as many columns. They would fill more than it does.
@@ -66,6 +66,8 @@ impl<'a> Structure<'a> {
             self.entries,
             2 * MAX_DENSE_ORDER.pow(2),
         )?;
+        // The blocks, the factor that they go into and its workspace; and some twenty matrices of the cone.
+        claim_for_factor((size_of::<f64>() * (3 * self.entries + 40 * span.len())) as f64)?;
         let condensed = || Condensed {
             schur: Schur::new(&forms, &unknowns, self.threads),
             own,

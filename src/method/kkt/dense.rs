@@ -5,9 +5,12 @@
 
 use faer::{Mat, Par};
 
+use crate::error::Result;
 use crate::linalg::dense::add_lower_product;
 use crate::linalg::vector::{add_scaled, dot};
-use crate::linalg::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot};
+use crate::linalg::{
+    Alarm, DenseLdl, LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Symmetric, Threads, ZeroPivot, claim_for_factor,
+};
 use crate::program::Qp;
 
 /// Dense arithmetic is about this many times faster than sparse, per multiplication.
@@ -45,15 +48,18 @@ impl DenseKkt {
             && dense < DENSE_ADVANTAGE * (hessian + by_rows.min(by_columns))
     }
 
-    pub(super) fn new(qp: &Qp, threads: Threads) -> Self {
+    pub(super) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
         let n = qp.columns();
         let (equalities, inequalities): (Vec<usize>, Vec<usize>) =
             (0..qp.rows()).partition(|&i| qp.lower[n + i] == qp.upper[n + i]);
+        claim_for_factor(
+            (size_of::<f64>() * ((n + equalities.len()).pow(2) + 2 * n * inequalities.len())) as f64,
+        )?;
         let rows = qp.matrix.select(&inequalities, &(0..n).collect::<Vec<_>>()).transpose().to_dense();
         let mut equality_place = vec![None; qp.rows()];
         equalities.iter().enumerate().for_each(|(place, &i)| equality_place[i] = Some(place));
         let order = n + equalities.len();
-        Self {
+        Ok(Self {
             weighted_rows: rows.clone(),
             inverse_diagonal: vec![0.0; inequalities.len()],
             ldl: DenseLdl::new(Mat::zeros(order, order), threads),
@@ -63,7 +69,7 @@ impl DenseKkt {
             inequalities,
             rows,
             equality_place,
-        }
+        })
     }
 
     pub(super) fn solves_per_factorisation(&self) -> f64 {

@@ -20,8 +20,9 @@ impl Work {
             qp.constant += value * (qp.linear[column] + value * qp.hessian.get(column, column) / 2.0);
             qp.hessian.for_column(column, |j, entry| qp.linear[j] += entry * value);
             for (row, entry) in line(&qp.matrix, &self.rows, column) {
-                qp.lower[row] -= entry * value;
-                qp.upper[row] -= entry * value;
+                let lost = &mut self.lost[row - qp.linear.len()];
+                (qp.lower[row], lost[0]) = shifted(qp.lower[row], lost[0], -entry * value);
+                (qp.upper[row], lost[1]) = shifted(qp.upper[row], lost[1], -entry * value);
                 self.shifted[row] += (entry * value).abs();
             }
         }
@@ -74,4 +75,11 @@ impl Work {
         let [least, most] = scaled(bounds, value);
         self.set_limits(row, [limits[0] - most, limits[1] - least]);
     }
+}
+
+/// `limit + lost + shift`, and what rounding loses of it (Knuth's two-sum). Shifts that cancel then leave the limit as it was.
+fn shifted(limit: f64, lost: f64, shift: f64) -> (f64, f64) {
+    let sum = limit + shift;
+    let lost = lost + ((limit - (sum - (sum - limit))) + (shift - (sum - limit)));
+    if sum.is_finite() { (sum + lost, lost - ((sum + lost) - sum)) } else { (sum, 0.0) }
 }

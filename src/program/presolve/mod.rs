@@ -1,7 +1,7 @@
 //! Removes the rows and columns that can be settled without solving, and knows the way back.
 //!
 //! No rule changes an entry of a matrix: each removes rows or columns, and moves limits and costs. None decides a status
-//! either. A contradiction, or a column that would run away, is left for the method, which then finds its ray.
+//! either. At a contradiction they stop, and offer its rows to the checker. A column that would run away is left for the method.
 
 mod columns;
 mod parallel;
@@ -40,14 +40,20 @@ struct Work {
     lengths: Vec<u32>,
     /// The size of the terms that have been moved into each row's limits.
     shifted: Vec<f64>,
+    /// What rounding has taken from those limits since they were set.
+    lost: Vec<[f64; 2]>,
     /// Rows of cones, and columns with an entry of the Hessian.
     is_curved: Vec<bool>,
     /// What has changed since the rules last looked at it.
     pending: Vec<u32>,
     is_pending: Vec<bool>,
+    /// What has new limits. Its neighbours are woken once in each round, however often that happens.
+    moved: Vec<u32>,
     /// How many more entries they may read.
     allowance: usize,
     steps: Vec<Step>,
+    /// As [`Presolved::clash`].
+    clash: Vec<(usize, f64)>,
 }
 
 pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
@@ -79,6 +85,9 @@ impl Work {
             shifted: vec![0.0; total],
             pending: (n as u32..total as u32).chain(0..n as u32).collect(),
             is_pending: vec![true; total],
+            lost: vec![[0.0; 2]; qp.rows()],
+            moved: Vec::new(),
+            clash: Vec::new(),
             allowance: 0,
             steps: Vec::new(),
             is_curved,
@@ -89,10 +98,13 @@ impl Work {
 
     fn apply_rules(&mut self) {
         self.allowance = MOST_PASSES * (2 * self.rows.nonzeros() + self.is_kept.len());
-        while !self.pending.is_empty() {
+        while !(self.pending.is_empty() && self.moved.is_empty()) && self.allowance > 0 {
+            self.moved.sort_unstable();
+            self.moved.dedup();
+            std::mem::take(&mut self.moved).into_iter().for_each(|k| self.wake_neighbours(k as usize));
             for k in std::mem::take(&mut self.pending).into_iter().map(|k| k as usize) {
                 self.is_pending[k] = false;
-                if self.is_kept[k] && !self.is_curved[k] && self.allowance > 0 {
+                if self.is_kept[k] && !self.is_curved[k] && self.allowance > 0 && self.clash.is_empty() {
                     self.allowance =
                         self.allowance.saturating_sub(1 + line(&self.qp.matrix, &self.rows, k).len());
                     if k < self.qp.columns() { self.reduce_column(k) } else { self.reduce_row(k) }
@@ -117,6 +129,7 @@ impl Work {
 
     /// Has the rules look again at everything that this column or row meets.
     fn wake_neighbours(&mut self, k: usize) {
+        self.allowance = self.allowance.saturating_sub(line(&self.qp.matrix, &self.rows, k).len() / 2);
         for (other, _) in line(&self.qp.matrix, &self.rows, k) {
             if self.is_kept[other] && !std::mem::replace(&mut self.is_pending[other], true) {
                 self.pending.push(other as u32);
@@ -126,7 +139,8 @@ impl Work {
 
     fn set_limits(&mut self, k: usize, [lower, upper]: [f64; 2]) {
         (self.qp.lower[k], self.qp.upper[k]) = (lower, upper);
-        self.wake_neighbours(k);
+        k.checked_sub(self.qp.columns()).into_iter().for_each(|row| self.lost[row] = [0.0; 2]);
+        self.moved.push(k as u32);
     }
 
     fn remove(&mut self, k: usize) {
@@ -137,7 +151,7 @@ impl Work {
 
     /// If it `sorts`, columns and rows with the same kinds of limit come together, so that loops over limits are unbroken.
     fn finish(self, sorts: bool) -> (Qp, Presolved) {
-        let Self { qp, rows, is_kept, is_curved, steps, .. } = self;
+        let Self { qp, rows, is_kept, is_curved, steps, clash, .. } = self;
         let (n, total) = (qp.columns(), is_kept.len());
         let kind = |k: usize| match (qp.lower[k].is_finite(), qp.upper[k].is_finite()) {
             _ if !sorts => 0,
@@ -166,7 +180,7 @@ impl Work {
             cones: qp.cones.iter().map(|&(row, cone)| (new_rows[row], cone)).collect(),
             smooth: qp.smooth.iter().map(|term| term.renumbered(&kept_rows, &kept_columns)).collect(),
         };
-        (reduced, Presolved { columns: qp.matrix, rows, hessian: qp.hessian, kept, steps })
+        (reduced, Presolved { columns: qp.matrix, rows, hessian: qp.hessian, kept, steps, clash })
     }
 }
 

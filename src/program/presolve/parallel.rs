@@ -12,7 +12,7 @@ impl Work {
         let mut firsts = vec![(0, u32::MAX); (2 * total).next_power_of_two()];
         let shift = u64::BITS - firsts.len().ilog2().max(1);
         for k in (n..total).chain(0..n) {
-            if !self.is_kept[k] || self.is_curved[k] || self.lengths[k] == 0 {
+            if !self.is_kept[k] || self.is_curved[k] || self.lengths[k] == 0 || !self.clash.is_empty() {
                 continue;
             }
             let print = self.fingerprint(k);

@@ -2,11 +2,14 @@
 
 use super::{ROUNDING, Step, Work, scaled};
 
+/// A row forces its columns only if the room of each is this many times the rounding of the row.
+const LEAST_ROOM: f64 = 1e6;
+
 impl Work {
     pub(super) fn reduce_row(&mut self, row: usize) {
         if let Some((column, value)) = self.only_entry(row) {
             self.pass_limits(row, column, value);
-        } else if self.lengths[row] > 1 {
+        } else {
             self.compare_with_bounds(row);
         }
         self.drop_if_idle(row);
@@ -30,8 +33,11 @@ impl Work {
         let doubt = ROUNDING * (limits[0].abs().min(limits[1].abs()) + self.shifted[row] / ratio.abs());
         let overflows =
             [lower, upper].iter().zip(self.limits(row)).any(|(new, old)| new.is_finite() != old.is_finite());
-        if limits[0] > limits[1] + doubt || overflows {
+        if overflows {
             return;
+        } else if limits[0] > limits[1] + doubt {
+            let sign = if passed[0] > own[1] { 1.0 } else { -1.0 };
+            return self.clash.extend([(heir, sign), (row, -sign / ratio)]);
         }
         if limits[1] - limits[0] <= doubt && doubt.is_finite() {
             limits = [if limits[0] == own[0] { own[0] } else { limits[1].max(own[0]) }; 2];
@@ -64,13 +70,14 @@ impl Work {
             let doubt = ROUNDING * sizes[side];
             // Among huge terms, a small column could have all its room within the doubt.
             let is_clear = || {
-                self.entries(row)
-                    .all(|(j, value)| (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > 1e9 * doubt)
+                self.entries(row).all(|(j, value)| {
+                    (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > LEAST_ROOM * doubt
+                })
             };
-            if doubt.is_finite()
-                && (reach[side] - limit).abs() <= doubt
-                && (reach[side] == limit || is_clear())
-            {
+            let excess = if side == 0 { reach[0] - limit } else { limit - reach[1] };
+            if excess > 10.0 * doubt {
+                return self.clash.push((row, if side == 0 { 1.0 } else { -1.0 }));
+            } else if doubt.is_finite() && excess.abs() <= doubt && is_clear() {
                 return self.force(row, side == 0);
             }
         }

@@ -55,12 +55,12 @@ fn a_split_variable_and_a_repeated_row_are_merged() {
 }
 
 #[test]
-fn a_contradiction_is_left_for_the_method_and_its_ray_carried_back() {
+fn a_contradiction_is_offered_and_its_ray_carried_back() {
     let rows: [(&[f64], _); 2] = [(&[2.0, 0.0], [6.0, INF]), (&[1.0, 1.0], [-INF, 2.0])];
     let (reduced, way_back) =
         presolve(program(&[(1.0, [0.0, INF]), (1.0, [0.0, INF])], &rows), Presolve::Full);
-    assert_eq!((reduced.columns(), &reduced.upper[..]), (0, &[-1.0][..]));
-    let ray = way_back.restore(Candidate { x: Vec::new(), y: vec![1.0] }, Kind::Ray);
+    assert_eq!((reduced.columns(), Vec::from_iter(way_back.contradiction().unwrap())), (2, vec![1.0]));
+    let ray = way_back.restore(Candidate { x: vec![0.0; 2], y: vec![-1.0, -1.0, 1.0] }, Kind::Ray);
     assert_eq!(ray.y, [0.0, -1.0, -0.5, 1.0]);
 }
 

@@ -52,6 +52,17 @@ pub(in crate::program) struct Presolved {
     /// The old index of each entry of the reduced `(x, Ax)`.
     pub(super) kept: Vec<usize>,
     pub(super) steps: Vec<Step>,
+    /// The weights that add some rows up to a contradiction with the bounds, if there are any.
+    pub(super) clash: Vec<(usize, f64)>,
+}
+
+impl Presolved {
+    /// That weight for each row that is left.
+    pub(in crate::program) fn contradiction(&self) -> Option<impl Iterator<Item = f64>> {
+        let rows = self.kept.iter().filter(|&&k| k >= self.columns.columns());
+        let weight = |k: &usize| self.clash.iter().find(|entry| entry.0 == *k).map_or(0.0, |entry| entry.1);
+        (!self.clash.is_empty()).then(|| rows.map(weight))
+    }
 }
 
 impl Reduction for Presolved {
