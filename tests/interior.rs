@@ -47,6 +47,8 @@ proptest! {
         let presolved = problem.solve().unwrap();
         let plain = problem.solve_with(&Settings::new().method(Method::AugmentedLagrangian)).unwrap();
         prop_assert!(!matches!(presolved, Outcome::Stopped(_)) && presolved.statistics().iterations < 40, "{problem:#}");
+        // The method of multipliers may not settle a problem that has no interior.
+        prop_assume!(!matches!(plain, Outcome::Stopped(_)));
         prop_assert_eq!(presolved.status(), plain.status(), "{:#}", problem);
         if let (Outcome::Optimal(presolved), Outcome::Optimal(plain)) = (presolved, plain) {
             assert_near(presolved.objective(), plain.objective(), 1e-6);

@@ -24,6 +24,9 @@ pub(super) const NEARLY: f64 = 10.0;
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 30;
 
+/// A run with cones that stalls below this error looks for rays last.
+const NEAR_OPTIMUM: f64 = 1e-6;
+
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
@@ -105,10 +108,10 @@ impl Run<'_, '_> {
     fn try_everything(&mut self) -> Result<End> {
         let start = self.method.restart(Strategy::FIRST)?;
         let mut end = self.iterate(start, FIRST_PATIENCE)?;
-        if end.is_open()
-            && let Some(found) = search_for_rays(self.route, self.budget)?
-        {
-            return Ok(found.map_or_else(End::Stopped, End::Ray));
+        // Near the boundary of a cone a run stalls for want of digits, which is no sign of a ray.
+        let is_ray_likely = self.route.qp().cones.is_empty() || self.best_error > NEAR_OPTIMUM;
+        if is_ray_likely {
+            end = self.or_ray(end)?;
         }
         if matches!(end, End::Stalled) {
             end = self.iterate(Some(self.method.progress()), LATER_PATIENCE)?;
@@ -119,7 +122,12 @@ impl Run<'_, '_> {
                 end = self.iterate(start, LATER_PATIENCE)?;
             }
         }
-        Ok(end)
+        if is_ray_likely { Ok(end) } else { self.or_ray(end) }
+    }
+
+    fn or_ray(&mut self, end: End) -> Result<End> {
+        let found = if end.is_open() { search_for_rays(self.route, self.budget)? } else { None };
+        Ok(found.map_or(end, |found| found.map_or_else(End::Stopped, End::Ray)))
     }
 
     fn iterate(&mut self, mut state: Option<Progress>, patience: usize) -> Result<End> {

@@ -53,14 +53,13 @@ impl InteriorPoint<'_> {
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
             block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
         }
-        let rough =
-            match self.newton.kkt.unrefined_error <= SOUND * PREDICTOR_SLACK && !self.sides.has_matrix() {
-                true => Accuracy::UNCHECKED,
-                false => Accuracy {
-                    columns: PREDICTOR_SLACK * accuracy.columns,
-                    rows: PREDICTOR_SLACK * accuracy.rows,
-                },
-            };
+        let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
+            true => Accuracy::UNCHECKED,
+            false => Accuracy {
+                columns: PREDICTOR_SLACK * accuracy.columns,
+                rows: PREDICTOR_SLACK * accuracy.rows,
+            },
+        };
         if aim == Aim::Centre {
             self.direction.s.fill(0.0);
             self.direction.z.fill(0.0);
