@@ -20,6 +20,7 @@ mod scaling;
 mod smooth;
 mod split;
 mod squares;
+mod substitute;
 mod template;
 
 use std::ops::Range;
@@ -33,6 +34,7 @@ pub(crate) use own_cost::OwnCost;
 pub(crate) use presolve::Presolve;
 pub(crate) use scaling::{geometric_units, quantile_size};
 pub(crate) use smooth::SmoothRow;
+use substitute::{Substituted, substitute};
 pub(crate) use template::{Change, Scaled, Template};
 
 use crate::cone::Cone;
@@ -112,13 +114,17 @@ pub(crate) struct Reduced {
     pub(crate) objective_scale: f64,
     /// Multipliers of its rows that presolve took for a Farkas ray.
     pub(crate) contradiction: Option<Vec<f64>>,
-    steps: [Box<dyn Reduction>; 4],
+    steps: [Box<dyn Reduction>; 5],
 }
 
 impl Reduced {
     pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
         let (flat, lifted) = flatten(program)?;
-        let (flat, split) = split::split(flat);
+        let (mut flat, split) = split::split(flat);
+        // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
+        let has_matrix = flat.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
+        let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
+        let substituted = if extent == Presolve::Full { substitute(&mut flat) } else { Substituted::none() };
         let (mut qp, presolved) = presolve::presolve(flat, extent);
         let scaling = scaling::equilibrate(&mut qp);
         let objective_scale = scaling.objective;
@@ -129,7 +135,13 @@ impl Reduced {
             qp,
             objective_scale,
             contradiction,
-            steps: [Box::new(lifted), Box::new(split), Box::new(presolved), Box::new(scaling)],
+            steps: [
+                Box::new(lifted),
+                Box::new(split),
+                Box::new(substituted),
+                Box::new(presolved),
+                Box::new(scaling),
+            ],
         })
     }
 }

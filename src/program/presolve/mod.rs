@@ -12,7 +12,6 @@ pub(super) use undo::Presolved;
 use undo::Step;
 
 use super::Qp;
-use crate::cone::Cone;
 use crate::linalg::{Groups, Sparse};
 
 /// Two numbers count as equal if they differ by no more than this share of the terms in them.
@@ -58,10 +57,7 @@ struct Work {
 
 pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
     let mut work = Work::new(qp);
-    // A function's columns must stay together, and a matrix variable is eliminated whole only while it has no bounds.
-    let has_matrix = work.qp.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
-    let (n, is_full) =
-        (work.qp.columns(), extent == Presolve::Full && work.qp.smooth.is_empty() && !has_matrix);
+    let (n, is_full) = (work.qp.columns(), extent == Presolve::Full);
     (0..n).for_each(|j| work.fix_if_pinned(j));
     if is_full {
         work.apply_rules();
