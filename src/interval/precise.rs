@@ -18,12 +18,22 @@ impl Precise {
 
     #[inline]
     pub(crate) fn add_product(&mut self, factor: Interval, other: Self) {
+        if other.head == 0.0 && other.tail == Interval::ZERO {
+            return;
+        }
         let Rounded(product, error) = Rounded::product(factor.low, other.head);
         if factor.low != factor.high || error.is_nan() {
             return self.add_rough_product(factor, other);
         }
         let Rounded(head, carry) = Rounded::sum(self.head, product);
-        (self.head, self.tail) = (head, self.tail + carry + error + factor * other.tail);
+        (self.head, self.tail) = (head, self.tail + carry);
+        // These are zero in most terms, whose factor is ±1 or whose other number is a float.
+        if error != 0.0 {
+            self.tail += Interval::from(error);
+        }
+        if other.tail != Interval::ZERO {
+            self.tail += factor * other.tail;
+        }
     }
 
     fn add_rough_product(&mut self, factor: Interval, other: Self) {
