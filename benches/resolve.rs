@@ -23,7 +23,7 @@ fn control(method: Method) -> karush::Result<()> {
     let (springs, mut times, mut total) = (Springs::new(), vec![f64::INFINITY; 1000], 0.0);
     for _ in 0..REPEATS {
         let mut solver =
-            springs.problem.compile(&Settings::new().tolerance(1e-6).threads(1).method(method))?;
+            springs.problem.compile_with(&Settings::new().tolerance(1e-6).threads(1).method(method))?;
         let mut slots = times.iter_mut();
         (total, _) = springs.closed_loop(|state| {
             let started = Instant::now();
@@ -50,13 +50,7 @@ fn decompose(count: usize) -> karush::Result<f64> {
     let (Flows { problem, links, .. }, mut least) = (Flows::new(count), f64::INFINITY);
     for repeat in 1..=REPEATS {
         let started = Instant::now();
-        let solution = problem
-            .lagrangian()?
-            .relaxing_only([links])?
-            .ascent()
-            .solve(&Settings::new())?
-            .outcome
-            .optimal()?;
+        let solution = problem.lagrangian()?.relaxing_only([links])?.ascent().solve()?.outcome.optimal()?;
         least = least.min(started.elapsed().as_secs_f64());
         if repeat == REPEATS {
             println!(

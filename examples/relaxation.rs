@@ -46,7 +46,7 @@ fn main() -> karush::Result<()> {
 
     let lagrangian =
         problem.lagrangian()?.relaxing_only([once])?.with_minimizer(x, |slopes, _| knapsacks(slopes))?;
-    let ascent = lagrangian.ascent().solve(&Settings::new())?;
+    let ascent = lagrangian.ascent().solve()?;
     let bound = ascent.history.iter().map(|bounds| bounds.dual).fold(f64::NEG_INFINITY, f64::max);
     println!("the linear program's bound: {linear:.4}");
     println!(

@@ -43,7 +43,7 @@ fn main() -> karush::Result<()> {
                 '-'
             }
         };
-        println!("{}", fit.model.decision_function(&line)?.iter().map(shade).collect::<String>());
+        println!("{}", fit.model.decision_values(&line)?.iter().map(shade).collect::<String>());
     }
 
     if let Some(path) = std::env::args_os().nth(1) {

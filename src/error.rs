@@ -160,6 +160,7 @@ pub enum Error {
 pub enum ModelFault {
     /// Operands whose shapes, as (rows, columns), do not fit the operation.
     #[error("cannot {operation} shapes {}×{} and {}×{}", left.0, left.1, right.0, right.1)]
+    #[non_exhaustive]
     Shapes {
         /// The operation, as a verb.
         operation: &'static str,
@@ -170,12 +171,14 @@ pub enum ModelFault {
     },
     /// An objective with more than one entry.
     #[error("the objective must be a scalar, not {}×{}; `sum` adds up its entries", shape.0, shape.1)]
+    #[non_exhaustive]
     ObjectiveShape {
         /// Its rows and columns.
         shape: (usize, usize),
     },
     /// A function given a setting outside its range.
     #[error("`{function}` needs {needs}")]
+    #[non_exhaustive]
     Argument {
         /// The function's name.
         function: &'static str,
@@ -184,6 +187,7 @@ pub enum ModelFault {
     },
     /// One of your own functions, given too many or too few arguments.
     #[error("the function `{name}` takes {arity} argument(s), not {given}")]
+    #[non_exhaustive]
     Arity {
         /// The function's name.
         name: String,
@@ -194,6 +198,7 @@ pub enum ModelFault {
     },
     /// An index past the end.
     #[error("index {index} is out of range for a length of {length}")]
+    #[non_exhaustive]
     Index {
         /// The index, counted from 0.
         index: usize,
@@ -202,6 +207,7 @@ pub enum ModelFault {
     },
     /// A NaN anywhere, or an infinity anywhere but in a bound.
     #[error("the number {value} is not allowed here; only a bound may be infinite, and nothing may be NaN")]
+    #[non_exhaustive]
     NotFinite {
         /// The number.
         value: f64,
@@ -211,6 +217,7 @@ pub enum ModelFault {
     ForeignHandle,
     /// An expression with variables where only numbers and parameters may stand.
     #[error("{role} may hold numbers and parameters, but no variable")]
+    #[non_exhaustive]
     NeedsData {
         /// The operand in question.
         role: &'static str,
@@ -220,6 +227,7 @@ pub enum ModelFault {
     VariableDivisor,
     /// A parameter given a value that its declared sign rules out.
     #[error("parameter `{name}` is declared {declared}, and cannot take the value {value}")]
+    #[non_exhaustive]
     WrongSign {
         /// The parameter's name.
         name: String,
@@ -230,6 +238,7 @@ pub enum ModelFault {
     },
     /// An expression past a limit on size or nesting.
     #[error("{what} is over the limit of {limit}")]
+    #[non_exhaustive]
     Limit {
         /// What was measured.
         what: &'static str,

@@ -46,43 +46,46 @@ pub use duality::{Dual, Lagrangian, SemidefiniteBound};
 pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Scalar, Traced};
-pub use model::atom::{
-    Function, abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log,
-    log_det, log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm,
-    pos, power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
-};
+pub use model::atom::Function;
 pub use model::expr::EntryIndex;
-pub use model::expr::functions::{
-    column_sums, constant, cumulative_sum, diagonal_matrix, differences, dot, hstack, quad_form, row_sums,
-    square, stack, sum, sum_squares, times, trace, vstack,
-};
 pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
 pub use solve::{
-    AscentRun, Bracket, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss, Outcome, Settings,
-    Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
+    AscentRun, Bracket, Claim, ClaimKind, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss,
+    Outcome, Settings, Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
+    Verification,
 };
-pub use solve::{Claim, ClaimKind, Verification};
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
 
-/// What most programs need: `use karush::prelude::*;`.
-pub mod prelude {
-    pub use nalgebra::{DMatrix, DVector};
-
-    pub use crate::kernel::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample};
+/// The functions that expressions are written with. `docs/atoms.md` has their curvatures, and the rules that compose them.
+pub mod atom {
     pub use crate::model::atom::{
         abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,
         log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm, pos,
         power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
     };
+    pub use crate::model::expr::functions::{
+        column_sums, constant, cumulative_sum, diagonal_matrix, differences, dot, hstack, quad_form,
+        row_sums, square, stack, sum, sum_squares, times, trace, vstack,
+    };
+}
+
+/// What most programs need: `use karush::prelude::*;`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use nalgebra::{DMatrix, DVector};
+
+    #[doc(no_inline)]
+    pub use crate::atom::*;
+    #[doc(no_inline)]
+    pub use crate::kernel::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample};
+    #[doc(no_inline)]
     pub use crate::{
         DualValue, Expr, Function, Method, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings,
-        Sign, Slater, Solver, Status, StepRule, ToExpr, column_sums, constant, constraint, cumulative_sum,
-        diagonal_matrix, differences, dot, hstack, quad_form, row_sums, square, stack, sum, sum_squares,
-        times, trace, vstack,
+        Sign, Slater, Solver, Status, StepRule, Through, ToExpr, constraint,
     };
 }
 

@@ -30,7 +30,7 @@ fn linear() -> (Problem, Variable, Constraint) {
 fn projected_steps_give_the_iterates_worked_on_paper() -> Result<()> {
     let (problem, x) = on_paper();
     let ascent = problem.lagrangian()?.ascent();
-    let history = ascent.clone().step(StepRule::Fixed(0.5)).solve(&Settings::new())?.history;
+    let history = ascent.clone().step_rule(StepRule::Fixed(0.5)).solve()?.history;
     assert_all_near(
         &[1, 2, 5, 10].map(|k| history[k].dual),
         &[3.125, 3.5677083333, 3.6660398911, 3.6666665306],
@@ -44,7 +44,7 @@ fn projected_steps_give_the_iterates_worked_on_paper() -> Result<()> {
         StepRule::Bundle,
         StepRule::Augmented,
     ] {
-        let run = ascent.clone().step(step).solve(&Settings::new().tolerance(1e-4))?;
+        let run = ascent.clone().step_rule(step).solve_with(&Settings::new().tolerance(1e-4))?;
         assert!(
             run.history
                 .iter()
@@ -66,10 +66,10 @@ fn decomposition_gives_both_bounds_at_every_step() -> Result<()> {
     };
     let plain = ascent
         .clone()
-        .step(StepRule::Fixed(0.5))
+        .step_rule(StepRule::Fixed(0.5))
         .start_from(Multipliers::zero(&problem).with(links, 1.0)?)
         .repair(shrink);
-    let history = plain.solve(&Settings::new().tolerance(1e-15).max_iterations(1000))?.history;
+    let history = plain.solve_with(&Settings::new().tolerance(1e-15).max_iterations(1000))?.history;
     let steps = [0, 1, 10, 100, 1000];
     assert_all_near(
         &steps.map(|k| history[k].dual),
@@ -82,7 +82,7 @@ fn decomposition_gives_both_bounds_at_every_step() -> Result<()> {
         1e-9,
     );
 
-    let solution = ascent.solve(&Settings::new())?.outcome.optimal()?;
+    let solution = ascent.solve()?.outcome.optimal()?;
     let prices = [0.0, 1.776208, 19.764762, 3.166755, 0.0, 0.0, 0.0, 1.365804, 11.124323, 9.695672];
     assert_all_near(solution.multiplier(links)?.as_slice(), &prices, 1e-5);
     assert!(solution.statistics().iterations < 100);
@@ -110,7 +110,7 @@ fn where_the_minimiser_jumps_its_average_converges() -> Result<()> {
     for (step, tolerance) in
         [(StepRule::Diminishing(1.0), 2e-3), (StepRule::Bundle, 1e-8), (StepRule::Auto, 1e-8)]
     {
-        let run = ascent.clone().step(step).solve(&Settings::new().tolerance(tolerance))?;
+        let run = ascent.clone().step_rule(step).solve_with(&Settings::new().tolerance(tolerance))?;
         assert!(run.history.iter().all(|bounds| bounds.dual >= known.objective() - 1e-7), "{step:?}");
         let solution = run.outcome.optimal()?;
         assert_near(solution.objective(), known.objective(), 2.0 * tolerance);
@@ -126,13 +126,12 @@ fn where_the_minimiser_jumps_its_average_converges() -> Result<()> {
 fn plain_ascent_says_why_it_fails_and_what_would_not() -> Result<()> {
     let (problem, _, rows) = linear();
     let everything = problem.lagrangian()?.ascent();
-    let refusal =
-        everything.clone().step(StepRule::Fixed(0.1)).solve(&Settings::new()).unwrap_err().to_string();
+    let refusal = everything.clone().step_rule(StepRule::Fixed(0.1)).solve().unwrap_err().to_string();
     assert!(refusal.contains("not finite") && refusal.contains("method of multipliers"), "{refusal}");
-    assert_eq!(everything.solve(&Settings::new())?.outcome.status(), Status::Optimal);
+    assert_eq!(everything.solve()?.outcome.status(), Status::Optimal);
 
-    let jumping = problem.lagrangian()?.relaxing_only([rows])?.ascent().step(StepRule::Fixed(0.1));
-    let Outcome::Stopped(stopped) = jumping.solve(&Settings::new().max_iterations(200))?.outcome else {
+    let jumping = problem.lagrangian()?.relaxing_only([rows])?.ascent().step_rule(StepRule::Fixed(0.1));
+    let Outcome::Stopped(stopped) = jumping.solve_with(&Settings::new().max_iterations(200))?.outcome else {
         panic!("a fixed step cannot settle")
     };
     assert_eq!((stopped.reason, stopped.best.caveat()), (Status::IterationLimit, Some(Caveat::Zigzag)));
@@ -140,13 +139,13 @@ fn plain_ascent_says_why_it_fails_and_what_would_not() -> Result<()> {
     assert!(
         ascent
             .clone()
-            .step(StepRule::Fixed(100.0))
-            .solve(&Settings::new())
+            .step_rule(StepRule::Fixed(100.0))
+            .solve()
             .unwrap_err()
             .to_string()
             .contains("StepRule::Auto")
     );
-    assert!(ascent.step(StepRule::Fixed(-1.0)).solve(&Settings::new()).is_err());
+    assert!(ascent.step_rule(StepRule::Fixed(-1.0)).solve().is_err());
     Ok(())
 }
 
@@ -174,7 +173,7 @@ fn relaxation_of_a_knapsack_gives_the_linear_bound_and_claims_no_more() -> Resul
             .relaxing_only([rows])?
             .with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))
     };
-    let Outcome::Stopped(stopped) = whole(&problem)?.ascent().solve(&Settings::new())?.outcome else {
+    let Outcome::Stopped(stopped) = whole(&problem)?.ascent().solve()?.outcome else {
         panic!("there is a gap")
     };
     assert_eq!(stopped.reason, Status::BestBound);
@@ -183,7 +182,7 @@ fn relaxation_of_a_knapsack_gives_the_linear_bound_and_claims_no_more() -> Resul
     assert!(problem.is_feasible(stopped.best.point(), 0.0)?);
 
     problem.maximize(x.at(0) - sum(x.select(1..8)));
-    assert_eq!(whole(&problem)?.ascent().solve(&Settings::new())?.outcome.optimal()?.objective(), 1.0);
+    assert_eq!(whole(&problem)?.ascent().solve()?.outcome.optimal()?.objective(), 1.0);
     Ok(())
 }
 
@@ -197,7 +196,7 @@ fn the_best_bound_does_not_depend_on_units() -> Result<()> {
         problem.constrain("idle", constraint!(1e4 * sum(x) <= 2.5e4));
         let lagrangian =
             problem.lagrangian()?.with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))?;
-        let Outcome::Stopped(stopped) = lagrangian.ascent().solve(&Settings::new())?.outcome else {
+        let Outcome::Stopped(stopped) = lagrangian.ascent().solve()?.outcome else {
             panic!("there is a gap")
         };
         assert_eq!(stopped.reason, Status::BestBound);
@@ -221,7 +220,7 @@ fn a_slight_slope_over_a_long_way_is_not_forgiven() -> Result<()> {
         .keeping([bounds])?
         .ascent()
         .start_from(Multipliers::zero(&problem).with(order, 1.0)?);
-    let run = ascent.solve(&Settings::new())?;
+    let run = ascent.solve()?;
     assert!(run.history.iter().all(|bounds| bounds.dual < -0.4999 && bounds.primal > -0.5001));
     assert_near(run.outcome.optimal()?.objective(), -0.5, 1e-5);
     Ok(())
@@ -232,8 +231,12 @@ fn steps_that_climb_for_ever_suspect_that_nothing_is_feasible() -> Result<()> {
     let (mut problem, x) = on_paper();
     problem.constrain("clash", constraint!(sum(x) <= 2.0));
     for step in [StepRule::Fixed(0.1), StepRule::Bundle] {
-        let outcome =
-            problem.lagrangian()?.ascent().step(step).solve(&Settings::new().max_iterations(500))?.outcome;
+        let outcome = problem
+            .lagrangian()?
+            .ascent()
+            .step_rule(step)
+            .solve_with(&Settings::new().max_iterations(500))?
+            .outcome;
         assert!(outcome.optimal().unwrap_err().to_string().contains("infeasible"), "{step:?}");
     }
     Ok(())

@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use karush::format::{Format, Reader};
+use karush::format::{Format, ProblemReader};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Error, Result};
@@ -100,13 +100,16 @@ fn each_atom_is_the_optimum_of_its_conic_form_with_the_right_multipliers() -> Re
             let dual = problem.dual()?;
             let of_dual = dual.problem().solve()?.optimal()?;
             assert_near(of_dual.objective(), sign * value, 1e-7);
-            for recovered in [dual.recover(&of_dual)?, dual.solve_primal(&Settings::new())?.optimal()?] {
+            for recovered in [
+                dual.recover(&of_dual)?,
+                problem.solve_with(&Settings::new().through(Through::Dual))?.optimal()?,
+            ] {
                 assert_all_near(recovered.value(x)?.as_slice(), &AT, 1e-6);
                 assert_all_near(recovered.multiplier(pin)?.as_slice(), &expected, 1e-5);
             }
             let written = karush::format::to_string(problem, Format::Cbf)?;
             assert_near(
-                Reader::new().parse(&written, Format::Cbf)?.solve()?.optimal()?.objective(),
+                ProblemReader::new().parse(&written, Format::Cbf)?.solve()?.optimal()?.objective(),
                 sign * value,
                 1e-7,
             );

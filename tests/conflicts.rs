@@ -5,7 +5,7 @@ mod common;
 use common::{assert_near, sines, tabulate};
 use karush::Result;
 use karush::conflict::{Conflict, Limit};
-use karush::format::{Format, Reader};
+use karush::format::{Format, ProblemReader};
 use karush::prelude::*;
 
 fn names(conflict: &Conflict) -> Vec<String> {
@@ -65,7 +65,7 @@ fn a_conflict_among_many_is_as_small_as_it_can_be() -> Result<()> {
 }
 
 fn rows(text: &str) -> Problem {
-    Reader::new().parse(&format!("min\n x\nst\n{text}\nend"), Format::Lp).unwrap()
+    ProblemReader::new().parse(&format!("min\n x\nst\n{text}\nend"), Format::Lp).unwrap()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use karush::format::{self, Format, Reader};
+use karush::format::{self, Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Error, Result, Through};
 
@@ -76,7 +76,7 @@ fn both_sides_survive_cbf_and_where_they_fit_sdpa() -> Result<()> {
     for (index, primal) in problems().into_iter().enumerate() {
         let value = primal.solve()?.optimal()?.objective();
         for problem in [primal.dual()?.problem(), &primal] {
-            let reread = |format| Reader::new().parse(&format::to_string(problem, format)?, format);
+            let reread = |format| ProblemReader::new().parse(&format::to_string(problem, format)?, format);
             assert_near(reread(Format::Cbf)?.solve()?.optimal()?.objective(), value, 1e-7);
             match reread(Format::Sdpa) {
                 Err(Error::Unsupported { .. }) => assert!((4..8).contains(&index)),

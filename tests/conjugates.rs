@@ -71,7 +71,7 @@ fn in_feature_space<K: Kernel<Input = Sample>>(
     );
     let dual = problem.dual()?;
     for solution in [through(&dual, size, value)?, problem.solve()?.optimal()?] {
-        assert_near(solution.feature_value(&w)?.evaluate(&Sample::dense(&[0.5, 1.2])?), at_new, 2e-5);
+        assert_near(solution.feature_value(&w)?.evaluate(&Sample::dense([0.5, 1.2])?), at_new, 2e-5);
     }
     Ok(dual)
 }
@@ -189,7 +189,7 @@ fn the_enclosing_ball_collects_its_norm() -> Result<()> {
         problem.constrain("r", constraint!(slack >= 0.0));
         let dual = problem.dual()?;
         for solution in [through(&dual, (60, 1), value)?, optimum(&problem)] {
-            let at_new_point = solution.feature_value(&w)?.evaluate(&Sample::dense(&[0.5, 1.2])?);
+            let at_new_point = solution.feature_value(&w)?.evaluate(&Sample::dense([0.5, 1.2])?);
             assert_all_near(&[solution.value(radius)?, at_new_point], &expected, 2e-6);
             assert_near(problem.objective_at(solution.point())?, value, 1e-8);
             assert!(problem.is_feasible(solution.point(), 1e-7)?);
@@ -223,7 +223,7 @@ fn a_bound_on_the_norm_gives_what_a_penalty_does() -> Result<()> {
     let loss = 2.0 * sum(hinge(times(constant("y", y), w.at(&points) + b)));
     problem.minimize(0.5 * w.norm_squared() + &loss);
     let (size, base) = (optimum(&problem).evaluate(w.norm_squared())?[0], problem.clone());
-    let (value, new_point) = (66.637563078 - 0.5 * size, Sample::dense(&[0.5, 1.2])?);
+    let (value, new_point) = (66.637563078 - 0.5 * size, Sample::dense([0.5, 1.2])?);
 
     problem.minimize(&loss);
     let bound = problem.constrain("λ", constraint!(w.norm_squared() <= size));
@@ -259,7 +259,7 @@ fn several_feature_vectors_have_their_own_kernels() -> Result<()> {
     );
     let w = joined.feature_vector("w", rbf.plus(Polynomial::quadratic().scaled(0.25)?));
     joined.minimize(w.norm_squared() + sum(hinge(times(&y, w.at(&points)))));
-    let (whole, x) = (optimum(&joined), Sample::dense(&[0.5, 1.2])?);
+    let (whole, x) = (optimum(&joined), Sample::dense([0.5, 1.2])?);
     for parts in [through(&apart.dual()?, (60, 0), whole.objective())?, optimum(&apart)] {
         let total = parts.feature_value(&u)?.evaluate(&x) + parts.feature_value(&v)?.evaluate(&x);
         assert_near(total, whole.feature_value(&w)?.evaluate(&x), 1e-5);

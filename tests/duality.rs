@@ -30,7 +30,7 @@ fn a_linear_dual_function_is_finite_only_where_its_equations_hold() -> Result<()
     let nearly = at([3.0 + 1e-9, 2.5, 0.0, 0.0, 0.0])?;
     let DualValue::Finite { forgiven, .. } = lagrangian.dual_function(&nearly)? else { panic!() };
     assert!(forgiven > 0.0 && forgiven < 1e-9);
-    assert_eq!(lagrangian.tolerance(0.0)?.dual_function(&nearly)?.value(), f64::NEG_INFINITY);
+    assert_eq!(lagrangian.with_tolerance(0.0)?.dual_function(&nearly)?.value(), f64::NEG_INFINITY);
     assert!(matches!(at([-1.0, 0.0, 0.0, 0.0, 0.0]), Err(Error::InvalidArgument { .. })));
     Ok(())
 }
@@ -58,7 +58,7 @@ fn a_dual_follows_its_parameters() -> Result<()> {
     let recovered = dual.recover(&optimum(&apart))?;
     assert!(recovered.accuracy() < 1e-9 && (recovered.objective() - 9.0).abs() < 1e-8, "{recovered:?}");
     dual.set_parameter(floor, 2.0)?;
-    assert_near(dual.solve_primal(&tight())?.optimal()?.value(x)?, 2.0, 1e-8);
+    assert_near(problem.solve_with(&tight().through(Through::Dual))?.optimal()?.value(x)?, 2.0, 1e-8);
     Ok(())
 }
 

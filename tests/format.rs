@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 
 use common::*;
-use karush::format::{self, Format, Reader};
+use karush::format::{self, Format, ProblemReader};
 
 use karush::prelude::*;
 
@@ -16,7 +16,7 @@ const LP: &str = include_str!("../samples/dispatch.lp");
 
 /// The problem written out entry by entry, on one line.
 fn meaning(text: &str, format: Format) -> String {
-    let problem = Reader::new().relax_integers(true).parse(text, format).unwrap();
+    let problem = ProblemReader::new().relax_integers(true).parse(text, format).unwrap();
     format!("{problem:#}")
         .lines()
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -26,8 +26,8 @@ fn meaning(text: &str, format: Format) -> String {
 
 #[test]
 fn the_samples_have_their_known_optima() -> Result<()> {
-    assert_near(optimum(&Reader::new().parse(MPS, Format::Mps)?).objective(), 2200.0, 1e-9);
-    assert_near(optimum(&Reader::new().parse(LP, Format::Lp)?).objective(), 5290.0, 1e-9);
+    assert_near(optimum(&ProblemReader::new().parse(MPS, Format::Mps)?).objective(), 2200.0, 1e-9);
+    assert_near(optimum(&ProblemReader::new().parse(LP, Format::Lp)?).objective(), 5290.0, 1e-9);
     Ok(())
 }
 
@@ -68,7 +68,7 @@ fn quadratic_rows_are_read_and_solved() -> Result<()> {
     let lp = "max\n x + y\nst\n slack: x - y >= -1\n ellipse: [ x^2 + x * y + y^2 ] <= 3\nend";
     let mps = "OBJSENSE MAX\nROWS\n N f\n G slack\n L ellipse\nCOLUMNS\n x f 1 slack 1\n y f 1 slack -1\nRHS\n b slack -1 ellipse 3\nQCMATRIX ellipse\n x x 1 y 0.5\n y x 0.5 y 1\nENDATA";
     for (text, format) in [(lp, Format::Lp), (mps, Format::Mps)] {
-        let solution = Reader::new().parse(text, format)?.solve()?.optimal()?;
+        let solution = ProblemReader::new().parse(text, format)?.solve()?.optimal()?;
         assert_all_near(solution.point().entries(), &[1.0, 1.0], 1e-7);
         assert_all_near(
             &solution.multipliers().of_constraints().collect::<Vec<_>>(),
@@ -76,7 +76,7 @@ fn quadratic_rows_are_read_and_solved() -> Result<()> {
             1e-7,
         );
     }
-    let ring = Reader::new().parse(&lp.replace("<= 3", ">= 3"), Format::Lp)?;
+    let ring = ProblemReader::new().parse(&lp.replace("<= 3", ">= 3"), Format::Lp)?;
     assert!(matches!(ring.solve(), Err(Error::Composition { .. })));
     Ok(())
 }
@@ -93,13 +93,13 @@ fn conic_files_are_read_and_solved() -> Result<()> {
     for (text, format, value) in
         [(cbf, Format::Cbf, 3.0_f64.ln()), (matrix, Format::Cbf, 1.0), (sdpa, Format::Sdpa, 12.0)]
     {
-        assert_near(Reader::new().parse(text, format)?.solve()?.optimal()?.objective(), value, 1e-7);
+        assert_near(ProblemReader::new().parse(text, format)?.solve()?.optimal()?.objective(), value, 1e-7);
     }
     for (text, format, line) in [
         (cbf.replace("6 3 1", "7 3 1"), Format::Cbf, 29),
         (sdpa.replace("2 1 2 2", "2 1 2 3"), Format::Sdpa, 8),
     ] {
-        let error = Reader::new().parse(&text, format).unwrap_err().to_string();
+        let error = ProblemReader::new().parse(&text, format).unwrap_err().to_string();
         assert!(error.starts_with(&format!("line {line}: ")) && error.contains("out of range"), "{error}");
     }
     Ok(())
@@ -135,7 +135,7 @@ fn a_broken_file_gets_its_line_and_its_cause() {
     ];
     for (format, old, new, line, words) in cases {
         let text = if format == Format::Mps { MPS } else { LP }.replace(old, new);
-        let Err(Error::Parse { place, cause, .. }) = Reader::new().parse(&text, format) else {
+        let Err(Error::Parse { place, cause, .. }) = ProblemReader::new().parse(&text, format) else {
             panic!("{new} was accepted")
         };
         assert!(place.line == Some(line) && cause.contains(words), "{new}: {place}: {cause}");
@@ -145,7 +145,9 @@ fn a_broken_file_gets_its_line_and_its_cause() {
 #[test]
 fn every_cut_of_a_file_is_refused() {
     for (text, format) in [(MPS, Format::Mps), (LP, Format::Lp)] {
-        assert!((0..text.trim_end().len()).all(|end| Reader::new().parse(&text[..end], format).is_err()));
+        assert!(
+            (0..text.trim_end().len()).all(|end| ProblemReader::new().parse(&text[..end], format).is_err())
+        );
     }
 }
 
@@ -178,7 +180,7 @@ fn awkward_names_survive_writing() -> Result<()> {
         problem.constrain(name, constraint!(floor <= x <= 99));
     }
     for format in [Format::Mps, Format::Lp] {
-        let copy = Reader::new().parse(&format::to_string(&problem, format)?, format)?;
+        let copy = ProblemReader::new().parse(&format::to_string(&problem, format)?, format)?;
         assert_all_near(optimum(&copy).point().entries(), &tabulate(12, |i| i), 1e-7);
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use common::*;
-use karush::format::{Format, Reader};
+use karush::format::{Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Method, Outcome, Status};
 use proptest::prelude::*;
@@ -82,7 +82,7 @@ fn a_polished_solution_has_exact_zeros_and_says_what_binds() -> karush::Result<(
 }
 
 fn solved(rest: &str) -> Outcome {
-    Reader::new().parse(&format!("max\n{rest}\nend"), Format::Lp).unwrap().solve().unwrap()
+    ProblemReader::new().parse(&format!("max\n{rest}\nend"), Format::Lp).unwrap().solve().unwrap()
 }
 
 #[test]

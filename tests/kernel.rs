@@ -10,7 +10,7 @@ use karush::{Error, Result};
 
 #[test]
 fn kernels_have_their_textbook_values() -> Result<()> {
-    let (u, v) = (Sample::dense(&[1.0, 2.0, 0.0])?, Sample::sparse([(3, 4.0), (1, 3.0)])?);
+    let (u, v) = (Sample::dense([1.0, 2.0, 0.0])?, Sample::sparse([(3, 4.0), (1, 3.0)])?);
     assert_eq!(Linear.evaluate(&u, &v), 3.0);
     assert_eq!(Polynomial::quadratic().evaluate(&u, &v), 16.0);
     assert_eq!(Polynomial::homogeneous(3).evaluate(&u, &v), 27.0);
@@ -45,9 +45,9 @@ fn vectorised_blocks_agree_with_single_values() -> Result<()> {
 #[test]
 fn a_function_that_is_no_kernel_is_found_out() -> Result<()> {
     let (points, y) = rings(0.7);
-    assert!(Gram::new(Rbf::with_sigma(1.0)?, &points).is_positive_semidefinite()?);
+    assert!(Gram::new(Rbf::with_sigma(1.0)?, &points).is_semidefinite()?);
     let sigmoid = FnKernel::new(|u: &Sample, v: &Sample| (u.dot(v) + 1.0).tanh());
-    assert!(!Gram::new(sigmoid.clone(), &points).is_positive_semidefinite()?);
+    assert!(!Gram::new(sigmoid.clone(), &points).is_semidefinite()?);
     let Err(Error::IndefiniteKernel { direction, value, .. }) =
         Classifier::new(sigmoid.clone()).fit(&points, &y)
     else {

@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use karush::format::{self, Format, Reader, libsvm};
+use karush::format::{self, Format, ProblemReader, libsvm};
 use karush::kernel::Standard;
 use karush::prelude::*;
 use karush::svm::Classifier;
@@ -146,7 +146,7 @@ proptest! {
     #[test]
     fn the_gap_is_zero_at_the_optimum(mut dice in dice()) {
         let Planted { problem, sign, .. } = plant(&mut dice)?;
-        let (solution, lagrangian) = (solved(&problem), problem.lagrangian()?.tolerance(1e-6)?);
+        let (solution, lagrangian) = (solved(&problem), problem.lagrangian()?.with_tolerance(1e-6)?);
         assert_near(lagrangian.primal_function(solution.point())?, sign * solution.objective(), 1e-9);
         assert_near(lagrangian.value(solution.point(), solution.multipliers())?, sign * solution.objective(), 1e-5);
         assert_near(lagrangian.dual_function(solution.multipliers())?.value(), sign * solution.objective(), 1e-5);
@@ -162,7 +162,7 @@ proptest! {
         let recovered = dual.recover(&of_dual)?;
         prop_assert!(recovered.primal_residual().max(recovered.dual_residual()) < 1e-5, "{recovered:?}");
         assert_near(recovered.objective(), value, 1e-4);
-        assert_near(dual.solve_primal(&Settings::new())?.optimal()?.objective(), value, 1e-5);
+        assert_near(problem.solve_with(&Settings::new().through(Through::Dual))?.optimal()?.objective(), value, 1e-5);
     }
 
     #[test]
@@ -181,7 +181,7 @@ proptest! {
     fn a_written_problem_reads_back_the_same(mut dice in dice(), is_lp in any::<bool>()) {
         let (Planted { problem, .. }, format) = (plant(&mut dice)?, if is_lp { Format::Lp } else { Format::Mps });
         let text = format::to_string(&problem, format)?;
-        let copy = Reader::new().parse(&text, format)?;
+        let copy = ProblemReader::new().parse(&text, format)?;
         prop_assert_eq!(format::to_string(&copy, format)?, text);
         prop_assert_eq!(copy.sense() == Sense::Minimize, problem.sense() == Sense::Minimize);
         let entries = dice.matrix(problem.variable_count(), 1);
@@ -202,7 +202,7 @@ proptest! {
         let copy: libsvm::ModelFile = text.parse()?;
         prop_assert_eq!(copy.to_string(), text);
         let libsvm::Predictor::Classifier(copy) = copy.predictor else { panic!() };
-        assert_all_near(copy.decision_function(&points)?.as_slice(), model.decision_function(&points)?.as_slice(), 1e-12);
+        assert_all_near(copy.decision_values(&points)?.as_slice(), model.decision_values(&points)?.as_slice(), 1e-12);
     }
 
     #[test]

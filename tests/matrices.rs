@@ -57,7 +57,7 @@ fn a_symmetric_variable_reads_as_a_whole_matrix() -> Result<()> {
     problem.minimize(sum_squares(x - dmatrix![0.0, 3.0; 5.0, 0.0]));
     let cap = problem.set_bounds(x, f64::NEG_INFINITY, dmatrix![9.0, 1.0; 1.0, -2.0]);
     assert_eq!(problem.variable_names().collect::<Vec<_>>(), ["X[0,0]", "X[1,0]", "X[1,1]"]);
-    for solution in [optimum(&problem), problem.dual()?.solve_primal(&tight())?.optimal()?] {
+    for solution in [optimum(&problem), problem.solve_with(&tight().through(Through::Dual))?.optimal()?] {
         assert_all_near(solution.value(x)?.as_slice(), &[0.0, 1.0, 1.0, -2.0], 1e-8);
         assert_all_near(solution.multiplier_matrix(cap)?.as_slice(), &[0.0, 6.0, 6.0, 4.0], 1e-7);
         let again = Multipliers::zero(&problem).with(cap, solution.multiplier_matrix(cap)?)?;

@@ -95,18 +95,21 @@ fn entries_are_named_by_their_indices() {
 fn a_mistake_is_reported_with_its_line() {
     let (mut base, mut other) = (Problem::new(), Problem::new());
     let (x, stranger) = (base.vector("x", 3), other.vector("x", 3));
-    let shapes = |operation, left, right| ModelFault::Shapes { operation, left, right };
+    // Only the library can build a fault that has fields, so they are compared as `{:?}` prints them.
+    let shapes = |operation: &str, left: (usize, usize), right: (usize, usize)| {
+        format!("Shapes {{ operation: {operation:?}, left: {left:?}, right: {right:?} }}")
+    };
     let product = "take the matrix product (`times` and `dot` go entry by entry) of";
     let cases = [
         (line!(), sum(x + [1.0, 2.0]), shapes("add or subtract", (3, 1), (2, 1))),
         (line!(), sum(sines(2, 2) * x), shapes(product, (2, 2), (3, 1))),
         (line!(), dot(x, 2.0), shapes("take the inner product of", (3, 1), (1, 1))),
-        (line!(), x.at(3), ModelFault::Index { index: 3, length: 3 }),
-        (line!(), sum(x.slice(1..=3)), ModelFault::Index { index: 3, length: 3 }),
-        (line!(), sum(x + [0.0, f64::INFINITY, 0.0]), ModelFault::NotFinite { value: f64::INFINITY }),
-        (line!(), sum(x) / 0.0, ModelFault::NotFinite { value: f64::INFINITY }),
-        (line!(), sum(1.0 / x), ModelFault::VariableDivisor),
-        (line!(), sum(x + stranger), ModelFault::ForeignHandle),
+        (line!(), x.at(3), "Index { index: 3, length: 3 }".into()),
+        (line!(), sum(x.slice(1..=3)), "Index { index: 3, length: 3 }".into()),
+        (line!(), sum(x + [0.0, f64::INFINITY, 0.0]), "NotFinite { value: inf }".into()),
+        (line!(), sum(x) / 0.0, "NotFinite { value: inf }".into()),
+        (line!(), sum(1.0 / x), "VariableDivisor".into()),
+        (line!(), sum(x + stranger), "ForeignHandle".into()),
     ];
     for (line, objective, expected) in cases {
         let mut problem = base.clone();
@@ -115,7 +118,7 @@ fn a_mistake_is_reported_with_its_line() {
             [problem.solve().unwrap_err(), problem.dual().unwrap_err(), problem.lagrangian().unwrap_err()]
         {
             let Error::Model { location, fault, .. } = error else { panic!("{error}") };
-            assert_eq!((location.file(), location.line(), &fault), (file!(), line, &expected));
+            assert_eq!((location.file(), location.line(), &format!("{fault:?}")), (file!(), line, &expected));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! `PROPTEST_CASES=1000000 cargo test --release --test mutations` is the long run.
 
 use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
-use karush::format::{self, DataReader, Format, Reader, solution};
+use karush::format::{self, DataReader, Format, ProblemReader, solution};
 use karush::prelude::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -90,8 +90,8 @@ const PROBLEMS: [(&str, Format); 5] =
 
 #[test]
 fn the_files_are_good_before_they_are_mutated() -> karush::Result<()> {
-    PROBLEMS.into_iter().try_for_each(|(text, format)| Reader::new().parse(text, format).map(drop))?;
-    let workshop = Reader::new().parse(MPS, Format::Mps)?;
+    PROBLEMS.into_iter().try_for_each(|(text, format)| ProblemReader::new().parse(text, format).map(drop))?;
+    let workshop = ProblemReader::new().parse(MPS, Format::Mps)?;
     SOLUTIONS.into_iter().try_for_each(|text| solution::parse(text, &workshop).map(drop))?;
     assert_eq!(
         (libsvm::parse_data(ROWS)?.points.len(), DataReader::new().parse_table(TABLE)?.points.len()),
@@ -106,11 +106,11 @@ proptest! {
     #[test]
     fn a_problem_that_is_read_is_solved_or_refused_and_written_readably(edits in edits()) {
         for (text, format) in PROBLEMS {
-            let Some(problem) = usable(Reader::new().parse(&mutated(text, &edits), format)) else { continue };
+            let Some(problem) = usable(ProblemReader::new().parse(&mutated(text, &edits), format)) else { continue };
             if problem.variable_count() < 100 && problem.constraint_names().count() < 100 {
                 usable(problem.solve_with(&Settings::new().max_iterations(30)));
                 if let Some(written) = usable(format::to_string(&problem, format)) {
-                    prop_assert!(Reader::new().parse(&written, format).is_ok(), "{written}");
+                    prop_assert!(ProblemReader::new().parse(&written, format).is_ok(), "{written}");
                 }
             }
         }
@@ -118,7 +118,7 @@ proptest! {
 
     #[test]
     fn a_solution_that_is_read_is_judged(edits in edits()) {
-        let problem = Reader::new().parse(MPS, Format::Mps).unwrap();
+        let problem = ProblemReader::new().parse(MPS, Format::Mps).unwrap();
         for claim in SOLUTIONS.into_iter().filter_map(|text| usable(solution::parse(&mutated(text, &edits), &problem))) {
             usable(problem.verify(&claim, 1e-6));
         }

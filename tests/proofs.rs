@@ -5,7 +5,7 @@ mod common;
 use std::f64::consts::{E, LN_2, SQRT_2};
 
 use dashu_ratio::RBig;
-use karush::format::{Format, Reader};
+use karush::format::{Format, ProblemReader};
 use karush::kernel::{FnKernel, Laplacian};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
@@ -253,8 +253,9 @@ fn a_function_is_proved_by_its_formula() {
 
 #[test]
 fn a_maximum_has_its_sides_exchanged() {
-    let read =
-        |text: &str| Reader::new().parse(text, Format::Lp).unwrap().solve().unwrap().certify().unwrap();
+    let read = |text: &str| {
+        ProblemReader::new().parse(text, Format::Lp).unwrap().solve().unwrap().certify().unwrap()
+    };
     assert_encloses(&read("max\n x + 1\nst\n 3 x <= 1\nend"), 4.0 / 3.0, 1e-7);
     let (none, endless) = (read("max\n x\nst\n x + y <= -1\nend"), read("max\n x\nst\n x - y <= 1\nend"));
     assert!(none.upper == Ok(f64::NEG_INFINITY) && none.proves_infeasible() && !none.proves_unbounded());
@@ -284,7 +285,7 @@ fn kernel_machines_are_proved_around_their_closed_forms() {
         points: &Dataset,
         labels: &[i32],
     ) -> Certificate {
-        classifier.cost(100.0).tolerance(1e-8).certify().fit(points, labels).unwrap().certificate.unwrap()
+        classifier.cost(100.0).tolerance(1e-8).certify(true).fit(points, labels).unwrap().certificate.unwrap()
     }
     let (rbf, by) = (Rbf::with_gamma(4.0).unwrap(), |k: f64| 1.0 / (1.0 - k));
     let laplacian = Laplacian::with_gamma(2.0).unwrap();
@@ -299,12 +300,12 @@ fn kernel_machines_are_proved_around_their_closed_forms() {
     let own = FnKernel::new(|u: &Sample, v: &Sample| if u == v { 1.0 } else { 0.25 });
     assert_encloses(&of(Classifier::new(own), &points, &labels), by(0.25), 1e-6);
     let broken =
-        FnKernel::new(|u: &Sample, v: &Sample| if u == v { 1.0 } else { 1.0 + 1e-12 }).semidefinite();
+        FnKernel::new(|u: &Sample, v: &Sample| if u == v { 1.0 } else { 1.0 + 1e-12 }).assume_semidefinite();
     assert_eq!(of(Classifier::new(broken), &points, &labels).lower, Err(Unproved::Convexity));
 
     // The line must rise by 0.8 over 0.5.
     let tube =
-        Regressor::new(Linear).cost(100.0).tolerance(1e-8).certify().fit(&points, &[0.0, 1.0]).unwrap();
+        Regressor::new(Linear).cost(100.0).tolerance(1e-8).certify(true).fit(&points, &[0.0, 1.0]).unwrap();
     assert_encloses(&tube.certificate.unwrap(), 0.5 * 1.6 * 1.6, 1e-5);
 }
 
@@ -315,13 +316,14 @@ fn a_machine_has_one_optimum_whatever_the_tolerance() {
     let labels = Vec::from_iter(targets.iter().map(|&target| i32::from(target > 0.0)));
     let (points, rbf) = (Dataset::from_rows(rows).unwrap(), Rbf::with_gamma(1.0).unwrap());
     let at = |tolerance: f64| {
-        let classifier = || Classifier::new(rbf).tolerance(tolerance).certify();
-        let regressor = || Regressor::new(rbf).tolerance(tolerance).certify();
+        let classifier = || Classifier::new(rbf).tolerance(tolerance).certify(true);
+        let regressor = || Regressor::new(rbf).tolerance(tolerance).certify(true);
         let classifiers = [classifier(), classifier().nu(0.5), classifier().logistic()]
             .map(|trainer| trainer.fit(&points, &labels).unwrap().certificate);
         let regressors = [regressor(), regressor().nu(0.5), regressor().ridge()]
             .map(|trainer| trainer.fit(&points, &targets).unwrap().certificate);
-        let one_class = OneClass::new(rbf).tolerance(tolerance).certify().fit(&points).unwrap().certificate;
+        let one_class =
+            OneClass::new(rbf).tolerance(tolerance).certify(true).fit(&points).unwrap().certificate;
         Vec::from_iter(classifiers.into_iter().chain(regressors).chain([one_class]).map(Option::unwrap))
     };
     let sharp = at(1e-9);
@@ -338,7 +340,7 @@ fn a_machine_has_one_optimum_whatever_the_tolerance() {
 fn a_model_outlives_a_proof_that_fails() {
     let points = Dataset::from_rows((0..10_050).map(|k| [f64::from(k) / 1e4])).unwrap();
     let targets = Vec::from_iter((0..10_050).map(|k| f64::from(k) / 1e4));
-    let fit = Regressor::new(Rbf::with_gamma(1.0).unwrap()).certify().fit(&points, &targets).unwrap();
+    let fit = Regressor::new(Rbf::with_gamma(1.0).unwrap()).certify(true).fit(&points, &targets).unwrap();
     assert!(
         fit.status == Status::Optimal && matches!(fit.certificate.unwrap().lower, Err(Unproved::Solve(_)))
     );
@@ -403,13 +405,14 @@ fn a_number_as_divisor_is_rounded_and_a_parameter_is_not() {
 
 #[test]
 fn a_limit_that_ends_the_search_is_its_reason() {
-    let problem = Reader::new().parse("min\n x\nst\n x + y <= -1\nend", Format::Lp).unwrap();
+    let problem = ProblemReader::new().parse("min\n x\nst\n x + y <= -1\nend", Format::Lp).unwrap();
     let no_time = Settings::new().time_limit(std::time::Duration::ZERO);
     let late = problem.solve().unwrap().certify_with(&no_time).unwrap();
     assert_eq!((late.lower, late.upper), (Err(Unproved::TimeLimit), Err(Unproved::TimeLimit)));
     let no_steps = Settings::new().max_iterations(0);
-    let problem =
-        Reader::new().parse("min\n x\nst\n x - y >= 1\n y - z >= 1\n z - x >= 1\nend", Format::Lp).unwrap();
+    let problem = ProblemReader::new()
+        .parse("min\n x\nst\n x - y >= 1\n y - z >= 1\n z - x >= 1\nend", Format::Lp)
+        .unwrap();
     let hurried = problem.solve_with(&no_steps).unwrap().certify_with(&no_steps).unwrap();
     assert_eq!(hurried.upper, Err(Unproved::IterationLimit));
 }

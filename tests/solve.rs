@@ -21,7 +21,7 @@ fn projection() -> Problem {
 
 /// The outcome, directly and by way of the dual.
 fn both_ways(problem: &Problem) -> [Outcome; 2] {
-    [problem.solve().unwrap(), problem.dual().unwrap().solve_primal(&Settings::new()).unwrap()]
+    [problem.solve().unwrap(), problem.solve_with(&Settings::new().through(Through::Dual)).unwrap()]
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn infeasibility_comes_with_the_contradiction() -> Result<()> {
     ];
     for outcome in both_ways(&problem) {
         let Outcome::Infeasible(proof) = outcome else { panic!("{outcome:?}") };
-        let weights = rows.map(|row| proof.multipliers.get(row).unwrap()[0]);
+        let weights = rows.map(|row| proof.multipliers.value(row).unwrap()[0]);
         assert_all_near(&weights.map(|weight| weight / weights[0]), &[1.0, 0.5, 1.5], 1e-8);
     }
     Ok(())
@@ -48,8 +48,8 @@ fn crossed_bounds_are_their_own_contradiction() -> Result<()> {
     let x = problem.vector("x", 2);
     let bounds = problem.set_bounds(x, [0.0, 2.5], 1.5);
     let Outcome::Infeasible(proof) = problem.solve()? else { panic!() };
-    assert_eq!(proof.multipliers.get(bounds.lower())?.as_slice(), [0.0, 1.0]);
-    assert_eq!(proof.multipliers.get(bounds.upper())?.as_slice(), [0.0, 1.0]);
+    assert_eq!(proof.multipliers.value(bounds.lower())?.as_slice(), [0.0, 1.0]);
+    assert_eq!(proof.multipliers.value(bounds.upper())?.as_slice(), [0.0, 1.0]);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use karush::{Error, Parameter, Result};
 fn a_closed_loop_from_one_model_allocates_nothing() -> Result<()> {
     let springs = Springs::new();
     for method in [Method::Auto, Method::Admm] {
-        let mut solver = springs.problem.compile(&Settings::new().method(method))?;
+        let mut solver = springs.problem.compile_with(&Settings::new().method(method))?;
         assert_all_near(
             &springs.control(&mut solver, Springs::first_state().as_slice())?,
             &[0.3, 0.3, 0.1740202],
@@ -43,7 +43,7 @@ fn a_closed_loop_from_one_model_allocates_nothing() -> Result<()> {
 /// Solves at a new value, and tells the number of allocations.
 fn resolve(solver: &mut Solver, parameter: Parameter, value: f64) -> u64 {
     let run = || {
-        solver.set_parameter(parameter, &[value]).unwrap();
+        solver.set_parameter(parameter, value).unwrap();
         solver.solve().unwrap().as_optimal().unwrap();
     };
     allocation_counter::measure(run).count_total
@@ -60,7 +60,7 @@ fn a_frontier_from_one_model() -> Result<()> {
     let budget = problem.constrain("budget", constraint!(sum(w) == 1.0));
     problem.set_bounds(w, 0.0, 0.05);
 
-    let mut solver = problem.compile(&Settings::new())?;
+    let mut solver = problem.compile()?;
     let mut known =
         [(-0.09967686098, 0.0908422, 21), (-0.07059168793, 0.0498408, 34), (-0.04216603717, 0.0307132, 43)]
             .into_iter();
@@ -86,7 +86,7 @@ fn a_lasso_path_from_one_model() -> Result<()> {
     let (x, t) = (problem.vector("x", 150), problem.parameter("t", largest, Sign::Nonnegative));
     problem.minimize(0.5 * sum_squares(&a * x - &b) + t * norm_1(x));
 
-    let mut solver = problem.compile(&Settings::new())?;
+    let mut solver = problem.compile()?;
     for j in 1..=50 {
         assert!(resolve(&mut solver, t, largest * 10_f64.powf(-f64::from(j) / 25.0)) == 0 || j == 1, "{j}");
         if let Some((objective, count)) = [(25, (18.323233557, 11)), (50, (2.0256288766, 34))]
@@ -145,7 +145,7 @@ fn a_parameter_may_stand_anywhere_and_has_the_slope_of_the_optimal_value() -> Re
             problem.parameter("m", DMatrix::identity(3, 3), Sign::Any),
         ];
         state(&mut problem, x.to_expr(), parameters.map(|parameter| parameter.to_expr()));
-        let mut solver = problem.compile(&Settings::new().tolerance(1e-10))?;
+        let mut solver = problem.compile_with(&Settings::new().tolerance(1e-10))?;
         for round in [1.0, 2.0] {
             let values = [
                 vec![0.7 * round],
@@ -187,7 +187,7 @@ fn values_that_break_the_problem_are_refused_and_others_then_serve() -> Result<(
         let mut problem = Problem::new();
         let (x, weight) = (problem.scalar("x"), problem.parameter("weight", 0.0, Sign::Any));
         problem.minimize(weight * if is_atom { abs(x) } else { square(x) } + square(x - 2.0));
-        let mut solver = problem.compile(&Settings::new())?;
+        let mut solver = problem.compile()?;
         assert!(solver.sensitivity(weight).is_err());
         assert!(
             solver.set_parameter(weight, &[1.0, 2.0]).is_err()
@@ -197,7 +197,7 @@ fn values_that_break_the_problem_are_refused_and_others_then_serve() -> Result<(
         assert!(solver.sensitivity(weight).map_or(is_atom, |slope| (slope[0] - 4.0).abs() < 1e-6));
         solver.set_parameter(weight, &[-3.0])?;
         assert!(matches!(solver.solve(), Err(Error::NotConvex { .. } | Error::Composition { .. })));
-        solver.set_parameter(weight, &[1.0])?;
+        solver.set_parameter(weight, 1.0)?;
         assert_near(solver.solve()?.as_optimal()?.value(x)?, if is_atom { 1.5 } else { 1.0 }, 1e-7);
     }
     Ok(())
@@ -217,7 +217,7 @@ fn constraints_are_switched_off_and_on() -> Result<()> {
         let ball = (method != Method::Auto)
             .then(|| problem.constrain("ball", Relation::second_order_cone(2_f64.sqrt(), x)));
         let tight = ball.unwrap_or_else(|| problem.constrain("tight", constraint!(x <= 1.0)));
-        let mut solver = problem.compile(&Settings::new().method(method))?;
+        let mut solver = problem.compile_with(&Settings::new().method(method))?;
         assert_eq!(solver.solve()?.status(), Status::Infeasible);
         for (constraint, is_enabled, value) in [
             (tight, false, 5.0),
@@ -243,7 +243,7 @@ fn constraints_are_switched_off_and_on() -> Result<()> {
 fn a_start_is_used_and_a_run_that_is_cut_short_goes_on() -> Result<()> {
     let mut springs = Springs::new();
     springs.problem.set_parameter(springs.measured, Springs::first_state())?;
-    let mut solver = springs.problem.compile(&Settings::new().max_iterations(5))?;
+    let mut solver = springs.problem.compile_with(&Settings::new().max_iterations(5))?;
     let Outcome::Stopped(stopped) = solver.solve()? else { panic!("five steps are too few") };
     assert!(
         stopped.reason == Status::IterationLimit
@@ -253,7 +253,7 @@ fn a_start_is_used_and_a_run_that_is_cut_short_goes_on() -> Result<()> {
     assert!((0..20).any(|_| solver.solve().unwrap().status() == Status::Optimal));
 
     let (known, mut solver) =
-        (optimum(&springs.problem), springs.problem.compile(&Settings::new().max_iterations(3))?);
+        (optimum(&springs.problem), springs.problem.compile_with(&Settings::new().max_iterations(3))?);
     solver.start_from(known.point(), known.multipliers())?;
     std::thread::scope(|scope| {
         scope.spawn(|| assert_eq!(solver.solve().unwrap().status(), Status::Optimal)).join().unwrap()
@@ -278,9 +278,9 @@ fn values_that_the_conic_form_relied_on_have_it_made_again() -> Result<()> {
         let mut problem = Problem::new();
         let (x, g) = (problem.vector("x", 2), problem.parameter("g", 1.0, Sign::Nonnegative));
         state(&mut problem, x.to_expr(), g.to_expr());
-        let mut solver = problem.compile(&Settings::new())?;
+        let mut solver = problem.compile()?;
         for value in [1.0, 3.0, 0.0] {
-            solver.set_parameter(g, &[value])?;
+            solver.set_parameter(g, value)?;
             problem.set_parameter(g, value)?;
             assert_near(solver.solve()?.as_optimal()?.objective(), optimum(&problem).objective(), 1e-7);
         }
@@ -293,7 +293,7 @@ fn values_that_the_conic_form_relied_on_have_it_made_again() -> Result<()> {
 fn an_observer_and_new_settings_are_heeded() -> Result<()> {
     let mut springs = Springs::new();
     springs.problem.set_parameter(springs.measured, Springs::first_state())?;
-    let mut solver = springs.problem.compile(&Settings::new())?;
+    let mut solver = springs.problem.compile()?;
     for method in [Method::Auto, Method::InteriorPoint, Method::Admm] {
         solver.set_settings(&Settings::new().method(method));
         assert_eq!(
@@ -312,7 +312,7 @@ fn the_slope_by_a_vanishing_weight_is_right_or_refused() -> Result<()> {
         let (x, g) = (problem.scalar("x"), problem.parameter("g", weight, Sign::Positive));
         problem.minimize(x + 100.0);
         problem.constrain("bowl", constraint!(g * square(x) - x <= 1.0));
-        let mut solver = problem.compile(&Settings::new())?;
+        let mut solver = problem.compile()?;
         let least = solver.solve()?.as_optimal()?.value(x)?;
         match solver.sensitivity(g) {
             Ok(slope) => assert_near(slope[0], least * least / (1.0 - 2.0 * weight * least), 1e-3),

@@ -48,7 +48,7 @@ fn the_built_in_regressions_have_their_reference_values() -> Result<()> {
     let fit = Classifier::new(rbf()).logistic().cost(2.0).tolerance(1e-9).fit(&points, &y)?;
     assert_near(fit.dual_objective, 63.695444863, 1e-9);
     assert_near(
-        fit.model.predict_proba(&new_point())?[(0, 1)],
+        fit.model.predict_probabilities(&new_point())?[(0, 1)],
         1.0 / (1.0 + f64::exp(1.001065 - 1.260695)),
         2e-6,
     );
@@ -78,8 +78,8 @@ fn nu_gives_what_some_c_or_epsilon_does() -> Result<()> {
         nu.weights().next().unwrap().coefficients().iter().fold(0.0, |largest, beta| beta.abs().max(largest));
     let plain = classifier.cost(largest).fit(&points, &y)?.model;
     assert_all_near(
-        nu.decision_function(&points)?.as_slice(),
-        plain.decision_function(&points)?.as_slice(),
+        nu.decision_values(&points)?.as_slice(),
+        plain.decision_values(&points)?.as_slice(),
         1e-6,
     );
 
@@ -122,7 +122,7 @@ fn several_classes_are_their_pairs() -> Result<()> {
     let ((points, labels), classifier) = (clouds(90), Classifier::new(rbf()).tolerance(1e-9));
     let fit = classifier.fit(&points, &labels)?;
     assert_eq!(fit.model.classes(), ["ash", "oak", "pine"]);
-    let (values, mut total) = (fit.model.decision_function(&points)?, 0.0);
+    let (values, mut total) = (fit.model.decision_values(&points)?, 0.0);
     for (pair, absent) in ["pine", "oak", "ash"].into_iter().enumerate() {
         let rows = (0..90).filter(|&row| labels[row] != absent);
         let alone = classifier.fit(
@@ -131,7 +131,7 @@ fn several_classes_are_their_pairs() -> Result<()> {
         )?;
         assert_all_near(
             values.column(pair).as_slice(),
-            alone.model.decision_function(&points)?.as_slice(),
+            alone.model.decision_values(&points)?.as_slice(),
             1e-9,
         );
         total += alone.dual_objective;
@@ -152,7 +152,7 @@ fn labels_are_those_of_double_precision() -> Result<()> {
     for _ in 0..40 {
         let radius = f64::midpoint(inside, outside);
         let point = Dataset::from_rows([[radius, 0.1]])?;
-        let value = model.decision_function(&point)?[0];
+        let value = model.decision_values(&point)?[0];
         assert_eq!(model.predict(&point)?, [value.signum()]);
         *(if value > 0.0 { &mut inside } else { &mut outside }) = radius;
     }
@@ -162,15 +162,26 @@ fn labels_are_those_of_double_precision() -> Result<()> {
 
 #[test]
 fn probabilities_add_up_and_follow_the_weights() -> Result<()> {
-    let ((points, labels), classifier) = (clouds(150), Classifier::new(rbf()).probability(true));
+    let ((points, labels), classifier) = (clouds(150), Classifier::new(rbf()).estimate_probabilities(true));
     let at = Dataset::from_rows([[2.0, 0.0], [0.0, 0.0]])?;
-    let plain = classifier.fit(&points, &labels)?.model.predict_proba(&at)?;
+    let plain = classifier.fit(&points, &labels)?.model.predict_probabilities(&at)?;
     assert_all_near(plain.column_sum().as_slice(), &[1.0; 2], 1e-12);
     assert!(plain[(0, 2)] > 0.9 && plain.row(1).max() < 0.8, "{plain}");
-    let weighted =
-        classifier.clone().class_weight("ash", 10.0).fit(&points, &labels)?.model.predict_proba(&at)?;
+    let weighted = classifier
+        .clone()
+        .class_weight("ash", 10.0)
+        .fit(&points, &labels)?
+        .model
+        .predict_probabilities(&at)?;
     assert!(weighted[(1, 0)] > plain[(1, 0)] + 0.2, "{weighted}");
-    assert!(classifier.probability(false).fit(&points, &labels)?.model.predict_proba(&at).is_err());
+    assert!(
+        classifier
+            .estimate_probabilities(false)
+            .fit(&points, &labels)?
+            .model
+            .predict_probabilities(&at)
+            .is_err()
+    );
 
     // The noise is 0.2·sin of a fast angle, whose mean size is 0.4/π.
     let noise = Regressor::new(rbf())
@@ -279,7 +290,7 @@ fn a_run_that_is_cut_short_returns_its_model_with_a_true_gap() -> Result<()> {
 fn far_points_and_other_kernels_get_the_same_answer() -> Result<()> {
     let (points, y) = rings(0.7);
     let far = Dataset::from_rows(points.iter().map(|x| [x.feature(1) + 1e6, x.feature(2) - 1e6]))?;
-    let by_closure = FnKernel::new(|u: &Sample, v: &Sample| rbf().evaluate(u, v)).semidefinite();
+    let by_closure = FnKernel::new(|u: &Sample, v: &Sample| rbf().evaluate(u, v)).assume_semidefinite();
     assert_near(Classifier::new(rbf()).cost(2.0).fit(&far, &y)?.dual_objective, 66.637563078, 1e-6);
     assert_near(Classifier::new(by_closure).cost(2.0).fit(&points, &y)?.dual_objective, 66.637563078, 1e-6);
     Ok(())
@@ -289,8 +300,8 @@ fn far_points_and_other_kernels_get_the_same_answer() -> Result<()> {
 fn an_indefinite_kernel_is_opted_into_and_only_stationary() -> Result<()> {
     let ((points, y), classifier) = (rings(0.7), Classifier::new(Sigmoid::new(1.0, 1.0)?));
     assert!(matches!(classifier.fit(&points, &y), Err(Error::IndefiniteKernel { .. })));
-    let fit = classifier.allow_indefinite().fit(&points, &y)?;
-    let values = fit.model.decision_function(&points)?;
+    let fit = classifier.allow_indefinite(true).fit(&points, &y)?;
+    let values = fit.model.decision_values(&points)?;
     assert!(
         fit.status == Status::Stationary
             && (0..60).all(|row| fit.support.contains(&row) || y[row] * values[row] > 0.999)

@@ -76,7 +76,7 @@ fn a_table_is_matched_to_the_columns_of_training() -> Result<()> {
         let data = reader.parse_table(text)?;
         assert_eq!(
             (&data.points[0], data.labels().is_some()),
-            (&Sample::dense(&[1.0, 2.0])?, has_labels),
+            (&Sample::dense([1.0, 2.0])?, has_labels),
             "{text}"
         );
     }
@@ -89,10 +89,10 @@ fn a_table_is_matched_to_the_columns_of_training() -> Result<()> {
 fn outputs(file: &ModelFile, points: &Dataset) -> Result<String> {
     Ok(match &file.predictor {
         Predictor::Classifier(model) => {
-            format!("{:?} {}", model.predict(points)?, model.predict_proba(points)?)
+            format!("{:?} {}", model.predict(points)?, model.predict_probabilities(points)?)
         }
         Predictor::Regressor(model) => format!("{} {:?}", model.predict(points)?, model.noise()),
-        Predictor::OneClass(model) => model.decision_function(points)?.to_string(),
+        Predictor::OneClass(model) => model.decision_values(points)?.to_string(),
         _ => unreachable!(),
     })
 }
@@ -108,7 +108,11 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
         Sigmoid::new(0.1, -1.0)?.into(),
     ] {
         let mut classifier = ModelFile::new(
-            Classifier::new(kernel).allow_indefinite().probability(true).fit(&points, &labels)?.model,
+            Classifier::new(kernel)
+                .allow_indefinite(true)
+                .estimate_probabilities(true)
+                .fit(&points, &labels)?
+                .model,
         );
         (classifier.scaling, classifier.columns) = (
             Some(Scaling::fit(&points, -1.0, 1.0)?),
@@ -116,7 +120,7 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
         );
         let regressor = ModelFile::new(
             Regressor::new(kernel)
-                .allow_indefinite()
+                .allow_indefinite(true)
                 .cost(1.0)
                 .nu(0.5)
                 .estimate_noise(true)
@@ -126,7 +130,7 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
         for file in [
             classifier,
             regressor,
-            ModelFile::new(OneClass::new(kernel).allow_indefinite().fit(&points)?.model),
+            ModelFile::new(OneClass::new(kernel).allow_indefinite(true).fit(&points)?.model),
         ] {
             let text = file.to_string();
             let copy: ModelFile = text.parse()?;
@@ -148,7 +152,7 @@ fn a_model_means_what_libsvm_means() -> Result<()> {
     let text = format!("{header}0.5 1 1:3\n-0.5 4 1:1\n-1 -1 1:1\n");
     let (file, points) = (text.parse::<ModelFile>()?, Dataset::from_rows([[2.5], [1.5], [-1.0]])?);
     let Predictor::Classifier(model) = &file.predictor else { panic!() };
-    assert_eq!(model.decision_function(&points)?.row(0).transpose().as_slice(), [-0.5, -4.0, -8.5]);
+    assert_eq!(model.decision_values(&points)?.row(0).transpose().as_slice(), [-0.5, -4.0, -8.5]);
     assert_eq!(model.predict(&points)?, ["3", "8", "5"]);
     assert_eq!(file.to_string(), text);
     Ok(())
@@ -172,18 +176,18 @@ fn models_pass_through_serde_and_are_checked() -> Result<()> {
 
     let (points, y) = rings(0.7);
     let model = Classifier::new(Rbf::with_gamma(0.7)?)
-        .probability(true)
+        .estimate_probabilities(true)
         .fit(&points, &Vec::from_iter(y.iter().map(|&y| y > 0.0)))?
         .model;
     let text = serde_json::to_string(&model).unwrap();
     let read = |text: &str| serde_json::from_str::<Model<Rbf, Classification<bool>>>(text);
     assert_all_near(
-        read(&text).unwrap().predict_proba(&points)?.as_slice(),
-        model.predict_proba(&points)?.as_slice(),
+        read(&text).unwrap().predict_probabilities(&points)?.as_slice(),
+        model.predict_probabilities(&points)?.as_slice(),
         1e-14,
     );
     for (old, new) in [
-        ("\"version\":1", "\"version\":2"),
+        ("\"format_version\":1", "\"format_version\":2"),
         ("\"gamma\":0.7", "\"gamma\":-1"),
         ("[false,true]", "[false]"),
         ("\"coefficients\":[[0,", "\"coefficients\":[[1,"),
@@ -191,7 +195,7 @@ fn models_pass_through_serde_and_are_checked() -> Result<()> {
         assert!(text.contains(old) && read(&text.replace(old, new)).is_err(), "{old}");
     }
 
-    let stored = r#"{"version": 1, "task": "regression", "kernel": "linear", "support_vectors": [[[1, 2.0]]],
+    let stored = r#"{"format_version": 1, "task": "regression", "kernel": "linear", "support_vectors": [[[1, 2.0]]],
         "coefficients": [[0, 0, 1.5]], "biases": [1.0], "nu": false, "calibration": {"noise": 0.25}}"#;
     let line: Model<Linear, Regression> = serde_json::from_str(stored).unwrap();
     assert_eq!((line.predict(&Dataset::from_rows([[2.0]])?)?[0], line.noise()), (7.0, Some(0.25)));

@@ -6,7 +6,7 @@ use common::*;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::Standard;
 use karush::prelude::*;
-use karush::svm::{Audit, Classifier, Fit, Mismatch, OneClass, Regressor};
+use karush::svm::{Classifier, Fit, Mismatch, OneClass, Regressor, Verification};
 
 /// A linear C-SVC as LIBSVM writes it. Class 1 has the first support vector, and class −1 the second.
 fn model_text(rho: f64, vectors: &str) -> String {
@@ -15,7 +15,7 @@ fn model_text(rho: f64, vectors: &str) -> String {
     )
 }
 
-fn audit(cost: f64, rows: &[(&str, f64)], rho: f64, vectors: &str) -> Audit {
+fn audit(cost: f64, rows: &[(&str, f64)], rho: f64, vectors: &str) -> Verification {
     let file: ModelFile = model_text(rho, vectors).parse().unwrap();
     let Predictor::Classifier(model) = file.predictor else { unreachable!() };
     let points = Dataset::from_rows(rows.iter().map(|row| [row.1])).unwrap();
@@ -69,7 +69,7 @@ fn a_model_of_other_data_or_settings_has_no_bound() {
 }
 
 #[track_caller]
-fn assert_agrees<M>(fit: &Fit<M>, found: Audit) {
+fn assert_agrees<M>(fit: &Fit<M>, found: Verification) {
     assert_eq!(found.mismatch, None);
     assert_all_near(
         &[found.primal_objective, found.dual_objective],

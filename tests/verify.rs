@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use karush::format::{Format, Reader, solution};
+use karush::format::{Format, ProblemReader, solution};
 use karush::prelude::*;
 use karush::{Claim, ClaimKind, Error, Miss, Verification};
 
@@ -29,7 +29,7 @@ Model status: Optimal
 ";
 
 fn lp(text: &str) -> Problem {
-    Reader::new().parse(text, Format::Lp).unwrap()
+    ProblemReader::new().parse(text, Format::Lp).unwrap()
 }
 
 #[track_caller]
@@ -46,9 +46,14 @@ fn the_multipliers_of_bounds_are_derived() {
     let found = judge(&lp(PLAN), Claim::optimal(BEST, [2.0, 0.0]));
     assert!(
         found.is_verified
-            && [&found.feasibility, &found.signs, &found.stationarity, &found.complementarity]
-                .iter()
-                .all(|misses| misses.is_empty())
+            && [
+                &found.primal_feasibility,
+                &found.dual_feasibility,
+                &found.stationarity,
+                &found.complementarity
+            ]
+            .iter()
+            .all(|misses| misses.is_empty())
     );
     let solution = found.solution.unwrap();
     assert_eq!((solution.objective(), solution.dual_objective()), (14.0, 14.0));
@@ -99,7 +104,7 @@ fn a_point_outside_a_domain_is_told_which() {
         [(-1.0, ("the domain of log", 1.0)), (0.0, ("the domain of the objective", f64::INFINITY))]
     {
         let found = judge(&problem, Claim::feasible([x]));
-        assert!(!found.is_verified && listed(&found.feasibility) == [miss], "{found}");
+        assert!(!found.is_verified && listed(&found.primal_feasibility) == [miss], "{found}");
     }
 }
 
@@ -107,7 +112,7 @@ fn a_point_outside_a_domain_is_told_which() {
 fn each_condition_names_its_offenders_worst_first() {
     let problem = lp(PLAN);
     let found = judge(&problem, Claim::optimal([1.25, 4.0, -0.5], [2.0, 0.0]));
-    assert_eq!(listed(&found.feasibility), [("cap", 0.75), ("z", 0.5), ("x", 0.25)]);
+    assert_eq!(listed(&found.primal_feasibility), [("cap", 0.75), ("z", 0.5), ("x", 0.25)]);
     assert!(!found.is_verified);
 
     let found = judge(&problem, Claim::optimal([0.5, 2.5, 0.0], [2.0, 0.0]));
@@ -119,7 +124,7 @@ fn each_condition_names_its_offenders_worst_first() {
     assert!(!found.is_verified);
 
     let found = judge(&problem, Claim::optimal(BEST, [2.0, 0.25]));
-    assert!(!found.is_verified && listed(&found.signs) == [("e", 0.25)]);
+    assert!(!found.is_verified && listed(&found.dual_feasibility) == [("e", 0.25)]);
     assert!(judge(&problem, Claim::optimal(BEST, [2.0, 1e-9])).is_verified);
 }
 
@@ -147,10 +152,10 @@ fn a_solve_and_its_verification_agree() {
 fn a_multiplier_outside_its_cone_is_a_fault_of_sign() {
     // Minimise t over (t, 3, 4) in the second-order cone. The multiplier is (1, −0.6, −0.8).
     let text = "VER\n3\nOBJSENSE\nMIN\nVAR\n1 1\nF 1\nCON\n3 1\nQ 3\nOBJACOORD\n1\n0 1\nACOORD\n1\n0 0 1\nBCOORD\n2\n1 3\n2 4\n";
-    let problem = Reader::new().parse(text, Format::Cbf).unwrap();
+    let problem = ProblemReader::new().parse(text, Format::Cbf).unwrap();
     assert!(judge(&problem, Claim::optimal([5.0], [-1.0, 0.6, 0.8])).is_verified);
     let found = judge(&problem, Claim::optimal([5.0], [-1.0, 3.0, 4.0]));
-    assert!(!found.is_verified && listed(&found.signs) == [("cone0", 4.0)]);
+    assert!(!found.is_verified && listed(&found.dual_feasibility) == [("cone0", 4.0)]);
 }
 
 #[test]
@@ -160,7 +165,7 @@ fn atoms_and_quadratic_rows_are_judged_by_weak_duality() {
     let found = judge(&disc, Claim::optimal([1.0, 1.0], [1.0]));
     assert!(!found.is_verified);
     assert_near(found.solution.unwrap().dual_objective(), 2.5, 1e-7);
-    assert_eq!(listed(&judge(&disc, Claim::feasible([2.0, 1.0])).feasibility), [("disc", 3.0)]);
+    assert_eq!(listed(&judge(&disc, Claim::feasible([2.0, 1.0])).primal_feasibility), [("disc", 3.0)]);
     assert!(matches!(disc.verify(&Claim::infeasible([1.0]), 1e-6), Err(Error::Unsupported { .. })));
 
     // The minimum is at a kink, where one subgradient need not vanish.
@@ -188,7 +193,7 @@ fn rays_are_judged_as_rays() {
     let found = read(&open, r#"{"status": "unbounded", "x": [1, 1]}"#);
     assert!(found.is_verified && found.kind == ClaimKind::Unbounded && found.margin == Some(2.0));
     let found = judge(&open, Claim::unbounded([3.0, 1.0]));
-    assert!(!found.is_verified && listed(&found.feasibility) == [("a", 2.0)]);
+    assert!(!found.is_verified && listed(&found.primal_feasibility) == [("a", 2.0)]);
 }
 
 #[test]
@@ -280,7 +285,10 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
     let (report, _) = run("verify plan.lp point.txt --json", 0);
     assert!(report["subject"] == "feasibility" && report["objective"] == 7.0 && report["gap"].is_null());
     let (report, _) = run("verify plan.lp over.txt --json", 1);
-    assert_eq!(report["offenders"], serde_json::json!({ "feasibility": [{ "name": "cap", "size": 2.0 }] }));
+    assert_eq!(
+        report["offenders"],
+        serde_json::json!({ "primal_feasibility": [{ "name": "cap", "size": 2.0 }] })
+    );
     assert!(run("verify plan.lp bad.txt", 2).1.contains("bad.txt:2: the variable `w`"));
 
     // It is feasible only to the tolerance, which fails a verification but leaves a solve's status.

@@ -64,7 +64,7 @@ fn economic_dispatch_with_prices() -> Result<()> {
     let lines = problem.constrain("lines", constraint!(-25.0 <= flow <= 25.0));
     problem.set_bounds(g, 0.0, 100.0);
 
-    let through_dual = problem.dual()?.solve_primal(&tight())?.optimal()?;
+    let through_dual = problem.solve_with(&tight().through(Through::Dual))?.optimal()?;
     for solution in [optimum(&problem), through_dual] {
         assert_near(solution.objective(), 10400.280394, 1e-9);
         let expected =
@@ -88,7 +88,7 @@ fn check_margin(
     c: Option<f64>,
     expected: Expected,
 ) -> Result<()> {
-    let ((points, y), new_point) = (rings(spread), Sample::dense(&[0.5, 1.2])?);
+    let ((points, y), new_point) = (rings(spread), Sample::dense([0.5, 1.2])?);
     let mut problem = Problem::new();
     let (w, b) = (problem.feature_vector("w", kernel.clone()), problem.scalar("b"));
     let (mut objective, mut level) = (0.5 * w.norm_squared(), 1.0.to_expr());
@@ -118,7 +118,7 @@ fn check_margin(
     assert_near(fit.dual_objective, expected.0, 1e-9);
     assert!(fit.gap >= -1e-11 && fit.gap < 1e-6 * expected.0, "{}", fit.gap);
     assert_near(fit.model.biases()[0], expected.1, 1e-5);
-    assert_near(fit.model.decision_function(&vec![new_point].into())?[0], expected.1 + expected.2, 1e-5);
+    assert_near(fit.model.decision_values(&vec![new_point].into())?[0], expected.1 + expected.2, 1e-5);
     assert_eq!(fit.support.len(), expected.3);
     Ok(())
 }
@@ -258,8 +258,8 @@ fn a_plan_that_cannot_be_met_until_the_store_is_larger() -> Result<()> {
     problem.set_parameter(room, tabulate(12, |t| if t == 6.0 { 55.0 } else { 45.0 }))?;
     let solution = optimum(&problem);
     assert_near(solution.objective(), 9465.2798954, 1e-9);
-    assert_near(solution.multiplier(store.get(5).unwrap())?[0], 0.4364021, 1e-6);
-    assert_near(solution.multiplier(hours.get(7).unwrap())?[0], 0.1676284, 1e-6);
+    assert_near(solution.multiplier(store[5])?[0], 0.4364021, 1e-6);
+    assert_near(solution.multiplier(hours[7])?[0], 0.1676284, 1e-6);
     Ok(())
 }
 

@@ -41,7 +41,7 @@ fn timed(mut solve: impl FnMut() -> Result<Answer, Box<dyn Error>>) -> Result<(A
 /// Prints one line, and returns each solver's time, which is infinite unless it came to a conclusion.
 fn compare(file: &Path, limit: Duration) -> Result<[f64; 2], Box<dyn Error>> {
     let (problem, settings) = (format::read(file)?, Settings::new().threads(1).time_limit(limit));
-    let theirs = peer::Form::of(&problem, Format::of(file)?)?;
+    let theirs = peer::Form::of(&problem, Format::from_path(file)?)?;
     let ours = timed(|| {
         let Ok(outcome) =
             problem.solve_with(&settings).inspect_err(|error| println!("karush refuses: {error}"))
@@ -103,7 +103,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let limit = Duration::try_from_secs_f64(arguments.next().map_or(Ok(10.0), |seconds| seconds.parse())?)?;
     let entries = std::fs::read_dir(&folder).map_err(|error| format!("{folder}: {error}"))?;
     let mut files: Vec<PathBuf> = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    files.retain(|file| Format::of(file).is_ok());
+    files.retain(|file| Format::from_path(file).is_ok());
     files.sort();
     println!("{:28} {:>16} {:>10} {:>16} {:>10}", "file", "karush", "ms", "Clarabel", "ms");
     let skip = |file: &Path, error: Box<dyn Error>| println!("{}: skipped: {error}", file.display());

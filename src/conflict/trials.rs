@@ -1,19 +1,18 @@
 //! Solves that share one time limit.
 
-use std::time::Instant;
-
 use crate::error::Result;
+use crate::linalg::Alarm;
 use crate::model::Problem;
 use crate::solve::{Outcome, Settings};
 
 pub(super) struct Trials<'a> {
     settings: &'a Settings,
-    started: Instant,
+    alarm: Alarm,
 }
 
 impl<'a> Trials<'a> {
     pub(super) fn new(settings: &'a Settings) -> Self {
-        Self { settings, started: Instant::now() }
+        Self { settings, alarm: settings.alarm() }
     }
 
     /// The caller's.
@@ -22,7 +21,6 @@ impl<'a> Trials<'a> {
     }
 
     pub(super) fn solve(&self, problem: &Problem, tolerance: f64) -> Result<Outcome> {
-        let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
-        problem.solve_with(&Settings { tolerance, time_limit, ..self.settings.clone() })
+        problem.solve_with(&self.settings.clone().tolerance(tolerance).until(&self.alarm))
     }
 }

@@ -71,7 +71,7 @@ impl Lagrangian {
     ///
     /// # Errors
     /// If the tolerance is negative or not finite.
-    pub fn tolerance(self, tolerance: f64) -> Result<Self> {
+    pub fn with_tolerance(self, tolerance: f64) -> Result<Self> {
         if !(tolerance >= 0.0 && tolerance.is_finite()) {
             return Err(Error::argument("the tolerance", "finite and at least 0", tolerance));
         }

@@ -47,6 +47,9 @@ pub enum Unproved {
     /// The time limit ended the search.
     #[error("the time limit was reached before a proof was found")]
     TimeLimit,
+    /// The [flag](crate::Settings::interrupt_on) was set.
+    #[error("the search was interrupted before a proof was found")]
+    Interrupted,
     /// The iteration limit ended a solve that the search needed.
     #[error("the iteration limit was reached before a proof was found")]
     IterationLimit,

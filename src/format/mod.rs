@@ -5,10 +5,10 @@
 //! whose entries keep the file's names. `docs/command-line.md` lists the dialects.
 //!
 //! ```
-//! use karush::format::{Format, Reader};
+//! use karush::format::{Format, ProblemReader};
 //!
 //! let text = "max\n 3 x + 2 y\nst\n cap: x + y <= 4\nbounds\n x <= 1\nend";
-//! let problem = Reader::new().parse(text, Format::Lp)?;
+//! let problem = ProblemReader::new().parse(text, Format::Lp)?;
 //! assert_eq!(problem.variable_names().collect::<Vec<_>>(), ["x", "y"]);
 //! assert!((problem.solve()?.optimal()?.objective() - 9.0).abs() < 1e-6);
 //! # Ok::<(), karush::Error>(())
@@ -57,7 +57,7 @@ impl Format {
     ///
     /// # Errors
     /// If it names none.
-    pub fn of(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
         match file::extension(path.as_ref()).as_str() {
             "mps" | "qps" => Ok(Self::Mps),
             "lp" => Ok(Self::Lp),
@@ -75,11 +75,11 @@ impl Format {
 /// Reads problems, with options.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Reader {
+pub struct ProblemReader {
     relax: bool,
 }
 
-impl Reader {
+impl ProblemReader {
     /// A reader that refuses integer variables.
     pub fn new() -> Self {
         Self::default()
@@ -95,7 +95,7 @@ impl Reader {
     /// # Errors
     /// If it cannot be read, or breaks its format. The error names the file, the line and the cause.
     pub fn read(self, path: impl AsRef<Path>) -> Result<Problem> {
-        let format = Format::of(&path)?;
+        let format = Format::from_path(&path)?;
         file::read_with(path.as_ref(), |text| self.parse(text, format))
     }
 
@@ -114,12 +114,12 @@ impl Reader {
     }
 }
 
-/// Reads a file with the default [`Reader`].
+/// Reads a file with the default [`ProblemReader`].
 ///
 /// # Errors
-/// As for [`Reader::read`].
+/// As for [`ProblemReader::read`].
 pub fn read(path: impl AsRef<Path>) -> Result<Problem> {
-    Reader::new().read(path)
+    ProblemReader::new().read(path)
 }
 
 /// The problem as text, at its parameters' present values.
@@ -144,5 +144,5 @@ pub fn to_string(problem: &Problem, format: Format) -> Result<String> {
 /// # Errors
 /// As for [`to_string`] and [`write_atomically`].
 pub fn write(problem: &Problem, path: impl AsRef<Path>) -> Result<()> {
-    write_atomically(&path, to_string(problem, Format::of(&path)?)?)
+    write_atomically(&path, to_string(problem, Format::from_path(&path)?)?)
 }

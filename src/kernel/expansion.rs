@@ -28,7 +28,7 @@ impl<K: Kernel> Expansion<K> {
     }
 
     /// The centres `xᵢ`.
-    pub fn centres(&self) -> impl Iterator<Item = &K::Input> {
+    pub fn centers(&self) -> impl Iterator<Item = &K::Input> {
         self.centres.iter().flat_map(Dataset::iter)
     }
 
@@ -39,7 +39,7 @@ impl<K: Kernel> Expansion<K> {
 
     /// `⟨w, Φ(x)⟩`.
     pub fn evaluate(&self, x: &K::Input) -> f64 {
-        self.centres()
+        self.centers()
             .zip(&self.coefficients)
             .map(|(centre, beta)| beta * self.kernel.evaluate(centre, x))
             .sum()

@@ -30,7 +30,7 @@ impl<T> FnKernel<T> {
 
     /// Takes your word that it is positive semidefinite. No Gram matrix is then tested, or held whole.
     #[must_use]
-    pub fn semidefinite(self) -> Self {
+    pub fn assume_semidefinite(self) -> Self {
         Self { is_semidefinite: true, ..self }
     }
 }

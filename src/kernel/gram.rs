@@ -97,7 +97,7 @@ impl<K: Kernel> List for Typed<K> {
 
 /// The matrix `Kᵢⱼ = k(xᵢ, xⱼ)`. It shares the caller's points, and may stand in an expression
 /// like any matrix.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Gram {
     lists: Vec<Arc<dyn List>>,
     known: Arc<Known>,
@@ -120,6 +120,11 @@ impl Gram {
         Self::sharing(Arc::new(kernel), points)
     }
 
+    /// Of no points yet.
+    pub(crate) fn empty() -> Self {
+        Self { lists: Vec::new(), known: Arc::default(), product: None, is_vouched: false }
+    }
+
     /// The number of points.
     pub fn order(&self) -> usize {
         self.lists.iter().map(|list| list.len()).sum()
@@ -138,7 +143,7 @@ impl Gram {
     ///
     /// # Errors
     /// As for [`to_matrix`](Self::to_matrix).
-    pub fn is_positive_semidefinite(&self) -> Result<bool> {
+    pub fn is_semidefinite(&self) -> Result<bool> {
         Ok(semidefinite(self.matrix(Threads::All)?, Threads::All)?.is_ok())
     }
 
@@ -166,7 +171,7 @@ impl Gram {
     }
 
     pub(crate) fn sharing<K: Kernel>(kernel: Arc<K>, points: &Dataset<K::Input>) -> Self {
-        Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], ..Self::default() }
+        Self { lists: vec![Arc::new(Typed { kernel, points: points.clone() })], ..Self::empty() }
     }
 
     pub(crate) fn vouch(&mut self) {
@@ -231,7 +236,7 @@ impl Gram {
 
     /// Each list by itself.
     pub(crate) fn parts(&self) -> impl Iterator<Item = Self> {
-        self.lists.iter().map(|list| Self { lists: vec![Arc::clone(list)], ..Self::default() })
+        self.lists.iter().map(|list| Self { lists: vec![Arc::clone(list)], ..Self::empty() })
     }
 
     /// Appends the points of `part`, unless they are here already.

@@ -6,7 +6,7 @@
 //! let points = Dataset::from_rows([[0.0, 0.0], [3.0, 4.0]])?;
 //! let rbf = Rbf::with_sigma(5.0)?;
 //! assert_eq!(rbf.evaluate(&points[0], &points[1]), (-0.5_f64).exp());
-//! assert!(Gram::new(rbf, &points).is_positive_semidefinite()?);
+//! assert!(Gram::new(rbf, &points).is_semidefinite()?);
 //! # Ok::<(), karush::Error>(())
 //! ```
 

@@ -29,8 +29,8 @@ impl Sample {
     ///
     /// # Errors
     /// If a value is not finite.
-    pub fn dense(values: &[f64]) -> Result<Self> {
-        Self::sparse((1..).zip(values.iter().copied()))
+    pub fn dense(values: impl AsRef<[f64]>) -> Result<Self> {
+        Self::sparse((1..).zip(values.as_ref().iter().copied()))
     }
 
     /// The sample with the given `(index, value)` pairs, in any order.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A flag that another thread, or a signal handler, may raise. Two are equal if they are the same one.
 #[derive(Clone, Debug)]
@@ -29,6 +29,10 @@ impl Alarm {
     pub(crate) fn parts(count: usize, flops: usize) -> impl Iterator<Item = Range<usize>> {
         let size = (Self::UNWATCHED_FLOPS / flops.max(1)).max(1);
         (0..count).step_by(size).map(move |start| start..count.min(start + size))
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
     pub(crate) fn is_raised(&self) -> bool {

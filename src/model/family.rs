@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::ops::Index;
 
 use super::{Constraint, Problem, Relation};
 
@@ -52,6 +53,19 @@ impl<K: FamilyKey> Family<K> {
     }
 }
 
+/// The member with this key. As a map does, it panics if there is none; [`get`](Family::get) does not.
+impl<K: FamilyKey> Index<K> for Family<K> {
+    type Output = Constraint;
+
+    #[track_caller]
+    fn index(&self, key: K) -> &Constraint {
+        match self.positions.get(&key) {
+            Some(&position) => &self.members[position].1,
+            None => panic!("the family has no member [{}]", key.label()),
+        }
+    }
+}
+
 impl Problem {
     /// Adds one constraint for each key, named `name[key]`.
     ///
@@ -69,11 +83,11 @@ impl Problem {
     #[track_caller]
     pub fn constrain_each<K: FamilyKey>(
         &mut self,
-        name: &str,
+        name: impl Into<String>,
         keys: impl IntoIterator<Item = K>,
         mut relation: impl FnMut(K) -> Relation,
     ) -> Family<K> {
-        let mut family = Family { members: Vec::new(), positions: HashMap::new() };
+        let (name, mut family) = (name.into(), Family { members: Vec::new(), positions: HashMap::new() });
         for key in keys {
             let member = self.constrain(format!("{name}[{}]", key.label()), relation(key.clone()));
             family.positions.insert(key.clone(), family.members.len());

@@ -53,7 +53,7 @@ impl Problem {
         kernel: Arc<K>,
     ) -> FeatureVector<K> {
         let key = Key::new(self.model().features.len());
-        self.edit().features.push(FeatureData { key, name: name.into(), gram: Gram::default() });
+        self.edit().features.push(FeatureData { key, name: name.into(), gram: Gram::empty() });
         FeatureVector { key, kernel }
     }
 }

@@ -66,7 +66,7 @@ impl Multipliers {
     /// # Errors
     /// If the constraint is another problem's.
     #[track_caller]
-    pub fn get(&self, constraint: Constraint) -> Result<DVector<f64>> {
+    pub fn value(&self, constraint: Constraint) -> Result<DVector<f64>> {
         let (block, span) = self.problem.model().locate(constraint.target)?;
         let value = |index: usize| match constraint.side {
             Some(Side::Lower) => self.lower[index],
@@ -82,9 +82,9 @@ impl Multipliers {
     /// # Errors
     /// If the constraint is another problem's.
     #[track_caller]
-    pub fn get_matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
+    pub fn matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
         let (rows, columns) = self.problem.model().locate(constraint.target)?.0.layout().shape().pair();
-        Ok(DMatrix::from_column_slice(rows, columns, self.get(constraint)?.as_slice()))
+        Ok(DMatrix::from_column_slice(rows, columns, self.value(constraint)?.as_slice()))
     }
 
     /// For every scalar constraint, in the order of [`Problem::constraint_names`], the multiplier of

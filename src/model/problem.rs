@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::expr::{Expr, MAX_ENTRIES, Op, Shape, ToExpr};
+use super::expr::{Expr, MAX_ENTRIES, Numbers, Op, Shape, ToExpr};
 use super::store::{Block, Limits, Model, ParameterData, Sense};
 use super::{Constraint, Key, Name, Parameter, Relation, Sign, Variable};
 use crate::error::{ModelFault, Result};
@@ -110,17 +110,19 @@ impl Problem {
         Ok(())
     }
 
-    /// The same from plain numbers, of which one may stand for all. It allocates only if the old values are shared.
+    /// The same by way of `room`. Plain numbers then allocate only if the old values are shared.
     #[track_caller]
-    pub(crate) fn overwrite_parameter(&mut self, parameter: Parameter, values: &[f64]) -> Result<()> {
-        if values.len() != 1 && values.len() != parameter.shape.len() {
-            return Err(ModelFault::Shapes {
-                operation: "match",
-                left: (values.len(), 1),
-                right: parameter.shape(),
-            }
-            .here());
+    pub(crate) fn overwrite_parameter(
+        &mut self,
+        parameter: Parameter,
+        value: impl ToExpr,
+        room: &mut Numbers,
+    ) -> Result<()> {
+        let fitting = [(1, 1), (parameter.shape.len(), 1), parameter.shape()];
+        if !value.copy_numbers(room).is_some_and(|shape| fitting.contains(&shape)) {
+            return self.set_parameter(parameter, value);
         }
+        let values = &room.0;
         self.admit_values(parameter, values)?;
         let stored = Arc::make_mut(&mut self.edit().parameters[parameter.key.index].values);
         stored.iter_mut().zip(values.iter().cycle()).for_each(|(stored, value)| *stored = *value);

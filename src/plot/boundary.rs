@@ -76,7 +76,7 @@ impl<L: Clone + Display + PartialEq> Boundary<L> {
         let [x, y] = &self.axes;
         let decision = Field::new(x, y, |spots: &[Spot]| {
             let samples = spots.iter().map(|&(x, y)| Sample::sparse(self.features.into_iter().zip([x, y])));
-            Ok(model.decision_function(&samples.collect::<Result<Dataset>>()?)?.as_slice().to_vec())
+            Ok(model.decision_values(&samples.collect::<Result<Dataset>>()?)?.as_slice().to_vec())
         })?;
         let (upper, lower) = (decision.above(1.0)?, decision.below(-1.0)?);
         let support = Vec::from_iter(support.iter().map(|point| spot_of(point, self.features)));

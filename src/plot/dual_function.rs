@@ -30,7 +30,7 @@ pub fn dual_function(
     range: RangeInclusive<f64>,
 ) -> Result<Picture> {
     let (block, stored) = lagrangian.problem.checked()?.locate(constraint.target)?;
-    let given = multipliers.get_matrix(constraint)?;
+    let given = multipliers.matrix(constraint)?;
     if entry >= given.len() {
         return Err(ModelFault::Index { index: entry, length: given.len() }.here());
     }

@@ -122,7 +122,7 @@ impl Reduced {
         let (flat, lifted) = flatten(program)?;
         let (mut flat, split) = split::split(flat);
         // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
-        let has_matrix = flat.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
+        let has_matrix = flat.has_matrix();
         let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
         let substituted = if extent == Presolve::Full { substitute(&mut flat) } else { Substituted::none() };
         let (mut qp, presolved) = presolve::presolve(flat, extent);
@@ -159,6 +159,11 @@ impl Qp {
 
     pub(crate) fn rows(&self) -> usize {
         self.matrix.rows()
+    }
+
+    /// Whether a cone is semidefinite.
+    pub(crate) fn has_matrix(&self) -> bool {
+        self.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)))
     }
 
     /// Each cone with its place in `(x, Ax)`.

@@ -19,7 +19,7 @@ struct Origins {
 }
 
 pub(super) fn split(mut qp: Qp) -> (Qp, Split) {
-    if !qp.cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_))) {
+    if !qp.has_matrix() {
         return (qp, Split(None));
     }
     let (n, stated) = (qp.columns(), qp.rows());

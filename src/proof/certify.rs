@@ -2,16 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use super::deadline::Deadline;
 use super::rank::Factored;
 use super::repair::enclose;
 use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System, Unproved};
 use crate::error::{Error, Result};
 use crate::interval::Interval;
-use crate::linalg::Sparse;
+use crate::linalg::{Alarm, Sparse};
 use crate::model::{Epigraph, Multipliers, Point, Problem};
 use crate::program::exact_conic_form;
-use crate::solve::{Hints, Method, Outcome, Settings, Solution, Stopped};
+use crate::solve::{Hints, Method, Outcome, Settings, Solution, Stopped, check_tolerance};
 use crate::status::Status;
 
 /// Bounds within this many tolerances of each other are good enough.
@@ -77,7 +76,8 @@ impl Outcome {
     ///
     /// A problem with atoms is first solved again, with the given settings. If a side is then missing, or the bounds are over
     /// thirty tolerances apart, one more solve follows, which picks its own tolerance and method. The iteration limit is for
-    /// each solve. The time limit is for everything: after it no further step of the search is begun.
+    /// each solve. The time limit is for everything: after it, or an [interruption](Settings::interrupt_on), no further step of the
+    /// search is begun.
     ///
     /// # Errors
     /// If the problem holds a mistake or is not convex by the rules of composition, or a setting is out of range. A side that
@@ -121,10 +121,8 @@ impl<'a> From<&'a Outcome> for Guess<'a> {
 }
 
 fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<Certificate> {
-    if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
-        return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
-    }
-    let deadline = Deadline::after(settings.time_limit);
+    check_tolerance(settings.tolerance)?;
+    let alarm = settings.alarm();
     let neither = |reason: Unproved| Ok(Certificate::unproved(reason.clone(), reason));
     let (conic, forms) = match exact_conic_form(problem)? {
         Ok(converted) => converted,
@@ -135,18 +133,17 @@ fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<C
         Ok(program) => program,
         Err(reason) => return neither(reason),
     };
-    let mut prover = Prover { proof: Proof::new(program), settings, deadline };
+    let mut prover = Prover { proof: Proof::new(program), settings, alarm };
     // A solution has no values for the variables that atoms add.
     let hindrance = prover.search(&conic, problem.model().is_conic().then_some(guess)).err();
-    Ok(prover
-        .proof
-        .finish(problem.sense(), deadline.has_passed().then_some(Unproved::TimeLimit).or(hindrance)))
+    let hindrance = prover.settings_left().err().or(hindrance);
+    Ok(prover.proof.finish(problem.sense(), hindrance))
 }
 
 struct Prover<'a> {
     proof: Proof,
     settings: &'a Settings,
-    deadline: Deadline,
+    alarm: Alarm,
 }
 
 impl Prover<'_> {
@@ -185,9 +182,10 @@ impl Prover<'_> {
 
     /// The caller's settings, with the time that is left.
     fn settings_left(&self) -> Result<Settings, Unproved> {
-        match self.deadline.has_passed() {
+        match self.alarm.has_rung() {
+            true if self.alarm.is_raised() => Err(Unproved::Interrupted),
             true => Err(Unproved::TimeLimit),
-            false => Ok(Settings { time_limit: self.deadline.left(), ..self.settings.clone() }),
+            false => Ok(self.settings.clone().until(&self.alarm)),
         }
     }
 
@@ -203,7 +201,7 @@ impl Prover<'_> {
 
     fn improve(&mut self, guess: Guess<'_>, may_narrow: bool) {
         let ([needs_lower, needs_upper], program) = (self.needs(may_narrow), self.proof.program());
-        if self.deadline.has_passed() || !(needs_lower || needs_upper) {
+        if self.alarm.has_rung() || !(needs_lower || needs_upper) {
             return;
         }
         match guess {
@@ -242,8 +240,8 @@ impl Prover<'_> {
 
     /// The search for a solution near this guess.
     fn near(&self, guess: Vec<f64>) -> impl for<'s> Fn(&'s System) -> Option<Enclosure<'s>> + use<> {
-        let (threads, deadline) = (self.settings.threads, self.deadline);
-        move |system| enclose(system, &guess, threads, deadline)
+        let (threads, alarm) = (self.settings.threads, self.alarm.clone());
+        move |system| enclose(system, &guess, threads, &alarm)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Searches, by solving, for the witnesses that [`enclosure`](crate::enclosure) turns into proofs.
 
 mod certify;
-mod deadline;
 mod rank;
 mod repair;
 mod ties;

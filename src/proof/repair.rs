@@ -3,13 +3,12 @@
 //! The point is held to thirty digits, and projected onto the equalities. That is enough if it is further inside the other limits
 //! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits leave no room.
 
-use super::deadline::Deadline;
 use super::rank::Factored;
 use super::units::units;
 use crate::enclosure::{Enclosure, System, Witness};
 use crate::interval::{Interval, Precise};
 use crate::linalg::vector::{norm_inf, scale_each};
-use crate::linalg::{Sparse, Threads};
+use crate::linalg::{Alarm, Sparse, Threads};
 
 /// The most corrections in a projection, and the relative residual at which it ends.
 const MAX_CORRECTIONS: usize = 8;
@@ -32,7 +31,7 @@ pub(super) struct Repair<'a> {
     /// The limit that each column and row is to meet exactly, if any.
     pub(super) pins: Vec<Option<f64>>,
     pub(super) threads: Threads,
-    pub(super) deadline: Deadline,
+    pub(super) alarm: Alarm,
 }
 
 /// The proof that the system has a solution near the guess, if one is found.
@@ -40,9 +39,9 @@ pub(super) fn enclose<'a>(
     system: &'a System,
     guess: &[f64],
     threads: Threads,
-    deadline: Deadline,
+    alarm: &Alarm,
 ) -> Option<Enclosure<'a>> {
-    let mut repair = Repair::new(system, guess, threads, deadline);
+    let mut repair = Repair::new(system, guess, threads, alarm.clone());
     repair.pin_forced();
     repair.raise_slacks();
     let start = repair.point.clone();
@@ -60,7 +59,7 @@ pub(super) fn enclose<'a>(
 }
 
 impl<'a> Repair<'a> {
-    fn new(system: &'a System, guess: &[f64], threads: Threads, deadline: Deadline) -> Self {
+    fn new(system: &'a System, guess: &[f64], threads: Threads, alarm: Alarm) -> Self {
         let (by_rows, limits) = (system.rows().middle_by_rows(), system.limits());
         let by_columns = by_rows.transpose();
         let point: Vec<Precise> = guess
@@ -69,8 +68,7 @@ impl<'a> Repair<'a> {
             .map(|(u, [lower, upper])| Precise::sum(u.max(*lower).min(*upper), 0.0))
             .collect();
         let units = units(system, &by_columns, guess);
-        let mut repair =
-            Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads, deadline };
+        let mut repair = Self { system, by_columns, by_rows, units, point, pins: Vec::new(), threads, alarm };
         repair.unpin();
         repair
     }
@@ -161,8 +159,8 @@ impl<'a> Repair<'a> {
         let dense = 5 * pinned.len().isqrt().max(10);
         let fill: usize = counts.iter().filter(|&&count| count > dense).map(|count| count * count).sum();
         let attempts = [dense].into_iter().chain((1..=MAX_FILL).contains(&fill).then_some(usize::MAX));
-        let deadline = self.deadline;
-        attempts.take_while(|_| !deadline.has_passed()).find_map(|most| {
+        let alarm = self.alarm.clone();
+        attempts.take_while(|_| !alarm.has_rung()).find_map(|most| {
             let units =
                 (0..n).map(|j| if (1..=most).contains(&counts[j]) { self.units[j] } else { 0.0 }).collect();
             self.system.enclose(&self.witness(&pinned, units)?)

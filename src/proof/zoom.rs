@@ -3,9 +3,8 @@
 //! An interior-point method with no objective tends to the relative interior of what is feasible. So it leaves every limit
 //! that can be left, and the multipliers that it keeps mark those that cannot.
 
-use super::deadline::Deadline;
 use super::repair::Repair;
-use crate::linalg::{Sparse, Symmetric, Threads};
+use crate::linalg::{Alarm, Sparse, Symmetric, Threads};
 use crate::method::{Aim, InteriorPoint, Strategy};
 use crate::program::{Candidate, Qp};
 
@@ -38,10 +37,10 @@ impl Repair<'_> {
                 -above.middle() / self.units[k]
             })
         }));
-        let deadline = self.deadline;
+        let alarm = self.alarm.clone();
         REACHES
             .into_iter()
-            .take_while(|_| !deadline.has_passed())
+            .take_while(|_| !alarm.has_rung())
             .find_map(|reach| self.look(&rooms, Some(reach * violation).filter(|unit| unit.is_normal())?))
     }
 
@@ -81,7 +80,7 @@ impl Repair<'_> {
             cones: Vec::new(),
             smooth: Vec::new(),
         };
-        let (step, tight) = relative_interior(&qp, self.threads, self.deadline)?;
+        let (step, tight) = relative_interior(&qp, self.threads, &self.alarm)?;
         let pins: Option<Vec<(usize, f64)>> = tight
             .into_iter()
             .map(|(k, side)| {
@@ -96,8 +95,8 @@ impl Repair<'_> {
 }
 
 /// A point of it, and each limit that holds as an equality throughout.
-fn relative_interior(qp: &Qp, threads: Threads, deadline: Deadline) -> Option<(Vec<f64>, Vec<Side>)> {
-    let mut method = InteriorPoint::new(qp, TOLERANCE, threads, Default::default()).ok()?;
+fn relative_interior(qp: &Qp, threads: Threads, alarm: &Alarm) -> Option<(Vec<f64>, Vec<Side>)> {
+    let mut method = InteriorPoint::new(qp, TOLERANCE, threads, alarm.clone()).ok()?;
     let (mut progress, mut found) = (method.restart(Strategy::FIRST).ok()??, Candidate::default());
     for _ in 0..MAX_ITERATIONS {
         method.write_point(&mut found);
@@ -113,7 +112,7 @@ fn relative_interior(qp: &Qp, threads: Threads, deadline: Deadline) -> Option<(V
             let tight = sides.filter(|place| !is_clear && is_tight(place)).collect();
             return Some((found.x.clone(), tight));
         }
-        if progress.farkas_error < 1e-6 || deadline.has_passed() {
+        if progress.farkas_error < 1e-6 || alarm.has_rung() {
             break;
         }
         progress = method.step(Aim::Optimum).ok()??;

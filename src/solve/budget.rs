@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::{Settings, Solution, Statistics};
-use crate::error::{Error, Result};
+use super::{Settings, Solution, Statistics, check_tolerance};
+use crate::error::Result;
 use crate::linalg::Alarm;
 use crate::status::Status;
 
@@ -36,15 +36,11 @@ pub(super) struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub(super) fn new(settings: &Settings, hints: Hints<'a>) -> Result<Self> {
-        if !(settings.tolerance > 0.0 && settings.tolerance < 1.0) {
-            return Err(Error::argument("the tolerance", "between 0 and 1", settings.tolerance));
-        }
-        let started = Instant::now();
-        let deadline = settings.time_limit.and_then(|limit| started.checked_add(limit));
+        check_tolerance(settings.tolerance)?;
         Ok(Self {
             settings: settings.clone(),
-            started,
-            alarm: Alarm { deadline, flag: settings.interrupt.clone() },
+            started: Instant::now(),
+            alarm: settings.alarm(),
             iterations: 0,
             steps: 0,
             observer: None,
@@ -64,9 +60,7 @@ impl<'a> Budget<'a> {
 
     /// The settings for a solve within one step: the default method and iterations, and the time that is left.
     pub(super) fn within_a_step(&self, tolerance: f64) -> Settings {
-        let time_limit = self.settings.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()));
-        let (interrupt, threads) = (self.settings.interrupt.clone(), self.settings.threads);
-        Settings { tolerance, time_limit, interrupt, threads, ..Settings::new() }
+        Settings { tolerance, threads: self.settings.threads, ..Settings::new() }.until(&self.alarm)
     }
 
     pub(super) fn statistics(&self) -> Statistics {

@@ -173,11 +173,8 @@ impl Compiled {
             .observer
             .take()
             .map(|observer| |iterate: &Solution| observer(&iterate.clone().carried(&back)));
-        let outcome = super::solve(
-            &conic,
-            None,
-            &mut budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>)),
-        )?;
+        let outcome =
+            super::solve(&conic, &mut budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>)))?;
         if let Outcome::Optimal(solution) = &outcome {
             self.last.x.copy_from_slice(solution.point().entries());
             self.last.y.iter_mut().enumerate().for_each(|(k, y)| *y = solution.multipliers().net(k));

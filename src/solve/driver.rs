@@ -9,7 +9,6 @@ use super::budget::Budget;
 use super::ray_search::{RAY_SUSPICION, search_for_rays};
 use super::route::{Ray, Route};
 use super::watch::Watch;
-use crate::cone::Cone;
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
 use crate::method::{Aim, InteriorPoint, Progress, Strategy};
@@ -227,7 +226,7 @@ impl Run<'_, '_> {
         } else {
             MAX_CENTRING_STEPS
         };
-        let has_matrix = self.route.qp().cones.iter().any(|(_, cone)| matches!(cone, Cone::Semidefinite(_)));
+        let has_matrix = self.route.qp().has_matrix();
         let (mut aim, mut last_move, mut misses) = (Aim::Centre, None, 0);
         for _ in 0..steps {
             let before = self.current.clone();

@@ -46,6 +46,7 @@ use driver::Verdict;
 pub(crate) use kernel_dual::{Breach, KernelDual};
 use outcome::WayBack;
 use route::{Ray, Route};
+pub(crate) use settings::check_tolerance;
 
 impl Problem {
     /// Solves with the default [`Settings`].
@@ -106,31 +107,13 @@ impl Problem {
             Method::AugmentedLagrangian if !is_quadratic(conic) => {
                 ascent::solve(problem, StepRule::Augmented, &mut budget)?
             }
-            _ => solve(conic, None, &mut budget)?,
+            _ => solve(conic, &mut budget)?,
         };
         Ok(outcome.carried(&back))
     }
 }
 
-impl Dual {
-    /// Solves the primal by way of this dual. The outcome is the primal's, and is checked on it.
-    ///
-    /// # Errors
-    /// As for [`Problem::solve_with`].
-    pub fn solve_primal(&self, settings: &Settings) -> Result<Outcome> {
-        // The interior point needs the dual of the conic form, and a feature vector has a route of its own.
-        if settings.method == Method::DualAscent
-            || !self.extended.model().is_conic()
-            || !self.extended.model().features.is_empty()
-        {
-            return self.primal.solve_with(&settings.clone().through(Through::Dual));
-        }
-        let back = WayBack { problem: &self.primal, explicit: None };
-        Ok(solve(&self.extended, Some(self), &mut Budget::new(settings, Hints::default())?)?.carried(&back))
-    }
-}
-
-fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Result<Outcome> {
+fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     let (model, threads) = (problem.checked()?, budget.settings.threads);
     let stated = lower(model, threads)?.convex(model, threads)?;
     if let Some(multipliers) = crossed_limits(problem, &stated) {
@@ -138,8 +121,8 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
     }
     // A feature vector has no coordinates to solve for, but its dual has.
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
-    let derived = if dual.is_none() && needs_dual { Some(Dual::derive(problem)?) } else { None };
-    let (route, verdict) = run(problem, stated, dual.or(derived.as_ref()), budget)?;
+    let dual = needs_dual.then(|| Dual::derive(problem)).transpose()?;
+    let (route, verdict) = run(problem, stated, dual.as_ref(), budget)?;
     Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),
@@ -149,7 +132,7 @@ fn solve(problem: &Problem, dual: Option<&Dual>, budget: &mut Budget<'_>) -> Res
         }),
         // A ray makes the problem unbounded only if there is a feasible point to start it from.
         Verdict::Ray(Ray::Improving(direction)) => {
-            match solve(&feasibility_of(problem), None, &mut budget.observed_by(None))? {
+            match solve(&feasibility_of(problem), &mut budget.observed_by(None))? {
                 Outcome::Optimal(feasible) => {
                     let statistics = feasible.statistics();
                     let point = Point::from_columns(problem, feasible.point().columns_in(model)?.to_vec());

@@ -258,7 +258,7 @@ impl Solution {
     /// If the constraint is another problem's.
     #[track_caller]
     pub fn multiplier(&self, constraint: Constraint) -> Result<DVector<f64>> {
-        self.multipliers.get(constraint)
+        self.multipliers.value(constraint)
     }
 
     /// The same in the constraint's own shape: for `X ⪰ 0`, a symmetric matrix.
@@ -267,7 +267,7 @@ impl Solution {
     /// If the constraint is another problem's.
     #[track_caller]
     pub fn multiplier_matrix(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
-        self.multipliers.get_matrix(constraint)
+        self.multipliers.matrix(constraint)
     }
 
     /// Which entries of a constraint hold the solution back, with a multiplier that is not zero. One that is met at no price does not.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::linalg::{Flag, Threads};
+use crate::error::{Error, Result};
+use crate::linalg::{Alarm, Flag, Threads};
 
 /// Which of a problem and its derived dual the method works on. The outcome is the problem's own either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,5 +122,23 @@ impl Settings {
     /// the same machine, results repeat exactly.
     pub fn threads(self, count: usize) -> Self {
         Self { threads: if count == 0 { Threads::All } else { Threads::AtMost(count) }, ..self }
+    }
+
+    /// Starts the clock of the time limit.
+    pub(crate) fn alarm(&self) -> Alarm {
+        let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        Alarm { deadline, flag: self.interrupt.clone() }
+    }
+
+    /// For one of several solves that share an alarm.
+    pub(crate) fn until(self, alarm: &Alarm) -> Self {
+        Self { time_limit: alarm.time_left(), interrupt: alarm.flag.clone(), ..self }
+    }
+}
+
+pub(crate) fn check_tolerance(tolerance: f64) -> Result<()> {
+    match tolerance > 0.0 && tolerance < 1.0 {
+        true => Ok(()),
+        false => Err(Error::argument("the tolerance", "between 0 and 1", tolerance)),
     }
 }

@@ -10,7 +10,8 @@ use super::compiled::Compiled;
 use super::{Outcome, Settings, Solution, Stopped};
 use crate::duality::Kept;
 use crate::error::{Error, ModelFault, Result};
-use crate::model::{Constraint, Multipliers, Parameter, Point, Problem};
+use crate::model::expr::Numbers;
+use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
 use crate::program::Candidate;
 
 /// A problem made ready to be solved many times. Each solve starts from the last solution.
@@ -23,9 +24,9 @@ use crate::program::Candidate;
 /// problem.minimize(sum_squares(x - [3.0, 1.0]));
 /// problem.constrain("cap", constraint!(sum(x) <= budget));
 ///
-/// let mut solver = problem.compile(&Settings::new())?;
+/// let mut solver = problem.compile()?;
 /// for value in [2.0, 1.0, 0.0] {
-///     solver.set_parameter(budget, &[value])?;
+///     solver.set_parameter(budget, value)?;
 ///     let solution = solver.solve()?.as_optimal()?;
 ///     assert!((solution.entries(x)?[0] - (1.0 + value / 2.0)).abs() < 1e-6);
 ///     assert!((solver.sensitivity(budget)?[0] - (value - 4.0)).abs() < 1e-6);
@@ -40,36 +41,49 @@ pub struct Solver {
     off: Kept,
     compiled: Compiled,
     outcome: Option<Outcome>,
+    /// For the largest parameter.
+    room: Numbers,
 }
 
 impl Problem {
     /// Lowers, scales and orders the problem once, for a [`Solver`]. The manual's page on methods says where parameters may stand.
     ///
     /// # Errors
-    /// As for [`solve_with`](Self::solve_with), or if there is a feature vector, or the method cannot start warm on this problem.
-    pub fn compile(&self, settings: &Settings) -> Result<Solver> {
+    /// As for [`solve`](Self::solve), or if there is a feature vector.
+    pub fn compile(&self) -> Result<Solver> {
+        self.compile_with(&Settings::new())
+    }
+
+    /// The same, with the given settings.
+    ///
+    /// # Errors
+    /// As for [`compile`](Self::compile), or if a setting is out of range, or the method cannot start warm on this problem.
+    pub fn compile_with(&self, settings: &Settings) -> Result<Solver> {
         let (mut problem, off) = (self.clone(), Kept::default());
         // It gets storage of its own now, so that new values need none.
         problem.copy_parameters(self);
+        let largest =
+            self.model().parameters.iter().map(|parameter| parameter.values.len()).fold(1, usize::max);
         Ok(Solver {
             compiled: Compiled::new(self, settings, &off)?,
             problem,
             settings: settings.clone(),
             off,
             outcome: None,
+            room: Numbers(Vec::with_capacity(largest)),
         })
     }
 }
 
 impl Solver {
-    /// Gives a parameter new values, down its columns, for the next solve. One value stands for all.
+    /// Gives a parameter a new value for the next solve. A scalar is broadcast. Plain, dense numbers allocate nothing.
     ///
     /// # Errors
     /// As for [`Problem::set_parameter`].
     #[track_caller]
-    pub fn set_parameter(&mut self, parameter: Parameter, values: &[f64]) -> Result<()> {
+    pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
         self.compiled.is_paused = false;
-        self.problem.overwrite_parameter(parameter, values)
+        self.problem.overwrite_parameter(parameter, value, &mut self.room)
     }
 
     /// Switches a constraint, one side of it, or a variable's bounds off or on, for the next solve. One that is off has no

@@ -58,7 +58,7 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     }
 
     /// Whether to fit probabilities too, on five folds, which takes about four times as long.
-    pub fn probability(self, is_wanted: bool) -> Self {
+    pub fn estimate_probabilities(self, is_wanted: bool) -> Self {
         self.with(|engine| engine.has_probabilities = is_wanted)
     }
 
@@ -183,11 +183,12 @@ impl<K: Kernel, L> Model<K, Classification<L>> {
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
-    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+    #[doc(alias = "decision_function")]
+    pub fn decision_values(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
         Ok(DMatrix::from_row_slice(points.len(), self.machine.biases.len(), &self.machine.values(points)?))
     }
 
-    /// Whether [`predict_proba`](Self::predict_proba) can answer.
+    /// Whether [`predict_probabilities`](Self::predict_probabilities) can answer.
     pub fn has_probabilities(&self) -> bool {
         self.machine.calibration != Calibration::None
     }
@@ -196,11 +197,12 @@ impl<K: Kernel, L> Model<K, Classification<L>> {
     ///
     /// # Errors
     /// As for [`predict`](Self::predict), or if it was trained without probabilities.
-    pub fn predict_proba(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+    #[doc(alias = "predict_proba")]
+    pub fn predict_probabilities(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
         self.machine.probabilities(points)
     }
 
-    /// Each pair's `w`, in the order of [`decision_function`](Self::decision_function). Its coefficients are the `yᵢαᵢ`.
+    /// Each pair's `w`, in the order of [`decision_values`](Self::decision_values). Its coefficients are the `yᵢαᵢ`.
     pub fn weights(&self) -> impl ExactSizeIterator<Item = Expansion<K>> {
         (0..self.machine.biases.len()).map(|pair| self.machine.weights(pair))
     }

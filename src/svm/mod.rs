@@ -19,7 +19,6 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
-mod audit;
 mod classifier;
 mod engine;
 mod function;
@@ -36,8 +35,8 @@ mod share;
 mod stored;
 mod trainer;
 mod validation;
+mod verify;
 
-pub use audit::{Audit, Mismatch};
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
 pub(crate) use machine::{Machine, owners, pairs};
@@ -49,3 +48,4 @@ pub use regressor::{Regression, Regressor};
 pub use scaling::Scaling;
 pub use trainer::{Fit, Trainer};
 pub use validation::{Grid, Tuning};
+pub use verify::{Mismatch, Verification};

@@ -29,9 +29,9 @@ impl<K: Kernel, Task> Model<K, Task> {
         self.machine.is_nu
     }
 
-    /// The most threads that it predicts with; 0 for all of rayon's current pool.
+    /// The same model, which predicts with at most this many threads; 0 for all of rayon's current pool.
     #[must_use]
-    pub fn threads(mut self, count: usize) -> Self {
+    pub fn with_threads(mut self, count: usize) -> Self {
         self.machine.threads = Settings::new().threads(count).threads;
         self
     }

@@ -70,7 +70,8 @@ impl<K: Kernel> Model<K, Novelty> {
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
-    pub fn decision_function(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
+    #[doc(alias = "decision_function")]
+    pub fn decision_values(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
         Ok(self.machine.values(points)?.into())
     }
 

@@ -15,7 +15,7 @@ const MAX_FILLED: usize = 200_000_000;
 /// use karush::svm::Scaling;
 ///
 /// let scaling = Scaling::fit(&Dataset::from_rows([[10.0, 7.0], [30.0, 7.0]])?, -1.0, 1.0)?;
-/// assert_eq!(scaling.apply(&Dataset::from_rows([[25.0, 8.0]])?)?[0], Sample::dense(&[0.5, 0.0])?);
+/// assert_eq!(scaling.apply(&Dataset::from_rows([[25.0, 8.0]])?)?[0], Sample::dense([0.5, 0.0])?);
 /// # Ok::<(), karush::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]

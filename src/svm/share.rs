@@ -25,8 +25,12 @@ pub(super) struct Share<'a> {
 impl<'a> Share<'a> {
     /// All that the settings allow, from now on.
     pub(super) fn whole(settings: &Settings, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
-        let deadline = settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Self { threads: settings.threads, memory: settings.kernel_memory, deadline, pulse }
+        Self {
+            threads: settings.threads,
+            memory: settings.kernel_memory,
+            deadline: settings.alarm().deadline,
+            pulse,
+        }
     }
 
     pub(super) fn silent(&self) -> Self {

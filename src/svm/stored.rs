@@ -1,4 +1,4 @@
-//! Models under serde, in a form with a version, which is checked as it is read.
+//! Models and scalings under serde, in a form with a version, which is checked as it is read.
 
 use std::sync::Arc;
 
@@ -12,7 +12,31 @@ use crate::kernel::Kernel;
 use crate::linalg::vector::all_finite;
 use crate::linalg::{Sparse, Threads, Triplet};
 
-const VERSION: u32 = 1;
+/// It comes first, so that a later form is refused as that, before its other fields can puzzle the reader.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+struct Version(u32);
+
+const VERSION: Version = Version(1);
+
+impl From<Version> for u32 {
+    fn from(version: Version) -> Self {
+        version.0
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        match (1..=VERSION.0).contains(&version) {
+            true => Ok(Self(version)),
+            false => {
+                Err(format!("`format_version` is {version}, and this release reads up to {}", VERSION.0))
+            }
+        }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,7 +48,7 @@ enum Task<Labels> {
 
 #[derive(Serialize, Deserialize)]
 struct Stored<K, Points, Labels> {
-    version: u32,
+    format_version: Version,
     task: Task<Labels>,
     kernel: K,
     support_vectors: Points,
@@ -44,7 +68,7 @@ where
     K: Kernel<Input: Serialize> + Serialize,
 {
     Stored {
-        version: VERSION,
+        format_version: VERSION,
         task,
         kernel: &*machine.kernel,
         support_vectors: Vec::from_iter(machine.centres.iter()),
@@ -67,7 +91,7 @@ where
     K: Kernel<Input: Deserialize<'de>> + Deserialize<'de>,
 {
     let Stored::<K, Vec<K::Input>, Vec<L>> {
-        version,
+        format_version: _,
         task,
         kernel,
         support_vectors,
@@ -76,11 +100,6 @@ where
         nu,
         calibration,
     } = Stored::deserialize(deserializer)?;
-    if version != VERSION {
-        return Err(D::Error::custom(format!(
-            "the model has version {version}, and this release reads up to {VERSION}"
-        )));
-    }
     let (classes, counts) = match &task {
         Task::Classification { labels, support_counts } => (Some(labels.len()), support_counts.clone()),
         _ => (None, Vec::new()),
@@ -180,19 +199,21 @@ of_one_function!(Regression, Novelty);
 
 #[derive(Serialize, Deserialize)]
 struct StoredScaling {
+    format_version: Version,
     interval: (f64, f64),
     ranges: Vec<(u32, f64, f64)>,
 }
 
 impl Serialize for Scaling {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        StoredScaling { interval: self.interval(), ranges: self.ranges().to_vec() }.serialize(serializer)
+        StoredScaling { format_version: VERSION, interval: self.interval(), ranges: self.ranges().to_vec() }
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Scaling {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredScaling { interval, ranges } = StoredScaling::deserialize(deserializer)?;
+        let StoredScaling { format_version: _, interval, ranges } = StoredScaling::deserialize(deserializer)?;
         Self::from_ranges(ranges, interval.0, interval.1).map_err(D::Error::custom)
     }
 }

@@ -167,18 +167,18 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         self.with(|engine| engine.seed = seed)
     }
 
-    /// Trains without testing a kernel that no theorem vouches for. The result is then only [`Status::Stationary`].
-    pub fn allow_indefinite(self) -> Self {
-        self.with(|engine| engine.allows_indefinite = true)
+    /// Whether to train without testing a kernel that no theorem vouches for. The result is then only [`Status::Stationary`].
+    pub fn allow_indefinite(self, is_allowed: bool) -> Self {
+        self.with(|engine| engine.allows_indefinite = is_allowed)
     }
 
-    /// Has `fit` [prove](crate::Outcome::certify) bounds on the optimum. That takes a kernel value for each row and support
+    /// Whether `fit` [proves](crate::Outcome::certify) bounds on the optimum. That takes a kernel value for each row and support
     /// vector, in intervals, and a second training if the bounds are missing or wide.
     ///
     /// A loss with atoms, as in ε-regression and logistic regression, is always solved again in its conic form. That holds the
     /// whole Gram matrix and takes cubic time, and past 10,000 rows nothing is proved. The model is returned whatever is proved.
-    pub fn certify(self) -> Self {
-        self.with(|engine| engine.certifies = true)
+    pub fn certify(self, is_wanted: bool) -> Self {
+        self.with(|engine| engine.certifies = is_wanted)
     }
 
     /// Has `report` told, from any thread, what share of the work seems to be done.

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use karush::format::{self, Reader};
+use karush::format::{self, ProblemReader};
 use karush::{Outcome, Problem, Settings, Solution};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
@@ -32,7 +32,7 @@ impl Input {
     /// Reads the problem, unless `output` would then replace it.
     pub fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
         output.map_or(Ok(()), |output| keep_inputs(output, &[&self.file]))?;
-        Ok(Reader::new().relax_integers(self.relax).read(&self.file)?)
+        Ok(ProblemReader::new().relax_integers(self.relax).read(&self.file)?)
     }
 }
 
@@ -41,7 +41,6 @@ enum Method {
     Auto,
     InteriorPoint,
     Admm,
-    #[value(alias = "multipliers")]
     AugmentedLagrangian,
     DualAscent,
 }

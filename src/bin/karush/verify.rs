@@ -94,7 +94,8 @@ impl Verify {
 }
 
 fn report(found: &Verification, tolerance: f64) -> Value {
-    let (feasibility, signs) = (("feasibility", &found.feasibility), ("signs", &found.signs));
+    let (feasibility, signs) =
+        (("primal_feasibility", &found.primal_feasibility), ("dual_feasibility", &found.dual_feasibility));
     let (stationarity, complementarity) =
         (("stationarity", &found.stationarity), ("complementarity", &found.complementarity));
     let (subject, conditions) = match found.kind {

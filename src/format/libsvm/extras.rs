@@ -10,7 +10,9 @@
 //! # end
 //! ```
 
-use std::fmt::{self, Write};
+use std::fmt;
+
+use percent_encoding::{percent_decode_str, percent_encode_byte};
 
 use super::ranges::{interval, range};
 use crate::error::{Error, Result};
@@ -89,29 +91,15 @@ impl fmt::Display for Extras {
     }
 }
 
-/// As in a URL, with `%` and two digits for each byte of a space, a control character or `%` itself.
+/// As in a URL, with `%` and two digits for each byte of a space, a control character or `%` itself. Other letters stay legible.
 fn escaped(text: &str) -> String {
-    let mut word = String::new();
-    for c in text.chars() {
-        match c.is_whitespace() || c.is_control() || c == '%' {
-            true => c.to_string().bytes().for_each(|byte| _ = write!(word, "%{byte:02X}")),
-            false => word.push(c),
-        }
-    }
-    word
+    let word = |c: char| match c.is_whitespace() || c.is_control() || c == '%' {
+        true => c.to_string().bytes().map(percent_encode_byte).collect(),
+        false => c.to_string(),
+    };
+    text.chars().map(word).collect()
 }
 
 fn unescaped(word: &str) -> String {
-    let (mut parts, mut bytes) = (word.split('%'), Vec::new());
-    bytes.extend(parts.next().unwrap_or("").bytes());
-    for part in parts {
-        match part
-            .split_at_checked(2)
-            .and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
-            None => bytes.extend("%".bytes().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_decode_str(word).decode_utf8_lossy().into_owned()
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::data::{index, lines};
 use crate::error::{Error, Result};
-use crate::format::file::read_with;
+use crate::format::file::{read_with, write_atomically};
 use crate::format::number::{Exact, Parsed, finite};
 use crate::svm::Scaling;
 
@@ -32,6 +32,14 @@ impl Ranges {
     /// If it cannot be read, or breaks the format.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         read_with(path.as_ref(), str::parse)
+    }
+
+    /// Writes it atomically.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path, self.to_string())
     }
 }
 

@@ -9,8 +9,8 @@ use super::{Stated, Status};
 use crate::error::{Error, Result};
 use crate::format::number::quoted;
 
-/// The latest `format_version` whose keys are known.
-const VERSION: u32 = 1;
+/// The `format_version` that is written, and the latest that is read. It is raised when a key changes its meaning.
+pub(super) const VERSION: u32 = 1;
 
 pub(super) fn is_json(text: &str) -> bool {
     text.trim_start().starts_with('{')

@@ -1,12 +1,13 @@
-//! Solutions to verify: karush's JSON, HiGHS's solution files, and plain `name value` lines.
+//! Solution files. karush's JSON is written from a `Record`. That, HiGHS's solution files and plain `name value` lines are read,
+//! to be verified.
 //!
 //! The text tells which it is. Duals in a file are shadow prices, and become the library's multipliers here.
 //! `docs/verifying.md` has the details.
 //!
 //! ```
-//! use karush::format::{Format, Reader, solution};
+//! use karush::format::{Format, ProblemReader, solution};
 //!
-//! let problem = Reader::new().parse("max\n 3 x + 2 y\nst\n cap: x + y <= 4\nend", Format::Lp)?;
+//! let problem = ProblemReader::new().parse("max\n 3 x + 2 y\nst\n cap: x + y <= 4\nend", Format::Lp)?;
 //! let claim = solution::parse("x 4\nrow_duals\ncap 3", &problem)?;
 //! assert!(problem.verify(&claim, 1e-6)?.is_verified);
 //! # Ok::<(), karush::Error>(())
@@ -16,6 +17,8 @@ mod highs;
 mod json;
 mod list;
 mod plain;
+#[cfg(feature = "serde")]
+mod record;
 
 use std::path::Path;
 
@@ -24,6 +27,8 @@ use crate::error::{Error, Result};
 use crate::model::Problem;
 use crate::solve::Claim;
 use list::List;
+#[cfg(feature = "serde")]
+pub use record::Record;
 
 /// Reads a solution of `problem` from a file, plain or gzipped.
 ///

@@ -88,7 +88,7 @@ impl Graph {
         if clique.len() < self.words.max(3) {
             return clique.iter().for_each(|&i| add(&mut self.bits[i as usize * self.words..]));
         }
-        let mut whole = [0; MOST_NEIGHBOURS as usize];
+        let mut whole = [0; (1 << INDEX_BITS) / WORD];
         add(&mut whole);
         for &i in clique {
             let row = &mut self.bits[i as usize * self.words..][..self.words];

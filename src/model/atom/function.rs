@@ -40,7 +40,12 @@ impl Function {
     ///
     /// # Errors
     /// If the formula holds a constant that is not finite, or is past the limits on size.
-    pub fn convex(name: &str, arity: usize, formula: impl FnOnce(&[Traced]) -> Traced) -> Result<Self> {
+    pub fn convex(
+        name: impl Into<String>,
+        arity: usize,
+        formula: impl FnOnce(&[Traced]) -> Traced,
+    ) -> Result<Self> {
+        let name = &name.into();
         Ok(Self(Arc::new(Smooth::new(name, arity, Tape::record(name, arity, formula)?))))
     }
 
@@ -68,13 +73,14 @@ impl Function {
     /// # Errors
     /// If an entry of the pattern is out of range or above the diagonal.
     pub fn convex_with_derivatives(
-        name: &str,
+        name: impl Into<String>,
         arity: usize,
         value: impl Fn(&[f64]) -> f64 + Send + Sync + 'static,
         gradient: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
         pattern: impl IntoIterator<Item = (usize, usize)>,
         hessian: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
     ) -> Result<Self> {
+        let name = &name.into();
         Expr::zeros(Shape::vector(arity)).check()?;
         let entry = |(i, j): (usize, usize)| match j <= i && i < arity {
             true => Ok((i as u32, j as u32)),

@@ -13,7 +13,7 @@ use crate::linalg::Sparse;
 /// and references to any of these.
 ///
 /// Numbers are copied. To use a large matrix many times, convert it once with
-/// [`constant`](crate::constant).
+/// [`constant`](crate::atom::constant).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in a karush expression",
     note = "use an expression, a variable, a parameter, or `f64` data as a number, slice or nalgebra matrix"
@@ -22,11 +22,37 @@ pub trait ToExpr {
     /// The expression that this value stands for.
     #[track_caller]
     fn to_expr(&self) -> Expr;
+
+    /// Copies it if it is plain, dense numbers, and gives their shape. A re-solve then allocates no expression.
+    #[doc(hidden)]
+    fn copy_numbers(&self, _: &mut Numbers) -> Option<(usize, usize)> {
+        None
+    }
+}
+
+/// Room for numbers, down their columns. Other crates cannot name it, so the method that takes it is ours alone.
+#[derive(Debug)]
+pub struct Numbers(pub(crate) Vec<f64>);
+
+impl Numbers {
+    fn fill<'a>(
+        &mut self,
+        numbers: impl IntoIterator<Item = &'a f64>,
+        shape: (usize, usize),
+    ) -> (usize, usize) {
+        self.0.clear();
+        self.0.extend(numbers);
+        shape
+    }
 }
 
 impl<T: ToExpr + ?Sized> ToExpr for &T {
     fn to_expr(&self) -> Expr {
         (**self).to_expr()
+    }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        (**self).copy_numbers(room)
     }
 }
 
@@ -39,6 +65,10 @@ impl ToExpr for Expr {
 impl ToExpr for f64 {
     fn to_expr(&self) -> Expr {
         Expr::uniform(*self, Shape::SCALAR)
+    }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        [*self].copy_numbers(room)
     }
 }
 
@@ -53,11 +83,19 @@ impl ToExpr for i32 {
     fn to_expr(&self) -> Expr {
         f64::from(*self).to_expr()
     }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        f64::from(*self).copy_numbers(room)
+    }
 }
 
 impl ToExpr for [f64] {
     fn to_expr(&self) -> Expr {
         Expr::vector(self)
+    }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        Some(room.fill(self, (self.len(), 1)))
     }
 }
 
@@ -65,17 +103,29 @@ impl<const N: usize> ToExpr for [f64; N] {
     fn to_expr(&self) -> Expr {
         self[..].to_expr()
     }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        self[..].copy_numbers(room)
+    }
 }
 
 impl ToExpr for Vec<f64> {
     fn to_expr(&self) -> Expr {
         self[..].to_expr()
     }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        self[..].copy_numbers(room)
+    }
 }
 
 impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> ToExpr for Matrix<f64, R, C, S> {
     fn to_expr(&self) -> Expr {
         Expr::dense(self.iter().copied().collect::<Vec<f64>>(), Shape::new(self.nrows(), self.ncols()))
+    }
+
+    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
+        Some(room.fill(self, self.shape()))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::ModelFault;
 ///
 /// The result shares one copy of the numbers among all its uses.
 #[track_caller]
-pub fn constant(name: &str, values: impl ToExpr) -> Expr {
+pub fn constant(name: impl Into<String>, values: impl ToExpr) -> Expr {
     let values = values.to_expr();
     let entries = match values.op() {
         Op::Constant(constant) => constant.entries.clone(),
@@ -19,7 +19,7 @@ pub fn constant(name: &str, values: impl ToExpr) -> Expr {
         _ if values.is_data() => return values,
         _ => return Expr::fault(ModelFault::NeedsData { role: "a constant" }),
     };
-    Expr::constant(Constant { name: Some(name.into()), entries }, values.dimensions())
+    Expr::constant(Constant { name: Some(name.into().into()), entries }, values.dimensions())
 }
 
 /// The sum of all entries.

@@ -20,6 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use constant::{Constant, Entries};
+pub(crate) use convert::Numbers;
 pub use convert::ToExpr;
 pub use methods::EntryIndex;
 pub(crate) use shape::{Selection, Shape};
@@ -39,7 +40,7 @@ const MAX_NESTING: u16 = 128;
 /// A scalar, vector or matrix built from variables, parameters and numbers.
 ///
 /// `+` and `-` act entry by entry, and a scalar on either side is broadcast. `*` scales if either
-/// side is a scalar, and is the matrix product otherwise; [`times`](crate::times) multiplies entry by
+/// side is a scalar, and is the matrix product otherwise; [`times`](crate::atom::times) multiplies entry by
 /// entry. Operators take references too, and a clone only copies a pointer.
 ///
 /// Building never fails on the spot. A mismatch of shapes, a NaN or an index out of range stays in

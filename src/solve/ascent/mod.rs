@@ -54,7 +54,7 @@ type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
 /// problem.minimize(square(x));
 /// problem.constrain("λ", constraint!(x >= 1.0));
 ///
-/// let ascent = problem.lagrangian()?.ascent().step(StepRule::Fixed(1.0)).solve(&Settings::new())?;
+/// let ascent = problem.lagrangian()?.ascent().step_rule(StepRule::Fixed(1.0)).solve()?;
 /// assert_eq!([0, 1, 2].map(|k| ascent.history[k].dual), [0.0, 0.75, 0.9375]);
 /// assert!((ascent.outcome.optimal()?.value(x)? - 1.0).abs() < 1e-6);
 /// # Ok::<(), karush::Error>(())
@@ -99,7 +99,7 @@ impl Lagrangian {
 
 impl DualAscent {
     /// How it moves.
-    pub fn step(self, step: StepRule) -> Self {
+    pub fn step_rule(self, step: StepRule) -> Self {
         Self { step, ..self }
     }
 
@@ -114,12 +114,20 @@ impl DualAscent {
         Self { repair: Some(Arc::new(repair)), ..self }
     }
 
-    /// Climbs until the gap closes or a limit is met. The settings' method is ignored.
+    /// Climbs until the gap closes or a limit of the default [`Settings`] is met.
     ///
     /// # Errors
-    /// As for [`Lagrangian::dual_function`] and [`Problem::solve_with`], or if the steps do not suit the problem. The error
+    /// As for [`Lagrangian::dual_function`] and [`Problem::solve`], or if the steps do not suit the problem. The error
     /// then names those that do.
-    pub fn solve(&self, settings: &Settings) -> Result<AscentRun> {
+    pub fn solve(&self) -> Result<AscentRun> {
+        self.solve_with(&Settings::new())
+    }
+
+    /// The same with the given settings, whose method is ignored.
+    ///
+    /// # Errors
+    /// As for [`solve`](Self::solve), or if a setting is out of range.
+    pub fn solve_with(&self, settings: &Settings) -> Result<AscentRun> {
         self.run(&mut Budget::new(settings, Hints::default())?, true)
     }
 
@@ -166,7 +174,7 @@ impl DualAscent {
 /// With every constraint relaxed and every bound kept.
 pub(super) fn solve(problem: &Problem, step: StepRule, budget: &mut Budget<'_>) -> Result<Outcome> {
     let bounds = problem.checked()?.variables.iter().map(|block| block.bounds());
-    Ok(problem.lagrangian()?.keeping(bounds)?.ascent().step(step).run(budget, false)?.outcome)
+    Ok(problem.lagrangian()?.keeping(bounds)?.ascent().step_rule(step).run(budget, false)?.outcome)
 }
 
 impl fmt::Debug for DualAscent {

@@ -10,8 +10,8 @@ use std::fmt;
 
 pub use claim::Claim;
 
-use super::Solution;
 use super::gap::{Miss, write_misses};
+use super::{Solution, check_tolerance};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::Problem;
@@ -52,9 +52,9 @@ pub struct Verification {
     /// For a ray, what must be positive: the contradiction that it adds up to, or the rate at which the objective improves.
     pub margin: Option<f64>,
     /// Limits and domains of atoms that the point breaks, or limits that the direction runs into.
-    pub feasibility: Vec<Miss>,
+    pub primal_feasibility: Vec<Miss>,
     /// Multipliers that weigh an absent limit, or lie outside their dual cone.
-    pub signs: Vec<Miss>,
+    pub dual_feasibility: Vec<Miss>,
     /// Entries of `∇L`. For a Farkas ray the objective is left out, and for a direction these are the entries of `∇²f` times it.
     pub stationarity: Vec<Miss>,
     /// Multipliers times the slack in their limits.
@@ -85,9 +85,7 @@ impl Problem {
     /// If the problem holds a mistake or a feature vector, or cannot be shown to be convex; if the claim has too many or too
     /// few numbers, or one that is not finite; or if it is a ray, and the problem has atoms or quadratic constraints.
     pub fn verify(&self, claim: &Claim, tolerance: f64) -> Result<Verification> {
-        if !(tolerance > 0.0 && tolerance < 1.0) {
-            return Err(Error::argument("the tolerance", "between 0 and 1", tolerance));
-        }
+        check_tolerance(tolerance)?;
         if let Some(feature) = self.checked()?.features.first() {
             let what = format!("verifying a problem with the feature vector `{}`", feature.name);
             return Err(Error::Unsupported { what, advice: "use `gap_report`, or a trainer's `verify`" });
@@ -123,8 +121,8 @@ impl Verification {
             accuracy: None,
             solution: None,
             margin: None,
-            feasibility: Vec::new(),
-            signs: Vec::new(),
+            primal_feasibility: Vec::new(),
+            dual_feasibility: Vec::new(),
             stationarity: Vec::new(),
             complementarity: Vec::new(),
         }
@@ -139,8 +137,8 @@ impl Verification {
             ClaimKind::Unbounded => [true, false, true, false],
         };
         let all = [
-            ("feasibility", &self.feasibility[..]),
-            ("signs", &self.signs),
+            ("primal_feasibility", &self.primal_feasibility[..]),
+            ("dual_feasibility", &self.dual_feasibility),
             ("stationarity", &self.stationarity),
             ("complementarity", &self.complementarity),
         ];

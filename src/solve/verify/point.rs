@@ -32,12 +32,12 @@ impl Judge<'_> {
         };
         let [violations, ..] = problem.misses_at(&point, &multipliers)?;
         let unbounded = Measures { objective, ..measures }.with_bound(f64::NEG_INFINITY);
-        let (accuracy, feasibility) =
+        let (accuracy, primal_feasibility) =
             (measures.error.max(self.row_error(x)), self.broken(&point, &violations)?);
         Ok(Verification {
             accuracy: Some(accuracy),
             solution: Some(Solution::of_parts(point, multipliers, unbounded, Statistics::default())),
-            feasibility,
+            primal_feasibility,
             ..Verification::of(ClaimKind::Feasible, accuracy <= self.tolerance)
         })
     }
@@ -84,14 +84,14 @@ impl Judge<'_> {
         };
         let accuracy = measures.error.max(sign_error).max(self.row_error(x));
         let [violations, _, products] = problem.misses_at(&point, &multipliers)?;
-        let feasibility = self.broken(&point, &violations)?;
-        let [signs, stationarity, complementarity] =
+        let primal_feasibility = self.broken(&point, &violations)?;
+        let [dual_feasibility, stationarity, complementarity] =
             [signed.faults, slopes, products].map(|sizes| ranked(model, &sizes, every));
         Ok(Verification {
             accuracy: Some(accuracy),
             solution: Some(Solution::of_parts(point, multipliers, measures, Statistics::default())),
-            feasibility,
-            signs,
+            primal_feasibility,
+            dual_feasibility,
             stationarity,
             complementarity,
             ..Verification::of(ClaimKind::Optimal, accuracy <= self.tolerance)
@@ -126,7 +126,7 @@ impl Judge<'_> {
         multipliers: &Multipliers,
         unit: f64,
     ) -> Result<Measures> {
-        let (bound, doubt) = match lagrangian.tolerance(self.tolerance)?.dual_function(multipliers) {
+        let (bound, doubt) = match lagrangian.with_tolerance(self.tolerance)?.dual_function(multipliers) {
             Ok(DualValue::Finite { value, forgiven, .. }) => (value, forgiven),
             Ok(infinite) => (infinite.value(), 0.0),
             // An infimum that could not be found is no bound.

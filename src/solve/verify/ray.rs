@@ -38,7 +38,7 @@ impl Judge<'_> {
         let is_verified = sign_error <= self.tolerance && is_farkas_ray(stated, y)?;
         Ok(Verification {
             margin: Some(margin),
-            signs: ranked(model, &signed.faults, every),
+            dual_feasibility: ranked(model, &signed.faults, every),
             stationarity: ranked(model, &slopes, every),
             ..Verification::of(ClaimKind::Infeasible, is_verified)
         })
@@ -64,7 +64,7 @@ impl Judge<'_> {
         squares.forms.add_product(&mut curvature, &Vec::from_iter(of_squares));
         Ok(Verification {
             margin: Some(0.0 - dot(&qp.linear, direction)),
-            feasibility: ranked(model, &blocked, every),
+            primal_feasibility: ranked(model, &blocked, every),
             stationarity: ranked(model, &curvature, every),
             ..Verification::of(ClaimKind::Unbounded, is_improving_ray(stated, direction))
         })

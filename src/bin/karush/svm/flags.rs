@@ -122,8 +122,8 @@ impl Flags {
             .kernel_memory((self.memory * f64::from(1 << 20)) as usize)
             .threads(self.common.threads)
             .seed(self.seed)
-            .allow_indefinite();
-        trainer = if self.certify { trainer.certify() } else { trainer };
+            .certify(self.certify)
+            .allow_indefinite(true);
         trainer = self.gap.into_iter().fold(trainer, Trainer::stop_at_gap);
         trainer = self.time_limit.into_iter().fold(trainer, Trainer::time_limit);
         trainer = weights

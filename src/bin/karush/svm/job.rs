@@ -7,7 +7,7 @@ use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
 use karush::kernel::{Dataset, Standard};
 use karush::nalgebra::DMatrix;
-use karush::svm::{Audit, Classifier, Fit, Grid, OneClass, Regressor};
+use karush::svm::{Classifier, Fit, Grid, OneClass, Regressor, Verification};
 
 use super::flags::Flags;
 use super::is_same_label;
@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
         let weighted = weights
             .iter()
             .fold(classifier, |classifier, &(class, weight)| classifier.class_weight(class, weight));
-        flags.applied(weighted.probability(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(weighted.estimate_probabilities(flags.common.probability == 1), self.weights.as_deref())
     }
 
     fn regressor(&self, kernel: Standard, cost: f64) -> Regressor<Standard> {
@@ -133,7 +133,7 @@ impl<'a> Job<'a> {
     }
 
     /// The flags must name the model's type of machine.
-    pub fn verify(&self, points: &Dataset, model: Predictor, cost: f64) -> karush::Result<Audit> {
+    pub fn verify(&self, points: &Dataset, model: Predictor, cost: f64) -> karush::Result<Verification> {
         match (&self.labels, model) {
             (Labels::Classes(classes, names, weights), Predictor::Classifier(model)) => {
                 let number = |label: String| names.iter().position(|name| is_same_label(name, &label));

@@ -4,6 +4,7 @@ mod flags;
 mod job;
 mod pictures;
 mod predict;
+mod predictions;
 mod scale;
 mod score;
 mod train;
@@ -77,7 +78,7 @@ struct Common {
     #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=1))]
     probability: u8,
     /// Print nothing but errors
-    #[arg(short)]
+    #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
     table: Table,

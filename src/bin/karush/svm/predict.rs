@@ -6,10 +6,9 @@ use std::time::Instant;
 use clap::Args;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::format::{Data, DataReader, write_atomically};
-
-use karush::nalgebra::{DMatrix, DVector};
 use serde_json::json;
 
+use super::predictions::Predictions;
 use super::score::{Score, short};
 use super::{Common, is_same_label};
 use crate::failure::{Failure, keep_inputs};
@@ -23,16 +22,8 @@ pub struct Predict {
     data: PathBuf,
     /// A model from karush or from LIBSVM
     model: PathBuf,
-    /// Where to write the predictions, one on each line
+    /// Where to write the predictions, one on each line; as a table if the name ends in .csv or .tsv
     output: PathBuf,
-}
-
-enum Predictions {
-    Labels(Vec<String>),
-    /// The classes, and a row for each point.
-    Probabilities(Vec<String>, DMatrix<f64>),
-    /// With the scale of their noise, if that was asked for.
-    Values(DVector<f64>, Option<f64>),
 }
 
 impl Predict {
@@ -50,37 +41,16 @@ impl Predict {
         let predictions = self.predict(file, &data)?;
         let seconds = started.elapsed().as_secs_f64();
 
-        let of_labels = |ours: &[String]| {
-            data.labels().map(|given| {
-                Score::of_labels(ours.iter().zip(&given).map(|(ours, given)| is_same_label(ours, given)))
-            })
-        };
-        let (text, score) = match &predictions {
-            Predictions::Labels(labels) => (labels.join("\n") + "\n", of_labels(labels)),
-            Predictions::Values(values, _) => {
-                let targets = data.labels().map(|_| data.targets()).transpose()?;
-                (
-                    values.iter().map(|value| format!("{value}\n")).collect(),
-                    targets.map(|targets| Score::of_values(values.as_slice(), targets)),
-                )
+        let score = match (&predictions, data.labels()) {
+            (_, None) => None,
+            (Predictions::Values(values, _), Some(_)) => {
+                Some(Score::of_values(values.as_slice(), data.targets()?))
             }
-            Predictions::Probabilities(classes, rows) => {
-                let labels =
-                    Vec::from_iter(rows.row_iter().map(|row| classes[row.transpose().imax()].clone()));
-                let line =
-                    |(label, row): (&String, Vec<String>)| format!("{} {}\n", word(label), row.join(" "));
-                let lines = labels
-                    .iter()
-                    .zip(rows.row_iter().map(|row| row.iter().map(|&share| short(share)).collect()))
-                    .map(line);
-                (
-                    line((&"labels".into(), classes.iter().map(|class| word(class)).collect()))
-                        + &String::from_iter(lines),
-                    of_labels(&labels),
-                )
-            }
+            (_, Some(given)) => Some(Score::of_labels(
+                predictions.labels().into_iter().zip(&given).map(|(ours, given)| is_same_label(ours, given)),
+            )),
         };
-        write_atomically(&self.output, text)?;
+        write_atomically(&self.output, predictions.to_file(&self.output))?;
         let (mut report, mut summary) =
             score.map_or((json!({}), String::new()), |score| (score.json(), score.text(false)));
         report["predict_seconds"] = seconds.into();
@@ -99,13 +69,13 @@ impl Predict {
             Predictor::Classifier(model) if wants_probabilities && model.has_probabilities() => {
                 let classes = model.classes().to_vec();
                 model
-                    .threads(threads)
-                    .predict_proba(points)
+                    .with_threads(threads)
+                    .predict_probabilities(points)
                     .map(|rows| Predictions::Probabilities(classes, rows))
             }
             Predictor::Regressor(model) if !wants_probabilities || model.noise().is_some() => {
                 let noise = model.noise().filter(|_| wants_probabilities);
-                model.threads(threads).predict(points).map(|values| Predictions::Values(values, noise))
+                model.with_threads(threads).predict(points).map(|values| Predictions::Values(values, noise))
             }
             _ if wants_probabilities => {
                 return Err(Failure::Refused(format!(
@@ -113,25 +83,18 @@ impl Predict {
                     self.model.display()
                 )));
             }
-            Predictor::Classifier(model) => model.threads(threads).predict(points).map(Predictions::Labels),
+            Predictor::Classifier(model) => {
+                model.with_threads(threads).predict(points).map(Predictions::Labels)
+            }
             Predictor::OneClass(model) => {
                 let label = |is_ordinary: bool| if is_ordinary { "1" } else { "-1" }.to_owned();
                 model
-                    .threads(threads)
+                    .with_threads(threads)
                     .predict(points)
                     .map(|verdicts| Predictions::Labels(verdicts.into_iter().map(label).collect()))
             }
             _ => unreachable!("the program and the library are released together"),
         };
         predictions.map_err(blame)
-    }
-}
-
-/// A label among words that spaces separate.
-fn word(label: &str) -> String {
-    if label.contains(|c: char| c.is_whitespace() || c == '"') {
-        format!("\"{}\"", label.replace('"', "\"\""))
-    } else {
-        label.to_owned()
     }
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use karush::format::libsvm::{Ranges, data_to_string};
-use karush::format::write_atomically;
 use karush::kernel::Dataset;
 use karush::svm::Scaling;
 
@@ -64,7 +63,7 @@ impl Scale {
         )?;
         if let Some(path) = &self.save {
             keep_inputs(path, &[&self.data])?;
-            write_atomically(path, ranges.to_string())?;
+            ranges.write(path)?;
         }
         print(&text)
     }

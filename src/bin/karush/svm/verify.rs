@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use karush::format::DataReader;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::Standard;
-use karush::svm::Audit;
+use karush::svm::Verification;
 use serde_json::json;
 
 use super::flags::Flags;
@@ -125,19 +125,19 @@ impl Verify {
         Ok(())
     }
 
-    fn report(&self, audit: &Audit, path: &Path) -> Result<(), Failure> {
-        let is_verified = audit.relative_gap <= self.tol;
+    fn report(&self, found: &Verification, path: &Path) -> Result<(), Failure> {
+        let is_verified = found.relative_gap <= self.tol;
         let report = json!({
             "verified": is_verified,
             "tolerance": self.tol,
-            "primal_objective": audit.primal_objective,
-            "dual_objective": audit.dual_objective,
-            "gap": audit.gap,
-            "relative_gap": audit.relative_gap,
-            "mismatch": audit.mismatch.as_ref().map(ToString::to_string),
-            "assumes_semidefinite": audit.assumes_semidefinite,
+            "primal_objective": found.primal_objective,
+            "dual_objective": found.dual_objective,
+            "gap": found.gap,
+            "relative_gap": found.relative_gap,
+            "mismatch": found.mismatch.as_ref().map(ToString::to_string),
+            "assumes_semidefinite": found.assumes_semidefinite,
         });
-        let verdict = match (is_verified, audit.assumes_semidefinite) {
+        let verdict = match (is_verified, found.assumes_semidefinite) {
             (false, _) => "not verified".into(),
             (true, false) => format!("within {} of the optimum, relatively", self.tol),
             (true, true) => format!(
@@ -147,18 +147,18 @@ impl Verify {
         };
         let summary = [
             format!("verdict          {verdict}"),
-            format!("primal objective {:.9e}", audit.primal_objective),
-            format!("dual objective   {:.9e}", audit.dual_objective),
-            format!("gap              {:.1e}", audit.gap),
-            format!("relative gap     {:.1e}\n", audit.relative_gap),
+            format!("primal objective {:.9e}", found.primal_objective),
+            format!("dual objective   {:.9e}", found.dual_objective),
+            format!("gap              {:.1e}", found.gap),
+            format!("relative gap     {:.1e}\n", found.relative_gap),
         ];
         self.flags.common.show(&report, &summary.join("\n"))?;
-        let cause = match &audit.mismatch {
+        let cause = match &found.mismatch {
             _ if is_verified => return Ok(()),
             Some(mismatch) => format!("it does not belong to these data and flags: {mismatch}"),
             None => format!(
                 "the relative gap of {:.1e} is over {}; training stopped early, or had other data or flags",
-                audit.relative_gap, self.tol
+                found.relative_gap, self.tol
             ),
         };
         Err(Failure::Inconclusive(Some(format!("{}: {cause}", path.display()))))

@@ -21,7 +21,7 @@ const NEGLIGIBLE: f64 = 1e-6;
 /// What a trainer's `verify` finds. The figures are sums over the pairs of classes, in the units of a [`Fit`](super::Fit).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Audit {
+pub struct Verification {
     /// The primal objective at the model's own `w` and `b`, so an upper bound on the optimum. It is ∞ if they are not
     /// feasible, or cannot be evaluated on these data.
     pub primal_objective: f64,
@@ -95,7 +95,7 @@ impl<K: Kernel<Input = Sample>, L: Clone + PartialOrd + Debug> Classifier<K, L> 
         points: &Dataset,
         labels: &[L],
         model: &Model<K, Classification<L>>,
-    ) -> Result<Audit> {
+    ) -> Result<Verification> {
         let (mut rows, classes) = self.numbered(points, labels)?;
         // The order of the model's classes decides its pairs and their signs.
         let places = classes.iter().map(|class| model.classes().iter().position(|own| own == class));
@@ -114,7 +114,12 @@ impl<K: Kernel<Input = Sample>> Regressor<K> {
     ///
     /// # Errors
     /// As for a classifier.
-    pub fn verify(&self, points: &Dataset, targets: &[f64], model: &Model<K, Regression>) -> Result<Audit> {
+    pub fn verify(
+        &self,
+        points: &Dataset,
+        targets: &[f64],
+        model: &Model<K, Regression>,
+    ) -> Result<Verification> {
         self.engine.audit(&self.rows(points, targets.to_vec(), 0)?, &model.machine)
     }
 }
@@ -124,13 +129,13 @@ impl<K: Kernel<Input = Sample>> OneClass<K> {
     ///
     /// # Errors
     /// As for a classifier.
-    pub fn verify(&self, points: &Dataset, model: &Model<K, Novelty>) -> Result<Audit> {
+    pub fn verify(&self, points: &Dataset, model: &Model<K, Novelty>) -> Result<Verification> {
         self.engine.audit(&self.rows(points, vec![1.0; points.len()], 0)?, &model.machine)
     }
 }
 
 impl<K: Kernel<Input = Sample>> Engine<K> {
-    fn audit(&self, rows: &Rows<Sample>, machine: &Machine<K>) -> Result<Audit> {
+    fn audit(&self, rows: &Rows<Sample>, machine: &Machine<K>) -> Result<Verification> {
         let engine = Self { kernel: Arc::clone(&machine.kernel), ..self.clone() };
         if machine.is_nu != matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }) {
             return Ok(engine.without_bounds(Mismatch::Machine));
@@ -150,14 +155,14 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         Ok(engine.summary(objectives, parts.into_iter().find_map(|part| part.1)))
     }
 
-    fn without_bounds(&self, mismatch: Mismatch) -> Audit {
+    fn without_bounds(&self, mismatch: Mismatch) -> Verification {
         self.summary([f64::INFINITY, f64::NEG_INFINITY], Some(mismatch))
     }
 
-    fn summary(&self, [primal, dual]: [f64; 2], mismatch: Option<Mismatch>) -> Audit {
+    fn summary(&self, [primal, dual]: [f64; 2], mismatch: Option<Mismatch>) -> Verification {
         let floor = NEGLIGIBLE * if self.primal.has_cost() { self.cost.min(1.0) } else { 1.0 };
         let gap = primal - dual;
-        Audit {
+        Verification {
             primal_objective: primal,
             dual_objective: dual,
             gap,

@@ -1,0 +1,139 @@
+//! The identities that every cone and its scaling must meet.
+
+use approx::assert_relative_eq;
+use nalgebra::{DMatrix, DVector};
+
+use super::*;
+
+const CONES: [Cone; 7] = [
+    Cone::SecondOrder(1),
+    Cone::SecondOrder(3),
+    Cone::SecondOrder(9),
+    Cone::Exponential,
+    Cone::Power(0.5),
+    Cone::Power(0.1),
+    Cone::Semidefinite(3),
+];
+
+fn scattered(cone: Cone, seed: f64) -> DVector<f64> {
+    DVector::from_fn(cone.dimension(), |k, _| 2.0 * (seed * (k + 1) as f64 + seed * seed).sin())
+}
+
+fn inside(cone: Cone, space: Space, seed: f64) -> DVector<f64> {
+    let point = scattered(cone, seed);
+    let shift = cone.miss(space, point.as_slice()) + 0.3;
+    point.map_with_location(|k, _, entry| entry + shift * cone.centre(k))
+}
+
+fn each_pair(test: impl Fn(Cone, DVector<f64>, DVector<f64>)) {
+    for (cone, seed) in CONES.into_iter().flat_map(|cone| (1..20).map(move |seed| (cone, f64::from(seed)))) {
+        test(cone, inside(cone, Space::Primal, seed), inside(cone, Space::Dual, seed + 0.5));
+    }
+}
+
+fn hessian(cone: Cone, scaling: &dyn Scaling) -> DMatrix<f64> {
+    let (n, mut matrix) = (cone.dimension(), DMatrix::zeros(cone.dimension(), cone.dimension()));
+    let identity = DMatrix::<f64>::identity(n, n);
+    (0..n).for_each(|j| {
+        scaling.add_product(matrix.column_mut(j).as_mut_slice(), 1.0, identity.column(j).as_slice())
+    });
+    matrix
+}
+
+#[test]
+fn the_cones_are_dual_and_partners_meet_the_degree() {
+    each_pair(|cone, s, z| {
+        assert!(s.dot(&z) > 0.0, "{cone}");
+        let mut partner = z.clone();
+        cone.write_partner(partner.as_mut_slice(), s.as_slice(), 2.0);
+        assert_eq!(cone.miss(Space::Dual, partner.as_slice()), 0.0);
+        assert_relative_eq!(s.dot(&partner), 2.0 * cone.degree() as f64, max_relative = 1e-10);
+        let centre = DVector::from_fn(cone.dimension(), |k, _| cone.centre(k));
+        cone.write_partner(partner.as_mut_slice(), centre.as_slice(), 1.0);
+        assert_relative_eq!(partner, centre, epsilon = 1e-12);
+    });
+}
+
+#[test]
+fn room_ends_at_the_boundary() {
+    each_pair(|cone, s, z| {
+        let mut scaling = cone.scaling(Threads::All);
+        scaling.update(s.as_slice(), z.as_slice());
+        for (space, point) in [(Space::Primal, s), (Space::Dual, z)] {
+            let direction = scattered(cone, point[0]) - &point;
+            let room = scaling.room(space, point.as_slice(), direction.as_slice(), 50.0);
+            assert_eq!(cone.miss(space, (&point + 0.999 * room * &direction).as_slice()), 0.0);
+            assert!(
+                room == 50.0 || cone.miss(space, (&point + 1.01 * room * &direction).as_slice()) > 0.0,
+                "{cone}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_scaling_is_definite_takes_z_to_s_and_matches_its_entries() {
+    each_pair(|cone, s, z| {
+        let (n, mut scaling) = (cone.dimension(), cone.scaling(Threads::All));
+        scaling.update(s.as_slice(), z.as_slice());
+        let h = hessian(cone, &*scaling);
+        assert!(h.clone().cholesky().is_some(), "{cone}");
+        assert_relative_eq!(&h * &z, s, epsilon = 1e-9);
+        let mut block = DMatrix::zeros(n + scaling.extra_rows(), n + scaling.extra_rows());
+        scaling.entries(&mut |i, j, value| (block[(i, j)], block[(j, i)]) = (value, value));
+        let eliminated = block.try_inverse().unwrap().view((0, 0), (n, n)).try_inverse().unwrap();
+        assert_relative_eq!(eliminated, -h, epsilon = 1e-8);
+    });
+}
+
+#[test]
+fn a_point_splits_into_its_projections_on_the_cone_and_its_polar() {
+    let stretches = [
+        [1.0, 1.0, 1.0],
+        [1e-6, 1.0, 1.0],
+        [1.0, 1e-6, 1.0],
+        [1.0, 1.0, 1e-6],
+        [0.0, 1e4, 1.0],
+        [1.0, 0.0, 1.0],
+        [1.0, 1.0, 0.0],
+    ];
+    each_pair(|cone, s, z| {
+        for (stretch, seed) in stretches.iter().flat_map(|stretch| [(stretch, s[0]), (stretch, z[0])]) {
+            let point = scattered(cone, seed).map_with_location(|k, _, entry| entry * stretch[k % 3]);
+            let mut near = point.clone();
+            cone.project(near.as_mut_slice());
+            let (rest, rounding) = (&near - &point, 1e-9 * point.norm());
+            assert!(cone.miss(Space::Primal, near.as_slice()) <= rounding, "{cone}: {point}");
+            assert!(cone.miss(Space::Dual, rest.as_slice()) <= rounding, "{cone}: {point}");
+            assert!(near.dot(&rest).abs() <= rounding * point.norm(), "{cone}: {point}");
+        }
+        assert_eq!(cone.distance(s.as_slice()), 0.0);
+    });
+}
+
+/// The partner is minus the barrier's gradient, and on the central path `H` is the inverse of its Hessian.
+#[test]
+fn the_scaling_matches_the_differences_of_the_partner() {
+    each_pair(|cone, s, _| {
+        let partner = |s: &DVector<f64>| {
+            let mut z = s.clone();
+            cone.write_partner(z.as_mut_slice(), s.as_slice(), 1.0);
+            z
+        };
+        let (step, mut scaling) = (1e-6 * scattered(cone, s[0]), cone.scaling(Threads::All));
+        scaling.update(s.as_slice(), partner(&s).as_slice());
+        let difference = (partner(&(&s - &step)) - partner(&(&s + &step))) / 2.0;
+        assert_relative_eq!(hessian(cone, &*scaling) * difference, step, epsilon = 1e-11);
+    });
+}
+
+#[test]
+fn on_the_central_path_nothing_needs_to_change() {
+    each_pair(|cone, s, mut z| {
+        cone.write_partner(z.as_mut_slice(), s.as_slice(), 0.7);
+        let mut scaling = cone.scaling(Threads::All);
+        scaling.update(s.as_slice(), z.as_slice());
+        scaling.aim(z.as_mut_slice(), s.as_slice(), 0.7, None);
+        assert!(z.norm() < 1e-9, "{cone}: {z}");
+    });
+}
