@@ -30,13 +30,13 @@ fn main() -> karush::Result<()> {
 
     if let Some(path) = std::env::args_os().nth(1) {
         // Dual ascent raises the lower bound, and each minimiser, once made feasible, gives an upper one.
-        let ascent = lagrangian.ascent().step_rule(StepRule::Fixed(0.3)).repair(move |minimizer| {
+        let ascent = lagrangian.ascent().step_rule(StepRule::Fixed(0.3)).repair(|minimizer| {
             let third = minimizer.value(x)?[2].min(2.0);
             let first = 1.0 - 0.5 * third;
-            minimizer.clone().with(x, [first, first + 1.0, third])
+            minimizer.with(x, [first, first + 1.0, third])
         });
         let history = ascent.solve()?.history;
-        let picture = plot::bounds(history.iter().map(|step| (step.primal, step.dual)))?;
+        let picture = plot::bounds(history.iter().enumerate().map(|(k, step)| (k, step.primal, step.dual)))?;
         write_atomically(path, picture.title("Dual ascent closes the gap").to_svg())?;
     }
     Ok(())

@@ -10,8 +10,8 @@ use crate::status::{Caveat, Status};
 /// The result of anything in karush that can be refused.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why an input was refused.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+/// Why an input was refused. `{:?}` prints the message as `{}` does, so that `unwrap` and `main` show it.
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A mistake in building a model, found where the program made it.
@@ -33,7 +33,7 @@ pub enum Error {
         cause: String,
     },
     /// An expression that the rules of composition cannot show to be convex where it stands.
-    #[error("{part} is not convex: `{expression}` {rule}")]
+    #[error("{part} cannot be shown to be convex: `{expression}` {rule}")]
     #[non_exhaustive]
     Composition {
         /// The objective, or the constraint.
@@ -104,19 +104,22 @@ pub enum Error {
         /// The most that is accepted.
         limit: usize,
     },
-    /// The factor of the Newton system would not fit in memory. Nothing of that size was allocated.
+    /// Something would not fit in memory, such as the factor of the Newton system. Nothing of that size was allocated.
     #[error(
-        "the factorisation needs about {:.2} GB of memory, and {:.2} GB are free; ADMM can do without one \
-         (`Method::Admm`, or `--method admm`)",
+        "{what} needs about {:.2} GB of memory, and {:.2} GB are free; {advice}",
         *needed as f64 / 1e9,
         *available as f64 / 1e9
     )]
     #[non_exhaustive]
     OutOfMemory {
+        /// What needs it.
+        what: &'static str,
         /// An estimate, in bytes.
         needed: u64,
         /// What the machine, its container and the process's limits leave, in bytes.
         available: u64,
+        /// What can be done instead.
+        advice: &'static str,
     },
     /// A solution was demanded of a run that ended without one.
     #[error("no optimal solution: the status is {status}{}", caveat.map(|caveat| format!("; {caveat}")).unwrap_or_default())]
@@ -152,6 +155,12 @@ pub enum Error {
         /// The operating system's words.
         cause: String,
     },
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 /// What is wrong with an expression, a constraint or a handle.

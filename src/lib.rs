@@ -14,7 +14,7 @@
 //!
 //! let solution = problem.solve()?.optimal()?;
 //! assert!((solution.value(x)? - DVector::from(vec![6.0, 3.0, 2.0])).norm() < 1e-6);
-//! assert!((solution.multiplier(budget)?[0] + 6.0).abs() < 1e-6);
+//! assert!((solution.multiplier_scalar(budget)? + 6.0).abs() < 1e-6);
 //! # Ok::<(), karush::Error>(())
 //! ```
 //!
@@ -45,7 +45,7 @@ pub mod svm;
 pub use duality::{Dual, Lagrangian, SemidefiniteBound};
 pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
-pub use function::{Scalar, Traced};
+pub use function::{Real, Traced};
 pub use model::atom::Function;
 pub use model::expr::EntryIndex;
 pub use model::{
@@ -54,8 +54,8 @@ pub use model::{
 };
 pub use solve::{
     AscentRun, Bracket, Claim, ClaimKind, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss,
-    Outcome, Settings, Slater, Solution, Solver, Statistics, StepRule, Stopped, Through, Unboundedness,
-    Verification,
+    Outcome, Reply, Settings, Slater, Solution, Solver, Statistics, StepRule, Stopped, Through,
+    Unboundedness, Verification,
 };
 pub use status::{Caveat, Status};
 pub use {nalgebra, nalgebra_sparse};
@@ -84,8 +84,9 @@ pub mod prelude {
     pub use crate::kernel::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample};
     #[doc(no_inline)]
     pub use crate::{
-        DualValue, Expr, Function, Method, Multipliers, Outcome, Point, Problem, Relation, Scalar, Settings,
-        Sign, Slater, Solver, Status, StepRule, Through, ToExpr, constraint,
+        Constraint, DualValue, Expr, Family, FeatureVector, Function, Method, Multipliers, Outcome,
+        Parameter, Point, Problem, Real, Relation, Settings, Sign, Slater, Solution, Solver, Status,
+        StepRule, Through, ToExpr, Variable, constraint, exprs,
     };
 }
 

@@ -54,6 +54,8 @@ pub enum Caveat {
     /// The multipliers of the nonlinear constraints dwarf the objective, as they do where no true ones exist.
     /// [`Problem::slater`](crate::Problem::slater) can tell.
     HugeMultipliers,
+    /// A problem with nonlinear constraints stalled, as one does that has no Slater point.
+    MayLackRoom,
     /// Plain dual ascent was going back and forth.
     Zigzag,
     /// The dual function was still rising steadily, as it does without end if the problem is infeasible.
@@ -67,11 +69,15 @@ impl fmt::Display for Caveat {
                 "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
                  violation within the tolerance may then have moved the optimum by far more"
             }
+            Self::MayLackRoom => {
+                "there may be no Slater point, and the gap then need not close; or the optimum may not be attained, \
+                 or the units may be far from 1"
+            }
             Self::StillRising => {
-"the dual function is still rising steadily, because the steps are too short or the problem is \
+                "the dual function is still rising steadily, because the steps are too short or the problem is \
                  infeasible; `StepRule::Auto` copes with both"
-}
-Self::Zigzag => {
+            }
+            Self::Zigzag => {
                 "the multipliers go back and forth, because the steps are too long or the dual function has a kink \
                  at its top; `StepRule::Auto` copes with both"
             }

@@ -60,14 +60,14 @@ fn projected_steps_give_the_iterates_worked_on_paper() -> Result<()> {
 fn decomposition_gives_both_bounds_at_every_step() -> Result<()> {
     let Flows { problem, x, links, loads } = Flows::new(30);
     let ascent = problem.lagrangian()?.relaxing_only([links])?.ascent();
-    let shrink = move |point: &Point| {
+    let shrink = |point: Point| {
         let flows = point.value(x)?;
-        point.clone().with(x, &flows / (&loads * &flows).max().max(1.0))
+        point.with(x, &flows / (&loads * &flows).max().max(1.0))
     };
     let plain = ascent
         .clone()
         .step_rule(StepRule::Fixed(0.5))
-        .start_from(Multipliers::zero(&problem).with(links, 1.0)?)
+        .start_from(&Multipliers::zero(&problem).with(links, 1.0)?)
         .repair(shrink);
     let history = plain.solve_with(&Settings::new().tolerance(1e-15).max_iterations(1000))?.history;
     let steps = [0, 1, 10, 100, 1000];
@@ -219,7 +219,7 @@ fn a_slight_slope_over_a_long_way_is_not_forgiven() -> Result<()> {
         .lagrangian()?
         .keeping([bounds])?
         .ascent()
-        .start_from(Multipliers::zero(&problem).with(order, 1.0)?);
+        .start_from(&Multipliers::zero(&problem).with(order, 1.0)?);
     let run = ascent.solve()?;
     assert!(run.history.iter().all(|bounds| bounds.dual < -0.4999 && bounds.primal > -0.5001));
     assert_near(run.outcome.optimal()?.objective(), -0.5, 1e-5);

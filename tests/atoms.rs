@@ -79,7 +79,7 @@ fn each_atom_is_the_optimum_of_its_conic_form_with_the_right_multipliers() -> Re
         let shifted = |k: usize, step: f64| {
             let mut at = AT;
             at[k] += step;
-            problem.evaluate(&f, &Point::zero(&problem).with(x, at).unwrap()).unwrap()[0]
+            Point::zero(&problem).with(x, at).unwrap().evaluate_scalar(&f).unwrap()
         };
         assert_near(shifted(0, 0.0), value, 1e-13);
         // Stationarity makes the multiplier of the pin minus the gradient.
@@ -142,7 +142,10 @@ fn a_broken_rule_is_shown_with_its_subexpression() {
         problem.solve().unwrap_err().to_string()
     };
     let cases: [(Rule, &str); 10] = [
-        (|x| constraint!(norm(x) == 1.0), "the constraint `risk` is not convex: `norm(x)` is not affine"),
+        (
+            |x| constraint!(norm(x) == 1.0),
+            "the constraint `risk` cannot be shown to be convex: `norm(x)` is not affine",
+        ),
         (
             |x| constraint!(sum(log(x)) <= 1.0),
             "`log(x)` is concave, but its sign and its place call for a convex term",

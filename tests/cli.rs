@@ -3,53 +3,9 @@
 
 mod common;
 
-use std::fs;
-
+use common::desk::Desk;
 use common::*;
 use serde_json::Value;
-use tempfile::TempDir;
-
-/// A scratch folder with a copy of the samples.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for sample in
-            fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/samples")).unwrap().map(Result::unwrap)
-        {
-            fs::copy(sample.path(), folder.path().join(sample.file_name())).unwrap();
-        }
-        Self(folder)
-    }
-
-    fn put(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn get(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    /// Standard output and standard error of a run that must end with `status`.
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> (String, String) {
-        let mut command = assert_cmd::cargo::cargo_bin_cmd!("karush");
-        let output = command
-            .current_dir(self.0.path())
-            .args(arguments.split(' '))
-            .assert()
-            .code(status)
-            .get_output()
-            .clone();
-        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
-    }
-
-    #[track_caller]
-    fn json(&self, arguments: &str, status: i32) -> Value {
-        serde_json::from_str(&self.run(&format!("{arguments} --json"), status).0).unwrap()
-    }
-}
 
 fn numbers(value: &Value) -> Vec<f64> {
     serde_json::from_value(value.clone()).unwrap()
@@ -173,7 +129,7 @@ fn an_svm_trains_and_predicts() {
     };
     assert_near(objective("-c 9 -c 1 -w-1 3 -w1 3 -h 0 -m 100"), objective("-c 3 -g 0.5"), 1e-8);
     assert!(desk.run("svm train -t 0 -c inf rings.txt none", 1).1.contains("not separable"));
-    assert!(!desk.0.path().join("none").exists());
+    assert!(!desk.path("none").exists());
 }
 
 #[test]
@@ -233,4 +189,37 @@ fn scaling_saves_and_restores_its_ranges() {
     desk.put("test.txt", "15 1:3 3:2 4:1\n");
     assert_eq!(desk.run("svm scale -y 0 1 -s ranges train.txt", 0).0, "0 1:-1 3:-1\n1 1:1 3:1\n");
     assert_eq!(desk.run("svm scale -r ranges test.txt", 0).0, "0.25 1:-0.5\n");
+}
+
+#[test]
+fn predictions_for_a_spreadsheet_are_a_table_of_text() {
+    let desk =
+        Desk::with(&[("odd.csv", "x,kind\n0,=1+1\n1,=1+1\n3,\"Smith, J\"\n4,\"Smith, J\"\n8,-1\n9,-1\n")]);
+    desk.run("svm train -t 0 -c 100 -b 1 odd.csv model", 0);
+    desk.run("svm predict odd.csv model out.csv", 0);
+    assert_eq!(desk.get("out.csv"), "'=1+1\n'=1+1\n\"Smith, J\"\n\"Smith, J\"\n-1\n-1\n");
+    desk.run("svm predict -b 1 odd.csv model out.TSV", 0);
+    assert!(desk.get("out.TSV").starts_with("labels\t'=1+1\tSmith, J\t-1\n"));
+    desk.run("svm predict odd.csv model out", 0);
+    assert!(desk.get("out").starts_with("=1+1\n=1+1\nSmith, J\n"));
+}
+
+#[test]
+fn new_data_that_do_not_suit_the_model_are_remarked_on() {
+    let desk = Desk::with(&[
+        ("train.csv", "x,y,kind\n1,1,True\n3,3,False\n"),
+        ("excel.csv", "X,Y,kind\n1,1,TRUE\n3,3,FALSE\n"),
+        ("from_zero.txt", "1 0:1 1:1\n1 0:3 1:3\n"),
+    ]);
+    desk.run("svm train -t 0 train.csv model", 0);
+    assert_eq!(desk.run("svm predict train.csv model out", 0).1, "");
+    assert!(desk.run("svm predict excel.csv model out", 0).1.contains("no class `FALSE`"));
+    assert!(desk.run("svm predict from_zero.txt model out", 0).1.contains("feature 0"));
+}
+
+#[test]
+fn saved_ranges_follow_a_tables_columns() {
+    let desk = Desk::with(&[("first.csv", "a,b,y\n0,0,1\n2,100,2\n"), ("swapped.csv", "b,a,y\n75,0.5,1\n")]);
+    desk.run("svm scale -s ranges first.csv", 0);
+    assert_eq!(desk.run("svm scale -r ranges swapped.csv", 0).0, "1 1:-0.5 2:0.5\n");
 }

@@ -9,7 +9,7 @@ use karush::format::{Format, ProblemReader};
 use karush::prelude::*;
 
 fn names(conflict: &Conflict) -> Vec<String> {
-    conflict.members.iter().map(|each| each.member.to_string()).collect()
+    conflict.members.iter().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -54,8 +54,8 @@ fn a_conflict_among_many_is_as_small_as_it_can_be() -> Result<()> {
         let conflict = problem.conflict()?.unwrap();
         assert!(conflict.is_irreducible && conflict.members.len() == n + 1, "{conflict}");
         let (mut sum, mut limit) = (DVector::zeros(n), 0.0);
-        for each in &conflict.members {
-            let (row, weight) = (each.member.entry, each.weight);
+        for (member, &weight) in conflict.members.iter().zip(&conflict.weights) {
+            let row = member.entry;
             (sum, limit) = (sum + weight * a.row(row).transpose(), limit + weight * limits[row]);
         }
         assert!(sum.amax() < 1e-10);

@@ -53,7 +53,7 @@ fn the_dual_has_the_value_gives_back_the_solution_and_has_the_primal_for_its_dua
         for recovered in
             [dual.recover(&of_dual)?, problem.solve_with(&Settings::new().through(Through::Dual))?.optimal()?]
         {
-            assert!(recovered.accuracy() < 1e-6, "{problem}{dual}{recovered:?}");
+            assert!(recovered.least_tolerance() < 1e-6, "{problem}{dual}{recovered:?}");
             assert_all_near(recovered.point().entries(), solution.point().entries(), 1e-4);
         }
     }

@@ -15,7 +15,7 @@ fn through(dual: &Dual, size: (usize, usize), value: f64) -> Result<Solution> {
     let recovered = dual.recover(&of_dual)?;
     assert_near(of_dual.objective(), value, 1e-9);
     assert_near(recovered.objective(), value, 1e-6);
-    assert!(recovered.accuracy() < 1e-6, "{recovered:?}");
+    assert!(recovered.least_tolerance() < 1e-6, "{recovered:?}");
     Ok(recovered)
 }
 
@@ -81,7 +81,7 @@ fn ranking(f: &Expr, _: &Expr, _: &Expr, z: &Expr) -> Expr {
         (0..60).flat_map(|i| (i + 1..60.min(i + 4)).map(move |j| (i, j))).unzip();
     let rise = |of: &Expr| of.select(first.iter().copied()) - of.select(second.iter().copied());
     let empty = Problem::new();
-    let order = empty.evaluate(rise(z), &Point::zero(&empty)).unwrap().map(f64::signum);
+    let order = Point::zero(&empty).evaluate(rise(z)).unwrap().map(f64::signum);
     hinge(times(constant("s", order), rise(f)))
 }
 
@@ -159,7 +159,7 @@ proptest! {
         let objective = terms.iter().map(term).sum::<Expr>() + 0.1 * sum_squares(sines(3, 3) * x - 1.0);
         if sign > 0.0 { problem.minimize(objective) } else { problem.maximize(-objective) }
         let (g, origin) = (sum(TERMS[cap](&x.to_expr())), Point::zero(&problem));
-        let limit = problem.constrain("λ", constraint!(g <= problem.evaluate(&g, &origin)?[0] + 0.3));
+        let limit = problem.constrain("λ", constraint!(g <= origin.evaluate_scalar(&g)? + 0.3));
 
         let (solution, dual) = (problem.solve()?.optimal()?, problem.dual()?);
         let of_dual = dual.problem().solve()?.optimal()?;
@@ -280,7 +280,7 @@ fn a_point_is_recovered_where_an_atom_is_flat_or_at_its_edge() -> Result<()> {
         let dual = problem.dual()?;
         let recovered = dual.recover(&dual.problem().solve()?.optimal()?)?;
         assert_all_near(recovered.point().entries(), &expected, 1e-6);
-        assert!(recovered.accuracy() < 1e-5, "{recovered:?}");
+        assert!(recovered.least_tolerance() < 1e-5, "{recovered:?}");
     }
     Ok(())
 }
@@ -298,5 +298,23 @@ fn a_multiplier_that_does_not_exist_comes_with_a_caveat() -> Result<()> {
             Err(error) => assert!(radius == 0.0 && error.to_string().contains("no Slater point"), "{error}"),
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_dual_keeps_its_handles_only_while_it_keeps_its_form() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, t) = (problem.vector("x", 2), problem.parameter("t", 1.0, Sign::Nonnegative));
+    problem.minimize(0.5 * sum_squares(x - [3.0, 1.0]) + t * abs(sum(x)));
+    let mut dual = problem.dual()?;
+    let beta = dual.problem().find_variable("β").unwrap();
+    for value in [0.5, 1.5] {
+        dual.set_parameter(t, value)?;
+        assert_near(optimum(dual.problem()).value(beta)?[0], value, 1e-8);
+    }
+    dual.set_parameter(t, 0.0)?;
+    let solution = optimum(dual.problem());
+    assert_near(solution.objective(), 0.0, 1e-9);
+    assert_eq!(solution.value(beta).is_ok(), dual.problem().find_variable("β").is_some());
     Ok(())
 }

@@ -56,7 +56,7 @@ fn random(terms: &[Term], limited: Term) -> Result<(Problem, [Constraint; 2])> {
     problem
         .minimize(terms.iter().map(|&term| composed(&x, term)).sum::<Expr>() + 0.5 * sum_squares(&x - 0.3));
     let g = composed(&x, limited);
-    let limit = problem.evaluate(&g, &Point::zero(&problem))?[0] + 0.3;
+    let limit = Point::zero(&problem).evaluate_scalar(&g)? + 0.3;
     let constraints = [
         problem.constrain("λ", constraint!(g <= limit)),
         problem.constrain("μ", constraint!(sines(2, 4) * &x == 0.0)),
@@ -109,7 +109,7 @@ proptest! {
         let ((problem, [limit, planes]), mut whole) = (random(&terms, limited)?, Problem::new());
         let (own, mut lagrangian) = (whole.vector("x", 4).to_expr(), problem.lagrangian()?);
         let curved = composed(&own, limited);
-        let curved = &curved - (whole.evaluate(&curved, &Point::zero(&whole))?[0] + 0.3);
+        let curved = &curved - (Point::zero(&whole).evaluate_scalar(&curved)? + 0.3);
         let rest = terms.iter().map(|&term| composed(&own, term)).sum::<Expr>()
             + 0.5 * sum_squares(&own - 0.3) + dot(&y[1..], sines(2, 4) * &own);
         if keeps {

@@ -56,9 +56,12 @@ fn a_dual_follows_its_parameters() -> Result<()> {
     let mut apart = dual.problem().clone();
     apart.set_parameter(floor, 3.0)?;
     let recovered = dual.recover(&optimum(&apart))?;
-    assert!(recovered.accuracy() < 1e-9 && (recovered.objective() - 9.0).abs() < 1e-8, "{recovered:?}");
+    assert!(
+        recovered.least_tolerance() < 1e-9 && (recovered.objective() - 9.0).abs() < 1e-8,
+        "{recovered:?}"
+    );
     dual.set_parameter(floor, 2.0)?;
-    assert_near(problem.solve_with(&tight().through(Through::Dual))?.optimal()?.value(x)?, 2.0, 1e-8);
+    assert_near(dual.recover(&optimum(dual.problem()))?.value(x)?, 2.0, 1e-8);
     Ok(())
 }
 

@@ -176,8 +176,8 @@ fn awkward_names_survive_writing() -> Result<()> {
         ["two words", "end", "inf", "1st", "a+b", "a-b", "", "x: <= \\", "objective", "(ξ²", "$", "'MARKER'"];
     let all = names.map(|name| problem.scalar(name));
     problem.minimize(sum_squares(stack(all)));
-    for ((name, x), floor) in names.into_iter().zip(all).zip(1..) {
-        problem.constrain(name, constraint!(floor <= x <= 99));
+    for ((name, x), floor) in names.into_iter().zip(all).zip((1..).map(f64::from)) {
+        problem.constrain(name, constraint!(floor <= x <= 99.0));
     }
     for format in [Format::Mps, Format::Lp] {
         let copy = ProblemReader::new().parse(&format::to_string(&problem, format)?, format)?;
@@ -201,5 +201,22 @@ fn a_failed_write_leaves_the_old_file() -> Result<()> {
         (fs::read_to_string(&path).unwrap(), fs::read_dir(folder.path()).unwrap().count()),
         ("old".into(), 1)
     );
+    Ok(())
+}
+
+/// The most of `x + y` with `x² + xy + y² ≤ 3` is 2.
+#[test]
+fn mps_as_pulp_and_scip_write_it() -> Result<()> {
+    let text = "*SENSE:Maximize\nNAME p\nROWS\n N gain\n L oval\nCOLUMNS\n x gain 1 oval 0\n x oval 0\n y gain 1\nRHS\n R oval 3\n\
+                QCMATRIX oval\n x x 1\n y y 1\n x y 0.25\n y x 0.25\n x y 0.25\n y x 0.25\nENDATA\n";
+    assert_near(ProblemReader::new().parse(text, Format::Mps)?.solve()?.optimal()?.objective(), 2.0, 1e-7);
+    Ok(())
+}
+
+#[test]
+fn a_row_that_is_not_convex_is_named() -> Result<()> {
+    let text = "min\n x\nst\n flat: x + y >= 1\n saddle: [ x^2 - y^2 ] <= 0\nend";
+    let refusal = ProblemReader::new().parse(text, Format::Lp)?.solve().unwrap_err().to_string();
+    assert!(refusal.starts_with("the constraint `saddle`"), "{refusal}");
     Ok(())
 }

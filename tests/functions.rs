@@ -8,7 +8,7 @@ use karush::{Error, Result, Traced};
 
 const INF: f64 = f64::INFINITY;
 
-fn softmax<S: Scalar>(x: &[S]) -> S {
+fn softmax<S: Real>(x: &[S]) -> S {
     x.iter().map(|x| x.exp()).sum::<S>().ln()
 }
 
@@ -36,7 +36,7 @@ fn a_function_gives_what_its_atom_gives_in_an_objective_a_constraint_and_another
     for ((formula, lower, atom), start) in twins.into_iter().flat_map(|twin| [(twin, 0.0), (twin, 8.0)]) {
         let function = Function::convex("f", 4, formula)?.with_domain(lower, INF)?.with_start(start)?;
         function.check_derivatives([0.3, 2.0, 1.1, 0.7])?;
-        let level = base.evaluate(atom(&u), &Point::zero(&base))?[0];
+        let level = Point::zero(&base).evaluate_scalar(atom(&u))?;
         let [ours, theirs] = [function.at(&u), atom(&u)].map(|f| {
             let mut problem = base.clone();
             problem.minimize(sum_squares(x - [3.0, -2.0, 1.0]) + 0.1 * &f + maximum(&f, x.at(0)));

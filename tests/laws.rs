@@ -53,8 +53,8 @@ fn plant(dice: &mut Dice) -> karush::Result<Planted> {
     let (n, mut problem) = (1 + dice.below(4), Problem::new());
     let (x, grid) = (problem.vector("x", n), problem.matrix("grid", 2, 2));
     let (x0, grid0) = (dice.matrix(n, 1), dice.matrix(2, 2));
-    let point = Point::zero(&problem).with(x, &x0)?.with(grid, &grid0)?;
     let scale = problem.parameter("p", 1.5, [Sign::Positive, Sign::Nonnegative, Sign::Any][dice.below(3)]);
+    let point = Point::zero(&problem).with(x, &x0)?.with(grid, &grid0)?;
     let affine = |dice: &mut Dice| match dice.below(9) {
         0 => x.to_expr(),
         1 => -2.0 * x.at(dice.below(n)) + scale,
@@ -72,7 +72,7 @@ fn plant(dice: &mut Dice) -> karush::Result<Planted> {
         (dice.number().to_expr(), Vec::new());
     for number in 0..=dice.below(5) {
         let body = if number == 0 { x.to_expr() } else { affine(dice) };
-        let (at, (rows, columns)) = (problem.evaluate(&body, &point)?, body.shape());
+        let (at, (rows, columns)) = (point.evaluate_matrix(&body)?, body.shape());
         let mut limit =
             |side: f64| at.map(|value| value + side * [0.0, 1.0, 2.5, f64::INFINITY][dice.below(4)]);
         let (lower, upper) = (limit(-1.0), limit(1.0));

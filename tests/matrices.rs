@@ -26,7 +26,7 @@ fn affine_pieces_have_their_values_and_their_duals() -> Result<()> {
         let (at, mut problem) = (dmatrix![1.0, 2.0; 4.0, 5.0; 9.0, 7.0], Problem::new());
         let x = problem.matrix("x", 3, 2);
         let piece = piece(&x.to_expr());
-        assert_eq!(problem.evaluate(&piece, &Point::zero(&problem).with(x, &at)?)?, expected);
+        assert_eq!(Point::zero(&problem).with(x, &at)?.evaluate_matrix(&piece)?, expected);
         problem.minimize(sum_squares(x - &at));
         problem.constrain("cap", constraint!(piece <= 2.0));
         assert_near(optimum(problem.dual()?.problem()).objective(), optimum(&problem).objective(), 1e-9);
@@ -45,7 +45,7 @@ fn pieces_that_do_not_fit_are_refused() {
         (vstack([&x, &x.column(0)]), "above the other shapes 3×2 and 3×1"),
         (Problem::new().symmetric("huge", usize::MAX).to_expr(), "over the limit"),
     ] {
-        let message = problem.evaluate(piece, &Point::zero(&problem)).unwrap_err().to_string();
+        let message = Point::zero(&problem).evaluate_matrix(piece).unwrap_err().to_string();
         assert!(message.contains(words) && message.contains("matrices.rs"), "{message}");
     }
 }
@@ -206,5 +206,22 @@ fn an_entry_that_runs_away_hides_no_contradiction_in_a_cone() -> Result<()> {
         let outcome = problem.solve()?;
         assert!(matches!(outcome, Outcome::Infeasible(_) | Outcome::Stopped(_)), "{problem}{outcome:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn runs_of_rows_and_columns_and_scalar_results() -> Result<()> {
+    let mut problem = Problem::new();
+    let m = problem.matrix("m", 2, 3);
+    let point = Point::zero(&problem).with(m, [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])?;
+    assert_eq!(point.evaluate_matrix(m.columns(1..))?, DMatrix::from_row_slice(2, 2, &[2.0, 3.0, 5.0, 6.0]));
+    assert_eq!(point.evaluate(m.rows(1..).columns(..=1))?.as_slice(), [4.0, 5.0]);
+    assert_eq!(point.evaluate_scalar([[1.0, 10.0]] * m.column(2))?, 63.0);
+    assert!(point.evaluate_scalar(m.row(0)).is_err());
+    assert!(
+        [m.rows(..3), m.columns(4..), m.row(usize::MAX)].iter().all(|part| point.evaluate(part).is_err())
+    );
+    let each = problem.constrain("each", constraint!(m >= 0.0));
+    assert!(Multipliers::zero(&problem).scalar(each).is_err());
     Ok(())
 }

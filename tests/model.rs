@@ -23,7 +23,7 @@ fn expressions_agree_with_nalgebra() -> Result<()> {
         (&a * x - t, column((&a * &x0).add_scalar(-2.0))),
         (&CscMatrix::from(&coo) * x + &CsrMatrix::from(&coo) * x + &coo * x, column(3.0 * &a * &x0)),
         (m * &b, &m0 * &b),
-        (p * m / 4, &b * &m0 / 4.0),
+        (p * m / 4.0, &b * &m0 / 4.0),
         (p.transpose() * x, column(b.transpose() * &x0)),
         (m.transpose() - p, m0.transpose() - &b),
         (times(&a, m) * t, a.component_mul(&m0) * 2.0),
@@ -45,7 +45,7 @@ fn expressions_agree_with_nalgebra() -> Result<()> {
         ((0..3).map(|i| x.at(i) * m.at(i)).sum(), dmatrix![10.0]),
     ];
     for (expr, expected) in cases {
-        let found = problem.evaluate(&expr, &point)?;
+        let found = point.evaluate_matrix(&expr)?;
         assert_eq!((expr.shape(), found.shape()), (expected.shape(), expected.shape()));
         assert_all_near(found.as_slice(), expected.as_slice(), 1e-14);
     }
@@ -60,7 +60,7 @@ fn constraints_are_evaluated_with_the_documented_signs() -> Result<()> {
         (constraint!(x <= 1.0), 2.0),
         (constraint!(1.0 <= x), -2.0),
         (constraint!(x >= y), 2.0),
-        (constraint!(7 >= y), -2.0),
+        (constraint!(7.0 >= y), -2.0),
         (constraint!(x == y), -2.0),
         (constraint!(4.0 == x), 1.0),
         (constraint!(10.0 >= x >= 2.0), -1.0),
@@ -179,7 +179,7 @@ fn long_and_shared_expressions_need_no_recursion() -> Result<()> {
     assert!(format!("{problem}{dual}").len() < 5000);
 
     let tower = (0..count).fold(x.at(0), |inner, _| square(inner));
-    assert!(problem.evaluate(tower, &ones).unwrap_err().to_string().contains("nesting"));
+    assert!(ones.evaluate_matrix(tower).unwrap_err().to_string().contains("nesting"));
     Ok(())
 }
 

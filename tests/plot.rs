@@ -1,9 +1,10 @@
 //! Pictures: their geometry against known values, their words, their refusals, and `--plot`.
 
-use std::fs;
-use std::path::Path;
+mod common;
 
-use assert_cmd::cargo::cargo_bin_cmd;
+use std::fs;
+
+use common::desk::Desk;
 use karush::plot::{self, Boundary, Picture, Region};
 use karush::prelude::*;
 use karush::svm::Classifier;
@@ -109,9 +110,22 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
     assert!(message.contains(cause), "{message}");
 }
 
+/// With the iterates counted from 0.
+fn bounds(objectives: impl IntoIterator<Item = (f64, f64)>) -> Result<plot::Picture> {
+    plot::bounds(objectives.into_iter().enumerate().map(|(k, (primal, dual))| (k, primal, dual)))
+}
+
+#[test]
+fn bounds_stand_at_their_own_iterations() -> Result<()> {
+    let reading = Reading::of(&plot::bounds([(10, 5.0, 1.0), (40, 4.0, 3.0)])?);
+    assert_eq!(Vec::from_iter(reading.spots("circle", BLUE).iter().map(|spot| spot.0.round())), [10.0, 40.0]);
+    assert_refused(plot::bounds([(2, 5.0, 1.0), (1, 4.0, 3.0)]), "in order");
+    Ok(())
+}
+
 #[test]
 fn bounds_are_drawn_where_they_are_known() -> Result<()> {
-    let reading = Reading::of(&plot::bounds([(INFINITY, 1.0), (6.0, -INFINITY), (5.0, 3.0), (4.0, 4.0)])?);
+    let reading = Reading::of(&bounds([(INFINITY, 1.0), (6.0, -INFINITY), (5.0, 3.0), (4.0, 4.0)])?);
     assert_near(&reading.spots("circle", ORANGE), &[(1.0, 6.0), (2.0, 5.0), (3.0, 4.0)]);
     assert_near(&reading.spots("circle", BLUE), &[(0.0, 1.0), (2.0, 3.0), (3.0, 4.0)]);
     assert_near(&reading.spots("polyline", BLUE), &[(2.0, 3.0), (3.0, 4.0)]);
@@ -122,7 +136,7 @@ fn bounds_are_drawn_where_they_are_known() -> Result<()> {
 #[test]
 fn a_long_run_makes_a_small_file_and_keeps_its_spike() -> Result<()> {
     let run = (0..1_000_000).map(|k| (if k == 500_001 { 9.0 } else { 2.0 + f64::from(k).sin() }, 0.0));
-    let svg = plot::bounds(run)?.to_svg();
+    let svg = bounds(run)?.to_svg();
     assert!(svg.len() < 60_000);
     assert!(Reading::of_svg(&svg).spots("polyline", ORANGE).iter().any(|spot| (spot.1 - 9.0).abs() < 0.03));
     Ok(())
@@ -132,12 +146,12 @@ fn a_long_run_makes_a_small_file_and_keeps_its_spike() -> Result<()> {
 fn bounds_of_any_size_are_drawn_or_refused() -> Result<()> {
     let sizes = [0.0, 5e-324, 1e-300, 1e-17, 1.0, 1.0 + 1e-15, 1.0 + 2e-8, -1e17, 1e300, -1e300];
     for (primal, dual) in sizes.into_iter().flat_map(|primal| sizes.map(|dual| (primal, dual))) {
-        assert_eq!(Reading::of(&plot::bounds([(primal, dual)])?).spots("circle", BLUE).len(), 1);
+        assert_eq!(Reading::of(&bounds([(primal, dual)])?).spots("circle", BLUE).len(), 1);
     }
-    assert_refused(plot::bounds([]), "number of iterates");
-    assert_refused(plot::bounds([(1.0, 0.0), (1.0, f64::NAN)]), "iterate 1");
-    assert_refused(plot::bounds([(INFINITY, -INFINITY)]), "infinite throughout");
-    assert!(matches!(plot::bounds([(f64::MAX, f64::MIN)]), Err(Error::Overflow { .. })));
+    assert_refused(bounds([]), "number of iterates");
+    assert_refused(bounds([(1.0, 0.0), (1.0, f64::NAN)]), "iterate 1");
+    assert_refused(bounds([(INFINITY, -INFINITY)]), "infinite throughout");
+    assert!(matches!(bounds([(f64::MAX, f64::MIN)]), Err(Error::Overflow { .. })));
     Ok(())
 }
 
@@ -304,8 +318,7 @@ fn words_stay_words() -> Result<()> {
 }
 
 /// A folder with a small problem and a small table in it.
-fn folder() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
+fn desk() -> Desk {
     let files = [
         (
             "two.lp",
@@ -316,38 +329,41 @@ fn folder() -> tempfile::TempDir {
         ("two.csv", "a&b,<i>,kind\n0,0,no\n1,0,no\n0,1,no\n3,3,yes\n4,3,yes\n3,4,yes\n"),
         ("wide.txt", "1 1:1 2:1 3:1\n-1 1:2 2:2 3:2\n"),
     ];
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    folder
+    Desk::with(&files)
 }
 
 /// The exit status, and all that was printed.
-fn run(folder: &Path, line: &str) -> (Option<i32>, String) {
-    let output = cargo_bin_cmd!("karush").current_dir(folder).args(line.split(' ')).output().unwrap();
+fn run(desk: &Desk, line: &str) -> (Option<i32>, String) {
+    let output = desk.command(line).output().unwrap();
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 #[test]
 fn the_commands_draw() {
-    let folder = folder();
+    let desk = desk();
     for line in [
         "solve two.lp --plot gap.svg --plot-region region.svg",
+        "solve workshop.mps --method admm --plot-region stray.svg",
         "svm train --plot boundary.svg two.csv",
         "svm tune -v 2 --plot grid.svg two.csv",
     ] {
-        assert_eq!(run(folder.path(), line).0, Some(0), "{line}");
+        assert_eq!(run(&desk, line).0, Some(0), "{line}");
     }
-    let read = |name: &str| Reading::of_svg(&fs::read_to_string(folder.path().join(name)).unwrap());
+    let read = |name: &str| Reading::of_svg(&fs::read_to_string(desk.path(name)).unwrap());
     assert!((read("gap.svg").spots("circle", BLUE).last().unwrap().1 - 11.0).abs() < 0.05);
     assert_near(&read("region.svg").spots("circle", INK), &[(3.0, 1.0)]);
     assert!((area(&read("region.svg").spots("polygon", PALE_BLUE)) - 4.5).abs() < 0.03);
+    assert!(read("gap.svg").says("The duality gap: optimal"));
+    // The feasible set is the polygon of (10, 0), (45, 0), (24, 14) and (10, 17.5).
+    assert!((area(&read("stray.svg").spots("polygon", PALE_BLUE)) / 367.5 - 1.0).abs() < 0.1);
     assert!(["a&b", "<i>", "class yes"].iter().all(|words| read("boundary.svg").says(words)));
     assert!(read("grid.svg").says("gamma") && read("grid.svg").says("32768"));
 }
 
 #[test]
 fn an_impossible_picture_is_refused_before_any_work() {
-    let folder = folder();
-    let files = || fs::read_dir(folder.path()).unwrap().count();
+    let desk = desk();
+    let files = || fs::read_dir(desk.path("")).unwrap().count();
     let before = files();
     for (line, cause) in [
         ("solve three.lp -v -o s.json --plot-region p.svg", "must be 2, not 3"),
@@ -361,7 +377,7 @@ fn an_impossible_picture_is_refused_before_any_work() {
         ("svm train --plot p.svg two.csv p.svg", "also reads or writes"),
         ("svm tune --plot missing/p.svg two.csv", "its folder"),
     ] {
-        let (status, output) = run(folder.path(), line);
+        let (status, output) = run(&desk, line);
         assert!(
             status == Some(2) && output.contains(cause) && !output.contains("objective"),
             "{line}: {output}"
@@ -372,11 +388,11 @@ fn an_impossible_picture_is_refused_before_any_work() {
 
 #[test]
 fn a_picture_that_fails_late_loses_no_solution() {
-    let folder = folder();
-    let (status, output) = run(folder.path(), "solve huge.lp -o s.json --plot p.svg");
+    let desk = desk();
+    let (status, output) = run(&desk, "solve huge.lp -o s.json --plot p.svg");
     assert!(
         status == Some(2) && output.contains("optimal") && output.contains("p.svg: cannot draw"),
         "{output}"
     );
-    assert!(folder.path().join("s.json").exists() && !folder.path().join("p.svg").exists());
+    assert!(desk.path("s.json").exists() && !desk.path("p.svg").exists());
 }

@@ -225,7 +225,7 @@ fn every_cone_and_atom_is_proved_around_its_closed_form() {
 
 #[test]
 fn a_function_is_proved_by_its_formula() {
-    fn bowl<S: Scalar>(x: &[S]) -> S {
+    fn bowl<S: Real>(x: &[S]) -> S {
         x[0].cosh() + (x[1] - x[0]).powi(2) + (x[1].exp() - x[1])
     }
     let f = Function::convex("bowl", 2, bowl).unwrap();
@@ -409,6 +409,8 @@ fn a_limit_that_ends_the_search_is_its_reason() {
     let no_time = Settings::new().time_limit(std::time::Duration::ZERO);
     let late = problem.solve().unwrap().certify_with(&no_time).unwrap();
     assert_eq!((late.lower, late.upper), (Err(Unproved::TimeLimit), Err(Unproved::TimeLimit)));
+    let raised = Settings::new().interrupt_on(std::sync::Arc::new(true.into()));
+    assert_eq!(problem.solve().unwrap().certify_with(&raised).unwrap().lower, Err(Unproved::Interrupted));
     let no_steps = Settings::new().max_iterations(0);
     let problem = ProblemReader::new()
         .parse("min\n x\nst\n x - y >= 1\n y - z >= 1\n z - x >= 1\nend", Format::Lp)

@@ -190,12 +190,12 @@ fn values_that_break_the_problem_are_refused_and_others_then_serve() -> Result<(
         let mut solver = problem.compile()?;
         assert!(solver.sensitivity(weight).is_err());
         assert!(
-            solver.set_parameter(weight, &[1.0, 2.0]).is_err()
-                && solver.set_parameter(weight, &[f64::NAN]).is_err()
+            solver.set_parameter(weight, [1.0, 2.0]).is_err()
+                && solver.set_parameter(weight, [f64::NAN]).is_err()
         );
         solver.solve()?.as_optimal()?;
         assert!(solver.sensitivity(weight).map_or(is_atom, |slope| (slope[0] - 4.0).abs() < 1e-6));
-        solver.set_parameter(weight, &[-3.0])?;
+        solver.set_parameter(weight, [-3.0])?;
         assert!(matches!(solver.solve(), Err(Error::NotConvex { .. } | Error::Composition { .. })));
         solver.set_parameter(weight, 1.0)?;
         assert_near(solver.solve()?.as_optimal()?.value(x)?, if is_atom { 1.5 } else { 1.0 }, 1e-7);
@@ -247,7 +247,7 @@ fn a_start_is_used_and_a_run_that_is_cut_short_goes_on() -> Result<()> {
     let Outcome::Stopped(stopped) = solver.solve()? else { panic!("five steps are too few") };
     assert!(
         stopped.reason == Status::IterationLimit
-            && stopped.best.accuracy() > 1e-8
+            && stopped.best.least_tolerance() > 1e-8
             && stopped.best.primal_residual() < 1.0
     );
     assert!((0..20).any(|_| solver.solve().unwrap().status() == Status::Optimal));

@@ -227,3 +227,39 @@ fn a_model_that_has_lost_its_names_or_meets_other_data_is_refused() -> Result<()
     );
     Ok(())
 }
+
+#[test]
+fn tables_as_pandas_and_numpy_write_them() -> Result<()> {
+    for (text, names) in [
+        ("0,1,2,0\n1.5,0,2,7\n", ["0", "1", "2"]),
+        (",0,1,2,3\n0,1.5,0,2,7\n", ["0", "1", "2"]),
+        (",Unnamed: 0,a,b,c,y\n0,0,1.5,False,2,7\n", ["a", "b", "c"]),
+        ("# a,b,c,y\n1.5e+00,0.0e+00,2.0e+00,7.0e+00\n", ["a", "b", "c"]),
+    ] {
+        let data = DataReader::new().parse_table(text)?;
+        assert_eq!((data.points.len(), &data.points[0]), (1, &Sample::dense([1.5, 0.0, 2.0])?), "{text}");
+        assert_eq!(
+            (data.targets()?, data.columns.clone().unwrap().features),
+            (&[7.0][..], names.map(String::from).into())
+        );
+    }
+    assert_eq!(DataReader::new().parse_table("0,1,2,0\n5,0,2,1\n")?.points.len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_mark_that_may_group_thousands_must_be_named() -> Result<()> {
+    let second =
+        |reader: DataReader, text: &str| reader.parse_table(text).map(|data| data.points[1].feature(1));
+    for (text, mark, other) in [("a\ty\n100\t0\n1,137\t1\n", ',', '.'), ("a;y\n100;0\n1.137;1\n", '.', ',')] {
+        assert!(second(DataReader::new(), text).unwrap_err().to_string().contains("thousands"));
+        assert_eq!(second(DataReader::new().decimal_mark(mark), text)?, 1.137);
+        assert_eq!(second(DataReader::new().decimal_mark(other), text)?, 1137.0);
+        assert_eq!(second(DataReader::new(), &text.replace("100", &format!("0{mark}100")))?, 1.137);
+    }
+    let grouped = "a,y\n1,0\n\"-1,234,567.5\",1\n";
+    assert_eq!(second(DataReader::new().decimal_mark('.'), grouped)?, -1234567.5);
+    assert!(second(DataReader::new(), grouped).is_err());
+    assert!(second(DataReader::new().decimal_mark('.'), "a;y\n1;0\n1,5;1\n").is_err());
+    Ok(())
+}

@@ -126,7 +126,6 @@ fn every_machine_has_the_objectives_of_its_training() {
 #[cfg(feature = "cli")]
 #[test]
 fn the_program_takes_the_kernel_and_the_scaling_from_the_model() {
-    let folder = tempfile::tempdir().unwrap();
     let files = [
         ("pair.txt", "1 1:1\n-1 1:-1\n"),
         ("pair.model", &model_text(0.0, "0.5 1:1\n-0.5 1:-1")),
@@ -134,15 +133,8 @@ fn the_program_takes_the_kernel_and_the_scaling_from_the_model() {
         ("gram.model", &model_text(0.0, "0.5 0:1\n-0.5 0:2").replace("linear", "precomputed")),
         ("pets.csv", "size,kind\n100,cat\n120,cat\n400,dog\n450,dog\n900,pony\n950,pony\n"),
     ];
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
-    let run = |arguments: &str, status: i32| {
-        let mut command = assert_cmd::cargo::cargo_bin_cmd!("karush");
-        let done =
-            command.current_dir(folder.path()).arg("svm").args(arguments.split(' ')).assert().code(status);
-        let report =
-            serde_json::from_slice::<serde_json::Value>(&done.get_output().stdout).unwrap_or_default();
-        (report, String::from_utf8_lossy(&done.get_output().stderr).into_owned())
-    };
+    let desk = common::desk::Desk::with(&files);
+    let run = |arguments: &str, status: i32| desk.report(&format!("svm {arguments}"), status);
     for (name, is_assumed) in [("pair", false), ("gram", true)] {
         let (report, _) = run(&format!("verify --json {name}.txt {name}.model"), 0);
         assert!(report["verified"] == true && report["dual_objective"] == 0.5);

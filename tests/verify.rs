@@ -145,7 +145,7 @@ fn a_solve_and_its_verification_agree() {
     let claim =
         Claim::optimal(solved.point().entries(), Vec::from_iter(solved.multipliers().of_constraints()))
             .with_bound_multipliers(Vec::from_iter(solved.multipliers().of_bounds()));
-    assert_eq!(judge(&problem, claim).accuracy, Some(solved.accuracy()));
+    assert_eq!(judge(&problem, claim).least_tolerance, Some(solved.least_tolerance()));
 }
 
 #[test]
@@ -259,7 +259,6 @@ fn bad_solutions_are_refused_with_their_line() {
 #[cfg(feature = "cli")]
 #[test]
 fn the_program_tells_its_verdict_by_its_exit_status() {
-    let folder = tempfile::tempdir().unwrap();
     let files = [
         ("plan.lp", PLAN),
         ("raw.sol", RAW),
@@ -268,14 +267,8 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
         ("bad.txt", "\nw 1"),
         ("near.lp", "max\n y\nst\n a: 1.0000000001 y <= 1\n b: y = 1\nend"),
     ];
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
-    let run = |arguments: &str, status: i32| {
-        let mut command = assert_cmd::cargo::cargo_bin_cmd!("karush");
-        let done = command.current_dir(folder.path()).args(arguments.split(' ')).assert().code(status);
-        let report =
-            serde_json::from_slice::<serde_json::Value>(&done.get_output().stdout).unwrap_or_default();
-        (report, String::from_utf8_lossy(&done.get_output().stderr).into_owned())
-    };
+    let desk = common::desk::Desk::with(&files);
+    let run = |arguments: &str, status: i32| desk.report(arguments, status);
     run("solve plan.lp -o own.json.gz", 0);
     run("verify plan.lp own.json.gz --tol 1e-8", 0);
     let (report, _) = run("verify plan.lp raw.sol --json", 0);

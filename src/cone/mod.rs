@@ -23,7 +23,7 @@ use crate::linalg::packed::{packed_place, unpacked_place};
 use crate::linalg::padded::Padded;
 use crate::linalg::vector::{all_finite, norm_inf};
 
-/// The largest order of a semidefinite cone. A solve holds some twenty matrices of it, of 72 MB each at this size.
+/// The largest order of a semidefinite cone. A solve holds some thirty matrices of it, of 72 MB each at this size.
 pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

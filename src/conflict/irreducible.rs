@@ -26,23 +26,15 @@ const GUESS_TOLERANCE: f64 = 1e-11;
 #[non_exhaustive]
 pub struct Conflict {
     /// The bounds and then the constraints, in the problem's order.
-    pub members: Vec<WeightedMember>,
+    pub members: Vec<Member>,
+    /// The multiplier of each; the largest is 1 in size. Only an equality's may be negative, where its left side falls short.
+    /// That of a cone is the size of its largest entry.
+    pub weights: Vec<f64>,
     /// The least that `λᵀg(x) + μᵀh(x)` can be with their weights for multipliers, though it would be at most 0 at a feasible point.
     /// It is infinite if the domains of their atoms leave no point at all, and `None` if it could not be found.
     pub shortfall: Option<f64>,
     /// Whether the rest were shown to be feasible without each member. If not, a solve ended without a verdict.
     pub is_irreducible: bool,
-}
-
-/// A member of a [`Conflict`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct WeightedMember {
-    /// The limit.
-    pub member: Member,
-    /// Its multiplier; the largest is 1 in size. Only an equality's may be negative, where its left side falls short. That of
-    /// a cone is the size of its largest entry.
-    pub weight: f64,
 }
 
 impl Problem {
@@ -58,7 +50,7 @@ impl Problem {
     /// problem.constrain("demand", constraint!(x.at(0) + x.at(1) >= 2.5));
     ///
     /// let conflict = problem.conflict()?.unwrap();
-    /// let members = Vec::from_iter(conflict.members.iter().map(|each| each.member.to_string()));
+    /// let members = Vec::from_iter(conflict.members.iter().map(ToString::to_string));
     /// assert_eq!(members, ["x[0] ≤ 1", "x[1] ≤ 1", "demand (≥)"]);
     /// assert!((conflict.shortfall.unwrap() - 0.5).abs() < 1e-9);
     /// # Ok::<(), karush::Error>(())
@@ -94,14 +86,8 @@ impl Problem {
         let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, weight| largest.max(weight.abs()));
         let least = part.problem.lagrangian()?.dual_function(&ray).ok().map(|least| least.value());
         Ok(Some(Conflict {
-            members: places
-                .iter()
-                .zip(weights)
-                .map(|(&place, weight)| WeightedMember {
-                    member: search.members.named(place),
-                    weight: weight / largest,
-                })
-                .collect(),
+            members: places.iter().map(|&place| search.members.named(place)).collect(),
+            weights: weights.iter().map(|weight| weight / largest).collect(),
             shortfall: least.filter(|&least| least > 0.0).map(|least| least / largest),
             is_irreducible,
         }))
@@ -185,7 +171,10 @@ impl fmt::Display for Conflict {
                 writeln!(f, "These {count} cannot hold together; some of them may not be needed.")?
             }
         }
-        self.members.iter().try_for_each(|each| writeln!(f, "  {:>13.6e}  {}", each.weight, each.member))?;
+        self.weights
+            .iter()
+            .zip(&self.members)
+            .try_for_each(|(weight, member)| writeln!(f, "  {weight:>13.6e}  {member}"))?;
         let lead = match self.members.len() {
             1 => "With that weight, it says",
             _ => "Added up with those weights, they say",

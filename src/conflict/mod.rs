@@ -8,6 +8,6 @@ mod members;
 mod remedy;
 mod trials;
 
-pub use irreducible::{Conflict, WeightedMember};
+pub use irreducible::Conflict;
 pub use members::{Limit, Member};
 pub use remedy::{Change, Remedy};

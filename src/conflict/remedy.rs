@@ -157,14 +157,14 @@ impl Search<'_> {
         let part = self.members.part(problem, &self.members.all, Some(&slacks.to_expr()));
         let solution = match self.trials.solve(&part.problem, tolerance.min(TIE_TOLERANCE))? {
             Outcome::Stopped(Stopped { reason, best })
-                if best.accuracy() <= tolerance || reason == Status::Inaccurate =>
+                if best.least_tolerance() <= tolerance || reason == Status::Inaccurate =>
             {
                 best
             }
             outcome => outcome.optimal()?,
         };
         let (point, is_accurate) =
-            (solution.point().clone().narrowed(self.problem), solution.accuracy() <= tolerance);
+            (solution.point().clone().narrowed(self.problem), solution.least_tolerance() <= tolerance);
         let mut standings = self.members.standings(&point)?;
         for (standing, &slack) in standings.iter_mut().zip(solution.entries(slacks)?) {
             // A checked point may be just outside the domain of an atom, which has no value there.

@@ -277,6 +277,6 @@ fn small_inverse(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Res
     let is_harmless = size * inverse.norm() <= INVERTIBLE_CONDITION && weight != 0.0;
     let inverse = (&inverse + inverse.transpose()) * (weight.signum() / 2.0);
     let inverse =
-        data.name.as_ref().map_or_else(|| inverse.to_expr(), |name| constant(&format!("{name}⁻¹"), &inverse));
+        data.name.as_ref().map_or_else(|| inverse.to_expr(), |name| constant(format!("{name}⁻¹"), &inverse));
     Ok(is_harmless.then(|| (key.index, inverse.scaled(weight.recip()))))
 }

@@ -13,9 +13,10 @@ use crate::model::{Expander, Expr, Problem, Sense};
 
 impl Dual {
     /// The problem must have been found convex, and be in conic form but for terms of the objective that have conjugates,
-    /// and the norms of feature vectors.
-    pub(crate) fn derive(primal: &Problem) -> Result<Self> {
-        let (model, problem) = (primal.model(), primal.with_same_parameters());
+    /// and the norms of feature vectors. It takes the handles of an `earlier` dual, as far as the two are alike.
+    pub(crate) fn derive(primal: &Problem, earlier: Option<&Self>) -> Result<Self> {
+        let (model, mut problem) = (primal.model(), primal.with_same_parameters());
+        problem.edit().predecessor = earlier.map(|earlier| earlier.problem.clone());
         let mut dual = Self {
             primal: primal.clone(),
             extended: primal.clone(),
@@ -88,6 +89,7 @@ impl Dual {
         let Stationarity { mut dual, value, .. } = stationarity;
         let sense = if model.sense == Sense::Minimize { Sense::Maximize } else { Sense::Minimize };
         dual.problem.optimize(sense, value.scaled(model.sense.sign()));
+        dual.problem.edit().predecessor = None;
         dual.problem.checked()?;
         Ok(dual)
     }

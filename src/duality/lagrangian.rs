@@ -10,7 +10,7 @@ use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
 use crate::linalg::packed::packing;
 use crate::linalg::vector::compensated_sum;
-use crate::model::print::{Printer, latex};
+use crate::model::print::{Printer, inert, latex};
 use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, ToExpr};
 
 /// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
@@ -196,9 +196,10 @@ impl Lagrangian {
 
 impl fmt::Display for Lagrangian {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut relaxed = self.problem.clone();
+        let problem = self.problem.with_distinct_names();
+        let mut relaxed = problem.clone();
         self.kept.restrict(relaxed.edit(), false);
-        let (model, mut joint) = (relaxed.model(), self.problem.clone());
+        let (model, mut joint) = (relaxed.model(), problem.clone());
         let mut function = model.objective.scaled(model.sense.sign());
         let (mut multipliers, mut signs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for side in sides(&mut Expander::new(model)).expect("checked when the Lagrangian was made") {
@@ -225,7 +226,7 @@ impl fmt::Display for Lagrangian {
             notes.push(format!("{} is in the dual cone", block.name.text));
         }
         notes.extend((!signs.is_empty()).then(|| format!("{} ≥ 0", Printer::list(signs))));
-        let mut rest = self.problem.clone();
+        let mut rest = problem;
         self.kept.restrict(rest.edit(), true);
         let mut printer = Printer::new(joint.model());
         let kept = rest.model().blocks().filter(|(_, block, _)| !matches!(block.limits, Limits::None));
@@ -234,7 +235,7 @@ impl fmt::Display for Lagrangian {
         let variables = names.chain(model.variables.iter().map(|block| block.name.text.clone())).collect();
         let arguments = [variables, multipliers].into_iter().filter(|list: &Vec<String>| !list.is_empty());
         let arguments: Vec<String> = arguments.map(Printer::list).collect();
-        writeln!(f, "L({}) = {}", arguments.join("; "), printer.expr(&function))?;
+        writeln!(f, "L({}) = {}", inert(&arguments.join("; ")), inert(&printer.expr(&function)))?;
         printer.notes(f, notes)
     }
 }

@@ -47,7 +47,7 @@ use crate::program::{Coordinates, conic_form, conic_form_sparing, has_bounded_no
 ///
 /// The dual is an ordinary [`Problem`] with the opposite sense and the same optimal value. Its
 /// variables are named after the primal's constraints, and its constraints after the primal's
-/// variables. It keeps the primal's parameters.
+/// variables. A name that the primal repeats gets a number, as in `cap#2`. It keeps the primal's parameters.
 ///
 /// ```
 /// use karush::prelude::*;
@@ -112,21 +112,29 @@ impl Problem {
     /// # Errors
     /// If the problem holds a mistake, is not convex, or has a [`Function`](crate::Function) of your own.
     pub fn dual(&self) -> Result<Dual> {
-        self.dual_on(Threads::All)
+        self.dual_after(None)
     }
 
-    pub(crate) fn dual_on(&self, threads: Threads) -> Result<Dual> {
+    fn dual_after(&self, earlier: Option<&Dual>) -> Result<Dual> {
+        self.check_convex(Threads::All)?;
+        Ok(Dual { primal: self.clone(), ..Dual::through_conjugates(&self.with_distinct_names(), earlier)? })
+    }
+
+    pub(crate) fn check_convex(&self, threads: Threads) -> Result<()> {
         let explicit = has_bounded_norm(self)?.then(|| Coordinates::new(self, threads)).transpose()?;
         let checked = explicit.as_ref().map_or(self, |explicit| &explicit.problem);
         let conic = conic_form(checked)?.unwrap_or_else(|| checked.clone());
-        lower(conic.model(), threads)?.convex(conic.model(), threads)?;
-        Dual::of_convex(self)
+        lower(conic.model(), threads)?.convex(conic.model(), threads).map(drop)
     }
 }
 
 impl Dual {
     /// Through conjugates, wherever a term of the objective has one.
     pub(crate) fn of_convex(primal: &Problem) -> Result<Self> {
+        Self::through_conjugates(primal, None)
+    }
+
+    fn through_conjugates(primal: &Problem, earlier: Option<&Self>) -> Result<Self> {
         let has_conjugate = |node: &Expr| {
             let weight = Expr::uniform(1.0, node.dimensions());
             matches!(node.op(), Op::FeatureNorm(_))
@@ -140,7 +148,7 @@ impl Dual {
             },
             other => other,
         })?;
-        Ok(Self { primal: primal.clone(), ..Self::derive(spared.as_ref().unwrap_or(primal))? })
+        Ok(Self { primal: primal.clone(), ..Self::derive(spared.as_ref().unwrap_or(primal), earlier)? })
     }
 
     /// The dual problem.
@@ -149,7 +157,8 @@ impl Dual {
     }
 
     /// Gives a parameter a new value on both sides. The dual of a linear or quadratic program stands as it is. That
-    /// of a problem with atoms is derived again, since signs decide its form, and its handles must be found anew.
+    /// of a problem with atoms is derived again, since signs decide its form. Its handles stay good unless that form changes,
+    /// as when a weight becomes 0.
     ///
     /// # Errors
     /// As for [`Problem::set_parameter`].
@@ -158,11 +167,11 @@ impl Dual {
         if !self.primal.model().is_conic() {
             let mut primal = self.primal.clone();
             primal.set_parameter(parameter, &value)?;
-            *self = primal.dual()?;
+            *self = primal.dual_after(Some(self))?;
             return Ok(());
         }
         self.primal.set_parameter(parameter, &value)?;
-        self.extended = self.primal.clone();
+        self.extended.set_parameter(parameter, &value)?;
         self.problem.set_parameter(parameter, &value)
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Dual;
 use crate::model::Expr;
-use crate::model::print::Printer;
+use crate::model::print::{Printer, inert};
 
 /// The most variables whose steps are told.
 const MOST_TOLD: usize = 40;
@@ -57,7 +57,12 @@ impl Dual {
         let (model, mut text) = (self.extended.model(), String::from("1. The Lagrangian\n"));
         for shift in &model.shifts {
             let (name, w) = (model.column_name(shift.column), &model.features[shift.feature].name);
-            _ = writeln!(text, "The constraints' ‖{w}‖² has been collected into {name}, which is free.");
+            _ = writeln!(
+                text,
+                "The constraints' ‖{}‖² has been collected into {}, which is free.",
+                inert(w),
+                inert(&name)
+            );
         }
         if model.variables.len() > self.primal.model().variables.len() {
             text += "Atoms without a conjugate have their conic forms, in the variables τ.\n";
@@ -69,7 +74,9 @@ impl Dual {
             let slope = printer.expr(slope);
             _ = writeln!(
                 text,
-                "{variable} has the slope {slope}\n    {}",
+                "{} has the slope {}\n    {}",
+                inert(variable),
+                inert(&slope),
                 fates.join("\n    for other entries, ")
             );
         }

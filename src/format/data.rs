@@ -79,6 +79,7 @@ pub struct DataReader {
     pub(super) label_column: Option<String>,
     pub(super) columns: Option<Columns>,
     pub(super) has_header: Option<bool>,
+    pub(super) decimal_mark: Option<char>,
 }
 
 impl DataReader {
@@ -103,21 +104,34 @@ impl DataReader {
         Self { has_header: Some(has_header), ..self }
     }
 
+    /// Says whether a table's decimal mark is `.` or `,`. The other may then group thousands. Otherwise the mark is found from
+    /// the numbers, and a table that leaves it in doubt is refused.
+    pub fn decimal_mark(self, mark: char) -> Self {
+        Self { decimal_mark: Some(mark), ..self }
+    }
+
     /// Reads a table if the name ends in `.csv` or `.tsv`, and LIBSVM text otherwise. It may be gzipped.
     ///
     /// # Errors
     /// If it cannot be read, or breaks the format. The error names the file, the line and the cause.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
         let path = path.as_ref();
-        let mut data =
-            file::read_with(path, |text| match (file::extension(path).as_str(), &self.label_column) {
+        let mut data = file::read_with(path, file::Appetite::ROWS, |text| {
+            match (file::extension(path).as_str(), &self.label_column) {
                 ("csv" | "tsv", _) => self.parse_table(text),
                 (_, Some(_)) => Err(Error::parse(
                     None,
                     "LIBSVM text has no named columns; a table's name ends in .csv or .tsv",
                 )),
-                _ => libsvm::parse_data(text),
-            })?;
+                _ => libsvm::parse_data(text).map_err(|error| match error {
+                    Error::Parse { place, cause } if is_tabular(text) => Error::Parse {
+                        place,
+                        cause: format!("{cause}; a table's name must end in .csv or .tsv"),
+                    },
+                    error => error,
+                }),
+            }
+        })?;
         if let Labels::Text(_, error) = &mut data.labels {
             *error = error.clone().in_file(path);
         }
@@ -131,4 +145,8 @@ impl DataReader {
     pub fn parse_table(&self, text: &str) -> Result<Data> {
         csv::parse(self, text)
     }
+}
+
+fn is_tabular(text: &str) -> bool {
+    text.lines().next().is_some_and(|line| line.contains([',', ';', '\t']) && !line.contains(':'))
 }

@@ -100,7 +100,7 @@ impl<'a> Draft<'a> {
                 * quad_form(
                     x,
                     constant(
-                        &format!("Q[{}]", self.rows[row].0),
+                        format!("Q[{}]", self.rows[row].0),
                         Expr::sparse(Sparse::from_triplets(n, n, hessian)),
                     ),
                 );

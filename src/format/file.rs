@@ -1,19 +1,41 @@
-//! From a path to text, and from text to a path.
+//! From a path to text.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
-use flate2::write::GzEncoder;
 
 use crate::error::{Error, Result};
+use crate::linalg::claim;
 
 /// The most text in a file, once unpacked.
 const MAX_BYTES: u64 = 1 << 30;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The bytes that reading takes for each line and for each word, at about the most that was measured.
+#[derive(Clone, Copy)]
+pub(super) struct Appetite {
+    line: f64,
+    word: f64,
+}
+
+impl Appetite {
+    pub(super) const PROBLEM: Self = Self { line: 0.0, word: 56.0 };
+    pub(super) const ROWS: Self = Self { line: 200.0, word: 32.0 };
+    pub(super) const SOLUTION: Self = Self { line: 0.0, word: 110.0 };
+
+    fn for_text(self, text: &str) -> f64 {
+        let (mut lines, mut words, mut was_blank) = (0_usize, 0_usize, true);
+        for byte in text.bytes() {
+            lines += usize::from(byte == b'\n');
+            words += usize::from((was_blank && byte > b' ') || byte == b',' || byte == b';');
+            was_blank = byte <= b' ';
+        }
+        self.line * lines as f64 + self.word * words as f64 + text.len() as f64
+    }
+}
 
 /// The extension in lower case, before an optional `.gz`.
 pub(super) fn extension(path: &Path) -> String {
@@ -23,12 +45,22 @@ pub(super) fn extension(path: &Path) -> String {
 }
 
 /// Hands a file's text to `parse`, and names the file in any error.
-pub(super) fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+pub(super) fn read_with<T>(
+    path: &Path,
+    appetite: Appetite,
+    parse: impl FnOnce(&str) -> Result<T>,
+) -> Result<T> {
     let bytes = read_bytes(path).map_err(|error| Error::io(path, "read", &error))?;
     let refuse = |cause: &str| Err(Error::parse(None, cause).in_file(path));
+    let make_room = |needed: f64| {
+        claim("its content", needed)
+            .map_err(|error| Error::io(path, "read", &io::Error::new(io::ErrorKind::OutOfMemory, error)))
+    };
     // A byte-order mark overrides either guess.
-    let encoding =
-        if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    let encoding = match str::from_utf8(&bytes) {
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => make_room(3.0 * bytes.len() as f64).map(|()| encoding_rs::WINDOWS_1252)?,
+    };
     let (mut text, _, _) = encoding.decode(&bytes);
     if text.contains('\0') {
         return refuse("it holds binary data, not text");
@@ -39,6 +71,7 @@ pub(super) fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -
     if !text.contains('\n') {
         text = text.replace('\r', "\n").into();
     }
+    make_room(appetite.for_text(&text))?;
     parse(&text).map_err(|error| error.in_file(path))
 }
 
@@ -60,39 +93,4 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
         }
         Err(error) => Err(error),
     }
-}
-
-/// Replaces a file all at once, so that a failure leaves the old one whole and no new one behind.
-/// A name that ends in `.gz` is gzipped. A device or a pipe is simply written to.
-///
-/// # Errors
-/// If the file cannot be written.
-pub fn write_atomically(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-    let path = path.as_ref();
-    replace(path, contents.as_ref()).map_err(|error| Error::io(path, "write", &error))
-}
-
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let write = |mut file: &File| match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("gz") => {
-            let mut packer = GzEncoder::new(file, Compression::default());
-            packer.write_all(contents).and_then(|()| packer.try_finish())
-        }
-        _ => file.write_all(contents),
-    };
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return write(&File::create(path)?);
-    }
-    // Through any link, so that the link stays one.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made as any new file is, since a temporary file's usual permissions are private.
-    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    write(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    draft.persist(target).map(drop).map_err(|failure| failure.error)
 }

@@ -24,6 +24,7 @@ pub mod libsvm;
 mod lp;
 mod mps;
 mod number;
+mod output;
 mod sdpa;
 pub mod solution;
 mod table;
@@ -31,7 +32,7 @@ mod table;
 use std::path::Path;
 
 pub use data::{Columns, Data, DataReader};
-pub use file::write_atomically;
+pub use output::write_atomically;
 
 use crate::error::{Error, Result};
 use crate::model::Problem;
@@ -96,7 +97,7 @@ impl ProblemReader {
     /// If it cannot be read, or breaks its format. The error names the file, the line and the cause.
     pub fn read(self, path: impl AsRef<Path>) -> Result<Problem> {
         let format = Format::from_path(&path)?;
-        file::read_with(path.as_ref(), |text| self.parse(text, format))
+        file::read_with(path.as_ref(), file::Appetite::PROBLEM, |text| self.parse(text, format))
     }
 
     /// Reads text.

@@ -3,13 +3,13 @@
 mod differences;
 mod enclosure;
 mod hessian;
-mod scalar;
+mod real;
 mod tape;
 mod traced;
 
 use std::sync::Arc;
 
-pub use scalar::Scalar;
+pub use real::Real;
 pub(crate) use tape::Tape;
 pub use traced::Traced;
 

@@ -309,7 +309,7 @@ fn without_unused(all: &[Step], result: usize) -> (Vec<Step>, usize) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Scalar, Smooth};
+    use super::super::{Real, Smooth};
     use super::*;
 
     /// Convexity is tested last, so a function that only fails there has the right derivatives.

@@ -14,7 +14,7 @@ use super::tape::{Arithmetic, Elementary, Step};
 /// The most operations in a formula. Differentiating takes about 150 bytes for each.
 pub(super) const MAX_STEPS: usize = 20_000_000;
 
-/// The [`Scalar`](crate::Scalar) that [`Function::convex`](crate::Function::convex) calls a formula with.
+/// The [`Real`](crate::Real) that [`Function::convex`](crate::Function::convex) calls a formula with.
 ///
 /// It stands for a value at every point, and has a meaning only during that call and on its thread.
 #[derive(Clone, Copy, Debug)]

@@ -50,9 +50,9 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
             (0..coupled.len()).for_each(|j| upper.push_column(sparse.column(j).filter(|entry| entry.0 <= j)));
             let mut ldl = SparseLdl::analyse(upper, threads).map_err(|error| match error {
                 // No other method can do without this one.
-                Error::OutOfMemory { needed, available } => {
-                    let what = "the factor that tests convexity, in bytes,";
-                    Error::TooLarge { what, size: needed as usize, limit: available as usize }
+                Error::OutOfMemory { needed, available, .. } => {
+                    let (what, advice) = ("the test of convexity", "write the quadratic as a sum of squares");
+                    Error::OutOfMemory { what, needed, available, advice }
                 }
                 error => error,
             })?;

@@ -1,4 +1,4 @@
-//! Refuses a factor that would not fit in memory, before it is allocated.
+//! Refuses work that would not fit in memory, before it is allocated.
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
@@ -12,10 +12,20 @@ const ADDRESSABLE: f64 = 3e10;
 
 /// For a factor of about so many bytes.
 pub(crate) fn claim_for_factor(needed: f64) -> Result<()> {
+    let advice = "ADMM can do without one (`Method::Admm`, or `--method admm`)";
+    claim_within(ADDRESSABLE, "the factorisation", needed, advice)
+}
+
+/// For anything else.
+pub(crate) fn claim(what: &'static str, needed: f64) -> Result<()> {
+    claim_within(f64::INFINITY, what, needed, "make it smaller, or free some memory")
+}
+
+fn claim_within(most: f64, what: &'static str, needed: f64, advice: &'static str) -> Result<()> {
     if needed < SMALL {
         return Ok(());
     }
-    let mut available = free_bytes().unwrap_or(f64::INFINITY).min(ADDRESSABLE);
+    let mut available = free_bytes().unwrap_or(f64::INFINITY).min(most);
     // A limit on the address space shows only in a refusal. A reservation touches no page.
     while needed.min(available) >= SMALL
         && Vec::<u8>::new().try_reserve_exact(needed.min(available) as usize).is_err()
@@ -25,7 +35,7 @@ pub(crate) fn claim_for_factor(needed: f64) -> Result<()> {
     if needed <= available {
         Ok(())
     } else {
-        Err(Error::OutOfMemory { needed: needed as u64, available: available as u64 })
+        Err(Error::OutOfMemory { what, needed: needed as u64, available: available as u64, advice })
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) use dense_ldl::DenseLdl;
 pub(crate) use groups::Groups;
 pub(crate) use lanczos::least_eigenvalue;
 pub(crate) use ldl::SparseLdl;
-pub(crate) use memory::claim_for_factor;
+pub(crate) use memory::{claim, claim_for_factor};
 pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};

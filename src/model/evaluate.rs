@@ -2,26 +2,57 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr};
+use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr, Value};
+use crate::error::{Error, ModelFault, Result};
 
-use crate::error::{Error, Result};
-
-impl Problem {
-    /// The value of any expression in this problem's variables and parameters.
+impl Point {
+    /// The entries of any expression here, down its columns. Parameters are as they were when the point was made.
     ///
     /// # Errors
-    /// If the problem or the expression holds a mistake, or the point is another problem's.
+    /// If the problem or the expression holds a mistake, or the expression another problem's handle.
     #[track_caller]
-    pub fn evaluate(&self, expr: impl ToExpr, point: &Point) -> Result<DMatrix<f64>> {
-        let expr = expr.to_expr();
-        let (rows, columns) = expr.shape();
-        Ok(DMatrix::from_column_slice(rows, columns, &self.expander_at(point)?.values(&expr)?))
+    pub fn evaluate(&self, expr: impl ToExpr) -> Result<DVector<f64>> {
+        self.evaluate_as(expr.to_expr())
     }
 
-    /// The objective `f(x)`, whether or not the point is feasible.
+    /// The same for an expression of one entry.
+    ///
+    /// # Errors
+    /// As for [`evaluate`](Self::evaluate), or if it has more.
+    #[track_caller]
+    pub fn evaluate_scalar(&self, expr: impl ToExpr) -> Result<f64> {
+        only(self.evaluate(expr)?.as_slice())
+    }
+
+    /// The same in the expression's own shape.
     ///
     /// # Errors
     /// As for [`evaluate`](Self::evaluate).
+    #[track_caller]
+    pub fn evaluate_matrix(&self, expr: impl ToExpr) -> Result<DMatrix<f64>> {
+        self.evaluate_as(expr.to_expr())
+    }
+
+    #[track_caller]
+    fn evaluate_as<V: Value>(&self, expr: Expr) -> Result<V> {
+        Ok(V::from_entries(expr.shape(), &self.problem().expander_at(self)?.values(&expr)?))
+    }
+}
+
+/// The entry of what was asked for as a scalar.
+#[track_caller]
+pub(super) fn only(entries: &[f64]) -> Result<f64> {
+    match entries {
+        [entry] => Ok(*entry),
+        _ => Err(ModelFault::Shapes { operation: "match", left: (entries.len(), 1), right: (1, 1) }.here()),
+    }
+}
+
+impl Problem {
+    /// The objective `f(x)`, whether or not the point is feasible.
+    ///
+    /// # Errors
+    /// If the problem holds a mistake, or the point is another problem's.
     #[track_caller]
     pub fn objective_at(&self, point: &Point) -> Result<f64> {
         Ok(self.expander_at(point)?.values(&self.model().objective)?[0])
@@ -30,7 +61,7 @@ impl Problem {
     /// `g(x)` or `h(x)` for each entry of a constraint, with the signs that [`Constraint`] gives.
     ///
     /// # Errors
-    /// As for [`evaluate`](Self::evaluate).
+    /// As for [`objective_at`](Self::objective_at).
     #[track_caller]
     pub fn constraint_at(&self, constraint: Constraint, point: &Point) -> Result<DVector<f64>> {
         let mut expander = self.expander_at(point)?;
@@ -49,7 +80,7 @@ impl Problem {
     /// The most by which the point breaks any constraint or bound: 0 if it is feasible.
     ///
     /// # Errors
-    /// As for [`evaluate`](Self::evaluate).
+    /// As for [`objective_at`](Self::objective_at).
     #[track_caller]
     pub fn violation_at(&self, point: &Point) -> Result<f64> {
         let (mut expander, mut worst) = (self.expander_at(point)?, 0.0_f64);
@@ -65,7 +96,7 @@ impl Problem {
     /// Whether no constraint or bound is broken by more than `tolerance`.
     ///
     /// # Errors
-    /// As for [`evaluate`](Self::evaluate).
+    /// As for [`objective_at`](Self::objective_at).
     #[track_caller]
     pub fn is_feasible(&self, point: &Point, tolerance: f64) -> Result<bool> {
         Ok(self.violation_at(point)? <= tolerance)

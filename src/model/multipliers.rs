@@ -4,6 +4,7 @@ use std::fmt;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::evaluate::only;
 use super::{Constraint, Model, Problem, Side, ToExpr};
 use crate::cone::Space;
 use crate::error::{Error, ModelFault, Result};
@@ -75,6 +76,15 @@ impl Multipliers {
             None => self.net(index),
         };
         Ok(block.layout().written_multipliers(span.map(value).collect()).into())
+    }
+
+    /// The same for a constraint of one entry.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's, or has more.
+    #[track_caller]
+    pub fn scalar(&self, constraint: Constraint) -> Result<f64> {
+        only(self.value(constraint)?.as_slice())
     }
 
     /// The same in the constraint's own shape: for `X ⪰ 0`, a symmetric matrix.

@@ -41,6 +41,10 @@ impl Name {
         Self { text: text.into(), entries: EntryNames::Listed(entries.into()) }
     }
 
+    pub(crate) fn is_listed(&self) -> bool {
+        matches!(self.entries, EntryNames::Listed(_))
+    }
+
     /// A name for the chosen entries of this one, in which each keeps its own name.
     pub(crate) fn part(&self, shape: Shape, selection: &Selection, suffix: &'static str) -> Self {
         let is_whole = *selection == Selection::all(shape.len());

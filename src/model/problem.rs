@@ -25,7 +25,7 @@ use crate::error::{ModelFault, Result};
 ///
 /// let solution = problem.solve()?.optimal()?;
 /// assert!((solution.value(x)?[0] - 2.0).abs() < 1e-6);
-/// assert!((solution.multiplier(cap)?[0] - 2.0).abs() < 1e-6);
+/// assert!((solution.multiplier_scalar(cap)? - 2.0).abs() < 1e-6);
 /// # Ok::<(), karush::Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -226,9 +226,21 @@ impl Problem {
         outcome.map_err(|error| self.edit().fault.get_or_insert(error).clone()).is_ok()
     }
 
+    /// For the next block of a list: the predecessor's key, if the two lists have been alike up to and including it.
+    fn next_key(&self, list: fn(&Model) -> &Vec<Block>, name: &Name, shape: Shape) -> Key {
+        let (own, index) = (list(&self.0), list(&self.0).len());
+        let inherited = self.0.predecessor.as_ref().and_then(|predecessor| {
+            let (block, before) = list(&predecessor.0).get(..=index)?.split_last()?;
+            let is_alike = before.last().map(|last| last.key) == own.last().map(|last| last.key)
+                && (&block.name.text, block.layout().shape()) == (&name.text, shape);
+            is_alike.then_some(block.key)
+        });
+        inherited.unwrap_or_else(|| Key::new(index))
+    }
+
     #[track_caller]
     pub(crate) fn add_variable<V>(&mut self, name: Name, shape: Shape) -> Variable<V> {
-        let (key, start) = (Key::new(self.0.variables.len()), self.0.ordinary_columns());
+        let (key, start) = (self.next_key(|model| &model.variables, &name, shape), self.0.ordinary_columns());
         let variable = Variable::new(key, &name, shape);
         let body = variable.stored();
         if self.accept(variable.to_expr().check().and(room_for(start, &body))) {
@@ -239,7 +251,8 @@ impl Problem {
 
     #[track_caller]
     pub(crate) fn add_constraint(&mut self, name: Name, relation: Relation) -> Constraint {
-        let (key, start) = (Key::new(self.0.constraints.len()), self.0.rows());
+        let key = self.next_key(|model| &model.constraints, &name, relation.body.dimensions());
+        let start = self.0.rows();
         let block = Block { key, name, start, body: relation.body, limits: relation.limits };
         let handle = block.handle();
         let outcome = self.admit(&block.body).and(room_for(start, &block.body));

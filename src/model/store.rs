@@ -42,6 +42,8 @@ pub(crate) struct Model {
     pub(crate) sense: Sense,
     /// The relative error that a reader left in the numbers of its file, by packing matrices or dividing by weights.
     pub(crate) rounding: f64,
+    /// While a problem is built again, the one whose handles it takes over.
+    pub(crate) predecessor: Option<super::Problem>,
     /// The first mistake made in building.
     pub(super) fault: Option<Error>,
 }

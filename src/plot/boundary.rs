@@ -1,6 +1,6 @@
 //! A classifier's decision boundary in the plane of two features.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 
 use super::axis::Axis;
@@ -13,6 +13,9 @@ use crate::svm::{Classification, Model};
 
 /// The most points of one kind that are drawn. More would only cover each other, in a file of megabytes.
 const MOST_DRAWN: usize = 2000;
+
+/// More rings than this run together, and hide the boundary.
+const MOST_RINGED: usize = 300;
 
 /// Draws points of two classes and two features, with a classifier's boundary, margins and support vectors.
 ///
@@ -86,7 +89,7 @@ impl<L: Clone + Display + PartialEq> Boundary<L> {
             Mark::new(Shape::Hairline, GREY, [lower.curves(), upper.curves()].concat()).labelled("margins"),
             scatter(Shape::Dots, BLUE, negative, &format!("class {first}")),
             scatter(Shape::Squares, ORANGE, positive, &format!("class {second}")),
-            scatter(Shape::Rings, INK, &support, "support vectors"),
+            rings(&support, [negative, positive]),
             Mark::new(Shape::Line, INK, decision.above(0.0)?.curves()).labelled("boundary"),
         ];
         let panels = vec![Panel { x: x.clone(), y: y.clone(), marks }];
@@ -116,7 +119,24 @@ fn spot_of(point: &Sample, features: [u32; 2]) -> Spot {
 }
 
 fn scatter(shape: Shape, colour: Colour, spots: &[Spot], label: &str) -> Mark {
-    let stride = spots.len().div_ceil(MOST_DRAWN).max(1);
+    let stride = stride(spots, MOST_DRAWN);
     let label = if stride == 1 { label.into() } else { format!("{label} (1 in {stride})") };
     Mark::new(shape, colour, spots.iter().copied().step_by(stride)).labelled(label)
+}
+
+fn stride(spots: &[Spot], most: usize) -> usize {
+    spots.len().div_ceil(most).max(1)
+}
+
+/// Around the support vectors, but for those of a class that its selection leaves out.
+fn rings(support: &[Spot], classes: [&[Spot]; 2]) -> Mark {
+    let key = |&(x, y): &Spot| (x.to_bits(), y.to_bits());
+    let mut hidden = HashSet::<_>::from_iter(classes.into_iter().flatten().map(key));
+    for spot in classes.into_iter().flat_map(|spots| spots.iter().step_by(stride(spots, MOST_DRAWN))) {
+        hidden.remove(&key(spot));
+    }
+    let shown = Vec::from_iter(support.iter().copied().filter(|spot| !hidden.contains(&key(spot))));
+    let shown = Vec::from_iter(shown.iter().copied().step_by(stride(&shown, MOST_RINGED)));
+    let label = if shown.len() == support.len() { "support vectors" } else { "some support vectors" };
+    Mark::new(Shape::Rings, INK, shown).labelled(label)
 }

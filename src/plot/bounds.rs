@@ -11,19 +11,22 @@ const DOTTED: usize = 60;
 /// A long run is drawn in this many stretches, each about a pixel wide.
 const STRETCHES: usize = 600;
 
-/// Draws `(primal, dual)` objectives, one pair for each iterate, above their gap on a logarithmic scale.
+/// Draws the objectives of iterates, each as `(iteration, primal, dual)`, above their gap on a logarithmic scale.
 ///
-/// The pairs may come from an [observer](crate::Problem::solve_observed), or from the
+/// They may come from an [observer](crate::Problem::solve_observed), or from the
 /// [history](crate::AscentRun::history) of a dual ascent. An infinite value is one that is not known, and is left out.
 /// An observer's iterates need not be feasible, so their objectives may cross.
 ///
 /// # Errors
-/// If there is no iterate or no finite value, or a value is NaN or over 10³⁰⁰ in size.
-pub fn bounds(iterates: impl IntoIterator<Item = (f64, f64)>) -> Result<Picture> {
-    let (primal, dual): (Vec<f64>, Vec<f64>) = iterates.into_iter().unzip();
+/// If there is no iterate or no finite value, the iterations go backwards, or a value is NaN or over 10³⁰⁰ in size.
+pub fn bounds(iterates: impl IntoIterator<Item = (usize, f64, f64)>) -> Result<Picture> {
+    let (iterations, primal, dual): (Vec<usize>, Vec<f64>, Vec<f64>) = iterates.into_iter().collect();
+    let series = |values: &[f64], colour: Colour| series(&iterations, values, colour);
     let (pairs, values) = (|| primal.iter().zip(&dual), || primal.iter().chain(&dual).copied());
-    if primal.is_empty() {
-        return Err(Error::argument("the number of iterates", "at least 1", 0));
+    let &last =
+        iterations.last().ok_or_else(|| Error::argument("the number of iterates", "at least 1", 0))?;
+    if !iterations.is_sorted() {
+        return Err(Error::argument("the iterations", "in order", "out of it"));
     }
     if let Some(k) = pairs().position(|(primal, dual)| primal.is_nan() || dual.is_nan()) {
         return Err(Error::argument(format!("an objective of iterate {k}"), "a number", f64::NAN));
@@ -32,7 +35,7 @@ pub fn bounds(iterates: impl IntoIterator<Item = (f64, f64)>) -> Result<Picture>
         return Err(Error::argument("some objective of the iterates", "finite", "infinite throughout"));
     }
 
-    let x = Axis::counting("iteration", primal.len() - 1);
+    let x = Axis::counting("iteration", last);
     let ([primal_line, primal_dots], [dual_line, dual_dots]) = (series(&primal, ORANGE), series(&dual, BLUE));
     let marks = vec![primal_line.labelled("primal"), primal_dots, dual_line.labelled("dual"), dual_dots];
     let mut panels = vec![Panel { x: x.clone(), y: Axis::around("objective", values(), 0.06)?, marks }];
@@ -48,8 +51,8 @@ pub fn bounds(iterates: impl IntoIterator<Item = (f64, f64)>) -> Result<Picture>
 }
 
 /// A line, and dots: for all of a short run, and otherwise for the values that no line reaches.
-fn series(values: &[f64], colour: Colour) -> [Mark; 2] {
-    let spots = Vec::from_iter(values.iter().enumerate().map(|(k, &value)| (k as f64, value)));
+fn series(iterations: &[usize], values: &[f64], colour: Colour) -> [Mark; 2] {
+    let spots = Vec::from_iter(iterations.iter().zip(values).map(|(&k, &value)| (k as f64, value)));
     let mut line = Vec::from_iter(spots.chunks(values.len().div_ceil(STRETCHES)).flat_map(extremes));
     line.dedup();
     let dots = match values.len() <= DOTTED {

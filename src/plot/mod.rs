@@ -11,7 +11,7 @@
 //! Each gives a [`Picture`].
 //!
 //! ```
-//! let picture = karush::plot::bounds([(9.0, 1.0), (5.0, 3.5), (4.1, 3.9)])?;
+//! let picture = karush::plot::bounds([(0, 9.0, 1.0), (1, 5.0, 3.5), (2, 4.1, 3.9)])?;
 //! let svg = picture.title("Three steps").to_svg();
 //! assert!(svg.starts_with("<svg"));
 //! # Ok::<(), karush::Error>(())

@@ -72,7 +72,7 @@ impl Region {
     }
 
     /// The ranges to show of the first variable and of the second. Without them, it shows the path and the ends of the
-    /// feasible set that are not far from it, which it finds by four solves.
+    /// feasible set, which it finds by four solves, as far as they are near each other.
     pub fn window(self, horizontal: RangeInclusive<f64>, vertical: RangeInclusive<f64>) -> Self {
         Self { window: Some([horizontal, vertical]), ..self }
     }
@@ -117,12 +117,16 @@ impl Region {
         if let Some(window) = &self.window {
             return Axis::over(&name, &window[variable]);
         }
-        let visited = self.path.iter().map(|&(x, y)| [x, y][variable]);
-        let is_near = |end: &f64| match extent(visited.clone()) {
-            Some((low, high)) if low < high => (end - low.midpoint(high)).abs() <= FAR * (high - low),
+        let is_near = |value: f64, others: Option<(f64, f64)>| match others {
+            Some((low, high)) if low < high => (value - low.midpoint(high)).abs() <= FAR * (high - low),
             _ => true,
         };
-        let ends = [1.0, -1.0].into_iter().filter_map(|sign| self.end(variable, sign)).filter(is_near);
+        let [low, high] = [1.0, -1.0].map(|sign| self.end(variable, sign));
+        // A stray iterate would shrink the feasible set to a dot, and a far end the path.
+        let visited = self.path.iter().map(|&(x, y)| [x, y][variable]);
+        let visited =
+            visited.clone().filter(|&value| is_near(value, low.zip(high))).chain(visited.clone().next_back());
+        let ends = low.into_iter().chain(high).filter(|&end| is_near(end, extent(visited.clone())));
         Axis::around(&name, visited.clone().chain(ends), 0.15)
     }
 

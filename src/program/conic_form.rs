@@ -96,6 +96,7 @@ fn convert(
             problem: problem.clone(),
             forms: FxHashMap::default(),
             place: String::new(),
+            row: None,
             level: 1.0,
             is_spared,
             purpose,
@@ -121,7 +122,15 @@ fn convert(
             (false, has_upper, _) => Need::Curved(f64::from(has_upper)),
         };
         converter.problem.edit().constraints[index].body =
-            converter.convert_rows(&block.body, &need, false)?;
+            converter.convert_rows(&block.body, &need, false).map_err(|mut refusal| {
+                if let (Refusal::Problem(Error::Composition { part, .. }), Some(row)) =
+                    (&mut refusal, converter.row)
+                    && block.name.is_listed()
+                {
+                    *part = format!("the constraint `{}`", block.entry_name(row));
+                }
+                refusal
+            })?;
     }
     (converter.place, converter.level) = ("the objective".into(), 1.0);
     converter.problem.edit().objective =
@@ -146,6 +155,8 @@ struct Converter<'a> {
     forms: FxHashMap<(u64, bool), Expr>,
     /// The part of the problem that is being converted, for errors.
     place: String,
+    /// After a refusal, the row of that part which is at fault, if only one can be.
+    row: Option<usize>,
     /// How large the squares in it are likely to be. Their cone is well shaped only for values near 1.
     level: f64,
     purpose: Purpose,
@@ -183,12 +194,15 @@ impl Converter<'_> {
                     Need::Curved(0.0) => {}
                     Need::Curved(side) => signed.push(Weight { value: side * weight.value, ..weight }),
                     Need::Affine(reason) => {
+                        self.row = Some(weight.row as usize);
                         return Err(self.refuse(&node, format!("is not affine, and {reason}")));
                     }
                 }
             }
-            if !signed.is_empty() {
-                forms.insert(node.serial(), self.convert_term(&node, &signed, weights_vary, in_objective)?);
+            if let Some(first) = signed.first() {
+                let form = self.convert_term(&node, &signed, weights_vary, in_objective);
+                self.row = signed.iter().all(|weight| weight.row == first.row).then_some(first.row as usize);
+                forms.insert(node.serial(), form?);
             }
         }
         // A curved node that no weight reaches plays no part.

@@ -1,9 +1,9 @@
 //! The limits of one call, and what it has spent of them.
 
-use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::{Settings, Solution, Statistics, check_tolerance};
+use super::observer::Observer;
+use super::{Settings, Statistics, check_tolerance};
 use crate::error::Result;
 use crate::linalg::Alarm;
 use crate::status::Status;
@@ -11,8 +11,6 @@ use crate::status::Status;
 const INTERIOR_ITERATIONS: usize = 1000;
 const STEPS: usize = 10_000_000;
 const STEPS_PER_VARIABLE: usize = 100;
-
-pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Solution) -> ControlFlow<()>;
 
 /// What the working-set method can use of a caller that solves many problems.
 #[derive(Clone, Copy, Default)]

@@ -1,6 +1,7 @@
 //! What a solver keeps between solves, and its two ways to solve: warm, or afresh.
 
-use super::budget::{Budget, Hints, Observer};
+use super::budget::{Budget, Hints};
+use super::observer::Observer;
 use super::pursuit::{Pause, Pursuit};
 use super::{Method, Outcome, Settings, Solution, Stopped, WayBack};
 use crate::check::{Checker, objective_unit};

@@ -169,7 +169,7 @@ impl Run<'_, '_> {
         if is_close || self.budget.observer.is_some() {
             let solution = route.assess(&self.current, self.budget.statistics())?;
             let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
-            if is_close && solution.accuracy() <= tolerance {
+            if is_close && solution.least_tolerance() <= tolerance {
                 return Ok(Some(End::Optimal(Box::new(solution))));
             }
             if wish.is_some_and(|wish| wish.is_break()) {
@@ -198,7 +198,7 @@ impl Run<'_, '_> {
         let (route, tolerance) = (self.route, self.budget.settings.tolerance);
         let passing = |candidate: &Candidate| -> Result<Option<Solution>> {
             let solution = route.assess_polished(candidate, self.budget.statistics())?;
-            Ok(solution.filter(|solution| solution.accuracy() <= tolerance))
+            Ok(solution.filter(|solution| solution.least_tolerance() <= tolerance))
         };
         if self.method.has_only_equalities() && error <= NEARLY * tolerance {
             return passing(&self.current);
@@ -236,7 +236,7 @@ impl Run<'_, '_> {
             self.method.write_point(&mut self.current);
             let centred = self.route.assess(&self.current, self.budget.statistics())?;
             // Residuals may have hidden part of the gap, which must then shrink once more.
-            if centred.accuracy() > self.budget.settings.tolerance {
+            if centred.least_tolerance() > self.budget.settings.tolerance {
                 (aim, misses) = (Aim::Optimum, misses + 1);
                 if has_matrix && misses == MAX_MATRIX_MISSES {
                     break;

@@ -55,6 +55,11 @@ impl DualValue {
             Self::PlusInfinity => f64::INFINITY,
         }
     }
+
+    /// Where a finite value is attained.
+    pub fn minimizer(&self) -> Option<&Point> {
+        if let Self::Finite { minimizer, .. } = self { Some(minimizer) } else { None }
+    }
 }
 
 impl Lagrangian {
@@ -65,7 +70,7 @@ impl Lagrangian {
     /// lone block is solved as [`Problem::solve`] would.
     ///
     /// # What is forgiven
-    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::tolerance), `c` for the
+    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::with_tolerance), `c` for the
     /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
     /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
     /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels

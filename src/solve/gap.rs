@@ -7,6 +7,7 @@ use crate::duality::Lagrangian;
 use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::vector::{dot, norm_inf};
+use crate::model::print::inert;
 use crate::model::{Block, Expander, Model, Multipliers, Point, Problem};
 
 /// How far one constraint or variable is from meeting a condition.
@@ -185,12 +186,18 @@ pub(super) fn sort_worst_first(misses: &mut [Miss]) {
 pub(super) fn write_misses(f: &mut fmt::Formatter<'_>, condition: &str, misses: &[Miss]) -> fmt::Result {
     /// The most names on a line.
     const SHOWN: usize = 5;
-    let shown = misses
-        .iter()
-        .take(SHOWN)
-        .map(|miss| format!("{} by {:.1e}", miss.name.replace(char::is_control, "?"), miss.size));
+    let shown = misses.iter().take(SHOWN).map(|miss| format!("{} by {:.1e}", inert(&miss.name), miss.size));
     let list: Vec<String> = shown.chain((misses.len() > SHOWN).then(|| "…".into())).collect();
     writeln!(f, "{condition:20}{}", if list.is_empty() { "holds".into() } else { list.join(", ") })
+}
+
+impl GapReport {
+    /// The largest miss of any of the four optimality conditions; 0 if they hold exactly.
+    pub fn largest_miss(&self) -> f64 {
+        let lists =
+            [&self.primal_feasibility, &self.dual_feasibility, &self.complementarity, &self.stationarity];
+        lists.into_iter().filter_map(|misses| misses.first()).fold(0.0, |most, miss| miss.size.max(most))
+    }
 }
 
 impl fmt::Display for GapReport {

@@ -117,7 +117,7 @@ impl Minimisation<'_> {
                 std::mem::replace(&mut outcome, self.solve_closely(&with_friction(rest.clone(), &next))?);
             if let Outcome::Stopped(stopped) = before {
                 unfinished =
-                    Some(stopped.best).filter(|best| best.accuracy() <= NEARLY_SOLVED).or(unfinished);
+                    Some(stopped.best).filter(|best| best.least_tolerance() <= NEARLY_SOLVED).or(unfinished);
             }
             (frictions, drag) = (next, share * extra);
         }

@@ -36,7 +36,8 @@ impl KernelDual {
             what: "verifying a model of this primal".into(),
             advice: "its dual must suit the working set, with each variable a term of one coefficient",
         };
-        let dual = problem.dual_on(threads)?;
+        problem.check_convex(threads)?;
+        let dual = Dual::of_convex(problem)?;
         let qp = KernelQp::recognise(dual.problem().model())?
             .filter(KernelQp::is_plain)
             .ok_or_else(unsupported)?;

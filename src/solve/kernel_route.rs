@@ -95,7 +95,9 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
         return Ok(Some(Outcome::Optimal(sparse)));
     }
     Ok(Some(match outcome {
-        Outcome::Stopped(Stopped { reason, best: interior }) if best.accuracy() < interior.accuracy() => {
+        Outcome::Stopped(Stopped { reason, best: interior })
+            if best.least_tolerance() < interior.least_tolerance() =>
+        {
             Outcome::Stopped(Stopped { reason, best })
         }
         outcome => outcome,
@@ -181,7 +183,7 @@ impl Run<'_, '_> {
                 match limit {
                     _ if method.violation() <= target.max(tolerance)
                         && !is_doubtful
-                        && solution.accuracy() <= settings.tolerance =>
+                        && solution.least_tolerance() <= settings.tolerance =>
                     {
                         return Ok(Some(End::Optimal(solution)));
                     }
@@ -196,7 +198,7 @@ impl Run<'_, '_> {
                     {
                         return Ok(Some(End::Stalled(method.variables().to_vec(), solution)));
                     }
-                    _ if is_close => strictness = stricter(method.violation(), solution.accuracy()),
+                    _ if is_close => strictness = stricter(method.violation(), solution.least_tolerance()),
                     _ => {}
                 }
             }

@@ -11,6 +11,7 @@ mod gap;
 mod infimum;
 mod kernel_dual;
 mod kernel_route;
+mod observer;
 mod outcome;
 mod pursuit;
 mod ray_search;
@@ -18,32 +19,36 @@ mod recover;
 mod route;
 mod settings;
 mod slater;
+mod solution;
 mod solver;
 mod verify;
 mod watch;
 
-use std::ops::ControlFlow;
-
 pub use ascent::{AscentRun, Bracket, DualAscent, StepRule};
 pub use dual_function::DualValue;
 pub use gap::{GapReport, Miss};
-pub use outcome::{Infeasibility, Outcome, Solution, Statistics, Stopped, Unboundedness};
+pub use observer::Reply;
+pub use outcome::{Infeasibility, Outcome, Statistics, Stopped, Unboundedness};
 pub use settings::{Method, Settings, Through};
 pub use slater::Slater;
+pub use solution::Solution;
 pub use solver::Solver;
 pub use verify::{Claim, ClaimKind, Verification};
 
 use crate::check;
+use crate::cone::Cone;
 use crate::duality::Dual;
 use crate::error::Result;
+use crate::linalg::claim;
 use crate::model::expr::{Op, Shape};
-use crate::model::{Expr, Multipliers, Point, Problem, Sense};
+use crate::model::{Expr, Model, Multipliers, Point, Problem, Sense};
 use crate::program::{Candidate, Coordinates, Presolve, Program, conic_form, has_bounded_norm, lower};
-use crate::status::Status;
+use crate::status::{Caveat, Status};
+use budget::Budget;
 pub(crate) use budget::Hints;
-use budget::{Budget, Observer};
 use driver::Verdict;
 pub(crate) use kernel_dual::{Breach, KernelDual};
+use observer::{Observer, heeded};
 use outcome::WayBack;
 use route::{Ray, Route};
 pub(crate) use settings::check_tolerance;
@@ -66,16 +71,16 @@ impl Problem {
         self.solve_hinted(settings, Hints::default(), None)
     }
 
-    /// Solves, and shows every iterate to `observer`, which can end the run with `ControlFlow::Break`.
+    /// Solves, and shows every iterate to `observer`, which returns nothing, or a `ControlFlow` whose `Break` ends the run.
     ///
     /// # Errors
     /// As for [`solve_with`](Self::solve_with).
-    pub fn solve_observed(
+    pub fn solve_observed<R: Reply>(
         &self,
         settings: &Settings,
-        mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
+        observer: impl FnMut(&Solution) -> R,
     ) -> Result<Outcome> {
-        self.solve_hinted(settings, Hints::default(), Some(&mut observer))
+        self.solve_hinted(settings, Hints::default(), Some(&mut heeded(observer)))
     }
 
     pub(crate) fn solve_hinted(
@@ -102,26 +107,33 @@ impl Problem {
         }
         let conic = conic_form(problem)?;
         let conic = conic.as_ref().unwrap_or(problem);
-        let outcome = match budget.settings.method {
+        let mut outcome = match budget.settings.method {
             Method::DualAscent => ascent::solve(problem, StepRule::Auto, &mut budget)?,
             Method::AugmentedLagrangian if !is_quadratic(conic) => {
                 ascent::solve(problem, StepRule::Augmented, &mut budget)?
             }
             _ => solve(conic, &mut budget)?,
         };
+        if let Outcome::Stopped(Stopped { reason: Status::Inaccurate | Status::NumericalError, best }) =
+            &mut outcome
+            && !is_quadratic(conic)
+        {
+            best.symptom.get_or_insert(Caveat::MayLackRoom);
+        }
         Ok(outcome.carried(&back))
     }
 }
 
 fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     let (model, threads) = (problem.checked()?, budget.settings.threads);
+    claim_vectors(model)?;
     let stated = lower(model, threads)?.convex(model, threads)?;
     if let Some(multipliers) = crossed_limits(problem, &stated) {
         return Ok(Outcome::Infeasible(Infeasibility { multipliers, statistics: budget.statistics() }));
     }
     // A feature vector has no coordinates to solve for, but its dual has.
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
-    let dual = needs_dual.then(|| Dual::derive(problem)).transpose()?;
+    let dual = needs_dual.then(|| Dual::derive(problem, None)).transpose()?;
     let (route, verdict) = run(problem, stated, dual.as_ref(), budget)?;
     Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
@@ -177,7 +189,7 @@ fn run<'a>(
     let (size, stated) = (route.qp().lower.len(), route.into_stated());
     let plain = Route::new(problem, stated, dual, Presolve::Least, threads)?;
     let verdict = match (plain.qp().lower.len() > size).then(|| driver::run(&plain, budget)).transpose()? {
-        Some(Verdict::Stopped(later, other)) if other.accuracy() < best.accuracy() => {
+        Some(Verdict::Stopped(later, other)) if other.least_tolerance() < best.least_tolerance() => {
             Verdict::Stopped(later, other)
         }
         Some(Verdict::Stopped(..)) | None => {
@@ -186,6 +198,15 @@ fn run<'a>(
         Some(verdict) => verdict,
     };
     Ok((plain, verdict))
+}
+
+/// A short file can declare millions of unknowns. The bytes are measured peaks, without the factor, which has its own claim.
+fn claim_vectors(model: &Model) -> Result<()> {
+    let is_matrix = |cone: Cone| matches!(cone, Cone::Semidefinite(_));
+    let in_cones =
+        model.cones().map(|(_, cone)| cone.dimension() as f64 * if is_matrix(cone) { 300.0 } else { 700.0 });
+    let column = if model.cones().any(|(_, cone)| is_matrix(cone)) { 550.0 } else { 250.0 };
+    claim("the solve", column * model.columns() as f64 + 150.0 * model.rows() as f64 + in_cones.sum::<f64>())
 }
 
 /// Whether a conic form has no cone and none of the user's functions.

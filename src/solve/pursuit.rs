@@ -117,7 +117,7 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
             Pause::Look { is_close } => {
                 let solution = route.assess(pursuit.method.point(), budget.statistics())?;
                 let wish = budget.observer.as_mut().map(|observer| observer(&solution));
-                if is_close && solution.accuracy() <= budget.settings.tolerance {
+                if is_close && solution.least_tolerance() <= budget.settings.tolerance {
                     return Ok(Verdict::Optimal(solution));
                 }
                 if wish.is_some_and(|wish| wish.is_break()) {

@@ -35,9 +35,9 @@ impl Dual {
         let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
         let recovered =
             Assessor::new(&dual, Bridge::new(&dual)?, None).assess(&of_dual, None, solution.statistics())?;
-        let is_lost = recovered.accuracy() > LOSS * solution.accuracy().max(settings.tolerance);
+        let is_lost = recovered.least_tolerance() > LOSS * solution.least_tolerance().max(settings.tolerance);
         if is_lost
-            && solution.accuracy() <= ROUGH
+            && solution.least_tolerance() <= ROUGH
             && !dual.extended.model().is_conic()
             && let Outcome::Optimal(solved) = dual.primal.solve_with(&settings)?
         {

@@ -1,5 +1,7 @@
 //! The search for a point that meets the inequalities strictly.
 
+use std::fmt;
+
 use super::Outcome;
 use super::domains::Domains;
 use crate::error::Result;
@@ -44,6 +46,29 @@ pub enum Slater {
     Fails,
     /// The search ended without an answer, for this reason.
     Unknown(Status),
+}
+
+impl Slater {
+    /// Whether a point was found, so that a convex problem with a finite optimum has no gap.
+    pub fn holds(&self) -> bool {
+        matches!(self, Self::Strict { .. } | Self::TightAffine { .. })
+    }
+}
+
+impl fmt::Display for Slater {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Strict { margin, .. } => write!(f, "Slater's condition holds, with room of {margin:.1e}"),
+            Self::TightAffine { margin, .. } => {
+                write!(
+                    f,
+                    "Slater's condition holds, with room of {margin:.1e} in all but affine inequalities"
+                )
+            }
+            Self::Fails => f.write_str("there is no Slater point, so the gap may not close"),
+            Self::Unknown(status) => write!(f, "the search for a Slater point ended as {status}"),
+        }
+    }
 }
 
 /// A point and its room; or how the search ended, which is `Optimal` if there is too little.

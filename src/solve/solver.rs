@@ -1,12 +1,12 @@
 //! A compiled problem, which is solved again and again with other values of its parameters.
 
 use std::fmt;
-use std::ops::ControlFlow;
 
 use nalgebra::DMatrix;
 
-use super::budget::{Budget, Hints, Observer};
+use super::budget::{Budget, Hints};
 use super::compiled::Compiled;
+use super::observer::{Observer, Reply, heeded};
 use super::{Outcome, Settings, Solution, Stopped};
 use crate::duality::Kept;
 use crate::error::{Error, ModelFault, Result};
@@ -132,11 +132,8 @@ impl Solver {
     ///
     /// # Errors
     /// As for [`solve`](Self::solve).
-    pub fn solve_observed(
-        &mut self,
-        mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
-    ) -> Result<&Outcome> {
-        self.run(Some(&mut observer))
+    pub fn solve_observed<R: Reply>(&mut self, observer: impl FnMut(&Solution) -> R) -> Result<&Outcome> {
+        self.run(Some(&mut heeded(observer)))
     }
 
     fn run(&mut self, observer: Option<Observer<'_>>) -> Result<&Outcome> {

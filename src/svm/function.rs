@@ -98,7 +98,7 @@ impl<K: Kernel> Engine<K> {
             (solution, status) = self.solve(&problem, &settings.tolerance(1e-10), hints, &read)?;
         }
         if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
-            && !(self.is_clear(&solution) && solution.evaluate(&readout.unit)?[0] > 0.0)
+            && !(self.is_clear(&solution) && solution.evaluate_scalar(&readout.unit)? > 0.0)
         {
             return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
         }
@@ -120,7 +120,7 @@ impl<K: Kernel> Engine<K> {
         targets: &[f64],
     ) -> Result<Function> {
         let unit = unit_of(solution, readout)?;
-        let (bias, mut primal) = (solution.evaluate(&readout.bias)?[0], solution.objective());
+        let (bias, mut primal) = (solution.evaluate_scalar(&readout.bias)?, solution.objective());
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
             let scores = solution.evaluate(values)?;
@@ -169,7 +169,7 @@ impl<K: Kernel> Engine<K> {
             Outcome::Infeasible(_) if matches!(self.primal, Primal::HardMargin) => Err(Error::NotSeparable),
             Outcome::Stopped(Stopped { reason: Status::Interrupted, best }) => Ok((best, Status::Optimal)),
             Outcome::Stopped(Stopped { reason, best })
-                if best.accuracy() <= USABLE_ACCURACY
+                if best.least_tolerance() <= USABLE_ACCURACY
                     || (matches!(reason, Status::TimeLimit | Status::IterationLimit)
                         && best.gap().is_finite()) =>
             {
@@ -182,7 +182,7 @@ impl<K: Kernel> Engine<K> {
 
 /// A run that was cut short may have no margin yet, and any positive unit gives the same labels.
 fn unit_of(solution: &Solution, readout: &Readout) -> Result<f64> {
-    Ok(Some(solution.evaluate(&readout.unit)?[0]).filter(|&unit| unit > 0.0).unwrap_or(1.0))
+    Ok(Some(solution.evaluate_scalar(&readout.unit)?).filter(|&unit| unit > 0.0).unwrap_or(1.0))
 }
 
 impl Primal {

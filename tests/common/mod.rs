@@ -1,6 +1,8 @@
 //! What the test files share. Each uses only some of it.
 #![allow(dead_code)]
 
+#[cfg(feature = "cli")]
+pub mod desk;
 pub mod models;
 
 use karush::prelude::*;

@@ -18,7 +18,6 @@ pub struct Certified {
     proved: Option<String>,
     /// What the proof shows against the status or the verdict beside it.
     pub contradiction: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
     #[serde(skip)]
     certificate: Certificate,

@@ -48,8 +48,11 @@ impl From<Error> for Failure {
     }
 }
 
-/// Refuses an output that would replace one of the command's own inputs.
-pub fn keep_inputs(output: &Path, inputs: &[&Path]) -> Result<(), Failure> {
+/// Refuses an output that would replace one of the command's own inputs, or that is `-`, which is not meant for a file's name.
+pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<(), Failure> {
+    if output == Path::new("-") {
+        return Err(Failure::Refused("-: cannot write it: for standard output, give /dev/stdout".into()));
+    }
     let target = output.canonicalize().ok().filter(|target| target.is_file());
     match inputs.iter().any(|input| target.is_some() && input.canonicalize().ok() == target) {
         true => Err(Failure::Refused(format!("{}: cannot write it: it is also an input", output.display()))),
@@ -57,10 +60,14 @@ pub fn keep_inputs(output: &Path, inputs: &[&Path]) -> Result<(), Failure> {
     }
 }
 
-/// Writes to standard output. A reader that has seen enough, as `head` does, is no failure.
+/// Writes to standard output.
 pub fn print(text: &str) -> Result<(), Failure> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    settle(io::stdout().write_all(text.as_bytes()))
+}
+
+/// Flushes standard output after a write. A reader that has seen enough, as `head` does, is no failure.
+pub fn settle(written: io::Result<()>) -> Result<(), Failure> {
+    match written.and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::Refused(format!("cannot write to standard output: {error}")))
         }

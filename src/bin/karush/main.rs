@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use failure::{Failure, print};
+use failure::{Failure, print, settle};
 
 const EXAMPLES: &str = "Examples:
   karush solve plan.mps                          solve, and print a summary
@@ -56,7 +56,19 @@ enum Command {
 fn main() -> ExitCode {
     // Once it has freed a block this large, glibc reuses memory instead of asking the kernel for fresh pages. None is touched.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
-    let outcome = match Arguments::parse_from(svm::rewrite_weights(std::env::args_os())).command {
+    // Unless this signal is caught, a limit on the size of files kills the program before it can clear up and say why.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    let outcome = match Arguments::try_parse_from(svm::rewrite_weights(std::env::args_os())) {
+        Ok(arguments) => run(arguments.command),
+        Err(misuse) if misuse.use_stderr() => misuse.exit(),
+        Err(help) => settle(help.print()),
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command) -> Result<(), Failure> {
+    match command {
         Command::Solve(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Dual(command) => command.run(),
@@ -67,6 +79,5 @@ fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Arguments::command(), "karush", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
-    };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    }
 }

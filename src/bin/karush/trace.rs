@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use karush::plot::{self, Region};
+use karush::plot::{self, Picture, Region};
 use karush::{Outcome, Problem, Solution};
 
 use crate::failure::Failure;
@@ -22,7 +22,7 @@ pub struct Plots {
 pub struct Trace<'a> {
     bounds: Option<&'a Path>,
     region: Option<(&'a Path, Region)>,
-    objectives: Vec<(f64, f64)>,
+    objectives: Vec<(usize, f64, f64)>,
     points: Vec<(f64, f64)>,
 }
 
@@ -44,7 +44,9 @@ impl Trace<'_> {
     /// What a run that breaks down leaves undefined is left out of the pictures.
     pub fn record(&mut self, iterate: &Solution) {
         let known = |value: f64| if value.is_nan() { f64::INFINITY } else { value };
-        self.objectives.push((known(iterate.objective()), known(iterate.dual_objective())));
+        // A second run on the same problem may count from the start.
+        let iteration = iterate.statistics().iterations.max(self.objectives.last().map_or(0, |last| last.0));
+        self.objectives.push((iteration, known(iterate.objective()), known(iterate.dual_objective())));
         if let &[x, y] = iterate.point().entries()
             && x.is_finite()
             && y.is_finite()
@@ -57,12 +59,25 @@ impl Trace<'_> {
     pub fn draw(mut self, outcome: &Outcome) -> Result<(), Failure> {
         // The observer is not shown the steps that finish some solves.
         if let Outcome::Optimal(solution) = outcome
-            && self.objectives.last() != Some(&(solution.objective(), solution.dual_objective()))
+            && self.objectives.last().map(|last| (last.1, last.2))
+                != Some((solution.objective(), solution.dual_objective()))
         {
             self.record(solution);
         }
-        let bounds = self.bounds.map(|path| picture::write(path, plot::bounds(self.objectives)));
-        let region = self.region.map(|(path, region)| picture::write(path, region.path(self.points).draw()));
+        // Without its status, a run that found no optimum would look like one that did.
+        let titled = |picture: Picture, title: &str| picture.title(format!("{title}: {}", outcome.status()));
+        let bounds = self.bounds.map(|path| match self.objectives.is_empty() {
+            true => Err(picture::impossible(path, "the run ended before its first iterate")),
+            false => {
+                picture::write(path, plot::bounds(self.objectives).map(|gap| titled(gap, "The duality gap")))
+            }
+        });
+        let region = self.region.map(|(path, region)| {
+            picture::write(
+                path,
+                region.path(self.points).draw().map(|set| titled(set, "The feasible region")),
+            )
+        });
         bounds.into_iter().chain(region).collect()
     }
 }

@@ -69,9 +69,9 @@ impl Verify {
                 "{}: its status promises a ray; some solvers, HiGHS among them, write their last iterate instead",
                 self.solution.display()
             )))),
-            _ => Err(Failure::Inconclusive(found.accuracy.map(|accuracy| {
+            _ => Err(Failure::Inconclusive(found.least_tolerance.map(|least_tolerance| {
                 let path = self.solution.display();
-                format!("{path}: its accuracy is {accuracy:.1e}, and the tolerance (--tol) is {:e}", self.tol)
+                format!("{path}: it needs a tolerance of {least_tolerance:.1e}, and --tol is {:e}", self.tol)
             }))),
         }
     }
@@ -116,7 +116,7 @@ fn report(found: &Verification, tolerance: f64) -> Value {
         "verified": found.is_verified,
         "subject": subject,
         "tolerance": tolerance,
-        "accuracy": found.accuracy,
+        "least_tolerance": found.least_tolerance,
         "objective": point.map(Solution::objective),
         "dual_objective": pair.map(Solution::dual_objective),
         "gap": pair.map(Solution::gap),

@@ -13,6 +13,7 @@ pub(super) struct Layout {
     pub(super) separator: u8,
     /// Records that come before the data: titles, and the header.
     pub(super) skipped: usize,
+    pub(super) has_header: bool,
     /// Without any columns at the end that are empty throughout.
     pub(super) width: usize,
     pub(super) label: Option<usize>,
@@ -98,7 +99,9 @@ impl Layout {
         // R's `write.table` gives the rows' own names no heading at all.
         let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
         let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
-        let names = Vec::from_iter(cells.take(width).map(|cell| clean(cell).to_owned()));
+        let mut names = Vec::from_iter(cells.take(width).map(|cell| clean(cell).to_owned()));
+        // NumPy writes a header as a comment.
+        names.iter_mut().take(1).for_each(|name| *name = name.trim_start_matches("# ").to_owned());
         let is_named =
             reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
         let has_header = reader
@@ -106,12 +109,16 @@ impl Layout {
             .unwrap_or_else(|| is_named || is_one_column || is_header(&names, &head[titles + 1..]));
         let names = if has_header { names } else { vec![String::new(); width] };
 
-        // R and pandas write the rows' own names first, under an empty heading.
-        let start =
-            usize::from(has_header && names[0].is_empty() && width > 2 - usize::from(expected.is_some()));
+        // R and pandas write the rows' own names first, under an empty heading, which pandas fills in if it reads that back.
+        let is_row_name = |&(column, name): &(usize, &String)| {
+            has_header
+                && ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
+                && width > column + 2 - usize::from(expected.is_some())
+        };
+        let start = names.iter().enumerate().take_while(is_row_name).count();
         let mut features = Vec::from_iter(names.iter().cloned().enumerate().skip(start));
         let by_name = expected.filter(|expected| has_header && expected.iter().all(|name| !name.is_empty()));
-        let named = |name: &String| names.iter().position(|own| own == name);
+        let named = |name: &String| place_of(name, names.iter());
         let label = match (&reader.label_column, by_name) {
             (Some(name), _) => {
                 let numbered = name.parse::<usize>().ok().filter(|number| (1..=width).contains(number));
@@ -143,7 +150,7 @@ impl Layout {
         }
         if let Some(expected) = by_name {
             let mut take = |name: &String| {
-                let place = features.iter().position(|feature| feature.1 == *name);
+                let place = place_of(name, features.iter().map(|feature| &feature.1));
                 place.map(|place| features.remove(place)).ok_or_else(|| {
                     Error::parse(None, format!("the column {} of the training data is missing", quoted(name)))
                 })
@@ -151,8 +158,21 @@ impl Layout {
             features = expected.iter().map(&mut take).collect::<Result<_>>()?;
         }
         let label_name = label.map_or_else(String::new, |column| names[column].clone());
-        Ok(Self { label_name, separator, skipped: titles + usize::from(has_header), width, label, features })
+        Ok(Self {
+            label_name,
+            separator,
+            has_header,
+            skipped: titles + usize::from(has_header),
+            width,
+            label,
+            features,
+        })
     }
+}
+
+/// The place of the name, or failing that of one that differs only by case.
+fn place_of<'a>(name: &str, mut names: impl Iterator<Item = &'a String> + Clone) -> Option<usize> {
+    names.clone().position(|own| own == name).or_else(|| names.position(|own| own.eq_ignore_ascii_case(name)))
 }
 
 /// Whether the first row names the columns. One that merely lacks a value must not be skipped as if it did.
@@ -168,7 +188,12 @@ fn is_header(cells: &[String], rest: &[StringRecord]) -> bool {
     let is_usual_heading =
         ["class", "label", "target", "y"].iter().any(|word| last.eq_ignore_ascii_case(word));
     let words = others.iter().filter(is_word).count();
-    is_odd_label
+    // pandas numbers columns that have no names. Above decimals, those whole numbers are no row of data.
+    let is_numbered = counts_up(others.strip_prefix(&[String::new()]).unwrap_or(others), 0)
+        && !rest.is_empty()
+        && rest.iter().all(|record| record.iter().take(others.len()).any(|cell| cell.contains(['.', ','])));
+    is_numbered
+        || is_odd_label
         || (words > 0 && !cells.iter().any(|cell| is_number(cell)))
         || (is_new_label && (words > 0 || is_usual_heading || counts_up(others, 0) || counts_up(others, 1)))
 }

@@ -1,4 +1,5 @@
-//! What LIBSVM's model format has no field for. It follows the support vectors, where LIBSVM has stopped reading.
+//! What LIBSVM's models and ranges have no field for. It comes last, where LIBSVM has stopped reading. A file that needs none of it
+//! has none, since stricter readers of the format would refuse it.
 //!
 //! ```text
 //! # karush 1
@@ -42,7 +43,7 @@ impl Extras {
         let (mut extras, mut ends, mut ranges) = (Self::default(), None, Vec::new());
         match comments.next() {
             Some((number, _, version)) if version != [VERSION] => {
-                return Err(Error::parse(number, "the model is from a later release of karush"));
+                return Err(Error::parse(number, "the file is from a later release of karush"));
             }
             Some(_) => {}
             None => return Ok(extras),
@@ -63,10 +64,10 @@ impl Extras {
                         ..extras
                     });
                 }
-                _ => return Err(blame(format!("unknown field {} in a model", quoted(key)))),
+                _ => return Err(blame(format!("unknown field {}", quoted(key)))),
             }
         }
-        Err(Error::parse(None, "the model ends before `# end`, so it may be truncated"))
+        Err(Error::parse(None, "the file ends before `# end`, so it may be truncated"))
     }
 }
 

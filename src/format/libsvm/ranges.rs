@@ -5,9 +5,11 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::data::{index, lines};
+use super::extras::Extras;
 use crate::error::{Error, Result};
-use crate::format::file::{read_with, write_atomically};
+use crate::format::file::{Appetite, read_with};
 use crate::format::number::{Exact, Parsed, finite};
+use crate::format::{Columns, write_atomically};
 use crate::svm::Scaling;
 
 /// A file of ranges. `{}` writes it, and `parse` reads it.
@@ -18,12 +20,14 @@ pub struct Ranges {
     pub features: Scaling,
     /// Of the targets, taken as feature 1, if they are scaled.
     pub targets: Option<Scaling>,
+    /// The [columns](crate::format::Data::columns) of the table that they were taken from.
+    pub columns: Option<Columns>,
 }
 
 impl Ranges {
-    /// From its parts.
+    /// With no columns.
     pub fn new(features: Scaling, targets: Option<Scaling>) -> Self {
-        Self { features, targets }
+        Self { features, targets, columns: None }
     }
 
     /// Reads a file.
@@ -31,7 +35,7 @@ impl Ranges {
     /// # Errors
     /// If it cannot be read, or breaks the format.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_with(path.as_ref(), str::parse)
+        read_with(path.as_ref(), Appetite::ROWS, str::parse)
     }
 
     /// Writes it atomically.
@@ -82,6 +86,7 @@ impl FromStr for Ranges {
         Ok(Self {
             features: scaling(ranges.iter().map(|&line| on(line, range)).collect::<Result<_>>()?, *ends)?,
             targets,
+            columns: Extras::parse(text)?.columns,
         })
     }
 }
@@ -101,6 +106,7 @@ impl fmt::Display for Ranges {
         self.features
             .ranges()
             .iter()
-            .try_for_each(|&(index, least, most)| writeln!(f, "{index} {}", pair((least, most))))
+            .try_for_each(|&(index, least, most)| writeln!(f, "{index} {}", pair((least, most))))?;
+        Extras { columns: self.columns.clone(), ..Extras::default() }.fmt(f)
     }
 }

@@ -9,7 +9,14 @@ use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::model::Sense;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
-    let attempt = |layout| Reader { layout, relax, ..Reader::default() }.read(text);
+    let attempt = |layout| {
+        let mut reader = Reader { layout, relax, ..Reader::default() };
+        // PuLP gives the sense nowhere else.
+        if text.starts_with("*SENSE:Maximize") {
+            reader.draft.sense = Sense::Maximize;
+        }
+        reader.read(text)
+    };
     attempt(Layout::Free)
         .or_else(|free| {
             // The reading that got further is the one that was meant.
@@ -227,6 +234,10 @@ impl<'a> Reader<'a> {
         }
         for [name, value] in named_values(pairs)? {
             let (row, value) = (declared_row(&mut self.rows, name)?, finite(value)?);
+            // SCIP writes a zero for each product that a column has in a row.
+            if value == 0.0 {
+                continue;
+            }
             let is_repeated = match row.kind {
                 Kind::Objective => self.draft.columns[column].cost.size > 0.0,
                 Kind::Dropped => false,
@@ -324,7 +335,9 @@ impl<'a> Reader<'a> {
         let (i, is_triangle) = (self.draft.declared_column(name)?, self.section == Section::Triangle);
         for [other, value] in named_values(fields)? {
             let (j, value) = (self.draft.declared_column(other)?, finite(value)?);
-            if !self.hessian_places.insert(if is_triangle { (i.min(j), i.max(j)) } else { (i, j) }) {
+            let is_new = self.hessian_places.insert(if is_triangle { (i.min(j), i.max(j)) } else { (i, j) });
+            // A row's entries add up, since SCIP writes them term by term.
+            if !is_new && !matches!(self.section, Section::RowMatrix(_)) {
                 let hint = if is_triangle { "; QUADOBJ lists one triangle, and QMATRIX both" } else { "" };
                 return Err(format!("repeated entry for {} and {}{hint}", quoted(name), quoted(other)));
             }

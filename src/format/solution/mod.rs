@@ -22,7 +22,7 @@ mod record;
 
 use std::path::Path;
 
-use super::file::read_with;
+use super::file::{Appetite, read_with};
 use crate::error::{Error, Result};
 use crate::model::Problem;
 use crate::solve::Claim;
@@ -30,12 +30,14 @@ use list::List;
 #[cfg(feature = "serde")]
 pub use record::Record;
 
+const FORMATS: &str = "karush reads JSON with a list `x`, HiGHS's solution files, and lines of `name value`";
+
 /// Reads a solution of `problem` from a file, plain or gzipped.
 ///
 /// # Errors
 /// If it cannot be read, or as for [`parse`]. The error names the file, the line and the cause.
 pub fn read(path: impl AsRef<Path>, problem: &Problem) -> Result<Claim> {
-    read_with(path.as_ref(), |text| parse(text, problem))
+    read_with(path.as_ref(), Appetite::SOLUTION, |text| parse(text, problem))
 }
 
 /// Reads a solution of `problem` from text. Named entries may come in any order, and one that is left out is 0.
@@ -51,7 +53,13 @@ pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
     } else if let Some(stated) = highs::read(text)? {
         stated
     } else {
-        plain::read(text, &names)?
+        plain::read(text, &names).map_err(|error| match error {
+            // A file that fails at once is likely in another format.
+            Error::Parse { place, cause } if place.line == lines(text).next().map(|line| line.0) => {
+                Error::Parse { place, cause: format!("{cause}; {FORMATS}") }
+            }
+            error => error,
+        })?
     };
     let arrange = |list: Option<List>, names: &[String], kind: &str, sign: f64| {
         let numbers = list.map(|list| list.arranged(names, kind)).transpose()?;
@@ -71,7 +79,8 @@ pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
             Claim::unbounded(values.ok_or_else(|| lack("its status is unbounded, but it holds no ray"))?)
         }
         (Status::Other, rows) => {
-            let point = values.ok_or_else(|| lack("it holds no values of the variables"))?;
+            let point =
+                values.ok_or_else(|| lack(&format!("it gives no values of the variables; {FORMATS}")))?;
             match rows {
                 Some(rows) => Claim::optimal(point, rows),
                 None => Claim::feasible(point),

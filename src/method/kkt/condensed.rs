@@ -66,8 +66,8 @@ impl<'a> Structure<'a> {
             self.entries,
             2 * MAX_DENSE_ORDER.pow(2),
         )?;
-        // The blocks, the factor that they go into and its workspace; and some twenty matrices of the cone.
-        claim_for_factor((size_of::<f64>() * (3 * self.entries + 40 * span.len())) as f64)?;
+        // The blocks, the factor that they go into and its workspace; and some thirty matrices of the cone.
+        claim_for_factor((size_of::<f64>() * (3 * self.entries + 60 * span.len())) as f64)?;
         let condensed = || Condensed {
             schur: Schur::new(&forms, &unknowns, self.threads),
             own,

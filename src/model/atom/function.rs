@@ -15,7 +15,7 @@ use crate::model::{Expander, Expr, Model, Name, Problem, Relation, ToExpr};
 /// ```
 /// use karush::prelude::*;
 ///
-/// fn catenary<S: Scalar>(x: &[S]) -> S {
+/// fn catenary<S: Real>(x: &[S]) -> S {
 ///     x[0].cosh() + (x[0] - x[1] * 2.0).powi(4)
 /// }
 ///
@@ -36,7 +36,7 @@ pub struct Function(Arc<Smooth>);
 impl Function {
     /// A function of `arity` arguments, whose exact derivatives are found from its formula.
     ///
-    /// The formula is called once, here. It may be a closure, or a function over any [`Scalar`](crate::Scalar).
+    /// The formula is called once, here. It may be a closure, or a function over any [`Real`](crate::Real).
     ///
     /// # Errors
     /// If the formula holds a constant that is not finite, or is past the limits on size.

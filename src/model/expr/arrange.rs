@@ -4,6 +4,20 @@ use super::build::pass_faults;
 use super::{Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
 use crate::error::ModelFault;
 
+/// An array of expressions from parts of different types, for [`stack`], [`hstack`] and [`vstack`]. The parts are borrowed.
+///
+/// ```
+/// use karush::prelude::*;
+///
+/// let mut problem = Problem::new();
+/// let (x, t) = (problem.vector("x", 3), problem.scalar("t"));
+/// assert_eq!(stack(exprs![x, 2.0 * t, 1.0]).shape(), (5, 1));
+/// ```
+#[macro_export]
+macro_rules! exprs {
+    ($($part:expr),+ $(,)?) => { [$($crate::ToExpr::to_expr(&$part)),+] };
+}
+
 /// One vector of all the entries of the parts, in order.
 #[track_caller]
 pub fn stack(parts: impl IntoIterator<Item = impl ToExpr>) -> Expr {

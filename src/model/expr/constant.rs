@@ -11,7 +11,7 @@ pub(crate) struct Constant {
     pub(crate) entries: Entries,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Entries {
     Dense(Arc<[f64]>),
     Sparse(Arc<SparseData>),
@@ -22,6 +22,12 @@ pub(crate) enum Entries {
 pub(crate) struct SparseData {
     columns: Sparse,
     rows: OnceLock<Sparse>,
+}
+
+impl PartialEq for SparseData {
+    fn eq(&self, other: &Self) -> bool {
+        self.columns.entries().eq(other.columns.entries())
+    }
 }
 
 impl SparseData {

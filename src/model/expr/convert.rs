@@ -1,6 +1,6 @@
 //! What may stand in an expression.
 
-use nalgebra::{Dim, Matrix, RawStorage};
+use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 
 use super::{Expr, MAX_ENTRIES, Op, Shape};
@@ -8,15 +8,16 @@ use crate::error::ModelFault;
 use crate::kernel::Gram;
 use crate::linalg::Sparse;
 
-/// Anything that can stand in an expression: expressions, variables, parameters, numbers, slices,
-/// arrays and `Vec`s (as column vectors), nalgebra's dense and sparse matrices, a [`Gram`] matrix,
+/// Anything that can stand in an expression: expressions, variables, parameters, `f64` numbers, slices,
+/// arrays and `Vec`s of them (as column vectors), arrays of rows, nalgebra's dense and sparse matrices, a [`Gram`] matrix,
 /// and references to any of these.
 ///
 /// Numbers are copied. To use a large matrix many times, convert it once with
 /// [`constant`](crate::atom::constant).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in a karush expression",
-    note = "use an expression, a variable, a parameter, or `f64` data as a number, slice or nalgebra matrix"
+    note = "use an expression, a variable, a parameter, or `f64` data as a number, slice, array of rows or nalgebra matrix",
+    note = "write `2.0` for `2`, and `n as f64` for `n`; collect an iterator into a `Vec`"
 )]
 pub trait ToExpr {
     /// The expression that this value stands for.
@@ -79,16 +80,6 @@ impl From<f64> for Expr {
     }
 }
 
-impl ToExpr for i32 {
-    fn to_expr(&self) -> Expr {
-        f64::from(*self).to_expr()
-    }
-
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        f64::from(*self).copy_numbers(room)
-    }
-}
-
 impl ToExpr for [f64] {
     fn to_expr(&self) -> Expr {
         Expr::vector(self)
@@ -106,6 +97,13 @@ impl<const N: usize> ToExpr for [f64; N] {
 
     fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
         self[..].copy_numbers(room)
+    }
+}
+
+/// A matrix, row by row.
+impl<const ROWS: usize, const COLUMNS: usize> ToExpr for [[f64; COLUMNS]; ROWS] {
+    fn to_expr(&self) -> Expr {
+        DMatrix::from_row_slice(ROWS, COLUMNS, self.as_flattened()).to_expr()
     }
 }
 

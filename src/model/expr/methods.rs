@@ -1,6 +1,7 @@
 //! Indexing and rearranging, alike for expressions, variables and parameters.
 
-use std::ops::{Bound, RangeBounds};
+use std::borrow::Borrow;
+use std::ops::{Bound, Range, RangeBounds};
 
 use super::build::pass_faults;
 use super::{Expr, Selection, Shape, ToExpr};
@@ -47,9 +48,9 @@ fn entry(expr: &Expr, index: impl EntryIndex) -> Expr {
     }
 }
 
+/// The part of an axis of this length that a range stands for, or the fault.
 #[track_caller]
-fn slice(expr: &Expr, range: &impl RangeBounds<usize>) -> Expr {
-    pass_faults!(expr);
+fn span(range: &impl RangeBounds<usize>, length: usize) -> Result<Range<usize>, Expr> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&start) => start.saturating_add(1),
@@ -58,12 +59,23 @@ fn slice(expr: &Expr, range: &impl RangeBounds<usize>) -> Expr {
     let end = match range.end_bound() {
         Bound::Included(&end) => end.saturating_add(1),
         Bound::Excluded(&end) => end,
-        Bound::Unbounded => expr.len(),
+        Bound::Unbounded => length,
     };
-    match end.checked_sub(start) {
-        _ if end > expr.len() => out_of_range(end - 1, expr.len()),
-        None => out_of_range(start, end),
-        Some(len) => expr.selected(Selection::Range { start, len }, Shape::vector(len)),
+    match end {
+        _ if end > length => Err(out_of_range(end - 1, length)),
+        _ if end < start => Err(out_of_range(start, end)),
+        _ => Ok(start..end),
+    }
+}
+
+#[track_caller]
+fn slice(expr: &Expr, range: &impl RangeBounds<usize>) -> Expr {
+    pass_faults!(expr);
+    match span(range, expr.len()) {
+        Ok(run) => {
+            expr.selected(Selection::Range { start: run.start, len: run.len() }, Shape::vector(run.len()))
+        }
+        Err(fault) => fault,
     }
 }
 
@@ -78,23 +90,29 @@ fn select(expr: &Expr, selection: Selection) -> Expr {
 }
 
 #[track_caller]
-fn row(expr: &Expr, i: usize) -> Expr {
+fn rows(expr: &Expr, range: &impl RangeBounds<usize>) -> Expr {
     pass_faults!(expr);
     let (rows, columns) = expr.shape();
-    if i >= rows {
-        return out_of_range(i, rows);
+    match span(range, rows) {
+        Ok(run) => {
+            let entries = (0..columns).flat_map(|j| run.clone().map(move |i| i + rows * j));
+            expr.selected(entries.collect(), Shape::new(run.len(), columns))
+        }
+        Err(fault) => fault,
     }
-    expr.selected((0..columns).map(|j| i + rows * j).collect(), Shape::new(1, columns))
 }
 
 #[track_caller]
-fn column(expr: &Expr, j: usize) -> Expr {
+fn columns(expr: &Expr, range: &impl RangeBounds<usize>) -> Expr {
     pass_faults!(expr);
     let (rows, columns) = expr.shape();
-    if j >= columns {
-        return out_of_range(j, columns);
+    match span(range, columns) {
+        Ok(run) => expr.selected(
+            Selection::Range { start: rows * run.start, len: rows * run.len() },
+            Shape::new(rows, run.len()),
+        ),
+        Err(fault) => fault,
     }
-    expr.selected(Selection::Range { start: rows * j, len: rows }, Shape::vector(rows))
 }
 
 #[track_caller]
@@ -121,7 +139,7 @@ macro_rules! indexing {
                 entry(&self.to_expr(), index)
             }
 
-            /// A run of entries, as a vector.
+            /// A run of entries, as a vector. Those of a matrix are numbered down its columns.
             #[track_caller]
             pub fn slice(&self, range: impl RangeBounds<usize>) -> Expr {
                 slice(&self.to_expr(), &range)
@@ -129,20 +147,32 @@ macro_rules! indexing {
 
             /// The listed entries, as a vector. An index may repeat.
             #[track_caller]
-            pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Expr {
-                select(&self.to_expr(), indices.into_iter().collect())
+            pub fn select(&self, indices: impl IntoIterator<Item: Borrow<usize>>) -> Expr {
+                select(&self.to_expr(), indices.into_iter().map(|index| *index.borrow()).collect())
             }
 
             /// One row, as a matrix of one row.
             #[track_caller]
             pub fn row(&self, index: usize) -> Expr {
-                row(&self.to_expr(), index)
+                rows(&self.to_expr(), &(index..=index))
+            }
+
+            /// A run of rows, as a matrix.
+            #[track_caller]
+            pub fn rows(&self, range: impl RangeBounds<usize>) -> Expr {
+                rows(&self.to_expr(), &range)
             }
 
             /// One column, as a vector.
             #[track_caller]
             pub fn column(&self, index: usize) -> Expr {
-                column(&self.to_expr(), index)
+                columns(&self.to_expr(), &(index..=index))
+            }
+
+            /// A run of columns, as a matrix.
+            #[track_caller]
+            pub fn columns(&self, range: impl RangeBounds<usize>) -> Expr {
+                columns(&self.to_expr(), &range)
             }
 
             /// The entries on the diagonal, as a vector.

@@ -88,20 +88,30 @@ impl Selection {
     }
 
     /// What stands between the brackets when these entries are picked from `shape`.
-    pub(crate) fn describe(&self, Shape { rows, columns }: Shape) -> String {
+    pub(crate) fn describe(&self, shape: Shape) -> String {
+        self.spelt_out(shape).unwrap_or_else(|| format!("{} entries", self.len()))
+    }
+
+    /// The same, unless they are too many to list.
+    pub(crate) fn spelt_out(&self, Shape { rows, columns }: Shape) -> Option<String> {
         let place =
             |k: usize| if columns == 1 { k.to_string() } else { format!("{},{}", k % rows, k / rows) };
         let is_row = || self.iter().enumerate().all(|(j, k)| k == self.get(0) + j * rows);
-        match *self {
+        Some(match *self {
             Self::Range { start, len: 1 } => place(start),
             Self::Range { start, len } if columns > 1 && len == rows && len > 0 && start % len == 0 => {
                 format!(":,{}", start / len)
             }
+            Self::Range { start, len }
+                if columns > 1 && rows > 1 && len > 0 && start % rows == 0 && len % rows == 0 =>
+            {
+                format!(":,{}..{}", start / rows, (start + len) / rows)
+            }
             Self::Range { start, len } => format!("{start}..{}", start + len),
             _ if self.len() == columns && is_row() => format!("{},:", self.get(0)),
             _ if self.len() <= 8 => self.iter().map(place).collect::<Vec<_>>().join("; "),
-            _ => format!("{} entries", self.len()),
-        }
+            _ => return None,
+        })
     }
 
     /// The entries of this selection that `positions` picks.

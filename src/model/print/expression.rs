@@ -55,9 +55,10 @@ impl Printer<'_> {
         let foreign = || "?".to_owned();
         match expr.op() {
             Op::Uniform(value) => (number(*value), if *value < 0.0 { Sum } else { Atom }),
-            Op::Constant(constant) => {
-                (constant.name.as_deref().map_or_else(|| self.unnamed(expr), str::to_owned), Atom)
-            }
+            Op::Constant(constant) => match &constant.name {
+                Some(name) => (self.constant_name(name, &constant.entries), Atom),
+                None => (self.unnamed(expr), Atom),
+            },
             Op::Gram(gram) => {
                 (self.letter(expr, "K", &format!("the Gram matrix of {} points", gram.order())), Atom)
             }
@@ -119,11 +120,12 @@ impl Printer<'_> {
             Op::Scatter(selection, operand) if selection.is_diagonal_of(expr.dimensions()) => {
                 (format!("Diag({})", self.show(operand, Sum)), Atom)
             }
-            Op::Select(selection, operand) => {
-                (format!("{}[{}]", self.show(operand, Atom), selection.describe(operand.dimensions())), Atom)
-            }
+            Op::Select(selection, operand) => (
+                format!("{}[{}]", self.show(operand, Atom), self.indices(selection, operand.dimensions())),
+                Atom,
+            ),
             Op::Scatter(selection, operand) => (
-                format!("({} at [{}])", self.show(operand, Sum), selection.describe(expr.dimensions())),
+                format!("({} at [{}])", self.show(operand, Sum), self.indices(selection, expr.dimensions())),
                 Atom,
             ),
             Op::Transpose(operand)

@@ -6,6 +6,7 @@ mod entrywise;
 mod expression;
 mod latex;
 mod number;
+mod symbols;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -14,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use latex::latex;
 
-use super::expr::Op;
+use super::expr::{Entries, Op, Selection};
 use super::{Block, Expander, Expr, Limits, Membership, Model, Problem, Sense, Target};
 use crate::cone::Cone;
 
@@ -26,11 +27,13 @@ pub(crate) struct Printer<'a> {
     expander: Expander<'a>,
     /// The letters given out, by node, and what each stands for.
     letters: FxHashMap<u64, String>,
+    /// Named data with their names as given and as shown, and long lists of indices with their letters.
+    constants: Vec<(String, Entries, String)>,
+    lists: Vec<(Selection, String)>,
     legend: Vec<String>,
     taken: HashSet<String>,
     /// How many more nodes the present expression may show. Shared nodes could make it exponential.
     budget: usize,
-
     /// The most terms of a sum, and lines of a section, that are written entry by entry.
     most_entries: usize,
 }
@@ -52,10 +55,11 @@ impl<'a> Printer<'a> {
             model,
             expander: Expander::new(model),
             letters: FxHashMap::default(),
+            constants: Vec::new(),
+            lists: Vec::new(),
             legend: Vec::new(),
             taken,
             budget: 0,
-
             most_entries: usize::MAX,
         }
     }
@@ -156,22 +160,6 @@ impl<'a> Printer<'a> {
             }
         }
     }
-
-    /// The letter for a piece of data, which is given out and explained on first use.
-    fn letter(&mut self, node: &Expr, choices: &str, meaning: &str) -> String {
-        if let Some(letter) = self.letters.get(&node.serial()) {
-            return letter.clone();
-        }
-        let numbered = (1..).flat_map(|round| {
-            choices.chars().map(move |c| if round == 1 { c.into() } else { format!("{c}{round}") })
-        });
-        let mut unused = numbered.filter(|letter: &String| !self.taken.contains(letter));
-        let letter = unused.next().expect("the numbers never run out");
-        self.taken.insert(letter.clone());
-        self.legend.push(format!("{letter} is {meaning}"));
-        self.letters.insert(node.serial(), letter.clone());
-        letter
-    }
 }
 
 /// Whether the limits are `−t` and `t` for one scalar `t`.
@@ -190,7 +178,12 @@ fn section(
     count: usize,
 ) -> fmt::Result {
     lines.extend((count > lines.len()).then(|| format!("… and {} more", count - lines.len())));
-    lines.iter().try_for_each(|line| writeln!(f, "{:12}{line}", std::mem::take(&mut heading)))
+    lines.iter().try_for_each(|line| writeln!(f, "{:12}{}", std::mem::take(&mut heading), inert(line)))
+}
+
+/// A name may hold control characters, which would break the lines or command a terminal.
+pub(crate) fn inert(text: &str) -> String {
+    text.replace(char::is_control, "?")
 }
 
 fn heading(model: &Model) -> &'static str {
@@ -207,7 +200,7 @@ impl Problem {
 /// `{}` keeps matrices and sums whole, and `{:#}` writes every entry out.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.checked() {
+        match self.with_distinct_names().checked() {
             Ok(model) if f.alternate() => Printer::new(model).problem_by_entries(f, Vec::new()),
             Ok(model) => Printer::new(model).problem(f, |_| Vec::new(), Vec::new()),
             Err(error) => writeln!(f, "a problem with a mistake at {error}"),

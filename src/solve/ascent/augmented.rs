@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};
 use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, ToExpr};
 use crate::program::conic_form;
-use crate::solve::budget::Observer;
+use crate::solve::observer::Observer;
 
 use crate::solve::{Method, Outcome, Solution, Stopped, WayBack, is_quadratic};
 use crate::status::Status;
@@ -49,11 +49,11 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             Outcome::Stopped(Stopped { reason: Status::TimeLimit, .. }) => {
                 return climb.stop(Status::TimeLimit);
             }
-            Outcome::Stopped(Stopped { best, .. }) if best.accuracy() <= tolerance.sqrt() => best,
+            Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= tolerance.sqrt() => best,
             _ => break,
         };
-        let value = solution.dual_objective() + 0.5 * penalty * solution.evaluate(slacks)?[0];
-        let (doubt, before) = (solution.accuracy(), climb.error());
+        let value = solution.dual_objective() + 0.5 * penalty * solution.evaluate_scalar(slacks)?;
+        let (doubt, before) = (solution.least_tolerance(), climb.error());
         let solution = solution.carried(&WayBack { problem, explicit: None });
         multipliers = solution.multipliers().clone();
         let reading = climb.check.read(solution.point().clone())?;
@@ -108,7 +108,7 @@ fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
     let is_watched = observer.is_some() || history.is_some();
     // An iterate's own objectives are bounds only once it is optimal.
     let bounds = |iterate: &Solution| {
-        if iterate.accuracy() <= tolerance {
+        if iterate.least_tolerance() <= tolerance {
             return Bracket { dual: iterate.dual_objective(), primal: iterate.objective() };
         }
         let dual = is_closed.then(|| lagrangian.dual_function(iterate.multipliers()).ok()).flatten();

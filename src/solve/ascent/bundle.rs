@@ -158,7 +158,7 @@ fn propose(
     model.maximize(rise - sum_squares(step) / (2.0 * reach));
     let solution = match model.solve_with(&climb.budget.within_a_step(1e-11))? {
         Outcome::Optimal(solution) => solution,
-        Outcome::Stopped(Stopped { best, .. }) if best.accuracy() <= 1e-6 => best,
+        Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= 1e-6 => best,
         _ => return Ok(None),
     };
     let step = Vec::from_iter(solution.entries(step)?.iter().zip(&units).map(|(step, unit)| step / unit));

@@ -37,7 +37,7 @@ pub(super) struct Probe {
 }
 
 pub(super) struct Climb<'a, 'b> {
-    ascent: &'a DualAscent,
+    ascent: &'a DualAscent<'a>,
     pub(super) lagrangian: &'a Lagrangian,
     pub(super) budget: &'a mut Budget<'b>,
     pub(super) check: BoundCheck,
@@ -57,7 +57,7 @@ pub(super) fn noting(mut outcome: Outcome, symptom: Option<Caveat>) -> Outcome {
 
 impl<'a, 'b> Climb<'a, 'b> {
     pub(super) fn new(
-        ascent: &'a DualAscent,
+        ascent: &'a DualAscent<'a>,
         budget: &'a mut Budget<'b>,
         keeps_history: bool,
     ) -> Result<Self> {
@@ -131,7 +131,7 @@ impl<'a, 'b> Climb<'a, 'b> {
             .ascent
             .repair
             .as_ref()
-            .map(|repair| self.check.read(repair(&probe.reading.point)?))
+            .map(|repair| self.check.read(repair(probe.reading.point.clone())?))
             .transpose()?;
         // An average need not lie in the set that the user's minimiser ranges over.
         let average = average

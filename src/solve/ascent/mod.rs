@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 use climb::Climb;
 
-use super::budget::{Budget, Hints, Observer};
+use super::budget::{Budget, Hints};
+use super::observer::{Observer, Reply, heeded};
 use super::{Outcome, Settings, Solution};
 use crate::duality::Lagrangian;
 use crate::error::{Error, Result, positive};
@@ -42,7 +43,7 @@ pub enum StepRule {
 /// The most that the dual function forgives here, which is only rounding.
 const FORGIVEN: f64 = 1e-13;
 
-type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
+type Repair<'a> = dyn Fn(Point) -> Result<Point> + Send + Sync + 'a;
 
 /// The settings of a dual ascent, from [`Lagrangian::ascent`].
 ///
@@ -61,11 +62,11 @@ type Repair = dyn Fn(&Point) -> Result<Point> + Send + Sync;
 /// ```
 #[derive(Clone)]
 #[must_use]
-pub struct DualAscent {
+pub struct DualAscent<'a> {
     lagrangian: Lagrangian,
     step: StepRule,
     start: Option<Multipliers>,
-    repair: Option<Arc<Repair>>,
+    repair: Option<Arc<Repair<'a>>>,
 }
 
 /// How a dual ascent went.
@@ -90,27 +91,27 @@ pub struct Bracket {
 
 impl Lagrangian {
     /// Dual ascent on the constraints that it relaxes, from zero multipliers.
-    pub fn ascent(&self) -> DualAscent {
+    pub fn ascent<'a>(&self) -> DualAscent<'a> {
         // A slope that is forgiven could be worth any amount over a long way, and the value would then be no bound.
         let lagrangian = Self { tolerance: self.tolerance.min(FORGIVEN), ..self.clone() };
         DualAscent { lagrangian, step: StepRule::Auto, start: None, repair: None }
     }
 }
 
-impl DualAscent {
+impl<'a> DualAscent<'a> {
     /// How it moves.
     pub fn step_rule(self, step: StepRule) -> Self {
         Self { step, ..self }
     }
 
     /// The first multipliers.
-    pub fn start_from(self, multipliers: Multipliers) -> Self {
-        Self { start: Some(multipliers), ..self }
+    pub fn start_from(self, multipliers: &Multipliers) -> Self {
+        Self { start: Some(multipliers.clone()), ..self }
     }
 
     /// Has `repair` turn each minimiser into a feasible point, for the primal bound. A point that breaks a constraint is
     /// ignored. Variables that have a minimiser of your own must be kept within the set that it ranges over.
-    pub fn repair(self, repair: impl Fn(&Point) -> Result<Point> + Send + Sync + 'static) -> Self {
+    pub fn repair(self, repair: impl Fn(Point) -> Result<Point> + Send + Sync + 'a) -> Self {
         Self { repair: Some(Arc::new(repair)), ..self }
     }
 
@@ -135,13 +136,14 @@ impl DualAscent {
     ///
     /// # Errors
     /// As for [`solve`](Self::solve).
-    pub fn solve_observed(
+    pub fn solve_observed<R: Reply>(
         &self,
         settings: &Settings,
-        mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
+        observer: impl FnMut(&Solution) -> R,
     ) -> Result<AscentRun> {
         self.run(
-            &mut Budget::new(settings, Hints::default())?.observed_by(Some(&mut observer as Observer<'_>)),
+            &mut Budget::new(settings, Hints::default())?
+                .observed_by(Some(&mut heeded(observer) as Observer<'_>)),
             true,
         )
     }
@@ -177,7 +179,7 @@ pub(super) fn solve(problem: &Problem, step: StepRule, budget: &mut Budget<'_>) 
     Ok(problem.lagrangian()?.keeping(bounds)?.ascent().step_rule(step).run(budget, false)?.outcome)
 }
 
-impl fmt::Debug for DualAscent {
+impl fmt::Debug for DualAscent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DualAscent")
             .field("step", &self.step)

@@ -45,7 +45,7 @@ pub struct Verification {
     /// Whether that holds.
     pub is_verified: bool,
     /// For a point, the least tolerance at which it passes.
-    pub accuracy: Option<f64>,
+    pub least_tolerance: Option<f64>,
     /// For a point, that point with its objectives, gap and residuals. The multipliers are those given, with their faults of
     /// sign taken out. If none were given they are zero, and the gap is infinite.
     pub solution: Option<Solution>,
@@ -118,7 +118,7 @@ impl Verification {
         Self {
             kind,
             is_verified,
-            accuracy: None,
+            least_tolerance: None,
             solution: None,
             margin: None,
             primal_feasibility: Vec::new(),
@@ -170,7 +170,7 @@ impl fmt::Display for Verification {
             }
             writeln!(f, "primal residual     {:.1e}", solution.primal_residual())?;
         }
-        for (name, value) in [("accuracy", self.accuracy), ("margin", self.margin)] {
+        for (name, value) in [("least tolerance", self.least_tolerance), ("margin", self.margin)] {
             value.map_or(Ok(()), |value| writeln!(f, "{name:20}{value:.1e}"))?;
         }
         self.conditions().try_for_each(|(condition, misses)| write_misses(f, condition, misses))

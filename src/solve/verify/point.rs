@@ -32,13 +32,13 @@ impl Judge<'_> {
         };
         let [violations, ..] = problem.misses_at(&point, &multipliers)?;
         let unbounded = Measures { objective, ..measures }.with_bound(f64::NEG_INFINITY);
-        let (accuracy, primal_feasibility) =
+        let (least_tolerance, primal_feasibility) =
             (measures.error.max(self.row_error(x)), self.broken(&point, &violations)?);
         Ok(Verification {
-            accuracy: Some(accuracy),
+            least_tolerance: Some(least_tolerance),
             solution: Some(Solution::of_parts(point, multipliers, unbounded, Statistics::default())),
             primal_feasibility,
-            ..Verification::of(ClaimKind::Feasible, accuracy <= self.tolerance)
+            ..Verification::of(ClaimKind::Feasible, least_tolerance <= self.tolerance)
         })
     }
 
@@ -48,10 +48,10 @@ impl Judge<'_> {
         // Given multipliers may leave a slope that passes for stationarity, though it is a gap on the way to a far bound.
         let size = solution.objective().abs().max(unit_of(self.problem)?);
         let (hidden, given) = (solution.gap() / size / OBJECTIVE_ALLOWANCE, self.pair(x, rows, bounds)?);
-        let accuracy = given.accuracy.map(|accuracy| accuracy.max(hidden));
+        let least_tolerance = given.least_tolerance.map(|least_tolerance| least_tolerance.max(hidden));
         Ok(match given.is_verified && hidden > self.tolerance {
-            true => Verification { accuracy, is_verified: false, ..derived },
-            false => Verification { accuracy, ..given },
+            true => Verification { least_tolerance, is_verified: false, ..derived },
+            false => Verification { least_tolerance, ..given },
         })
     }
 
@@ -82,19 +82,19 @@ impl Judge<'_> {
                 self.by_weak_duality(lagrangian.keeping(kept)?, &point, &multipliers, unit)?
             }
         };
-        let accuracy = measures.error.max(sign_error).max(self.row_error(x));
+        let least_tolerance = measures.error.max(sign_error).max(self.row_error(x));
         let [violations, _, products] = problem.misses_at(&point, &multipliers)?;
         let primal_feasibility = self.broken(&point, &violations)?;
         let [dual_feasibility, stationarity, complementarity] =
             [signed.faults, slopes, products].map(|sizes| ranked(model, &sizes, every));
         Ok(Verification {
-            accuracy: Some(accuracy),
+            least_tolerance: Some(least_tolerance),
             solution: Some(Solution::of_parts(point, multipliers, measures, Statistics::default())),
             primal_feasibility,
             dual_feasibility,
             stationarity,
             complementarity,
-            ..Verification::of(ClaimKind::Optimal, accuracy <= self.tolerance)
+            ..Verification::of(ClaimKind::Optimal, least_tolerance <= self.tolerance)
         })
     }
 

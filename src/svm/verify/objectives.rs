@@ -124,7 +124,7 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         problem.constrain("bias", constraint!(&readout.bias == bias));
         match problem.solve_with(&Settings { threads, ..Settings::new().tolerance(TOLERANCES[0]) })? {
             Outcome::Infeasible(_) => Ok(Some(f64::INFINITY)),
-            Outcome::Stopped(stopped) if stopped.best.accuracy() <= TOLERANCES[1] => {
+            Outcome::Stopped(stopped) if stopped.best.least_tolerance() <= TOLERANCES[1] => {
                 Ok(Some(stopped.best.objective()))
             }
             outcome => Ok(Some(outcome.optimal()?.objective())),

@@ -10,7 +10,7 @@ use karush::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use karush::svm::Trainer;
 
 use super::Common;
-use crate::failure::{Failure, keep_inputs};
+use crate::failure::{Failure, check_output};
 use crate::problem::seconds;
 
 /// The library's tolerance also bounds a relative gap, so it must be below 1.
@@ -29,7 +29,7 @@ pub struct Flags {
     /// The polynomial's degree
     #[arg(short, default_value_t = 3)]
     pub degree: u16,
-    /// The kernel's gamma [default: 1 / the number of features]
+    /// The kernel's gamma [default: 1 / the largest index of a feature]
     #[arg(short)]
     pub gamma: Option<f64>,
     /// The kernel's constant
@@ -94,7 +94,7 @@ impl Flags {
         let beside_data =
             || PathBuf::from(self.data.file_name().unwrap_or_default()).with_added_extension("model");
         let path = self.model.clone().unwrap_or_else(beside_data);
-        keep_inputs(
+        check_output(
             &path,
             &Vec::from_iter([&self.data].into_iter().chain(&self.sample_weights).map(PathBuf::as_path)),
         )?;

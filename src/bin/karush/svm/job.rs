@@ -10,12 +10,9 @@ use karush::nalgebra::DMatrix;
 use karush::svm::{Classifier, Fit, Grid, OneClass, Regressor, Verification};
 
 use super::flags::Flags;
-use super::is_same_label;
 use super::score::Score;
+use super::{doubts, is_same_label};
 use crate::failure::Failure;
-
-/// The classes that are looked over for slips.
-const MOST_DOUBTED: usize = 100;
 
 pub struct Job<'a> {
     flags: &'a Flags,
@@ -33,7 +30,7 @@ enum Labels {
 
 impl<'a> Job<'a> {
     pub fn read(flags: &'a Flags) -> Result<Self, Failure> {
-        Self::new(flags, flags.common.table.reader().read(&flags.data)?)
+        Self::new(flags, flags.common.table.read(&flags.data, None)?)
     }
 
     pub fn new(flags: &'a Flags, data: Data) -> Result<Self, Failure> {
@@ -64,7 +61,9 @@ impl<'a> Job<'a> {
 
     /// What was read, in a line.
     pub fn description(&self) -> String {
-        let mut text = format!("{} rows, {} features", self.data.points.len(), self.data.largest_index);
+        let has_zeroth = self.flags.kernel != 4 && doubts::with_index_zero(&self.data.points) > 0;
+        let features = u64::from(self.data.largest_index) + u64::from(has_zeroth);
+        let mut text = format!("{} rows, {features} features", self.data.points.len());
         if let Labels::Classes(_, names, _) = &self.labels {
             text += &format!(", {} classes", names.len());
         }
@@ -211,19 +210,6 @@ fn weights(path: &Path, rows: usize) -> Result<Vec<f64>, Failure> {
     Err(Failure::Refused(format!("{}: {cause}", path.display())))
 }
 
-/// Why a class may be a slip: a header taken for a row, a missing value, or another spelling.
-fn doubt_about(class: usize, names: &[String], classes: &[usize]) -> Option<String> {
-    let plain = |name: &str| name.trim_end_matches('.').to_lowercase();
-    match names[..class].iter().find(|other| plain(other) == plain(&names[class])) {
-        Some(other) => Some(format!("is not the same class as `{other}`")),
-        None if ["na", "n/a", "nan", "null", "?"].contains(&&*plain(&names[class])) => {
-            Some("is taken for a class, not for a missing value".into())
-        }
-        None => (classes.len() > 2 * names.len() && classes.iter().filter(|&&own| own == class).count() == 1)
-            .then(|| "has only one row".into()),
-    }
-}
-
 /// Classes are numbered as LIBSVM does: as they first appear, except that +1 comes before −1.
 fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
     let (mut numbers, mut names) = (HashMap::new(), Vec::new());
@@ -237,11 +223,7 @@ fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
         names.reverse();
         classes.iter_mut().for_each(|class| *class = 1 - *class);
     }
-    let mut doubts = (0..names.len().min(MOST_DOUBTED))
-        .filter_map(|class| Some((class, doubt_about(class, &names, &classes)?)));
-    doubts
-        .next()
-        .inspect(|(class, doubt)| flags.common.warn(&format!("the label `{}` {doubt}", names[*class])));
+    doubts::about_classes(&names, &classes).inspect(|doubt| flags.common.warn(doubt));
     let mut weights = Vec::new();
     for [label, weight] in flags.weight.as_chunks().0.iter().filter(|_| flags.machine != 1) {
         let weight = weight.parse().map_err(|_| {

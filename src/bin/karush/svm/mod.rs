@@ -1,5 +1,6 @@
 //! `svm train`, `predict`, `scale`, `tune` and `verify`, with LIBSVM's flags.
 
+mod doubts;
 mod flags;
 mod job;
 mod pictures;
@@ -12,9 +13,10 @@ mod tune;
 mod verify;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{Args, Subcommand};
-use karush::format::DataReader;
+use karush::format::{Columns, Data, DataReader};
 
 use crate::failure::{Failure, json, log, print};
 
@@ -63,12 +65,18 @@ struct Table {
     /// Whether a table has a header [default: guessed]
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
+    /// A table's decimal mark; the other may then group thousands [default: found from the numbers]
+    #[arg(long, value_name = ".|,")]
+    decimal_mark: Option<char>,
 }
 
 impl Table {
-    fn reader(&self) -> DataReader {
+    /// A table must have the `expected` columns, if there are any.
+    fn read(&self, path: &Path, expected: Option<Columns>) -> karush::Result<Data> {
         let reader = self.header.into_iter().fold(DataReader::new(), DataReader::header);
-        self.label_column.iter().fold(reader, DataReader::label_column)
+        let reader = self.decimal_mark.into_iter().fold(reader, DataReader::decimal_mark);
+        let reader = self.label_column.iter().fold(reader, DataReader::label_column);
+        expected.into_iter().fold(reader, DataReader::expecting).read(path)
     }
 }
 

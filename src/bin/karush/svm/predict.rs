@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use clap::Args;
 use karush::format::libsvm::{ModelFile, Predictor};
-use karush::format::{Data, DataReader, write_atomically};
+use karush::format::{Data, write_atomically};
 use serde_json::json;
 
 use super::predictions::Predictions;
 use super::score::{Score, short};
-use super::{Common, is_same_label};
-use crate::failure::{Failure, keep_inputs};
+use super::{Common, doubts, is_same_label};
+use crate::failure::{Failure, check_output};
 
 #[derive(Args)]
 #[command(args_override_self = true)]
@@ -28,14 +28,10 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<(), Failure> {
-        keep_inputs(&self.output, &[&self.data, &self.model])?;
+        check_output(&self.output, &[&self.data, &self.model])?;
         let file = ModelFile::read(&self.model)?;
-        let data = file
-            .columns
-            .clone()
-            .into_iter()
-            .fold(self.common.table.reader(), DataReader::expecting)
-            .read(&self.data)?;
+        let data = self.common.table.read(&self.data, file.columns.clone())?;
+        doubts::about_new_data(&file.predictor, &data).for_each(|doubt| self.common.warn(&doubt));
 
         let started = Instant::now();
         let predictions = self.predict(file, &data)?;

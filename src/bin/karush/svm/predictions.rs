@@ -33,7 +33,7 @@ impl Predictions {
             Some((_, "csv")) => self.table(b',', inert),
             Some((_, "tsv")) => self.table(b'\t', inert),
             _ if matches!(self, Self::Probabilities(..)) => self.table(b' ', str::to_owned),
-            // A lone label needs no quotes.
+            // A lone label needs no quotes, since no table gives one a line end.
             _ => self.rows(str::to_owned).flat_map(|row| (row.concat() + "\n").into_bytes()).collect(),
         }
     }

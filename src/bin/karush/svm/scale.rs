@@ -8,7 +8,7 @@ use karush::kernel::Dataset;
 use karush::svm::Scaling;
 
 use super::Table;
-use crate::failure::{Failure, keep_inputs, log, print};
+use crate::failure::{Failure, check_output, log, print};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true, args_override_self = true)]
@@ -36,13 +36,22 @@ pub struct Scale {
 
 impl Scale {
     pub fn run(self) -> Result<(), Failure> {
-        let (data, blame) = (self.table.reader().read(&self.data)?, Failure::about(&self.data));
-        let targets = Dataset::from_rows(data.targets()?.iter().map(|&target| [target]))?;
+        let restored = self.restore.as_ref().map(Ranges::read).transpose()?;
+        let data =
+            self.table.read(&self.data, restored.as_ref().and_then(|ranges| ranges.columns.clone()))?;
+        let blame = Failure::about(&self.data);
+        let targets = data.targets().map_err(|error| {
+            Failure::Refused(format!(
+                "{error}; LIBSVM text needs numbers for labels, but `svm tune` scales any table"
+            ))
+        })?;
+        let targets = Dataset::from_rows(targets.iter().map(|&target| [target]))?;
         let of_targets =
             self.targets.as_ref().map(|ends| Scaling::fit(&targets, ends[0], ends[1])).transpose()?;
-        let own =
+        let mut own =
             Ranges::new(Scaling::fit(&data.points, self.lower, self.upper).map_err(&blame)?, of_targets);
-        let ranges = self.restore.as_ref().map_or(Ok(own.clone()), Ranges::read)?;
+        own.columns = data.columns.clone();
+        let ranges = restored.unwrap_or_else(|| own.clone());
         let is_known =
             |index: u32| ranges.features.ranges().binary_search_by_key(&index, |range| range.0).is_ok();
         if let Some((index, ..)) = own.features.ranges().iter().find(|range| !is_known(range.0)) {
@@ -62,7 +71,7 @@ impl Scale {
             &Vec::from_iter(targets.iter().map(|target| target.feature(1))),
         )?;
         if let Some(path) = &self.save {
-            keep_inputs(path, &[&self.data])?;
+            check_output(path, &[&self.data])?;
             ranges.write(path)?;
         }
         print(&text)

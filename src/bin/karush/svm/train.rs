@@ -6,20 +6,16 @@ use std::time::Instant;
 use clap::Args;
 use karush::Status;
 use karush::format::libsvm::{ModelFile, Predictor};
-use karush::kernel::{Dataset, Standard};
+use karush::kernel::Standard;
 use karush::svm::{Fit, Scaling};
 use serde_json::{Value, json};
 
+use super::doubts;
 use super::flags::Flags;
 use super::job::Job;
 use super::pictures::{self, Plane};
-use super::score::short;
 use crate::certified::Certified;
 use crate::failure::{Failure, json, print};
-
-/// Features are badly scaled if one is wider than the first number, and the second times as wide as another.
-const WIDE: f64 = 10.0;
-const LOPSIDED: f64 = 100.0;
 
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
@@ -39,7 +35,7 @@ impl Train {
         let plane = self.plot.as_ref().map(|plot| Plane::new(plot, flags, &job.data)).transpose()?;
         let (kernel, cost) = (job.kernel()?, flags.cost.unwrap_or(1.0));
         if kernel != Standard::Precomputed && !flags.common.quiet {
-            bad_scaling(&job.data.points).inspect(|warning| flags.common.warn(warning));
+            doubts::about_scaling(&job.data.points).inspect(|warning| flags.common.warn(warning));
         }
         let Some(folds) = flags.folds else {
             let fit = job.fit(&job.data.points, kernel, cost).map_err(blame)?;
@@ -53,19 +49,6 @@ impl Train {
         // This is the command's result, so even -q prints it.
         print(&if flags.common.json { json(&report) } else { score.text(true) })
     }
-}
-
-fn bad_scaling(points: &Dataset) -> Option<String> {
-    let scaling = Scaling::fit(points, 0.0, 1.0).ok()?;
-    let widths = || scaling.ranges().iter().map(|&(index, least, most)| (index, most - least));
-    let (widest, narrowest) =
-        (widths().max_by(|a, b| a.1.total_cmp(&b.1))?, widths().min_by(|a, b| a.1.total_cmp(&b.1))?);
-    (widest.1 > WIDE && widest.1 > LOPSIDED * narrowest.1).then(|| {
-        format!(
-            "the features are badly scaled: feature {} spans {}, and feature {} only {}; see `karush svm scale` and `karush svm tune`",
-            widest.0, short(widest.1), narrowest.0, short(narrowest.1)
-        )
-    })
 }
 
 /// Writes the model, and adds training's figures to a report and its summary. Only then does it `draw`.

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
-use karush::format::DataReader;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::Standard;
 use karush::svm::Verification;
@@ -80,9 +79,7 @@ impl Verify {
         let file = ModelFile::read(&path)?;
         self.follow(&file.predictor, &path)?;
         let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
-        let reader =
-            file.columns.clone().into_iter().fold(flags.common.table.reader(), DataReader::expecting);
-        let job = Job::new(flags, reader.read(&flags.data)?)?;
+        let job = Job::new(flags, flags.common.table.read(&flags.data, file.columns.clone())?)?;
         let points = file.prepare(&job.data).map_err(&blame)?;
         self.report(&job.verify(&points, file.predictor, flags.cost.unwrap_or(1.0)).map_err(blame)?, &path)
     }

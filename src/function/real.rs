@@ -42,20 +42,20 @@ macro_rules! scalar {
         /// `S::from(2.0)` makes a constant. It has no comparisons, so a formula cannot branch on its
         /// arguments; for a function in pieces, supply the derivatives with
         /// [`Function::convex_with_derivatives`](crate::Function::convex_with_derivatives).
-        pub trait Scalar:
+        pub trait Real:
             sealed::Sealed + Copy + Debug + From<f64> + Zero + One + Neg<Output = Self>
             + Operators<Self> + Operators<f64> + Sum + Product
         {
             $($(#[$doc])* #[must_use] fn $method(self $(, $argument: $kind)?) -> Self;)+
         }
 
-        impl Scalar for f64 {
+        impl Real for f64 {
             $(fn $method(self $(, $argument: $kind)?) -> Self {
                 self.$method($($argument)?)
             })+
         }
 
-        impl Scalar for Traced {
+        impl Real for Traced {
             $(fn $method(self $(, $argument: $kind)?) -> Self {
                 self.apply(Elementary::$function $(($argument))?)
             })+

@@ -1,0 +1,74 @@
+//! The numbers of a table, whose decimal mark may be a point or a comma. The other one may then group thousands.
+
+use crate::format::number::{Parsed, finite, quoted};
+
+pub(super) struct Numbers {
+    mark: Option<char>,
+    /// The mark was given, so the other one can only group thousands.
+    is_given: bool,
+    /// The mark that tables with this separator usually have.
+    usual: char,
+    /// Whether some number has shown that the mark does not group thousands.
+    is_settled: bool,
+}
+
+impl Numbers {
+    pub(super) fn new(separator: u8, given: Option<char>) -> Self {
+        Self {
+            mark: given.or((separator == b',').then_some('.')),
+            is_given: given.is_some(),
+            usual: if separator == b';' { ',' } else { '.' },
+            is_settled: false,
+        }
+    }
+
+    /// A number, or a truth value as spreadsheets and pandas write one.
+    pub(super) fn feature(&mut self, cell: &str) -> Parsed<f64> {
+        let truth = || ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word));
+        self.number(cell).or_else(|cause| truth().map(|truth| truth as f64).ok_or(cause))
+    }
+
+    pub(super) fn number(&mut self, cell: &str) -> Parsed<f64> {
+        let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return finite(cell) };
+        let plain =
+            |cell: &str| if cell.contains(',') { finite(&cell.replacen(',', ".", 1)) } else { finite(cell) };
+        if let Some(given) = self.mark.filter(|&given| self.is_given && given != mark)
+            && is_grouped(cell.split(given).next().unwrap_or(cell), mark)
+        {
+            return plain(&cell.replace(mark, "")).or_else(|_| finite(cell));
+        }
+        let value = plain(cell).or_else(|_| finite(cell))?;
+        match *self.mark.get_or_insert(mark) {
+            own if own == mark => {
+                self.is_settled = self.is_settled || !is_grouped(cell, mark);
+                Ok(value)
+            }
+            own => Err(format!(
+                "the number {} does not have this table's decimal mark, `{own}`; {CURE}",
+                quoted(cell)
+            )),
+        }
+    }
+
+    /// Refuses a table in which an unusual mark may as well be grouping thousands throughout.
+    pub(super) fn check(&self) -> Parsed<()> {
+        match self.mark {
+            Some(mark) if mark != self.usual && !self.is_given && !self.is_settled => Err(format!(
+                "each `{mark}` has three digits after it, so it may be grouping thousands; {CURE}"
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+const CURE: &str = "say which the decimal mark is (`--decimal-mark`)";
+
+/// Whether a whole number could be written so, with this mark between its thousands.
+fn is_grouped(cell: &str, mark: char) -> bool {
+    let mut groups = cell.trim_start_matches(['+', '-']).split(mark);
+    let are_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    groups
+        .next()
+        .is_some_and(|first| (1..=3).contains(&first.len()) && are_digits(first) && !first.starts_with('0'))
+        && groups.all(|group| group.len() == 3 && are_digits(group))
+}

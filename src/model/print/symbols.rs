@@ -1,0 +1,85 @@
+//! One symbol for one thing. Two things under one name would read as one, and a printed sum could then be false.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Printer;
+use crate::model::Problem;
+use crate::model::expr::{Entries, Expr, Selection, Shape};
+
+/// The name, or if that is taken the first of `name#2`, `name#3`, … that is not; which is then taken.
+fn claim(taken: &mut HashSet<String>, name: &str, first_number: usize) -> String {
+    let mut numbered =
+        (first_number..).map(|number| if number == 1 { name.into() } else { format!("{name}#{number}") });
+    let free = numbered.find(|free| !taken.contains(free)).expect("the numbers never run out");
+    taken.insert(free.clone());
+    free
+}
+
+impl Problem {
+    /// The same problem, with a number after each name that an earlier variable, parameter or constraint has.
+    pub(crate) fn with_distinct_names(&self) -> Self {
+        let mut problem = self.clone();
+        let model = problem.edit();
+        let names = (model.variables.iter_mut().map(|block| &mut block.name.text))
+            .chain(model.features.iter_mut().map(|feature| &mut feature.name))
+            .chain(model.parameters.iter_mut().map(|parameter| &mut parameter.name))
+            .chain(model.constraints.iter_mut().map(|block| &mut block.name.text));
+        let (mut taken, mut uses) = (HashSet::new(), HashMap::new());
+        for name in names {
+            let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            *name = claim(&mut taken, name, *count);
+        }
+        problem
+    }
+}
+
+impl Printer<'_> {
+    /// The letter for a piece of data, which is given out and explained on first use.
+    pub(super) fn letter(&mut self, node: &Expr, choices: &str, meaning: &str) -> String {
+        if let Some(letter) = self.letters.get(&node.serial()) {
+            return letter.clone();
+        }
+        let letter = self.new_letter(choices, meaning);
+        self.letters.insert(node.serial(), letter.clone());
+        letter
+    }
+
+    fn new_letter(&mut self, choices: &str, meaning: &str) -> String {
+        let numbered = (1..).flat_map(|round| {
+            choices.chars().map(move |c| if round == 1 { c.into() } else { format!("{c}{round}") })
+        });
+        let mut unused = numbered.filter(|letter: &String| !self.taken.contains(letter));
+        let letter = unused.next().expect("the numbers never run out");
+        self.taken.insert(letter.clone());
+        self.legend.push(format!("{letter} is {meaning}"));
+        letter
+    }
+
+    /// A constant's name, with a number after it if a variable, a parameter or other data have that name too.
+    pub(super) fn constant_name(&mut self, name: &str, entries: &Entries) -> String {
+        let model = self.model;
+        let mut namesakes = self.constants.iter().filter(|(given, ..)| given == name).peekable();
+        let is_shared = namesakes.peek().is_some()
+            || model.variables.iter().any(|block| block.name.text == name)
+            || model.parameters.iter().any(|parameter| parameter.name == name);
+        if let Some((.., shown)) = namesakes.find(|(_, other, _)| other == entries) {
+            return shown.clone();
+        }
+        let shown = if is_shared { claim(&mut self.taken, name, 2) } else { name.to_owned() };
+        self.constants.push((name.to_owned(), entries.clone(), shown.clone()));
+        shown
+    }
+
+    /// What stands between brackets for these entries: the indices, or a letter for a long list of them.
+    pub(super) fn indices(&mut self, selection: &Selection, shape: Shape) -> String {
+        if let Some(text) = selection.spelt_out(shape) {
+            return text;
+        }
+        if let Some((_, letter)) = self.lists.iter().find(|(other, _)| other == selection) {
+            return letter.clone();
+        }
+        let letter = self.new_letter("IJ", &format!("a list of {} indices", selection.len()));
+        self.lists.push((selection.clone(), letter.clone()));
+        letter
+    }
+}

@@ -1,0 +1,106 @@
+//! What the program does when its output cannot be written, or is no plain file.
+#![cfg(all(feature = "cli", target_os = "linux"))]
+
+mod common;
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use common::desk::Desk;
+
+const PRINTING: [&str; 8] = [
+    "solve dispatch.lp",
+    "verify dispatch.lp answer.json",
+    "dual dispatch.lp",
+    "svm train rings.txt new.model",
+    "svm predict rings.txt rings.model labels",
+    "svm scale rings.txt",
+    "completions bash",
+    "--help",
+];
+
+const WRITING: [(&str, &str); 8] = [
+    ("solve dispatch.lp -o", "old.json"),
+    ("solve workshop.mps --plot", "old.svg"),
+    ("dual dispatch.lp -o", "old.lp"),
+    ("convert dispatch.lp", "old.mps.gz"),
+    ("svm train rings.txt", "old.model"),
+    ("svm tune -c 1 -g 1 rings.txt", "old.model"),
+    ("svm predict rings.txt rings.model", "old.csv"),
+    ("svm scale rings.txt -s", "old.ranges"),
+];
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.run("solve dispatch.lp -o answer.json", 0);
+    desk.run("svm train rings.txt rings.model", 0);
+    desk
+}
+
+#[test]
+fn a_full_standard_output_is_an_error_and_a_closed_one_is_none() {
+    let desk = desk();
+    for command in PRINTING {
+        assert!(
+            desk.shell(&format!("karush {command} > /dev/full"), 2)
+                .1
+                .contains("cannot write to standard output")
+        );
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = desk.command(command).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{command}: {output:?}");
+    }
+}
+
+/// A limit of 0 on the size of files fails each write as a full disk does.
+#[test]
+fn a_full_disk_leaves_the_old_file_whole_and_no_other() {
+    let desk = desk();
+    let count = || fs::read_dir(desk.path("")).unwrap().count();
+    for (command, name) in WRITING {
+        desk.put(name, "old");
+        let before = count();
+        let message = desk.shell(&format!("ulimit -f 0; karush {command} {name}"), 2).1;
+        assert!(message.starts_with(&format!("karush: {name}: cannot write it")), "{message}");
+        assert_eq!((&*desk.get(name), count()), ("old", before), "{command}");
+    }
+}
+
+#[test]
+fn a_file_keeps_its_links_and_its_permissions() {
+    let desk = Desk::new();
+    symlink("real.lp", desk.path("link.lp")).unwrap();
+    desk.run("convert workshop.mps link.lp", 0);
+    fs::set_permissions(desk.path("real.lp"), Permissions::from_mode(0o640)).unwrap();
+    desk.run("convert dispatch.lp link.lp", 0);
+    assert!(desk.path("link.lp").is_symlink() && desk.get("real.lp").contains("coal"));
+    let real = fs::metadata(desk.path("real.lp")).unwrap();
+    assert_eq!(real.mode() & 0o777, 0o640);
+
+    // Root may write to any file.
+    fs::set_permissions(desk.path("real.lp"), Permissions::from_mode(0o440)).unwrap();
+    desk.run("convert workshop.mps real.lp", if real.uid() == 0 { 0 } else { 2 });
+    assert_eq!(desk.get("real.lp").contains("coal"), real.uid() != 0);
+}
+
+#[test]
+fn standard_output_is_added_to_and_never_replaced() {
+    let desk = desk();
+    desk.put("log", "earlier\n");
+    desk.shell("karush svm predict rings.txt rings.model /dev/stdout >> log", 0);
+    let log = desk.get("log");
+    assert!(log.starts_with("earlier\n") && log.lines().count() == 82 && log.contains("Accuracy"), "{log}");
+    assert!(desk.run("solve dispatch.lp -o -", 2).1.contains("/dev/stdout") && !desk.path("-").exists());
+}
+
+#[test]
+fn what_would_not_fit_in_memory_is_refused() {
+    let desk = Desk::new();
+    desk.put("cone.cbf", "VER\n3\nOBJSENSE\nMIN\nVAR\n2000000 1\nQ 2000000\n");
+    desk.put("rows.txt", &"1 1:1\n".repeat(5_000_000));
+    for command in ["solve --threads 1 cone.cbf", "svm train --threads 1 rows.txt"] {
+        let message = desk.shell(&format!("ulimit -v 1000000; karush {command}"), 2).1;
+        assert!(message.contains("GB of memory"), "{message}");
+    }
+}

@@ -1,0 +1,62 @@
+//! What is printed must be true: one symbol for one thing, and names that stay text.
+
+use karush::Result;
+use karush::prelude::*;
+
+#[test]
+fn namesakes_get_numbers() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.minimize(square(x));
+    problem.constrain("a", constraint!(x >= 1.0));
+    problem.constrain("a", constraint!(x <= 3.0));
+    problem.constrain("x", constraint!(2.0 * x <= 8.0));
+    assert!(problem.to_string().contains("(a#2)"), "{problem}");
+    assert!(problem.lagrangian()?.to_string().starts_with("L(x; a, a#2, x#2) = "));
+    let dual = problem.dual()?;
+    assert_eq!(Vec::from_iter(dual.problem().variable_names()), ["a", "a#2", "x#2"]);
+    assert!(
+        dual.to_string().starts_with("maximise    a − 3 a#2 − 8 x#2 − 0.25 (−a + a#2 + 2 x#2)²"),
+        "{dual}"
+    );
+    assert_eq!(Vec::from_iter(problem.constraint_names()), ["a", "a", "x"]);
+    Ok(())
+}
+
+#[test]
+fn data_share_a_name_only_if_they_are_equal() {
+    let mut problem = Problem::new();
+    let (x, twin) = (problem.vector("x", 2), problem.vector("x", 2));
+    let cost = |values: [f64; 2]| dot(constant("c", values), x);
+    problem.minimize(cost([1.0, 2.0]) + cost([1.0, 2.0]) - cost([5.0, 6.0]) + sum(x) - sum(twin));
+    assert_eq!(problem.to_string(), "minimise    2 cᵀx − c#2ᵀx + Σx − Σx#2\n");
+}
+
+#[test]
+fn long_lists_of_indices_get_letters() {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 40);
+    let [even, odd] = [0, 1].map(|first| Vec::from_iter((first..40).step_by(2)));
+    problem.minimize(sum_squares(x.select(&even) - x.select(&odd)) + sum(x.select(&even)));
+    let expected = "minimise    ‖x[I] − x[J]‖² + Σx[I]\nwhere       I is a list of 20 indices\n";
+    assert!(problem.to_string().starts_with(expected), "{problem}");
+}
+
+#[test]
+fn control_characters_are_not_printed() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("a\u{1b}[2J\nb");
+    problem.minimize(square(x));
+    problem.constrain("c\rd", constraint!(x >= 1.0));
+    let (lagrangian, dual) = (problem.lagrangian()?, problem.dual()?);
+    for text in [format!("{problem}{problem:#}{lagrangian}{dual}{dual:#}"), dual.steps()] {
+        assert!(text.contains("a?[2J?b") && !text.contains(['\u{1b}', '\r']), "{text:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn an_error_shows_its_message_when_unwrapped() {
+    let error = Rbf::with_gamma(-1.0).unwrap_err();
+    assert_eq!(format!("{error:?}"), error.to_string());
+}
