@@ -1,0 +1,5 @@
+Maximize
+ x
+Subject To
+ ahead: y - x >= 1
+End
