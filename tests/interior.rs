@@ -116,3 +116,37 @@ fn a_raised_flag_stops_every_method_at_its_best_point() -> karush::Result<()> {
     }
     Ok(())
 }
+
+/// Around a cycle the rows ask for a rise of `shortfall`, and bounds put every value near `size`.
+#[test]
+fn large_values_hide_no_contradiction() -> karush::Result<()> {
+    for (size, sign, shortfall) in [1e12, 1e14, 1e17]
+        .into_iter()
+        .flat_map(|size| [(size, 1.0, 0.5), (size, -1.0, 0.5), (size, 1.0, 0.0)])
+    {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 3);
+        problem.minimize(sign * sum(x));
+        problem.set_bounds(
+            x,
+            if sign > 0.0 { size } else { 0.0 },
+            if sign > 0.0 { f64::INFINITY } else { size },
+        );
+        problem.constrain("cycle", constraint!(x - x.select([1, 2, 0]) >= [1.0, 0.0, shortfall - 1.0]));
+        let methods = [Method::Auto, Method::Admm, Method::AugmentedLagrangian, Method::DualAscent];
+        let statuses = methods.map(|method| {
+            problem.solve_with(&Settings::new().method(method).max_iterations(2000)).unwrap().status()
+        });
+        let compiled = problem.compile()?.solve()?.status();
+        let (truth, lie) = if shortfall > 0.0 {
+            (Status::Infeasible, Status::Optimal)
+        } else {
+            (Status::Optimal, Status::Infeasible)
+        };
+        assert!(
+            statuses[0] == truth && !statuses.contains(&lie) && compiled != lie,
+            "{size} {sign} {shortfall}: {statuses:?} {compiled}"
+        );
+    }
+    Ok(())
+}

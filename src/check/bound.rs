@@ -122,6 +122,7 @@ impl BoundCheck {
             gap,
             relative_gap,
             strain: 0.0,
+            bare_error: worst / ENTRYWISE_ALLOWANCE,
             error,
         }
     }

@@ -10,7 +10,9 @@ mod rays;
 
 pub(crate) use bound::{BoundCheck, Reading};
 pub(crate) use exactness::make_complementary;
-pub(crate) use optimality::{Checker, Measures, OBJECTIVE_ALLOWANCE, measure, objective_unit};
+pub(crate) use optimality::{
+    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, measure, objective_unit,
+};
 pub(crate) use rays::{is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};

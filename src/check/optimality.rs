@@ -12,7 +12,7 @@ use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
 use crate::program::{Candidate, Program, Qp, Squares};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
-pub(super) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
+pub(crate) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 
 /// In that test a residual is held against its own limit or cost, and only this share of the terms that
 /// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
@@ -39,6 +39,8 @@ pub(crate) struct Measures {
     /// The terms that cancel in the cones' complementarity, beside the objective. It grows without end where no
     /// multipliers exist.
     pub(crate) strain: f64,
+    /// The least tolerance at which the rows outside cones would hold with no room for rounding.
+    pub(crate) bare_error: f64,
     /// The least tolerance at which the point counts as optimal.
     pub(crate) error: f64,
 }
@@ -109,8 +111,9 @@ impl Checker {
         }
     }
 
-    /// Fills the activities and their violations, and returns the largest of those against its own data.
-    fn measure_rows(&mut self, qp: &Qp) -> f64 {
+    /// Fills the activities and their violations, and returns the largest of those against its own data: with room for
+    /// rounding, and without.
+    fn measure_rows(&mut self, qp: &Qp) -> (f64, f64) {
         let Self { readings, activities: v, violations, own_sizes, .. } = self;
         v.set_activities(qp, readings);
         refill(violations, v.values.iter().enumerate().map(|(k, &value)| value - qp.clip(k, value)));
@@ -123,13 +126,16 @@ impl Checker {
         let worst_cone = relax_to_cones(qp, violations, own_sizes, &v.sizes);
         qp.cone_spans().for_each(|(_, span)| own_sizes[span].fill(f64::INFINITY));
         let sizes = own_sizes.iter().zip(&v.sizes).map(|(own, terms)| own + TERMS_SHARE * terms);
-        largest_share(violations, sizes).max(worst_cone)
+        (
+            largest_share(violations, sizes).max(worst_cone),
+            largest_share(violations, own_sizes.iter().copied()),
+        )
     }
 
     fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
         let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
         write_readings(&mut self.readings, program, x)?;
-        let (n, worst_row) = (qp.columns(), self.measure_rows(qp));
+        let (n, (worst_row, bare_row)) = (qp.columns(), self.measure_rows(qp));
         let Self {
             readings: at,
             activities: v,
@@ -212,6 +218,7 @@ impl Checker {
                 .map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs())
                 .sum::<f64>()
                 / (unit + objective.abs()),
+            bare_error: bare_row / ENTRYWISE_ALLOWANCE,
             error,
         })
     }

@@ -107,7 +107,7 @@ impl Compiled {
         Ok(!self.is_stale)
     }
 
-    /// `None` if it takes more than a warm method has: a test of convexity, a ray, or the interior point.
+    /// `None` if it takes more than a warm method has: a test of convexity, a ray, a second look, or the interior point.
     pub(super) fn solve_warm(
         &mut self,
         problem: &Problem,
@@ -149,6 +149,9 @@ impl Compiled {
                 None => spare = Some(solution),
             }
         };
+        if status == Status::Optimal && solution.leans_on_rounding(budget.settings.tolerance) {
+            return Ok(None);
+        }
         (self.is_near, self.is_paused) = (true, status != Status::Optimal);
         Ok(Some(if status == Status::Optimal {
             Outcome::Optimal(solution)

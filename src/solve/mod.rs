@@ -17,6 +17,7 @@ mod pursuit;
 mod ray_search;
 mod recover;
 mod route;
+mod second_look;
 mod settings;
 mod slater;
 mod solution;
@@ -135,6 +136,10 @@ fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let dual = needs_dual.then(|| Dual::derive(problem, None)).transpose()?;
     let (route, verdict) = run(problem, stated, dual.as_ref(), budget)?;
+    let verdict = match verdict {
+        Verdict::Optimal(solution) => second_look::confirm(&route.stated, solution, budget)?,
+        other => other,
+    };
     Ok(match verdict {
         Verdict::Optimal(solution) => Outcome::Optimal(solution),
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),

@@ -176,7 +176,7 @@ impl<'a> Route<'a> {
 }
 
 /// Gives the rows' multipliers their signs, and lets the bounds cancel what they can of `Aᵀy`.
-fn complete_farkas_ray(qp: &Qp, y: &mut [f64]) {
+pub(super) fn complete_farkas_ray(qp: &Qp, y: &mut [f64]) {
     let n = qp.columns();
     (n..y.len()).for_each(|k| y[k] = qp.clip_multiplier(k, y[k]));
     (0..n).for_each(|j| y[j] = qp.clip_multiplier(j, -qp.matrix.column_dot(j, &y[n..])));

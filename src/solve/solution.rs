@@ -61,6 +61,11 @@ impl Solution {
         (self.measures, self.statistics, self.is_polished) = (measures, statistics, false);
     }
 
+    /// Whether some row passes at this tolerance only by its room for rounding.
+    pub(super) fn leans_on_rounding(&self, tolerance: f64) -> bool {
+        self.measures.bare_error > tolerance
+    }
+
     pub(super) fn with_statistics(self, statistics: Statistics) -> Self {
         Self { statistics, ..self }
     }
