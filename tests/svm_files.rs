@@ -257,9 +257,39 @@ fn a_mark_that_may_group_thousands_must_be_named() -> Result<()> {
         assert_eq!(second(DataReader::new().decimal_mark(other), text)?, 1137.0);
         assert_eq!(second(DataReader::new(), &text.replace("100", &format!("0{mark}100")))?, 1.137);
     }
-    let grouped = "a,y\n1,0\n\"-1,234,567.5\",1\n";
-    assert_eq!(second(DataReader::new().decimal_mark('.'), grouped)?, -1234567.5);
-    assert!(second(DataReader::new(), grouped).is_err());
+    for grouped in [
+        "a,y\n\"1,000\",0\n\"-1,234,567.5\",1\n",
+        "a;y\n1.000;0\n-1.234.567,5;1\n",
+        "a;y\n1;0\n−1\u{a0}234\u{a0}567,5;1\n",
+    ] {
+        assert_eq!(second(DataReader::new(), grouped)?, -1234567.5, "{grouped}");
+    }
+    assert!(
+        second(DataReader::new(), "a,y\n1.5,0\n\"1,234\",1\n")
+            .unwrap_err()
+            .to_string()
+            .contains("--decimal-mark")
+    );
     assert!(second(DataReader::new().decimal_mark('.'), "a;y\n1;0\n1,5;1\n").is_err());
+    Ok(())
+}
+
+#[test]
+fn an_empty_column_of_labels_is_missing_in_training_and_absent_in_prediction() -> Result<()> {
+    let text = "a,b,kind\n1,2,\n3,4,\n";
+    assert_eq!(DataReader::new().parse_table(text).unwrap_err().to_string(), "line 2: the label is missing");
+    let columns = DataReader::new().parse_table("b,a,kind\n0,0,x\n")?.columns.unwrap();
+    let data = DataReader::new().expecting(columns).parse_table(text)?;
+    assert_eq!((data.labels(), &data.points[1]), (None, &Sample::dense([4.0, 3.0])?));
+    Ok(())
+}
+
+#[test]
+fn names_and_labels_are_the_same_in_any_case_or_encoding_of_accents() -> Result<()> {
+    let first = DataReader::new().parse_table("größe,kind\n1,café noir\n")?;
+    let second = DataReader::new()
+        .expecting(first.columns.clone().unwrap())
+        .parse_table("kind,GRO\u{308}SSE\ncafe\u{301}\u{a0}noir,1\n")?;
+    assert_eq!((second.labels(), &second.points[0]), (first.labels(), &first.points[0]));
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Works out a table's separator, width, header and columns from its first records.
 
 use ::csv::{ReaderBuilder, StringRecord};
+use unicode_normalization::UnicodeNormalization;
 
+use super::numbers;
 use crate::error::{Error, Result};
 use crate::format::DataReader;
 use crate::format::number::quoted;
@@ -11,6 +13,8 @@ const HEAD: usize = 100;
 
 pub(super) struct Layout {
     pub(super) separator: u8,
+    /// If it was given, or a number shows it beyond doubt.
+    pub(super) decimal_mark: Option<char>,
     /// Records that come before the data: titles, and the header.
     pub(super) skipped: usize,
     pub(super) has_header: bool,
@@ -43,13 +47,21 @@ pub(super) fn clean(cell: &str) -> &str {
         .unwrap_or(trimmed)
 }
 
+/// A name or a label, spelt alike however its accents and spaces were stored.
+pub(super) fn words(cell: &str) -> String {
+    match clean(cell) {
+        plain if plain.is_ascii() => plain.to_owned(),
+        other => other.replace('\u{a0}', " ").nfc().collect(),
+    }
+}
+
 /// The number of cells up to the last that is not empty.
 pub(super) fn filled(record: &StringRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
 }
 
 fn is_number(cell: &str) -> bool {
-    fast_float2::parse::<f64, _>(clean(cell).replacen(',', ".", 1)).is_ok()
+    numbers::is_number(clean(cell))
 }
 
 /// Whether a cell says that a value is missing.
@@ -85,6 +97,17 @@ impl Layout {
             head.iter().filter(|record| has_numbers(record) && filled(record) == width).count()
         };
         let width = head.iter().map(filled).max_by_key(|&width| (count(width), width)).unwrap_or(0);
+        // A column with a heading is there even if no row fills it.
+        let headed = head
+            .windows(2)
+            .find(|pair| has_numbers(&pair[1]) && filled(&pair[1]) == width)
+            .and_then(|pair| {
+                let is_full =
+                    pair[0].iter().take(filled(&pair[0])).skip(1).all(|cell| !clean(cell).is_empty());
+                (is_full && !has_numbers(&pair[0]) && filled(&pair[0]) <= pair[1].len())
+                    .then(|| filled(&pair[0]))
+            });
+        let width = width.max(headed.unwrap_or(0));
 
         let is_title = |record: &&StringRecord| {
             let cells = record.iter().filter(|cell| !clean(cell).is_empty()).count();
@@ -99,7 +122,7 @@ impl Layout {
         // R's `write.table` gives the rows' own names no heading at all.
         let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
         let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
-        let mut names = Vec::from_iter(cells.take(width).map(|cell| clean(cell).to_owned()));
+        let mut names = Vec::from_iter(cells.take(width).map(words));
         // NumPy writes a header as a comment.
         names.iter_mut().take(1).for_each(|name| *name = name.trim_start_matches("# ").to_owned());
         let is_named =
@@ -158,7 +181,9 @@ impl Layout {
             features = expected.iter().map(&mut take).collect::<Result<_>>()?;
         }
         let label_name = label.map_or_else(String::new, |column| names[column].clone());
+        let shown = || head[titles..].iter().flatten().find_map(|cell| numbers::mark_shown_by(clean(cell)));
         Ok(Self {
+            decimal_mark: reader.decimal_mark.or_else(shown),
             label_name,
             separator,
             has_header,
@@ -172,7 +197,10 @@ impl Layout {
 
 /// The place of the name, or failing that of one that differs only by case.
 fn place_of<'a>(name: &str, mut names: impl Iterator<Item = &'a String> + Clone) -> Option<usize> {
-    names.clone().position(|own| own == name).or_else(|| names.position(|own| own.eq_ignore_ascii_case(name)))
+    names
+        .clone()
+        .position(|own| own == name)
+        .or_else(|| names.position(|own| own.to_uppercase() == name.to_uppercase()))
 }
 
 /// Whether the first row names the columns. One that merely lacks a value must not be skipped as if it did.
@@ -187,13 +215,13 @@ fn is_header(cells: &[String], rest: &[StringRecord]) -> bool {
     let is_new_label = is_word(&last) && later_labels().all(|label| clean(label) != last);
     let is_usual_heading =
         ["class", "label", "target", "y"].iter().any(|word| last.eq_ignore_ascii_case(word));
-    let words = others.iter().filter(is_word).count();
+    let named = others.iter().filter(is_word).count();
     // pandas numbers columns that have no names. Above decimals, those whole numbers are no row of data.
     let is_numbered = counts_up(others.strip_prefix(&[String::new()]).unwrap_or(others), 0)
         && !rest.is_empty()
         && rest.iter().all(|record| record.iter().take(others.len()).any(|cell| cell.contains(['.', ','])));
     is_numbered
         || is_odd_label
-        || (words > 0 && !cells.iter().any(|cell| is_number(cell)))
-        || (is_new_label && (words > 0 || is_usual_heading || counts_up(others, 0) || counts_up(others, 1)))
+        || (named > 0 && !cells.iter().any(|cell| is_number(cell)))
+        || (is_new_label && (named > 0 || is_usual_heading || counts_up(others, 0) || counts_up(others, 1)))
 }

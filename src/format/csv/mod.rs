@@ -4,7 +4,7 @@ mod layout;
 mod numbers;
 
 use ::csv::StringRecord;
-use layout::{Layout, clean, filled, is_missing, records};
+use layout::{Layout, clean, filled, is_missing, records, words};
 use numbers::Numbers;
 
 use super::data::Labels;
@@ -21,27 +21,23 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
     let text = &(text.trim_start_matches('\u{feff}').to_owned() + "\n");
     let layout = Layout::of(reader, text)?;
     let (mut marks, mut samples, mut labels) =
-        (Numbers::new(layout.separator, reader.decimal_mark), Vec::new(), Vec::new());
+        (Numbers::new(layout.separator, layout.decimal_mark), Vec::new(), Vec::new());
     let blame = |byte: usize, cause: String| {
         let start = text.len() - text[byte..].trim_start_matches(['\r', '\n']).len();
         Error::parse(1 + text[..start].matches('\n').count(), cause)
     };
     for record in records(text, layout.separator).skip(layout.skipped) {
         let byte = record.position().map_or(0, |position| position.byte() as usize);
-        let advice = match (samples.is_empty(), layout.has_header) {
-            (true, true) => "; if that column holds the labels, name it (`--label-column`)",
-            (true, false) => {
-                "; if this row is a header, or that column holds the labels, say so (`--header yes`, `--label-column`)"
-            }
-            _ => "",
-        };
-        let advised =
-            |cause: String| if cause.contains("expected a number") { cause + advice } else { cause };
-        samples.push(sample(&record, &layout, &mut marks).map_err(|cause| blame(byte, advised(cause)))?);
-        labels.extend(layout.label.map(|column| (byte, clean(&record[column]).to_owned())));
+        let is_first = samples.is_empty();
+        samples.push(sample(&record, &layout, &mut marks, is_first).map_err(|cause| blame(byte, cause))?);
+        labels.extend(layout.label.map(|column| (byte, words(&record[column]))));
     }
     if samples.is_empty() {
         return Err(Error::parse(None, "there are no rows of data"));
+    }
+    // New data may leave the column of labels to be filled in.
+    if reader.columns.is_some() && labels.iter().all(|label| label.1.is_empty()) {
+        labels.clear();
     }
     let numbers = Vec::from_iter(labels.iter().map(|label| marks.number(&label.1)));
     marks.check().map_err(|cause| Error::parse(None, cause))?;
@@ -55,7 +51,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
     let labels =
         match labels.iter().zip(&numbers).find_map(|(label, number)| Some((label.0, number.as_ref().err()?)))
         {
-            _ if layout.label.is_none() => Labels::None,
+            _ if labels.is_empty() => Labels::None,
             Some((byte, cause)) => Labels::Text(
                 labels.iter().map(|label| label.1.clone()).collect(),
                 blame(byte, format!("in the label, {cause}")),
@@ -76,7 +72,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
     })
 }
 
-fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers) -> Parsed<Sample> {
+fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers, is_first: bool) -> Parsed<Sample> {
     if record.iter().any(|cell| cell.contains('\n')) {
         return Err("a quote is not closed on its line".into());
     }
@@ -85,10 +81,19 @@ fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers) -> Parsed
     }
     let feature = |(index, (column, name)): (u32, &(usize, String))| {
         let place = || if name.is_empty() { (column + 1).to_string() } else { quoted(name) };
-        marks
-            .feature(clean(&record[*column]))
-            .map(|value| (index, value))
-            .map_err(|cause| format!("in column {}, {cause}", place()))
+        let cell = clean(&record[*column]);
+        let advice = || match (is_first && !is_missing(cell) && !numbers::is_number(cell), layout.has_header)
+        {
+            (false, _) => "",
+            (true, true) => "; if that column holds the labels, name it (`--label-column`)",
+            (true, false) => {
+                "; if this row is a header, or that column holds the labels, say so (`--header yes`, `--label-column`)"
+            }
+        };
+        Ok((
+            index,
+            marks.feature(cell).map_err(|cause| format!("in column {}, {cause}{}", place(), advice()))?,
+        ))
     };
     Sample::sparse((1..).zip(&layout.features).map(feature).collect::<Parsed<Vec<_>>>()?)
         .map_err(|error| error.to_string())

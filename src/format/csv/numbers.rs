@@ -4,7 +4,7 @@ use crate::format::number::{Parsed, finite, quoted};
 
 pub(super) struct Numbers {
     mark: Option<char>,
-    /// The mark was given, so the other one can only group thousands.
+    /// The mark was given, or shown beside the other, so the other one can only group thousands.
     is_given: bool,
     /// The mark that tables with this separator usually have.
     usual: char,
@@ -29,6 +29,13 @@ impl Numbers {
     }
 
     pub(super) fn number(&mut self, cell: &str) -> Parsed<f64> {
+        self.marked(cell).or_else(|cause| match tidied(cell) {
+            tidy if tidy != cell => self.marked(&tidy).map_err(|_| cause),
+            _ => Err(cause),
+        })
+    }
+
+    fn marked(&mut self, cell: &str) -> Parsed<f64> {
         let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return finite(cell) };
         let plain =
             |cell: &str| if cell.contains(',') { finite(&cell.replacen(',', ".", 1)) } else { finite(cell) };
@@ -37,7 +44,10 @@ impl Numbers {
         {
             return plain(&cell.replace(mark, "")).or_else(|_| finite(cell));
         }
-        let value = plain(cell).or_else(|_| finite(cell))?;
+        let value = plain(cell).or_else(|_| finite(cell)).map_err(|cause| match mark_shown_by(cell) {
+            Some(_) => format!("{cause}; {CURE}"),
+            None => cause,
+        })?;
         match *self.mark.get_or_insert(mark) {
             own if own == mark => {
                 self.is_settled = self.is_settled || !is_grouped(cell, mark);
@@ -62,6 +72,34 @@ impl Numbers {
 }
 
 const CURE: &str = "say which the decimal mark is (`--decimal-mark`)";
+
+/// Whether a cell is a number under some choice of marks.
+pub(super) fn is_number(cell: &str) -> bool {
+    let cell = tidied(cell);
+    mark_shown_by(&cell).is_some() || fast_float2::parse::<f64, _>(cell.replacen(',', ".", 1)).is_ok()
+}
+
+/// The decimal mark of a number that groups its thousands with the other one, as `1,234.5` does.
+pub(super) fn mark_shown_by(cell: &str) -> Option<char> {
+    let is_shown = |&(mark, other): &(char, char)| {
+        cell.split_once(mark).is_some_and(|(whole, part)| {
+            whole.contains(other)
+                && is_grouped(whole, other)
+                && part.bytes().all(|byte| byte.is_ascii_digit())
+        })
+    };
+    [('.', ','), (',', '.')].into_iter().find(is_shown).map(|(mark, _)| mark)
+}
+
+/// With a plain minus sign, and without spaces or apostrophes between thousands.
+fn tidied(cell: &str) -> String {
+    let cell = cell.replace('−', "-");
+    let whole = cell.split(['.', ',']).next().unwrap_or(&cell);
+    let grouping = [' ', '\u{a0}', '\u{202f}', '\'', '’']
+        .into_iter()
+        .find(|&gap| whole.contains(gap) && is_grouped(whole, gap));
+    grouping.map_or_else(|| cell.clone(), |gap| cell.replace(gap, ""))
+}
 
 /// Whether a whole number could be written so, with this mark between its thousands.
 fn is_grouped(cell: &str, mark: char) -> bool {
