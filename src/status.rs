@@ -29,6 +29,13 @@ pub enum Status {
     BestBound,
 }
 
+impl Status {
+    /// Whether it was the clock or the user that ended the run.
+    pub(crate) fn is_cut_off(self) -> bool {
+        matches!(self, Self::TimeLimit | Self::Interrupted)
+    }
+}
+
 impl fmt::Display for Status {
     /// The name in lower case with underscores, as the program's JSON has it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -241,3 +241,17 @@ fn steps_that_climb_for_ever_suspect_that_nothing_is_feasible() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn an_interrupt_reaches_the_solves_within_a_step() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 3);
+    problem.minimize(log_sum_exp(x) + norm(x) + sum_squares(x));
+    problem.constrain("μ", constraint!(sum(x) == 3.0));
+    let raised = Settings::new().interrupt_on(std::sync::Arc::new(true.into()));
+    for rule in [StepRule::Fixed(0.1), StepRule::Auto, StepRule::Bundle, StepRule::Augmented] {
+        let run = problem.lagrangian()?.ascent().step_rule(rule).solve_with(&raised)?;
+        assert_eq!((run.outcome.status(), run.history.len()), (Status::Interrupted, 0), "{rule:?}");
+    }
+    Ok(())
+}

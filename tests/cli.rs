@@ -223,3 +223,21 @@ fn saved_ranges_follow_a_tables_columns() {
     desk.run("svm scale -s ranges first.csv", 0);
     assert_eq!(desk.run("svm scale -r ranges swapped.csv", 0).0, "1 1:-0.5 2:0.5\n");
 }
+
+#[test]
+fn a_summary_has_ten_digits_at_any_size() {
+    let desk = Desk::with(&[(
+        "far.lp",
+        "min\n x\nst\n r: x + y >= 0\nbounds\n x = 1.23456789e15\n y = 9.87654321e-7\nend\n",
+    )]);
+    let summary = desk.run("solve far.lp", 0).0;
+    assert!(summary.contains(" 1.23456789e15\n") && summary.contains(" 9.87654321e-7\n"), "{summary}");
+}
+
+#[test]
+fn a_gamma_of_zero_is_the_default_and_a_file_may_look_like_a_weight() {
+    let desk = Desk::new();
+    assert_eq!(numbers(&desk.json("svm tune -c 1 -g 0 rings.txt", 0)["grid"]["gamma"]).len(), 10);
+    desk.run("svm train -w1 2 -- rings.txt -weighted", 0);
+    assert!(desk.get("-weighted").starts_with("svm_type c_svc"));
+}

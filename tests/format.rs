@@ -6,9 +6,7 @@ use std::fs;
 
 use common::*;
 use karush::format::{self, Format, ProblemReader};
-
 use karush::prelude::*;
-
 use karush::{Error, Result};
 
 const MPS: &str = include_str!("../samples/workshop.mps");

@@ -502,3 +502,14 @@ fn a_slater_point_in_feature_space() -> Result<()> {
     assert_eq!(ball.violation_at(&point)?, 0.0);
     Ok(())
 }
+
+#[test]
+fn the_primal_function_is_infinite_outside_a_constraints_domain() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.minimize(x);
+    problem.constrain("λ", constraint!(log(x) >= 0.0));
+    let at = |value: f64| problem.lagrangian()?.primal_function(&Point::zero(&problem).with(x, value)?);
+    assert_eq!([at(-1.0)?, at(0.0)?, at(0.5)?, at(2.0)?], [INF, INF, INF, 2.0]);
+    Ok(())
+}

@@ -68,6 +68,23 @@ fn a_full_disk_leaves_the_old_file_whole_and_no_other() {
 }
 
 #[test]
+fn a_missing_folder_is_found_before_the_input_is_read() {
+    let desk = desk();
+    for (command, name) in WRITING.into_iter().filter(|(command, _)| !command.ends_with("--plot")) {
+        let message = desk
+            .run(
+                &format!(
+                    "{} nowhere/{name}",
+                    command.replace("dispatch", "absent").replace("rings.txt", "absent")
+                ),
+                2,
+            )
+            .1;
+        assert!(message.starts_with(&format!("karush: nowhere/{name}: cannot write it")), "{message}");
+    }
+}
+
+#[test]
 fn a_file_keeps_its_links_and_its_permissions() {
     let desk = Desk::new();
     symlink("real.lp", desk.path("link.lp")).unwrap();
@@ -103,4 +120,16 @@ fn what_would_not_fit_in_memory_is_refused() {
         let message = desk.shell(&format!("ulimit -v 1000000; karush {command}"), 2).1;
         assert!(message.contains("GB of memory"), "{message}");
     }
+}
+
+#[test]
+fn short_files_take_little_memory() {
+    let rows = String::from_iter((0..20_000).map(|k| format!(" r{k}: [ x{k}^2 ] <= 4\n")));
+    let powers = format!("POWCONES\n1 50000\n50000\n{}", "1\n".repeat(50_000));
+    let cones = format!("VER\n3\n{powers}VAR\n9 9000\n{}", "@0:POW 50000\n".repeat(9000));
+    let desk = Desk::with(&[("rows.lp", &format!("max\n x0 + x1\nst\n{rows}end\n")), ("cones.cbf", &cones)]);
+    let summary = desk.shell("ulimit -v 1000000; karush solve --threads 1 --json rows.lp", 0).0;
+    let report: serde_json::Value = serde_json::from_str(&summary).unwrap();
+    common::assert_near(report["objective"].as_f64().unwrap(), 4.0, 1e-6);
+    assert!(desk.shell("ulimit -v 1000000; karush solve cones.cbf", 2).1.contains("sizes add up to"));
 }

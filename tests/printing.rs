@@ -33,6 +33,20 @@ fn data_share_a_name_only_if_they_are_equal() {
 }
 
 #[test]
+fn different_functions_are_not_like_terms() -> Result<()> {
+    let (f, namesake) =
+        (Function::convex("f", 1, |x| x[0].exp())?, Function::convex("f", 1, |x| x[0].cosh())?);
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.vector("y", 2));
+    problem.minimize(f.at(x) + namesake.at(x) + f.at(x));
+    assert_eq!(problem.to_string(), "minimise    2 f(x) + f#2(x)\n");
+    problem.maximize(weighted_geo_mean(y, &[1.0, 3.0]) + weighted_geo_mean(y, &[3.0, 1.0]));
+    let means = "weighted_geo_mean(y, (0.25, 0.75)) + weighted_geo_mean(y, (0.75, 0.25))";
+    assert_eq!(problem.to_string(), format!("maximise    {means}\n"));
+    Ok(())
+}
+
+#[test]
 fn long_lists_of_indices_get_letters() {
     let mut problem = Problem::new();
     let x = problem.vector("x", 40);

@@ -321,3 +321,16 @@ fn the_slope_by_a_vanishing_weight_is_right_or_refused() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_new_start_leaves_the_last_sensitivity_alone() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, floor) = (problem.scalar("x"), problem.parameter("floor", 3.0, Sign::Any));
+    problem.minimize(square(x));
+    problem.constrain("λ", constraint!(x >= floor));
+    let mut solver = problem.compile()?;
+    solver.solve()?;
+    solver.start_from(&Point::zero(&problem), &Multipliers::zero(&problem))?;
+    assert_near(solver.sensitivity(floor)?[0], 6.0, 1e-6);
+    Ok(())
+}

@@ -45,17 +45,12 @@ impl BoundCheck {
     pub(crate) fn new(problem: &Problem, unit: f64) -> Result<Self> {
         let model = problem.checked()?;
         let mut expander = Expander::new(model);
-        let (limits, mut floors) = (expander.limits()?, vec![0.0_f64; model.columns() + model.rows()]);
+        let (limits, mut floors) = (expander.limits()?, vec![1.0; model.columns() + model.rows()]);
         for (_, block, span) in model.blocks() {
-            let terms = expander.terms(&block.body)?;
-            let weights =
-                terms.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
-            for (row, value) in terms.linear.iter().map(|term| (term.0, term.2)).chain(weights) {
-                let floor = &mut floors[span.start + row as usize];
-                *floor = floor.max(value.abs().min(1.0));
-            }
+            let sizes = expander.terms(&block.body)?.largest_coefficients(span.len());
+            let own = floors[span].iter_mut().zip(sizes);
+            own.filter(|(_, size)| *size > 0.0).for_each(|(floor, size)| *floor = size.min(1.0));
         }
-        floors.iter_mut().filter(|floor| **floor == 0.0).for_each(|floor| *floor = 1.0);
         Ok(Self { problem: problem.clone(), limits, floors, unit })
     }
 

@@ -7,9 +7,14 @@ use super::{Space, bisect};
 
 pub(super) struct Exponential;
 
+/// `log(a/b)`, even if the ratio is out of range.
+fn log_ratio(a: f64, b: f64) -> f64 {
+    if (a / b).is_normal() { (a / b).ln() } else { a.ln() - b.ln() }
+}
+
 /// `log(z/y) − x/y`, which is positive in the interior.
 fn margin(s: &Point) -> f64 {
-    (s.z / s.y).ln() - s.x / s.y
+    log_ratio(s.z, s.y) - s.x / s.y
 }
 
 impl Barrier for Exponential {
@@ -20,7 +25,7 @@ impl Barrier for Exponential {
     fn has_inside(&self, space: Space, p: &Point) -> bool {
         match space {
             Space::Primal => p.y > 0.0 && p.z > 0.0 && margin(p) > 0.0,
-            Space::Dual => p.x < 0.0 && p.z > 0.0 && p.y - p.x - p.x * (-p.z / p.x).ln() > 0.0,
+            Space::Dual => p.x < 0.0 && p.z > 0.0 && p.y - p.x - p.x * log_ratio(p.z, -p.x) > 0.0,
         }
     }
 

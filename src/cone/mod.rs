@@ -26,6 +26,9 @@ use crate::linalg::vector::{all_finite, norm_inf};
 /// The largest order of a semidefinite cone. A solve holds some thirty matrices of it, of 72 MB each at this size.
 pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
 
+/// More than rounding can hide in a logarithm or a power, whose exponents reach 700.
+const CURVED_MARGIN: f64 = 4096.0 * f64::EPSILON;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cone {
     /// `t ≥ ‖x‖`, of this dimension in all.
@@ -107,6 +110,13 @@ impl Cone {
         matches!(self, Self::SecondOrder(_) | Self::Semidefinite(_))
     }
 
+    /// Moves net multipliers along the centre until their negatives lie in the dual cone, and tells how far.
+    pub(crate) fn correct_multipliers(self, y: &mut [f64]) -> f64 {
+        let miss = self.miss(Space::Dual, &Vec::from_iter(y.iter().map(|y| -y)));
+        y.iter_mut().enumerate().for_each(|(k, y)| *y -= miss * self.centre(k));
+        miss
+    }
+
     /// One entry of the point that is its own partner on the central path, and so lies in both cones.
     pub(crate) fn centre(self, index: usize) -> f64 {
         match self {
@@ -171,7 +181,7 @@ impl Cone {
     pub(crate) fn holds_within(self, point: &[f64], allowance: impl Fn(usize) -> f64) -> bool {
         let raised = |k: usize| point[k] + allowance(k);
         let shrunk = |k: usize| (point[k].abs() - allowance(k)).max(0.0);
-        let is_inside = |moved: [f64; 3]| self.surely_holds(Space::Primal, &moved);
+        let is_inside = |moved: [f64; 3]| self.holds_with_margin(Space::Primal, moved, 0.0);
         match self {
             _ if !all_finite(point) => false,
             Self::SecondOrder(_) => {
@@ -205,12 +215,23 @@ impl Cone {
             (Self::Semidefinite(order), ..) => {
                 semidefinite::is_definite_on_its_face(point, 8.0 * f64::EPSILON * (order * order) as f64)
             }
-            (Self::Exponential, Space::Primal, &[x, 0.0, z]) => x <= 0.0 && z >= 0.0,
-            (Self::Exponential, Space::Dual, &[0.0, y, z]) | (Self::Power(_), _, &[y, z, 0.0]) => {
-                y >= 0.0 && z >= 0.0
-            }
-            _ => self.has_inside(space, point, 0.0, |_| 0.0),
+            _ => self.holds_with_margin(space, [point[0], point[1], point[2]], CURVED_MARGIN),
         }
+    }
+
+    /// For a cone that is not symmetric: whether the point is on a flat face, or stays inside when its entries move
+    /// outwards by this `share` of themselves.
+    fn holds_with_margin(self, space: Space, point: [f64; 3], share: f64) -> bool {
+        let outwards = match (self, space, point) {
+            (Self::Exponential, Space::Primal, [x, 0.0, z]) => return x <= 0.0 && z >= 0.0,
+            (Self::Exponential, Space::Dual, [0.0, y, z]) | (Self::Power(_), _, [y, z, 0.0]) => {
+                return y >= 0.0 && z >= 0.0;
+            }
+            (Self::Exponential, Space::Primal, [x, _, z]) => [x.abs(), 0.0, -z],
+            (Self::Exponential, Space::Dual, [_, y, z]) => [0.0, -y.abs(), -z],
+            (.., [.., z]) => [0.0, 0.0, z],
+        };
+        all_finite(&point) && self.has_inside(space, &point, share, |k| outwards[k])
     }
 
     /// The multiplier that puts an interior slack on the central path at `mu`.

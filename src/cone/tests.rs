@@ -137,3 +137,15 @@ fn on_the_central_path_nothing_needs_to_change() {
         assert!(z.norm() < 1e-9, "{cone}: {z}");
     });
 }
+
+#[test]
+fn rounding_and_overflow_put_no_point_surely_inside() {
+    // 2.39·exp(0.91/2.39) is just above the last entry.
+    assert!(!Cone::Exponential.surely_holds(Space::Primal, &[0.91, 2.39, 3.497_493_272_429_636]));
+    assert!(Cone::Exponential.surely_holds(Space::Primal, &[0.91, 2.39, 3.497_493_273]));
+    assert!(!Cone::Exponential.surely_holds(Space::Primal, &[1e-3, 1e-309, 1.0]));
+    assert!(!Cone::Exponential.holds_within(&[1e-3, 1e-309, 1.0], |_| 0.0));
+    assert!(!Cone::Exponential.surely_holds(Space::Dual, &[-1e-309, -1.0, 1.0]));
+    assert!(!Cone::Power(0.5).surely_holds(Space::Primal, &[2.0, 8.0, 4.0_f64.next_down()]));
+    assert!(Cone::Power(0.5).surely_holds(Space::Primal, &[2.0, 8.0, 3.999_999]));
+}

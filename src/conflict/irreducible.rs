@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::ToExpr;
 use crate::model::{Multipliers, Problem};
 use crate::proof::tie_breakers;
-use crate::solve::{Outcome, Settings, Stopped};
+use crate::solve::{Outcome, Settings};
 use crate::status::Status;
 
 /// Multipliers below each of these shares of the largest are taken for zero, in turn.
@@ -75,7 +75,7 @@ impl Problem {
             rest.remove(needed);
             match search.test(rest)? {
                 Ok(smaller) => found = smaller,
-                Err(Status::TimeLimit) => (needed, is_irreducible) = (found.places.len(), false),
+                Err(status) if status.is_cut_off() => (needed, is_irreducible) = (found.places.len(), false),
                 Err(status) => {
                     (needed, is_irreducible) = (needed + 1, is_irreducible && status == Status::Optimal)
                 }
@@ -139,11 +139,8 @@ impl Search<'_> {
         problem.minimize(slack);
         let shares = Vec::from_iter(tie_breakers(places.len()).map(|share| 1.0 + share)).to_expr();
         let part = self.members.part(problem, places, Some(&(shares * slack)));
-        let (Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. })) =
-            self.trials.solve(&part.problem, GUESS_TOLERANCE)?
-        else {
-            return Ok(None);
-        };
+        let outcome = self.trials.solve(&part.problem, GUESS_TOLERANCE)?;
+        let Some(solution) = outcome.best() else { return Ok(None) };
         let weights = Vec::from_iter(part.weights(places, solution.multipliers()).map(f64::abs));
         let (largest, mut tried) = (weights.iter().copied().fold(0.0, f64::max), 0);
         for level in NOISE_LEVELS {

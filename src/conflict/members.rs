@@ -119,8 +119,7 @@ impl<'a> Members<'a> {
                 );
                 continue;
             }
-            let (mut lower, mut upper) = (Vec::new(), Vec::new());
-            Expander::new(model).push_limits(block, &mut lower, &mut upper)?;
+            let [lower, upper] = Expander::new(model).limits_of(block)?;
             let entries = |is_equal: bool| {
                 (0..lower.len()).filter({
                     let (lower, upper) = (&lower, &upper);
@@ -150,16 +149,11 @@ impl<'a> Members<'a> {
         let (mut expander, mut standings) = (self.problem.expander_at(point)?, Vec::new());
         for run in self.all.chunk_by(|a, b| a.block == b.block) {
             let block = self.blocks[run[0].block];
-            let (values, terms) = (expander.values(&block.body)?, expander.terms(&block.body)?);
-            let weights =
-                terms.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
-            let mut units = vec![0.0_f64; values.len()];
-            for (row, value) in terms.linear.iter().map(|term| (term.0, term.2)).chain(weights) {
-                units[row as usize] = units[row as usize].max(value.abs().min(1.0));
-            }
+            let values = expander.values(&block.body)?;
+            let sizes = expander.terms(&block.body)?.largest_coefficients(values.len());
             standings.extend(run.iter().map(|&place| {
                 let span = place.entry..place.entry + block.limits.cone().map_or(1, |cone| cone.dimension());
-                let (unit, value) = (norm_inf(&units[span.clone()]), values[place.entry]);
+                let (unit, value) = (norm_inf(&sizes[span.clone()]).min(1.0), values[place.entry]);
                 let side = match place.limit {
                     Limit::Equal(limit) if value < limit => Limit::AtLeast(limit),
                     Limit::Equal(limit) => Limit::AtMost(limit),

@@ -13,6 +13,9 @@ use crate::model::atom::Conjugate;
 use crate::model::expr::Selection;
 use crate::model::{Expander, Expr, Name, Relation, ToExpr};
 
+/// With more variables than this, a new one is numbered without a search for its name, which would take quadratic time.
+const MOST_SEARCHED: usize = 100;
+
 pub(super) struct AtomTerm {
     /// The node and its weight.
     term: (Expr, Expr),
@@ -49,7 +52,7 @@ impl AtomTerm {
         let is_taken = |name: &String| dual.find_variable(name).is_some();
         let count = dual.model().variables.len();
         let name = Some(letter.to_owned())
-            .filter(|name| count < 100 && !is_taken(name))
+            .filter(|name| count < MOST_SEARCHED && !is_taken(name))
             .unwrap_or_else(|| format!("{letter}{count}"));
         let nu = dual.add_variable::<f64>(Name::new(name), operand.dimensions());
         if lower.is_some() || upper.is_some() {

@@ -76,10 +76,7 @@ impl Problem {
             (entries.at(corner), entries.select((0..n * n).map(|k| k % n + (n + 1) * (k / n))).reshape(n, n))
         };
         problem.constrain("X", Relation::semidefinite(matrix));
-        problem.optimize(
-            if model.sense == Sense::Minimize { Sense::Maximize } else { Sense::Minimize },
-            bound.scaled(sign),
-        );
+        problem.optimize(model.sense.opposite(), bound.scaled(sign));
         problem.checked()?;
         Ok(SemidefiniteBound { problem })
     }

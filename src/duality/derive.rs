@@ -9,7 +9,7 @@ use super::stationarity::{Slope, Stationarity, absorb, curved_columns};
 use super::{Dual, Recovery};
 use crate::error::Result;
 use crate::model::expr::{Op, Shape};
-use crate::model::{Expander, Expr, Problem, Sense};
+use crate::model::{Expander, Expr, Problem};
 
 impl Dual {
     /// The problem must have been found convex, and be in conic form but for terms of the objective that have conjugates,
@@ -87,7 +87,7 @@ impl Dual {
         cones.iter().for_each(|cone| cone.require(&slopes, &mut stationarity));
 
         let Stationarity { mut dual, value, .. } = stationarity;
-        let sense = if model.sense == Sense::Minimize { Sense::Maximize } else { Sense::Minimize };
+        let sense = model.sense.opposite();
         dual.problem.optimize(sense, value.scaled(model.sense.sign()));
         dual.problem.edit().predecessor = None;
         dual.problem.checked()?;

@@ -145,9 +145,10 @@ impl Lagrangian {
         let (mut expander, model) = (self.problem.expander_at(point)?, self.problem.model());
         for (_, block, _) in model.blocks() {
             let values = expander.values(&block.body)?;
-            let mut excesses = expander.excesses(block)?.into_iter().zip(values.iter());
-            if excesses.any(|((below, above), value)| below.max(above) > self.tolerance * (1.0 + value.abs()))
-            {
+            let misses = expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
+            // A value outside an atom's domain is infinite, and earns no room.
+            let rooms = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
+            if misses.zip(rooms).any(|(miss, room)| miss > room) {
                 return Ok(f64::INFINITY);
             }
         }
@@ -169,8 +170,7 @@ impl Lagrangian {
         for (target, block, span) in model.blocks() {
             let relaxed = |side: Side| f64::from(!self.kept.has(target, side));
             let (on_lower, on_upper) = (relaxed(Side::Lower), relaxed(Side::Upper));
-            let (mut lower, mut upper, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
-            expander.push_limits(block, &mut lower, &mut upper)?;
+            let ([lower, upper], mut offsets) = (expander.limits_of(block)?, Vec::new());
             for (k, index) in span.clone().enumerate() {
                 for (weight, limit) in [
                     (on_lower * multipliers.lower[index], lower[k]),

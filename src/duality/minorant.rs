@@ -24,7 +24,7 @@ impl Dual {
     pub(crate) fn minorant(&self, of_dual: &[f64], columns: Option<&[f64]>) -> Result<Problem> {
         let (model, mut minorant) = (self.extended.model(), self.extended.clone());
         if !self.tangents.is_empty() {
-            let (mut at, mut expander) = (Expander::at(self.problem.model(), of_dual)?, Expander::new(model));
+            let (mut at, mut expander) = (Expander::at(self.problem.model(), of_dual), Expander::new(model));
             let mut objective =
                 model.objective.with_curved_nodes(|node| match node.traits().beyond_quadratic {
                     true => Expr::zeros(node.dimensions()),

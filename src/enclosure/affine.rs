@@ -1,7 +1,7 @@
 //! Sparse affine maps whose numbers are intervals.
 
 use crate::interval::{Interval, Precise};
-use crate::linalg::Sparse;
+use crate::linalg::{Groups, Sparse};
 
 /// A row, a column and a value.
 pub(super) type Entry = (usize, usize, Interval);
@@ -26,18 +26,11 @@ impl Affine {
         entries: impl Iterator<Item = Entry> + Clone,
         offsets: Vec<Interval>,
     ) -> Self {
-        let mut ends = vec![0; offsets.len() + 1];
-        entries.clone().for_each(|(i, ..)| ends[i + 1] += 1);
-        (1..ends.len()).for_each(|i| ends[i] += ends[i - 1]);
-        let mut grouped = vec![(0, Interval::ZERO); ends[offsets.len()]];
-        entries.for_each(|(i, j, value)| {
-            grouped[ends[i]] = (j, value);
-            ends[i] += 1;
-        });
-        let (mut map, mut start) = (Self::empty(columns), 0);
+        let mut grouped = Groups::new(offsets.len(), entries.map(|(i, j, value)| (i, (j, value))));
+        let mut map = Self::empty(columns);
         map.entries.reserve(grouped.len());
-        for (offset, end) in offsets.into_iter().zip(ends) {
-            let row = &mut grouped[std::mem::replace(&mut start, end)..end];
+        for (i, offset) in offsets.into_iter().enumerate() {
+            let row = grouped.of_mut(i);
             row.sort_by_key(|entry| entry.0);
             let sum = |run: &[(usize, Interval)]| run[1..].iter().fold(run[0].1, |sum, entry| sum + entry.1);
             map.push(row.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, sum(run))), offset);

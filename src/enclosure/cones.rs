@@ -18,7 +18,7 @@ pub(super) fn holds(cone: Cone, space: Space, point: &[Interval]) -> bool {
             head.low() >= if let [only] = entries[..] { only.size() } else { Interval::norm(entries).high() }
         }
         (Cone::Semidefinite(order), _) => {
-            // This holds the inverse of the packing's weight, and half of it, which is what the dual's entries are times.
+            // With `w` the rounded √2, a primal entry unpacks by `1/w` and a dual one by `w/2`. This interval holds both.
             let unpack = Interval::around(SQRT_2) * 0.5;
             is_dense_semidefinite(order, |i, j| {
                 point[packed_place(i, j).0] * if i == j { Interval::ONE } else { unpack }

@@ -76,6 +76,7 @@ impl Elimination<'_> {
             for other in users.remove(&column)? {
                 let row = &mut rows[other];
                 let factor = row.terms.remove(&column)? / &divisor;
+                work += words(&factor) * words(&pivot.constant);
                 row.constant -= &factor * &pivot.constant;
                 for (&j, value) in &pivot.terms {
                     work += words(&factor) * words(value);

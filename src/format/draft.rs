@@ -96,14 +96,7 @@ impl<'a> Draft<'a> {
         let mut activities = constant("A", Expr::sparse(Sparse::from_triplets(m, n, &self.matrix)))
             .product(false, &x.to_expr());
         for (&row, hessian) in &self.row_hessians {
-            let form = 0.5
-                * quad_form(
-                    x,
-                    constant(
-                        format!("Q[{}]", self.rows[row].0),
-                        Expr::sparse(Sparse::from_triplets(n, n, hessian)),
-                    ),
-                );
+            let form = form_on_its_columns(x, &format!("Q[{}]", self.rows[row].0), hessian);
             activities += form.scattered(Selection::Range { start: row, len: 1 }, Shape::vector(m));
         }
         let (names, (lower, upper)): (_, (Vec<f64>, Vec<f64>)) =
@@ -115,4 +108,16 @@ impl<'a> Draft<'a> {
             .map_err(|_| Error::parse(None, "repeated terms overflow to a number that is not finite"))?;
         Ok(problem)
     }
+}
+
+/// `½xᵀQx` over only the columns that `Q` has. A matrix of full order for each of many small rows would not fit in memory.
+fn form_on_its_columns(x: Variable, name: &str, hessian: &[Triplet]) -> Expr {
+    let mut columns = Vec::from_iter(hessian.iter().map(|entry| entry.1 as usize));
+    columns.sort_unstable();
+    columns.dedup();
+    let place = |j: u32| columns.partition_point(|&column| column < j as usize) as u32;
+    let entries = Vec::from_iter(hessian.iter().map(|&(i, j, value)| (place(i), place(j), value)));
+    let matrix = Expr::sparse(Sparse::from_triplets(columns.len(), columns.len(), &entries));
+    let own = if columns.len() == x.to_expr().len() { x.to_expr() } else { x.select(&columns) };
+    0.5 * quad_form(own, constant(name, matrix))
 }

@@ -16,6 +16,7 @@
 
 mod cbf;
 mod conic;
+mod conic_draft;
 mod csv;
 mod data;
 mod draft;
@@ -32,7 +33,7 @@ mod table;
 use std::path::Path;
 
 pub use data::{Columns, Data, DataReader};
-pub use output::write_atomically;
+pub use output::{check_writable, write_atomically};
 
 use crate::error::{Error, Result};
 use crate::model::Problem;
@@ -49,7 +50,7 @@ pub enum Format {
     Lp,
     /// The Conic Benchmark Format.
     Cbf,
-    /// Sparse SDPA.  It only minimises, so a maximisation is written negated.
+    /// Sparse SDPA. It only minimises, so a maximisation is written negated.
     Sdpa,
 }
 

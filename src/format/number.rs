@@ -55,3 +55,12 @@ macro_rules! put {
     };
 }
 pub(super) use put;
+
+/// A whole number less than `end`.
+pub(super) fn below(word: &str, end: usize) -> Parsed<usize> {
+    match word.parse::<usize>() {
+        Ok(index) if index < end => Ok(index),
+        Ok(_) => Err(format!("{word} is out of range: the limit is {}", end.saturating_sub(1))),
+        Err(_) => Err(format!("expected a whole number in range, found {}", quoted(word))),
+    }
+}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use same_file::Handle;
+use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 
@@ -22,6 +23,46 @@ pub fn write_atomically(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> R
     replace(path, contents.as_ref()).map_err(|error| Error::io(path, "write", &error))
 }
 
+/// Fails as [`write_atomically`] would for want of a folder or a permission, and changes nothing. It lets long work be refused before it starts.
+///
+/// # Errors
+/// If the file could not be written.
+pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    Destination::of(path).map(drop).map_err(|error| Error::io(path, "write", &error))
+}
+
+enum Destination {
+    /// It is not opened yet, since a pipe would wait for its reader.
+    Device,
+    Stream(Handle),
+    /// A new file, and the one that it is to replace.
+    Draft(NamedTempFile, PathBuf),
+}
+
+impl Destination {
+    fn of(path: &Path) -> io::Result<Self> {
+        let old = fs::metadata(path).ok();
+        if let Some(old) = &old {
+            if !old.is_file() && !old.is_dir() {
+                return Ok(Self::Device);
+            }
+            if let Some(stream) = stream_into(path) {
+                return Ok(Self::Stream(stream));
+            }
+            // A rename would need only the folder's permission.
+            File::options().append(true).open(path)?;
+        }
+        let target = behind_links(path)?;
+        let folder =
+            target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // Made as any new file is, since a temporary file's usual permissions are private.
+        let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        old.map_or(Ok(()), |old| inherit(draft.as_file(), &old))?;
+        Ok(Self::Draft(draft, target))
+    }
+}
+
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let write = |mut file: &File| match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("gz") => {
@@ -30,25 +71,15 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         }
         _ => file.write_all(contents),
     };
-    let old = fs::metadata(path).ok();
-    if let Some(old) = &old {
-        if !old.is_file() {
-            return write(&File::create(path)?);
+    match Destination::of(path)? {
+        Destination::Device => write(&File::create(path)?),
+        Destination::Stream(stream) => write(stream.as_file()),
+        Destination::Draft(draft, target) => {
+            write(draft.as_file())?;
+            draft.as_file().sync_all()?;
+            draft.persist(target).map(drop).map_err(|failure| failure.error)
         }
-        if let Some(stream) = stream_into(path) {
-            return write(stream.as_file());
-        }
-        // A rename would need only the folder's permission.
-        File::options().append(true).open(path)?;
     }
-    let target = behind_links(path)?;
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made as any new file is, since a temporary file's usual permissions are private.
-    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    old.map_or(Ok(()), |old| inherit(draft.as_file(), &old))?;
-    write(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    draft.persist(target).map(drop).map_err(|failure| failure.error)
 }
 
 /// Standard output or standard error, if it goes to this file. Replacing that would lose all else that they hold.

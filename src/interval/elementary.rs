@@ -75,11 +75,11 @@ impl Interval {
 
     /// Of a positive number, unless the exponent is whole.
     pub(crate) fn pow(self, exponent: Self) -> Self {
-        match (exponent.exact(), self.ln()) {
-            (Some(p), _) if f64::from(p as i32) == p => self.powi(p as i32),
-            (_, logarithm) if logarithm.is_finite() => (logarithm * exponent).exp(),
-            _ => Self::WHOLE,
+        if let Some(p) = exponent.exact().filter(|&p| f64::from(p as i32) == p) {
+            return self.powi(p as i32);
         }
+        let logarithm = self.ln();
+        if logarithm.is_finite() { (logarithm * exponent).exp() } else { Self::WHOLE }
     }
 
     /// By their series, which beyond the 48th power add less than 10⁻³³ for an angle of at most 4.

@@ -11,6 +11,9 @@ use crate::linalg::{Sparse, Threads};
 /// Points whose kernel values against as many centres are held at once, for a kernel that is not a standard one.
 const BATCH: usize = 256;
 
+/// A guess at the multiplications in one value of such a kernel.
+const VALUE_FLOPS: f64 = 1e3;
+
 /// The error of a sum in single precision, as a share of the root of its squared terms' bounds.
 const SINGLE_DOUBT: f64 = 1e-5;
 
@@ -69,7 +72,7 @@ impl<K: Kernel> Batch<'_, K> {
                 }
             }
         };
-        match threads.for_flops(1e3 * (points.len() * count) as f64) {
+        match threads.for_flops(VALUE_FLOPS * (points.len() * count) as f64) {
             _ if values.is_empty() => {}
             1 => fill(0, &mut values),
             threads => {

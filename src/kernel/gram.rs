@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::batch::as_standard;
 use super::enclosure::between;
-use super::running::Product;
+use super::running::KnownProduct;
 use super::source::Source;
 use super::{Dataset, Expansion, Kernel, Sample, Standard};
 use crate::error::{Error, Result, within_limit};
@@ -101,7 +101,7 @@ impl<K: Kernel> List for Typed<K> {
 pub struct Gram {
     lists: Vec<Arc<dyn List>>,
     known: Arc<Known>,
-    product: Option<Arc<Product>>,
+    product: Option<Arc<KnownProduct>>,
     /// It is to be treated as semidefinite, untested.
     is_vouched: bool,
 }
@@ -183,7 +183,7 @@ impl Gram {
     }
 
     /// The same matrix, whose product by these coefficients need not be computed.
-    pub(super) fn knowing(&self, product: Product) -> Self {
+    pub(super) fn knowing(&self, product: KnownProduct) -> Self {
         Self { product: Some(Arc::new(product)), ..self.clone() }
     }
 

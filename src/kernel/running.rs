@@ -197,7 +197,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             let errors = points.iter().zip(exact).map(|(&point, exact)| (self.values[point] - exact).abs());
             doubt += AUDIT_MARGIN * errors.fold(0.0, f64::max);
         }
-        Ok(self.gram.knowing(Product {
+        Ok(self.gram.knowing(KnownProduct {
             coefficients: self.coefficients.clone(),
             values: self.values.clone(),
             doubt,
@@ -206,13 +206,13 @@ impl<'a, T: Real> RunningProduct<'a, T> {
 }
 
 /// `values = K·coefficients`, each to within about `doubt`.
-pub(super) struct Product {
+pub(super) struct KnownProduct {
     pub(super) coefficients: Vec<f64>,
     pub(super) values: Vec<f64>,
     pub(super) doubt: f64,
 }
 
-impl Product {
+impl KnownProduct {
     pub(super) fn aligned_with(&self, coefficients: &[f64]) -> Option<Self> {
         let size = dot(&self.coefficients, &self.coefficients);
         let factor = if size > 0.0 { dot(coefficients, &self.coefficients) / size } else { 1.0 };

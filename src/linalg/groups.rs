@@ -24,6 +24,11 @@ impl<T: Copy + Default> Groups<T> {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 
+    #[inline]
+    pub(crate) fn of_mut(&mut self, key: usize) -> &mut [T] {
+        &mut self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
+    }
+
     /// How many items there are.
     pub(crate) fn len(&self) -> usize {
         self.items.len()

@@ -13,11 +13,11 @@ mod memory;
 pub(crate) mod packed;
 pub(crate) mod padded;
 mod root;
+pub(crate) mod scalar;
 mod sparse;
 mod symmetric;
+mod threads;
 pub(crate) mod vector;
-
-use std::sync::{Mutex, PoisonError};
 
 pub(crate) use alarm::{Alarm, Flag};
 pub(crate) use definite::{Indefinite, semidefinite};
@@ -29,70 +29,12 @@ pub(crate) use memory::{claim, claim_for_factor};
 pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
+pub(crate) use threads::Threads;
 
 /// A factorisation met a pivot that is zero or not finite, or its [`Alarm`] rang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ZeroPivot;
 
-/// Below this many multiplications, waking other threads costs more than it saves.
-const PARALLEL_FLOPS: f64 = 2e8;
-
-/// The same for jobs that the calling thread shares in.
-const SHARED_FLOPS: f64 = 8e6;
-
 /// Below this many multiplications plain loops beat the dense kernels, whose first call in a process
 /// spends a millisecond on measuring the caches.
 pub(crate) const LEAST_DENSE_FLOPS: f64 = 3e5;
-
-/// How many threads a computation may use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Threads {
-    /// As many as rayon's current pool has.
-    #[default]
-    All,
-    AtMost(usize),
-}
-
-impl Threads {
-    /// How many threads are worth using on a job of this size. Small jobs never start the pool.
-    pub(crate) fn for_flops(self, flops: f64) -> usize {
-        match self {
-            _ if flops < PARALLEL_FLOPS => 1,
-            Self::AtMost(0 | 1) => 1,
-            Self::AtMost(count) => count.min(rayon::current_num_threads()),
-            Self::All => rayon::current_num_threads(),
-        }
-    }
-
-    /// The same for jobs that are [shared out](Self::share_out).
-    fn for_sharing(self, flops: f64) -> usize {
-        self.for_flops(flops * PARALLEL_FLOPS / SHARED_FLOPS)
-    }
-
-    /// Has some threads, this one among them, each call `work` on the jobs that it gets to first. It suits short tasks,
-    /// since this thread never sleeps while there is a job.
-    pub(crate) fn share_out<J: Send>(
-        self,
-        flops: f64,
-        jobs: impl Iterator<Item = J> + Send,
-        work: impl Fn(&mut dyn Iterator<Item = J>) + Sync,
-    ) {
-        let (jobs, count) = (Mutex::new(jobs), self.for_sharing(flops));
-        let worker =
-            || work(&mut std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next()));
-        if count == 1 {
-            return worker();
-        }
-        rayon::in_place_scope(|scope| {
-            (1..count).for_each(|_| scope.spawn(|_| worker()));
-            worker();
-        });
-    }
-
-    pub(crate) fn par(self, flops: f64) -> faer::Par {
-        match self.for_flops(flops) {
-            1 => faer::Par::Seq,
-            count => faer::Par::rayon(count),
-        }
-    }
-}

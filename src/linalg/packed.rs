@@ -17,6 +17,11 @@ pub(crate) fn packing(order: usize) -> impl Iterator<Item = (usize, usize, f64)>
     (0..order).flat_map(|i| (0..=i).map(move |j| (i, j, if i == j { 1.0 } else { SQRT_2 })))
 }
 
+/// The order of a matrix with this many packed entries.
+pub(crate) fn packed_order(len: usize) -> usize {
+    (2 * len).isqrt()
+}
+
 /// The place and the weight of the entry `(i, j)`.
 pub(crate) fn packed_place(i: usize, j: usize) -> (usize, f64) {
     (i.max(j) * (i.max(j) + 1) / 2 + i.min(j), if i == j { 1.0 } else { SQRT_2 })
@@ -30,7 +35,7 @@ pub(crate) fn unpacked_place(index: usize) -> (usize, usize) {
 
 /// Each row's entries before the diagonal, and the one on it.
 fn rows(packed: &[f64]) -> impl Iterator<Item = (&[f64], f64)> {
-    (0..(2 * packed.len()).isqrt()).map(|i| (&packed[i * (i + 1) / 2..][..i], packed[i * (i + 3) / 2]))
+    (0..packed_order(packed.len())).map(|i| (&packed[i * (i + 1) / 2..][..i], packed[i * (i + 3) / 2]))
 }
 
 pub(crate) fn count_nonzeros(packed: &[f64]) -> usize {
@@ -62,7 +67,7 @@ pub(crate) fn nonzeros(packed: &[f64], most: usize) -> Option<Vec<Triplet>> {
 
 /// The lower triangle, with zeros above it.
 pub(crate) fn unpack(packed: &[f64]) -> Mat<f64> {
-    let order = (2 * packed.len()).isqrt();
+    let order = packed_order(packed.len());
     let mut matrix = Mat::zeros(order, order);
     write_lower(matrix.as_mut(), packed);
     matrix

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Groups;
 use super::vector::Total;
 
 /// A row, a column and a value.
@@ -23,24 +24,17 @@ impl Sparse {
 
     /// Adds up repeated entries and drops zeros. The cost does not depend on `rows`.
     pub(crate) fn from_triplets(rows: usize, columns: usize, triplets: &[Triplet]) -> Self {
-        let mut ends = running_starts(columns, triplets.iter().map(|triplet| triplet.1));
-        let mut grouped = vec![(0, 0.0); triplets.len()];
-        for &(row, column, value) in triplets {
-            let slot = &mut ends[column as usize];
-            grouped[*slot as usize] = (row, value);
-            *slot += 1;
-        }
+        let mut grouped =
+            Groups::new(columns, triplets.iter().map(|&(i, j, value)| (j as usize, (i, value))));
         let mut matrix = Self::with_capacity(rows, columns, triplets.len());
-        let mut start = 0;
-        for &end in &ends[..columns] {
-            let column = &mut grouped[start..end as usize];
+        for j in 0..columns {
+            let column = grouped.of_mut(j);
             if !column.is_sorted_by_key(|entry| entry.0) {
                 column.sort_by_key(|entry| entry.0);
             }
             let runs = column.chunk_by(|a, b| a.0 == b.0);
             let sums = runs.map(|run| (run[0].0 as usize, Total::of(run.iter().map(|entry| entry.1))));
             matrix.push_column(sums.filter(|entry| entry.1 != 0.0));
-            start = end as usize;
         }
         matrix
     }

@@ -49,7 +49,8 @@ impl Symmetric {
         }
     }
 
-    /// Visits the row and the value of each non-zero in a column, from the top.
+    /// Visits the row and the value of each entry in a column, from the top. It skips the zeros of a dense
+    /// matrix, but not those that a sparse one stores.
     #[inline]
     pub(crate) fn for_column(&self, column: usize, mut visit: impl FnMut(usize, f64)) {
         match self {
@@ -61,7 +62,7 @@ impl Symmetric {
         }
     }
 
-    /// Visits the row, the column and the value of each non-zero.
+    /// Visits the row, the column and the value of each such entry.
     #[inline]
     pub(crate) fn for_each(&self, mut visit: impl FnMut(usize, usize, f64)) {
         (0..self.order()).for_each(|j| self.for_column(j, |i, value| visit(i, j, value)));

@@ -105,7 +105,7 @@ impl Problem {
     #[track_caller]
     pub(crate) fn expander_at<'a>(&'a self, point: &'a Point) -> Result<Expander<'a>> {
         let model = self.checked()?;
-        Expander::at(model, point.columns_in(model)?)
+        Ok(Expander::at(model, point.columns_in(model)?))
     }
 }
 
@@ -120,7 +120,14 @@ impl Expander<'_> {
         Ok([lower, upper])
     }
 
-    /// Appends the lower and upper limit of each of a block's entries, infinite where it has none.
+    /// The lower and upper limit of each of a block's entries, infinite where it has none.
+    pub(crate) fn limits_of(&mut self, block: &Block) -> Result<[Vec<f64>; 2]> {
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        self.push_limits(block, &mut lower, &mut upper)?;
+        Ok([lower, upper])
+    }
+
+    /// The same, appended to those of other blocks.
     pub(crate) fn push_limits(
         &mut self,
         block: &Block,
@@ -160,8 +167,7 @@ impl Expander<'_> {
 
     /// `(lower − body, body − upper)` for each of a block's entries.
     pub(crate) fn excesses(&mut self, block: &Block) -> Result<Vec<(f64, f64)>> {
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        self.push_limits(block, &mut lower, &mut upper)?;
+        let [lower, upper] = self.limits_of(block)?;
         let values = self.values(&block.body)?;
         if values.iter().any(|value| value.is_nan()) {
             return Err(Error::Overflow { what: format!("the value of `{}`", block.name.text) });

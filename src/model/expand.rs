@@ -41,6 +41,16 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
+    /// For each of so many rows, the size of its largest coefficient or weight.
+    pub(crate) fn largest_coefficients(&self, rows: usize) -> Vec<f64> {
+        let weights = self.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
+        let mut sizes = vec![0.0_f64; rows];
+        for (row, value) in self.linear.iter().map(|term| (term.0, term.2)).chain(weights) {
+            sizes[row as usize] = sizes[row as usize].max(value.abs());
+        }
+        sizes
+    }
+
     pub(crate) fn constant_values(&self) -> Vec<f64> {
         self.constants.iter().map(|total| total.value()).collect()
     }
@@ -143,8 +153,8 @@ impl<'a> Expander<'a> {
     }
 
     /// An expander that can also evaluate expressions with variables.
-    pub(crate) fn at(model: &'a Model, point: &'a [f64]) -> Result<Self> {
-        Ok(Self { point, ..Self::new(model) })
+    pub(crate) fn at(model: &'a Model, point: &'a [f64]) -> Self {
+        Self { point, ..Self::new(model) }
     }
 
     fn read_features(&mut self) -> Result<()> {

@@ -21,6 +21,10 @@ pub enum Sense {
 }
 
 impl Sense {
+    pub(crate) fn opposite(self) -> Self {
+        if self == Self::Minimize { Self::Maximize } else { Self::Minimize }
+    }
+
     /// The factor that turns the objective into one to minimise, and back.
     pub(crate) fn sign(self) -> f64 {
         if self == Self::Minimize { 1.0 } else { -1.0 }

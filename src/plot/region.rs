@@ -58,8 +58,7 @@ impl Region {
         within_limit("the number of constraints in a region", problem.constraint_count(), MAX_CONSTRAINTS)?;
         let (mut expander, mut equalities) = (Expander::new(model), Vec::new());
         for (k, block) in blocks(problem).enumerate().filter(|(_, block)| block.limits.cone().is_none()) {
-            let (mut lower, mut upper) = (Vec::new(), Vec::new());
-            expander.push_limits(block, &mut lower, &mut upper)?;
+            let [lower, upper] = expander.limits_of(block)?;
             equalities.extend((0..lower.len()).filter(|&i| lower[i] == upper[i]).map(|i| (k, i)));
         }
         within_limit("the number of equalities in a region", equalities.len(), MAX_EQUALITIES)?;

@@ -1,12 +1,14 @@
 //! Numbers and names, made fit for a picture.
 
+use crate::linalg::scalar::significant;
+
 /// The width of a typical character, as a share of the font's size. The viewer picks the font, so this is generous.
 const CHARACTER_WIDTH: f64 = 0.6;
 
-/// A number to so many significant digits, with an exponent only where that is shorter.
+/// A number to so many significant digits, with an exponent if it is very large or very small.
 pub(super) fn number(value: f64, digits: usize) -> String {
     // Adding zero turns −0 into 0.
-    let rounded = format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value) + 0.0;
+    let rounded = significant(value, digits) + 0.0;
     let is_plain = rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs());
     if is_plain { rounded.to_string() } else { format!("{rounded:e}") }.replace('-', "−")
 }

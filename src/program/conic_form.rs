@@ -35,7 +35,8 @@ pub(crate) fn conic_form_sparing(
     problem: &Problem,
     is_spared: &dyn Fn(&Expr) -> bool,
 ) -> Result<Option<Problem>> {
-    Ok(convert(problem, is_spared, Purpose::Solve).map_err(Refusal::into_error)?.map(|converted| converted.0))
+    let converted = convert(problem, is_spared, Purpose::Solve).map_err(Refusal::into_error)?;
+    Ok(converted.map(|converted| converted.problem))
 }
 
 /// What a conic form took from the present values of an expression's parameters.
@@ -51,25 +52,22 @@ pub(crate) enum Premise {
 /// The conic form, which holds for other values of the parameters as long as its premises do.
 pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
     let converted = convert(problem, &|_| false, Purpose::Resolve).map_err(Refusal::into_error)?;
-    Ok(converted.unwrap_or_else(|| (problem.clone(), Vec::new())))
+    Ok(converted.map_or_else(|| (problem.clone(), Vec::new()), |done| (done.problem, done.premises)))
 }
 
 /// A conic form that rounds no number, and the matrices whose symmetric parts it takes to be positive semidefinite.
 pub(crate) fn exact_conic_form(problem: &Problem) -> Result<Proved<(Problem, Vec<Expr>)>> {
-    let (conic, premises) = match convert(problem, &|_| false, Purpose::Prove) {
-        Ok(converted) => converted.unwrap_or_else(|| (problem.clone(), Vec::new())),
-        Err(Refusal::Proof(reason)) => return Ok(Err(reason)),
+    match convert(problem, &|_| false, Purpose::Prove) {
+        Ok(None) => Ok(Ok((problem.clone(), Vec::new()))),
+        Ok(Some(done)) => Ok(Ok((done.problem, done.semidefinite))),
+        Err(Refusal::Proof(reason)) => Ok(Err(reason)),
         Err(Refusal::Problem(Error::Composition { .. }))
             if !matches!(conic_form(problem), Err(Error::Composition { .. })) =>
         {
-            return Ok(Err(Unproved::Unsupported("an expression whose convexity rests on a rounded sign")));
+            Ok(Err(Unproved::Unsupported("an expression whose convexity rests on a rounded sign")))
         }
-        Err(Refusal::Problem(error)) => return Err(error),
-    };
-    let forms = premises
-        .into_iter()
-        .filter_map(|premise| if let Premise::Numbers(form) = premise { Some(form) } else { None });
-    Ok(Ok((conic, forms.collect())))
+        Err(Refusal::Problem(error)) => Err(error),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,11 +78,11 @@ enum Purpose {
     Prove,
 }
 
-fn convert(
+fn convert<'a>(
     problem: &Problem,
-    is_spared: &dyn Fn(&Expr) -> bool,
+    is_spared: &'a dyn Fn(&Expr) -> bool,
     purpose: Purpose,
-) -> Converted<Option<(Problem, Vec<Premise>)>> {
+) -> Converted<Option<Converter<'a>>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
@@ -101,13 +99,13 @@ fn convert(
             is_spared,
             purpose,
             premises: Vec::new(),
+            semidefinite: Vec::new(),
         },
     );
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
     {
         converter.place = format!("the constraint `{}`", block.name.text);
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        Expander::new(model).push_limits(block, &mut lower, &mut upper)?;
+        let [lower, upper] = Expander::new(model).limits_of(block)?;
         let constants = converter.terms(&block.body)?.constant_values();
         let gaps = [&lower, &upper].into_iter().flat_map(|limits| {
             limits.iter().zip(&constants).map(|(limit, constant)| (limit - constant).abs())
@@ -136,7 +134,7 @@ fn convert(
     converter.problem.edit().objective =
         converter.convert(&model.objective, Need::Curved(model.sense.sign()), true)?;
     converter.problem.checked()?;
-    Ok(Some((converter.problem, converter.premises)))
+    Ok(Some(converter))
 }
 
 /// How an expression may curve where it stands.
@@ -161,6 +159,8 @@ struct Converter<'a> {
     level: f64,
     purpose: Purpose,
     premises: Vec<Premise>,
+    /// The matrices that a proof has yet to show positive semidefinite.
+    semidefinite: Vec<Expr>,
 }
 
 impl Converter<'_> {
@@ -265,7 +265,7 @@ impl Converter<'_> {
                 if weights.iter().any(|weight| weight.value.signum() != sign) {
                     return Err(inexact("a quadratic form that is used with both signs"));
                 }
-                self.premises.push(Premise::Numbers(matrix.scaled(sign)));
+                self.semidefinite.push(matrix.scaled(sign));
                 return Ok(sign * above_form(&mut self.problem, &x, &matrix.scaled(sign))?);
             }
             Op::QuadForm([x, matrix]) => {

@@ -15,6 +15,7 @@ mod kernel_qp;
 mod lower;
 mod own_cost;
 mod presolve;
+mod reduced;
 mod refusal;
 mod scaling;
 mod smooth;
@@ -32,13 +33,12 @@ pub(crate) use kernel_qp::{GROUPS, KernelQp};
 pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use own_cost::OwnCost;
 pub(crate) use presolve::Presolve;
+pub(crate) use reduced::Reduced;
 pub(crate) use scaling::{geometric_units, quantile_size};
 pub(crate) use smooth::SmoothRow;
-use substitute::{Substituted, substitute};
 pub(crate) use template::{Change, Scaled, Template};
 
 use crate::cone::Cone;
-use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::vector::add_scaled;
 use crate::linalg::{Sparse, Symmetric};
@@ -67,7 +67,8 @@ pub(crate) struct Program {
     pub(crate) qp: Qp,
     pub(crate) squares: Squares,
     pub(crate) features: Vec<FeatureColumns>,
-    /// For each column, the total size of the terms that were added up to its linear coefficient.
+    /// For each column, the total size of the terms that were added up to its linear coefficient. Only
+    /// [`lower`] fills it: a template keeps no terms.
     pub(crate) linear_terms: Vec<f64>,
 }
 
@@ -107,51 +108,6 @@ pub(crate) trait Reduction {
     fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate;
 }
 
-/// A program made ready for a method: flat, presolved and scaled.
-pub(crate) struct Reduced {
-    pub(crate) qp: Qp,
-    /// The reduced objective over the stated one.
-    pub(crate) objective_scale: f64,
-    /// Multipliers of its rows that presolve took for a Farkas ray.
-    pub(crate) contradiction: Option<Vec<f64>>,
-    steps: [Box<dyn Reduction>; 5],
-}
-
-impl Reduced {
-    pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
-        let (flat, lifted) = flatten(program)?;
-        let (mut flat, split) = split::split(flat);
-        // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
-        let has_matrix = flat.has_matrix();
-        let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
-        let substituted = if extent == Presolve::Full { substitute(&mut flat) } else { Substituted::none() };
-        let (mut qp, presolved) = presolve::presolve(flat, extent);
-        let scaling = scaling::equilibrate(&mut qp);
-        let objective_scale = scaling.objective;
-        let contradiction = presolved
-            .contradiction()
-            .map(|rows| rows.zip(&scaling.rows).map(|(y, factor)| y / factor).collect());
-        Ok(Self {
-            qp,
-            objective_scale,
-            contradiction,
-            steps: [
-                Box::new(lifted),
-                Box::new(split),
-                Box::new(substituted),
-                Box::new(presolved),
-                Box::new(scaling),
-            ],
-        })
-    }
-}
-
-impl Reduction for Reduced {
-    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate {
-        self.steps.iter().rev().fold(candidate, |candidate, step| step.restore(candidate, kind))
-    }
-}
-
 impl Qp {
     pub(crate) fn columns(&self) -> usize {
         self.linear.len()
@@ -159,6 +115,14 @@ impl Qp {
 
     pub(crate) fn rows(&self) -> usize {
         self.matrix.rows()
+    }
+
+    /// Writes `(x, Ax)`.
+    pub(crate) fn write_activities(&self, activities: &mut [f64], x: &[f64]) {
+        let (columns, rows) = activities.split_at_mut(x.len());
+        columns.copy_from_slice(x);
+        rows.fill(0.0);
+        self.matrix.add_product(rows, x);
     }
 
     /// Whether a cone is semidefinite.

@@ -21,14 +21,14 @@ pub(super) fn as_squares(model: &Model, x: &Expr, matrix: &Expr) -> Result<Optio
     let mut q = symmetric_part(&mut Expander::new(model), matrix)?;
     let sign = if q.diagonal().iter().any(|&entry| entry < 0.0) { -1.0 } else { 1.0 };
     q.scale(sign, &vec![1.0; q.order()]);
-    if semidefinite(&q, Threads::All)?.is_err() {
-        return Ok(None);
-    }
     let roots: Vec<f64> = q.diagonal().iter().map(|entry| entry.sqrt()).collect();
     let is_coupled = |j: &usize| q.column_values(*j).iter().filter(|&&entry| entry != 0.0).count() > 1;
     let (coupled, alone): (Vec<usize>, Vec<usize>) =
         (0..q.order()).filter(|&j| roots[j] > 0.0).partition(is_coupled);
     within_limit("the number of variables that a quadratic constraint couples", coupled.len(), MAX_COUPLED)?;
+    if semidefinite(&q, Threads::AtMost(1))?.is_err() {
+        return Ok(None);
+    }
 
     let mut triplets: Vec<Triplet> = (0..).zip(&alone).map(|(row, &j)| (row, j as u32, roots[j])).collect();
     let (mut rows, mut unit) = (alone.len(), Mat::zeros(coupled.len(), coupled.len()));

@@ -38,6 +38,9 @@ pub(super) fn substitute(qp: &mut Qp) -> Substituted {
     }
     let (n, rows) = (qp.columns(), qp.matrix.transpose());
     let definitions = definitions(qp, &rows);
+    if definitions.is_empty() {
+        return Substituted::none();
+    }
     let mut entries: Vec<Triplet> = Vec::with_capacity(qp.matrix.nonzeros());
     let mut is_gone = vec![false; qp.lower.len()];
     for &Definition { column, cost, equality: (row, pivot), cone: (cone_row, entry), limit } in &definitions {
@@ -52,11 +55,9 @@ pub(super) fn substitute(qp: &mut Qp) -> Substituted {
         (qp.lower[n + row], qp.upper[n + row]) = (f64::NEG_INFINITY, f64::INFINITY);
         (is_gone[column], is_gone[n + row]) = (true, true);
     }
-    if !definitions.is_empty() {
-        let kept = qp.matrix.entries().filter(|&(i, j, _)| !is_gone[j] && !is_gone[n + i]);
-        kept.for_each(|(i, j, value)| entries.push((i as u32, j as u32, value)));
-        qp.matrix = Sparse::from_triplets(qp.rows(), n, &entries);
-    }
+    let kept = qp.matrix.entries().filter(|&(i, j, _)| !is_gone[j] && !is_gone[n + i]);
+    kept.for_each(|(i, j, value)| entries.push((i as u32, j as u32, value)));
+    qp.matrix = Sparse::from_triplets(qp.rows(), n, &entries);
     Substituted { definitions, rows }
 }
 

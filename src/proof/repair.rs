@@ -3,6 +3,8 @@
 //! The point is held to thirty digits, and projected onto the equalities. That is enough if it is further inside the other limits
 //! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits leave no room.
 
+use std::collections::VecDeque;
+
 use super::rank::Factored;
 use super::units::units;
 use crate::enclosure::{Enclosure, System, Witness};
@@ -98,8 +100,11 @@ impl<'a> Repair<'a> {
     /// Pins the columns of each row that can only just reach its limit.
     fn pin_forced(&mut self) {
         let (n, limits) = (self.point.len(), self.system.limits());
-        let mut waiting = Vec::from_iter(0..self.by_rows.columns());
-        while let Some(i) = waiting.pop() {
+        // In a queue without repeats, a long row is not read again for each of its columns.
+        let mut waiting = VecDeque::from_iter((0..self.by_rows.columns()).rev());
+        let mut is_waiting = vec![true; waiting.len()];
+        while let Some(i) = waiting.pop_front().filter(|_| !self.alarm.has_rung()) {
+            is_waiting[i] = false;
             for side in (0..2).filter(|&side| limits[n + i][side].is_finite()) {
                 let end = |j: usize, a: f64| {
                     self.pins[j].unwrap_or(limits[j][usize::from((a > 0.0) == (side == 0))])
@@ -112,7 +117,8 @@ impl<'a> Repair<'a> {
                     let loose = self.by_rows.column(i).filter(|entry| self.pins[entry.0].is_none());
                     for (j, limit) in Vec::from_iter(loose.map(|(j, a)| (j, end(j, a)))) {
                         self.pin(j, limit);
-                        waiting.extend(self.by_columns.column(j).map(|entry| entry.0));
+                        let rows = self.by_columns.column(j).map(|entry| entry.0);
+                        waiting.extend(rows.filter(|&row| !std::mem::replace(&mut is_waiting[row], true)));
                     }
                 }
             }

@@ -100,8 +100,8 @@ fn relative_interior(qp: &Qp, threads: Threads, alarm: &Alarm) -> Option<(Vec<f6
     let (mut progress, mut found) = (method.restart(Strategy::FIRST).ok()??, Candidate::default());
     for _ in 0..MAX_ITERATIONS {
         method.write_point(&mut found);
-        let mut values = [&found.x[..], &vec![0.0; qp.rows()]].concat();
-        qp.matrix.add_product(&mut values[qp.columns()..], &found.x);
+        let mut values = vec![0.0; qp.lower.len()];
+        qp.write_activities(&mut values, &found.x);
         let sides = (0..values.len()).filter(|&k| qp.lower[k] < qp.upper[k]).flat_map(|k| [(k, 0), (k, 1)]);
         let slack =
             |&(k, side): &Side| if side == 0 { values[k] - qp.lower[k] } else { qp.upper[k] - values[k] };

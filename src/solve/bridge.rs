@@ -1,6 +1,5 @@
 //! The way back from a dual to its primal, in numbers.
 
-use crate::cone::Space;
 use crate::duality::{Dual, Link, Recovery};
 use crate::error::Result;
 use crate::model::{Affine, Expander, Expr, Problem, Side};
@@ -60,8 +59,7 @@ impl Bridge {
         y.iter_mut().enumerate().for_each(|(k, y)| *y = primal.clip_multiplier(k, *y));
         // The dual's variables meet their cones only to the tolerance.
         for (cone, span) in primal.cone_spans() {
-            let miss = cone.miss(Space::Dual, &y[span.clone()].iter().map(|y| -y).collect::<Vec<f64>>());
-            y[span].iter_mut().enumerate().for_each(|(k, y)| *y -= miss * cone.centre(k));
+            cone.correct_multipliers(&mut y[span]);
         }
         Candidate { x, y }
     }
@@ -70,7 +68,7 @@ impl Bridge {
 impl Piece {
     fn add_to(&self, sums: &mut [f64], dual: &Problem, Candidate { x, y }: &Candidate, kind: Kind) {
         let curved = match &self.value {
-            Value::Curved(expr) => Expander::at(dual.model(), x).and_then(|mut at| at.values(expr)).ok(),
+            Value::Curved(expr) => Expander::at(dual.model(), x).values(expr).ok(),
             Value::Affine(_) => None,
         };
         for (k, &place) in self.places.iter().enumerate() {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::observer::Observer;
 use super::{Settings, Statistics, check_tolerance};
 use crate::error::Result;
-use crate::linalg::Alarm;
+use crate::linalg::{Alarm, Threads};
 use crate::status::Status;
 
 const INTERIOR_ITERATIONS: usize = 1000;
@@ -19,6 +19,24 @@ pub(crate) struct Hints<'a> {
     pub(crate) start: Option<&'a [f64]>,
     /// Is told how far along the method seems to be, from 0 to 1.
     pub(crate) pulse: Option<&'a (dyn Fn(f64) + Sync)>,
+}
+
+/// What the solves within one step of a method may use.
+#[derive(Clone, Default)]
+pub(super) struct Allowance {
+    pub(super) threads: Threads,
+    alarm: Alarm,
+}
+
+impl Allowance {
+    /// With the default method and iterations, and the time that is left.
+    pub(super) fn settings(&self, tolerance: f64) -> Settings {
+        Settings { tolerance, threads: self.threads, ..Settings::new() }.until(&self.alarm)
+    }
+
+    pub(super) fn on_one_thread(&self) -> Self {
+        Self { threads: Threads::AtMost(1), ..self.clone() }
+    }
 }
 
 pub(super) struct Budget<'a> {
@@ -56,9 +74,8 @@ impl<'a> Budget<'a> {
         Budget { settings, alarm, started, iterations, steps, observer, hints }
     }
 
-    /// The settings for a solve within one step: the default method and iterations, and the time that is left.
-    pub(super) fn within_a_step(&self, tolerance: f64) -> Settings {
-        Settings { tolerance, threads: self.settings.threads, ..Settings::new() }.until(&self.alarm)
+    pub(super) fn allowance(&self) -> Allowance {
+        Allowance { threads: self.settings.threads, alarm: self.alarm.clone() }
     }
 
     pub(super) fn statistics(&self) -> Statistics {

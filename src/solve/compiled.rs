@@ -25,7 +25,7 @@ pub(super) struct Compiled {
     is_convex: bool,
     /// The last point, of the conic form, and whether it is anything but the origin.
     pub(super) last: Candidate,
-    pub(super) is_near: bool,
+    is_near: bool,
     /// Whether a limit ended the last run, and nothing has changed since.
     pub(super) is_paused: bool,
     checker: Checker,
@@ -87,6 +87,15 @@ impl Compiled {
         let is_on = [Side::Lower, Side::Upper].map(|side| !off.has(target, side));
         self.template.switch(self.conic.model().locate(target)?.1, is_on);
         Ok(())
+    }
+
+    /// The conic form's own variables stay where they were.
+    pub(super) fn start_from(&mut self, point: &Point, multipliers: &Multipliers) {
+        let (Candidate { x, y }, given) = (&mut self.last, point.entries());
+        x[..given.len()].copy_from_slice(given);
+        (0..given.len()).for_each(|j| y[j] = multipliers.net(j));
+        y[x.len()..].iter_mut().zip(multipliers.of_constraints()).for_each(|(y, given)| *y = given);
+        (self.is_near, self.is_paused) = (true, false);
     }
 
     /// Takes the problem's values, and tells whether it could.

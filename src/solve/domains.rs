@@ -41,7 +41,8 @@ impl Domains {
                     }
                 }
                 for relation in atom.domain(operands).into_iter().filter(|limit| !limit.body.is_data()) {
-                    let name = format!("the domain of {}", atom.shown_name());
+                    let name =
+                        format!("the domain of {}", atom.given_name().map_or(atom.name(), |given| given.0));
                     stated.constrain(name, without_constants(&mut expander, relation)?);
                 }
                 opaque.extend(atom.is_opaque().then(|| node.clone()));
@@ -69,13 +70,9 @@ fn without_constants(expander: &mut Expander<'_>, relation: Relation) -> Result<
     };
     let mut lower = limit(relation.limits.lower(), f64::NEG_INFINITY)?;
     let mut upper = limit(relation.limits.upper(), f64::INFINITY)?;
-    let curved = terms.curved.iter().flat_map(|term| &term.1).map(|weight| (weight.row, weight.value));
-    let mut varies = vec![false; shape.len()];
-    for (row, value) in terms.linear.iter().map(|term| (term.0, term.2)).chain(curved) {
-        varies[row as usize] |= value != 0.0;
-    }
+    let sizes = terms.largest_coefficients(shape.len());
     for (k, constant) in terms.constant_values().iter().enumerate() {
-        if !varies[k] && (lower[k]..=upper[k]).contains(constant) {
+        if sizes[k] == 0.0 && (lower[k]..=upper[k]).contains(constant) {
             (lower[k], upper[k]) = (f64::NEG_INFINITY, f64::INFINITY);
         }
     }

@@ -5,6 +5,8 @@
 
 use rayon::prelude::*;
 
+use super::Settings;
+use super::budget::Allowance;
 use super::infimum::{Infimum, Minimisation};
 use crate::check::objective_unit;
 use crate::duality::{Closed, Coefficients, Lagrangian, Part, Prepared, Split, cached};
@@ -85,7 +87,7 @@ impl Lagrangian {
     /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        Ok(self.forgiving(multipliers)?.0)
+        Ok(self.forgiving(multipliers, &Allowance::default())?.0)
     }
 
     /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
@@ -99,17 +101,24 @@ impl Lagrangian {
 
     /// The dual function, and each column whose slope was forgiven, with a bound on that slope.
     #[track_caller]
-    pub(super) fn forgiving(&self, multipliers: &Multipliers) -> Result<(DualValue, Vec<(usize, f64)>)> {
+    pub(super) fn forgiving(
+        &self,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<(DualValue, Vec<(usize, f64)>)> {
         let prepared = self.prepared()?;
         let at = prepared.at(self, multipliers)?;
-        let infimum =
-            match prepared.split.as_ref().map(|split| self.by_blocks(prepared, split, &at, multipliers)) {
-                // A block has lost the user's names, so the whole must say what is not convex.
-                None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
-                    self.as_a_whole(&at, multipliers)?
-                }
-                Some(infimum) => infimum?,
-            };
+        let infimum = match prepared
+            .split
+            .as_ref()
+            .map(|split| self.by_blocks(prepared, split, &at, multipliers, allowance))
+        {
+            // A block has lost the user's names, so the whole must say what is not convex.
+            None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
+                self.as_a_whole(&at, multipliers, allowance)?
+            }
+            Some(infimum) => infimum?,
+        };
         let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
         Ok(match infimum {
             Infimum::Finite { value, .. } if !value.is_finite() => {
@@ -135,6 +144,7 @@ impl Lagrangian {
         split: &Split,
         at: &Coefficients,
         multipliers: &Multipliers,
+        allowance: &Allowance,
     ) -> Result<Infimum> {
         let (mut x, supplied) = self.supplied(split, at, multipliers)?;
         let (mut forgiven, mut failed, mut steps) = (Vec::new(), Vec::new(), Vec::new());
@@ -155,7 +165,7 @@ impl Lagrangian {
         let others = prepared.parts_for(split, &self.problem, &failed);
         let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
         let (mut falls, mut faults) = (!steps.is_empty(), Vec::new());
-        for (part, infimum) in parts.iter().zip(solve_each(&parts, at)) {
+        for (part, infimum) in parts.iter().zip(solve_each(&parts, at, allowance)) {
             match infimum {
                 Ok(Infimum::Finite { value, x: own, forgiven: slopes }) => {
                     values.push(value);
@@ -173,7 +183,7 @@ impl Lagrangian {
         // A mistake is told first. Beside a block that falls, one without a verdict needs only a point.
         faults.sort_by_key(|(_, fault)| matches!(fault, Error::NotOptimal { .. }));
         for (part, fault) in faults {
-            if !(falls && matches!(fault, Error::NotOptimal { .. }) && has_a_point(part, at)?) {
+            if !(falls && matches!(fault, Error::NotOptimal { .. }) && has_a_point(part, at, allowance)?) {
                 return Err(fault);
             }
         }
@@ -206,13 +216,18 @@ impl Lagrangian {
         }
     }
 
-    fn as_a_whole(&self, at: &Coefficients, multipliers: &Multipliers) -> Result<Infimum> {
+    fn as_a_whole(
+        &self,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<Infimum> {
         let mut stated = self.problem.clone();
         self.kept.restrict(stated.edit(), true);
         stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
         self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
         let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.slopes.len()));
-        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, threads: Threads::All }.run()
+        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, allowance }.run()
     }
 }
 
@@ -224,25 +239,30 @@ pub(super) fn unit_of(problem: &Problem) -> Result<f64> {
     })
 }
 
-fn solve_each(parts: &[&Part], at: &Coefficients) -> Vec<Result<Infimum>> {
-    let threads = if parts.len() > 1 { Threads::AtMost(1) } else { Threads::All };
+fn solve_each(parts: &[&Part], at: &Coefficients, shared: &Allowance) -> Vec<Result<Infimum>> {
+    let allowance = &if parts.len() > 1 { shared.on_one_thread() } else { shared.clone() };
     let solve = |part: &&Part| {
         let stated = part.stated(at);
         let conic = part.conic(&stated, at)?;
-        Minimisation { stated, conic, columns: &part.columns, at, may_be_flat: !part.is_steady(), threads }
+        Minimisation { stated, conic, columns: &part.columns, at, may_be_flat: !part.is_steady(), allowance }
             .run()
     };
     let columns: usize = parts.iter().map(|part| part.columns.len()).sum();
-    match parts.len() >= PARALLEL_PARTS || (parts.len() > 1 && columns >= PARALLEL_COLUMNS) {
-        true => parts.par_iter().map(solve).collect(),
-        false => parts.iter().map(solve).collect(),
+    let is_long = parts.len() >= PARALLEL_PARTS || (parts.len() > 1 && columns >= PARALLEL_COLUMNS);
+    match shared.threads {
+        Threads::All if is_long => parts.par_iter().map(solve).collect(),
+        Threads::AtMost(count @ 2..) if is_long => {
+            let runs = parts.par_chunks(parts.len().div_ceil(count));
+            runs.flat_map_iter(|run| run.iter().map(solve)).collect()
+        }
+        _ => parts.iter().map(solve).collect(),
     }
 }
 
 /// Whether a point is found that meets a block's constraints, within the domain of its terms.
-fn has_a_point(part: &Part, at: &Coefficients) -> Result<bool> {
+fn has_a_point(part: &Part, at: &Coefficients, allowance: &Allowance) -> Result<bool> {
     let stated = part.stated(at);
     let mut search = part.conic(&stated, at)?.unwrap_or(stated);
     search.minimize(0.0);
-    Ok(search.solve()?.optimal().is_ok())
+    Ok(search.solve_with(&allowance.settings(Settings::new().tolerance))?.optimal().is_ok())
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::budget::Allowance;
 use crate::cone::Space;
 use crate::duality::Lagrangian;
 use crate::error::Result;
@@ -68,7 +69,8 @@ impl Problem {
     #[track_caller]
     pub fn gap_report(&self, point: &Point, multipliers: &Multipliers) -> Result<GapReport> {
         let (lagrangian, sign): (Lagrangian, f64) = (self.lagrangian()?, self.sense().sign());
-        let (objective, (bound, excused)) = (self.objective_at(point)?, lagrangian.forgiving(multipliers)?);
+        let (objective, (bound, excused)) =
+            (self.objective_at(point)?, lagrangian.forgiving(multipliers, &Allowance::default())?);
         let (bound, mut sizes) = (bound.value(), vec![0.0; self.model().columns()]);
         excused.into_iter().for_each(|(j, slope)| sizes[j] += slope);
         let mut forgiven = self.by_variable(&sizes, |_, sizes| Ok(norm_inf(sizes)))?;

@@ -1,9 +1,9 @@
 //! Minimises a Lagrangian, or a block of one, whose slopes may miss zero by their leeway.
 
-use super::{Outcome, Settings};
+use super::Outcome;
+use super::budget::Allowance;
 use crate::duality::Coefficients;
 use crate::error::{Error, Result};
-use crate::linalg::Threads;
 use crate::model::expr::functions::stack;
 use crate::model::{Expander, Expr, Limits, Point, Problem, Relation, Target, ToExpr};
 use crate::program::{Program, lower};
@@ -43,7 +43,7 @@ pub(super) struct Minimisation<'a> {
     pub(super) at: &'a Coefficients,
     /// Whether a column may have no curved term and no limit.
     pub(super) may_be_flat: bool,
-    pub(super) threads: Threads,
+    pub(super) allowance: &'a Allowance,
 }
 
 impl Minimisation<'_> {
@@ -57,7 +57,8 @@ impl Minimisation<'_> {
         if !(is_quadratic || self.may_be_flat) {
             return self.solve(&rest, Vec::new());
         }
-        let program = match lower(rest.checked()?, self.threads)?.convex(rest.model(), self.threads) {
+        let threads = self.allowance.threads;
+        let program = match lower(rest.checked()?, threads)?.convex(rest.model(), threads) {
             Err(Error::NotConvex { .. }) if is_quadratic && model.features.is_empty() => {
                 return Ok(Infimum::Falling(None));
             }
@@ -150,10 +151,9 @@ impl Minimisation<'_> {
     }
 
     fn solve_closely(&self, problem: &Problem) -> Result<Outcome> {
-        let [close, usual] = SOLVE_TOLERANCES
-            .map(|tolerance| Settings { threads: self.threads, ..Settings::new().tolerance(tolerance) });
-        match problem.solve_with(&close)? {
-            Outcome::Stopped(_) => problem.solve_with(&usual),
+        let [close, usual] = SOLVE_TOLERANCES;
+        match problem.solve_with(&self.allowance.settings(close))? {
+            Outcome::Stopped(_) => problem.solve_with(&self.allowance.settings(usual)),
             outcome => Ok(outcome),
         }
     }
@@ -203,9 +203,7 @@ fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
     let original = problem.clone();
     let mut expander = Expander::new(original.model());
     for block in problem.edit().variables.iter_mut().filter(|block| flat[block.span()].contains(&true)) {
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        expander.push_limits(block, &mut lower, &mut upper)?;
-        let [lower, upper] = [lower, upper].map(|limits| {
+        let [lower, upper] = expander.limits_of(block)?.map(|limits| {
             let held = limits
                 .into_iter()
                 .zip(&flat[block.span()])

@@ -84,9 +84,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     let outcome = super::solve(conic.as_ref().unwrap_or(problem), run.budget)?.carried(&back);
     run.budget.settings.tolerance = asked;
     // An interior point leaves no coefficient at zero. A few steps from it do.
-    let (Outcome::Optimal(interior) | Outcome::Stopped(Stopped { best: interior, .. })) = &outcome else {
-        return Ok(Some(outcome));
-    };
+    let Some(interior) = outcome.best() else { return Ok(Some(outcome)) };
     let coefficients = &interior.point().columns_in(problem.model())?[problem.model().feature_columns(0)];
     run.work_left = run.allowance;
     if let Some(start) = WorkingSet::<f64>::start(&qp, Some(coefficients))
@@ -110,7 +108,7 @@ pub(super) fn other_terms(dual: &Model, columns: &[f64]) -> Result<f64> {
         |node: &Expr| matches!(node.op(), Op::QuadForm([_, matrix]) if matches!(matrix.op(), Op::Gram(_)));
     let others =
         dual.objective.with_curved_nodes(|node| if is_gram(node) { Expr::default() } else { node.clone() });
-    Ok(dual.sense.sign() * Expander::at(dual, columns)?.values(&others)?[0])
+    Ok(dual.sense.sign() * Expander::at(dual, columns).values(&others)?[0])
 }
 
 struct Run<'a, 'b> {

@@ -34,7 +34,7 @@ pub(super) fn confirm(stated: &Program, solution: Solution, budget: &Budget<'_>)
     let (nearby, unit) = around(qp, x, ENTRYWISE_ALLOWANCE * tolerance);
     let (model, threads) = (nearby.checked()?, budget.settings.threads);
     let route = Route::new(&nearby, lower(model, threads)?.unchecked(), None, Presolve::Full, threads)?;
-    let mut budget = Budget::new(&budget.within_a_step(tolerance), Hints::default())?;
+    let mut budget = Budget::new(&budget.allowance().settings(tolerance), Hints::default())?;
     let ray = match driver::run(&route, &mut budget)? {
         Verdict::Ray(Ray::Farkas(ray)) => ray,
         Verdict::Stopped(reason @ (Status::TimeLimit | Status::Interrupted), _) => {

@@ -155,8 +155,7 @@ fn tighten(search: &mut Problem, block: &Block, margin: &Expr) -> Result<Vec<Exp
         search.constrain(&block.name.text, Relation { body, limits: block.limits.clone() });
         return Ok(Vec::new());
     }
-    let (mut lower, mut upper, mut slacks) = (Vec::new(), Vec::new(), Vec::new());
-    Expander::new(search.model()).push_limits(block, &mut lower, &mut upper)?;
+    let ([lower, upper], mut slacks) = (Expander::new(search.model()).limits_of(block)?, Vec::new());
     for (limits, sign) in [(&lower, 1.0), (&upper, -1.0)] {
         let entries: Vec<usize> =
             (0..limits.len()).filter(|&k| limits[k].is_finite() && lower[k] != upper[k]).collect();

@@ -12,7 +12,6 @@ use crate::duality::Kept;
 use crate::error::{Error, ModelFault, Result};
 use crate::model::expr::Numbers;
 use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
-use crate::program::Candidate;
 
 /// A problem made ready to be solved many times. Each solve starts from the last solution.
 ///
@@ -41,6 +40,8 @@ pub struct Solver {
     off: Kept,
     compiled: Compiled,
     outcome: Option<Outcome>,
+    /// Where the next solve is to start, if not at the last solution.
+    start: Option<(Point, Multipliers)>,
     /// For the largest parameter.
     room: Numbers,
 }
@@ -70,6 +71,7 @@ impl Problem {
             settings: settings.clone(),
             off,
             outcome: None,
+            start: None,
             room: Numbers(Vec::with_capacity(largest)),
         })
     }
@@ -110,13 +112,9 @@ impl Solver {
     /// If the point or the multipliers are another problem's.
     #[track_caller]
     pub fn start_from(&mut self, point: &Point, multipliers: &Multipliers) -> Result<()> {
-        let (model, Candidate { x, y }) = (self.problem.model(), &mut self.compiled.last);
-        multipliers.check_in(model)?;
-        let n = model.columns();
-        x[..n].copy_from_slice(point.columns_in(model)?);
-        (0..n).for_each(|j| y[j] = multipliers.net(j));
-        y[x.len()..].iter_mut().zip(multipliers.of_constraints()).for_each(|(y, given)| *y = given);
-        (self.compiled.is_near, self.compiled.is_paused) = (true, false);
+        point.columns_in(self.problem.model())?;
+        multipliers.check_in(self.problem.model())?;
+        self.start = Some((point.clone(), multipliers.clone()));
         Ok(())
     }
 
@@ -146,6 +144,9 @@ impl Solver {
         };
         if self.compiled.is_stale || !self.compiled.update(&self.problem, &self.settings)? {
             self.compiled = Compiled::new(&self.problem, &self.settings, &self.off)?;
+        }
+        if let Some((point, multipliers)) = self.start.take() {
+            self.compiled.start_from(&point, &multipliers);
         }
         let outcome = match self.compiled.solve_warm(&self.problem, spare, &mut budget)? {
             Some(outcome) => outcome,

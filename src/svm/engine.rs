@@ -20,6 +20,9 @@ use crate::status::Status;
 /// The folds that probabilities are fitted on.
 const CALIBRATION_FOLDS: usize = 5;
 
+/// The curve that logistic regression's own values need.
+const LOGISTIC: [f64; 2] = [-1.0, 0.0];
+
 pub(super) type Progress = dyn Fn(f64) + Send + Sync;
 
 pub(super) struct Engine<K> {
@@ -66,13 +69,15 @@ impl<K: Kernel> Engine<K> {
         let (started, split) = (Instant::now(), Split::new(rows));
         let parts = share.divide(&split.sizes(), |k, share| {
             let (own, rows) = split.part(k);
-            let (function, curve) = match calibrates && !matches!(self.primal, Primal::Logistic) {
-                true => self.train_calibrated(&rows, share)?,
-                false => {
-                    (self.train_function(&rows, starts.get(k).map(|start| &start[..]), share)?, [-1.0, 0.0])
+            let start = starts.get(k).map(|start| &start[..]);
+            let (function, calibration) = match self.primal {
+                Primal::Logistic => {
+                    (self.train_function(&rows, start, share)?, Calibration::Curves(vec![LOGISTIC]))
                 }
+                _ if calibrates => self.train_calibrated(&rows, share)?,
+                _ => (self.train_function(&rows, start, share)?, Calibration::None),
             };
-            Ok((own, function, curve))
+            Ok((own, function, calibration))
         })?;
 
         let mut triplets = Vec::new();
@@ -101,11 +106,7 @@ impl<K: Kernel> Engine<K> {
             coefficients,
             biases: functions().map(|function| function.bias).collect(),
             is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
-            calibration: match rows.classes {
-                _ if !calibrates && !matches!(self.primal, Primal::Logistic) => Calibration::None,
-                0 => Calibration::Noise(parts[0].2[0]),
-                _ => Calibration::Curves(parts.iter().map(|part| part.2).collect()),
-            },
+            calibration: parts.iter().map(|part| part.2.clone()).fold(Calibration::None, Calibration::then),
             threads: share.threads,
         };
         let [primal_objective, dual_objective] =
@@ -135,7 +136,7 @@ impl<K: Kernel> Engine<K> {
     }
 
     /// The function, with the curve or the noise that fits its values on held-out rows.
-    fn train_calibrated(&self, rows: &Rows<K::Input>, share: &Share<'_>) -> Result<(Function, [f64; 2])> {
+    fn train_calibrated(&self, rows: &Rows<K::Input>, share: &Share<'_>) -> Result<(Function, Calibration)> {
         let classes = Rows {
             targets: rows.targets.iter().map(|y| y.max(0.0)).collect(),
             ..rows.subset(&Vec::from_iter(0..rows.len()))
@@ -159,22 +160,18 @@ impl<K: Kernel> Engine<K> {
         for (fold, (of_fold, function)) in folds.iter().zip(&trained) {
             fold.iter().zip(of_fold).for_each(|(&row, value)| values[row] = value + function.bias);
         }
-        let curve = match rows.classes {
-            0 => [
-                noise_scale(
-                    &Vec::from_iter(values.iter().zip(&rows.targets).map(|(value, target)| target - value)),
-                    &rows.weights,
-                ),
-                0.0,
-            ],
-            _ => fitted_curve(&values, &rows.targets, &rows.weights),
+        let errors =
+            || Vec::from_iter(values.iter().zip(&rows.targets).map(|(value, target)| target - value));
+        let calibration = match rows.classes {
+            0 => Calibration::Noise(noise_scale(&errors(), &rows.weights)),
+            _ => Calibration::Curves(vec![fitted_curve(&values, &rows.targets, &rows.weights)]),
         };
         let status = trained
             .iter()
             .map(|part| part.1.status)
             .find(|&status| status != Status::Optimal)
             .unwrap_or(Status::Optimal);
-        Ok((Function { status, ..trained.swap_remove(folds.len()).1 }, curve))
+        Ok((Function { status, ..trained.swap_remove(folds.len()).1 }, calibration))
     }
 }
 

@@ -17,6 +17,9 @@ use crate::status::Status;
 /// A run that stalls short of a tighter tolerance still gives a model if it passes at this one.
 const USABLE_ACCURACY: f64 = 1e-8;
 
+/// The tolerance of a second solve, if the first cannot tell a thin margin from none.
+const SHARP_TOLERANCE: f64 = 1e-10;
+
 /// With a ν, an objective within this many gaps of zero may be that of `w = 0`, which has no margin.
 const CLEAR_OF_ZERO: f64 = 20.0;
 
@@ -95,7 +98,7 @@ impl<K: Kernel> Engine<K> {
         let read = |solution: &Solution| self.read(solution, &readout, &values, &rows.targets);
         let (mut solution, mut status) = self.solve(&problem, &settings, hints, &read)?;
         if status == Status::Optimal && !self.is_clear(&solution) {
-            (solution, status) = self.solve(&problem, &settings.tolerance(1e-10), hints, &read)?;
+            (solution, status) = self.solve(&problem, &settings.tolerance(SHARP_TOLERANCE), hints, &read)?;
         }
         if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
             && !(self.is_clear(&solution) && solution.evaluate_scalar(&readout.unit)? > 0.0)

@@ -1,5 +1,6 @@
 //! From decision values to probabilities.
 
+use crate::linalg::scalar::softplus;
 use nalgebra::{DMatrix, DVector, Matrix2, Vector2};
 
 use super::machine::pairs;
@@ -23,6 +24,19 @@ pub(crate) enum Calibration {
     Noise(f64),
 }
 
+impl Calibration {
+    /// That of these functions, followed by that of the next ones.
+    pub(super) fn then(self, next: Self) -> Self {
+        match (self, next) {
+            (Self::Curves(mut curves), Self::Curves(more)) => {
+                curves.extend(more);
+                Self::Curves(curves)
+            }
+            (_, next) => next,
+        }
+    }
+}
+
 /// The likeliest curve for held-out values with labels of ±1 (Platt, 1999). The labels are softened by a row's worth,
 /// so that it stays finite on classes that are apart.
 pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [f64; 2] {
@@ -40,7 +54,7 @@ pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [
             .map(|((&value, &label), &weight)| (Vector2::new(value, 1.0), target(label), weight))
     };
     let loss = |curve: &Vector2<f64>| -> f64 {
-        let of = |z: f64, target: f64| target * z + (-z).max(0.0) + (-z.abs()).exp().ln_1p();
+        let of = |z: f64, target: f64| target * z + softplus(-z);
         rows().map(|(x, target, weight)| weight * of(x.dot(curve), target)).sum()
     };
     let mut curve = Vector2::new(0.0, ((negative + 1.0) / (positive + 1.0)).ln());

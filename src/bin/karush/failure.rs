@@ -25,7 +25,6 @@ impl Failure {
                 "{}: {error}; centring and scaling the features may help",
                 file.display()
             ))),
-
             // The line of this program that built the model would mean nothing to its user.
             Error::Model { fault, .. } => Self::Refused(format!("{}: {fault}", file.display())),
             _ => Self::Refused(format!("{}: {error}", file.display())),
@@ -45,18 +44,6 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Refused(error.to_string())
-    }
-}
-
-/// Refuses an output that would replace one of the command's own inputs, or that is `-`, which is not meant for a file's name.
-pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<(), Failure> {
-    if output == Path::new("-") {
-        return Err(Failure::Refused("-: cannot write it: for standard output, give /dev/stdout".into()));
-    }
-    let target = output.canonicalize().ok().filter(|target| target.is_file());
-    match inputs.iter().any(|input| target.is_some() && input.canonicalize().ok() == target) {
-        true => Err(Failure::Refused(format!("{}: cannot write it: it is also an input", output.display()))),
-        false => Ok(()),
     }
 }
 

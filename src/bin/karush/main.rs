@@ -2,6 +2,8 @@
 
 mod certified;
 mod failure;
+mod number;
+mod output;
 mod picture;
 mod problem;
 mod report;

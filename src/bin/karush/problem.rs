@@ -14,7 +14,8 @@ use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
 use crate::certified::Certified;
-use crate::failure::{Failure, check_output, json, log, print};
+use crate::failure::{Failure, json, log, print};
+use crate::output;
 use crate::report::Report;
 use crate::trace::Plots;
 use crate::verdict::Verdict;
@@ -31,7 +32,7 @@ pub struct Input {
 impl Input {
     /// Reads the problem, unless `output` would then replace it.
     pub fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
-        output.map_or(Ok(()), |output| check_output(output, &[&self.file]))?;
+        output.map_or(Ok(()), |output| output::check(output, &[&self.file]))?;
         Ok(ProblemReader::new().relax_integers(self.relax).read(&self.file)?)
     }
 }

@@ -7,6 +7,7 @@ use karush::{Constraint, Multipliers, Outcome, Problem};
 use serde::Serialize;
 
 use crate::certified::Certified;
+use crate::number::readable;
 
 /// The most variables, or rows, that the summary lists.
 const LISTED: usize = 20;
@@ -42,16 +43,6 @@ fn crossed(problem: &Problem, ray: &Multipliers) -> Option<String> {
     };
     let variable = place(problem.find_variable("x")?.bounds()).and_then(|k| problem.variable_names().nth(k));
     variable.or_else(|| problem.constraint_names().nth(place(problem.find_constraint("rows")?)?))
-}
-
-/// Ten significant digits, with an exponent only where one is needed.
-fn readable(value: f64) -> String {
-    let rounded: f64 = format!("{value:.9e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e12).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{value:.3e}")
-    }
 }
 
 fn list(f: &mut fmt::Formatter<'_>, heading: &str, names: &[String], values: Option<&[f64]>) -> fmt::Result {

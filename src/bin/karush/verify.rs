@@ -94,15 +94,11 @@ impl Verify {
 }
 
 fn report(found: &Verification, tolerance: f64) -> Value {
-    let (feasibility, signs) =
-        (("primal_feasibility", &found.primal_feasibility), ("dual_feasibility", &found.dual_feasibility));
-    let (stationarity, complementarity) =
-        (("stationarity", &found.stationarity), ("complementarity", &found.complementarity));
-    let (subject, conditions) = match found.kind {
-        ClaimKind::Optimal => ("optimality", vec![feasibility, signs, stationarity, complementarity]),
-        ClaimKind::Feasible => ("feasibility", vec![feasibility]),
-        ClaimKind::Infeasible => ("farkas_ray", vec![signs, stationarity]),
-        ClaimKind::Unbounded => ("improving_ray", vec![feasibility, stationarity]),
+    let subject = match found.kind {
+        ClaimKind::Optimal => "optimality",
+        ClaimKind::Feasible => "feasibility",
+        ClaimKind::Infeasible => "farkas_ray",
+        ClaimKind::Unbounded => "improving_ray",
         _ => unreachable!("the program and the library are released together"),
     };
     let point = found.solution.as_ref();
@@ -123,6 +119,6 @@ fn report(found: &Verification, tolerance: f64) -> Value {
         "primal_residual": point.map(Solution::primal_residual),
         "dual_residual": pair.map(Solution::dual_residual),
         "margin": found.margin,
-        "offenders": Map::from_iter(conditions.iter().map(|&(key, misses)| (key.into(), worst(misses)))),
+        "offenders": Map::from_iter(found.conditions().map(|(key, misses)| (key.into(), worst(misses)))),
     })
 }

@@ -1,6 +1,6 @@
 //! The Conic Benchmark Format.
 
-pub(super) mod read;
+mod read;
 mod write;
 
 pub(super) use read::read;

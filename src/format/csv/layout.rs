@@ -1,12 +1,12 @@
-//! Works out a table's separator, width, header and columns from its first records.
+//! Works out a table's separator, width and header from its first records.
 
 use ::csv::{ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
 
 use super::numbers;
+use super::roles::Roles;
 use crate::error::{Error, Result};
 use crate::format::DataReader;
-use crate::format::number::quoted;
 
 /// The records that are looked at.
 const HEAD: usize = 100;
@@ -20,10 +20,7 @@ pub(super) struct Layout {
     pub(super) has_header: bool,
     /// Without any columns at the end that are empty throughout.
     pub(super) width: usize,
-    pub(super) label: Option<usize>,
-    pub(super) label_name: String,
-    /// Each feature's column and name.
-    pub(super) features: Vec<(usize, String)>,
+    pub(super) roles: Roles,
 }
 
 /// The records that hold something.
@@ -75,132 +72,80 @@ pub(super) fn is_missing(cell: &str) -> bool {
 
 impl Layout {
     pub(super) fn of(reader: &DataReader, text: &str) -> Result<Self> {
-        let numbers = |separator: &u8| {
-            let head = records(text, *separator).take(HEAD).filter(|record| record.len() > 1);
-            head.map(|record| record.iter().filter(|cell| is_number(cell)).count()).sum::<usize>()
-        };
-        // Of equals the last wins, since commas also stand within numbers.
-        let separator = b",;\t"
-            .iter()
-            .copied()
-            .max_by_key(|separator| (numbers(separator), text.as_bytes().contains(separator)))
-            .unwrap_or(b',');
-        let expected = reader.columns.as_ref().map(|columns| &columns.features);
+        let expected = reader.columns.as_ref().map(|columns| &columns.features[..]);
         // Below a lone heading, a comma can only be a decimal mark.
-        let is_one_column = expected.is_some_and(
-            |names| matches!(&names[..], [name] if text.lines().next().map(clean) == Some(name)),
-        );
-        let separator = if is_one_column { b';' } else { separator };
+        let is_one_column = matches!(expected, Some([name]) if text.lines().next().map(clean) == Some(name));
+        let separator = if is_one_column { b';' } else { separator_of(text) };
         let head: Vec<StringRecord> = records(text, separator).take(HEAD).collect();
-        let has_numbers = |record: &StringRecord| record.iter().any(is_number);
-        let count = |width: usize| {
-            head.iter().filter(|record| has_numbers(record) && filled(record) == width).count()
-        };
-        let width = head.iter().map(filled).max_by_key(|&width| (count(width), width)).unwrap_or(0);
-        // A column with a heading is there even if no row fills it.
-        let headed = head
-            .windows(2)
-            .find(|pair| has_numbers(&pair[1]) && filled(&pair[1]) == width)
-            .and_then(|pair| {
-                let is_full =
-                    pair[0].iter().take(filled(&pair[0])).skip(1).all(|cell| !clean(cell).is_empty());
-                (is_full && !has_numbers(&pair[0]) && filled(&pair[0]) <= pair[1].len())
-                    .then(|| filled(&pair[0]))
-            });
-        let width = width.max(headed.unwrap_or(0));
-
-        let is_title = |record: &&StringRecord| {
-            let cells = record.iter().filter(|cell| !clean(cell).is_empty()).count();
-            let is_short = cells + 1 < width
-                || (cells < width
-                    && ((cells == 1 && (filled(record) == 1 || width > 2))
-                        || (has_numbers(record) && !is_missing(&record[0]))));
-            !is_number(&record[0]) && (filled(record) > width || is_short)
-        };
-        let titles = head.iter().take_while(is_title).count();
+        let width = width_of(&head);
+        let titles = head.iter().take_while(|record| is_title(record, width)).count();
         let first = head.get(titles).ok_or_else(|| Error::parse(None, "there are no rows of data"))?;
-        // R's `write.table` gives the rows' own names no heading at all.
-        let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
-        let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
-        let mut names = Vec::from_iter(cells.take(width).map(words));
-        // NumPy writes a header as a comment.
-        names.iter_mut().take(1).for_each(|name| *name = name.trim_start_matches("# ").to_owned());
+        let names = names_in(first, width);
         let is_named =
             reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
         let has_header = reader
             .has_header
             .unwrap_or_else(|| is_named || is_one_column || is_header(&names, &head[titles + 1..]));
-        let names = if has_header { names } else { vec![String::new(); width] };
-
-        // R and pandas write the rows' own names first, under an empty heading, which pandas fills in if it reads that back.
-        let is_row_name = |&(column, name): &(usize, &String)| {
-            has_header
-                && ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
-                && width > column + 2 - usize::from(expected.is_some())
-        };
-        let start = names.iter().enumerate().take_while(is_row_name).count();
-        let mut features = Vec::from_iter(names.iter().cloned().enumerate().skip(start));
-        let by_name = expected.filter(|expected| has_header && expected.iter().all(|name| !name.is_empty()));
-        let named = |name: &String| place_of(name, names.iter());
-        let label = match (&reader.label_column, by_name) {
-            (Some(name), _) => {
-                let numbered = name.parse::<usize>().ok().filter(|number| (1..=width).contains(number));
-                let column = named(name).or(numbered.map(|number| number - 1));
-                Some(
-                    column
-                        .ok_or_else(|| Error::parse(None, format!("no column is named {}", quoted(name))))?,
-                )
-            }
-            (None, Some(expected)) => {
-                let is_last_spare =
-                    features.len() == expected.len() + 1 && names[start..].starts_with(expected);
-                let own = reader.columns.as_ref().and_then(|columns| named(&columns.label));
-                is_last_spare.then(|| width - 1).or(own.filter(|&column| column >= start))
-            }
-            (None, None) => {
-                expected.is_none_or(|expected| expected.len() != features.len()).then(|| width - 1)
-            }
-        };
-        features.retain(|feature| Some(feature.0) != label);
-        if features.is_empty()
-            || (by_name.is_none() && expected.is_some_and(|expected| expected.len() != features.len()))
-        {
-            let wanted = expected.map_or("at least one".into(), |expected| expected.len().to_string());
-            return Err(Error::parse(
-                None,
-                format!("the table has {} column(s) of features, and needs {wanted}", features.len()),
-            ));
-        }
-        if let Some(expected) = by_name {
-            let mut take = |name: &String| {
-                let place = place_of(name, features.iter().map(|feature| &feature.1));
-                place.map(|place| features.remove(place)).ok_or_else(|| {
-                    Error::parse(None, format!("the column {} of the training data is missing", quoted(name)))
-                })
-            };
-            features = expected.iter().map(&mut take).collect::<Result<_>>()?;
-        }
-        let label_name = label.map_or_else(String::new, |column| names[column].clone());
         let shown = || head[titles..].iter().flatten().find_map(|cell| numbers::mark_shown_by(clean(cell)));
         Ok(Self {
-            decimal_mark: reader.decimal_mark.or_else(shown),
-            label_name,
             separator,
-            has_header,
+            decimal_mark: reader.decimal_mark.or_else(shown),
             skipped: titles + usize::from(has_header),
+            has_header,
             width,
-            label,
-            features,
+            roles: Roles::of(reader, has_header.then_some(&names), width)?,
         })
     }
 }
 
-/// The place of the name, or failing that of one that differs only by case.
-fn place_of<'a>(name: &str, mut names: impl Iterator<Item = &'a String> + Clone) -> Option<usize> {
+/// The one that parts the most numbers. Of equals the last wins, since commas also stand within numbers.
+fn separator_of(text: &str) -> u8 {
+    let numbers = |separator: u8| {
+        let head = records(text, separator).take(HEAD).filter(|record| record.len() > 1);
+        head.map(|record| record.iter().filter(|cell| is_number(cell)).count()).sum::<usize>()
+    };
+    let merit = |separator: &u8| (numbers(*separator), text.as_bytes().contains(separator));
+    b",;\t".iter().copied().max_by_key(merit).unwrap_or(b',')
+}
+
+fn has_numbers(record: &StringRecord) -> bool {
+    record.iter().any(is_number)
+}
+
+/// That of most rows of numbers, or of their header: a column with a heading is there even if no row fills it.
+fn width_of(head: &[StringRecord]) -> usize {
+    let is_row = |record: &StringRecord, width: usize| has_numbers(record) && filled(record) == width;
+    let count = |width: usize| head.iter().filter(|record| is_row(record, width)).count();
+    let width = head.iter().map(filled).max_by_key(|&width| (count(width), width)).unwrap_or(0);
+    let Some([above, row]) = head.array_windows().find(|[_, record]| is_row(record, width)) else {
+        return width;
+    };
+    let is_full = above.iter().take(filled(above)).skip(1).all(|cell| !clean(cell).is_empty());
+    if is_full && !has_numbers(above) && filled(above) <= row.len() {
+        width.max(filled(above))
+    } else {
+        width
+    }
+}
+
+/// Whether a record above the table is prose, and neither a header nor a row.
+fn is_title(record: &StringRecord, width: usize) -> bool {
+    let cells = record.iter().filter(|cell| !clean(cell).is_empty()).count();
+    let is_lone = cells == 1 && (filled(record) == 1 || width > 2);
+    let is_note = has_numbers(record) && !is_missing(&record[0]);
+    let is_short = cells + 1 < width || (cells < width && (is_lone || is_note));
+    !is_number(&record[0]) && (filled(record) > width || is_short)
+}
+
+/// The columns' names, if this record is the header.
+fn names_in(first: &StringRecord, width: usize) -> Vec<String> {
+    // R's `write.table` gives the rows' own names no heading at all.
+    let unnamed = usize::from(first.len() + 1 == width && !has_numbers(first));
+    let cells = std::iter::repeat_n("", unnamed).chain(first.iter()).chain(std::iter::repeat(""));
+    let mut names = Vec::from_iter(cells.take(width).map(words));
+    // NumPy writes a header as a comment.
+    names.iter_mut().take(1).for_each(|name| *name = name.trim_start_matches("# ").to_owned());
     names
-        .clone()
-        .position(|own| own == name)
-        .or_else(|| names.position(|own| own.to_uppercase() == name.to_uppercase()))
 }
 
 /// Whether the first row names the columns. One that merely lacks a value must not be skipped as if it did.

@@ -2,6 +2,7 @@
 
 mod layout;
 mod numbers;
+mod roles;
 
 use ::csv::StringRecord;
 use layout::{Layout, clean, filled, is_missing, records, words};
@@ -30,7 +31,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
         let byte = record.position().map_or(0, |position| position.byte() as usize);
         let is_first = samples.is_empty();
         samples.push(sample(&record, &layout, &mut marks, is_first).map_err(|cause| blame(byte, cause))?);
-        labels.extend(layout.label.map(|column| (byte, words(&record[column]))));
+        labels.extend(layout.roles.label.map(|column| (byte, words(&record[column]))));
     }
     if samples.is_empty() {
         return Err(Error::parse(None, "there are no rows of data"));
@@ -58,10 +59,10 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
             ),
             None => Labels::Numbers(numbers.into_iter().flatten().collect()),
         };
-    let width = layout.features.len() as u32;
+    let width = layout.roles.features.len() as u32;
     let columns = Columns {
-        features: layout.features.into_iter().map(|feature| feature.1).collect(),
-        label: layout.label_name,
+        features: layout.roles.features.into_iter().map(|feature| feature.1).collect(),
+        label: layout.roles.label_name,
     };
     Ok(Data {
         points: samples.into(),
@@ -95,6 +96,6 @@ fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers, is_first:
             marks.feature(cell).map_err(|cause| format!("in column {}, {cause}{}", place(), advice()))?,
         ))
     };
-    Sample::sparse((1..).zip(&layout.features).map(feature).collect::<Parsed<Vec<_>>>()?)
+    Sample::sparse((1..).zip(&layout.roles.features).map(feature).collect::<Parsed<Vec<_>>>()?)
         .map_err(|error| error.to_string())
 }

@@ -43,74 +43,14 @@ impl FromStr for ModelFile {
             "c_svc" | "nu_svc" | "one_class" | "epsilon_svr" | "nu_svr" => Ok(word),
             _ => Err(format!("unknown svm_type {}", quoted(word))),
         })?;
-        let (is_classifier, classes, total) = (
-            kind.ends_with("svc"),
-            header.field("nr_class", whole::<usize>)?,
-            header.field("total_sv", whole::<usize>)?,
-        );
+        let (is_classifier, classes) = (kind.ends_with("svc"), header.field("nr_class", whole::<usize>)?);
         if !(if is_classifier { 1..=MAX_CLASSES } else { 2..=2 }).contains(&classes) {
-            return Err(header.blame(
-                "nr_class",
-                format!(
-                    "nr_class is out of range: the limit is {MAX_CLASSES} for a classifier, and others have 2"
-                ),
-            ));
-        }
-        let (functions, sign) = (classes * (classes - 1) / 2, if is_classifier { -1.0 } else { 1.0 });
-        let biases = header.list("rho", functions, finite)?.iter().map(|rho| -sign * rho).collect();
-        let counts: Vec<usize> =
-            if is_classifier { header.list("nr_sv", classes, whole)? } else { Vec::new() };
-        if is_classifier
-            && counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count)) != Some(total)
-        {
-            return Err(header.blame("nr_sv", "the counts do not add up to total_sv"));
-        }
-
-        let (mut coefficients, mut samples) = (Sparse::zeros(functions, 0), Vec::new());
-        for ((number, line), class) in lines.zip(owners(&counts).chain(std::iter::repeat(0))) {
-            let mut leading = Vec::new();
-            samples.push(
-                row(line, "coefficients", classes - 1, &mut leading)
-                    .map_err(|cause| Error::parse(number, cause))?
-                    .0,
+            let cause = format!(
+                "nr_class is out of range: the limit is {MAX_CLASSES} for a classifier, and others have 2"
             );
-            let function = |first: usize, second: usize| first * (2 * classes - first - 3) / 2 + second - 1;
-            let entries = leading.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-            coefficients.push_column(entries.map(|(k, beta)| {
-                (if k < class { function(k, class) } else { function(class, k + 1) }, sign * beta)
-            }));
+            return Err(header.blame("nr_class", cause));
         }
-        if samples.len() != total {
-            return Err(header
-                .blame("total_sv", format!("expected {total} support vectors, found {}", samples.len())));
-        }
-        let calibration = match kind {
-            _ if !header.0.contains_key("probA") => Calibration::None,
-            _ if is_classifier => {
-                let offsets = header.list("probB", functions, finite)?;
-                Calibration::Curves(
-                    header
-                        .list("probA", functions, finite)?
-                        .into_iter()
-                        .zip(offsets)
-                        .map(|(a, b)| [a, -b])
-                        .collect(),
-                )
-            }
-            "one_class" => Calibration::None,
-            _ => Calibration::Noise(header.field("probA", finite)?),
-        };
-        let (kernel, is_nu) = (Arc::new(header.kernel()?), kind.starts_with("nu"));
-        let machine = Machine {
-            kernel,
-            centres: samples.into(),
-            counts,
-            coefficients,
-            biases,
-            is_nu,
-            calibration,
-            threads: Threads::All,
-        };
+        let machine = header.machine(kind, classes, lines)?;
 
         let Extras { mut labels, columns, scaling } = Extras::parse(text)?;
         let are_named = header
@@ -187,6 +127,65 @@ impl<'a> Header<'a> {
 
     fn field<T>(&self, key: &str, parse: impl Fn(&'a str) -> Parsed<T>) -> Result<T> {
         Ok(self.list(key, 1, parse)?.swap_remove(0))
+    }
+
+    /// With the support vectors, which are the rest of the lines.
+    fn machine(
+        &self,
+        kind: &str,
+        classes: usize,
+        lines: impl Iterator<Item = (usize, &'a str)>,
+    ) -> Result<Machine<Standard>> {
+        let (is_classifier, total) = (kind.ends_with("svc"), self.field("total_sv", whole::<usize>)?);
+        let (functions, sign) = (classes * (classes - 1) / 2, if is_classifier { -1.0 } else { 1.0 });
+        let biases = self.list("rho", functions, finite)?.iter().map(|rho| -sign * rho).collect();
+        let counts = if is_classifier { self.counts(classes, total)? } else { Vec::new() };
+        let function = |first: usize, second: usize| first * (2 * classes - first - 3) / 2 + second - 1;
+        let (mut coefficients, mut samples) = (Sparse::zeros(functions, 0), Vec::new());
+        for ((number, line), class) in lines.zip(owners(&counts).chain(std::iter::repeat(0))) {
+            let (mut leading, blame) = (Vec::new(), |cause| Error::parse(number, cause));
+            samples.push(row(line, "coefficients", classes - 1, &mut leading).map_err(blame)?.0);
+            let entries = leading.iter().enumerate().filter(|entry| *entry.1 != 0.0);
+            coefficients.push_column(entries.map(|(k, beta)| {
+                (if k < class { function(k, class) } else { function(class, k + 1) }, sign * beta)
+            }));
+        }
+        if samples.len() != total {
+            let cause = format!("expected {total} support vectors, found {}", samples.len());
+            return Err(self.blame("total_sv", cause));
+        }
+        Ok(Machine {
+            calibration: self.calibration(kind, functions)?,
+            kernel: Arc::new(self.kernel()?),
+            centres: samples.into(),
+            counts,
+            coefficients,
+            biases,
+            is_nu: kind.starts_with("nu"),
+            threads: Threads::All,
+        })
+    }
+
+    /// Of each class's support vectors.
+    fn counts(&self, classes: usize, total: usize) -> Result<Vec<usize>> {
+        let counts: Vec<usize> = self.list("nr_sv", classes, whole)?;
+        match counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count)) == Some(total) {
+            true => Ok(counts),
+            false => Err(self.blame("nr_sv", "the counts do not add up to total_sv")),
+        }
+    }
+
+    fn calibration(&self, kind: &str, functions: usize) -> Result<Calibration> {
+        Ok(match kind {
+            _ if !self.0.contains_key("probA") => Calibration::None,
+            "one_class" => Calibration::None,
+            "c_svc" | "nu_svc" => {
+                let slopes = self.list("probA", functions, finite)?;
+                let offsets = self.list("probB", functions, finite)?;
+                Calibration::Curves(slopes.into_iter().zip(offsets).map(|(a, b)| [a, -b]).collect())
+            }
+            _ => Calibration::Noise(self.field("probA", finite)?),
+        })
     }
 
     fn kernel(&self) -> Result<Standard> {

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
-use crate::format::cbf::read::{Contents, Kind, MAX_DECLARED, below, matrix_order};
+use crate::format::conic_draft::{ConicDraft, Kind, MAX_DECLARED, matrix_order};
 use crate::format::draft::allow_integer;
-use crate::format::number::{Parsed, finite, quoted};
+use crate::format::number::{Parsed, below, finite, quoted};
 use crate::linalg::packed::packed_place;
 use crate::model::Problem;
 
@@ -23,35 +23,35 @@ pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Problem> {
             .filter(|field| !field.is_empty())
             .collect::<Vec<_>>()
     });
-    let contents = parse(fields.filter(|fields| !fields.is_empty()));
-    Ok(contents.map_err(|cause| Error::parse(number, cause))?.into_problem())
+    let draft = parse(fields.filter(|fields| !fields.is_empty()));
+    Ok(draft.map_err(|cause| Error::parse(number, cause))?.into_problem())
 }
 
-fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<Contents> {
+fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<ConicDraft> {
     // A label such as `= mDIM` may follow the numbers of the first three lines.
     let mut count =
         || below(lines.next().ok_or(TRUNCATED)?[0].split('=').next().unwrap_or(""), MAX_DECLARED + 1);
-    let (variables, block_count, mut contents) = (count()?, count()?, Contents::default());
-    contents.variables.push(Kind::Linear(f64::NEG_INFINITY, f64::INFINITY), variables)?;
+    let (variables, block_count, mut draft) = (count()?, count()?, ConicDraft::default());
+    draft.variables.push(Kind::Linear(f64::NEG_INFINITY, f64::INFINITY), variables)?;
 
     // Each block's first row, its order, and whether it is diagonal.
     let mut blocks = Vec::new();
     for size in lines.next().ok_or(TRUNCATED)?.get(..block_count).ok_or("expected a size for each block")? {
         let diagonal = size.strip_prefix('-');
         let order = diagonal.map_or_else(|| matrix_order(size), |length| below(length, MAX_DECLARED + 1))?;
-        blocks.push((contents.rows.dimension, order, diagonal.is_some()));
+        blocks.push((draft.rows.dimension, order, diagonal.is_some()));
         match diagonal {
-            Some(_) => contents.rows.push(Kind::Linear(0.0, f64::INFINITY), order)?,
-            None => contents.rows.push_matrix(order)?,
+            Some(_) => draft.rows.push(Kind::Linear(0.0, f64::INFINITY), order)?,
+            None => draft.rows.push_matrix(order)?,
         }
     }
-    while contents.costs.len() < variables {
+    while draft.costs.len() < variables {
         for word in lines.next().ok_or(TRUNCATED)? {
-            contents.costs.push((contents.costs.len() as u32, 0, finite(word)?));
+            draft.costs.push((draft.costs.len() as u32, 0, finite(word)?));
         }
     }
-    if contents.costs.len() > variables {
-        return Err(format!("expected {variables} costs, found {}", contents.costs.len()));
+    if draft.costs.len() > variables {
+        return Err(format!("expected {variables} costs, found {}", draft.costs.len()));
     }
 
     let mut seen = FxHashSet::default();
@@ -77,9 +77,9 @@ fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<Contents> 
             _ if !seen.insert((matrix, row)) => {
                 return Err("this entry, or its mirror image, is repeated".into());
             }
-            Some(column) => contents.matrix.push((row, column as u32, value)),
-            None => contents.offsets.push((row, 0, -value)),
+            Some(column) => draft.matrix.push((row, column as u32, value)),
+            None => draft.offsets.push((row, 0, -value)),
         }
     }
-    Ok(contents)
+    Ok(draft)
 }

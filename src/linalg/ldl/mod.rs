@@ -71,6 +71,10 @@ pub(crate) struct SparseLdl {
 }
 
 impl SparseLdl {
+    /// A size for a pivot that cancellation has left zero or of the wrong sign. Refinement then usually makes up for
+    /// it, which saves a factorisation.
+    pub(crate) const REPAIRED_PIVOT: f64 = 1e-7;
+
     /// Analyses a matrix given by its upper triangle, in which every diagonal entry is stored.
     pub(crate) fn analyse(upper: Sparse, threads: Threads) -> Result<Self> {
         let n = upper.columns();

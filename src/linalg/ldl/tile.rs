@@ -6,10 +6,8 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-pub(super) const TILE: usize = 8;
-
-/// One column of eight rows.
-pub(super) type Tile = [f64; TILE];
+/// A tile is one column of eight rows, which fills a cache line.
+pub(super) use crate::linalg::padded::{LINE as TILE, Line as Tile};
 
 pub(super) const ZERO: Tile = [0.0; TILE];
 

@@ -87,9 +87,7 @@ impl InteriorPoint<'_> {
                 .filter(|&(k, _)| self.newton.weights[k] != ABSENT)
                 .for_each(|(k, j)| point.xy[j] = self.sides.limit[k]);
         }
-        v[..n].copy_from_slice(&point.xy[..n]);
-        v[n..].fill(0.0);
-        self.qp.matrix.add_product(&mut v[n..], &point.xy[..n]);
+        self.qp.write_activities(v, &point.xy[..n]);
         self.sides.write_distances(&mut point.s, v);
         for (s, &weight) in point.s.iter_mut().zip(&self.newton.weights) {
             *s = if weight == ABSENT { s.max(0.0) } else { 0.0 };

@@ -92,7 +92,7 @@ impl<'a> Kkt<'a> {
         })
     }
 
-    /// The diagonal of a sparse system grows by the share `inflation` for the factorisation alone.
+    /// Unless the program is dense, the diagonal grows by the share `inflation` for the factorisation alone.
     pub(super) fn factor(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
         // An elimination is exact, and has no room for regularisation.
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);

@@ -12,7 +12,7 @@ use std::ops::Range;
 use faer::Par;
 
 use super::outer::OuterProducts;
-use crate::linalg::packed::{Multiplier, unpacked_place};
+use crate::linalg::packed::{Multiplier, packed_order, unpacked_place};
 use crate::linalg::padded::{LINE, Line, Padded, add_line};
 use crate::linalg::vector::{norm_inf, vectorised};
 use crate::linalg::{Sparse, Threads};
@@ -61,7 +61,7 @@ struct Work {
 impl Schur {
     /// `forms` has a packed matrix for each of the `unknowns`.
     pub(super) fn new(forms: &Sparse, unknowns: &[usize], threads: Threads) -> Self {
-        let order = (2 * forms.rows()).isqrt();
+        let order = packed_order(forms.rows());
         let (mut outer, mut lower) = (OuterProducts::new(order), Vec::new());
         let mut terms_of = |k: usize| {
             lower.clear();

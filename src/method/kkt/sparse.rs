@@ -5,10 +5,6 @@ use crate::error::Result;
 use crate::linalg::{Alarm, Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
 use crate::program::Qp;
 
-/// What replaces a pivot that cancellation has left zero or of the wrong sign. Refinement then
-/// usually makes up for it, which saves a factorisation.
-const REPAIRED_PIVOT: f64 = 1e-7;
-
 const ELIMINATED: u32 = u32::MAX;
 
 pub(super) struct SparseKkt {
@@ -84,7 +80,7 @@ impl SparseKkt {
         if inflation > 0.0 {
             self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
         }
-        self.ldl.factor(&self.compact, Some(REPAIRED_PIVOT))
+        self.ldl.factor(&self.compact, Some(SparseLdl::REPAIRED_PIVOT))
     }
 
     /// Leaves the eliminated unknowns as they are.

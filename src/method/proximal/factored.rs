@@ -8,9 +8,6 @@ use crate::program::Qp;
 /// The weight that stands for none in a row, whose diagonal entry is minus its inverse.
 const IDLE: f64 = 1e-30;
 
-/// What replaces a pivot that cancellation has left zero or of the wrong sign.
-const REPAIRED_PIVOT: f64 = 1e-7;
-
 pub(super) struct Factored {
     ldl: SparseLdl,
     /// Where each entry off the diagonal is kept, once the program's values have changed.
@@ -81,7 +78,7 @@ impl Factored {
         }
         if !self.is_factored {
             self.work += self.factor_work();
-            self.ldl.factor(&self.diagonal, Some(REPAIRED_PIVOT)).ok()?;
+            self.ldl.factor(&self.diagonal, Some(SparseLdl::REPAIRED_PIVOT)).ok()?;
             self.is_factored = true;
         }
         Some(())

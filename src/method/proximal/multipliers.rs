@@ -10,7 +10,7 @@ use super::Goal;
 use super::factored::Factored;
 use super::penalties::Penalties;
 use super::search::{Excess, Kinks};
-use super::standing::{Gauge, Standing, write_activities};
+use super::standing::{Gauge, Standing};
 use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
 use crate::program::{Candidate, Qp};
 
@@ -106,7 +106,7 @@ impl Augmented {
 
     fn begin_round(&mut self, qp: &Qp) {
         self.centre.copy_from(&self.point);
-        write_activities(&mut self.activities, qp, &self.point.x);
+        qp.write_activities(&mut self.activities, &self.point.x);
         for (k, excess) in self.excesses.iter_mut().enumerate() {
             let own =
                 Excess { below: self.activities[k] - qp.lower[k], above: self.activities[k] - qp.upper[k] };
@@ -197,7 +197,7 @@ impl Augmented {
         system.work += 2.0;
         let (size, mut last) = (norm_inf(&self.descent), f64::INFINITY);
         loop {
-            write_activities(&mut self.activities, qp, &self.direction[..n]);
+            qp.write_activities(&mut self.activities, &self.direction[..n]);
             // What the penalties would make of the rows' errors, beyond the rounding of their products.
             let rounding = 16.0 * f64::EPSILON * norm_inf(&self.direction[..n]);
             let rows = weights.clone().zip(self.activities.iter().zip(&self.direction)).skip(n);

@@ -3,7 +3,7 @@
 //! It is accelerated by Halpern's anchoring of the reflected step, with restarts (Lu and Yang, 2024). Only a change
 //! of the penalty needs a new factorisation.
 
-use super::standing::{Gauge, Standing, write_activities};
+use super::standing::{Gauge, Standing};
 use super::system::System;
 use crate::program::{Candidate, Qp};
 
@@ -80,7 +80,7 @@ impl Splitting {
     /// Goes on from another point.
     pub(super) fn resume(&mut self, qp: &Qp, point: &Candidate) {
         self.point.copy_from(point);
-        write_activities(&mut self.state, qp, &self.point.x);
+        qp.write_activities(&mut self.state, &self.point.x);
         self.project(qp);
         self.weigh(qp);
     }

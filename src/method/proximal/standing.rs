@@ -73,14 +73,6 @@ impl Gauge {
     }
 }
 
-/// Writes `Bx`.
-pub(super) fn write_activities(activities: &mut [f64], qp: &Qp, x: &[f64]) {
-    let (columns, rows) = activities.split_at_mut(x.len());
-    columns.copy_from_slice(x);
-    rows.fill(0.0);
-    qp.matrix.add_product(rows, x);
-}
-
 /// How nearly `y` is a Farkas ray, and `x` an improving one: 0 if exactly, and infinite if they point the wrong way.
 /// Cones are not looked at. `scratch` has the length of `y`.
 pub(super) fn ray_errors(qp: &Qp, Candidate { x, y }: &Candidate, scratch: &mut [f64]) -> [f64; 2] {
@@ -95,7 +87,7 @@ pub(super) fn ray_errors(qp: &Qp, Candidate { x, y }: &Candidate, scratch: &mut 
     qp.matrix.add_transposed_product(columns, rows);
     let farkas = over(norm_inf(columns), margin);
 
-    write_activities(scratch, qp, x);
+    qp.write_activities(scratch, x);
     qp.cone_spans().for_each(|(_, span)| scratch[span].fill(0.0));
     scratch
         .iter()

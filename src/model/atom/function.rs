@@ -182,8 +182,8 @@ impl Atom for Function {
         "Function"
     }
 
-    fn shown_name(&self) -> &str {
-        &self.0.name
+    fn given_name(&self) -> Option<(&str, usize)> {
+        Some((&self.0.name, Arc::as_ptr(&self.0).addr()))
     }
 
     fn trend(&self, _: usize) -> Trend {

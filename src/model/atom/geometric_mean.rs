@@ -33,9 +33,19 @@ pub fn weighted_geo_mean(x: impl ToExpr, weights: &[f64]) -> Expr {
 /// The weights add up to 1.
 struct GeometricMean(Vec<f64>);
 
+impl GeometricMean {
+    fn is_even(&self) -> bool {
+        self.0.iter().all(|&weight| weight == self.0[0])
+    }
+}
+
 impl Atom for GeometricMean {
     fn name(&self) -> &'static str {
-        if self.0.iter().all(|&weight| weight == self.0[0]) { "geo_mean" } else { "weighted_geo_mean" }
+        if self.is_even() { "geo_mean" } else { "weighted_geo_mean" }
+    }
+
+    fn settings(&self) -> Vec<f64> {
+        if self.is_even() { Vec::new() } else { self.0.clone() }
     }
 
     fn curvature(&self) -> Curvature {

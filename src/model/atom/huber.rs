@@ -22,8 +22,8 @@ impl Atom for Huber {
         "huber"
     }
 
-    fn setting(&self) -> Option<f64> {
-        Some(self.0)
+    fn settings(&self) -> Vec<f64> {
+        vec![self.0]
     }
 
     fn trend(&self, _: usize) -> Trend {

@@ -36,8 +36,8 @@ impl Atom for Largest {
         if self.0 == 1 { "max" } else { "sum_largest" }
     }
 
-    fn setting(&self) -> Option<f64> {
-        (self.0 > 1).then_some(self.0 as f64)
+    fn settings(&self) -> Vec<f64> {
+        Vec::from_iter((self.0 > 1).then_some(self.0 as f64))
     }
 
     fn trend(&self, _: usize) -> Trend {

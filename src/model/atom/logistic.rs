@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, log, rel_entropy};
+use crate::linalg::scalar::softplus;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `log(1 + eˣ)`, entry by entry. Convex and rising.
 #[track_caller]
 pub fn logistic(x: impl ToExpr) -> Expr {
     entrywise(Logistic, [x.to_expr()])
-}
-
-fn softplus(x: f64) -> f64 {
-    x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
 struct Logistic;

@@ -69,14 +69,14 @@ pub(crate) trait Atom: Send + Sync {
     /// What it is called, as its function is.
     fn name(&self) -> &'static str;
 
-    /// What it is called in print.
-    fn shown_name(&self) -> &str {
-        self.name()
+    /// The user's name for it, and an address that tells it from its namesakes.
+    fn given_name(&self) -> Option<(&str, usize)> {
+        None
     }
 
-    /// A number that is printed after the operands.
-    fn setting(&self) -> Option<f64> {
-        None
+    /// The numbers that are printed after the operands.
+    fn settings(&self) -> Vec<f64> {
+        Vec::new()
     }
 
     /// The root of a sum of squares is a norm, which no rule of composition could tell.

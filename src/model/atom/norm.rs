@@ -43,8 +43,8 @@ impl Atom for Norm {
         if self.0 == 2.0 { "norm" } else { "norm_p" }
     }
 
-    fn setting(&self) -> Option<f64> {
-        (self.0 != 2.0).then_some(self.0)
+    fn settings(&self) -> Vec<f64> {
+        Vec::from_iter((self.0 != 2.0).then_some(self.0))
     }
 
     fn trend(&self, _: usize) -> Trend {

@@ -43,8 +43,8 @@ impl Atom for Power {
         if self.0 == 0.5 { "sqrt" } else { "power" }
     }
 
-    fn setting(&self) -> Option<f64> {
-        (self.0 != 0.5).then_some(self.0)
+    fn settings(&self) -> Vec<f64> {
+        Vec::from_iter((self.0 != 0.5).then_some(self.0))
     }
 
     fn is_square_root(&self) -> bool {

@@ -117,8 +117,7 @@ impl Printer<'_> {
                 .map(|(k, u)| (k * dimension, format!("({}) ∈ {cone}", u.join(", "))))
                 .collect());
         }
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        self.expander.push_limits(block, &mut lower, &mut upper)?;
+        let [lower, upper] = self.expander.limits_of(block)?;
         let relation = |(k, body): (usize, String)| match (lower[k].is_finite(), upper[k].is_finite()) {
             _ if lower[k] == upper[k] => Some((k, format!("{body} = {}", number(lower[k])))),
             (true, true) => Some((k, format!("{} ≤ {body} ≤ {}", number(lower[k]), number(upper[k])))),

@@ -149,12 +149,16 @@ impl Printer<'_> {
                 (format!("{vector}ᵀ {} {vector}", self.show(matrix, Atom)), Product)
             }
             Op::Atom(atom, operands) => {
-                let shown: Vec<String> = operands
-                    .iter()
-                    .map(|operand| self.show(operand, Sum))
-                    .chain(atom.setting().map(number))
-                    .collect();
-                (format!("{}({})", atom.shown_name(), shown.join(", ")), Atom)
+                let mut shown = Vec::from_iter(operands.iter().map(|operand| self.show(operand, Sum)));
+                shown.extend(match &atom.settings()[..] {
+                    [] => None,
+                    &[setting] => Some(number(setting)),
+                    several => {
+                        Some(format!("({})", Self::list(several.iter().copied().map(number).collect())))
+                    }
+                });
+                let name = atom.given_name().map_or(atom.name().into(), |given| self.function_name(given));
+                (format!("{name}({})", shown.join(", ")), Atom)
             }
             Op::Invalid(error) => (format!("⟨{error}⟩"), Atom),
         }

@@ -30,6 +30,8 @@ pub(crate) struct Printer<'a> {
     /// Named data with their names as given and as shown, and long lists of indices with their letters.
     constants: Vec<(String, Entries, String)>,
     lists: Vec<(Selection, String)>,
+    /// The addresses of the functions with each name.
+    functions: FxHashMap<String, Vec<usize>>,
     legend: Vec<String>,
     taken: HashSet<String>,
     /// How many more nodes the present expression may show. Shared nodes could make it exponential.
@@ -57,6 +59,7 @@ impl<'a> Printer<'a> {
             letters: FxHashMap::default(),
             constants: Vec::new(),
             lists: Vec::new(),
+            functions: FxHashMap::default(),
             legend: Vec::new(),
             taken,
             budget: 0,

@@ -1,9 +1,10 @@
 //! Numbers for reading, not for reading back.
 
+use crate::linalg::scalar::significant;
+
 /// Six significant digits, or up to twelve if those give the number exactly; with a true minus sign.
 pub(super) fn number(value: f64) -> String {
-    let with_decimals = |decimals: usize| format!("{:.decimals$e}", value.abs()).parse().unwrap_or(value);
-    let rounded: f64 = if with_decimals(11) == value.abs() { value.abs() } else { with_decimals(5) };
+    let rounded = if significant(value, 12) == value { value } else { significant(value, 6) }.abs();
     let size = match rounded {
         f64::INFINITY => "∞".to_owned(),
         _ if rounded == 0.0 || (1e-4..1e10).contains(&rounded) => rounded.to_string(),

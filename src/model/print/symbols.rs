@@ -70,6 +70,18 @@ impl Printer<'_> {
         shown
     }
 
+    /// A function's name, with a number after it if another function has that name too.
+    pub(super) fn function_name(&mut self, (name, address): (&str, usize)) -> String {
+        let namesakes = self.functions.entry(name.to_owned()).or_default();
+        if !namesakes.contains(&address) {
+            namesakes.push(address);
+        }
+        match namesakes.iter().take_while(|&&other| other != address).count() {
+            0 => name.to_owned(),
+            earlier => format!("{name}#{}", earlier + 1),
+        }
+    }
+
     /// What stands between brackets for these entries: the indices, or a letter for a long list of them.
     pub(super) fn indices(&mut self, selection: &Selection, shape: Shape) -> String {
         if let Some(text) = selection.spelt_out(shape) {

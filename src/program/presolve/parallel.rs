@@ -1,5 +1,9 @@
 //! Rows, and columns, that are multiples of each other. A free variable that was split in two is the common case.
 
+use std::hash::Hasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
+
 use super::{Step, Work, scaled};
 
 /// Entries are proportional if they miss by no more than this share, which is what writing them down rounds.
@@ -9,21 +13,15 @@ impl Work {
     pub(super) fn merge_parallel_lines(&mut self) {
         let (n, total) = (self.qp.columns(), self.is_kept.len());
         // Each line meets the first that has its fingerprint, so that the work stays linear.
-        let mut firsts = vec![(0, u32::MAX); (2 * total).next_power_of_two()];
-        let shift = u64::BITS - firsts.len().ilog2().max(1);
+        let mut firsts = FxHashMap::with_capacity_and_hasher(total, FxBuildHasher);
         for k in (n..total).chain(0..n) {
             if !self.is_kept[k] || self.is_curved[k] || self.lengths[k] == 0 || !self.clash.is_empty() {
                 continue;
             }
-            let print = self.fingerprint(k);
-            let mut place = (print >> shift) as usize;
-            while firsts[place].1 != u32::MAX && firsts[place].0 != print as u32 {
-                place = (place + 1) % firsts.len();
-            }
-            let first = firsts[place].1 as usize;
-            if first >= total {
-                firsts[place] = (print as u32, k as u32);
-            } else if let Some(ratio) = self.ratio(k, first) {
+            let first = *firsts.entry(self.fingerprint(k)).or_insert(k as u32) as usize;
+            if first != k
+                && let Some(ratio) = self.ratio(k, first)
+            {
                 if k < n { self.merge_columns(k, first, ratio) } else { self.pass_limits(k, first, ratio) }
             }
         }
@@ -32,12 +30,11 @@ impl Work {
     /// The same for parallel lines, unless rounding falls between them.
     fn fingerprint(&self, k: usize) -> u64 {
         let scale = self.entries(k).next().map_or(1.0, |entry| entry.1.recip());
-        let mix = |print: u64, (other, value): (usize, f64)| {
-            let word = (other as u64) << 32 | u64::from(((value * scale) as f32).to_bits());
-            (print.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        };
-        let print = self.entries(k).fold(0, mix);
-        print ^ print >> 32
+        let mut hasher = FxHasher::default();
+        for (other, value) in self.entries(k) {
+            hasher.write_u64((other as u64) << 32 | u64::from(((value * scale) as f32).to_bits()));
+        }
+        hasher.finish()
     }
 
     /// The `r` with which line `k` is `r` times the `other`.

@@ -14,9 +14,7 @@ use crate::model::expr::functions::{dot, sum_squares};
 use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, ToExpr};
 use crate::program::conic_form;
 use crate::solve::observer::Observer;
-
 use crate::solve::{Method, Outcome, Solution, Stopped, WayBack, is_quadratic};
-use crate::status::Status;
 
 /// The penalty, beside the objective's unit. It grows tenfold after a round that leaves over `SLOW` of the error.
 const FIRST_PENALTY: f64 = 10.0;
@@ -44,11 +42,9 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
     let mut penalty = FIRST_PENALTY * unit;
     while penalty <= LAST_PENALTY * unit {
         let (softened, slacks) = soften(climb, &multipliers, penalty);
-        let solution = match softened.solve_with(&climb.budget.within_a_step(0.1 * tolerance))? {
+        let solution = match softened.solve_with(&climb.budget.allowance().settings(0.1 * tolerance))? {
             Outcome::Optimal(solution) => solution,
-            Outcome::Stopped(Stopped { reason: Status::TimeLimit, .. }) => {
-                return climb.stop(Status::TimeLimit);
-            }
+            Outcome::Stopped(Stopped { reason, .. }) if reason.is_cut_off() => return climb.stop(reason),
             Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= tolerance.sqrt() => best,
             _ => break,
         };
@@ -72,13 +68,13 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
         penalty *= if climb.error() < SLOW * before { 1.0 } else { 10.0 };
     }
     // There may be no optimum to find, and a ray must be found and checked on the problem itself.
-    match problem.solve_with(&climb.budget.within_a_step(tolerance))? {
+    match problem.solve_with(&climb.budget.allowance().settings(tolerance))? {
         ray @ (Outcome::Infeasible(_) | Outcome::Unbounded(_)) => Ok(ray),
-        _ => climb.stop(Status::Inaccurate),
+        _ => climb.stall(),
     }
 }
 
-/// With `‖s‖²`. Bracket, and constraints with a side that is kept, stay hard.
+/// With `‖s‖²`. Bounds, and constraints with a side that is kept, stay hard.
 fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Problem, Expr) {
     let (problem, kept) = (&climb.lagrangian.problem, &climb.lagrangian.kept);
     let (model, mut softened) = (problem.model(), problem.clone());

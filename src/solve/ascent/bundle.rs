@@ -20,6 +20,13 @@ const IDLE_WEIGHT: f64 = 1e-7;
 const SERIOUS: f64 = 0.1;
 const GOOD: f64 = 0.5;
 
+/// What is left of the reach after a step that falls by more than it was to rise.
+const RETREAT: f64 = 0.7;
+
+/// The tolerance that the planes' own problem is solved to, and the worst at which its solution still serves.
+const PLANES_TOLERANCE: f64 = 1e-11;
+const USABLE: f64 = 1e-6;
+
 /// Before the bound is called the best, a reach this many times longer must promise no rise either.
 const LAST_REACH: f64 = 100.0;
 
@@ -92,7 +99,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             proposal = propose(climb, &centre, &planes, &units, reach)?;
         }
         let Some(Proposal { lambda, weights, rise }) = proposal else {
-            return climb.stop(climb.budget.cut_off().unwrap_or(Status::Inaccurate));
+            return climb.stall();
         };
         let mixture = Plane::mixture(&planes, &weights);
         average = Some(Point::from_columns(problem, mixture.x.clone()));
@@ -114,7 +121,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             share @ SERIOUS.. => {
                 (centre, reach) = (probe.clone(), if share >= GOOD { 2.0 * reach } else { reach })
             }
-            ..-1.0 => reach *= 0.7,
+            ..-1.0 => reach *= RETREAT,
             _ => {}
         }
     }
@@ -156,9 +163,9 @@ fn propose(
         Vec::from_iter(planes.iter().map(|plane| (plane.at(&centre.lambda) - centre.value).max(0.0)));
     let below = model.constrain("planes", constraint!(rise - &slopes * step <= errors));
     model.maximize(rise - sum_squares(step) / (2.0 * reach));
-    let solution = match model.solve_with(&climb.budget.within_a_step(1e-11))? {
+    let solution = match model.solve_with(&climb.budget.allowance().settings(PLANES_TOLERANCE))? {
         Outcome::Optimal(solution) => solution,
-        Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= 1e-6 => best,
+        Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= USABLE => best,
         _ => return Ok(None),
     };
     let step = Vec::from_iter(solution.entries(step)?.iter().zip(&units).map(|(step, unit)| step / unit));

@@ -67,11 +67,14 @@ impl<'a, 'b> Climb<'a, 'b> {
         Ok(Self { ascent, lagrangian, budget, check, space, history, best: None })
     }
 
+    fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
+        Ok(self.lagrangian.forgiving(multipliers, &self.budget.allowance())?.0)
+    }
+
     /// `None` where the dual function is not finite.
     pub(super) fn probe(&self, lambda: Vec<f64>) -> Result<Option<Probe>> {
         let multipliers = self.space.multipliers(&lambda);
-        let DualValue::Finite { value, minimizer, forgiven } = self.lagrangian.dual_function(&multipliers)?
-        else {
+        let DualValue::Finite { value, minimizer, forgiven } = self.dual_function(&multipliers)? else {
             return Ok(None);
         };
         let reading = self.check.read(minimizer)?;
@@ -93,9 +96,9 @@ impl<'a, 'b> Climb<'a, 'b> {
                     "shorten it, or use `StepRule::Auto`",
                 );
             }
-            Err(Error::NotOptimal { .. }) => "could not be found",
+            Err(Error::NotOptimal { status, .. }) if !status.is_cut_off() => "could not be found",
             Err(error) => return Err(error),
-            Ok(None) => match self.lagrangian.dual_function(&self.space.multipliers(&lambda))? {
+            Ok(None) => match self.dual_function(&self.space.multipliers(&lambda))? {
                 DualValue::PlusInfinity => {
                     return refusal(
                         "dual ascent under kept constraints that no point meets".into(),
@@ -187,6 +190,11 @@ impl<'a, 'b> Climb<'a, 'b> {
 
     pub(super) fn stop(&self, reason: Status) -> Result<Outcome> {
         Ok(Outcome::Stopped(Stopped { reason, best: self.solution()? }))
+    }
+
+    /// For steps that cannot go on, perhaps only because a solve of theirs was cut off.
+    pub(super) fn stall(&self) -> Result<Outcome> {
+        self.stop(self.budget.cut_off().unwrap_or(Status::Inaccurate))
     }
 
     /// The best pair so far; before any, the origin, with no bound.

@@ -159,17 +159,24 @@ impl<'a> DualAscent<'a> {
         let mut climb = Climb::new(self, budget, keeps_history)?;
         let start = self.start.as_ref().map(|start| climb.space.coordinates_of(start)).transpose()?;
         let start = start.unwrap_or_else(|| vec![0.0; climb.space.len()]);
-        let outcome = match self.step {
-            StepRule::Bundle => bundle::run(&mut climb, start)?,
-            StepRule::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(&mut climb, start)?,
-            StepRule::Augmented => augmented::run(&mut climb, start)?,
-            StepRule::Auto => match quasi_newton::run(&mut climb, start)? {
-                ControlFlow::Break(outcome) => outcome,
-                ControlFlow::Continue(reached) => augmented::run(&mut climb, reached)?,
-            },
-            step => plain::run(&mut climb, start, step)?,
+        let outcome = match self.take_steps(&mut climb, start) {
+            Err(Error::NotOptimal { status, .. }) if status.is_cut_off() => climb.stop(status)?,
+            outcome => outcome?,
         };
         Ok(AscentRun { outcome, history: climb.history.unwrap_or_default() })
+    }
+
+    fn take_steps(&self, climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome> {
+        match self.step {
+            StepRule::Bundle => bundle::run(climb, start),
+            StepRule::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(climb, start),
+            StepRule::Augmented => augmented::run(climb, start),
+            StepRule::Auto => match quasi_newton::run(climb, start)? {
+                ControlFlow::Break(outcome) => Ok(outcome),
+                ControlFlow::Continue(reached) => augmented::run(climb, reached),
+            },
+            step => plain::run(climb, start, step),
+        }
     }
 }
 

@@ -15,6 +15,12 @@ const MEMORY: usize = 20;
 /// The share of the predicted rise that a step must bring.
 const SUFFICIENT: f64 = 1e-4;
 
+/// Where the rise cannot be seen, the slope at the end of a step may be this far down, beside that at its start.
+const OVERSHOOT: f64 = 0.8;
+
+/// A move whose cosine with the supergradient's fall is less than this shows no curvature.
+const LEAST_COSINE: f64 = 1e-10;
+
 /// Shortenings of one step, after which the dual function is taken to have a kink or an edge there.
 const BACKTRACKS: usize = 25;
 
@@ -72,7 +78,7 @@ fn direction(climb: &Climb<'_, '_>, probe: &Probe, pairs: &VecDeque<Pair>) -> Ve
     let curved = |(step, fall): &Pair| {
         let (step, fall) = (masked(step), masked(fall));
         let curvature = dot(&step, &fall);
-        (curvature > 1e-10 * (dot(&step, &step) * dot(&fall, &fall)).sqrt())
+        (curvature > LEAST_COSINE * (dot(&step, &step) * dot(&fall, &fall)).sqrt())
             .then_some((step, fall, curvature))
     };
     let (pairs, mut direction, mut weights) =
@@ -104,7 +110,10 @@ fn search(climb: &Climb<'_, '_>, from: &Probe, direction: &[f64]) -> Result<Opti
                 let (rise, slope) = (probe.value - from.value, dot(&step, &probe.supergradient));
                 // Near the top the rise is lost in rounding, and only the slopes can tell.
                 let is_level = rise.abs() <= ROUNDING * (1.0 + from.value.abs());
-                if rise >= SUFFICIENT * predicted || slope >= 0.0 || (is_level && slope >= -0.8 * predicted) {
+                if rise >= SUFFICIENT * predicted
+                    || slope >= 0.0
+                    || (is_level && slope >= -OVERSHOOT * predicted)
+                {
                     return Ok(Some(probe));
                 }
                 (predicted / (predicted - slope)).clamp(0.1, 0.5)

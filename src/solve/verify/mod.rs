@@ -128,8 +128,8 @@ impl Verification {
         }
     }
 
-    /// The name and the misses of each condition that its kind has.
-    fn conditions(&self) -> impl Iterator<Item = (&'static str, &[Miss])> {
+    /// The lists that its kind of claim is tested by, each with the name of its field.
+    pub fn conditions(&self) -> impl Iterator<Item = (&'static str, &[Miss])> {
         let tested = match self.kind {
             ClaimKind::Optimal => [true; 4],
             ClaimKind::Feasible => [true, false, false, false],

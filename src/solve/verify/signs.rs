@@ -33,9 +33,7 @@ impl Signed {
             let span = model.columns() + row..model.columns() + row + cone.dimension();
             let lambda = Vec::from_iter(y[span.clone()].iter().map(|y| -y));
             if !cone.holds(Space::Dual, &lambda) {
-                let miss = cone.miss(Space::Dual, &lambda);
-                faults[span.clone()].fill(miss);
-                y[span].iter_mut().enumerate().for_each(|(k, y)| *y -= miss * cone.centre(k));
+                faults[span.clone()].fill(cone.correct_multipliers(&mut y[span]));
             }
         }
         Self { multipliers: y, faults }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Mismatch;
 use crate::kernel::{Dataset, Kernel, Sample, Standard};
+use crate::linalg::scalar::significant;
 use crate::svm::machine::{Machine, owners};
 use crate::svm::rows::Rows;
 
@@ -24,7 +25,7 @@ pub(super) struct Twins {
 fn rounded(value: f64) -> f64 {
     match value.fract() == 0.0 && value.abs() < 1e8 {
         true => value,
-        false => format!("{value:.7e}").parse().unwrap_or(value),
+        false => significant(value, 8),
     }
 }
 

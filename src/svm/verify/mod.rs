@@ -13,6 +13,7 @@ use super::rows::{Rows, Split};
 use super::{Classification, Classifier, Model, Novelty, OneClass, Regression, Regressor};
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel, Sample};
+use crate::linalg::scalar::significant;
 use matching::Twins;
 
 /// Objectives below this share of `C`, or of 1 if that is less, are zero but for rounding.
@@ -180,7 +181,7 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Enough digits to show any miss that counts.
-        let short = |value: f64| format!("{value:.7e}").parse().unwrap_or(value);
+        let short = |value: f64| significant(value, 8);
         match *self {
             Self::Machine => f.write_str("the model is another type of machine"),
             Self::Classes => f.write_str("the model's classes are not those of the data"),

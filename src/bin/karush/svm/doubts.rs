@@ -8,7 +8,7 @@ use karush::kernel::{Dataset, Standard};
 use karush::svm::Scaling;
 
 use super::is_same_label;
-use super::score::short;
+use crate::number::short;
 
 /// The classes that are looked over for slips.
 const MOST_DOUBTED: usize = 100;

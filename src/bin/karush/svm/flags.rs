@@ -10,7 +10,8 @@ use karush::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use karush::svm::Trainer;
 
 use super::Common;
-use crate::failure::{Failure, check_output};
+use crate::failure::Failure;
+use crate::output;
 use crate::problem::seconds;
 
 /// The library's tolerance also bounds a relative gap, so it must be below 1.
@@ -31,7 +32,7 @@ pub struct Flags {
     pub degree: u16,
     /// The kernel's gamma [default: 1 / the largest index of a feature]
     #[arg(short)]
-    pub gamma: Option<f64>,
+    gamma: Option<f64>,
     /// The kernel's constant
     #[arg(short = 'r', default_value_t = 0.0)]
     pub coef0: f64,
@@ -94,11 +95,16 @@ impl Flags {
         let beside_data =
             || PathBuf::from(self.data.file_name().unwrap_or_default()).with_added_extension("model");
         let path = self.model.clone().unwrap_or_else(beside_data);
-        check_output(
+        output::check(
             &path,
             &Vec::from_iter([&self.data].into_iter().chain(&self.sample_weights).map(PathBuf::as_path)),
         )?;
         Ok(path)
+    }
+
+    /// As in LIBSVM, 0 also asks for the default.
+    pub fn gamma(&self) -> Option<f64> {
+        self.gamma.filter(|&gamma| gamma != 0.0)
     }
 
     pub fn kernel(&self, gamma: f64) -> karush::Result<Standard> {

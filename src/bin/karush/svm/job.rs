@@ -76,13 +76,7 @@ impl<'a> Job<'a> {
 
     /// The kernel that the flags name.
     pub fn kernel(&self) -> karush::Result<Standard> {
-        // As in LIBSVM, 0 also asks for the default.
-        self.flags.kernel(
-            self.flags
-                .gamma
-                .filter(|&gamma| gamma != 0.0)
-                .unwrap_or(1.0 / f64::from(self.data.largest_index.max(1))),
-        )
+        self.flags.kernel(self.flags.gamma().unwrap_or(1.0 / f64::from(self.data.largest_index.max(1))))
     }
 
     fn classifier(

@@ -48,13 +48,15 @@ impl Command {
 
 /// LIBSVM glues a label to its flag, as in `-w-1 3`. This rewrites that as `--weight -1 3`.
 pub fn rewrite_weights(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let arguments: Vec<OsString> = arguments.collect();
+    let mut arguments: Vec<OsString> = arguments.collect();
     let is_svm = arguments.get(1).is_some_and(|command| command == "svm");
+    let flags = arguments.iter().take_while(|argument| *argument != "--").count();
+    let files = arguments.split_off(flags);
     let rewrite = |argument: OsString| match argument.to_str().and_then(|text| text.strip_prefix("-w")) {
         Some(label) if is_svm && !label.is_empty() => vec!["--weight".into(), label.into()],
         _ => vec![argument],
     };
-    arguments.into_iter().flat_map(rewrite).collect()
+    arguments.into_iter().flat_map(rewrite).chain(files).collect()
 }
 
 #[derive(Args)]

@@ -8,8 +8,8 @@ use karush::nalgebra::DMatrix;
 use karush::plot::{self, Boundary, Picture};
 
 use super::flags::Flags;
-use super::score::short;
 use crate::failure::Failure;
+use crate::number::to_digits;
 use crate::picture;
 
 /// Refuses a file that cannot take a picture, or that is the data, the weights or the model.
@@ -60,7 +60,7 @@ pub fn grid(
     let (title, unit) = if are_labels { ("error (%)", 100.0) } else { ("mean squared error", 1.0) };
     let name = |gamma: &f64| match gamma.is_nan() {
         true => String::new(),
-        false => short(format!("{gamma:.1e}").parse().unwrap_or(*gamma)),
+        false => to_digits(*gamma, 2),
     };
     let picture = plot::tuning(&(unit * errors), costs, &Vec::from_iter(gammas.iter().map(name)))?;
     let columns = if gammas.iter().any(|gamma| gamma.is_nan()) { "" } else { "gamma" };

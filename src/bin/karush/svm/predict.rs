@@ -9,9 +9,11 @@ use karush::format::{Data, write_atomically};
 use serde_json::json;
 
 use super::predictions::Predictions;
-use super::score::{Score, short};
+use super::score::Score;
 use super::{Common, doubts, is_same_label};
-use crate::failure::{Failure, check_output};
+use crate::failure::Failure;
+use crate::number::short;
+use crate::output;
 
 #[derive(Args)]
 #[command(args_override_self = true)]
@@ -28,7 +30,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<(), Failure> {
-        check_output(&self.output, &[&self.data, &self.model])?;
+        output::check(&self.output, &[&self.data, &self.model])?;
         let file = ModelFile::read(&self.model)?;
         let data = self.common.table.read(&self.data, file.columns.clone())?;
         doubts::about_new_data(&file.predictor, &data).for_each(|doubt| self.common.warn(&doubt));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use karush::nalgebra::{DMatrix, DVector};
 
-use super::score::short;
+use crate::number::short;
 
 pub enum Predictions {
     Labels(Vec<String>),

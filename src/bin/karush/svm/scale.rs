@@ -8,7 +8,8 @@ use karush::kernel::Dataset;
 use karush::svm::Scaling;
 
 use super::Table;
-use crate::failure::{Failure, check_output, log, print};
+use crate::failure::{Failure, log, print};
+use crate::output;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true, args_override_self = true)]
@@ -36,6 +37,7 @@ pub struct Scale {
 
 impl Scale {
     pub fn run(self) -> Result<(), Failure> {
+        self.save.iter().try_for_each(|path| output::check(path, &[&self.data]))?;
         let restored = self.restore.as_ref().map(Ranges::read).transpose()?;
         let data =
             self.table.read(&self.data, restored.as_ref().and_then(|ranges| ranges.columns.clone()))?;
@@ -71,7 +73,6 @@ impl Scale {
             &Vec::from_iter(targets.iter().map(|target| target.feature(1))),
         )?;
         if let Some(path) = &self.save {
-            check_output(path, &[&self.data])?;
             ranges.write(path)?;
         }
         print(&text)

@@ -1,20 +1,11 @@
 //! How well predictions match, in LIBSVM's words, which scripts look for.
 
+use crate::number::short;
 use serde_json::{Value, json};
 
 pub enum Score {
     Labels { right: usize, rows: usize },
     Values { mean_squared_error: f64, squared_correlation: f64 },
-}
-
-/// Six significant digits, as C's `%g` gives.
-pub fn short(value: f64) -> String {
-    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) {
-        format!("{rounded}")
-    } else {
-        format!("{rounded:e}")
-    }
 }
 
 impl Score {

@@ -12,9 +12,9 @@ use serde_json::json;
 use super::flags::Flags;
 use super::job::Job;
 use super::pictures;
-use super::score::short;
 use super::train::finish;
 use crate::failure::Failure;
+use crate::number::{short, to_digits};
 use crate::picture;
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl Tune {
             )
         };
         let (costs, has_gamma) = (powers(flags.cost, -5, 15), (1..=3).contains(&flags.kernel));
-        let gammas = if has_gamma { powers(flags.gamma, -15, 3) } else { vec![f64::NAN] };
+        let gammas = if has_gamma { powers(flags.gamma(), -15, 3) } else { vec![f64::NAN] };
         let kernels: Vec<Standard> =
             gammas.iter().map(|&gamma| flags.kernel(gamma)).collect::<Result<_, _>>()?;
         let grid = Grid::new(costs.clone(), kernels.clone()).folds(flags.folds.unwrap_or(5) as usize);
@@ -92,12 +92,7 @@ impl Tune {
 }
 
 fn table(scores: &DMatrix<f64>, costs: &[f64], gammas: &[f64]) -> String {
-    let cell = |value: &f64| {
-        format!(
-            "{:>9}",
-            if value.is_nan() { "-".into() } else { short(format!("{value:.2e}").parse().unwrap_or(*value)) }
-        )
-    };
+    let cell = |value: &f64| format!("{:>9}", if value.is_nan() { "-".into() } else { to_digits(*value, 3) });
     let rows = costs
         .iter()
         .zip(scores.row_iter())

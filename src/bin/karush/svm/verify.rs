@@ -107,7 +107,7 @@ impl Verify {
             ("kernel", 't', Some(flags.kernel.into()), Some(number.into())),
             ("degree", 'd', Some(flags.degree.into()), degree),
             // As in LIBSVM, 0 asks for the default.
-            ("gamma", 'g', flags.gamma.filter(|&gamma| gamma != 0.0), gamma),
+            ("gamma", 'g', flags.gamma(), gamma),
             ("coef0", 'r', Some(flags.coef0), coef0),
         ] {
             if let (Some(given), Some(own)) = (given, own)
