@@ -110,7 +110,7 @@ fn a_refusal_names_the_file_and_changes_nothing() {
         assert!(output.is_empty() && message.contains(words), "{message}");
     }
     assert_eq!(desk.get("old.json"), "old");
-    assert!(desk.run("svm train rings.txt ./rings.txt", 2).1.contains("also an input"));
+    assert!(desk.run("svm train rings.txt ./rings.txt", 2).1.contains("also reads or writes"));
     assert_near(desk.json("solve whole.lp --relax", 0)["objective"].as_f64().unwrap(), 1.5, 1e-7);
 }
 

@@ -56,6 +56,9 @@ impl Destination {
         let target = behind_links(path)?;
         let folder =
             target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.try_exists()? {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "its folder does not exist"));
+        }
         // Made as any new file is, since a temporary file's usual permissions are private.
         let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
         old.map_or(Ok(()), |old| inherit(draft.as_file(), &old))?;
