@@ -214,7 +214,7 @@ fn conic_problems_have_rays_too() -> Result<()> {
     problem.constrain("small", constraint!(exp(t) <= 2.0));
     problem.constrain("far", constraint!(x.at(1) >= 1.0));
     let Outcome::Infeasible(proof) = problem.solve()? else { panic!() };
-    assert_eq!(proof.multipliers.of_constraints().map(f64::signum).collect::<Vec<_>>(), [1.0, 1.0, -1.0]);
+    assert_eq!(proof.multipliers.net_of_constraints().map(f64::signum).collect::<Vec<_>>(), [1.0, 1.0, -1.0]);
     Ok(())
 }
 

@@ -133,6 +133,15 @@ fn an_svm_trains_and_predicts() {
 }
 
 #[test]
+fn a_measurement_taken_for_the_label_is_doubted() {
+    let desk = Desk::new();
+    let rows = (0..12).map(|row| format!("{},{}\n", row % 2, 150 + row));
+    desk.put("first.csv", &format!("label,height\n{}", String::from_iter(rows)));
+    assert!(desk.run("svm train first.csv", 0).1.contains("12 classes in only 12 rows"));
+    assert_eq!(desk.run("svm train --label-column label first.csv", 0).1, "");
+}
+
+#[test]
 fn every_machine_trains_cross_validates_and_predicts() {
     let desk = Desk::new();
     for machine in 0..=6 {

@@ -69,7 +69,7 @@ fn quadratic_rows_are_read_and_solved() -> Result<()> {
         let solution = ProblemReader::new().parse(text, format)?.solve()?.optimal()?;
         assert_all_near(solution.point().entries(), &[1.0, 1.0], 1e-7);
         assert_all_near(
-            &solution.multipliers().of_constraints().collect::<Vec<_>>(),
+            &solution.multipliers().net_of_constraints().collect::<Vec<_>>(),
             &[0.0, 1.0 / 3.0],
             1e-7,
         );
@@ -124,6 +124,11 @@ fn a_broken_file_gets_its_line_and_its_cause() {
         (Format::Lp, "0.5 gas", "0.5(gas + hydro)", 6, "no parentheses"),
         (Format::Lp, "0.5 gas", "gas/2", 6, "division"),
         (Format::Lp, "hydro <= 40", "Hydro <= 40", 10, "case-sensitive"),
+        (Format::Lp, "hydro <= 40", "gas,hydro <= 40", 10, "its own bound"),
+        (Format::Lp, "0.5 gas", "hydro−gas", 6, "typeset `−`"),
+        (Format::Lp, "+ 0.5 gas", "– 0.5 gas", 6, "typeset `–`"),
+        (Format::Lp, "0.5 gas", "0.5×gas", 6, "typeset `×`"),
+        (Format::Lp, "hydro <= 40", "hydro ≤ 40", 10, "typeset `≤`"),
         (Format::Lp, "= 150", "= 150,5", 5, "expected a number"),
         (Format::Lp, "= 150", "= 150 + gas", 5, "end of the row"),
         (Format::Lp, "coal + 0.5", "coal 0.5", 6, "operator"),

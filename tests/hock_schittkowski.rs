@@ -64,7 +64,11 @@ impl Case {
         let solution = problem.solve()?.optimal()?;
         assert_near(solution.objective(), self.value, 1e-7);
         assert_all_near(solution.value(x)?.as_slice(), self.point, point_tolerance);
-        assert_all_near(&solution.multipliers().of_constraints().collect::<Vec<_>>(), self.multipliers, 1e-5);
+        assert_all_near(
+            &solution.multipliers().net_of_constraints().collect::<Vec<_>>(),
+            self.multipliers,
+            1e-5,
+        );
         let mut of_bounds = vec![0.0; n];
         self.of_bounds.iter().for_each(|&(j, multiplier)| of_bounds[j] = multiplier);
         assert_all_near(solution.multiplier(x.bounds())?.as_slice(), &of_bounds, 1e-5);

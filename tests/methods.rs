@@ -77,7 +77,9 @@ fn every_method_finds_the_same_points_and_multipliers() -> Result<()> {
             );
             assert_all_near(solution.point().entries(), known.point().entries(), 1e-4);
             let [found, expected] = [&solution, &known].map(|own| {
-                Vec::from_iter(own.multipliers().of_bounds().chain(own.multipliers().of_constraints()))
+                Vec::from_iter(
+                    own.multipliers().net_of_bounds().chain(own.multipliers().net_of_constraints()),
+                )
             });
             assert_all_near(&found, &expected, 1e-3);
         }

@@ -105,9 +105,23 @@ fn a_file_keeps_its_links_and_its_permissions() {
 fn standard_output_is_added_to_and_never_replaced() {
     let desk = desk();
     desk.put("log", "earlier\n");
-    desk.shell("karush svm predict rings.txt rings.model /dev/stdout >> log", 0);
+    let report = desk.shell("karush svm predict rings.txt rings.model /dev/stdout >> log", 0).1;
     let log = desk.get("log");
-    assert!(log.starts_with("earlier\n") && log.lines().count() == 82 && log.contains("Accuracy"), "{log}");
+    assert!(
+        log.starts_with("earlier\n") && log.lines().count() == 81 && report.contains("Accuracy"),
+        "{log}"
+    );
+    assert_eq!(desk.run("svm train rings.txt /dev/stdout", 0).0, desk.get("rings.model"));
+    desk.shell(
+        "karush solve dispatch.lp -o /dev/stdout > piped.json && karush verify dispatch.lp piped.json",
+        0,
+    );
+    for command in ["solve dispatch.lp -o", "svm train rings.txt", "svm predict rings.txt rings.model"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = desk.command(&format!("{command} /dev/stdout")).stdout(writer).output().unwrap();
+        assert!(output.status.success(), "{command}: {output:?}");
+    }
     assert!(desk.run("solve dispatch.lp -o -", 2).1.contains("/dev/stdout") && !desk.path("-").exists());
 }
 

@@ -212,6 +212,19 @@ fn a_dense_problem_reaches_its_planted_solution() -> Result<()> {
 }
 
 #[test]
+fn one_triangle_of_a_hessian_is_refused() -> Result<()> {
+    let solve =
+        |p: DMatrix<f64>| Problem::from_matrices(&p, [1.0, 1.0], [[1.0, 1.0]], [1.0], [1.0]).0.solve();
+    // On x + y = 1 the objective is 2x² − x + 2.
+    assert_near(solve(dmatrix![4.0, 1.0; 1.0 + 1e-15, 2.0])?.optimal()?.objective(), 1.875, 1e-8);
+    for triangle in [dmatrix![4.0, 1.0; 0.0, 2.0], dmatrix![4e9, 0.0; 1.0, 2e-9]] {
+        let message = solve(triangle).unwrap_err().to_string();
+        assert!(message.contains(file!()) && message.contains("symmetric P"), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
 fn convexity_is_judged_on_the_whole_objective() -> Result<()> {
     let mut problem = Problem::new();
     let x = problem.vector("x", 2);

@@ -227,13 +227,46 @@ fn constraints_are_switched_off_and_on() -> Result<()> {
             (floor, false, 2.0),
         ] {
             solver.set_enabled(constraint, is_enabled)?;
-            match solver.solve()? {
+            let outcome = solver.solve()?;
+            let proved = outcome.certify()?;
+            assert!((proved.lower.unwrap()..=proved.upper.unwrap()).contains(&value), "{method:?} {value}");
+            match outcome {
                 Outcome::Unbounded(_) => assert!(value.is_infinite()),
                 outcome => {
                     assert_near(outcome.as_optimal()?.objective(), value, 1e-7);
                     assert!(is_enabled || outcome.as_optimal()?.multiplier(constraint)?.amax() == 0.0);
                 }
             }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_proof_is_of_the_switches_at_its_own_solve() -> Result<()> {
+    let parabola = Function::convex("parabola", 1, |u| (u[0] - 7.0) * (u[0] - 7.0))?;
+    // Each holds x at 5 or more. With it off, x falls to −3, or to the edge of the root's domain.
+    let floors: [(&dyn Fn(Expr) -> Relation, f64); 4] = [
+        (&|x| constraint!(x >= 5.0), -3.0),
+        (&|x| constraint!(abs(x - 7.0) <= 2.0), -3.0),
+        (&|x| constraint!(sqrt(x - 1.0) >= 2.0), 1.0),
+        (&|x| constraint!(parabola.at(x) <= 4.0), -3.0),
+    ];
+    for (floor, relaxed) in floors {
+        let mut problem = Problem::new();
+        let x = problem.scalar("x");
+        problem.minimize(x);
+        problem.set_bounds(x, -3.0, 20.0);
+        let floor = problem.constrain("floor", floor(x.to_expr()));
+        let (mut solver, mut outcomes) = (problem.compile()?, Vec::new());
+        for is_enabled in [true, false, true] {
+            solver.set_enabled(floor, is_enabled)?;
+            outcomes.push(solver.solve()?.clone());
+        }
+        for (outcome, value) in outcomes.iter().zip([5.0, relaxed, 5.0]) {
+            let proved = outcome.certify()?;
+            assert!(proved.gap() < 1e-4, "{value}: {proved}");
+            assert!((proved.lower.unwrap()..=proved.upper.unwrap()).contains(&value));
         }
     }
     Ok(())

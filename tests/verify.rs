@@ -57,7 +57,7 @@ fn the_multipliers_of_bounds_are_derived() {
     );
     let solution = found.solution.unwrap();
     assert_eq!((solution.objective(), solution.dual_objective()), (14.0, 14.0));
-    assert_eq!(Vec::from_iter(solution.multipliers().of_bounds()), [1.0, 0.0, -3.0]);
+    assert_eq!(Vec::from_iter(solution.multipliers().net_of_bounds()), [1.0, 0.0, -3.0]);
 
     // Noise of 1e-12 times this bound would be a gap of 1000.
     let far = lp("min\n x\nst\n floor: x >= 1\nbounds\n -1e15 <= x <= 1e15\nend");
@@ -143,8 +143,8 @@ fn a_solve_and_its_verification_agree() {
     let problem = karush::format::read(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/dispatch.lp")).unwrap();
     let solved = problem.solve_with(&Settings::new().tolerance(1e-4)).unwrap().optimal().unwrap();
     let claim =
-        Claim::optimal(solved.point().entries(), Vec::from_iter(solved.multipliers().of_constraints()))
-            .with_bound_multipliers(Vec::from_iter(solved.multipliers().of_bounds()));
+        Claim::optimal(solved.point().entries(), Vec::from_iter(solved.multipliers().net_of_constraints()))
+            .with_bound_multipliers(Vec::from_iter(solved.multipliers().net_of_bounds()));
     assert_eq!(judge(&problem, claim).least_tolerance, Some(solved.least_tolerance()));
 }
 
@@ -294,4 +294,17 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
     let (report, _) = run("verify plan.lp raw.sol --certify --time-limit 0 --json", 0);
     assert!(report["certified"]["lower_reason"].as_str().unwrap().contains("time limit"));
     assert!(run("svm verify --certify data model", 2).1.contains("--certify"));
+}
+
+#[test]
+fn a_name_matches_its_spelling_in_an_lp_file() -> Result<(), Error> {
+    let mut model = Problem::new();
+    let x = model.vector("x", 2);
+    model.minimize(sum(x));
+    model.set_bounds(x, [1.0, 2.0], [1.0, 2.0]);
+    let file = ProblemReader::new().parse(&karush::format::to_string(&model, Format::Lp)?, Format::Lp)?;
+    for (problem, text) in [(&model, "x(1) 2\nx(0) 1"), (&file, "x[1] 2\nx[0] 1")] {
+        assert_eq!(solution::parse(text, problem)?, Claim::feasible([1.0, 2.0]));
+    }
+    Ok(())
 }

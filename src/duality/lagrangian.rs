@@ -5,13 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::oracle::Oracle;
 use super::prepared::Prepared;
-use super::relaxation::Kept;
 use super::sides::{Kind, sides};
 use crate::error::{Error, Result};
 use crate::linalg::packed::packing;
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::{Printer, inert, latex};
-use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, ToExpr};
+use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, SideSet, ToExpr};
 
 /// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
 /// [kept](Self::keeping).
@@ -38,7 +37,7 @@ use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Probl
 pub struct Lagrangian {
     pub(crate) problem: Problem,
     pub(crate) tolerance: f64,
-    pub(crate) kept: Kept,
+    pub(crate) kept: SideSet,
     pub(crate) oracles: Vec<Oracle>,
     /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
     pub(crate) prepared: Arc<OnceLock<Prepared>>,
@@ -53,7 +52,7 @@ impl Problem {
         let lagrangian = Lagrangian {
             problem: self.clone(),
             tolerance: Lagrangian::DEFAULT_TOLERANCE,
-            kept: Kept::default(),
+            kept: SideSet::default(),
             oracles: Vec::new(),
             prepared: Arc::default(),
         };
@@ -97,7 +96,7 @@ impl Lagrangian {
     /// If a constraint is another problem's.
     #[track_caller]
     pub fn relaxing_only(mut self, constraints: impl IntoIterator<Item = Constraint>) -> Result<Self> {
-        self.kept = Kept::all(self.problem.model());
+        self.kept = SideSet::all(self.problem.model());
         for constraint in constraints {
             self.kept.set(self.problem.model(), constraint, false)?;
         }

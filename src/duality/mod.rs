@@ -16,7 +16,6 @@ mod oracle;
 mod own_term;
 mod part;
 mod prepared;
-mod relaxation;
 mod separable;
 mod sides;
 mod sign;
@@ -32,7 +31,6 @@ pub use lagrangian::Lagrangian;
 use minorant::Tangent;
 pub(crate) use part::Part;
 pub(crate) use prepared::{Coefficients, Prepared, Split, cached};
-pub(crate) use relaxation::Kept;
 pub(crate) use separable::Closed;
 use steps::Step;
 

@@ -33,7 +33,8 @@ impl Sample {
         Self::sparse((1..).zip(values.as_ref().iter().copied()))
     }
 
-    /// The sample with the given `(index, value)` pairs, in any order.
+    /// The sample with the given `(index, value)` pairs, in any order. Count from 1 to agree with [`dense`](Self::dense)
+    /// and [`Dataset::from_rows`](super::Dataset::from_rows): index 0 is a further feature, before their first.
     ///
     /// # Errors
     /// If a value is not finite or an index is repeated.

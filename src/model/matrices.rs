@@ -1,12 +1,16 @@
 //! A problem straight from its matrices.
 
 use super::expr::functions::{constant, dot, quad_form};
-use super::{Constraint, Problem, Relation, ToExpr, Variable};
+use super::{Constraint, Expander, Expr, Problem, Relation, ToExpr, Variable};
+use crate::error::ModelFault;
+
+/// Mirrored entries may differ by this share of the most that a convex `P` allows there, as they do after rounding.
+const ASYMMETRY: f64 = 1e-6;
 
 impl Problem {
     /// Minimise `½xᵀPx + qᵀx` subject to `l ≤ Ax ≤ u`; with the handles of `x` and of the rows.
     ///
-    /// All of `P` is read, not one triangle. Limits may be infinite, and are equal in an equality.
+    /// `P` must be symmetric: one triangle of it, as OSQP stores it, is a mistake. Limits may be infinite, and are equal in an equality.
     /// The result is an ordinary problem, to which bounds and constraints can be added.
     ///
     /// ```
@@ -28,11 +32,25 @@ impl Problem {
         u: impl ToExpr,
     ) -> (Self, Variable, Constraint) {
         let (mut problem, q) = (Self::new(), constant("q", q));
-        let x = problem.vector("x", q.len());
+        let (x, mut p) = (problem.vector("x", q.len()), constant("P", p));
+        if problem.is_lopsided(&p) {
+            let needs = "a symmetric P, with both of its triangles";
+            p = Expr::fault(ModelFault::Argument { function: "from_matrices", needs });
+        }
         // `dot` comes first so that a fault in q, which would also spoil the length of x, is the one reported.
-        problem.minimize(dot(q, x) + 0.5 * quad_form(x, constant("P", p)));
+        problem.minimize(dot(q, x) + 0.5 * quad_form(x, p));
         let activities = constant("A", a).matrix_times(&x.to_expr());
         let rows = problem.constrain("y", Relation::between(constant("l", l), activities, constant("u", u)));
         (problem, x, rows)
+    }
+
+    /// Whether a matrix is square and not symmetric. Its other faults are left to `quad_form`.
+    fn is_lopsided(&self, matrix: &Expr) -> bool {
+        let is_square = matrix.check().is_ok() && matrix.is_data() && matrix.shape().0 == matrix.shape().1;
+        is_square
+            && Expander::new(self.model()).sparse(matrix).is_ok_and(|p| {
+                let roots = Vec::from_iter((0..p.rows()).map(|k| p.get(k, k).abs().sqrt()));
+                p.entries().any(|(i, j, value)| (value - p.get(j, i)).abs() > ASYMMETRY * roots[i] * roots[j])
+            })
     }
 }

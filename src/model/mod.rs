@@ -17,6 +17,7 @@ mod point;
 pub(crate) mod print;
 mod problem;
 mod relation;
+mod side_set;
 mod store;
 
 pub(crate) use cones::Membership;
@@ -31,5 +32,6 @@ pub(crate) use name::Name;
 pub use point::Point;
 pub use problem::Problem;
 pub use relation::Relation;
+pub(crate) use side_set::SideSet;
 pub use store::Sense;
 pub(crate) use store::{Block, Epigraph, Limits, Model, Shift};

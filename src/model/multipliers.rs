@@ -100,12 +100,12 @@ impl Multipliers {
     /// For every scalar constraint, in the order of [`Problem::constraint_names`], the multiplier of
     /// its upper side less that of its lower. It is negative where a `>=` binds. A cone has minus its
     /// multiplier here, in the coordinates that `docs/atoms.md` gives.
-    pub fn of_constraints(&self) -> impl ExactSizeIterator<Item = f64> {
+    pub fn net_of_constraints(&self) -> impl ExactSizeIterator<Item = f64> {
         (self.problem.model().columns()..self.lower.len()).map(|index| self.net(index))
     }
 
     /// The same for the bounds, in the order of [`Problem::variable_names`].
-    pub fn of_bounds(&self) -> impl ExactSizeIterator<Item = f64> {
+    pub fn net_of_bounds(&self) -> impl ExactSizeIterator<Item = f64> {
         (0..self.problem.variable_count()).map(|index| self.net(index))
     }
 
@@ -117,7 +117,7 @@ impl Multipliers {
 
     /// Takes the first of the net multipliers of some columns, and of some rows, in place.
     pub(crate) fn overwrite(&mut self, problem: &Problem, (columns, rows): (&[f64], &[f64])) {
-        self.problem.copy_parameters(problem);
+        self.problem.follow(problem);
         let nets = columns[..problem.model().columns()].iter().chain(rows);
         for ((lower, upper), &net) in self.lower.iter_mut().zip(&mut self.upper).zip(nets) {
             (*lower, *upper) = split(net);

@@ -110,7 +110,7 @@ impl Point {
 
     /// Takes the first of these columns, and the values of the problem's parameters, in place.
     pub(crate) fn overwrite(&mut self, problem: &Problem, columns: &[f64]) {
-        self.problem.copy_parameters(problem);
+        self.problem.follow(problem);
         self.columns.copy_from_slice(&columns[..problem.model().columns()]);
     }
 

@@ -129,8 +129,10 @@ impl Problem {
         Ok(())
     }
 
-    /// Takes the values of a problem that has the same parameters, into storage that it shares with no other.
-    pub(crate) fn copy_parameters(&mut self, other: &Self) {
+    /// Takes what a compiled solver may have changed in its copy: the switches, and the values of the parameters, which go into
+    /// storage that it shares with no other.
+    pub(crate) fn follow(&mut self, other: &Self) {
+        self.edit().disabled = Arc::clone(&other.0.disabled);
         for (own, given) in self.edit().parameters.iter_mut().zip(&other.0.parameters) {
             Arc::make_mut(&mut own.values).copy_from_slice(&given.values);
         }

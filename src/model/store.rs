@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::expr::{Expr, Shape};
-use super::{Constraint, Expander, Key, Membership, Name, Side, Sign, Target};
+use super::{Constraint, Expander, Key, Membership, Name, Side, SideSet, Sign, Target};
 use crate::cone::Cone;
 use crate::error::{Error, ModelFault, Result};
 use crate::function::Smooth;
@@ -46,6 +46,9 @@ pub(crate) struct Model {
     pub(crate) sense: Sense,
     /// The relative error that a reader left in the numbers of its file, by packing matrices or dividing by weights.
     pub(crate) rounding: f64,
+    /// What a compiled solver has switched off. Only its own copy has any, and those in its results. They are dropped
+    /// from the conic form, so that the domains of their atoms still hold.
+    pub(crate) disabled: Arc<SideSet>,
     /// While a problem is built again, the one whose handles it takes over.
     pub(crate) predecessor: Option<super::Problem>,
     /// The first mistake made in building.

@@ -124,10 +124,13 @@ fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<C
     check_tolerance(settings.tolerance)?;
     let alarm = settings.alarm();
     let neither = |reason: Unproved| Ok(Certificate::unproved(reason.clone(), reason));
-    let (conic, forms) = match exact_conic_form(problem)? {
+    let (mut conic, forms) = match exact_conic_form(problem)? {
         Ok(converted) => converted,
         Err(reason) => return neither(reason),
     };
+    if !problem.model().disabled.is_empty() {
+        problem.model().disabled.restrict(conic.edit(), false);
+    }
     let finder = |matrix: &Sparse| Factored::new(matrix.clone(), settings.threads)?.witness(|i| i);
     let program = match Enclosed::new(conic.model(), &forms, &finder) {
         Ok(program) => program,
@@ -247,7 +250,7 @@ impl Prover<'_> {
 
 /// The points of each function's tangents, and a guess at the price of each row and then of each tangent.
 fn prices(program: &Enclosed, x: &[f64], multipliers: &Multipliers) -> (Vec<Vec<Vec<f64>>>, Vec<f64>) {
-    let mut prices = Vec::from_iter(multipliers.of_constraints().map(|multiplier| -multiplier));
+    let mut prices = Vec::from_iter(multipliers.net_of_constraints().map(|multiplier| -multiplier));
     let tangents =
         Vec::from_iter(program.functions().iter().map(|term| surrounding(term, &x[term.columns()])));
     for (term, points) in program.functions().iter().zip(&tangents) {

@@ -5,7 +5,6 @@ use super::observer::Observer;
 use super::pursuit::{Pause, Pursuit};
 use super::{Method, Outcome, Settings, Solution, Stopped, WayBack};
 use crate::check::{Checker, objective_unit};
-use crate::duality::Kept;
 use crate::error::{Error, Result};
 use crate::linalg::semidefinite;
 use crate::model::{Multipliers, Point, Problem, Side, Target};
@@ -32,7 +31,7 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
-    pub(super) fn new(problem: &Problem, settings: &Settings, off: &Kept) -> Result<Self> {
+    pub(super) fn new(problem: &Problem, settings: &Settings) -> Result<Self> {
         let (budget, threads) = (Budget::new(settings, Hints::default())?, settings.threads);
         if !problem.checked()?.features.is_empty() {
             return Err(Error::Unsupported {
@@ -75,16 +74,16 @@ impl Compiled {
             is_paused: false,
             checker,
         };
-        problem.model().blocks().try_for_each(|(target, ..)| compiled.switch(target, off))?;
+        problem.model().blocks().try_for_each(|(target, ..)| compiled.switch(target, problem))?;
         match compiled.update(problem, settings)? {
             true => Ok(compiled),
             false => Err(Error::Overflow { what: "an expression of the parameters".into() }),
         }
     }
 
-    pub(super) fn switch(&mut self, target: Target, off: &Kept) -> Result<()> {
+    pub(super) fn switch(&mut self, target: Target, problem: &Problem) -> Result<()> {
         self.is_paused = false;
-        let is_on = [Side::Lower, Side::Upper].map(|side| !off.has(target, side));
+        let is_on = [Side::Lower, Side::Upper].map(|side| !problem.model().disabled.has(target, side));
         self.template.switch(self.conic.model().locate(target)?.1, is_on);
         Ok(())
     }
@@ -94,7 +93,7 @@ impl Compiled {
         let (Candidate { x, y }, given) = (&mut self.last, point.entries());
         x[..given.len()].copy_from_slice(given);
         (0..given.len()).for_each(|j| y[j] = multipliers.net(j));
-        y[x.len()..].iter_mut().zip(multipliers.of_constraints()).for_each(|(y, given)| *y = given);
+        y[x.len()..].iter_mut().zip(multipliers.net_of_constraints()).for_each(|(y, given)| *y = given);
         (self.is_near, self.is_paused) = (true, false);
     }
 
@@ -169,18 +168,13 @@ impl Compiled {
         }))
     }
 
-    pub(super) fn solve_afresh(
-        &mut self,
-        problem: &Problem,
-        off: &Kept,
-        budget: &mut Budget<'_>,
-    ) -> Result<Outcome> {
+    pub(super) fn solve_afresh(&mut self, problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
         let mut conic = self.conic.clone();
-        conic.copy_parameters(problem);
-        off.restrict(conic.edit(), false);
+        conic.follow(problem);
+        problem.model().disabled.restrict(conic.edit(), false);
         // The outcome's copy must not share storage with the solver's, which is overwritten in place.
         let mut own = problem.clone();
-        own.copy_parameters(problem);
+        own.follow(problem);
         let back = WayBack { problem: &own, explicit: None };
         let mut shown = budget
             .observer

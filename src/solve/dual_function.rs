@@ -20,7 +20,7 @@ use crate::program::{conic_form, lower_objective};
 const PARALLEL_PARTS: usize = 8;
 const PARALLEL_COLUMNS: usize = 100;
 
-/// The dual function at some multipliers.
+/// The dual function at some multipliers. For a maximisation of `f` it is that of minimising `−f`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {

@@ -1,6 +1,7 @@
 //! A compiled problem, which is solved again and again with other values of its parameters.
 
 use std::fmt;
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
@@ -8,7 +9,6 @@ use super::budget::{Budget, Hints};
 use super::compiled::Compiled;
 use super::observer::{Observer, Reply, heeded};
 use super::{Outcome, Settings, Solution, Stopped};
-use crate::duality::Kept;
 use crate::error::{Error, ModelFault, Result};
 use crate::model::expr::Numbers;
 use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
@@ -33,11 +33,9 @@ use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
 /// # Ok::<(), karush::Error>(())
 /// ```
 pub struct Solver {
-    /// With the parameters' present values.
+    /// With the parameters' present values, and the switches.
     problem: Problem,
     settings: Settings,
-    /// The sides that are switched off.
-    off: Kept,
     compiled: Compiled,
     outcome: Option<Outcome>,
     /// Where the next solve is to start, if not at the last solution.
@@ -60,16 +58,15 @@ impl Problem {
     /// # Errors
     /// As for [`compile`](Self::compile), or if a setting is out of range, or the method cannot start warm on this problem.
     pub fn compile_with(&self, settings: &Settings) -> Result<Solver> {
-        let (mut problem, off) = (self.clone(), Kept::default());
+        let mut problem = self.clone();
         // It gets storage of its own now, so that new values need none.
-        problem.copy_parameters(self);
+        problem.follow(self);
         let largest =
             self.model().parameters.iter().map(|parameter| parameter.values.len()).fold(1, usize::max);
         Ok(Solver {
-            compiled: Compiled::new(self, settings, &off)?,
+            compiled: Compiled::new(self, settings)?,
             problem,
             settings: settings.clone(),
-            off,
             outcome: None,
             start: None,
             room: Numbers(Vec::with_capacity(largest)),
@@ -89,14 +86,16 @@ impl Solver {
     }
 
     /// Switches a constraint, one side of it, or a variable's bounds off or on, for the next solve. One that is off has no
-    /// multiplier. The domains of its atoms still hold.
+    /// multiplier, and no part in [a proof](Outcome::certify). The domains of its atoms still hold.
     ///
     /// # Errors
     /// If the constraint is another problem's.
     #[track_caller]
     pub fn set_enabled(&mut self, constraint: Constraint, is_enabled: bool) -> Result<()> {
-        self.off.set(self.problem.model(), constraint, !is_enabled)?;
-        self.compiled.switch(constraint.target, &self.off)
+        let mut disabled = std::mem::take(&mut self.problem.edit().disabled);
+        let outcome = Arc::make_mut(&mut disabled).set(self.problem.model(), constraint, !is_enabled);
+        self.problem.edit().disabled = disabled;
+        outcome.and_then(|()| self.compiled.switch(constraint.target, &self.problem))
     }
 
     /// Replaces the settings. Another method, or another number of threads, has the next solve compile again.
@@ -143,14 +142,14 @@ impl Solver {
             _ => None,
         };
         if self.compiled.is_stale || !self.compiled.update(&self.problem, &self.settings)? {
-            self.compiled = Compiled::new(&self.problem, &self.settings, &self.off)?;
+            self.compiled = Compiled::new(&self.problem, &self.settings)?;
         }
         if let Some((point, multipliers)) = self.start.take() {
             self.compiled.start_from(&point, &multipliers);
         }
         let outcome = match self.compiled.solve_warm(&self.problem, spare, &mut budget)? {
             Some(outcome) => outcome,
-            None => self.compiled.solve_afresh(&self.problem, &self.off, &mut budget)?,
+            None => self.compiled.solve_afresh(&self.problem, &mut budget)?,
         };
         Ok(self.outcome.insert(outcome))
     }

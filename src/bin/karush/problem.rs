@@ -144,11 +144,12 @@ impl Solve {
             report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
         }
         if let Some(path) = &self.output {
-            format::write_atomically(path, json(&report))?;
+            output::write(path, json(&report))?;
         }
-        print(&if self.json { json(&report) } else { report.to_string() })?;
+        let show = |text: String| output::report(&text, self.output.as_deref());
+        show(if self.json { json(&report) } else { report.to_string() })?;
         if self.explain {
-            print(&explanation(&problem, &outcome, &settings))?;
+            show(explanation(&problem, &outcome, &settings))?;
         }
         trace.map_or(Ok(()), |trace| trace.draw(&outcome))?;
         if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }

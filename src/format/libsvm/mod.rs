@@ -28,14 +28,14 @@ use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
 /// let points = Dataset::from_rows([[0.0], [4.0]])?;
 /// let model = karush::svm::Classifier::new(Standard::Linear).fit(&points, &[3, 8])?.model;
 /// let file: ModelFile = ModelFile::new(model).to_string().parse()?;
-/// let Predictor::Classifier(model) = file.predictor else { unreachable!() };
-/// assert_eq!(model.predict(&points)?, ["3", "8"]);
+/// let Predictor::Classifier(model) = &file.predictor else { unreachable!() };
+/// assert_eq!(model.predict(&file.scale(&points)?)?, ["3", "8"]);
 /// # Ok::<(), karush::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ModelFile {
-    /// The model.
+    /// The model. It knows nothing of the scaling, so give it only points from [`prepare`](Self::prepare) or [`scale`](Self::scale).
     pub predictor: Predictor,
     /// What [`prepare`](Self::prepare) applies to points before the model sees them. LIBSVM refuses a file that has one.
     pub scaling: Option<Scaling>,
@@ -93,11 +93,16 @@ impl ModelFile {
                 "the model's",
                 format!("{found}; it needs {needed}"),
             )),
-            None => self
-                .scaling
-                .as_ref()
-                .map_or_else(|| Ok(data.points.clone()), |scaling| scaling.apply(&data.points)),
+            None => self.scale(&data.points),
         }
+    }
+
+    /// The same for points that come from no file, whose number of features cannot be checked.
+    ///
+    /// # Errors
+    /// As for [`Scaling::apply`].
+    pub fn scale(&self, points: &Dataset) -> Result<Dataset> {
+        self.scaling.as_ref().map_or_else(|| Ok(points.clone()), |scaling| scaling.apply(points))
     }
 
     /// Writes it atomically.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword};
+use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword, typeset_operator};
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
@@ -83,6 +83,12 @@ impl<'a> Reader<'a> {
     fn unexpected<T>(&mut self, expected: &str) -> Parsed<T> {
         let token = self.tokens.take();
         Err(match token.kind {
+            _ if let Some(operator) = typeset_operator(token.text) => {
+                format!(
+                    "{} has a typeset `{operator}`; LP format takes only `+ - * / < > =`",
+                    quoted(token.text)
+                )
+            }
             Kind::EndOfText => "the file ends without End, so it may be truncated".into(),
             _ => format!("expected {expected}, found {}", quoted(token.text)),
         })
@@ -114,7 +120,10 @@ impl<'a> Reader<'a> {
 
     fn variable(&mut self) -> Parsed<usize> {
         let token = self.tokens.peek(0);
-        if token.kind != Kind::Name || token.text.eq_ignore_ascii_case("nan") {
+        if token.kind != Kind::Name
+            || token.text.eq_ignore_ascii_case("nan")
+            || typeset_operator(token.text).is_some()
+        {
             return self.unexpected("a number or a variable");
         }
         if is_arithmetic(token.text) {
@@ -249,7 +258,7 @@ impl<'a> Reader<'a> {
     fn bound(&mut self) -> Parsed<()> {
         let (leading, known) = (self.leading_limit()?, self.draft.columns.len());
         let number = self.variable()?;
-        // A variable may first appear here, but hardly one that differs from another only by case.
+        // A variable may first appear here, but hardly one that differs from another only by case, or lists others.
         if number == known {
             let (name, earlier) = (self.draft.columns[number].name, &self.draft.columns[..known]);
             let in_rows = self
@@ -257,6 +266,9 @@ impl<'a> Reader<'a> {
                 .get_or_insert_with(|| earlier.iter().map(|column| column.name.to_lowercase()).collect());
             if in_rows.contains(&name.to_lowercase()) {
                 return Err(format!("unknown variable {}: names are case-sensitive", quoted(name)));
+            }
+            if name.to_lowercase().split([',', ';']).all(|part| in_rows.contains(part)) {
+                return Err(format!("unknown variable {}: each variable takes its own bound", quoted(name)));
             }
         }
         let old = (self.draft.columns[number].lower.unwrap_or(0.0), self.draft.columns[number].upper);

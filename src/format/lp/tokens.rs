@@ -56,6 +56,11 @@ pub(super) fn is_arithmetic(name: &str) -> bool {
     is_unbalanced || divides || name.ends_with([';', ',', '²', '³'])
 }
 
+/// An operator as a word processor sets it, if a name holds one. `x−y` would otherwise be a variable of its own.
+pub(super) fn typeset_operator(name: &str) -> Option<char> {
+    name.chars().find(|&c| !c.is_ascii() && "‐‑‒–—―−±·×÷⋅∗∙∕⁄≤≥≦≧⩽⩾≠＋－＊／＜＞＝".contains(c))
+}
+
 pub(super) fn is_infinity(word: &str) -> bool {
     word.eq_ignore_ascii_case("inf") || word.eq_ignore_ascii_case("infinity")
 }

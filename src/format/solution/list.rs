@@ -1,8 +1,11 @@
 //! A file's numbers for the variables or the constraints, and their places in the problem.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
+use crate::format::lp;
 use crate::format::number::{finite, quoted};
 
 pub(super) struct List {
@@ -51,13 +54,16 @@ impl List {
         if !is_named || entries.iter().map(|entry| &entry.name).eq(names) {
             return Ok(entries.iter().map(|entry| entry.value).collect());
         }
-        let (exact, unspaced) = (places(names, str::to_owned), places(names, |name| name.replace(' ', "_")));
+        // Writers of free formats turn blanks into underscores, and an LP file has `x(0)` for `x[0]`.
+        let spellings: [fn(&str) -> String; 3] =
+            [str::to_owned, |name| name.replace(' ', "_"), lp::legal_name];
+        let spellings = spellings.map(|spell| LazyCell::new(move || places(names, spell)));
         let mut found: Vec<Option<&Entry>> = vec![None; names.len()];
         for entry in &entries {
             let refuse =
                 |fault: &str| Error::parse(entry.line, format!("the {kind} {} {fault}", quoted(&entry.name)));
-            // Writers of free formats turn blanks into underscores.
-            let place = match exact.get(&entry.name).or_else(|| unspaced.get(&entry.name)) {
+            let known = spellings.iter().find_map(|places| places.get(&entry.name));
+            let place = match known.or_else(|| spellings[0].get(&lp::legal_name(&entry.name))) {
                 Some(place) => place.ok_or_else(|| refuse("is one of several with that name"))?,
                 None => match entry.index.filter(|&index| index < names.len()) {
                     Some(index) => index,

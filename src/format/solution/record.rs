@@ -129,8 +129,8 @@ impl Record {
         // Adding zero turns −0 into 0.
         let price = |multiplier: f64| sign * multiplier + 0.0;
         Self {
-            column_duals: Some(multipliers.of_bounds().map(price).collect()),
-            row_duals: Some(multipliers.of_constraints().map(price).collect()),
+            column_duals: Some(multipliers.net_of_bounds().map(price).collect()),
+            row_duals: Some(multipliers.net_of_constraints().map(price).collect()),
             ..self
         }
     }

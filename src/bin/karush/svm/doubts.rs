@@ -13,6 +13,9 @@ use crate::number::short;
 /// The classes that are looked over for slips.
 const MOST_DOUBTED: usize = 100;
 
+/// So many classes may well have only a row or two each, in a small example.
+const FEW_CLASSES: usize = 4;
+
 /// Features are badly scaled if one is wider than the first number, and the second times as wide as another.
 const WIDE: f64 = 10.0;
 const LOPSIDED: f64 = 100.0;
@@ -31,6 +34,13 @@ pub fn about_scaling(points: &Dataset) -> Option<String> {
 }
 
 pub fn about_classes(names: &[String], classes: &[usize]) -> Option<String> {
+    if names.len() > FEW_CLASSES && 2 * names.len() >= classes.len() {
+        return Some(format!(
+            "there are {} classes in only {} rows; --label-column names a table's labels, and -s 3 predicts a number",
+            names.len(),
+            classes.len()
+        ));
+    }
     (0..names.len().min(MOST_DOUBTED)).find_map(|class| {
         Some(format!("the label `{}` {}", names[class], doubt_about(class, names, classes)?))
     })

@@ -18,7 +18,8 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use karush::format::{Columns, Data, DataReader};
 
-use crate::failure::{Failure, json, log, print};
+use crate::failure::{Failure, json, log};
+use crate::output;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -101,11 +102,11 @@ struct Common {
 }
 
 impl Common {
-    fn show(&self, report: &serde_json::Value, summary: &str) -> Result<(), Failure> {
+    fn show(&self, report: &serde_json::Value, summary: &str, written: Option<&Path>) -> Result<(), Failure> {
         match (self.json, self.quiet) {
-            (true, _) => print(&json(report)),
+            (true, _) => output::report(&json(report), written),
             (false, true) => Ok(()),
-            (false, false) => print(summary),
+            (false, false) => output::report(summary, written),
         }
     }
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
+use karush::format::Data;
 use karush::format::libsvm::{ModelFile, Predictor};
-use karush::format::{Data, write_atomically};
 use serde_json::json;
 
 use super::predictions::Predictions;
@@ -48,7 +48,7 @@ impl Predict {
                 predictions.labels().into_iter().zip(&given).map(|(ours, given)| is_same_label(ours, given)),
             )),
         };
-        write_atomically(&self.output, predictions.to_file(&self.output))?;
+        output::write(&self.output, predictions.to_file(&self.output))?;
         let (mut report, mut summary) =
             score.map_or((json!({}), String::new()), |score| (score.json(), score.text(false)));
         report["predict_seconds"] = seconds.into();
@@ -56,7 +56,7 @@ impl Predict {
             report["noise"] = noise.into();
             summary += &format!("Errors follow a Laplace distribution with sigma={}\n", short(noise));
         }
-        self.common.show(&report, &summary)
+        self.common.show(&report, &summary, Some(&self.output))
     }
 
     fn predict(&self, file: ModelFile, data: &Data) -> Result<Predictions, Failure> {

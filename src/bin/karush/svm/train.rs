@@ -16,6 +16,7 @@ use super::job::Job;
 use super::pictures::{self, Plane};
 use crate::certified::Certified;
 use crate::failure::{Failure, json, print};
+use crate::output;
 
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
@@ -63,7 +64,7 @@ pub fn finish(
 ) -> Result<(), Failure> {
     let mut file = ModelFile::new(fit.model);
     (file.scaling, file.columns) = (scaling, job.data.columns.clone());
-    file.write(path)?;
+    output::write(path, file.to_string())?;
 
     let (iterations, seconds) = (fit.statistics.iterations, fit.statistics.elapsed.as_secs_f64());
     let figures: [(&str, Value); 7] = [
@@ -100,7 +101,7 @@ pub fn finish(
             summary += "proved of        the primal as stated; the objectives above are divided by rho^2, as in LIBSVM\n";
         }
     }
-    flags.common.show(&report, &summary)?;
+    flags.common.show(&report, &summary, Some(path))?;
     draw(&file.predictor)?;
     match fit.status {
         Status::Optimal | Status::Stationary => Ok(()),

@@ -149,7 +149,7 @@ impl Verify {
             format!("gap              {:.1e}", found.gap),
             format!("relative gap     {:.1e}\n", found.relative_gap),
         ];
-        self.flags.common.show(&report, &summary.join("\n"))?;
+        self.flags.common.show(&report, &summary.join("\n"), None)?;
         let cause = match &found.mismatch {
             _ if is_verified => return Ok(()),
             Some(mismatch) => format!("it does not belong to these data and flags: {mismatch}"),

@@ -1,28 +1,28 @@
-//! Which constraints a Lagrangian relaxes, and which it keeps.
+//! A set of the sides of constraints and bounds: those that a Lagrangian keeps, or that a solver has switched off.
 
 use rustc_hash::FxHashSet;
 
+use super::{Block, Constraint, Expr, Limits, Model, Side, Target};
 use crate::error::Result;
-use crate::model::{Block, Constraint, Expr, Limits, Model, Side, Target};
 
-/// The sides that are kept. An equality and a cone are kept whole or not at all.
+/// An equality and a cone are in it whole or not at all.
 #[derive(Clone, Default)]
-pub(crate) struct Kept(FxHashSet<(Target, Side)>);
+pub(crate) struct SideSet(FxHashSet<(Target, Side)>);
 
-impl Kept {
-    pub(super) fn all(model: &Model) -> Self {
+impl SideSet {
+    pub(crate) fn all(model: &Model) -> Self {
         Self(model.blocks().flat_map(|(target, ..)| [(target, Side::Lower), (target, Side::Upper)]).collect())
     }
 
     #[track_caller]
-    pub(crate) fn set(&mut self, model: &Model, constraint: Constraint, is_kept: bool) -> Result<()> {
+    pub(crate) fn set(&mut self, model: &Model, constraint: Constraint, is_member: bool) -> Result<()> {
         let is_whole =
             matches!(model.locate(constraint.target)?.0.limits, Limits::Equal(_) | Limits::Cone(_));
         for side in [Side::Lower, Side::Upper]
             .into_iter()
             .filter(|&side| is_whole || constraint.side.is_none_or(|own| own == side))
         {
-            match is_kept {
+            match is_member {
                 true => self.0.insert((constraint.target, side)),
                 false => self.0.remove(&(constraint.target, side)),
             };
@@ -30,9 +30,9 @@ impl Kept {
         Ok(())
     }
 
-    /// A block's limits that are kept if `is_kept`, and otherwise those that are relaxed.
-    fn limits(&self, target: Target, block: &Block, is_kept: bool) -> Limits {
-        let side = |side: Side| self.0.contains(&(target, side)) == is_kept;
+    /// A block's limits that are in the set if `is_member`, and otherwise the others.
+    fn limits(&self, target: Target, block: &Block, is_member: bool) -> Limits {
+        let side = |side: Side| self.0.contains(&(target, side)) == is_member;
         let lower = block.limits.lower().filter(|_| side(Side::Lower));
         match (lower, block.limits.upper().filter(|_| side(Side::Upper))) {
             _ if side(Side::Lower) && side(Side::Upper) => block.limits.clone(),
@@ -43,16 +43,20 @@ impl Kept {
     }
 
     /// The model with only those limits. A constraint that has none left keeps its place, but not its body.
-    pub(crate) fn restrict(&self, model: &mut Model, is_kept: bool) {
+    pub(crate) fn restrict(&self, model: &mut Model, is_member: bool) {
         for block in &mut model.variables {
-            block.limits = self.limits(Target::Bounds(block.key), block, is_kept);
+            block.limits = self.limits(Target::Bounds(block.key), block, is_member);
         }
         for block in &mut model.constraints {
-            block.limits = self.limits(Target::Rows(block.key), block, is_kept);
+            block.limits = self.limits(Target::Rows(block.key), block, is_member);
             if matches!(block.limits, Limits::None) {
                 block.body = Expr::zeros(block.body.dimensions());
             }
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(crate) fn has_either_side(&self, target: Target) -> bool {
