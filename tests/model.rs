@@ -193,3 +193,31 @@ fn problems_and_results_cross_threads() {
     let fit = karush::svm::Classifier::new(Linear).fit(&points, &labels);
     assert!(shareable(&(problem.solve(), problem.dual(), problem.lagrangian(), fit, Expr::default())));
 }
+
+#[test]
+fn like_terms_that_nearly_cancel_keep_their_difference() -> Result<()> {
+    let pairs = [
+        (1_000_000_000_000_001.0, 1e15),
+        (9_007_199_254_740_991.0, 9_007_199_254_740_990.0),
+        (1.0 + f64::EPSILON, 1.0),
+    ];
+    for (a, b) in pairs {
+        let mut problem = Problem::new();
+        let x = problem.scalar("x");
+        problem.minimize(x);
+        problem.constrain("c", constraint!(a * x - b * x >= 1.3 * (a - b)));
+        assert_near(optimum(&problem).objective(), 1.3, 1e-9);
+        assert_eq!(Point::zero(&problem).with(x, 1.3)?.evaluate_scalar(a * x - b * x)?, 1.3 * (a - b));
+
+        let mut problem = Problem::new();
+        let (x, p) = (problem.scalar("x"), problem.parameter("p", a, Sign::Any));
+        problem.set_bounds(x, -2.0, 2.0);
+        problem.minimize(p * x - b * x);
+        assert_near(optimum(&problem).value(x)?, -2.0, 1e-6);
+    }
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    problem.minimize(0.1 * x + 0.2 * x - 0.3 * x);
+    assert_eq!(optimum(&problem).objective(), 0.0);
+    Ok(())
+}

@@ -8,7 +8,7 @@ use super::part::Part;
 use super::separable::{Closed, Separable, Term};
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::linalg::vector::{Total, compensated_sum};
+use crate::linalg::vector::{NoisySum, compensated_sum};
 use crate::model::{Expander, Multipliers, Problem, Side};
 
 /// Beyond this many components to solve, neighbours share a solve, whose fixed cost would be most of theirs.
@@ -46,8 +46,8 @@ pub(crate) struct Split {
 /// `L = constant + Σ slopesⱼxⱼ + Σ weightsₖ·entryₖ`, at some multipliers.
 pub(crate) struct Coefficients {
     pub(crate) constant: f64,
-    pub(crate) slopes: Vec<Total>,
-    pub(super) weights: Vec<Total>,
+    pub(crate) slopes: Vec<NoisySum>,
+    pub(super) weights: Vec<NoisySum>,
     /// The objective's part of each slope.
     costs: Vec<f64>,
     pub(crate) unit: f64,
@@ -77,7 +77,8 @@ impl Prepared {
             (&self.structure, lagrangian.problem.model());
         multipliers.check_in(model)?;
         let (n, objective) = (model.columns(), model.rows());
-        let (mut slopes, mut weights) = (vec![Total::default(); n], vec![Total::default(); table.entries()]);
+        let (mut slopes, mut weights) =
+            (vec![NoisySum::default(); n], vec![NoisySum::default(); table.entries()]);
         let (mut constants, mut costs) = (vec![table.offsets[objective]], vec![0.0; n]);
         table.weights.column(objective).for_each(|(entry, weight)| weights[entry].add(weight));
         for (j, cost) in table.forms.column(objective) {

@@ -9,7 +9,7 @@ use super::fuse::conjugate;
 use super::prepared::Coefficients;
 use super::table::Table;
 use crate::error::Result;
-use crate::linalg::vector::Total;
+use crate::linalg::vector::NoisySum;
 use crate::model::atom::{Conjugate, Curve, Domain};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr};
@@ -135,7 +135,7 @@ impl Separable {
             }
             [term] if weighed(term).1 < 0.0 => return Closed::Unknown,
             _ => {
-                let (mut curvature, mut slope) = (Total::default(), at.slopes[j]);
+                let (mut curvature, mut slope) = (NoisySum::default(), at.slopes[j]);
                 for (term, weight) in terms.iter().map(|term| (term, 2.0 * weighed(term).1 * term.factor)) {
                     curvature.add(weight * term.factor);
                     slope.add(weight * term.offset);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Groups;
-use super::vector::Total;
+use super::vector::{NoisySum, Total};
 
 /// A row, a column and a value.
 pub(crate) type Triplet = (u32, u32, f64);
@@ -223,7 +223,7 @@ impl Sparse {
     /// The product `self·right` (Gustavson).
     pub(crate) fn times(&self, right: &Self) -> Self {
         let mut product = Self::with_capacity(self.rows, right.columns(), self.nonzeros());
-        let (mut sums, mut seen_in) = (vec![Total::default(); self.rows], vec![usize::MAX; self.rows]);
+        let (mut sums, mut seen_in) = (vec![NoisySum::default(); self.rows], vec![usize::MAX; self.rows]);
         let mut pattern = Vec::new();
         for j in 0..right.columns() {
             for (k, factor) in right.column(j) {

@@ -100,18 +100,88 @@ pub(crate) fn compensated_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     if sum.is_finite() { sum + error } else { sum }
 }
 
-/// A running sum of coefficients, which is zero if they cancel to within their own rounding.
+/// A running sum of like terms, which carries its rounding error along (Knuth's two-sum).
 ///
-/// Otherwise `0.1x + 0.2x − 0.3x` would have a slope, and `0 = 0.1 + 0.2 − 0.3` would be a
-/// contradiction, and a status would rest on noise.
-#[derive(Clone, Copy, Debug, Default)]
+/// It is zero if the rounding of decimals to `f64` explains all that is left. Otherwise `0.1x + 0.2x − 0.3x` would have a
+/// slope, and `0 = 0.1 + 0.2 − 0.3` would be a contradiction. Whole numbers and short binary fractions were not rounded, so
+/// `1000000000000001x − 1000000000000000x` is `x`.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Total {
+    sum: f64,
+    /// What `sum` lacks of the exact one.
+    error: f64,
+    /// A unit in the last place of each term that may have been rounded.
+    excuse: f64,
+    /// The size of the smallest term that is not zero.
+    least: f64,
+    /// The sum of the sizes of the terms.
+    pub(crate) size: f64,
+}
+
+impl Default for Total {
+    fn default() -> Self {
+        Self { sum: 0.0, error: 0.0, excuse: 0.0, least: f64::INFINITY, size: 0.0 }
+    }
+}
+
+impl Total {
+    /// A number whose mantissa ends in this many zeros is taken to be exact. One rounded decimal in a million does so by chance.
+    const SPARE_BITS: u32 = 20;
+
+    /// Rounding is under this share of every term. More may be a small term that has outlived large ones.
+    const NEGLIGIBLE: f64 = 1e-6;
+
+    #[inline]
+    pub(crate) fn add(&mut self, term: f64) {
+        if term == 0.0 {
+            return;
+        }
+        let (sum, size) = (self.sum + term, term.abs());
+        let part = sum - self.sum;
+        self.error += (self.sum - (sum - part)) + (term - part);
+        (self.sum, self.least, self.size) = (sum, self.least.min(size), self.size + size);
+        let is_whole = size >= f64::EPSILON.recip() || size == size as i64 as f64;
+        if !is_whole && size.to_bits().trailing_zeros() < Self::SPARE_BITS {
+            self.excuse += size.next_up() - size;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn value(self) -> f64 {
+        let sum = if self.error.is_finite() { self.sum + self.error } else { self.sum };
+        if sum.abs() < self.excuse.min(Self::NEGLIGIBLE * self.least) { 0.0 } else { sum }
+    }
+
+    #[inline]
+    pub(crate) fn of(terms: impl IntoIterator<Item = f64>) -> f64 {
+        let mut terms = terms.into_iter();
+        match (terms.next(), terms.next()) {
+            (Some(first), Some(second)) => {
+                let mut total = Self::default();
+                [first, second].into_iter().chain(terms).for_each(|term| total.add(term));
+                total.value()
+            }
+            // Most coefficients stand alone. Adding zero turns −0 into 0.
+            (only, _) => only.unwrap_or(0.0) + 0.0,
+        }
+    }
+
+    /// `value − self`.
+    pub(crate) fn taken_from(mut self, value: f64) -> f64 {
+        self.add(-value);
+        0.0 - self.value()
+    }
+}
+
+/// A running sum of computed numbers, which is zero if they cancel to within the rounding of that computation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NoisySum {
     sum: f64,
     /// The sum of the sizes of the terms.
     pub(crate) size: f64,
 }
 
-impl Total {
+impl NoisySum {
     /// A few roundings in each term, and a few in adding them.
     const NOISE: f64 = 8.0 * f64::EPSILON;
 
@@ -131,12 +201,6 @@ impl Total {
         let mut total = Self::default();
         terms.into_iter().for_each(|term| total.add(term));
         total.value()
-    }
-
-    /// `value − self`.
-    pub(crate) fn taken_from(mut self, value: f64) -> f64 {
-        self.add(-value);
-        0.0 - self.value()
     }
 }
 
@@ -162,5 +226,19 @@ mod tests {
     #[test]
     fn compensation_keeps_what_plain_addition_loses() {
         assert_eq!(compensated_sum([1.0, 1e100, 1.0, -1e100]), 2.0);
+    }
+
+    #[test]
+    fn like_terms_cancel_only_where_decimals_were_rounded() {
+        assert_eq!(Total::of([0.1, 0.2, -0.3]), 0.0);
+        assert_eq!(Total::of([3.0 * 0.1, -0.3]), 0.0);
+        assert_eq!(Total::of(std::iter::repeat_n(0.1, 1000).chain([-100.0])), 0.0);
+        assert_eq!(Total::of([1_000_000_000_000_001.0, -1e15]), 1.0);
+        assert_eq!(Total::of([9_007_199_254_740_991.0, -9_007_199_254_740_990.0]), 1.0);
+        assert_eq!(Total::of([1.0 + f64::EPSILON, -1.0]), f64::EPSILON);
+        assert_eq!(Total::of([1e16, 1.0, -1e16]), 1.0);
+        assert_eq!(Total::of([0.1, 1e-30, -0.1]), 1e-30);
+        assert_eq!(Total::of([0.1, f64::INFINITY]), f64::INFINITY);
+        assert!(Total::of([f64::INFINITY, f64::NEG_INFINITY]).is_nan());
     }
 }

@@ -51,6 +51,13 @@ impl Terms {
         sizes
     }
 
+    /// The linear terms by row and column, with repeats added up.
+    pub(crate) fn like_terms(&mut self) -> impl Iterator<Item = Triplet> {
+        self.linear.sort_by_key(|&(row, column, _)| (row, column));
+        let runs = self.linear.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
+        runs.map(|run| (run[0].0, run[0].1, Total::of(run.iter().map(|term| term.2))))
+    }
+
     pub(crate) fn constant_values(&self) -> Vec<f64> {
         self.constants.iter().map(|total| total.value()).collect()
     }
@@ -236,9 +243,9 @@ impl<'a> Expander<'a> {
         if expr.traits().features {
             self.read_features()?;
         }
-        let terms = self.terms(expr)?;
+        let mut terms = self.terms(expr)?;
         let (mut values, ordinary) = (terms.constant_values(), self.model.ordinary_columns());
-        for (row, column, coefficient) in terms.linear {
+        for (row, column, coefficient) in terms.like_terms() {
             let column = column as usize;
             let reading =
                 if column < ordinary { self.point[column] } else { self.readings[column - ordinary] };

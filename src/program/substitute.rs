@@ -4,7 +4,7 @@
 //! can take `aᵀx + b` itself, which fills nothing in. Its column is left fixed and its equality idle, for presolve to remove.
 
 use super::{Candidate, Kind, Qp, Reduction};
-use crate::linalg::vector::Total;
+use crate::linalg::vector::NoisySum;
 use crate::linalg::{Sparse, Triplet};
 
 /// A variable's entry must be this share of its equality's largest, or the cone would get that row's entries magnified.
@@ -46,7 +46,7 @@ pub(super) fn substitute(qp: &mut Qp) -> Substituted {
     for &Definition { column, cost, equality: (row, pivot), cone: (cone_row, entry), limit } in &definitions {
         for (j, value) in rows.column(row).filter(|&(j, _)| j != column) {
             entries.push((cone_row as u32, j as u32, -entry / pivot * value));
-            qp.linear[j] = Total::of([qp.linear[j], -cost / pivot * value]);
+            qp.linear[j] = NoisySum::of([qp.linear[j], -cost / pivot * value]);
         }
         qp.constant += cost / pivot * limit;
         qp.lower[n + cone_row] -= entry / pivot * limit;

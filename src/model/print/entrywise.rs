@@ -6,7 +6,6 @@ use std::fmt;
 use super::number::{number, sum_of};
 use super::{Printer, heading, section};
 use crate::error::Result;
-use crate::linalg::vector::Total;
 use crate::model::expr::Op;
 use crate::model::{Block, Expr, Limits, Name};
 
@@ -51,10 +50,8 @@ impl Printer<'_> {
     pub(crate) fn entries(&mut self, expr: &Expr) -> Result<Vec<String>> {
         let mut terms = self.expander.terms(expr)?;
         let mut sums: Vec<Vec<Term>> = vec![Vec::new(); expr.len()];
-        terms.linear.sort_by_key(|&(row, column, _)| (row, column));
-        for run in terms.linear.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            sums[run[0].0 as usize]
-                .push((Total::of(run.iter().map(|term| term.2)), self.model.column_name(run[0].1 as usize)));
+        for (row, column, coefficient) in terms.like_terms() {
+            sums[row as usize].push((coefficient, self.model.column_name(column as usize)));
         }
         for (node, weights) in terms.curved.iter().rev() {
             let factors = self.curved_entries(node)?;

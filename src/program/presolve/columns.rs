@@ -1,7 +1,7 @@
 //! Columns that are fixed, dominated, or the slack of one row.
 
 use super::{Step, Work, line, scaled};
-use crate::linalg::vector::Total;
+use crate::linalg::vector::NoisySum;
 
 /// A slack's entry must be this share of its row's largest, or recovering it would magnify the row's error.
 const LEAST_PIVOT: f64 = 1e-3;
@@ -69,7 +69,7 @@ impl Work {
         if cost != 0.0 {
             self.qp.constant += cost / value * limits[0];
             for (j, other) in line(&self.qp.matrix, &self.rows, row) {
-                self.qp.linear[j] = Total::of([self.qp.linear[j], -cost / value * other]);
+                self.qp.linear[j] = NoisySum::of([self.qp.linear[j], -cost / value * other]);
             }
         }
         let [least, most] = scaled(bounds, value);
