@@ -63,6 +63,10 @@ pub enum Caveat {
     HugeMultipliers,
     /// A problem with nonlinear constraints stalled, as one does that has no Slater point.
     MayLackRoom,
+    /// The residuals are small, but they could hide a large error, and nothing could rule that out.
+    IllConditioned,
+    /// The problem was solved exactly, but its solution, rounded to `f64`, does not meet the tolerance.
+    LostInRounding,
     /// Plain dual ascent was going back and forth.
     Zigzag,
     /// The dual function was still rising steadily, as it does without end if the problem is infeasible.
@@ -75,6 +79,14 @@ impl fmt::Display for Caveat {
             Self::HugeMultipliers => {
                 "the multipliers dwarf the objective; there may be no Slater point and no true multipliers, and a \
                  violation within the tolerance may then have moved the optimum by far more"
+            }
+            Self::IllConditioned => {
+                "the residuals are small, but a variable or a multiplier may range so far that they hide a large \
+                 error; look for huge or tiny coefficients, and for rows that are nearly parallel"
+            }
+            Self::LostInRounding => {
+                "this is the exact solution, rounded, but it is so ill-conditioned that the rounding alone leaves \
+                 residuals above the tolerance"
             }
             Self::MayLackRoom => {
                 "there may be no Slater point, and the gap then need not close; or the optimum may not be attained, \

@@ -3,17 +3,29 @@
 //! Every conclusive status passes through here. This module shares only data types with the methods
 //! and the reductions, so a fault in them can cost an answer but cannot make a false one.
 
+mod backward_error;
 mod bound;
 mod exactness;
+mod last_digits;
 mod optimality;
+mod parallel;
 mod rays;
+mod reach;
+mod repair;
+mod stated;
 
+pub(crate) use backward_error::{BackwardError, Rigour};
 pub(crate) use bound::{BoundCheck, Reading};
-pub(crate) use exactness::make_complementary;
-pub(crate) use optimality::{
-    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, measure, objective_unit,
+pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
+pub(crate) use last_digits::{
+    farkas_margin, has_plain_rows, is_slight, rounding_in_limits, rounding_in_rows, rounding_in_slope,
 };
-pub(crate) use rays::{is_farkas_ray, is_improving_ray};
+pub(crate) use optimality::{
+    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance, objective_unit,
+};
+pub(crate) use parallel::has_nearly_parallel_lines;
+pub(crate) use rays::{Cancellation, is_farkas_ray, is_improving_ray};
+pub(crate) use stated::measure_as_stated;
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;

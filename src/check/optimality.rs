@@ -17,7 +17,7 @@ pub(crate) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 /// In that test a residual is held against its own limit or cost, and only this share of the terms that
 /// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
 /// hide a contradiction between two rows.
-const TERMS_SHARE: f64 = 1e-7;
+pub(super) const TERMS_SHARE: f64 = 1e-7;
 
 /// In a cone that room is at most this many times a row's own size. An infeasible cone lets the iterates run away
 /// far faster than rows do.
@@ -26,6 +26,14 @@ const MOST_FROM_TERMS: f64 = 1e3;
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
 pub(crate) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
+
+/// The default tolerance. Tests that guard against gross errors are no harder at a tighter one.
+pub(super) const USUAL_TOLERANCE: f64 = 1e-8;
+
+/// How far an optimal objective of this size may be from one that is known to be right: half of what a status promises.
+pub(crate) fn objective_allowance(size: f64, tolerance: f64) -> f64 {
+    5.0 * OBJECTIVE_ALLOWANCE * tolerance.max(USUAL_TOLERANCE) * size
+}
 
 /// A point's standing in a minimisation.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
 //! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
 
-use super::{Sums, is_in_dual_cones, support_terms};
+use super::{Sums, farkas_margin, is_in_dual_cones, support_terms};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
@@ -13,7 +13,20 @@ use crate::program::{Program, Qp};
 
 /// The share of its own terms that an equation of a ray may miss by. It does not follow the user's
 /// tolerance: asking for a rough optimum is no reason to call a feasible problem infeasible.
-const CANCELLATION: f64 = 1e-12;
+#[derive(Clone, Copy)]
+pub(crate) struct Cancellation(f64);
+
+impl Cancellation {
+    /// Only rounding. Any more, and rows that meet far away would pass for parallel.
+    pub(crate) const FULL: Self = Self(32.0 * f64::EPSILON);
+
+    /// What other solvers reach. Such a ray needs confirming.
+    pub(crate) const PARTIAL: Self = Self(1e-12);
+
+    fn holds(self, sums: &Sums) -> bool {
+        sums.values.iter().zip(&sums.sizes).all(|(value, size)| value.abs() <= self.0 * size)
+    }
+}
 
 /// The share of the margin that the residual may be, plainly and when weighed.
 const PLAIN_RESIDUAL: f64 = 1e-6;
@@ -32,11 +45,10 @@ const FEATURE_RESOLUTION: f64 = 1e-4;
 
 /// Whether the constraints, added up with these multipliers, say that zero is negative. The
 /// program must have been [linearised](Program::linearised).
-pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
+pub(crate) fn is_farkas_ray(program: &Program, y: &[f64], cancellation: Cancellation) -> Result<bool> {
     let qp = &program.qp;
     debug_assert!(qp.smooth.is_empty());
-    let terms = support_terms(qp, y);
-    let margin = -compensated_sum(terms.clone());
+    let (terms, margin) = (support_terms(qp, y), farkas_margin(qp, y));
     if !(all_finite(y) && margin.is_finite() && margin > LEAST_MARGIN * terms.map(f64::abs).sum::<f64>()) {
         return Ok(false);
     }
@@ -51,12 +63,13 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64]) -> Result<bool> {
         }
         r.fill(0.0);
     }
-    Ok(is_negligible(&pull, &suggested_columns(qp), margin)
+    Ok(cancellation.holds(&pull)
+        && is_small(&pull.values, &suggested_columns(qp), margin)
         && is_in_dual_cones(qp, y, Cone::surely_holds, &mut Vec::new()))
 }
 
 /// Whether the objective falls without end along this direction, which meets no limit.
-pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
+pub(crate) fn is_improving_ray(program: &Program, direction: &[f64], cancellation: Cancellation) -> bool {
     let qp = &program.qp;
     let margin = -compensated_sum(direction.iter().zip(&qp.linear).map(|(d, q)| d * q));
     // Nothing is known of how a function or a feature vector behaves far away.
@@ -86,22 +99,13 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64]) -> bool {
     }
     // The squares are tested one by one, since their gradients have no terms to cancel against.
     let flat = Sums::of(|sums| sums.set_curvature(program, direction, &vec![0.0; steps.values.len()]));
-    is_negligible(&blocked, &suggested_multipliers(qp), margin)
-        && cancels(&steps)
-        && cancels(&flat)
+    [&blocked, &steps, &flat].into_iter().all(|sums| cancellation.holds(sums))
+        && is_small(&blocked.values, &suggested_multipliers(qp), margin)
         && is_small(&curvature.values, &sizes, margin)
-}
-
-fn cancels(sums: &Sums) -> bool {
-    sums.values.iter().zip(&sums.sizes).all(|(value, size)| value.abs() <= CANCELLATION * size)
 }
 
 fn is_small(residuals: &[f64], weights: &[f64], margin: f64) -> bool {
     norm_inf(residuals) <= PLAIN_RESIDUAL * margin && abs_dot(residuals, weights) <= WEIGHED_RESIDUAL * margin
-}
-
-fn is_negligible(sums: &Sums, weights: &[f64], margin: f64) -> bool {
-    cancels(sums) && is_small(&sums.values, weights, margin)
 }
 
 /// For each column, the largest value that it would need to satisfy one of its limits or rows alone.

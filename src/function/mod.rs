@@ -15,7 +15,7 @@ pub use traced::Traced;
 
 use crate::error::{Error, Result};
 use crate::linalg::vector::{all_finite, norm_inf};
-use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, Triplet, semidefinite};
+use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, Triplet, semidefinite_within};
 
 /// A Hessian may miss being semidefinite by this share of the terms that were added up to it.
 const CURVATURE_NOISE: f64 = 1e-9;
@@ -118,7 +118,11 @@ impl Smooth {
 
     /// Refuses a Hessian with negative curvature beyond its rounding.
     pub(crate) fn confirm_convex(&self, x: &[f64], derivatives: &Derivatives) -> Result<()> {
-        let test = |shifts: &[f64]| semidefinite(&self.matrix(derivatives, shifts), Threads::AtMost(1));
+        /// The user has declared it convex, so this only looks for mistakes.
+        const HESSIAN_NOISE: f64 = 1e-9;
+        let test = |shifts: &[f64]| {
+            semidefinite_within(&self.matrix(derivatives, shifts), &|_| HESSIAN_NOISE, Threads::AtMost(1))
+        };
         if test(&[])?.is_ok() {
             return Ok(());
         }

@@ -18,7 +18,10 @@ use crate::error::{Error, Result, within_limit};
 use crate::interval::Interval;
 use crate::linalg::dense::eigenpairs;
 use crate::linalg::vector::all_finite;
-use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
+use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite_within};
+
+/// The negative eigenvalues that computing kernel values, or writing them to twelve digits, may leave.
+const KERNEL_NOISE: f64 = 1e-9;
 
 /// Columns computed in one call of the kernel: enough to repay laying the rows out in panels.
 const STRIPE: usize = 256;
@@ -144,7 +147,7 @@ impl Gram {
     /// # Errors
     /// As for [`to_matrix`](Self::to_matrix).
     pub fn is_semidefinite(&self) -> Result<bool> {
-        Ok(semidefinite(self.matrix(Threads::All)?, Threads::All)?.is_ok())
+        Ok(semidefinite_within(self.matrix(Threads::All)?, &|_| KERNEL_NOISE, Threads::All)?.is_ok())
     }
 
     /// Refuses a matrix that is not semidefinite, with the eigenvector that shows it, unless a theorem vouches for it.
@@ -152,7 +155,7 @@ impl Gram {
         if self.is_vouched || self.is_semidefinite_by_theorem() || self.known.is_confirmed.get().is_some() {
             return Ok(());
         }
-        if semidefinite(self.matrix(threads)?, threads)?.is_ok() {
+        if semidefinite_within(self.matrix(threads)?, &|_| KERNEL_NOISE, threads)?.is_ok() {
             self.known.is_confirmed.get_or_init(|| ());
             return Ok(());
         }

@@ -1,14 +1,14 @@
 //! Whether a symmetric matrix is positive semidefinite, up to rounding.
 //!
-//! The matrix is scaled to a unit diagonal first, so the answer does not depend on the units of any
-//! variable. It passes if its least eigenvalue is then above `−SLACK`.
+//! The matrix is scaled to a unit diagonal first, so the answer does not depend on the units of any variable.
 
 use super::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
 use crate::error::{Error, Result};
 
-/// A singular matrix that was written with twelve digits, or computed as `FᵀF`, has eigenvalues of
-/// either sign up to about this size. Curvature this small is below the solver's tolerance.
-const SLACK: f64 = 1e-9;
+/// The size of the eigenvalues that rounding gives a singular matrix with a unit diagonal, and so many entries in a row.
+pub(crate) fn eigenvalue_noise(entries: usize) -> f64 {
+    (32 + 4 * entries) as f64 * f64::EPSILON
+}
 
 /// An index that takes part in a direction of negative curvature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,15 @@ pub(crate) struct Indefinite(pub(crate) usize);
 
 /// The outer error refuses a matrix too large to factor.
 pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Result<(), Indefinite>> {
+    semidefinite_within(matrix, &|_| 0.0, threads)
+}
+
+/// The same once each entry of the diagonal has grown by a share of itself.
+pub(crate) fn semidefinite_within(
+    matrix: &Symmetric,
+    share: &dyn Fn(usize) -> f64,
+    threads: Threads,
+) -> Result<Result<(), Indefinite>> {
     let diagonal = matrix.diagonal();
     // Indices with no entry off the diagonal need no factorisation.
     let (mut coupled, mut dominant) = (Vec::new(), true);
@@ -25,12 +34,13 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
         if own < 0.0 || (own == 0.0 && others > 0.0) {
             return Ok(Err(Indefinite(j)));
         }
-        dominant &= others <= own * (1.0 + SLACK);
+        dominant &= others <= own * (1.0 + share(j) + eigenvalue_noise(matrix.column_values(j).len()));
         coupled.extend((others > 0.0).then_some(j));
     }
     if dominant {
         return Ok(Ok(()));
     }
+    let grown = Vec::from_iter(coupled.iter().map(|&j| 1.0 + share(j) + eigenvalue_noise(coupled.len())));
     let mut scaled = matrix.select(&coupled);
     scaled.scale(1.0, &coupled.iter().map(|&j| diagonal[j].sqrt().recip()).collect::<Vec<_>>());
     if let Symmetric::Dense(dense) = &scaled
@@ -40,7 +50,7 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
     }
     let failure = match scaled {
         Symmetric::Dense(mut dense) => {
-            (0..coupled.len()).for_each(|j| dense[(j, j)] += SLACK);
+            (0..coupled.len()).for_each(|j| dense[(j, j)] = grown[j]);
             let mut ldl = DenseLdl::new(dense, threads);
             let breakdown = ldl.factor(&Alarm::default()).err().map(|_| 0);
             ldl.pivots().position(|pivot| pivot <= 0.0).or(breakdown)
@@ -56,7 +66,7 @@ pub(crate) fn semidefinite(matrix: &Symmetric, threads: Threads) -> Result<Resul
                 }
                 error => error,
             })?;
-            let breakdown = ldl.factor(&vec![1.0 + SLACK; coupled.len()], None).err().map(|_| 0);
+            let breakdown = ldl.factor(&grown, None).err().map(|_| 0);
             ldl.pivots().find(|pivot| pivot.1 <= 0.0 || pivot.1.is_nan()).map(|(j, _)| j).or(breakdown)
         }
     };

@@ -20,7 +20,7 @@ mod threads;
 pub(crate) mod vector;
 
 pub(crate) use alarm::{Alarm, Flag};
-pub(crate) use definite::{Indefinite, semidefinite};
+pub(crate) use definite::{Indefinite, eigenvalue_noise, semidefinite, semidefinite_within};
 pub(crate) use dense_ldl::DenseLdl;
 pub(crate) use groups::Groups;
 pub(crate) use lanczos::least_eigenvalue;

@@ -100,6 +100,16 @@ pub(crate) fn compensated_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     if sum.is_finite() { sum + error } else { sum }
 }
 
+/// A unit in the last place of a number that may be a rounded decimal; 0 for a whole number or a short binary fraction.
+#[inline]
+pub(crate) fn last_place(value: f64) -> f64 {
+    /// One rounded decimal in a million ends in this many zeros by chance.
+    const SPARE_BITS: u32 = 20;
+    let size = value.abs();
+    let is_whole = size >= f64::EPSILON.recip() || size == size as i64 as f64;
+    if is_whole || size.to_bits().trailing_zeros() >= SPARE_BITS { 0.0 } else { size.next_up() - size }
+}
+
 /// A running sum of like terms, which carries its rounding error along (Knuth's two-sum).
 ///
 /// It is zero if the rounding of decimals to `f64` explains all that is left. Otherwise `0.1x + 0.2x − 0.3x` would have a
@@ -125,9 +135,6 @@ impl Default for Total {
 }
 
 impl Total {
-    /// A number whose mantissa ends in this many zeros is taken to be exact. One rounded decimal in a million does so by chance.
-    const SPARE_BITS: u32 = 20;
-
     /// Rounding is under this share of every term. More may be a small term that has outlived large ones.
     const NEGLIGIBLE: f64 = 1e-6;
 
@@ -140,10 +147,7 @@ impl Total {
         let part = sum - self.sum;
         self.error += (self.sum - (sum - part)) + (term - part);
         (self.sum, self.least, self.size) = (sum, self.least.min(size), self.size + size);
-        let is_whole = size >= f64::EPSILON.recip() || size == size as i64 as f64;
-        if !is_whole && size.to_bits().trailing_zeros() < Self::SPARE_BITS {
-            self.excuse += size.next_up() - size;
-        }
+        self.excuse += last_place(term);
     }
 
     #[inline]

@@ -270,7 +270,8 @@ impl Converter<'_> {
             }
             Op::QuadForm([x, matrix]) => {
                 self.assume(Premise::Numbers, matrix);
-                let squares = as_squares(self.problem.model(), x, matrix)?;
+                let squares =
+                    as_squares(self.problem.model(), x, matrix, self.level / weights[0].value.abs())?;
                 Some(squares.ok_or_else(|| {
                     self.refuse(node, "is neither convex nor concave: its matrix is indefinite".into())
                 })?)

@@ -1,10 +1,11 @@
 //! From a model to numbers, with the test of convexity.
 
 use super::assemble::{Quadratic, is_dense};
+use super::convexity::concavity;
 use super::{FeatureColumns, Program, SmoothRow, Squares};
 use crate::error::{Error, ModelFault, Result};
 use crate::linalg::vector::{Total, all_finite};
-use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
+use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model, Sense, Terms, Weight};
 
@@ -57,6 +58,22 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
     Ok(lowered)
 }
 
+/// The constraints alone, with no limits on the rows that are not affine.
+pub(crate) fn lower_affine_rows(model: &Model, threads: Threads) -> Result<Program> {
+    let (mut affine, mut curved) = (model.clone(), Vec::new());
+    affine.objective = Expr::default();
+    for block in affine.constraints.iter_mut().filter(|block| block.body.traits().curved) {
+        let weights = Expander::new(model).terms(&block.body)?.curved.into_iter().flat_map(|term| term.1);
+        curved.extend(weights.map(|weight| model.columns() + block.start + weight.row as usize));
+        block.body = block.body.with_curved_nodes(|node| Expr::zeros(node.dimensions()));
+    }
+    let mut program = lower(&affine, threads)?.unchecked();
+    for k in curved {
+        (program.qp.lower[k], program.qp.upper[k]) = (f64::NEG_INFINITY, f64::INFINITY);
+    }
+    Ok(program)
+}
+
 /// The minimisation of a scalar expression over the model's variables, with no constraint or bound.
 pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads) -> Result<Lowered> {
     objective.check()?;
@@ -95,7 +112,7 @@ pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads)
         return Err(Error::Overflow { what: "the objective".into() });
     }
     Ok(Lowered {
-        program: Program { qp, squares, features, linear_terms },
+        program: Program { qp, squares, features, linear_terms, concavity: 0.0 },
         evidently_convex,
         indefinite_kernel,
     })
@@ -208,20 +225,19 @@ impl Lowered {
         if self.evidently_convex {
             return Ok(program);
         }
-        let mut verdict = semidefinite(&program.qp.hessian, threads)?;
+        let mut verdict = concavity(&program.qp, threads)?;
         let squares = &program.squares;
         if !squares.weights.is_empty()
-            && (verdict.is_err() || squares.weights.iter().any(|&weight| weight < 0.0))
+            && (verdict != Ok(0.0) || squares.weights.iter().any(|&weight| weight < 0.0))
         {
             // The parts are not all convex, but their sum may be.
             (program.qp.hessian, program.qp.linear, program.qp.constant) = total(&program)?;
             let forms = Sparse::zeros(program.qp.columns(), 0);
             program.squares = Squares { forms, offsets: Vec::new(), weights: Vec::new() };
-
-            verdict = semidefinite(&program.qp.hessian, threads)?;
+            verdict = concavity(&program.qp, threads)?;
         }
         match verdict {
-            Ok(()) => Ok(program),
+            Ok(concavity) => Ok(Program { concavity, ..program }),
             Err(_) if let Some(fault) = self.indefinite_kernel => Err(fault),
             Err(Indefinite(column)) => refuse(format!(
                 "its Hessian is not {} semidefinite; it curves the wrong way in a direction that involves `{}`",

@@ -7,6 +7,7 @@ mod assemble;
 pub(crate) mod auxiliary;
 mod collect;
 mod conic_form;
+mod convexity;
 mod coordinates;
 mod cure;
 mod exact;
@@ -15,6 +16,7 @@ mod kernel_qp;
 mod lower;
 mod own_cost;
 mod presolve;
+mod ranges;
 mod reduced;
 mod refusal;
 mod scaling;
@@ -30,7 +32,7 @@ pub(crate) use conic_form::{conic_form, conic_form_sparing, conic_form_with_prem
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use flatten::flatten;
 pub(crate) use kernel_qp::{GROUPS, KernelQp};
-pub(crate) use lower::{lower, lower_objective, multiplied_out, symmetric_part};
+pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use own_cost::OwnCost;
 pub(crate) use presolve::Presolve;
 pub(crate) use reduced::Reduced;
@@ -70,6 +72,8 @@ pub(crate) struct Program {
     /// For each column, the total size of the terms that were added up to its linear coefficient. Only
     /// [`lower`] fills it: a template keeps no terms.
     pub(crate) linear_terms: Vec<f64>,
+    /// How far slight negative curvature could take the objective below its tangents, within the constraints.
+    pub(crate) concavity: f64,
 }
 
 /// `Σ weightsᵢ(formsᵢᵀx + offsetsᵢ)²`, with one column of `forms` for each square.
@@ -123,6 +127,11 @@ impl Qp {
         columns.copy_from_slice(x);
         rows.fill(0.0);
         self.matrix.add_product(rows, x);
+    }
+
+    /// Whether all its constraints are linear.
+    pub(crate) fn is_polyhedral(&self) -> bool {
+        self.cones.is_empty() && self.smooth.is_empty()
     }
 
     /// Whether a cone is semidefinite.

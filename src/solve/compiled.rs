@@ -1,10 +1,11 @@
 //! What a solver keeps between solves, and its two ways to solve: warm, or afresh.
 
 use super::budget::{Budget, Hints};
+use super::exact::is_testable;
 use super::observer::Observer;
 use super::pursuit::{Pause, Pursuit};
 use super::{Method, Outcome, Settings, Solution, Stopped, WayBack};
-use crate::check::{Checker, objective_unit};
+use crate::check::{BackwardError, Checker, Rigour, has_nearly_parallel_lines, objective_unit};
 use crate::error::{Error, Result};
 use crate::linalg::semidefinite;
 use crate::model::{Multipliers, Point, Problem, Side, Target};
@@ -17,7 +18,7 @@ const WARM_STEPS: usize = 100;
 pub(super) struct Compiled {
     conic: Problem,
     pub(super) template: Template,
-    /// Absent if every solve is the interior point's.
+    /// Absent if every solve starts afresh.
     warm: Option<(Scaled, Pursuit)>,
     /// Whether it must be made again, because new values or settings do not suit it.
     pub(super) is_stale: bool,
@@ -28,6 +29,7 @@ pub(super) struct Compiled {
     /// Whether a limit ended the last run, and nothing has changed since.
     pub(super) is_paused: bool,
     checker: Checker,
+    backward_error: BackwardError,
 }
 
 impl Compiled {
@@ -58,7 +60,8 @@ impl Compiled {
                 });
             }
         };
-        let warm = is_warm.then(|| Scaled::new(stated));
+        let is_delicate = is_testable(stated) && has_nearly_parallel_lines(&stated.qp);
+        let warm = (is_warm && !is_delicate).then(|| Scaled::new(stated));
         let warm = warm
             .map(|scaled| Pursuit::new(&scaled.qp, &budget).map(|pursuit| (scaled, pursuit)))
             .transpose()?;
@@ -73,6 +76,7 @@ impl Compiled {
             is_near: false,
             is_paused: false,
             checker,
+            backward_error: BackwardError::default(),
         };
         problem.model().blocks().try_for_each(|(target, ..)| compiled.switch(target, problem))?;
         match compiled.update(problem, settings)? {
@@ -150,8 +154,18 @@ impl Compiled {
             solution.overwrite(problem, &self.last, measures, statistics);
             let is_interrupted =
                 budget.observer.as_mut().is_some_and(|observer| observer(&solution).is_break());
-            let verdict = verdict
-                .filter(|&status| status != Status::Optimal || measures.error <= budget.settings.tolerance);
+            let (tolerance, mut verdict) = (budget.settings.tolerance, verdict);
+            if verdict == Some(Status::Optimal) {
+                // A small program that could magnify rounding is solved afresh, where it gets an exact test.
+                let standard =
+                    (if is_testable(stated) { Rigour::Rounding } else { Rigour::Scaling }, tolerance);
+                if measures.error > tolerance {
+                    verdict = None;
+                } else if !self.backward_error.is_small(stated, &self.last, measures.objective, standard)? {
+                    pursuit.hurry();
+                    verdict = None;
+                }
+            }
             match verdict.or(is_interrupted.then_some(Status::Interrupted)) {
                 Some(status) => break (status, solution),
                 None => spare = Some(solution),
@@ -180,8 +194,8 @@ impl Compiled {
             .observer
             .take()
             .map(|observer| |iterate: &Solution| observer(&iterate.clone().carried(&back)));
-        let outcome =
-            super::solve(&conic, &mut budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>)))?;
+        let mut budget = budget.observed_by(shown.as_mut().map(|shown| shown as Observer<'_>));
+        let outcome = super::solve(&own, &conic, &mut budget)?;
         if let Outcome::Optimal(solution) = &outcome {
             self.last.x.copy_from_slice(solution.point().entries());
             self.last.y.iter_mut().enumerate().for_each(|(k, y)| *y = solution.multipliers().net(k));

@@ -4,11 +4,12 @@
 //! look for a ray. If there is none, the run goes on with more patience, and after that starts again
 //! with other strategies.
 
-use super::Solution;
 use super::budget::Budget;
 use super::ray_search::{RAY_SUSPICION, search_for_rays};
 use super::route::{Ray, Route};
 use super::watch::Watch;
+use super::{Solution, Statistics};
+use crate::check::Rigour;
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
 use crate::method::{Aim, InteriorPoint, Progress, Strategy};
@@ -81,15 +82,18 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
         best: origin,
         best_error: f64::INFINITY,
         polish_below: 0.0,
+        rigour: Rigour::of_newton(&route.stated.qp),
+        doubted: None,
     };
     let reason = match run.try_everything()? {
-        End::Optimal(solution) => return Ok(Verdict::Optimal(run.centred(*solution)?)),
+        End::Optimal(solution) => return Ok(Verdict::Optimal(*solution)),
         End::Ray(ray) => return Ok(Verdict::Ray(ray)),
         End::Stopped(reason) => reason,
         End::BrokeDown if run.best_error.is_infinite() => Status::NumericalError,
         End::Stalled | End::BrokeDown => Status::Inaccurate,
     };
-    Ok(Verdict::Stopped(reason, route.assess(&run.best, run.budget.statistics())?))
+    let best = run.doubted.map_or_else(|| route.assess(&run.best, Statistics::default()), Ok)?;
+    Ok(Verdict::Stopped(reason, best.with_statistics(run.budget.statistics())))
 }
 
 struct Run<'a, 'b> {
@@ -101,6 +105,9 @@ struct Run<'a, 'b> {
     best_error: f64,
     /// The error at which polishing is next tried.
     polish_below: f64,
+    rigour: Rigour,
+    /// The last point that met the optimality conditions, but could not be trusted.
+    doubted: Option<Solution>,
 }
 
 impl Run<'_, '_> {
@@ -170,7 +177,10 @@ impl Run<'_, '_> {
             let solution = route.assess(&self.current, self.budget.statistics())?;
             let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
             if is_close && solution.least_tolerance() <= tolerance {
-                return Ok(Some(End::Optimal(Box::new(solution))));
+                let solution = if self.doubted.is_none() { self.centred(solution)? } else { solution };
+                if let Some(solution) = self.trusted(solution)? {
+                    return Ok(Some(End::Optimal(Box::new(solution))));
+                }
             }
             if wish.is_some_and(|wish| wish.is_break()) {
                 return Ok(Some(End::Stopped(Status::Interrupted)));
@@ -193,15 +203,25 @@ impl Run<'_, '_> {
         Ok(ray.map(End::Ray))
     }
 
+    /// The solution, if its backward error is small. Otherwise more steps may yet make it so.
+    fn trusted(&mut self, solution: Solution) -> Result<Option<Solution>> {
+        if self.route.can_trust(&solution, self.rigour)? {
+            return Ok(Some(solution));
+        }
+        self.doubted = Some(solution.doubted());
+        Ok(None)
+    }
+
     /// The polished solution, if it is time to try for one and it passes.
     fn polished(&mut self, error: f64) -> Result<Option<Solution>> {
         let (route, tolerance) = (self.route, self.budget.settings.tolerance);
-        let passing = |candidate: &Candidate| -> Result<Option<Solution>> {
-            let solution = route.assess_polished(candidate, self.budget.statistics())?;
-            Ok(solution.filter(|solution| solution.least_tolerance() <= tolerance))
+        let passing = |run: &mut Self, candidate: &Candidate| -> Result<Option<Solution>> {
+            let solution = route.assess_polished(candidate, run.budget.statistics())?;
+            let solution = solution.filter(|solution| solution.least_tolerance() <= tolerance);
+            solution.map_or(Ok(None), |solution| run.trusted(solution))
         };
         if self.method.has_only_equalities() && error <= NEARLY * tolerance {
-            return passing(&self.current);
+            return passing(self, &self.current.clone());
         }
         if !(error <= self.polish_below && self.method.can_polish()) {
             return Ok(None);
@@ -210,7 +230,7 @@ impl Run<'_, '_> {
         if self.method.polish().is_some_and(|progress| progress.error(route.unit) <= tolerance) {
             let mut polished = Candidate::default();
             self.method.write_point(&mut polished);
-            if let Some(solution) = passing(&polished)? {
+            if let Some(solution) = passing(self, &polished)? {
                 return Ok(Some(solution));
             }
         }
@@ -221,11 +241,7 @@ impl Run<'_, '_> {
     /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap.
     /// Centring recovers most of those digits. The solution is replaced only by one that passes too.
     fn centred(&mut self, mut solution: Solution) -> Result<Solution> {
-        let steps = if self.route.qp().cones.is_empty() && self.route.qp().smooth.is_empty() {
-            0
-        } else {
-            MAX_CENTRING_STEPS
-        };
+        let steps = if self.route.qp().is_polyhedral() { 0 } else { MAX_CENTRING_STEPS };
         let has_matrix = self.route.qp().has_matrix();
         let (mut aim, mut last_move, mut misses) = (Aim::Centre, None, 0);
         for _ in 0..steps {

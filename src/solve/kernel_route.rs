@@ -81,7 +81,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     let back = WayBack { problem, explicit: None };
     let asked = run.budget.settings.tolerance;
     run.budget.settings.tolerance = asked.min(HANDED_OVER_TOLERANCE);
-    let outcome = super::solve(conic.as_ref().unwrap_or(problem), run.budget)?.carried(&back);
+    let outcome = super::solve(problem, conic.as_ref().unwrap_or(problem), run.budget)?.carried(&back);
     run.budget.settings.tolerance = asked;
     // An interior point leaves no coefficient at zero. A few steps from it do.
     let Some(interior) = outcome.best() else { return Ok(Some(outcome)) };

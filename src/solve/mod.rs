@@ -4,9 +4,11 @@ mod ascent;
 mod bridge;
 mod budget;
 mod compiled;
+mod confirm;
 mod domains;
 mod driver;
 mod dual_function;
+mod exact;
 mod gap;
 mod infimum;
 mod kernel_dual;
@@ -39,7 +41,7 @@ pub use verify::{Claim, ClaimKind, Verification};
 use crate::check;
 use crate::cone::Cone;
 use crate::duality::Dual;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::linalg::claim;
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expr, Model, Multipliers, Point, Problem, Sense};
@@ -51,7 +53,7 @@ use driver::Verdict;
 pub(crate) use kernel_dual::{Breach, KernelDual};
 use observer::{Observer, heeded};
 use outcome::WayBack;
-use route::{Ray, Route};
+use route::{Ray, Route, Task};
 pub(crate) use settings::check_tolerance;
 
 impl Problem {
@@ -113,7 +115,7 @@ impl Problem {
             Method::AugmentedLagrangian if !is_quadratic(conic) => {
                 ascent::solve(problem, StepRule::Augmented, &mut budget)?
             }
-            _ => solve(conic, &mut budget)?,
+            _ => solve(problem, conic, &mut budget)?,
         };
         if let Outcome::Stopped(Stopped { reason: Status::Inaccurate | Status::NumericalError, best }) =
             &mut outcome
@@ -125,7 +127,8 @@ impl Problem {
     }
 }
 
-fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
+/// The outcome is that of `problem`, which is the conic form of the `original`.
+fn solve(original: &Problem, problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     let (model, threads) = (problem.checked()?, budget.settings.threads);
     claim_vectors(model)?;
     let stated = lower(model, threads)?.convex(model, threads)?;
@@ -135,13 +138,28 @@ fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     // A feature vector has no coordinates to solve for, but its dual has.
     let needs_dual = budget.settings.through == Through::Dual || !model.features.is_empty();
     let dual = needs_dual.then(|| Dual::derive(problem, None)).transpose()?;
-    let (route, verdict) = run(problem, stated, dual.as_ref(), budget)?;
+    let (curved, tolerance) = ((!original.model().is_conic()).then_some(original), budget.settings.tolerance);
+    let task = Task { curved, conic: problem, tolerance, is_slightly_infeasible: false };
+    let (mut route, mut verdict) = run(task, stated, dual.as_ref(), budget)?;
+    // Limits that disagree by far less than the tolerance were meant to agree. If no point meets them that well, the ray stands.
+    if matches!(&verdict, Verdict::Ray(Ray::Farkas(ray)) if check::is_slight(&route.stated.qp, ray, tolerance))
+    {
+        let forgiving = Task { is_slightly_infeasible: true, ..task };
+        if let found @ (_, Verdict::Optimal(_) | Verdict::Ray(Ray::Improving(_))) =
+            run(forgiving, route.stated.clone(), dual.as_ref(), budget)?
+        {
+            (route, verdict) = found;
+        }
+    }
     let verdict = match verdict {
         Verdict::Optimal(solution) => second_look::confirm(&route.stated, solution, budget)?,
         other => other,
     };
-    Ok(match verdict {
-        Verdict::Optimal(solution) => Outcome::Optimal(solution),
+    Ok(match exact::review(&route, verdict, budget)? {
+        Verdict::Optimal(solution) => {
+            refuse_concavity(&route.stated, &solution, tolerance)?;
+            Outcome::Optimal(solution)
+        }
         Verdict::Stopped(reason, best) => Outcome::Stopped(Stopped { reason, best }),
         Verdict::Ray(Ray::Farkas(ray)) => Outcome::Infeasible(Infeasibility {
             multipliers: Multipliers::from_net(problem, &ray),
@@ -149,7 +167,7 @@ fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
         }),
         // A ray makes the problem unbounded only if there is a feasible point to start it from.
         Verdict::Ray(Ray::Improving(direction)) => {
-            match solve(&feasibility_of(problem), &mut budget.observed_by(None))? {
+            match solve(&feasibility_of(original), &feasibility_of(problem), &mut budget.observed_by(None))? {
                 Outcome::Optimal(feasible) => {
                     let statistics = feasible.statistics();
                     let point = Point::from_columns(problem, feasible.point().columns_in(model)?.to_vec());
@@ -174,25 +192,44 @@ fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     })
 }
 
-/// Runs the chosen method. Presolve can hide the scale of a row, so an interior point that fails tries again without it.
+/// Slight negative curvature is forgiven unless the variables range far enough for it to matter beside the objective.
+fn refuse_concavity(stated: &Program, solution: &Solution, tolerance: f64) -> Result<()> {
+    let size = solution.objective().abs().max(check::objective_unit(stated));
+    if stated.concavity <= check::objective_allowance(size, tolerance) {
+        return Ok(());
+    }
+    Err(Error::NotConvex {
+        needed: if solution.point().problem().sense() == Sense::Minimize { "convex" } else { "concave" },
+        cause: format!(
+            "it curves the wrong way only slightly, but over the range of its variables that could be worth {:.1e}",
+            stated.concavity
+        ),
+    })
+}
+
+/// Runs the chosen method. The interior point takes over from another whose answer cannot be trusted. Presolve can hide the
+/// scale of a row, so an interior point that fails tries again without it.
 fn run<'a>(
-    problem: &'a Problem,
-    stated: Program,
+    task: Task<'a>,
+    mut stated: Program,
     dual: Option<&Dual>,
     budget: &mut Budget<'_>,
 ) -> Result<(Route<'a>, Verdict)> {
     let threads = budget.settings.threads;
     if !matches!(budget.settings.method, Method::Auto | Method::InteriorPoint) {
-        let route = Route::new(problem, stated, dual, Presolve::Least, threads)?;
-        return pursuit::run(&route, budget).map(|verdict| (route, verdict));
+        let route = Route::new(task, stated, dual, Presolve::Least, threads)?;
+        match pursuit::run(&route, budget)? {
+            Verdict::Stopped(Status::Inaccurate, best) if best.is_doubted() => stated = route.into_stated(),
+            verdict => return Ok((route, verdict)),
+        }
     }
-    let route = Route::new(problem, stated, dual, Presolve::Full, threads)?;
+    let route = Route::new(task, stated, dual, Presolve::Full, threads)?;
     let (reason, best) = match driver::run(&route, budget)? {
         Verdict::Stopped(reason @ (Status::Inaccurate | Status::NumericalError), best) => (reason, best),
         verdict => return Ok((route, verdict)),
     };
     let (size, stated) = (route.qp().lower.len(), route.into_stated());
-    let plain = Route::new(problem, stated, dual, Presolve::Least, threads)?;
+    let plain = Route::new(task, stated, dual, Presolve::Least, threads)?;
     let verdict = match (plain.qp().lower.len() > size).then(|| driver::run(&plain, budget)).transpose()? {
         Some(Verdict::Stopped(later, other)) if other.least_tolerance() < best.least_tolerance() => {
             Verdict::Stopped(later, other)

@@ -5,6 +5,7 @@ use super::budget::Budget;
 use super::driver::{NEARLY, Verdict};
 use super::ray_search::{RAY_SUSPICION, search_for_rays};
 use super::route::Route;
+use crate::check::Rigour;
 use crate::error::{Error, Result};
 use crate::method::{Goal, Proximal};
 use crate::program::{Candidate, Qp};
@@ -19,6 +20,9 @@ const FIRST_RAY_STEP: usize = 20;
 
 /// Drifts that look like a ray and fail the check, before the auxiliary programs are asked.
 const RAY_TRIES: usize = 4;
+
+/// The least steps that are granted for making a point trustworthy.
+const EXTRA_STEPS: usize = 30;
 
 /// Why a pursuit paused. Unless it was stopped, it can go on.
 pub(super) enum Pause {
@@ -71,6 +75,11 @@ impl Pursuit {
         (self.steps, self.next_ray_step) = (0, FIRST_RAY_STEP);
     }
 
+    /// After a point that could not be trusted, the run counts as stalled unless it soon finds a better one.
+    pub(super) fn hurry(&mut self) {
+        self.allowance = self.allowance.min(self.steps + self.steps / 4 + EXTRA_STEPS);
+    }
+
     /// `unit` stands for 1 beside the objective.
     pub(super) fn go_on(&mut self, qp: &Qp, unit: f64, budget: &mut Budget<'_>) -> Pause {
         let tolerance = budget.settings.tolerance;
@@ -109,7 +118,7 @@ impl Pursuit {
 
 pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict> {
     let (qp, mut pursuit) = (route.qp(), Pursuit::new(route.qp(), budget)?);
-    let (n, mut suspicions) = (qp.columns(), 0);
+    let (n, mut suspicions, mut doubted) = (qp.columns(), 0, None);
     pursuit.start(qp, false, None);
     let reason = loop {
         let pause = pursuit.go_on(qp, route.unit, budget);
@@ -118,7 +127,11 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
                 let solution = route.assess(pursuit.method.point(), budget.statistics())?;
                 let wish = budget.observer.as_mut().map(|observer| observer(&solution));
                 if is_close && solution.least_tolerance() <= budget.settings.tolerance {
-                    return Ok(Verdict::Optimal(solution));
+                    if route.can_trust(&solution, Rigour::Scaling)? {
+                        return Ok(Verdict::Optimal(solution));
+                    }
+                    pursuit.hurry();
+                    doubted = Some(solution.doubted());
                 }
                 if wish.is_some_and(|wish| wish.is_break()) {
                     break Status::Interrupted;
@@ -134,7 +147,7 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
                 suspicions += 1;
                 suspicions == RAY_TRIES
             }
-            Pause::Stalled => suspicions < RAY_TRIES,
+            Pause::Stalled => suspicions < RAY_TRIES && doubted.is_none(),
             Pause::Stopped(reason) => break reason,
         };
         match asks_for_search.then(|| search_for_rays(route, budget)).transpose()?.flatten() {
@@ -144,5 +157,6 @@ pub(super) fn run(route: &Route<'_>, budget: &mut Budget<'_>) -> Result<Verdict>
             None => {}
         }
     };
-    Ok(Verdict::Stopped(reason, route.assess(&pursuit.best, budget.statistics())?))
+    let best = doubted.map_or_else(|| route.assess(&pursuit.best, budget.statistics()), Ok)?;
+    Ok(Verdict::Stopped(reason, best.with_statistics(budget.statistics())))
 }

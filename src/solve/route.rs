@@ -2,12 +2,15 @@
 
 use super::bridge::Bridge;
 use super::{Solution, Statistics};
-use crate::check::{is_farkas_ray, is_improving_ray, make_complementary, measure, objective_unit};
+use crate::check::{
+    BackwardError, Cancellation, Rigour, is_farkas_ray, is_improving_ray, is_slight, make_complementary,
+    measure, measure_as_stated, objective_unit,
+};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::linalg::vector::norm_inf;
-use crate::model::Problem;
+use crate::model::{Point, Problem};
 use crate::program::{Candidate, Kind, Presolve, Program, Qp, Reduced, Reduction, SmoothRow, lower};
 
 /// A computed ray has noise where it should be zero, and an equation made of noise alone does not
@@ -20,8 +23,19 @@ pub(super) enum Ray {
     Improving(Vec<f64>),
 }
 
+/// What is being solved, and how its answers are judged.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    /// The user's problem, if it has atoms or quadratic constraints, and its conic form.
+    pub(super) curved: Option<&'a Problem>,
+    pub(super) conic: &'a Problem,
+    pub(super) tolerance: f64,
+    /// Whether its limits are known to disagree, by far less than the tolerance.
+    pub(super) is_slightly_infeasible: bool,
+}
+
 pub(super) struct Route<'a> {
-    problem: &'a Problem,
+    task: Task<'a>,
     pub(super) stated: Program,
     /// Present if the method works on the dual.
     bridge: Option<Bridge>,
@@ -34,7 +48,7 @@ pub(super) struct Route<'a> {
 
 impl<'a> Route<'a> {
     pub(super) fn new(
-        problem: &'a Problem,
+        task: Task<'a>,
         stated: Program,
         dual: Option<&Dual>,
         extent: Presolve,
@@ -50,14 +64,7 @@ impl<'a> Route<'a> {
             && stated.squares.weights.is_empty()
             && stated.qp.hessian.stored() == 0;
         let unit = objective_unit(&stated) * reduced.objective_scale;
-        Ok(Self {
-            problem,
-            stated,
-            bridge: dual.map(Bridge::new).transpose()?,
-            reduced,
-            unit,
-            is_feasibility,
-        })
+        Ok(Self { task, stated, bridge: dual.map(Bridge::new).transpose()?, reduced, unit, is_feasibility })
     }
 
     pub(super) fn into_stated(self) -> Program {
@@ -70,7 +77,20 @@ impl<'a> Route<'a> {
 
     /// Carries a point back, and measures it on the stated problem.
     pub(super) fn assess(&self, candidate: &Candidate, statistics: Statistics) -> Result<Solution> {
-        self.measured(self.stated_point(candidate), statistics)
+        let mut candidate = self.stated_point(candidate);
+        let noise = NOISE_LEVELS[1] * norm_inf(&candidate.x);
+        let has_noise =
+            self.stated.qp.has_matrix() && candidate.x.iter().any(|&x| x != 0.0 && x.abs() <= noise);
+        let Some(noisy) = has_noise.then(|| self.measured(candidate.clone(), statistics)).transpose()? else {
+            return self.measured(candidate, statistics);
+        };
+        if noisy.least_tolerance() <= self.task.tolerance {
+            return Ok(noisy);
+        }
+        // A matrix with a zero on its diagonal is semidefinite only if that whole row is exactly zero.
+        candidate.x.iter_mut().filter(|x| x.abs() <= noise).for_each(|x| *x = 0.0);
+        let cleaned = self.measured(candidate, statistics)?;
+        Ok(if cleaned.least_tolerance() < noisy.least_tolerance() { cleaned } else { noisy })
     }
 
     /// The same for a polished point, unless a multiplier turns out to weigh a limit that is not met.
@@ -101,9 +121,23 @@ impl<'a> Route<'a> {
         candidate
     }
 
-    fn measured(&self, candidate: Candidate, statistics: Statistics) -> Result<Solution> {
-        let measures = measure(&self.stated, &candidate)?;
-        Ok(Solution::new(self.problem, candidate, measures, statistics))
+    pub(super) fn measured(&self, candidate: Candidate, statistics: Statistics) -> Result<Solution> {
+        let mut measures = measure(&self.stated, &candidate)?;
+        if let Some(problem) = self.task.curved
+            && measures.error <= self.task.tolerance
+            && self.stated.features.is_empty()
+        {
+            let point = Point::from_columns(self.task.conic, candidate.x.clone()).narrowed(problem);
+            measures = measure_as_stated((problem, &point), (&self.stated, &candidate), measures)?;
+        }
+        Ok(Solution::new(self.task.conic, candidate, measures, statistics))
+    }
+
+    /// Whether a solution that meets the optimality conditions has a small backward error too.
+    pub(super) fn can_trust(&self, solution: &Solution, rigour: Rigour) -> Result<bool> {
+        let rigour = if self.task.is_slightly_infeasible { Rigour::Scaling } else { rigour };
+        let (candidate, objective) = (solution.candidate(), solution.measures().objective);
+        BackwardError::default().is_small(&self.stated, &candidate, objective, (rigour, self.task.tolerance))
     }
 
     /// The ray of the contradiction that presolve met, if it met one and that passes the check.
@@ -154,11 +188,14 @@ impl<'a> Route<'a> {
                 self.stated.qp.smooth.iter().for_each(|term| balance_arguments(&stated.qp, term, &mut y));
                 complete_farkas_ray(&stated.qp, &mut y);
             }
-            if stated.qp.smooth.is_empty() && is_farkas_ray(stated, &y)? {
+            if stated.qp.smooth.is_empty()
+                && is_farkas_ray(stated, &y, Cancellation::FULL)?
+                && !(self.task.is_slightly_infeasible && is_slight(&stated.qp, &y, self.task.tolerance))
+            {
                 return Ok(Some(Ray::Farkas(y)));
             }
             x.iter_mut().enumerate().for_each(|(j, step)| *step = self.stated.qp.clip_direction(j, *step));
-            if is_improving_ray(&self.stated, &x) {
+            if is_improving_ray(&self.stated, &x, Cancellation::FULL) {
                 return Ok(Some(Ray::Improving(x)));
             }
             tried = cleaned;

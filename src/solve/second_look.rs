@@ -6,8 +6,8 @@
 use super::Solution;
 use super::budget::{Budget, Hints};
 use super::driver::{self, Verdict};
-use super::route::{Ray, Route, complete_farkas_ray};
-use crate::check::{ENTRYWISE_ALLOWANCE, is_farkas_ray};
+use super::route::{Ray, Route, Task, complete_farkas_ray};
+use crate::check::{Cancellation, ENTRYWISE_ALLOWANCE, is_farkas_ray};
 use crate::error::Result;
 use crate::interval::{Interval, Precise};
 use crate::linalg::vector::{abs_dot, norm_inf};
@@ -33,7 +33,8 @@ pub(super) fn confirm(stated: &Program, solution: Solution, budget: &Budget<'_>)
     let x = solution.point().columns();
     let (nearby, unit) = around(qp, x, ENTRYWISE_ALLOWANCE * tolerance);
     let (model, threads) = (nearby.checked()?, budget.settings.threads);
-    let route = Route::new(&nearby, lower(model, threads)?.unchecked(), None, Presolve::Full, threads)?;
+    let task = Task { curved: None, conic: &nearby, tolerance, is_slightly_infeasible: false };
+    let route = Route::new(task, lower(model, threads)?.unchecked(), None, Presolve::Full, threads)?;
     let mut budget = Budget::new(&budget.allowance().settings(tolerance), Hints::default())?;
     let ray = match driver::run(&route, &mut budget)? {
         Verdict::Ray(Ray::Farkas(ray)) => ray,
@@ -45,7 +46,7 @@ pub(super) fn confirm(stated: &Program, solution: Solution, budget: &Budget<'_>)
     let (n, size) = (qp.columns(), norm_inf(&ray[qp.columns()..]));
     for mut y in [Vec::from_iter(ray.iter().map(|y| (COARSE * y / size).round())), ray.clone()] {
         complete_farkas_ray(qp, &mut y);
-        if qp.smooth.is_empty() && is_farkas_ray(stated, &y)? {
+        if qp.smooth.is_empty() && is_farkas_ray(stated, &y, Cancellation::FULL)? {
             return Ok(Verdict::Ray(Ray::Farkas(y)));
         }
     }

@@ -66,6 +66,28 @@ impl Solution {
         self.measures.bare_error > tolerance
     }
 
+    pub(super) fn measures(&self) -> Measures {
+        self.measures
+    }
+
+    pub(super) fn candidate(&self) -> Candidate {
+        let y = (0..self.multipliers.lower.len()).map(|k| self.multipliers.net(k)).collect();
+        Candidate { x: self.point.columns().to_vec(), y }
+    }
+
+    /// For one that meets the optimality conditions, but whose backward error is not small.
+    pub(super) fn doubted(self) -> Self {
+        Self { symptom: Some(Caveat::IllConditioned), ..self }
+    }
+
+    pub(super) fn trusted(self) -> Self {
+        Self { symptom: None, ..self }
+    }
+
+    pub(super) fn is_doubted(&self) -> bool {
+        self.symptom == Some(Caveat::IllConditioned)
+    }
+
     pub(super) fn with_statistics(self, statistics: Statistics) -> Self {
         Self { statistics, ..self }
     }

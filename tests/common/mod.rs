@@ -3,6 +3,7 @@
 
 #[cfg(feature = "cli")]
 pub mod desk;
+pub mod lemke;
 pub mod models;
 
 use karush::prelude::*;

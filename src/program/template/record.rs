@@ -236,7 +236,10 @@ impl Builder<'_> {
             offsets: self.vector(offsets, Place::Offset),
             weights: self.vector(weights, Place::Weight),
         };
-        Ok((Program { qp, squares, features: Vec::new(), linear_terms: Vec::new() }, are_others_convex))
+        Ok((
+            Program { qp, squares, features: Vec::new(), linear_terms: Vec::new(), concavity: 0.0 },
+            are_others_convex,
+        ))
     }
 
     fn guards(&mut self, premises: &[Premise]) -> Result<Vec<Guard>> {

@@ -121,5 +121,6 @@ fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
     };
     let mut budget = climb.budget.observed_by(is_watched.then_some(&mut watch as Observer<'_>));
     budget.settings.method = Method::AugmentedLagrangian;
-    Ok(crate::solve::solve(conic_form(problem)?.as_ref().unwrap_or(problem), &mut budget)?.carried(&back))
+    Ok(crate::solve::solve(problem, conic_form(problem)?.as_ref().unwrap_or(problem), &mut budget)?
+        .carried(&back))
 }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::linalg::vector::all_finite;
 use crate::model::{Multipliers, Point, Side};
 use crate::solve::budget::Budget;
+use crate::solve::confirm::by_weak_duality;
 use crate::solve::dual_function::unit_of;
 use crate::solve::{DualValue, Outcome, Solution, Stopped};
 use crate::status::{Caveat, Status};
@@ -178,7 +179,7 @@ impl<'a, 'b> Climb<'a, 'b> {
         let shown = self.budget.observer.is_some().then(|| self.solution()).transpose()?;
         let wish = self.budget.observer.as_mut().zip(shown).map(|(observer, shown)| observer(&shown));
         match self.budget.steps_left(STEPS) {
-            _ if is_optimal => Ok(Some(Outcome::Optimal(self.solution()?))),
+            _ if is_optimal => self.conclude().map(Some),
             _ if wish.is_some_and(|wish| wish.is_break()) => self.stop(Status::Interrupted).map(Some),
             Err(reason) => self.stop(reason).map(Some),
             Ok(_) => {
@@ -186,6 +187,18 @@ impl<'a, 'b> Climb<'a, 'b> {
                 Ok(None)
             }
         }
+    }
+
+    /// For a pair that closes the gap. With a minimiser of the user's there is no problem to confirm it on.
+    fn conclude(&self) -> Result<Outcome> {
+        let (solution, tolerance) = (self.solution()?, self.budget.settings.tolerance);
+        if !self.lagrangian.oracles.is_empty()
+            || by_weak_duality(&solution, tolerance, &self.budget.allowance())?
+        {
+            return Ok(Outcome::Optimal(solution));
+        }
+        let reason = self.budget.cut_off().unwrap_or(Status::Inaccurate);
+        Ok(Outcome::Stopped(Stopped { reason, best: solution.doubted() }))
     }
 
     pub(super) fn stop(&self, reason: Status) -> Result<Outcome> {

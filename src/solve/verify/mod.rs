@@ -44,7 +44,7 @@ pub struct Verification {
     pub kind: ClaimKind,
     /// Whether that holds.
     pub is_verified: bool,
-    /// For a point, the least tolerance at which it passes.
+    /// For a point, the least tolerance at which it passes. There is none if its residuals pass but hide a large error.
     pub least_tolerance: Option<f64>,
     /// For a point, that point with its objectives, gap and residuals. The multipliers are those given, with their faults of
     /// sign taken out. If none were given they are zero, and the gap is infinite.
@@ -95,7 +95,12 @@ impl Problem {
         let conic = conic_form(self)?;
         let model = conic.as_ref().unwrap_or(self).checked()?;
         let program = lower(model, Threads::All)?.convex(model, Threads::All)?;
-        let judge = Judge { problem: self, stated: conic.is_none().then_some(program), tolerance };
+        let judge = Judge {
+            problem: self,
+            concavity: program.concavity,
+            stated: conic.is_none().then_some(program),
+            tolerance,
+        };
         let bounds = claim.bounds.as_deref();
         match &claim.evidence {
             Evidence::Point(x) => judge.feasibility(x),
@@ -110,6 +115,8 @@ struct Judge<'a> {
     problem: &'a Problem,
     /// The problem in numbers, unless that would take auxiliary variables, whose values no claim holds.
     stated: Option<Program>,
+    /// As [`Program::concavity`].
+    concavity: f64,
     tolerance: f64,
 }
 
@@ -150,6 +157,9 @@ impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = match (self.kind, self.is_verified) {
             (ClaimKind::Optimal, true) => "optimal",
+            (ClaimKind::Optimal, false) if self.solution.as_ref().is_some_and(Solution::is_doubted) => {
+                "not verified: the residuals are small, but the objective could not be shown to be near the optimum"
+            }
             (ClaimKind::Optimal, false) => "not verified: the optimality conditions are missed",
             (ClaimKind::Feasible, true) => "feasible; with no duals for the rows, optimality was not judged",
             (ClaimKind::Feasible, false) => "not verified: the point is not feasible",

@@ -3,12 +3,14 @@
 use super::cancellation::{row_error, slope_noise};
 use super::signs::Signed;
 use super::{ClaimKind, Judge, Verification};
-use crate::check::{BoundCheck, Measures, OBJECTIVE_ALLOWANCE, measure};
+use crate::check::{BoundCheck, Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance};
 use crate::duality::Lagrangian;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::{Expander, Expr, Multipliers, Point};
 use crate::program::{Candidate, lower};
+use crate::solve::budget::Allowance;
+use crate::solve::confirm;
 use crate::solve::domains::Domains;
 use crate::solve::dual_function::unit_of;
 use crate::solve::gap::{Miss, every, ranked, sort_worst_first};
@@ -43,6 +45,23 @@ impl Judge<'_> {
     }
 
     pub(super) fn optimality(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
+        let found = self.conditions(x, rows, bounds)?;
+        let Some(solution) = found.solution.as_ref().filter(|_| found.is_verified) else { return Ok(found) };
+        let is_confirmed = match &self.stated {
+            Some(stated) => confirm::by_conditions(stated, solution, self.tolerance)?,
+            None => confirm::by_weak_duality(solution, self.tolerance, &Allowance::default())?,
+        };
+        if is_confirmed
+            && self.concavity
+                <= objective_allowance(solution.objective().abs().max(unit_of(self.problem)?), self.tolerance)
+        {
+            return Ok(found);
+        }
+        let solution = Some(solution.clone().doubted());
+        Ok(Verification { is_verified: false, least_tolerance: None, solution, ..found })
+    }
+
+    fn conditions(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let derived = self.pair(x, rows, None)?;
         let (Some(_), Some(solution)) = (bounds, &derived.solution) else { return Ok(derived) };
         // Given multipliers may leave a slope that passes for stationarity, though it is a gap on the way to a far bound.

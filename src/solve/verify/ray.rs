@@ -2,11 +2,12 @@
 
 use super::signs::Signed;
 use super::{ClaimKind, Judge, Verification};
-use crate::check::{is_farkas_ray, is_improving_ray};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{compensated_sum, dot};
 use crate::program::Program;
+use crate::solve::confirm;
 use crate::solve::gap::{every, ranked};
+use crate::solve::route::Ray;
 
 impl Judge<'_> {
     fn conic(&self) -> Result<&Program> {
@@ -35,7 +36,8 @@ impl Judge<'_> {
         }
         let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
         let margin = compensated_sum(weighed.map(|(k, &y)| -y * qp.weighed_bound(k, y)));
-        let is_verified = sign_error <= self.tolerance && is_farkas_ray(stated, y)?;
+        let is_verified =
+            sign_error <= self.tolerance && confirm::ray(self.problem, stated, &Ray::Farkas(y.clone()))?;
         Ok(Verification {
             margin: Some(margin),
             dual_feasibility: ranked(model, &signed.faults, every),
@@ -62,11 +64,12 @@ impl Judge<'_> {
             .enumerate()
             .map(|(k, weight)| 2.0 * weight * squares.forms.column_dot(k, direction));
         squares.forms.add_product(&mut curvature, &Vec::from_iter(of_squares));
+        let is_verified = confirm::ray(self.problem, stated, &Ray::Improving(direction.to_vec()))?;
         Ok(Verification {
             margin: Some(0.0 - dot(&qp.linear, direction)),
             primal_feasibility: ranked(model, &blocked, every),
             stationarity: ranked(model, &curvature, every),
-            ..Verification::of(ClaimKind::Unbounded, is_improving_ray(stated, direction))
+            ..Verification::of(ClaimKind::Unbounded, is_verified)
         })
     }
 }
