@@ -162,13 +162,35 @@ fn a_file_reads_the_same_however_it_was_saved() -> Result<()> {
         format!("\u{feff}{}", LP.replace('\n', "\r\n")).into_bytes(),
         LP.replace('\n', "\r").into(),
         utf16,
+        LP.replacen('\n', "\r", 3).replacen('\n', "\r\n", 2).into(),
         [b"\\ mod\xe8le\n", LP.as_bytes()].concat(),
     ];
-    for (bytes, name) in forms.iter().zip(["a.LP", "b.lp.gz", "c.lp", "d.Lp.GZ"]) {
+    for (bytes, name) in forms.iter().zip(["a.LP", "b.lp.gz", "c.lp", "mixed.lp", "d.Lp.GZ"]) {
         let path = folder.path().join(name);
         format::write_atomically(&path, bytes)?;
         assert_eq!(meaning(&format::to_string(&format::read(path)?, Format::Lp)?, Format::Lp), clean);
     }
+    Ok(())
+}
+
+#[test]
+fn bad_bytes_in_a_name_are_refused_until_the_encoding_is_named() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let files: [(&str, &[u8], usize); 4] = [
+        ("column.lp", b"min\n caf\xe9\nend", 2),
+        ("row.lp", b"min\n x\nst\n caf\xe9: x >= 1\nend", 4),
+        ("column.mps", b"NAME \xff\nROWS\n N f\nCOLUMNS\n caf\xe9 f 1\nENDATA", 5),
+        ("row.mps", b"ROWS\n N f\n G caf\xe9\nCOLUMNS\n x f 1\nENDATA", 3),
+    ];
+    for (name, bytes, line) in files {
+        let path = folder.path().join(name);
+        fs::write(&path, bytes).unwrap();
+        let refusal = format::read(&path).unwrap_err().to_string();
+        assert!(refusal.contains(&format!("{name}:{line}: ")) && refusal.contains("--encoding"), "{refusal}");
+        let problem = ProblemReader::new().encoding("latin1".parse()?).read(&path)?;
+        assert!(problem.variable_names().chain(problem.constraint_names()).any(|name| name == "café"));
+    }
+    assert!("klingon".parse::<format::Encoding>().is_err());
     Ok(())
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::number::Exact;
-use super::{csv, file, libsvm};
+use super::text::normalized;
+use super::{Encoding, csv, file, libsvm};
 use crate::error::{Error, Result};
 use crate::kernel::Dataset;
 
@@ -80,6 +81,7 @@ pub struct DataReader {
     pub(super) columns: Option<Columns>,
     pub(super) has_header: Option<bool>,
     pub(super) decimal_mark: Option<char>,
+    encoding: Encoding,
 }
 
 impl DataReader {
@@ -110,13 +112,18 @@ impl DataReader {
         Self { decimal_mark: Some(mark), ..self }
     }
 
+    /// The encoding of a file that has no byte-order mark. The default is UTF-8.
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
     /// Reads a table if the name ends in `.csv` or `.tsv`, and LIBSVM text otherwise. It may be gzipped.
     ///
     /// # Errors
     /// If it cannot be read, or breaks the format. The error names the file, the line and the cause.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
         let path = path.as_ref();
-        let mut data = file::read_with(path, file::Appetite::ROWS, |text| {
+        let mut data = file::read_with(path, self.encoding, file::Appetite::ROWS, |text| {
             match (file::extension(path).as_str(), &self.label_column) {
                 ("csv" | "tsv", _) => self.parse_table(text),
                 (_, Some(_)) => Err(Error::parse(
@@ -143,7 +150,7 @@ impl DataReader {
     /// # Errors
     /// If it breaks the format, or has no rows.
     pub fn parse_table(&self, text: &str) -> Result<Data> {
-        csv::parse(self, text)
+        csv::parse(self, &normalized(text))
     }
 }
 

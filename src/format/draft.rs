@@ -1,10 +1,12 @@
 //! A problem as a reader collects it.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
 use super::number::{Parsed, quoted};
+use super::text::legible;
 use crate::error::{Error, Result};
 use crate::linalg::vector::Total;
 use crate::linalg::{Sparse, Triplet};
@@ -56,11 +58,15 @@ pub(super) fn allow_limits(lower: f64, upper: f64) -> Parsed<()> {
 
 impl<'a> Draft<'a> {
     /// The column of this name, which is added if it is new.
-    pub(super) fn column(&mut self, name: &'a str) -> usize {
-        *self.numbers.entry(name).or_insert_with(|| {
-            self.columns.push(Column { name, cost: Total::default(), lower: None, upper: f64::INFINITY });
-            self.columns.len() - 1
-        })
+    pub(super) fn column(&mut self, name: &'a str) -> Parsed<usize> {
+        match self.numbers.entry(name) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(new) => {
+                let name = legible(name)?;
+                self.columns.push(Column { name, cost: Total::default(), lower: None, upper: f64::INFINITY });
+                Ok(*new.insert(self.columns.len() - 1))
+            }
+        }
     }
 
     pub(super) fn declared_column(&self, name: &str) -> Parsed<usize> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
+use super::text::{Encoding, advise_encoding, normalized};
 use crate::error::{Error, Result};
 use crate::linalg::claim;
 
@@ -47,6 +48,7 @@ pub(super) fn extension(path: &Path) -> String {
 /// Hands a file's text to `parse`, and names the file in any error.
 pub(super) fn read_with<T>(
     path: &Path,
+    encoding: Encoding,
     appetite: Appetite,
     parse: impl FnOnce(&str) -> Result<T>,
 ) -> Result<T> {
@@ -56,23 +58,18 @@ pub(super) fn read_with<T>(
         claim("its content", needed)
             .map_err(|error| Error::io(path, "read", &io::Error::new(io::ErrorKind::OutOfMemory, error)))
     };
-    // A byte-order mark overrides either guess.
-    let encoding = match str::from_utf8(&bytes) {
-        Ok(_) => encoding_rs::UTF_8,
-        Err(_) => make_room(3.0 * bytes.len() as f64).map(|()| encoding_rs::WINDOWS_1252)?,
-    };
-    let (mut text, _, _) = encoding.decode(&bytes);
+    // A byte decodes to three at most.
+    make_room(3.0 * bytes.len() as f64)?;
+    let decoded = encoding.decode(&bytes);
+    let text = normalized(&decoded);
     if text.contains('\0') {
-        return refuse("it holds binary data, not text");
+        return refuse("it holds binary data, or UTF-16 that needs `--encoding utf-16le` or `utf-16be`");
     }
     if text.trim().is_empty() {
         return refuse("the file is empty");
     }
-    if !text.contains('\n') {
-        text = text.replace('\r', "\n").into();
-    }
     make_room(appetite.for_text(&text))?;
-    parse(&text).map_err(|error| error.in_file(path))
+    parse(&text).map_err(|error| advise_encoding(error).in_file(path))
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -29,11 +29,13 @@ mod output;
 mod sdpa;
 pub mod solution;
 mod table;
+mod text;
 
 use std::path::Path;
 
 pub use data::{Columns, Data, DataReader};
 pub use output::{check_writable, write_atomically};
+pub use text::Encoding;
 
 use crate::error::{Error, Result};
 use crate::model::Problem;
@@ -79,6 +81,7 @@ impl Format {
 #[must_use]
 pub struct ProblemReader {
     relax: bool,
+    encoding: Encoding,
 }
 
 impl ProblemReader {
@@ -89,7 +92,12 @@ impl ProblemReader {
 
     /// Whether integer and binary variables are read as continuous ones with the same bounds.
     pub fn relax_integers(self, relax: bool) -> Self {
-        Self { relax }
+        Self { relax, ..self }
+    }
+
+    /// The encoding of a file that has no byte-order mark. The default is UTF-8.
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
     }
 
     /// Reads a file, plain or gzipped, in the format that its extension names.
@@ -98,7 +106,9 @@ impl ProblemReader {
     /// If it cannot be read, or breaks its format. The error names the file, the line and the cause.
     pub fn read(self, path: impl AsRef<Path>) -> Result<Problem> {
         let format = Format::from_path(&path)?;
-        file::read_with(path.as_ref(), file::Appetite::PROBLEM, |text| self.parse(text, format))
+        file::read_with(path.as_ref(), self.encoding, file::Appetite::PROBLEM, |text| {
+            self.parse(text, format)
+        })
     }
 
     /// Reads text.
@@ -106,7 +116,7 @@ impl ProblemReader {
     /// # Errors
     /// If it breaks its format.
     pub fn parse(self, text: &str, format: Format) -> Result<Problem> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &text::normalized(text);
         match format {
             Format::Mps => mps::read(text, self.relax)?.into_problem(),
             Format::Lp => lp::read(text, self.relax)?.into_problem(),

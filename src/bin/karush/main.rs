@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use karush::format::Encoding;
 
 use failure::{Failure, print, settle};
 
@@ -36,6 +37,9 @@ const EXAMPLES: &str = "Examples:
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// The encoding of problems, data and solutions that have no byte-order mark, such as windows-1252
+    #[arg(long, global = true, value_name = "NAME", default_value = "utf-8", display_order = 100)]
+    encoding: Encoding,
 }
 
 #[derive(Subcommand)]

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use karush::format::{self, ProblemReader};
+use karush::format::{self, Encoding, ProblemReader};
 use karush::{Outcome, Problem, Settings, Solution};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
@@ -27,13 +27,15 @@ pub struct Input {
     /// Read integer and binary variables as continuous ones
     #[arg(long)]
     relax: bool,
+    #[arg(from_global)]
+    pub encoding: Encoding,
 }
 
 impl Input {
     /// Reads the problem, unless `output` would then replace it.
     pub fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
         output.map_or(Ok(()), |output| output::check(output, &[&self.file]))?;
-        Ok(ProblemReader::new().relax_integers(self.relax).read(&self.file)?)
+        Ok(ProblemReader::new().relax_integers(self.relax).encoding(self.encoding).read(&self.file)?)
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<(), Failure> {
         let problem = self.input.read(None)?;
-        let claim = solution::read(&self.solution, &problem)?;
+        let claim = solution::read_encoded(&self.solution, &problem, self.input.encoding)?;
         let found = problem.verify(&claim, self.tol).map_err(Failure::about(&self.input.file))?;
         let (mut report, mut summary) = (report(&found, self.tol), found.to_string());
         let mut contradiction = None;

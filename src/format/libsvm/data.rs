@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::format::Data;
 use crate::format::data::Labels;
 use crate::format::number::{Exact, Parsed, finite, put, quoted};
+use crate::format::text::normalized;
 use crate::kernel::{Dataset, Sample};
 
 /// The largest index that LIBSVM's own programs can hold.
@@ -16,7 +17,7 @@ const MAX_INDEX: u32 = i32::MAX as u32;
 pub fn parse_data(text: &str) -> Result<Data> {
     let (mut samples, mut labels, mut largest_index, mut shortest_row) =
         (Vec::new(), Vec::new(), 0, u32::MAX);
-    for (number, line) in lines(text) {
+    for (number, line) in lines(&normalized(text)) {
         let (sample, largest) =
             row(line, "label", 1, &mut labels).map_err(|cause| Error::parse(number, cause))?;
         samples.push(sample);

@@ -14,7 +14,7 @@ pub use data::{data_to_string, parse_data};
 pub use ranges::Ranges;
 
 use super::file::{Appetite, read_with};
-use super::{Columns, Data, write_atomically};
+use super::{Columns, Data, Encoding, write_atomically};
 use crate::error::{Error, Result};
 use crate::kernel::{Dataset, Kernel, Sample, Standard};
 use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
@@ -66,7 +66,7 @@ impl ModelFile {
     /// # Errors
     /// If the file cannot be read, a field is missing, or fields disagree.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_with(path.as_ref(), Appetite::ROWS, str::parse)
+        read_with(path.as_ref(), Encoding::default(), Appetite::ROWS, str::parse)
     }
 
     /// The points for its predictor: those of the data, scaled if it has a scaling.

@@ -9,7 +9,7 @@ use super::extras::Extras;
 use crate::error::{Error, Result};
 use crate::format::file::{Appetite, read_with};
 use crate::format::number::{Exact, Parsed, finite};
-use crate::format::{Columns, write_atomically};
+use crate::format::{Columns, Encoding, write_atomically};
 use crate::svm::Scaling;
 
 /// A file of ranges. `{}` writes it, and `parse` reads it.
@@ -35,7 +35,7 @@ impl Ranges {
     /// # Errors
     /// If it cannot be read, or breaks the format.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_with(path.as_ref(), Appetite::ROWS, str::parse)
+        read_with(path.as_ref(), Encoding::default(), Appetite::ROWS, str::parse)
     }
 
     /// Writes it atomically.

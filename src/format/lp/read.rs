@@ -8,6 +8,7 @@ use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword, typeset_opera
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::format::text::legible;
 use crate::linalg::vector::Total;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
@@ -129,7 +130,7 @@ impl<'a> Reader<'a> {
         if is_arithmetic(token.text) {
             return self.unexpected("a variable's name; LP format has no parentheses, division or `;`, and writes a square as `[ x^2 ]`");
         }
-        Ok(self.draft.column(self.tokens.take().text))
+        self.draft.column(self.tokens.take().text)
     }
 
     fn relation(&mut self) -> Parsed<Ordering> {
@@ -227,7 +228,7 @@ impl<'a> Reader<'a> {
     }
 
     fn constraint(&mut self) -> Parsed<()> {
-        let (row, label) = (self.draft.rows.len(), self.label());
+        let (row, label) = (self.draft.rows.len(), self.label().map(legible).transpose()?);
         if let Some(name) =
             label.filter(|name| keyword(name).is_some() && self.tokens.peek(0).line > self.tokens.last_line)
         {

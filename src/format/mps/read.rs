@@ -6,6 +6,7 @@ use super::fields::Layout;
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::format::text::legible;
 use crate::model::Sense;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
@@ -114,7 +115,7 @@ impl<'a> Reader<'a> {
             }
             (Section::ObjectiveSense, _) => self.sense(line.trim()),
             (Section::ObjectiveName, _) => self.name_objective(line.trim()),
-            (Section::Rows, &[kind, name]) => self.row(kind, name),
+            (Section::Rows, &[kind, name]) => self.row(kind, legible(name)?),
             (Section::Rows, _) => Err("expected a row's type and its name".into()),
             (Section::Columns, fields) => self.column(fields),
             (Section::Rhs | Section::Ranges, fields) => self.row_values(fields),
@@ -223,7 +224,7 @@ impl<'a> Reader<'a> {
             (_, Some(latest)) if self.layout == Layout::Fixed && fields.len().is_multiple_of(2) => {
                 (latest, fields)
             }
-            _ => (self.draft.column(fields[0]), &fields[1..]),
+            _ => (self.draft.column(fields[0])?, &fields[1..]),
         };
         if self.places.is_none() && column + 1 < self.draft.columns.len() {
             self.places = Some(self.draft.matrix.iter().map(|&(i, j, _)| (i as usize, j as usize)).collect());

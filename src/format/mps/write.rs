@@ -6,8 +6,12 @@ use crate::format::table::Table;
 use crate::model::Sense;
 
 pub(in crate::format) fn legal_name(name: &str) -> String {
-    let name: String =
-        name.chars().map(|c| if c.is_whitespace() || c.is_control() { '_' } else { c }).collect();
+    let name: String = name
+        .chars()
+        .map(
+            |c| if c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER { '_' } else { c },
+        )
+        .collect();
     // Other readers take `$` for a comment and `'` for a marker.
     if name.is_empty() || name.starts_with(['$', '\'']) { format!("_{name}") } else { name }
 }

@@ -22,7 +22,8 @@ mod record;
 
 use std::path::Path;
 
-use super::file::{Appetite, read_with};
+use super::file::{Appetite, extension, read_with};
+use super::text::{Encoding, normalized};
 use crate::error::{Error, Result};
 use crate::model::Problem;
 use crate::solve::Claim;
@@ -37,7 +38,17 @@ const FORMATS: &str = "karush reads JSON with a list `x`, HiGHS's solution files
 /// # Errors
 /// If it cannot be read, or as for [`parse`]. The error names the file, the line and the cause.
 pub fn read(path: impl AsRef<Path>, problem: &Problem) -> Result<Claim> {
-    read_with(path.as_ref(), Appetite::SOLUTION, |text| parse(text, problem))
+    read_encoded(path, problem, Encoding::default())
+}
+
+/// The same for a file in another encoding. One whose name ends in `.json` is UTF-8 all the same, as JSON always is.
+///
+/// # Errors
+/// As for [`read`].
+pub fn read_encoded(path: impl AsRef<Path>, problem: &Problem, encoding: Encoding) -> Result<Claim> {
+    let path = path.as_ref();
+    let encoding = if extension(path) == "json" { Encoding::default() } else { encoding };
+    read_with(path, encoding, Appetite::SOLUTION, |text| parse(text, problem))
 }
 
 /// Reads a solution of `problem` from text. Named entries may come in any order, and one that is left out is 0.
@@ -46,7 +57,7 @@ pub fn read(path: impl AsRef<Path>, problem: &Problem) -> Result<Claim> {
 /// If it breaks its format or holds nothing to judge, if a name is unknown or repeated, or if entries without names are too
 /// many or too few.
 pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &normalized(text);
     let names = [Vec::from_iter(problem.variable_names()), Vec::from_iter(problem.constraint_names())];
     let Stated { status, values, row_duals, column_duals } = if json::is_json(text) {
         json::read(text)?

@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use karush::format::{Columns, Data, DataReader};
+use karush::format::{Columns, Data, DataReader, Encoding};
 
 use crate::failure::{Failure, json, log};
 use crate::output;
@@ -71,12 +71,15 @@ struct Table {
     /// A table's decimal mark; the other may then group thousands [default: found from the numbers]
     #[arg(long, value_name = ".|,")]
     decimal_mark: Option<char>,
+    #[arg(from_global)]
+    encoding: Encoding,
 }
 
 impl Table {
     /// A table must have the `expected` columns, if there are any.
     fn read(&self, path: &Path, expected: Option<Columns>) -> karush::Result<Data> {
-        let reader = self.header.into_iter().fold(DataReader::new(), DataReader::header);
+        let reader =
+            self.header.into_iter().fold(DataReader::new().encoding(self.encoding), DataReader::header);
         let reader = self.decimal_mark.into_iter().fold(reader, DataReader::decimal_mark);
         let reader = self.label_column.iter().fold(reader, DataReader::label_column);
         expected.into_iter().fold(reader, DataReader::expecting).read(path)
