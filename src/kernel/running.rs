@@ -9,7 +9,7 @@ use super::{Gram, Standard};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::linalg::lanes::Real;
-use crate::linalg::vector::{all_finite, dot, norm_inf, vectorised};
+use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf, vectorised};
 
 /// Points at which single precision is compared with double,
 const AUDITED: usize = 32;
@@ -176,20 +176,24 @@ impl<'a, T: Real> RunningProduct<'a, T> {
         if all_finite(&self.values) { Ok(()) } else { Err(Error::Overflow { what: "the kernel".into() }) }
     }
 
-    /// The Gram matrix, knowing its product by the coefficients.
-    pub(crate) fn settled(&mut self) -> Result<Gram> {
-        self.watch_all()?;
-        // The check needs room, and a block on a small part of the points will not be asked for again.
-        if self.values.len() > RELEASE_FROM * self.block.columns.len() {
-            self.block.release();
-        }
+    /// Whether the values carry the rounding of single precision.
+    fn is_rough(&self) -> bool {
+        T::IS_SINGLE && !self.is_linear()
+    }
+
+    /// The points that have a coefficient, with it.
+    fn terms(&self) -> Vec<(usize, f64)> {
+        self.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0).collect()
+    }
+
+    /// By about how much a value may be wrong. All the points must be watched.
+    pub(crate) fn doubt(&self) -> Result<f64> {
         let diagonal = self.gram.diagonal()?;
         let squares: f64 =
             self.coefficients.iter().zip(diagonal).map(|(beta, own)| beta * beta * own.abs()).sum();
         let mut doubt = f64::EPSILON * (squares * norm_inf(diagonal)).sqrt();
-        if T::IS_SINGLE && !self.is_linear() {
-            let terms =
-                Vec::from_iter(self.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));
+        if self.is_rough() {
+            let terms = self.terms();
             let spread = |count: usize| (0..count).step_by(count.div_ceil(AUDITED / 2).max(1));
             let points =
                 Vec::from_iter(spread(terms.len()).map(|k| terms[k].0).chain(spread(self.values.len())));
@@ -197,11 +201,40 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             let errors = points.iter().zip(exact).map(|(&point, exact)| (self.values[point] - exact).abs());
             doubt += AUDIT_MARGIN * errors.fold(0.0, f64::max);
         }
-        Ok(self.gram.knowing(KnownProduct {
+        if all_finite(&self.values) { Ok(doubt) } else { Err(Error::Overflow { what: "the kernel".into() }) }
+    }
+
+    /// What single precision may have added to `½βᵀKβ`, given the values' `doubt`. Their errors add up as random ones do,
+    /// but for a bias below the last digit.
+    pub(crate) fn doubt_in_form(&self, doubt: f64) -> f64 {
+        if !self.is_rough() {
+            return 0.0;
+        }
+        let length = dot(&self.coefficients, &self.coefficients).sqrt();
+        0.5 * doubt * length + f64::from(f32::EPSILON) * abs_dot(&self.coefficients, &self.values)
+    }
+
+    /// Finds in double precision the values of these points, and of all that have a coefficient. All must be watched.
+    pub(crate) fn recompute(&mut self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
+        let points =
+            (0..self.values.len()).filter(|&point| self.coefficients[point] != 0.0 || is_wanted(point));
+        let points = Vec::from_iter(points);
+        let exact = Source::new::<f64>(self.gram).sums::<f64>(&self.terms(), &points, self.threads)?;
+        points.iter().zip(exact).for_each(|(&point, exact)| self.values[point] = exact);
+        Ok(())
+    }
+
+    /// The Gram matrix, knowing its product by the coefficients to within `doubt`. All the points must be watched.
+    pub(crate) fn settled(&mut self, doubt: f64) -> Gram {
+        // The check needs room, and a block on a small part of the points will not be asked for again.
+        if self.values.len() > RELEASE_FROM * self.block.columns.len() {
+            self.block.release();
+        }
+        self.gram.knowing(KnownProduct {
             coefficients: self.coefficients.clone(),
             values: self.values.clone(),
             doubt,
-        }))
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! When to use more than one thread.
 
+use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
 /// Below this many multiplications, waking other threads costs more than it saves.
@@ -11,16 +12,41 @@ const SHARED_FLOPS: f64 = 8e6;
 /// How many threads a computation may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Threads {
-    /// As many as rayon's current pool has.
+    /// As many as rayon's current pool has, and any [`Ceiling`] allows.
     #[default]
     All,
     AtMost(usize),
 }
 
+thread_local! {
+    static CEILING: Cell<Threads> = const { Cell::new(Threads::All) };
+}
+
+/// While it lives, it is what [`Threads::All`] means on this thread. A limit thus reaches the code that is handed no
+/// settings, such as the value of an expression that holds a Gram matrix.
+#[must_use]
+pub(crate) struct Ceiling {
+    outer: Threads,
+}
+
+impl Drop for Ceiling {
+    fn drop(&mut self) {
+        CEILING.set(self.outer);
+    }
+}
+
 impl Threads {
+    pub(crate) fn as_ceiling(self) -> Ceiling {
+        Ceiling { outer: CEILING.replace(self.under_ceiling()) }
+    }
+
+    fn under_ceiling(self) -> Self {
+        if self == Self::All { CEILING.get() } else { self }
+    }
+
     /// How many threads are worth using on a job of this size. Small jobs never start the pool.
     pub(crate) fn for_flops(self, flops: f64) -> usize {
-        match self {
+        match self.under_ceiling() {
             _ if flops < PARALLEL_FLOPS => 1,
             Self::AtMost(0 | 1) => 1,
             Self::AtMost(count) => count.min(rayon::current_num_threads()),

@@ -7,4 +7,4 @@ mod working_set;
 
 pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
 pub(crate) use proximal::{Goal, Proximal};
-pub(crate) use working_set::{WorkingSet, with_sums_met};
+pub(crate) use working_set::{Reading, WorkingSet, with_sums_met};

@@ -19,6 +19,8 @@ pub(crate) struct Hints<'a> {
     pub(crate) start: Option<&'a [f64]>,
     /// Is told how far along the method seems to be, from 0 to 1.
     pub(crate) pulse: Option<&'a (dyn Fn(f64) + Sync)>,
+    /// The caller can do without an answer, so a stall is not worth the interior point.
+    pub(crate) is_optional: bool,
 }
 
 /// What the solves within one step of a method may use.

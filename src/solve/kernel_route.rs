@@ -10,10 +10,10 @@ use super::{Outcome, Solution, Stopped, WayBack};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::lanes::Real;
-use crate::method::WorkingSet;
+use crate::method::{Reading, WorkingSet};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model, Problem};
-use crate::program::{KernelQp, Program, conic_form, lower};
+use crate::program::{GROUPS, KernelQp, Program, conic_form, lower};
 use crate::status::Status;
 
 /// Single precision is tried down to this tolerance.
@@ -75,7 +75,7 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
         End::Stopped(reason, best) => return Ok(Some(Outcome::Stopped(Stopped { reason, best }))),
         End::Stalled(_, best) => best,
     };
-    if !can_hand_over {
+    if !can_hand_over || run.budget.hints.is_optional {
         return Ok(Some(Outcome::Stopped(Stopped { reason: Status::Inaccurate, best })));
     }
     let back = WayBack { problem, explicit: None };
@@ -139,6 +139,12 @@ impl Run<'_, '_> {
         else {
             return Ok(None);
         };
+        if !method.begin(&self.budget.alarm)? {
+            // Zero is the one point that can be measured at no cost.
+            let zero = self.qp.candidate(&vec![0.0; start.len()], [0.0; GROUPS], start.iter().map(|_| 0.0));
+            let solution = self.assessor.assess(&zero, None, self.budget.statistics())?;
+            return Ok(Some(End::Stopped(self.budget.cut_off().unwrap_or(Status::TimeLimit), solution)));
+        }
         let (least_scale, first_violation) = (LEAST_SCALE * method.scale(), method.violation());
         let (mut strictness, mut rounds, mut record, mut is_stuck) = (1.0, 0, (0, f64::INFINITY), false);
         let mut has_moved = true;
@@ -169,7 +175,8 @@ impl Run<'_, '_> {
                 continue;
             }
             if is_close || has_stalled || limit.is_err() || self.budget.observer.is_some() {
-                let (candidate, gram) = method.candidate()?;
+                let Reading { candidate, gram, rounding } =
+                    method.read(is_close.then_some(settings.tolerance))?;
                 let is_doubtful = self.qp.weight * gram.doubt() > MOST_DOUBT * tolerance;
                 let mut solution = self.assessor.assess(&candidate, Some(gram), self.budget.statistics())?;
                 // Squares have no multipliers, so their error shows as a slope, and the checker's dual objective is no bound.
@@ -177,6 +184,7 @@ impl Run<'_, '_> {
                     solution =
                         solution.with_bound(-other_terms(self.dual, &candidate.x)? - method.gram_term());
                 }
+                let solution = solution.widened(rounding);
                 let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
                 match limit {
                     _ if method.violation() <= target.max(tolerance)

@@ -90,6 +90,7 @@ impl Problem {
         hints: Hints<'_>,
         observer: Option<Observer<'_>>,
     ) -> Result<Outcome> {
+        let _ceiling = settings.threads.as_ceiling();
         let budget = Budget::new(settings, hints)?;
         let is_primal_asked = budget.settings.through == Through::Primal && !self.model().features.is_empty();
         let needs_coordinates = is_primal_asked || has_bounded_norm(self)?;

@@ -74,6 +74,14 @@ impl Solution {
         Self { measures: self.measures.with_bound(bound), ..self }
     }
 
+    /// With each objective moved outwards by what rounding may have put into it.
+    pub(super) fn widened(mut self, rounding: f64) -> Self {
+        self.measures.objective += rounding;
+        self.measures.dual_objective -= rounding;
+        self.measures.gap += 2.0 * rounding;
+        self
+    }
+
     pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
         Self { point: back.point(self.point), multipliers: back.multipliers(self.multipliers), ..self }
     }

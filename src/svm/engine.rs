@@ -10,10 +10,10 @@ use super::primal::Primal;
 use super::probability::{Calibration, fitted_curve, noise_scale};
 use super::rows::{Rows, Split, on_a_fold};
 use super::share::Share;
-use crate::enclosure::Certificate;
+use crate::enclosure::{Certificate, Unproved};
 use crate::error::Result;
 use crate::kernel::{Batch, Kernel};
-use crate::linalg::Sparse;
+use crate::linalg::{Sparse, Threads};
 use crate::solve::{Settings, Statistics};
 use crate::status::Status;
 
@@ -42,6 +42,13 @@ pub(super) struct Engine<K> {
 /// A machine, and for each of its functions the coefficients of that function's rows.
 pub(super) type Trained<K> = (Fit<Machine<K>>, Vec<Vec<f64>>);
 
+/// One trained function, with the numbers of its rows.
+struct Part {
+    rows: Vec<usize>,
+    function: Function,
+    calibration: Calibration,
+}
+
 impl<K: Kernel> Engine<K> {
     pub(super) fn is_stationary(&self) -> bool {
         self.allows_indefinite && !self.kernel.is_semidefinite()
@@ -67,72 +74,93 @@ impl<K: Kernel> Engine<K> {
         share: &Share<'_>,
     ) -> Result<Trained<K>> {
         let (started, split) = (Instant::now(), Split::new(rows));
-        let parts = share.divide(&split.sizes(), |k, share| {
-            let (own, rows) = split.part(k);
-            let start = starts.get(k).map(|start| &start[..]);
-            let (function, calibration) = match self.primal {
-                Primal::Logistic => {
-                    (self.train_function(&rows, start, share)?, Calibration::Curves(vec![LOGISTIC]))
-                }
-                _ if calibrates => self.train_calibrated(&rows, share)?,
-                _ => (self.train_function(&rows, start, share)?, Calibration::None),
-            };
-            Ok((own, function, calibration))
-        })?;
+        let sizes = split.sizes();
+        let parts = share.divide_while(
+            &sizes,
+            || !share.is_over(),
+            |k, share| {
+                let (own, rows) = split.part(k);
+                let start = starts.get(k).map(|start| &start[..]);
+                let (function, calibration) = match self.primal {
+                    Primal::Logistic => {
+                        (self.train_function(&rows, start, share)?, Calibration::Curves(vec![LOGISTIC]))
+                    }
+                    _ if calibrates => self.train_calibrated(&rows, share)?,
+                    _ => (self.train_function(&rows, start, share)?, Calibration::None),
+                };
+                Ok(Part { rows: own, function, calibration })
+            },
+        )?;
 
-        let mut triplets = Vec::new();
-        for (k, (own, function, _)) in (0..).zip(&parts) {
-            triplets.extend(
-                own.iter()
-                    .zip(&function.coefficients)
-                    .filter(|term| *term.1 != 0.0)
-                    .map(|(&row, &beta)| (k, row as u32, beta)),
-            );
-        }
-        let by_row = Sparse::from_triplets(parts.len(), rows.len(), &triplets);
-        let mut support = Vec::from_iter((0..rows.len()).filter(|&row| !by_row.span(row).is_empty()));
-        support.sort_by_key(|&row| rows.class_of(row));
-        let (mut coefficients, mut counts) =
-            (Sparse::with_capacity(parts.len(), support.len(), triplets.len()), vec![0; rows.classes]);
-        for &row in &support {
-            coefficients.push_column(by_row.column(row));
-            counts.get_mut(rows.class_of(row)).into_iter().for_each(|count| *count += 1);
-        }
-        let functions = || parts.iter().map(|part| &part.1);
-        let machine = Machine {
-            kernel: Arc::clone(&self.kernel),
-            centres: rows.points.subset(support.iter().copied()),
-            counts,
-            coefficients,
-            biases: functions().map(|function| function.bias).collect(),
-            is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
-            calibration: parts.iter().map(|part| part.2.clone()).fold(Calibration::None, Calibration::then),
-            threads: share.threads,
+        let (machine, support) = self.assembled(rows, sizes.len(), &parts, share.threads);
+        let (functions, is_whole) =
+            (|| parts.iter().map(|(_, part)| &part.function), parts.len() == sizes.len());
+        let [primal_objective, dual_objective] = match is_whole {
+            true => [0, 1].map(|side| functions().map(|function| function.objectives[side]).sum::<f64>()),
+            false => [f64::INFINITY, f64::NEG_INFINITY],
         };
-        let [primal_objective, dual_objective] =
-            [0, 1].map(|side| functions().map(|function| function.objectives[side]).sum::<f64>());
         let at_best = if self.is_stationary() { Status::Stationary } else { Status::Optimal };
+        let shortfall = functions().map(|function| function.status).find(|&status| status != Status::Optimal);
+        let proved = match is_whole {
+            true => Certificate::exactly(0.0),
+            false => Certificate::unproved(Unproved::TimeLimit, Unproved::TimeLimit),
+        };
         let fit = Fit {
             model: machine,
-            status: functions()
-                .map(|function| function.status)
-                .find(|&status| status != Status::Optimal)
-                .unwrap_or(at_best),
+            status: if is_whole { shortfall.unwrap_or(at_best) } else { Status::TimeLimit },
             support,
             primal_objective,
             dual_objective,
             gap: primal_objective - dual_objective,
             certificate: functions()
-                .try_fold(Certificate::exactly(0.0), |sum, function| {
-                    Some(sum.plus(function.certificate.as_ref()?))
-                })
+                .try_fold(proved, |sum, function| Some(sum.plus(function.certificate.as_ref()?)))
                 .filter(|_| self.certifies),
             statistics: Statistics {
                 iterations: functions().map(|function| function.iterations).sum(),
                 elapsed: started.elapsed(),
             },
         };
-        Ok((fit, parts.into_iter().map(|part| part.1.coefficients).collect()))
+        Ok((
+            fit,
+            parts.into_iter().filter(|_| is_whole).map(|(_, part)| part.function.coefficients).collect(),
+        ))
+    }
+
+    /// The machine of `count` functions, and the rows that are its support vectors. A function that has no part is zero.
+    fn assembled(
+        &self,
+        rows: &Rows<K::Input>,
+        count: usize,
+        parts: &[(usize, Part)],
+        threads: Threads,
+    ) -> (Machine<K>, Vec<usize>) {
+        let (mut triplets, mut biases, mut calibration) = (Vec::new(), vec![0.0; count], Calibration::None);
+        for (k, Part { rows, function, calibration: own }) in parts {
+            let terms = rows.iter().zip(&function.coefficients).filter(|term| *term.1 != 0.0);
+            triplets.extend(terms.map(|(&row, &beta)| (*k as u32, row as u32, beta)));
+            biases[*k] = function.bias;
+            calibration.include(own, *k, count);
+        }
+        let by_row = Sparse::from_triplets(count, rows.len(), &triplets);
+        let mut support = Vec::from_iter((0..rows.len()).filter(|&row| !by_row.span(row).is_empty()));
+        support.sort_by_key(|&row| rows.class_of(row));
+        let (mut coefficients, mut counts) =
+            (Sparse::with_capacity(count, support.len(), triplets.len()), vec![0; rows.classes]);
+        for &row in &support {
+            coefficients.push_column(by_row.column(row));
+            counts.get_mut(rows.class_of(row)).into_iter().for_each(|count| *count += 1);
+        }
+        let machine = Machine {
+            kernel: Arc::clone(&self.kernel),
+            centres: rows.points.subset(support.iter().copied()),
+            counts,
+            coefficients,
+            biases,
+            is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
+            calibration,
+            threads,
+        };
+        (machine, support)
     }
 
     /// The function, with the curve or the noise that fits its values on held-out rows.
@@ -142,36 +170,48 @@ impl<K: Kernel> Engine<K> {
             ..rows.subset(&Vec::from_iter(0..rows.len()))
         };
         let folds = if rows.len() < 2 { Vec::new() } else { classes.folds(CALIBRATION_FOLDS, self.seed)? };
-        let mut trained = share.divide(&vec![rows.len(); folds.len() + 1], |k, share| {
-            let held_out = folds.get(k).map_or(&[][..], |fold| fold);
-            let kept = rows.without(held_out);
-            let engine = Self { certifies: self.certifies && held_out.is_empty(), ..self.clone() };
-            let function = engine.train_function(&kept, None, share).map_err(on_a_fold)?;
-            let support = Vec::from_iter((0..kept.len()).filter(|&row| function.coefficients[row] != 0.0));
-            let (centres, coefficients) = (
-                &kept.points.subset(support.iter().copied()),
-                &Sparse::row(support.iter().map(|&row| function.coefficients[row])),
-            );
-            let values = Batch { kernel: &*self.kernel, centres, coefficients }
-                .values(&rows.points.subset(held_out.iter().copied()), share.threads);
-            Ok((values, function))
-        })?;
-        let mut values = vec![0.0; rows.len()];
-        for (fold, (of_fold, function)) in folds.iter().zip(&trained) {
-            fold.iter().zip(of_fold).for_each(|(&row, value)| values[row] = value + function.bias);
-        }
-        let errors =
-            || Vec::from_iter(values.iter().zip(&rows.targets).map(|(value, target)| target - value));
+        // The function itself comes first, so that it is the folds that a time limit leaves out.
+        let (sizes, whole) = (vec![rows.len(); folds.len() + 1], share);
+        let mut trained = share.divide_while(
+            &sizes,
+            || !whole.is_over(),
+            |k, share| {
+                let held_out = if k == 0 { &[][..] } else { &folds[k - 1] };
+                let kept = rows.without(held_out);
+                let engine = Self { certifies: self.certifies && k == 0, ..self.clone() };
+                let function = engine.train_function(&kept, None, share).map_err(on_a_fold)?;
+                if k == 0 || whole.is_over() {
+                    return Ok((Vec::new(), function));
+                }
+                let support =
+                    Vec::from_iter((0..kept.len()).filter(|&row| function.coefficients[row] != 0.0));
+                let (centres, coefficients) = (
+                    &kept.points.subset(support.iter().copied()),
+                    &Sparse::row(support.iter().map(|&row| function.coefficients[row])),
+                );
+                let values = Batch { kernel: &*self.kernel, centres, coefficients }
+                    .values(&rows.points.subset(held_out.iter().copied()), share.threads);
+                Ok((Vec::from_iter(held_out.iter().copied().zip(values)), function))
+            },
+        )?;
+        let mut found = Vec::from_iter(trained.iter().flat_map(|(_, (values, function))| {
+            values.iter().map(|&(row, value)| (row, value + function.bias))
+        }));
+        found.sort_by_key(|found| found.0);
+        let (seen, values): (Vec<usize>, Vec<f64>) = found.into_iter().unzip();
+        let Rows { targets, weights, .. } = rows.subset(&seen);
+        let errors = || Vec::from_iter(values.iter().zip(&targets).map(|(value, target)| target - value));
         let calibration = match rows.classes {
-            0 => Calibration::Noise(noise_scale(&errors(), &rows.weights)),
-            _ => Calibration::Curves(vec![fitted_curve(&values, &rows.targets, &rows.weights)]),
+            0 if seen.is_empty() => Calibration::None,
+            0 => Calibration::Noise(noise_scale(&errors(), &weights)),
+            _ => Calibration::Curves(vec![fitted_curve(&values, &targets, &weights)]),
         };
-        let status = trained
-            .iter()
-            .map(|part| part.1.status)
-            .find(|&status| status != Status::Optimal)
-            .unwrap_or(Status::Optimal);
-        Ok((Function { status, ..trained.swap_remove(folds.len()).1 }, calibration))
+        let shortfall =
+            trained.iter().map(|(_, part)| part.1.status).find(|&status| status != Status::Optimal);
+        let is_whole = folds.is_empty() || seen.len() == rows.len();
+        let status = if is_whole { shortfall.unwrap_or(Status::Optimal) } else { Status::TimeLimit };
+        let (_, (_, function)) = trained.swap_remove(0);
+        Ok((Function { status, ..function }, calibration))
     }
 }
 

@@ -23,6 +23,16 @@ const SHARP_TOLERANCE: f64 = 1e-10;
 /// With a ν, an objective within this many gaps of zero may be that of `w = 0`, which has no margin.
 const CLEAR_OF_ZERO: f64 = 20.0;
 
+/// Objectives below this share of `C`, or of 1 if that is less, are zero but for rounding.
+const NEGLIGIBLE: f64 = 1e-6;
+
+/// The most further solves that are spent on a function's own gap, and the least tolerance that they ask for.
+const MOST_REFINEMENTS: usize = 4;
+const LEAST_TOLERANCE: f64 = 1e-13;
+
+/// A function that already passes gets this many times its steps, and this many more, to pass at its own scale too.
+const EXTRA_EFFORT: (usize, usize) = (4, 10_000);
+
 pub(super) struct Function {
     /// One for each row.
     pub(super) coefficients: Vec<f64>,
@@ -46,6 +56,15 @@ impl Function {
             certificate: None,
         }
     }
+}
+
+/// A function's primal, and how to read a solution of it.
+struct Stated<'a> {
+    problem: Problem,
+    readout: Readout,
+    /// `⟨w, Φ(xᵢ)⟩`.
+    values: Expr,
+    targets: &'a [f64],
 }
 
 impl<K: Kernel> Engine<K> {
@@ -94,20 +113,89 @@ impl<K: Kernel> Engine<K> {
             return Err(Error::argument("the gap to stop at", "between 0 and 1", gap));
         }
         let (problem, readout, values) = self.problem(rows)?;
-        let (settings, hints) = (share.settings(&self.settings), Hints { start, pulse: Some(share.pulse) });
-        let read = |solution: &Solution| self.read(solution, &readout, &values, &rows.targets);
-        let (mut solution, mut status) = self.solve(&problem, &settings, hints, &read)?;
+        let stated = Stated { problem, readout, values, targets: &rows.targets };
+        let hints = Hints { start, pulse: Some(share.pulse), ..Hints::default() };
+        let (mut solution, mut status) = self.solve(&stated, &share.settings(&self.settings), hints)?;
         if status == Status::Optimal && !self.is_clear(&solution) {
-            (solution, status) = self.solve(&problem, &settings.tolerance(SHARP_TOLERANCE), hints, &read)?;
+            let sharp = share.settings(&self.settings).tolerance(SHARP_TOLERANCE);
+            (solution, status) = self.solve(&stated, &sharp, hints)?;
         }
         if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
-            && !(self.is_clear(&solution) && solution.evaluate_scalar(&readout.unit)? > 0.0)
+            && !(self.is_clear(&solution) && solution.evaluate_scalar(&stated.readout.unit)? > 0.0)
         {
             return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
         }
+        let mut function = Function { status, ..self.read(&stated, &solution)? };
+        if status == Status::Optimal {
+            (solution, function) = self.refined(&stated, solution, function, share)?;
+        }
         let certificate =
             self.certifies.then(|| solution.certify_with(&share.settings(&self.settings))).transpose()?;
-        Ok(Function { status, certificate, ..read(&solution)? })
+        Ok(Function { certificate, ..function })
+    }
+
+    /// The gap over the larger objective in size, so that it does not depend on the units of the data.
+    pub(super) fn relative_gap(&self, [primal, dual]: [f64; 2]) -> f64 {
+        let floor = NEGLIGIBLE * if self.primal.has_cost() { self.cost.min(1.0) } else { 1.0 };
+        match primal - dual {
+            gap if gap.is_finite() => gap / primal.abs().max(dual.abs()).max(floor),
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Whether the gap that is reported is as small as `Optimal` promises.
+    fn is_converged(&self, &Function { objectives: [primal, dual], .. }: &Function) -> bool {
+        let allowed = match self.gap {
+            Some(gap) => gap * (1.0 + primal.abs().min(dual.abs())),
+            None => self.settings.tolerance * (1.0 + primal.abs().max(dual.abs())),
+        };
+        (primal - dual).is_finite() && primal - dual <= allowed
+    }
+
+    /// The solver judges the problem as stated, beside an objective of 1 or more. A thin margin, which divides the
+    /// function, or a tiny objective leaves the function's own gap far wider, so it is solved on from where it stands.
+    fn refined(
+        &self,
+        stated: &Stated<'_>,
+        mut solution: Solution,
+        mut function: Function,
+        share: &Share<'_>,
+    ) -> Result<(Solution, Function)> {
+        let (wanted, mut shortfall) = (self.gap.unwrap_or(self.settings.tolerance), Status::Inaccurate);
+        for _ in 0..MOST_REFINEMENTS {
+            let (error, is_converged) =
+                (self.relative_gap(function.objectives), self.is_converged(&function));
+            if is_converged && (error <= wanted || self.gap.is_some()) {
+                break;
+            }
+            let spent = function.iterations;
+            let left = self.settings.max_iterations.map(|most| most.saturating_sub(spent));
+            let extra = is_converged.then(|| EXTRA_EFFORT.0 * spent + EXTRA_EFFORT.1);
+            let settings = Settings {
+                tolerance: (0.5 * solution.relative_gap() * wanted / error)
+                    .max(LEAST_TOLERANCE)
+                    .min(0.5 * wanted),
+                max_iterations: left.into_iter().chain(extra).min(),
+                ..share.settings(&self.settings)
+            };
+            let hints =
+                Hints { start: Some(coefficients(&solution)?), pulse: None, is_optional: is_converged };
+            let outcome = stated.problem.solve_hinted(&settings, hints, None)?;
+            function.iterations += outcome.statistics().iterations;
+            let Some(next) = outcome.best() else { break };
+            let read = self.read(stated, next)?;
+            if next.least_tolerance() <= wanted && self.relative_gap(read.objectives) < error {
+                (solution, function) = (next.clone(), Function { iterations: function.iterations, ..read });
+            }
+            match outcome.status() {
+                Status::Optimal if settings.tolerance > LEAST_TOLERANCE => continue,
+                limit @ (Status::TimeLimit | Status::IterationLimit) => shortfall = limit,
+                _ => {}
+            }
+            break;
+        }
+        function.status = if self.is_converged(&function) { Status::Optimal } else { shortfall };
+        Ok((solution, function))
     }
 
     fn is_clear(&self, solution: &Solution) -> bool {
@@ -117,25 +205,22 @@ impl<K: Kernel> Engine<K> {
 
     fn read(
         &self,
+        Stated { readout, values, targets, .. }: &Stated<'_>,
         solution: &Solution,
-        readout: &Readout,
-        values: &Expr,
-        targets: &[f64],
     ) -> Result<Function> {
         let unit = unit_of(solution, readout)?;
         let (bias, mut primal) = (solution.evaluate_scalar(&readout.bias)?, solution.objective());
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
             let scores = solution.evaluate(values)?;
-            let least = scores.iter().zip(targets).map(|(f, y)| y * (f + bias)).fold(f64::INFINITY, f64::min);
+            let least =
+                scores.iter().zip(*targets).map(|(f, y)| y * (f + bias)).fold(f64::INFINITY, f64::min);
             primal = if least > 0.0 { primal / (least * least) } else { f64::INFINITY };
         }
         let has_bound = solution.dual_residual() <= self.settings.tolerance.max(USABLE_ACCURACY);
         let dual = if has_bound { solution.dual_objective() } else { f64::NEG_INFINITY };
-        let model = solution.point().problem().model();
-        let columns = &solution.point().columns_in(model)?[model.feature_columns(0)];
         Ok(Function {
-            coefficients: columns.iter().map(|beta| beta / unit).collect(),
+            coefficients: coefficients(solution)?.iter().map(|beta| beta / unit).collect(),
             bias: bias / unit,
             objectives: [primal, dual].map(|objective| objective / (unit * unit)),
             status: Status::Optimal,
@@ -146,41 +231,47 @@ impl<K: Kernel> Engine<K> {
 
     fn solve(
         &self,
-        problem: &Problem,
+        stated: &Stated<'_>,
         settings: &Settings,
         hints: Hints<'_>,
-        read: &dyn Fn(&Solution) -> Result<Function>,
     ) -> Result<(Solution, Status)> {
+        let has_met_gap = |iterate: &Solution| {
+            self.gap.is_some_and(|gap| iterate.primal_residual() <= gap)
+                && self.is_clear(iterate)
+                && self.read(stated, iterate).is_ok_and(|function| self.is_converged(&function))
+        };
         let outcome = match self.gap {
-            None => problem.solve_hinted(settings, hints, None)?,
+            None => stated.problem.solve_hinted(settings, hints, None)?,
             Some(gap) => {
-                let mut until_small = |iterate: &Solution| {
-                    let is_small = |Function { objectives: [primal, dual], .. }| {
-                        primal - dual <= gap * (1.0 + f64::abs(dual).min(f64::abs(primal)))
-                    };
-                    let is_done = iterate.primal_residual() <= gap
-                        && self.is_clear(iterate)
-                        && read(iterate).is_ok_and(is_small);
-                    if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                let mut until_met = |iterate: &Solution| {
+                    if has_met_gap(iterate) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 };
                 // A hard margin's gap is a few times the solver's.
                 let settings = settings.clone().tolerance(settings.tolerance.min(0.1 * gap));
-                problem.solve_hinted(&settings, hints, Some(&mut until_small))?
+                stated.problem.solve_hinted(&settings, hints, Some(&mut until_met))?
             }
         };
         match outcome {
             Outcome::Infeasible(_) if matches!(self.primal, Primal::HardMargin) => Err(Error::NotSeparable),
-            Outcome::Stopped(Stopped { reason: Status::Interrupted, best }) => Ok((best, Status::Optimal)),
+            Outcome::Stopped(Stopped { best, .. }) if has_met_gap(&best) => Ok((best, Status::Optimal)),
             Outcome::Stopped(Stopped { reason, best })
                 if best.least_tolerance() <= USABLE_ACCURACY
-                    || (matches!(reason, Status::TimeLimit | Status::IterationLimit)
-                        && best.gap().is_finite()) =>
+                    || (matches!(
+                        reason,
+                        Status::TimeLimit | Status::IterationLimit | Status::Interrupted
+                    ) && best.gap().is_finite()) =>
             {
                 Ok((best, reason))
             }
             outcome => Ok((outcome.optimal()?, Status::Optimal)),
         }
     }
+}
+
+/// Those of `w`, one for each row.
+fn coefficients(solution: &Solution) -> Result<&[f64]> {
+    let model = solution.point().problem().model();
+    Ok(&solution.point().columns_in(model)?[model.feature_columns(0)])
 }
 
 /// A run that was cut short may have no margin yet, and any positive unit gives the same labels.

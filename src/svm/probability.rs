@@ -25,14 +25,15 @@ pub(crate) enum Calibration {
 }
 
 impl Calibration {
-    /// That of these functions, followed by that of the next ones.
-    pub(super) fn then(self, next: Self) -> Self {
-        match (self, next) {
-            (Self::Curves(mut curves), Self::Curves(more)) => {
-                curves.extend(more);
-                Self::Curves(curves)
+    /// Takes in that of one of `count` functions. Until then, a pair's curve gives even odds.
+    pub(super) fn include(&mut self, own: &Self, function: usize, count: usize) {
+        match (&mut *self, own) {
+            (Self::Curves(curves), Self::Curves(own)) => curves[function] = own[0],
+            (_, Self::Curves(_)) => {
+                *self = Self::Curves(vec![[0.0; 2]; count]);
+                self.include(own, function, count);
             }
-            (_, next) => next,
+            _ => *self = own.clone(),
         }
     }
 }

@@ -37,6 +37,11 @@ impl<'a> Share<'a> {
         Self { pulse: &|_| {}, ..*self }
     }
 
+    /// Whether its time has run out.
+    pub(super) fn is_over(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
     pub(super) fn settings(&self, of_whole: &Settings) -> Settings {
         let time_limit = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         Settings { threads: self.threads, kernel_memory: self.memory, time_limit, ..of_whole.clone() }
@@ -48,16 +53,29 @@ impl<'a> Share<'a> {
         sizes: &[usize],
         part: impl Fn(usize, &Share<'_>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        Ok(self.divide_while(sizes, || true, part)?.into_iter().map(|done| done.1).collect())
+    }
+
+    /// The same, but after the first, a part is begun only if `may_begin`. Each result comes with the number of its part.
+    pub(super) fn divide_while<R: Send>(
+        &self,
+        sizes: &[usize],
+        may_begin: impl Fn() -> bool + Sync,
+        part: impl Fn(usize, &Share<'_>) -> Result<R> + Sync,
+    ) -> Result<Vec<(usize, R)>> {
         let works = Vec::from_iter(sizes.iter().map(|&size| (size as f64 + 1.0).powi(2)));
         let (total, mut order) = (works.iter().sum::<f64>(), Vec::from_iter(0..sizes.len()));
         order.sort_by_key(|&k| std::cmp::Reverse(sizes[k]));
         let workers = Some(self.threads.for_flops(WORK_PER_PAIR_OF_ROWS * total))
             .filter(|&count| count < sizes.len())
             .unwrap_or(1);
+        let threads = if workers > 1 { Threads::AtMost(1) } else { self.threads };
         let (next, done) = (AtomicUsize::new(0), Mutex::new(0.0));
         let work = |_| {
-            let mut results = Vec::new();
-            while let Some(&k) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let (mut results, _ceiling) = (Vec::new(), threads.as_ceiling());
+            while let Some(&k) = order.get(next.fetch_add(1, Ordering::Relaxed))
+                && (k == order[0] || may_begin())
+            {
                 let reached = Mutex::new(0.0_f64);
                 let pulse = |fraction: f64| {
                     let [mut reached, mut done] =
@@ -73,7 +91,6 @@ impl<'a> Share<'a> {
                     (Instant::now(), (2.0 * workers as f64 * works[k] / (total * left)).clamp(0.25, 1.0));
                 let deadline =
                     self.deadline.map(|deadline| now + deadline.saturating_duration_since(now).mul_f64(due));
-                let threads = if workers > 1 { Threads::AtMost(1) } else { self.threads };
                 results.push((
                     k,
                     part(k, &Share { threads, memory: self.memory / workers, deadline, pulse: &pulse }),
@@ -88,6 +105,6 @@ impl<'a> Share<'a> {
         let mut results =
             if workers > 1 { (0..workers).into_par_iter().flat_map_iter(work).collect() } else { work(0) };
         results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        results.into_iter().map(|(k, result)| Ok((k, result?))).collect()
     }
 }

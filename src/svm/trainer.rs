@@ -32,13 +32,13 @@ pub struct Trainer<K, Task> {
 pub struct Fit<M> {
     /// What predicts.
     pub model: M,
-    /// `Optimal`; `Stationary` with a kernel that may be indefinite; the limit that cut training short; or `Inaccurate`, if a
-    /// tolerance below 10⁻⁸ could not be met, though that one was.
+    /// `Optimal`; `Stationary` with a kernel that may be indefinite; the limit that cut training short; or `Inaccurate`, if
+    /// rounding kept a function's gap above the tolerance.
     pub status: Status,
     /// The rows that are the model's support vectors, in its order.
     pub support: Vec<usize>,
-    /// The primal objective at a feasible point, so an upper bound on the optimum. Both bounds hold to within the rounding of
-    /// kernel values, which are single precision unless the tolerance is below 10⁻⁵.
+    /// The primal objective at a feasible point, so an upper bound on the optimum. Both bounds allow for the rounding of kernel
+    /// values. It is ∞ if time ran out before every pair of classes was begun.
     pub primal_objective: f64,
     /// The dual objective, so a lower bound, unless the kernel is indefinite. It is −∞ if a run was cut short without one.
     pub dual_objective: f64,

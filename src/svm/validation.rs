@@ -9,8 +9,12 @@ use super::rows::{Rows, on_a_fold};
 use super::share::Share;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
+use crate::linalg::Alarm;
 use crate::linalg::vector::norm_inf;
 use crate::status::Status;
+
+/// The multiplications that a support vector or a function adds to a prediction, roughly.
+const TERM_COST: usize = 100;
 
 /// The kernels and values of `C` to try, in every combination.
 #[derive(Clone, Debug)]
@@ -64,16 +68,27 @@ impl<K: Kernel> Engine<K> {
         starts: &mut Vec<Vec<f64>>,
         share: &Share<'_>,
     ) -> Result<Vec<f64>> {
+        let cut_short = |status: Status| Err(Error::NotOptimal { status, caveat: None });
+        if share.is_over() {
+            return cut_short(Status::TimeLimit);
+        }
         let (fit, coefficients) = Self { certifies: false, ..self.clone() }
             .train(&rows.without(held_out), false, starts, share)
             .map_err(on_a_fold)?;
         *starts = coefficients;
-        match fit.status {
-            Status::TimeLimit | Status::IterationLimit => {
-                Err(Error::NotOptimal { status: fit.status, caveat: None })
-            }
-            _ => fit.model.outputs(&rows.points.subset(held_out.iter().copied())),
+        if matches!(fit.status, Status::TimeLimit | Status::IterationLimit) {
+            return cut_short(fit.status);
         }
+        let mut outputs = Vec::new();
+        for part in
+            Alarm::parts(held_out.len(), TERM_COST * (fit.model.centres.len() + fit.model.biases.len()))
+        {
+            if part.start > 0 && share.is_over() {
+                return cut_short(Status::TimeLimit);
+            }
+            outputs.extend(fit.model.outputs(&rows.points.subset(held_out[part].iter().copied()))?);
+        }
+        Ok(outputs)
     }
 
     pub(super) fn tune(

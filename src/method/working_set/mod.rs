@@ -6,10 +6,12 @@
 
 mod choice;
 mod pairs;
+mod reading;
 mod rows;
 mod scan;
 mod start;
 
+pub(crate) use reading::Reading;
 pub(crate) use start::with_sums_met;
 
 use std::ops::Range;
@@ -18,10 +20,10 @@ use pairs::{Member, Pairs, STEP_COST, STEP_OVERHEAD};
 use rows::Rows;
 
 use crate::error::Result;
-use crate::kernel::{Gram, RunningProduct};
-use crate::linalg::Threads;
+use crate::kernel::RunningProduct;
 use crate::linalg::lanes::{MOST_LANES, Real};
-use crate::program::{Candidate, GROUPS, KernelQp, OwnCost};
+use crate::linalg::{Alarm, Threads};
+use crate::program::{GROUPS, KernelQp, OwnCost};
 
 /// A round that leaves some variables out ends at this share of the violation that it began with,
 const REDUCTION: f64 = 0.1;
@@ -86,13 +88,10 @@ impl<'a, T: Real> WorkingSet<'a, T> {
         start::feasible_point(qp, coefficients.filter(|_| qp.is_plain()))
     }
 
-    /// `None` if `T` does not suit the kernel. Blocks get `memory` bytes.
+    /// `None` if `T` does not suit the kernel. Blocks get `memory` bytes. It must then [`begin`](Self::begin).
     pub(crate) fn new(qp: &'a KernelQp, u: &[f64], memory: usize, threads: Threads) -> Result<Option<Self>> {
-        let Some(mut product) = RunningProduct::new(&qp.gram, threads) else { return Ok(None) };
-        let mut coefficients = qp.offsets.clone();
-        qp.map.add_product(&mut coefficients, u);
-        product.add(&Vec::from_iter(coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0)))?;
-        let mut method = Self {
+        let Some(product) = RunningProduct::new(&qp.gram, threads) else { return Ok(None) };
+        Ok(Some(Self {
             qp,
             is_plain: qp.is_plain(),
             product,
@@ -107,9 +106,23 @@ impl<'a, T: Real> WorkingSet<'a, T> {
             kept: Vec::new(),
             is_block_useful: false,
             rounds: 0,
-        };
-        method.wake()?;
-        Ok(Some(method))
+        }))
+    }
+
+    /// Finds the first slopes, which takes long if many coefficients start off zero. `false` if the alarm cut that short.
+    pub(crate) fn begin(&mut self, alarm: &Alarm) -> Result<bool> {
+        let mut coefficients = self.qp.offsets.clone();
+        self.qp.map.add_product(&mut coefficients, &self.u);
+        let terms = Vec::from_iter(coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0));
+        let cost =
+            if self.product.is_linear() { 0 } else { self.diagonal.len() * self.product.cost() as usize };
+        for part in Alarm::parts(terms.len(), cost) {
+            if part.start > 0 && alarm.has_rung() {
+                return Ok(false);
+            }
+            self.product.add(&terms[part])?;
+        }
+        self.wake().map(|()| true)
     }
 
     pub(crate) fn variables(&self) -> &[f64] {
@@ -272,51 +285,5 @@ impl<'a, T: Real> WorkingSet<'a, T> {
         self.product.add(&Vec::from_iter(merged))?;
         self.survey();
         Ok(())
-    }
-
-    /// Each group's level, and each variable's slope beyond it. All must be active.
-    fn excesses(&self) -> ([f64; GROUPS], impl Iterator<Item = f64>) {
-        // The free variables' mean slope is a steadier level than the extremes are.
-        let mut sums = [(0.0, 0.0); GROUPS + 1];
-        for &(j, slope, _) in self.active.iter().filter(|variable| variable.1 == variable.2) {
-            let (count, sum) = &mut sums[usize::from(self.qp.groups[j])];
-            (*count, *sum) = (*count + 1.0, *sum + slope);
-        }
-        let levels: [f64; GROUPS] = std::array::from_fn(|group| {
-            if sums[group].0 > 0.0 { sums[group].1 / sums[group].0 } else { self.level(group) }
-        });
-        let excess = move |j: usize| {
-            let (cost, u) = (&self.qp.costs[j], self.u[j]);
-            let smooth = self.pull(j) + cost.smooth_slope(u)
-                - levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
-            smooth + if u == 0.0 { (-smooth).clamp(-cost.kink, cost.kink) } else { cost.kink.copysign(u) }
-        };
-        (levels, (0..self.u.len()).map(excess))
-    }
-
-    /// About what the checker will find the relative gap to be, at far less cost. All variables must be active.
-    pub(crate) fn relative_gap(&self) -> f64 {
-        let (mut gap, mut form, mut rest) = (0.0, 0.0, 0.0);
-        for (j, (excess, (cost, &u))) in self.excesses().1.zip(self.qp.costs.iter().zip(&self.u)).enumerate()
-        {
-            let room = cost.stop(u, excess < 0.0) - u;
-            gap -= if room.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
-                excess * room
-            } else {
-                0.0
-            };
-            (form, rest) = (form + 0.5 * u * self.pull(j), rest + cost.linear * u + cost.kink * u.abs());
-        }
-        gap / (1.0 + form.abs().max((form + rest).abs()))
-    }
-
-    /// The point and multipliers of the problem that the program came from, and the Gram matrix with its product there.
-    pub(crate) fn candidate(&mut self) -> Result<(Candidate, Gram)> {
-        if !self.is_awake() {
-            self.wake()?;
-        }
-        let (levels, excesses) = self.excesses();
-        let candidate = self.qp.candidate(&self.u, levels, excesses);
-        Ok((candidate, self.product.settled()?))
     }
 }

@@ -16,9 +16,6 @@ use crate::kernel::{Dataset, Kernel, Sample};
 use crate::linalg::scalar::significant;
 use matching::Twins;
 
-/// Objectives below this share of `C`, or of 1 if that is less, are zero but for rounding.
-const NEGLIGIBLE: f64 = 1e-6;
-
 /// What a trainer's `verify` finds. The figures are sums over the pairs of classes, in the units of a [`Fit`](super::Fit).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -161,17 +158,11 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
     }
 
     fn summary(&self, [primal, dual]: [f64; 2], mismatch: Option<Mismatch>) -> Verification {
-        let floor = NEGLIGIBLE * if self.primal.has_cost() { self.cost.min(1.0) } else { 1.0 };
-        let gap = primal - dual;
         Verification {
             primal_objective: primal,
             dual_objective: dual,
-            gap,
-            relative_gap: if gap.is_finite() {
-                gap / primal.abs().max(dual.abs()).max(floor)
-            } else {
-                f64::INFINITY
-            },
+            gap: primal - dual,
+            relative_gap: self.relative_gap([primal, dual]),
             mismatch,
             assumes_semidefinite: self.is_stationary(),
         }

@@ -52,7 +52,9 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         if !(all_finite(&values) && norm_squared.is_finite()) {
             return Err(Error::Overflow { what: "a decision value of the model".into() });
         }
-        let Some(primal) = self.primal_objective(rows, &values, norm_squared, unit * bias, threads)? else {
+        let Some(primal) =
+            self.primal_objective(rows, &values, norm_squared, [unit * bias, unit], threads)?
+        else {
             return Ok(([f64::INFINITY, f64::NEG_INFINITY], Some(Mismatch::Machine)));
         };
 
@@ -82,14 +84,14 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         dot(betas, &self.values(centres, betas, centres, threads))
     }
 
-    /// The least objective with `w` and `b` fixed, over the slacks and whatever else is left. `None` if the primal cannot
+    /// The least objective with `w`, `b` and the margin fixed, over the slacks and whatever else is left. `None` if the primal cannot
     /// have this bias.
     fn primal_objective(
         &self,
         rows: &Rows<Sample>,
         values: &[f64],
         norm_squared: f64,
-        bias: f64,
+        [bias, unit]: [f64; 2],
         threads: Threads,
     ) -> Result<Option<f64>> {
         // With no slack, the feasible point is (w, b) over the least score, as in training.
@@ -122,6 +124,9 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
                 .map(Some);
         }
         problem.constrain("bias", constraint!(&readout.bias == bias));
+        if !readout.unit.is_data() {
+            problem.constrain("margin", constraint!(&readout.unit == unit));
+        }
         match problem.solve_with(&Settings { threads, ..Settings::new().tolerance(TOLERANCES[0]) })? {
             Outcome::Infeasible(_) => Ok(Some(f64::INFINITY)),
             Outcome::Stopped(stopped) if stopped.best.least_tolerance() <= TOLERANCES[1] => {

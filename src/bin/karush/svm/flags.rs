@@ -74,7 +74,7 @@ pub struct Flags {
     pub certify: bool,
     /// Stop after this many seconds, write the model so far, and exit with 1
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time_limit: Option<Duration>,
+    pub time_limit: Option<Duration>,
     #[command(flatten)]
     pub common: Common,
     /// Print help
@@ -122,6 +122,7 @@ impl Flags {
         &self,
         trainer: Trainer<Standard, Task>,
         weights: Option<&[f64]>,
+        time_limit: Option<Duration>,
     ) -> Trainer<Standard, Task> {
         let mut trainer = trainer
             .tolerance(self.tolerance.min(LOOSEST_TOLERANCE))
@@ -131,7 +132,7 @@ impl Flags {
             .certify(self.certify)
             .allow_indefinite(true);
         trainer = self.gap.into_iter().fold(trainer, Trainer::stop_at_gap);
-        trainer = self.time_limit.into_iter().fold(trainer, Trainer::time_limit);
+        trainer = time_limit.into_iter().fold(trainer, Trainer::time_limit);
         trainer = weights
             .into_iter()
             .fold(trainer, |trainer, weights| trainer.sample_weights(weights.iter().copied()));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
 use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
@@ -17,6 +18,8 @@ use crate::failure::Failure;
 pub struct Job<'a> {
     flags: &'a Flags,
     pub data: Data,
+    /// For its next step. At first it is that of the flags.
+    pub time_limit: Option<Duration>,
     weights: Option<Vec<f64>>,
     labels: Labels,
 }
@@ -56,7 +59,7 @@ impl<'a> Job<'a> {
                 "with a precomputed kernel each row starts with `0:` and the number of its own column";
             return Err(Failure::Refused(format!("{}: row {}: {cause}", flags.data.display(), row + 1)));
         }
-        Ok(Self { flags, data, weights, labels })
+        Ok(Self { flags, data, time_limit: flags.time_limit, weights, labels })
     }
 
     /// What was read, in a line.
@@ -95,7 +98,11 @@ impl<'a> Job<'a> {
         let weighted = weights
             .iter()
             .fold(classifier, |classifier, &(class, weight)| classifier.class_weight(class, weight));
-        flags.applied(weighted.estimate_probabilities(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(
+            weighted.estimate_probabilities(flags.common.probability == 1),
+            self.weights.as_deref(),
+            self.time_limit,
+        )
     }
 
     fn regressor(&self, kernel: Standard, cost: f64) -> Regressor<Standard> {
@@ -105,11 +112,15 @@ impl<'a> Job<'a> {
             4 => regressor.nu(flags.nu),
             _ => regressor.ridge(),
         };
-        flags.applied(regressor.estimate_noise(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(
+            regressor.estimate_noise(flags.common.probability == 1),
+            self.weights.as_deref(),
+            self.time_limit,
+        )
     }
 
     fn one_class(&self, kernel: Standard) -> OneClass<Standard> {
-        self.flags.applied(OneClass::new(kernel).nu(self.flags.nu), self.weights.as_deref())
+        self.flags.applied(OneClass::new(kernel).nu(self.flags.nu), self.weights.as_deref(), self.time_limit)
     }
 
     pub fn fit(&self, points: &Dataset, kernel: Standard, cost: f64) -> karush::Result<Fit<Predictor>> {

@@ -17,12 +17,15 @@ use crate::failure::Failure;
 use crate::number::{short, to_digits};
 use crate::picture;
 
+/// The quarters of a time limit that the search may take. The rest is for training on what it finds.
+const SEARCH_QUARTERS: u32 = 3;
+
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
 #[command(mut_arg("cost", |arg| arg.help("Try only this C [default: 2^-5, 2^-3, ..., 2^15]")))]
 #[command(mut_arg("gamma", |arg| arg.help("Try only this gamma [default: 2^-15, 2^-13, ..., 2^3]")))]
 #[command(mut_arg("folds", |arg| arg.help("The number of folds [default: 5]")))]
-#[command(mut_arg("time_limit", |arg| arg.help("Give up on the settings that are left after this many seconds")))]
+#[command(mut_arg("time_limit", |arg| arg.help("End within this many seconds, and give up on the settings that do not fit in")))]
 pub struct Tune {
     /// Leave the features as they are
     #[arg(long)]
@@ -42,9 +45,9 @@ impl Tune {
                 "-s 1 and -s 2 have no C to tune; try each nu with `svm train -v`".into(),
             ));
         }
-        let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        let (path, mut job) = (flags.model_path()?, Job::read(flags)?);
         self.plot.iter().try_for_each(|plot| pictures::check_file(plot, flags, &path))?;
-        let (started, raw) = (Instant::now(), &job.data.points);
+        let (started, raw) = (Instant::now(), &job.data.points.clone());
         // An interval from 0 keeps sparse data sparse.
         let is_sparse = 2 * raw.iter().map(|point| point.entries().len()).sum::<usize>()
             < raw.len() * job.data.largest_index as usize;
@@ -66,8 +69,10 @@ impl Tune {
         let kernels: Vec<Standard> =
             gammas.iter().map(|&gamma| flags.kernel(gamma)).collect::<Result<_, _>>()?;
         let grid = Grid::new(costs.clone(), kernels.clone()).folds(flags.folds.unwrap_or(5) as usize);
+        job.time_limit = flags.time_limit.map(|limit| limit / 4 * SEARCH_QUARTERS);
         let (errors, best, are_labels) = job.tune(&points, grid).map_err(&blame)?;
         let (cost, gamma, seconds) = (costs[best.0], gammas[best.1], started.elapsed().as_secs_f64());
+        job.time_limit = flags.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
         let fit = job.fit(&points, kernels[best.1], cost).map_err(&blame)?;
 
         let (key, scores) = if are_labels {

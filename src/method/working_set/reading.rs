@@ -1,0 +1,109 @@
+//! The method's point and multipliers, as the checker is to see them.
+//!
+//! Kernel values in single precision leave an error in both objectives. Where it could matter, the slopes that the
+//! objectives depend on are found again in double precision. Otherwise its size is reported.
+
+use super::WorkingSet;
+use crate::error::Result;
+use crate::kernel::Gram;
+use crate::linalg::lanes::Real;
+use crate::program::{Candidate, GROUPS};
+
+/// Rounding may be left in the objectives up to this share of their size,
+const MOST_ROUNDING: f64 = 3e-6;
+/// and this share of the gap that is allowed.
+const SHARE_OF_TOLERANCE: f64 = 0.05;
+
+pub(crate) struct Reading {
+    /// Of the problem that the program came from.
+    pub(crate) candidate: Candidate,
+    /// It knows its product at the candidate.
+    pub(crate) gram: Gram,
+    /// By how much single precision may have moved either objective.
+    pub(crate) rounding: f64,
+}
+
+impl<T: Real> WorkingSet<'_, T> {
+    /// Each group's level, and each variable's slope beyond it. All must be active.
+    fn excesses(&self) -> ([f64; GROUPS], impl Iterator<Item = f64>) {
+        // The free variables' mean slope is a steadier level than the extremes are.
+        let mut sums = [(0.0, 0.0); GROUPS + 1];
+        for &(j, slope, _) in self.active.iter().filter(|variable| variable.1 == variable.2) {
+            let (count, sum) = &mut sums[usize::from(self.qp.groups[j])];
+            (*count, *sum) = (*count + 1.0, *sum + slope);
+        }
+        let levels: [f64; GROUPS] = std::array::from_fn(|group| {
+            if sums[group].0 > 0.0 { sums[group].1 / sums[group].0 } else { self.level(group) }
+        });
+        let excess = move |j: usize| {
+            let (cost, u) = (&self.qp.costs[j], self.u[j]);
+            let smooth = self.pull(j) + cost.smooth_slope(u)
+                - levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
+            smooth + if u == 0.0 { (-smooth).clamp(-cost.kink, cost.kink) } else { cost.kink.copysign(u) }
+        };
+        (levels, (0..self.u.len()).map(excess))
+    }
+
+    /// About the size of the objective. All variables must be active.
+    fn objective_size(&self) -> f64 {
+        let terms = self.qp.costs.iter().zip(&self.u).map(|(cost, u)| cost.linear * u + cost.kink * u.abs());
+        self.gram_term().abs().max((self.gram_term() + terms.sum::<f64>()).abs())
+    }
+
+    /// About what the checker will find the relative gap to be, at far less cost. All variables must be active.
+    pub(crate) fn relative_gap(&self) -> f64 {
+        let mut gap = 0.0;
+        for (excess, (cost, &u)) in self.excesses().1.zip(self.qp.costs.iter().zip(&self.u)) {
+            let room = cost.stop(u, excess < 0.0) - u;
+            if room.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
+                gap -= excess * room;
+            }
+        }
+        gap / (1.0 + self.objective_size())
+    }
+
+    /// With a `tolerance`, the reading may be the last, and is made precise enough for that.
+    pub(crate) fn read(&mut self, tolerance: Option<f64>) -> Result<Reading> {
+        if !self.is_awake() {
+            self.wake()?;
+        }
+        let doubt = self.product.doubt()?;
+        let mut rounding = self.qp.weight * self.product.doubt_in_form(doubt);
+        if let Some(tolerance) = tolerance.filter(|_| rounding > 0.0) {
+            let (size, slope_doubt) = (self.objective_size(), self.qp.weight * doubt);
+            if rounding > MOST_ROUNDING.min(SHARE_OF_TOLERANCE * tolerance) * size
+                || slope_doubt * self.free_range() > tolerance * size
+            {
+                self.recompute_near_level(slope_doubt)?;
+                rounding = 0.0;
+            }
+        }
+        let (levels, excesses) = self.excesses();
+        let candidate = self.qp.candidate(&self.u, levels, excesses);
+        Ok(Reading { candidate, gram: self.product.settled(doubt), rounding })
+    }
+
+    /// How far the free variables with no curvature of their own can move, in all. An error in such a variable's slope,
+    /// times its range, is missing from the gap.
+    fn free_range(&self) -> f64 {
+        let free = self.active.iter().filter(|variable| variable.1 == variable.2);
+        let flat = free
+            .map(|variable| &self.qp.costs[variable.0])
+            .filter(|cost| cost.square == 0.0 && !cost.has_entropy());
+        flat.map(|cost| cost.upper - cost.lower).sum()
+    }
+
+    /// Finds in double precision the slopes that weigh in the objectives, or would if they were off by `doubt`.
+    fn recompute_near_level(&mut self, doubt: f64) -> Result<()> {
+        let (levels, mut is_near) = (self.excesses().0, vec![false; self.diagonal.len()]);
+        for &(j, rising, falling) in &self.active {
+            let level = levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
+            if rising <= level + doubt || falling >= level - doubt {
+                self.qp.map.column(j).for_each(|(point, _)| is_near[point] = true);
+            }
+        }
+        self.product.recompute(|point| is_near[point])?;
+        self.survey();
+        Ok(())
+    }
+}
