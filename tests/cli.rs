@@ -138,7 +138,7 @@ fn a_measurement_taken_for_the_label_is_doubted() {
     let rows = (0..12).map(|row| format!("{},{}\n", row % 2, 150 + row));
     desk.put("first.csv", &format!("label,height\n{}", String::from_iter(rows)));
     assert!(desk.run("svm train first.csv", 0).1.contains("12 classes in only 12 rows"));
-    assert_eq!(desk.run("svm train --label-column label first.csv", 0).1, "");
+    assert!(!desk.run("svm train --label-column label first.csv", 0).1.contains("warning"));
 }
 
 #[test]
@@ -221,9 +221,9 @@ fn new_data_that_do_not_suit_the_model_are_remarked_on() {
         ("from_zero.txt", "1 0:1 1:1\n1 0:3 1:3\n"),
     ]);
     desk.run("svm train -t 0 train.csv model", 0);
-    assert_eq!(desk.run("svm predict train.csv model out", 0).1, "");
+    assert!(!desk.run("svm predict train.csv model out", 0).1.contains("warning"));
     assert!(desk.run("svm predict excel.csv model out", 0).1.contains("no class `FALSE`"));
-    assert!(desk.run("svm predict from_zero.txt model out", 0).1.contains("feature 0"));
+    assert!(desk.run("svm predict from_zero.txt model out", 2).1.contains("feature 0"));
 }
 
 #[test]

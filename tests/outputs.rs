@@ -137,6 +137,19 @@ fn what_would_not_fit_in_memory_is_refused() {
 }
 
 #[test]
+fn training_under_any_cap_on_memory_ends_or_is_refused() {
+    let row = |k: u32| format!("{} 1:{} 2:{}\n", k % 2, k % 97, k % 101);
+    let desk = Desk::with(&[("rows.txt", &String::from_iter((0..100_000).map(row)))]);
+    let mut statuses = Vec::from_iter([60, 90, 130, 180, 250, 400].map(|megabytes| {
+        let line =
+            format!("ulimit -v {megabytes}000; karush svm train --time-limit 0.1 rows.txt; echo $? >&2");
+        desk.shell(&line, 0).1.lines().last().unwrap().to_owned()
+    }));
+    statuses.dedup();
+    assert_eq!(statuses, ["2", "1"]);
+}
+
+#[test]
 fn short_files_take_little_memory() {
     let rows = String::from_iter((0..20_000).map(|k| format!(" r{k}: [ x{k}^2 ] <= 4\n")));
     let powers = format!("POWCONES\n1 50000\n50000\n{}", "1\n".repeat(50_000));

@@ -9,10 +9,13 @@ use common::*;
 use karush::format::libsvm::{ModelFile, Predictor, Ranges};
 use karush::format::{self, DataReader, solution};
 use karush::prelude::*;
+use karush::svm::Loss;
 use karush::{ClaimKind, Result};
 
+/// In the folder of version 1, unless the name starts with another.
 fn path(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "stored", "1", name].iter().collect()
+    let (version, name) = name.split_once('/').unwrap_or(("1", name));
+    [env!("CARGO_MANIFEST_DIR"), "tests", "stored", version, name].iter().collect()
 }
 
 fn text(name: &str) -> String {
@@ -61,7 +64,8 @@ fn a_classifier_with_names_a_scaling_and_probabilities() -> Result<()> {
     let points = file.prepare(&reader.parse_table("id,width in cm\n7,2.5\n")?)?;
     let Predictor::Classifier(model) = file.predictor else { panic!() };
     assert_eq!(model.predict(&points)?, ["very high"]);
-    assert_eq!(model.decision_values(&points)?[0], 0.5);
+    assert_eq!([model.decision_values(&points)?[0], model.decision_values(&at(2.5))?[0]], [0.5; 2]);
+    assert_eq!((model.width(), model.parameters()), (Some(1), None));
     let odds = (0.5 * 0.6410214163426297_f64).exp();
     assert_near(model.predict_probabilities(&points)?[1], odds / (1.0 + odds), 1e-12);
     Ok(())
@@ -77,6 +81,22 @@ fn a_regression_and_a_one_class_machine() -> Result<()> {
 }
 
 #[test]
+fn models_with_their_parameters_or_their_width() -> Result<()> {
+    let Predictor::Classifier(tuned) = model("2/tuned.model")?.predictor else { panic!() };
+    let parameters = tuned.parameters().unwrap();
+    assert_eq!(
+        (parameters.loss, parameters.cost, &parameters.class_weights[..]),
+        (Loss::Hinge, Some(8.0), &[1.0, 2.5][..])
+    );
+    assert_eq!(tuned.decision_values(&at(2.5))?[0], 0.5);
+    let Predictor::Regressor(tube) = model("2/regression.model")?.predictor else { panic!() };
+    assert_eq!(tube.parameters().unwrap().loss, Loss::EpsilonInsensitive(0.25));
+    let Predictor::Classifier(plain) = model("2/plain.model")?.predictor else { panic!() };
+    assert_eq!(plain.width(), Some(3));
+    Ok(())
+}
+
+#[test]
 fn ranges() -> Result<()> {
     let ranges = Ranges::read(path("table.ranges"))?;
     assert_eq!(ranges.to_string(), text("table.ranges"));
@@ -88,7 +108,7 @@ fn ranges() -> Result<()> {
 
 #[test]
 fn a_later_version_is_refused_as_that() -> Result<()> {
-    let later = text("tuned.model").replace("# karush 1", "# karush 2");
+    let later = text("tuned.model").replace("# karush 1", "# karush 3");
     assert!(later.parse::<ModelFile>().unwrap_err().to_string().contains("later release"));
     let later = text("optimal.json").replace("\"format_version\":1", "\"format_version\":2");
     let refusal = solution::parse(&later, &format::read(path("optimal.lp"))?).unwrap_err();
@@ -130,6 +150,30 @@ mod under_serde {
     }
 
     #[test]
+    fn a_model_with_its_training() -> Result<()> {
+        let model: Model<Linear, Classification<String>> = read("2/classifier.json");
+        assert_eq!((model.decision_values(&at(2.5))?[0], model.width()), (0.5, Some(1)));
+        assert_eq!(
+            model.parameters().map(|parameters| (parameters.loss, parameters.cost)),
+            Some((Loss::Hinge, Some(8.0)))
+        );
+        Ok(())
+    }
+
+    /// As formats that name no fields store them.
+    #[test]
+    fn models_as_sequences() -> Result<()> {
+        let fields = r#""regression", "linear", [[[1, 2.0]]], [[0, 0, 1.5]], [1.0], false, "none""#;
+        for (text, width) in
+            [(format!("[1, {fields}]"), None), (format!("[2, {fields}, [null, 1, null]]"), Some(1))]
+        {
+            let line: Model<Linear, Regression> = serde_json::from_str(&text).unwrap();
+            assert_eq!((line.predict(&at(2.0))?[0], line.width()), (7.0, width));
+        }
+        Ok(())
+    }
+
+    #[test]
     fn scalings_and_the_other_kernels() -> Result<()> {
         assert_eq!(read::<Scaling>("scaling.json"), Scaling::from_ranges([(1, 0.0, 4.0)], -1.0, 1.0)?);
         let kernels = (Sigmoid::new(0.5, -1.0)?, Laplacian::with_gamma(2.0)?, Standard::Precomputed);
@@ -139,8 +183,8 @@ mod under_serde {
 
     #[test]
     fn a_later_version_is_refused_before_its_fields() {
-        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":2,"task":7}"#);
-        assert!(refusal.unwrap_err().to_string().contains("reads up to 1"));
+        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":3,"task":7}"#);
+        assert!(refusal.unwrap_err().to_string().contains("reads up to 2"));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use common::*;
 use karush::kernel::{FnKernel, Sigmoid};
 use karush::prelude::*;
-use karush::svm::{Classifier, Grid, OneClass, Regressor, Scaling};
+use karush::svm::{Classifier, Grid, Loss, OneClass, Regressor, Scaling};
 use karush::{Error, Result, Through};
 use proptest::prelude::*;
 
@@ -261,8 +261,8 @@ fn a_large_problem_needs_little_memory() -> Result<()> {
     problem.minimize(0.5 * w.norm_squared() + 2.0 * sum(hinge(times(&y, w.at(&points) + b))));
     let solution = problem.solve_with(&Settings::new().tolerance(1e-4))?.optimal()?;
     assert_near(solution.objective(), 1900.4645, 1e-5);
-    // Kernel values are single precision at this tolerance.
-    assert_near(problem.objective_at(solution.point())?, solution.objective(), 1e-6);
+    // Kernel values are single precision at this tolerance, and the gap allows for that.
+    assert!((problem.objective_at(solution.point())? - solution.objective()).abs() < solution.gap());
     Ok(())
 }
 
@@ -425,4 +425,128 @@ fn a_cost_beyond_rounding_does_not_keep_training_going() {
             |fit| (fit.dual_objective - 28.4959).abs() < 0.1
         ));
     }
+}
+
+/// The solver's objective is thousands of times smaller than the one that is reported.
+#[test]
+fn a_thin_margin_is_optimal_only_at_its_own_scale() -> Result<()> {
+    let (points, y) = rings(0.3);
+    for gamma in [0.003, 0.01] {
+        let classifier = Classifier::new(Rbf::with_gamma(gamma)?).nu(0.05);
+        let fit = classifier.fit(&points, &y)?;
+        assert!(fit.status == Status::Optimal && fit.gap <= 1e-3 * fit.dual_objective.abs(), "{fit:?}");
+        let found = classifier.verify(&points, &y, &fit.model)?;
+        assert!(fit.dual_objective < -1e3 && found.relative_gap <= 1e-3, "{found:?}");
+        assert_near(found.primal_objective, fit.primal_objective, 1e-5);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_tiny_objective_is_solved_at_its_own_scale() -> Result<()> {
+    let point =
+        |i: u32| std::array::from_fn::<_, 12, _>(|j| 100.0 * f64::from(i * i * (j as u32 + 1) + i).sin());
+    let points = Dataset::from_rows((0..60).map(point))?;
+    let labels = Vec::from_iter(points.iter().map(|x| x.feature(1) + x.feature(2) > 0.0));
+    let (soft, hard) = (Classifier::new(Linear), Classifier::new(Linear).hard_margin().tolerance(1e-10));
+    let (fit, optimum) = (soft.fit(&points, &labels)?, hard.fit(&points, &labels)?.dual_objective);
+    assert!(optimum < 0.01 && (fit.primal_objective / optimum - 1.0).abs() < 1e-3, "{fit:?}");
+    assert!(soft.verify(&points, &labels, &fit.model)?.relative_gap < 1e-3);
+    Ok(())
+}
+
+/// `verify` works in double precision throughout.
+#[test]
+fn the_objectives_are_bounds_in_spite_of_single_precision() -> Result<()> {
+    for (count, noise, cost) in
+        [(8, 0.3, 1.0), (60, 0.7, 0.01), (60, 0.3, 1e5), (600, 0.7, 1.0), (600, 0.7, 300.0)]
+    {
+        let ((points, y), classifier) = (rings_of(count, noise), Classifier::new(rbf()).cost(cost));
+        let fit = classifier.fit(&points, &y)?;
+        let exact = classifier.verify(&points, &y, &fit.model)?;
+        assert!(fit.dual_objective <= exact.dual_objective * (1.0 + 1e-12), "{fit:?} {exact:?}");
+        assert!(
+            fit.primal_objective >= exact.dual_objective && exact.relative_gap <= 1e-3,
+            "{fit:?} {exact:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_model_refuses_points_of_another_width() -> Result<()> {
+    let rows = Dataset::from_rows([[0.0, 1.0, 0.0], [1.0, 3.0, 0.0]])?;
+    let sparse = |index: u32| Dataset::from(vec![Sample::sparse([(index, 1.0)]).unwrap()]);
+    let dense = |width: usize| Dataset::from_rows([vec![1.0; width]]).unwrap();
+    let model = Regressor::new(rbf()).fit(&rows, &[0.0, 1.0])?.model;
+    assert_eq!(
+        model.predict(&dense(2)).unwrap_err().to_string(),
+        "the features of point 0, counted from 0, must be those that the model was trained on, not 2 in number; it needs 3"
+    );
+    let taken = [dense(3), sparse(1), sparse(3), dense(4), sparse(4), sparse(0)];
+    assert_eq!(
+        taken.each_ref().map(|points| model.predict(points).is_ok()),
+        [true, true, true, false, false, false]
+    );
+
+    // Sparse rows show only that there are at least two features.
+    let rows = rows.iter().map(|row| Sample::sparse(row.entries())).collect::<Result<Dataset>>()?;
+    let model = Classifier::new(rbf()).fit(&rows, &[0, 1])?.model;
+    assert!(model.width().is_none() && model.predict(&dense(1)).is_err());
+    assert!(taken.iter().all(|points| model.predict(points).is_ok()));
+    Ok(())
+}
+
+#[test]
+fn a_model_has_the_trainer_that_made_it() -> Result<()> {
+    let (points, labels) = clouds(90);
+    let fit = Classifier::new(rbf())
+        .cost(4.0)
+        .class_weight("oak", 3.0)
+        .class_weight("oak", 0.5)
+        .fit(&points, &labels)?;
+    let parameters = fit.model.parameters().unwrap();
+    assert_eq!(
+        (parameters.loss, parameters.cost, &parameters.class_weights[..]),
+        (Loss::Hinge, Some(4.0), &[1.0, 1.5, 1.0][..])
+    );
+    assert_eq!(fit.model.trainer().unwrap().fit(&points, &labels)?.dual_objective, fit.dual_objective);
+    Ok(())
+}
+
+#[test]
+fn no_pair_of_classes_is_set_up_after_the_time_limit() -> Result<()> {
+    let (points, labels) = (clouds(120).0, Vec::from_iter((0..120).map(|row| row % 30)));
+    let stated = Arc::new(Mutex::new(0));
+    let count = Arc::clone(&stated);
+    let classifier = Classifier::new(rbf()).time_limit(Duration::ZERO).own_primal(move |problem, terms| {
+        *count.lock().unwrap() += 1;
+        let b = problem.scalar("b");
+        problem.minimize(0.5 * &terms.norm_squared + sum(hinge(times(terms.targets, &terms.values + b))));
+        b.to_expr()
+    });
+    let fit = classifier.clone().estimate_probabilities(true).fit(&points, &labels)?;
+    assert_eq!((fit.status, fit.gap, fit.model.biases().len()), (Status::TimeLimit, f64::INFINITY, 435));
+    assert_all_near(fit.model.predict_probabilities(&new_point())?.as_slice(), &[1.0 / 30.0; 30], 1e-12);
+    for refusal in [
+        classifier.cross_validate(&points, &labels, 4).unwrap_err(),
+        classifier.tune(&points, &labels, Grid::new([1.0, 2.0], [rbf()])).unwrap_err(),
+    ] {
+        assert!(matches!(refusal, Error::NotOptimal { status: Status::TimeLimit, .. }));
+    }
+    assert_eq!(*stated.lock().unwrap(), 1);
+    Ok(())
+}
+
+/// These start with many coefficients off zero, and their first slopes are more work than is done unwatched.
+#[test]
+fn the_time_limit_holds_before_the_first_step() -> Result<()> {
+    let (points, y) = rings_of(24_000, 0.7);
+    let classifier = Classifier::new(rbf()).time_limit(Duration::ZERO);
+    for classifier in [classifier.clone().nu(0.5), classifier.logistic()] {
+        let fit = classifier.fit(&points, &y)?;
+        assert!(fit.status == Status::TimeLimit && fit.support.is_empty(), "{fit:?}");
+        assert!(fit.primal_objective >= 0.0 && fit.dual_objective <= 0.0, "{fit:?}");
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use karush::format::DataReader;
 use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
 use karush::kernel::{Sigmoid, Standard};
 use karush::prelude::*;
-use karush::svm::{Classifier, OneClass, Regressor, Scaling};
+use karush::svm::{Classifier, Loss, OneClass, Regressor, Scaling};
 
 #[test]
 fn libsvm_data() -> Result<()> {
@@ -107,17 +107,16 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
         Rbf::with_gamma(0.7)?.into(),
         Sigmoid::new(0.1, -1.0)?.into(),
     ] {
+        let scaling = Scaling::fit(&points, -1.0, 1.0)?;
         let mut classifier = ModelFile::new(
             Classifier::new(kernel)
                 .allow_indefinite(true)
                 .estimate_probabilities(true)
-                .fit(&points, &labels)?
-                .model,
+                .fit(&scaling.apply(&points)?, &labels)?
+                .model
+                .with_scaling(scaling),
         );
-        (classifier.scaling, classifier.columns) = (
-            Some(Scaling::fit(&points, -1.0, 1.0)?),
-            DataReader::new().header(true).parse_table("a b,,c%\n1,2,3")?.columns,
-        );
+        classifier.columns = DataReader::new().header(true).parse_table("a b,,c%\n1,2,3")?.columns;
         let regressor = ModelFile::new(
             Regressor::new(kernel)
                 .allow_indefinite(true)
@@ -139,7 +138,7 @@ fn every_model_reads_back_and_predicts_the_same() -> Result<()> {
                 (text.clone(), outputs(&file, &points)?)
             );
             assert_eq!((&copy.scaling, &copy.columns), (&file.scaling, &file.columns));
-            assert!(text[..text.trim_end().rfind('\n').unwrap()].parse::<ModelFile>().is_err());
+            assert!(text[..=text.trim_end().rfind('\n').unwrap()].parse::<ModelFile>().is_err());
         }
     }
     Ok(())
@@ -165,7 +164,9 @@ fn ranges_mean_what_svm_scale_means() -> Result<()> {
     let scaled = ranges.features.apply(&libsvm::parse_data("0 2:9 3:3\n0 1:10")?.points)?;
     assert_eq!(libsvm::data_to_string(&scaled, &[0.0; 2])?, "0 1:-0.5 3:0.5\n0 1:2 3:-1\n");
     assert_eq!(ranges.to_string(), text);
-    assert!(["-1 1\n1 0 1", "x\n-1 1\n1 2 1", "x\n1 1"].iter().all(|text| text.parse::<Ranges>().is_err()));
+    assert!(
+        ["-1 1\n1 0 1\n", "x\n-1 1\n1 2 1\n", "x\n1 1\n"].iter().all(|text| text.parse::<Ranges>().is_err())
+    );
     Ok(())
 }
 
@@ -187,7 +188,10 @@ fn models_pass_through_serde_and_are_checked() -> Result<()> {
         1e-14,
     );
     for (old, new) in [
-        ("\"format_version\":1", "\"format_version\":2"),
+        ("\"format_version\":2", "\"format_version\":3"),
+        ("\"training\"", "\"other\""),
+        ("\"cost\":1.0", "\"cost\":0.0"),
+        ("\"hinge\"", "\"squared\""),
         ("\"gamma\":0.7", "\"gamma\":-1"),
         ("[false,true]", "[false]"),
         ("\"coefficients\":[[0,", "\"coefficients\":[[1,"),
@@ -292,4 +296,168 @@ fn names_and_labels_are_the_same_in_any_case_or_encoding_of_accents() -> Result<
         .parse_table("kind,GRO\u{308}SSE\ncafe\u{301}\u{a0}noir,1\n")?;
     assert_eq!((second.labels(), &second.points[0]), (first.labels(), &first.points[0]));
     Ok(())
+}
+
+#[test]
+fn a_scaling_is_applied_exactly_once() -> Result<()> {
+    let raw = Dataset::from_rows([[100.0], [300.0]])?;
+    let scaling = Scaling::fit(&raw, -1.0, 1.0)?;
+    let mut file = ModelFile::new(Classifier::new(Linear).fit(&scaling.apply(&raw)?, &[0, 1])?.model);
+    file.scaling = Some(scaling.clone());
+    let values = |file: &ModelFile, points: &Dataset| {
+        let Predictor::Classifier(model) = &file.predictor else { panic!() };
+        model.decision_values(points)
+    };
+    // Only the file has been told the scaling, and the model knows just that there was one.
+    let new = Dataset::from_rows([[250.0], [0.0]])?;
+    assert!(values(&file, &new).unwrap_err().to_string().contains("with_scaling"));
+    assert_all_near(values(&file, &file.scale(&new)?)?.as_slice(), &[0.5, -2.0], 1e-9);
+
+    let read: ModelFile = file.to_string().parse()?;
+    let scaled = read.scale(&new)?;
+    let mixed = Dataset::from(vec![scaled[0].clone(), new[1].clone()]);
+    for points in [new.clone(), read.scale(&scaled)?, scaled, scaling.apply(&new)?, mixed] {
+        assert_all_near(values(&read, &points)?.as_slice(), &[0.5, -2.0], 1e-9);
+    }
+    let Predictor::Classifier(model) = read.predictor else { panic!() };
+    assert_eq!(model.predict(model.support_vectors())?, ["0", "1"]);
+    assert!(model.trainer().unwrap().verify(&raw, &["0".into(), "1".into()], &model)?.relative_gap < 1e-6);
+    Ok(())
+}
+
+#[test]
+fn a_plain_file_keeps_the_width_within_libsvms_format() -> Result<()> {
+    for (rows, first_vector) in [
+        ([[1.0, 0.0, 0.0], [-1.0, 0.0, 0.0]], "0.5 1:1 +3:0"),
+        ([[0.0, 0.0, 1.0], [0.0, 0.0, -1.0]], "0.5 +3:1"),
+    ] {
+        let text = ModelFile::new(Classifier::new(Linear).fit(&Dataset::from_rows(rows)?, &[1, 2])?.model)
+            .to_string();
+        assert!(text.contains(&format!("SV\n{first_vector}\n")) && !text.contains('#'), "{text}");
+        let Predictor::Classifier(model) = text.parse::<ModelFile>()?.predictor else { panic!() };
+        assert_eq!(model.predict(&Dataset::from_rows(rows)?)?, ["1", "2"]);
+        assert!(
+            model.predict(&Dataset::from_rows([[1.0; 2]])?).is_err()
+                && model.predict(&Dataset::from_rows([[1.0; 4]])?).is_err()
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_file_records_a_loss_that_its_header_cannot_name() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let text = ModelFile::new(
+        Classifier::new(Linear).logistic().cost(3.0).class_weight(1.0, 2.0).fit(&points, &y)?.model,
+    )
+    .to_string();
+    let file: ModelFile = text.parse()?;
+    let parameters = file.predictor.parameters().unwrap();
+    assert_eq!(
+        (parameters.loss, parameters.cost, &parameters.class_weights[..]),
+        (Loss::Logistic, Some(3.0), &[1.0, 2.0][..])
+    );
+    for (old, new) in [
+        ("logistic", "squared"),
+        ("logistic", "logistic 2"),
+        ("cost 3", "cost -3"),
+        ("weights 1 2", "weights 1"),
+        ("# cost 3\n", ""),
+    ] {
+        assert!(text.contains(old) && text.replace(old, new).parse::<ModelFile>().is_err(), "{new}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_model_or_ranges_without_the_last_line_end_are_cut() {
+    let model = "svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 1\nSV\n1 1:125\n";
+    let ranges = "x\n-1 1\n1 0 125\n";
+    for end in ["\n", "\r\n", "\r"] {
+        assert!(
+            model.replace('\n', end).parse::<ModelFile>().is_ok()
+                && ranges.replace('\n', end).parse::<Ranges>().is_ok()
+        );
+    }
+    let refusals = [
+        model[..model.len() - 2].parse::<ModelFile>().unwrap_err(),
+        ranges[..ranges.len() - 2].parse::<Ranges>().unwrap_err(),
+    ];
+    for (refusal, line) in refusals.iter().zip([7, 3]) {
+        assert_eq!(
+            refusal.to_string(),
+            format!("line {line}: the last line has no end, so the file may be cut short")
+        );
+    }
+}
+
+#[test]
+fn a_row_of_numbers_is_a_header_only_if_it_cannot_be_data() {
+    for (text, has_header) in [
+        (",0,1,2\n0,7,8,9\n1,4,4,6\n", Some(true)),
+        (",0,0\n0,7,8\n1,4,4\n", Some(true)),
+        (",2020,2021\n0,7,8\n1,4,4\n", Some(true)),
+        ("0,1,2\n0.5,3,1\n2,4.5,0\n", Some(true)),
+        ("1990,2000,2010\n0.5,3,1\n2,4.5,0\n", Some(true)),
+        ("0,1,2,3,4,5\n9,0,0,7,1,1\n0,3,3,2,8,0\n", Some(true)),
+        ("0,1,2\n7,8,3\n9,4,6\n", None),
+        ("2021,2022,2023\n7,8,3\n9,4,6\n", None),
+        ("0,1,2\n1,2,3\n2,3,4\n", Some(false)),
+        ("0,1,2\n0,0,2\n3,2,1\n", Some(false)),
+        ("0,1\n1.5,0\n2.5,1\n", Some(false)),
+        ("2001,2002,1\n1990,1995,0\n2010,2020,1\n", Some(false)),
+    ] {
+        match DataReader::new().parse_table(text) {
+            Ok(data) => {
+                assert_eq!(Some(data.layout.unwrap().has_header), has_header, "{text}");
+                assert_eq!(data.points.len(), if has_header == Some(true) { 2 } else { 3 });
+            }
+            Err(error) => {
+                assert!(has_header.is_none() && error.to_string().contains("--header yes"), "{text}{error}")
+            }
+        }
+    }
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_program_says_how_it_read_a_table_and_can_be_overruled() {
+    let desk = common::desk::Desk::with(&[
+        ("sheet.csv", "Survey\n;x;y;kind\n7;1,5;2;a\n8;3;0;b\n"),
+        ("bars.csv", "1|2|3|4\nid|x|y|kind\n7|1.5|2|a\n8|3|0|b\n"),
+    ]);
+    assert_eq!(
+        desk.run("svm train sheet.csv first", 0).1,
+        "karush: sheet.csv: read 2 rows of 2 features; a header (--header); labels in column 4, `kind` (--label-column); \
+         1 title row left out (--title-rows); 1 column of row names left out (--row-name-columns); \
+         cells parted by ';' (--separator); decimal commas (--decimal-mark)\n"
+    );
+    assert_eq!(
+        desk.run("svm train -q --separator | --title-rows 1 --row-name-columns 1 bars.csv second", 0).1,
+        ""
+    );
+    assert_eq!(desk.get("first"), desk.get("second"));
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn bad_bytes_are_refused_in_labels_and_headings_only() {
+    let desk = common::desk::Desk::new();
+    let put = |name: &str, bytes: &[u8]| std::fs::write(desk.path(name), bytes).unwrap();
+    put("labels.csv", b"x,kind\n1,a\n2,r\xe9\n3,r\xe8\n");
+    put("heading.csv", b"Title\nl\xe4nge,y,kind\n1,1,a\n2,2,b\n");
+    for (name, line) in [("labels", 3), ("heading", 2)] {
+        let message = desk.run(&format!("svm train {name}.csv model"), 2).1;
+        assert!(
+            message.contains(&format!("{name}.csv:{line}")) && message.contains("--encoding"),
+            "{message}"
+        );
+    }
+    desk.run("svm train --encoding latin1 labels.csv model", 0);
+    assert!(desk.get("model").contains("# label ré\n# label rè\n"));
+    put("title.csv", b"Donn\xe9es\nx,y,kind\n1,1,caf\xc3\xa9\n2,2,b\n");
+    desk.run("svm train title.csv model", 0);
+    assert!(desk.get("model").contains("# label café\n"));
+    put("comment.txt", b"# donn\xe9es\r1 1:1\r\n-1 1:2\n");
+    assert_eq!(desk.json("svm train comment.txt model", 0)["support_vectors"], 2);
 }

@@ -146,7 +146,50 @@ fn the_program_takes_the_kernel_and_the_scaling_from_the_model() {
     assert!(run("verify -s 3 pair.txt pair.model", 2).1.contains("-s 3 contradicts the model"));
 
     run("tune -c 2 -g 1 -v 2 pets.csv pets.model", 0);
+    run("verify pets.csv pets.model", 0);
     run("verify -c 2 -g 1 pets.csv pets.model", 0);
     run("verify -c 20 pets.csv pets.model", 1);
     run("verify -c 2 -g 2 pets.csv pets.model", 2);
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_program_needs_no_flags_for_its_own_models() {
+    let (points, y) = rings(0.7);
+    let rows = points.iter().zip(&y).map(|(x, y)| format!("{},{},{y}\n", x.feature(1), x.feature(2)));
+    let text = karush::format::libsvm::data_to_string(&points, &y).unwrap();
+    let desk = common::desk::Desk::with(&[("rows.csv", &String::from_iter(rows)), ("rows.txt", &text)]);
+    for flags in [
+        "-s 0 -c 8",
+        "-s 0 -c 2 -w-1 0.25",
+        "-s 1 -n 0.7",
+        "-s 2 -n 0.2",
+        "-s 3 -c 4 -p 0.5",
+        "-s 4 -c 4 -n 0.2",
+        "-s 5 -c 8",
+        "-s 6 -c 8",
+    ] {
+        for data in ["rows.csv", "rows.txt"] {
+            desk.run(&format!("svm train -e 1e-6 {flags} {data} model"), 0);
+            let report = desk.json(&format!("svm verify {data} model"), 0);
+            let is_recorded = desk.get("model").contains("# loss");
+            assert_eq!(is_recorded, data == "rows.csv" || flags >= "-s 5");
+            assert_eq!(report["flags_implied"], !is_recorded);
+            // An implied ε is only as exact as the model.
+            let exact = flags.split(" -p").next().unwrap();
+            assert!(report["flags"].as_str().unwrap().starts_with(exact), "{flags}: {report}");
+        }
+    }
+    // No setting excuses a model that is not optimal, and one that is given is not second-guessed.
+    desk.run("svm train -c 8 rows.txt model", 0);
+    desk.run("svm verify -c 1 rows.txt model", 1);
+    desk.put(
+        "model",
+        &desk
+            .get("model")
+            .lines()
+            .map(|line| if line.starts_with("rho") { "rho 3\n".into() } else { format!("{line}\n") })
+            .collect::<String>(),
+    );
+    desk.run("svm verify rows.txt model", 1);
 }

@@ -18,6 +18,8 @@ pub struct Data {
     pub largest_index: u32,
     /// A table's.
     pub columns: Option<Columns>,
+    /// How a table was read.
+    pub layout: Option<TableLayout>,
     /// The least of the rows' largest indices.
     pub(super) shortest_row: u32,
     pub(super) labels: Labels,
@@ -31,6 +33,24 @@ pub struct Columns {
     pub features: Vec<String>,
     /// Of the labels.
     pub label: String,
+}
+
+/// How a table was read. A [`DataReader`] guesses each of these unless it is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableLayout {
+    /// What parts the cells.
+    pub separator: char,
+    /// The decimal mark, unless no number has one.
+    pub decimal_mark: Option<char>,
+    /// The rows above the table that were left out. Empty ones do not count.
+    pub title_rows: usize,
+    /// Whether the next row names the columns.
+    pub has_header: bool,
+    /// The columns on the left that name the rows, and were left out.
+    pub row_name_columns: usize,
+    /// The number of the labels' column, from 1, if there are labels.
+    pub label_column: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +101,9 @@ pub struct DataReader {
     pub(super) columns: Option<Columns>,
     pub(super) has_header: Option<bool>,
     pub(super) decimal_mark: Option<char>,
+    pub(super) separator: Option<char>,
+    pub(super) title_rows: Option<usize>,
+    pub(super) row_name_columns: Option<usize>,
     encoding: Encoding,
 }
 
@@ -101,7 +124,8 @@ impl DataReader {
         Self { columns: Some(columns), ..self }
     }
 
-    /// Says whether a table's first row after any titles names its columns. Otherwise that is guessed.
+    /// Says whether a table's first row after any titles names its columns. Otherwise that is guessed, and a table
+    /// that leaves it in doubt is refused.
     pub fn header(self, has_header: bool) -> Self {
         Self { has_header: Some(has_header), ..self }
     }
@@ -110,6 +134,21 @@ impl DataReader {
     /// the numbers, and a table that leaves it in doubt is refused.
     pub fn decimal_mark(self, mark: char) -> Self {
         Self { decimal_mark: Some(mark), ..self }
+    }
+
+    /// Says which ASCII character parts a table's cells. Otherwise it is the comma, semicolon or tab that parts the most numbers.
+    pub fn separator(self, separator: char) -> Self {
+        Self { separator: Some(separator), ..self }
+    }
+
+    /// Says how many rows that are not empty stand above a table and its header. Otherwise they are those that look like prose.
+    pub fn title_rows(self, count: usize) -> Self {
+        Self { title_rows: Some(count), ..self }
+    }
+
+    /// Says how many columns on a table's left name its rows. Otherwise they are those that R and pandas leave without a heading.
+    pub fn row_name_columns(self, count: usize) -> Self {
+        Self { row_name_columns: Some(count), ..self }
     }
 
     /// The encoding of a file that has no byte-order mark. The default is UTF-8.

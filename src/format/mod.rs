@@ -33,7 +33,7 @@ mod text;
 
 use std::path::Path;
 
-pub use data::{Columns, Data, DataReader};
+pub use data::{Columns, Data, DataReader, TableLayout};
 pub use output::{check_writable, write_atomically};
 pub use text::Encoding;
 

@@ -30,7 +30,7 @@ pub(super) fn as_standard<'a, K: Kernel>(
     }
     let tests = [is::<Standard>, is::<Linear>, is::<Polynomial>, is::<Rbf>, is::<Sigmoid>];
     let standard = tests.iter().find_map(|test| test(kernel))?;
-    Some((standard, (points as &dyn Any).downcast_ref::<Dataset>()?.iter().collect()))
+    Some((standard, points.as_samples()?.iter().collect()))
 }
 
 /// `Σ βᵢk(xᵢ, ·)`, for each row of coefficients.

@@ -1,5 +1,6 @@
 //! A shared list of a kernel's inputs.
 
+use std::any::Any;
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -45,6 +46,13 @@ impl<T> Dataset<T> {
 
     fn item_index(&self, position: usize) -> usize {
         self.subset.as_ref().map_or(position, |subset| subset[position])
+    }
+}
+
+impl<T: 'static> Dataset<T> {
+    /// The points as samples, if that is what they are.
+    pub(crate) fn as_samples(&self) -> Option<&Dataset> {
+        (self as &dyn Any).downcast_ref()
     }
 }
 

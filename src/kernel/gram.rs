@@ -18,7 +18,7 @@ use crate::error::{Error, Result, within_limit};
 use crate::interval::Interval;
 use crate::linalg::dense::eigenpairs;
 use crate::linalg::vector::all_finite;
-use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, semidefinite};
+use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, claim, semidefinite};
 
 /// Columns computed in one call of the kernel: enough to repay laying the rows out in panels.
 const STRIPE: usize = 256;
@@ -307,6 +307,7 @@ impl Gram {
     fn compute(&self, threads: Threads) -> Result<Symmetric> {
         let order = self.order();
         within_limit("the number of points in a Gram matrix", order, MAX_DENSE_ORDER)?;
+        claim("the Gram matrix", 8.0 * (order * (order + 4 * STRIPE)) as f64)?;
         let (mut matrix, all) = (Mat::zeros(order, order), Vec::from_iter(0..order));
         let (mut stripes, mut remaining) = (Vec::new(), matrix.as_mut());
         for columns in all.chunks(STRIPE) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::num::NonZeroU64;
 
 use crate::error::{Error, Result};
 
@@ -16,12 +17,21 @@ static COUNTING: [u32; 4096] = {
 };
 
 /// A vector of finite features. Only the non-zeros are stored, so memory does not depend on how
-/// large the indices are, and features that are not listed are zero.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// large the indices are, and features that are not listed are zero. Two samples are equal if their features are.
+#[derive(Clone, Debug, Default)]
 pub struct Sample {
     indices: Cow<'static, [u32]>,
     values: Box<[f64]>,
     norm_squared: f64,
+    width: Option<u32>,
+    /// The fingerprint of the map of features that made it, if one did.
+    origin: Option<NonZeroU64>,
+}
+
+impl PartialEq for Sample {
+    fn eq(&self, other: &Self) -> bool {
+        self.indices == other.indices && self.values == other.values
+    }
 }
 
 impl Sample {
@@ -30,7 +40,8 @@ impl Sample {
     /// # Errors
     /// If a value is not finite.
     pub fn dense(values: impl AsRef<[f64]>) -> Result<Self> {
-        Self::sparse((1..).zip(values.as_ref().iter().copied()))
+        let values = values.as_ref();
+        Ok(Self { width: values.len().try_into().ok(), ..Self::sparse((1..).zip(values.iter().copied()))? })
     }
 
     /// The sample with the given `(index, value)` pairs, in any order. Count from 1 to agree with [`dense`](Self::dense)
@@ -54,7 +65,28 @@ impl Sample {
             indices: shared.map_or_else(|| own().collect(), Cow::Borrowed),
             values: entries.iter().map(|entry| entry.1).collect(),
             norm_squared: entries.iter().map(|entry| entry.1 * entry.1).sum(),
+            width: None,
+            origin: None,
         })
+    }
+
+    /// How many features it has, zeros included, if it was made [dense](Self::dense). A sparse one does not say.
+    pub fn width(&self) -> Option<u32> {
+        self.width
+    }
+
+    pub(crate) fn origin(&self) -> Option<NonZeroU64> {
+        self.origin
+    }
+
+    /// As the image of a sample of this width, under the map with this fingerprint.
+    pub(crate) fn made_by(self, origin: NonZeroU64, width: Option<u32>) -> Self {
+        Self { origin: Some(origin), width, ..self }
+    }
+
+    /// The largest index of a feature that is not zero.
+    pub(crate) fn largest_index(&self) -> Option<u32> {
+        self.indices.last().copied()
     }
 
     /// The value of one feature. The first of a dense sample is feature 1.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
+use std::num::NonZeroU64;
 
 use super::axis::Axis;
 use super::field::Field;
@@ -27,6 +28,8 @@ pub struct Boundary<L> {
     features: [u32; 2],
     axes: [Axis; 2],
     classes: Vec<(L, Vec<Spot>)>,
+    /// The scaling that made the points, and so every spot of the plane.
+    origin: Option<NonZeroU64>,
 }
 
 impl<L: Clone + Display + PartialEq> Boundary<L> {
@@ -61,10 +64,15 @@ impl<L: Clone + Display + PartialEq> Boundary<L> {
         let axis = |index: u32| {
             Axis::around(&format!("feature {index}"), points.iter().map(|point| point.feature(index)), 0.08)
         };
-        Ok(Self { features, axes: [axis(features[0])?, axis(features[1])?], classes })
+        Ok(Self {
+            features,
+            axes: [axis(features[0])?, axis(features[1])?],
+            classes,
+            origin: points[0].origin(),
+        })
     }
 
-    /// The picture of a model, which must take the points as they were given: scale them first if it was trained so.
+    /// The picture of a model, which must take the points as they were given: raw ones need a model that has its scaling.
     ///
     /// # Errors
     /// If the model has other classes or features than the points, or its kernel overflows.
@@ -78,11 +86,20 @@ impl<L: Clone + Display + PartialEq> Boundary<L> {
         }
         let [x, y] = &self.axes;
         let decision = Field::new(x, y, |spots: &[Spot]| {
-            let samples = spots.iter().map(|&(x, y)| Sample::sparse(self.features.into_iter().zip([x, y])));
+            let samples = spots.iter().map(|&(x, y)| {
+                let sample = Sample::sparse(self.features.into_iter().zip([x, y]))?;
+                Ok(self.origin.into_iter().fold(sample, |sample, origin| sample.made_by(origin, None)))
+            });
             Ok(model.decision_values(&samples.collect::<Result<Dataset>>()?)?.as_slice().to_vec())
         })?;
         let (upper, lower) = (decision.above(1.0)?, decision.below(-1.0)?);
-        let support = Vec::from_iter(support.iter().map(|point| spot_of(point, self.features)));
+        let scaling = model.scaling().filter(|scaling| self.origin != Some(scaling.fingerprint()));
+        let place = |point: &Sample, index: u32| {
+            scaling.map_or(point.feature(index), |scaling| scaling.unscaled(index, point.feature(index)))
+        };
+        let support = Vec::from_iter(
+            support.iter().map(|point| Spot::from(self.features.map(|index| place(point, index)))),
+        );
         let marks = vec![
             Mark::new(Shape::Area, PALE_BLUE, lower.area()),
             Mark::new(Shape::Area, PALE_ORANGE, upper.area()),

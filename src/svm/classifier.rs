@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use super::primal::Primal;
 use super::probability::Calibration;
 use super::rows::Rows;
-use super::{Fit, Grid, Model, Trainer, Tuning};
+use super::{Fit, Grid, Machine, Model, Trainer, Tuning};
 use crate::error::{Error, Result, within_limit};
 use crate::kernel::{Dataset, Expansion, Kernel};
 use crate::model::Problem;
@@ -21,7 +21,16 @@ pub(crate) const MAX_CLASSES: usize = 2000;
 pub struct Classification<L> {
     /// A model's classes, or those that a trainer has weights for.
     pub(crate) labels: Vec<L>,
-    pub(crate) weights: Vec<f64>,
+    /// One for each of those labels, or none.
+    weights: Vec<f64>,
+}
+
+impl<K: Kernel, L> Model<K, Classification<L>> {
+    pub(crate) fn with_classes(machine: Machine<K>, labels: Vec<L>) -> Self {
+        let weights =
+            machine.parameters.iter().flat_map(|parameters| parameters.class_weights.clone()).collect();
+        Self { machine, task: Classification { labels, weights } }
+    }
 }
 
 /// The settings of a classifier with the kernel `K`, for labels `L`. Below, `yᵢ = ±1` and `fᵢ = ⟨w, Φ(xᵢ)⟩ + b`, and a
@@ -77,10 +86,19 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     /// does not exist; and [`Error::NotOptimal`] if the solver stalls.
     pub fn fit(&self, points: &Dataset<K::Input>, labels: &[L]) -> Result<Fit<Model<K, Classification<L>>>> {
         let (rows, labels) = self.numbered(points, labels)?;
-        Ok(self
-            .engine
-            .fit(&rows)?
-            .map(|machine| Model { machine, task: Classification { labels, weights: Vec::new() } }))
+        let weight = |class: &L| {
+            let given = self.task.labels.iter().zip(&self.task.weights);
+            given.filter(|(label, _)| *label == class).map(|(_, weight)| weight).product()
+        };
+        let class_weights = Vec::from_iter(labels.iter().map(weight));
+        Ok(self.engine.fit(&rows)?.map(|mut machine| {
+            if let Some(parameters) = &mut machine.parameters
+                && class_weights.iter().any(|&weight| weight != 1.0)
+            {
+                parameters.class_weights = class_weights;
+            }
+            Model::with_classes(machine, labels)
+        }))
     }
 
     /// Each row's label, as predicted by a model that was trained on the other folds. The folds are stratified.
@@ -158,19 +176,13 @@ impl<K: Kernel, L> Model<K, Classification<L>> {
 
     /// The same model with other names for its classes.
     pub fn map_labels<M>(self, rename: impl FnMut(L) -> M) -> Model<K, Classification<M>> {
-        Model {
-            machine: self.machine,
-            task: Classification {
-                labels: self.task.labels.into_iter().map(rename).collect(),
-                weights: Vec::new(),
-            },
-        }
+        Model::with_classes(self.machine, self.task.labels.into_iter().map(rename).collect())
     }
 
     /// The label of each point: the one that wins the most pairs, and of equals the first.
     ///
     /// # Errors
-    /// If the kernel overflows on a point.
+    /// If a point has other features than the model, or the kernel overflows on it.
     pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<L>>
     where
         L: Clone,
@@ -203,8 +215,9 @@ impl<K: Kernel, L> Model<K, Classification<L>> {
     }
 
     /// Each pair's `w`, in the order of [`decision_values`](Self::decision_values). Its coefficients are the `yᵢαᵢ`.
+    /// Like the support vectors, it lives among the scaled points if the model has a scaling.
     pub fn weights(&self) -> impl ExactSizeIterator<Item = Expansion<K>> {
-        (0..self.machine.biases.len()).map(|pair| self.machine.weights(pair))
+        self.machine.weights()
     }
 
     /// Each pair's `b`.

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Fit;
 use super::function::Function;
 use super::machine::Machine;
 use super::primal::Primal;
 use super::probability::{Calibration, fitted_curve, noise_scale};
 use super::rows::{Rows, Split, on_a_fold};
 use super::share::Share;
+use super::{Fit, Intake, Parameters, memory};
 use crate::enclosure::{Certificate, Unproved};
 use crate::error::Result;
 use crate::kernel::{Batch, Kernel};
@@ -54,15 +54,27 @@ impl<K: Kernel> Engine<K> {
         self.allows_indefinite && !self.kernel.is_semidefinite()
     }
 
-    /// Runs a whole job within the limits, which count from now.
-    pub(super) fn within_limits<R>(&self, job: impl FnOnce(&Share<'_>) -> Result<R>) -> Result<R> {
-        job(&Share::whole(&self.settings, &|fraction| {
+    /// Runs a whole job, of so many fits on these rows, within the limits, which count from now.
+    pub(super) fn within_limits<R>(
+        &self,
+        rows: &Rows<K::Input>,
+        fits: usize,
+        job: impl FnOnce(&Share<'_>) -> Result<R>,
+    ) -> Result<R> {
+        job(&Share::whole(&memory::for_training(rows, fits, &self.settings)?, &|fraction| {
             self.progress.iter().for_each(|progress| progress(fraction))
         }))
     }
 
     pub(super) fn fit(&self, rows: &Rows<K::Input>) -> Result<Fit<Machine<K>>> {
-        self.within_limits(|share| Ok(self.train(rows, self.has_probabilities, &[], share)?.0))
+        let fits = if self.has_probabilities { CALIBRATION_FOLDS + 1 } else { 1 };
+        let fit = self
+            .within_limits(rows, fits, |share| Ok(self.train(rows, self.has_probabilities, &[], share)?.0))?;
+        Ok(fit.map(|machine| Machine {
+            threads: self.settings.threads,
+            intake: Intake::of(&rows.points),
+            ..machine
+        }))
     }
 
     /// `starts` is empty, or has coefficients for each function.
@@ -157,6 +169,8 @@ impl<K: Kernel> Engine<K> {
             coefficients,
             biases,
             is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
+            parameters: Some(Parameters::of(&self.primal, self.cost)),
+            intake: Intake::default(),
             calibration,
             threads,
         };

@@ -1,10 +1,12 @@
 //! A trained machine with its labels as numbers: functions on shared support vectors, and how they decide.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
 use super::probability::{Calibration, coupled};
+use super::{Intake, Parameters, Scaling, memory};
 use crate::error::{Error, Result};
 use crate::kernel::{Batch, Dataset, Expansion, Kernel};
 use crate::linalg::{Sparse, Threads};
@@ -23,6 +25,9 @@ pub(crate) struct Machine<K: Kernel> {
     pub(crate) biases: Vec<f64>,
     /// Whether it was trained with a ν, which a model file records.
     pub(crate) is_nu: bool,
+    /// LIBSVM's own format has no field for them.
+    pub(crate) parameters: Option<Parameters>,
+    pub(crate) intake: Intake,
     pub(crate) calibration: Calibration,
     pub(crate) threads: Threads,
 }
@@ -42,9 +47,28 @@ impl<K: Kernel> Machine<K> {
         Batch { kernel: &self.kernel, centres: &self.centres, coefficients: &self.coefficients }
     }
 
-    /// Each function's value at each point, point by point. An error counts the points from `row_of`.
-    fn values_at(&self, points: &Dataset<K::Input>, row_of: impl Fn(usize) -> usize) -> Result<Vec<f64>> {
-        let mut values = self.batch().values(points, self.threads);
+    /// The points as its kernel is to see them.
+    pub(crate) fn admit(&self, points: &Dataset<K::Input>) -> Result<Dataset<K::Input>> {
+        self.intake.admit(points, &self.centres)
+    }
+
+    /// Its centres are taken to be points that the scaling has made.
+    pub(crate) fn set_scaling(&mut self, scaling: Scaling) {
+        let origin = scaling.fingerprint();
+        if let Some(centres) = (&mut self.centres as &mut dyn Any).downcast_mut::<Dataset>() {
+            *centres = centres.iter().map(|centre| centre.clone().made_by(origin, centre.width())).collect();
+        }
+        self.intake.scaling = Some(scaling);
+    }
+
+    /// Each function's value at each admitted point, point by point. An error counts the points from `row_of`.
+    fn values_at(
+        &self,
+        points: &Dataset<K::Input>,
+        threads: Threads,
+        row_of: impl Fn(usize) -> usize,
+    ) -> Result<Vec<f64>> {
+        let mut values = self.batch().values(points, threads);
         values.iter_mut().zip(self.biases.iter().cycle()).for_each(|(value, bias)| *value += bias);
         match values.iter().position(|value| !value.is_finite()) {
             Some(place) => {
@@ -59,7 +83,10 @@ impl<K: Kernel> Machine<K> {
     }
 
     pub(super) fn values(&self, points: &Dataset<K::Input>) -> Result<Vec<f64>> {
-        self.values_at(points, |row| row)
+        let points = &self.admit(points)?;
+        let threads =
+            memory::for_prediction(points, &self.centres, points.len() * self.biases.len(), self.threads)?;
+        self.values_at(points, threads, |row| row)
     }
 
     /// Applies `decide` to each point's values, of which it may use only the signs. Single precision finds most of those,
@@ -69,14 +96,18 @@ impl<K: Kernel> Machine<K> {
         points: &Dataset<K::Input>,
         decide: impl Fn(&[f64]) -> D,
     ) -> Result<Vec<D>> {
+        let points = &self.admit(points)?;
         let (count, mut decisions) = (self.biases.len(), Vec::with_capacity(points.len()));
         if count == 0 {
             return Ok(points.iter().map(|_| decide(&[])).collect());
         }
+        let held = count * points.len().min(CHUNK_VALUES.div_ceil(count));
+        let threads = memory::for_prediction(points, &self.centres, held, self.threads)?;
         for first in (0..points.len()).step_by(CHUNK_VALUES.div_ceil(count)) {
             let chunk = points.subset(first..points.len().min(first + CHUNK_VALUES.div_ceil(count)));
-            let Some((mut values, doubts)) = self.batch().rough_values(&chunk, self.threads) else {
-                decisions.extend(self.values_at(&chunk, |row| first + row)?.chunks(count).map(&decide));
+            let Some((mut values, doubts)) = self.batch().rough_values(&chunk, threads) else {
+                decisions
+                    .extend(self.values_at(&chunk, threads, |row| first + row)?.chunks(count).map(&decide));
                 continue;
             };
             let mut doubtful = Vec::new();
@@ -87,8 +118,8 @@ impl<K: Kernel> Machine<K> {
                 );
             }
             if !doubtful.is_empty() {
-                let exact =
-                    self.values_at(&chunk.subset(doubtful.iter().copied()), |k| first + doubtful[k])?;
+                let exact = self
+                    .values_at(&chunk.subset(doubtful.iter().copied()), threads, |k| first + doubtful[k])?;
                 doubtful
                     .iter()
                     .zip(exact.chunks(count))
@@ -133,11 +164,13 @@ impl<K: Kernel> Machine<K> {
         Ok(DMatrix::from_row_iterator(points.len(), classes, rows))
     }
 
-    pub(super) fn weights(&self, function: usize) -> Expansion<K> {
-        let entries = self.coefficients.entries().filter(|entry| entry.0 == function);
-        let (centres, betas): (Vec<usize>, Vec<f64>) =
-            entries.map(|(_, centre, beta)| (centre, beta)).unzip();
-        Expansion::new(Arc::clone(&self.kernel), vec![self.centres.subset(centres)], betas)
+    /// Each function's `w`.
+    pub(super) fn weights(&self) -> impl ExactSizeIterator<Item = Expansion<K>> {
+        let by_function = self.coefficients.transpose();
+        (0..self.biases.len()).map(move |function| {
+            let (centres, betas): (Vec<usize>, Vec<f64>) = by_function.column(function).unzip();
+            Expansion::new(Arc::clone(&self.kernel), vec![self.centres.subset(centres)], betas)
+        })
     }
 }
 
@@ -149,6 +182,8 @@ impl<K: Kernel> Clone for Machine<K> {
             counts: self.counts.clone(),
             coefficients: self.coefficients.clone(),
             biases: self.biases.clone(),
+            parameters: self.parameters.clone(),
+            intake: self.intake.clone(),
             calibration: self.calibration.clone(),
             ..*self
         }

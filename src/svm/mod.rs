@@ -22,9 +22,12 @@
 mod classifier;
 mod engine;
 mod function;
+mod intake;
 mod machine;
+mod memory;
 mod model;
 mod one_class;
+mod parameters;
 mod primal;
 mod probability;
 mod regressor;
@@ -39,9 +42,12 @@ mod verify;
 
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
+pub(crate) use intake::Intake;
 pub(crate) use machine::{Machine, owners, pairs};
 pub use model::Model;
 pub use one_class::{Novelty, OneClass};
+pub(crate) use parameters::Output;
+pub use parameters::{Loss, Parameters};
 pub use primal::Terms;
 pub(crate) use probability::Calibration;
 pub use regressor::{Regression, Regressor};

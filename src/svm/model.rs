@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::machine::Machine;
-use crate::kernel::{Dataset, Kernel};
+use super::{Parameters, Scaling};
+use crate::kernel::{Dataset, Kernel, Sample};
 use crate::solve::Settings;
 
 /// A trained machine with the kernel `K`, for the task of [`Classification`](super::Classification),
@@ -19,7 +20,7 @@ impl<K: Kernel, Task> Model<K, Task> {
         &self.machine.kernel
     }
 
-    /// The training points that it is made of; class by class, for a classifier.
+    /// The training points that it is made of; class by class, for a classifier. They are scaled, if it has a scaling.
     pub fn support_vectors(&self) -> &Dataset<K::Input> {
         &self.machine.centres
     }
@@ -29,10 +30,48 @@ impl<K: Kernel, Task> Model<K, Task> {
         self.machine.is_nu
     }
 
+    /// The loss, `C` and class weights of its training. A file in LIBSVM's own format does not record them.
+    pub fn parameters(&self) -> Option<&Parameters> {
+        self.machine.parameters.as_ref()
+    }
+
     /// The same model, which predicts with at most this many threads; 0 for all of rayon's current pool.
     #[must_use]
     pub fn with_threads(mut self, count: usize) -> Self {
         self.machine.threads = Settings::new().threads(count).threads;
+        self
+    }
+}
+
+impl<K: Kernel<Input = Sample>, Task> Model<K, Task> {
+    /// The number of its features, if it was trained on dense rows or a table. It then refuses points of another width.
+    pub fn width(&self) -> Option<u32> {
+        self.machine.intake.width
+    }
+
+    /// What it applies to new points.
+    pub fn scaling(&self) -> Option<&Scaling> {
+        self.machine.intake.scaling.as_ref()
+    }
+
+    /// The same model, for raw points: `scaling` is the one that its training points went through. It is applied to every
+    /// point that it has not made itself, so none is scaled twice, and it is saved with the model.
+    ///
+    /// ```
+    /// use karush::prelude::*;
+    /// use karush::svm::{Classifier, Scaling};
+    ///
+    /// let raw = Dataset::from_rows([[100.0], [300.0]])?;
+    /// let scaling = Scaling::fit(&raw, -1.0, 1.0)?;
+    /// let scaled = scaling.apply(&raw)?;
+    /// let model = Classifier::new(Linear).fit(&scaled, &["low", "high"])?.model.with_scaling(scaling);
+    /// assert_eq!(model.predict(&raw)?, ["low", "high"]);
+    /// assert_eq!(model.predict(&scaled)?, ["low", "high"]);
+    /// # Ok::<(), karush::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_scaling(mut self, scaling: Scaling) -> Self {
+        self.machine.set_scaling(scaling);
         self
     }
 }

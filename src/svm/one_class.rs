@@ -61,7 +61,7 @@ impl<K: Kernel> Model<K, Novelty> {
     /// Whether each point is ordinary, which it is if its decision value is positive.
     ///
     /// # Errors
-    /// If the kernel overflows on a point.
+    /// If a point has other features than the model, or the kernel overflows on it.
     pub fn predict(&self, points: &Dataset<K::Input>) -> Result<Vec<bool>> {
         self.machine.decisions(points, |values| values[0] > 0.0)
     }
@@ -75,9 +75,9 @@ impl<K: Kernel> Model<K, Novelty> {
         Ok(self.machine.values(points)?.into())
     }
 
-    /// `w`.
+    /// `w`, which lives among the scaled points if the model has a scaling.
     pub fn weights(&self) -> Expansion<K> {
-        self.machine.weights(0)
+        self.machine.weights().next().expect("it has one function")
     }
 
     /// `b`.

@@ -88,7 +88,7 @@ impl<K: Kernel> Model<K, Regression> {
     /// `⟨w, Φ(x)⟩ + b` for each point.
     ///
     /// # Errors
-    /// If the kernel overflows on a point.
+    /// If a point has other features than the model, or the kernel overflows on it.
     pub fn predict(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
         Ok(self.machine.values(points)?.into())
     }
@@ -98,9 +98,9 @@ impl<K: Kernel> Model<K, Regression> {
         if let Calibration::Noise(scale) = self.machine.calibration { Some(scale) } else { None }
     }
 
-    /// `w`.
+    /// `w`, which lives among the scaled points if the model has a scaling.
     pub fn weights(&self) -> Expansion<K> {
-        self.machine.weights(0)
+        self.machine.weights().next().expect("it has one function")
     }
 
     /// `b`.

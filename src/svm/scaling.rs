@@ -1,9 +1,13 @@
 //! Scales each feature to one interval.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result, within_limit};
 use crate::kernel::{Dataset, Sample};
+use crate::linalg::claim;
 
 /// The most zeros that scaling may turn into other numbers.
 const MAX_FILLED: usize = 200_000_000;
@@ -82,13 +86,41 @@ impl Scaling {
         &self.ranges
     }
 
+    /// The raw value of a feature that is scaled to this one.
+    #[cfg(feature = "plot")]
+    pub(crate) fn unscaled(&self, index: u32, value: f64) -> f64 {
+        let ((lower, upper), range) = (self.interval, self.ranges.iter().find(|range| range.0 == index));
+        range.map_or(value, |(_, least, most)| least + (most - least) * ((value - lower) / (upper - lower)))
+    }
+
+    /// What the points that it makes are marked with. Equal scalings have the same one.
+    pub(crate) fn fingerprint(&self) -> NonZeroU64 {
+        let (mut hasher, bits) =
+            (DefaultHasher::new(), |(a, b): (f64, f64)| [a, b].map(|end| (end + 0.0).to_bits()));
+        bits(self.interval).hash(&mut hasher);
+        self.ranges.iter().for_each(|&(index, least, most)| (index, bits((least, most))).hash(&mut hasher));
+        NonZeroU64::MIN | hasher.finish()
+    }
+
     /// The scaled points. Values beyond their range land beyond the interval, and features without one are dropped.
+    /// Each point remembers that it is scaled, so a model that [has this scaling](super::Model::with_scaling) takes it as it is.
     ///
     /// # Errors
     /// If a value overflows, or over 2·10⁸ zeros would become other numbers. An interval from 0 keeps the zeros of
     /// features that are never negative.
     pub fn apply(&self, points: &Dataset) -> Result<Dataset> {
-        let (lower, upper) = self.interval;
+        self.apply_unless(points, |_| false)
+    }
+
+    /// The same, but for the points that it has made itself.
+    pub(crate) fn apply_once(&self, points: &Dataset) -> Result<Dataset> {
+        let origin = Some(self.fingerprint());
+        let is_scaled = |point: &Sample| point.origin() == origin;
+        if points.iter().all(is_scaled) { Ok(points.clone()) } else { self.apply_unless(points, is_scaled) }
+    }
+
+    fn apply_unless(&self, points: &Dataset, is_kept: impl Fn(&Sample) -> bool) -> Result<Dataset> {
+        let ((lower, upper), origin) = (self.interval, self.fingerprint());
         let scaled = |&(index, least, most): &(u32, f64, f64), value: f64| {
             (
                 index,
@@ -107,12 +139,18 @@ impl Scaling {
             (of_zero.len() * points.len()).saturating_sub(stored),
             MAX_FILLED,
         )?;
+        let entries = stored.max(of_zero.len() * points.len());
+        claim("scaling the points", (3 * size_of::<Sample>() * points.len() + 12 * entries) as f64)?;
         let range_of = |index: u32| {
             self.ranges.binary_search_by_key(&index, |range| range.0).ok().map(|k| &self.ranges[k])
         };
         let sample = |point: &Sample| {
+            if is_kept(point) {
+                return Ok(point.clone());
+            }
             let own = point.entries().filter_map(|(index, value)| Some(scaled(range_of(index)?, value)));
             Sample::sparse(own.chain(of_zero.iter().copied().filter(|entry| point.feature(entry.0) == 0.0)))
+                .map(|scaled| scaled.made_by(origin, point.width()))
         };
         points.iter().map(sample).collect()
     }

@@ -1,39 +1,38 @@
 //! Models and scalings under serde, in a form with a version, which is checked as it is read.
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use serde::de::Error as _;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::machine::{Machine, owners, pairs};
 use super::probability::Calibration;
-use super::{Classification, Model, Novelty, Regression, Scaling};
+use super::{Classification, Intake, Model, Novelty, Output, Parameters, Regression, Scaling};
 use crate::kernel::Kernel;
 use crate::linalg::vector::all_finite;
 use crate::linalg::{Sparse, Threads, Triplet};
 
 /// It comes first, so that a later form is refused as that, before its other fields can puzzle the reader.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
-struct Version(u32);
+struct Version<const LATEST: u32>(u32);
 
-const VERSION: Version = Version(1);
-
-impl From<Version> for u32 {
-    fn from(version: Version) -> Self {
+impl<const LATEST: u32> From<Version<LATEST>> for u32 {
+    fn from(version: Version<LATEST>) -> Self {
         version.0
     }
 }
 
-impl TryFrom<u32> for Version {
+impl<const LATEST: u32> TryFrom<u32> for Version<LATEST> {
     type Error = String;
 
     fn try_from(version: u32) -> Result<Self, String> {
-        match (1..=VERSION.0).contains(&version) {
+        match (1..=LATEST).contains(&version) {
             true => Ok(Self(version)),
-            false => {
-                Err(format!("`format_version` is {version}, and this release reads up to {}", VERSION.0))
-            }
+            false => Err(format!("`format_version` is {version}, and this release reads up to {LATEST}")),
         }
     }
 }
@@ -48,7 +47,7 @@ enum Task<Labels> {
 
 #[derive(Serialize, Deserialize)]
 struct Stored<K, Points, Labels> {
-    format_version: Version,
+    format_version: Version<2>,
     task: Task<Labels>,
     kernel: K,
     support_vectors: Points,
@@ -57,6 +56,63 @@ struct Stored<K, Points, Labels> {
     biases: Vec<f64>,
     nu: bool,
     calibration: Calibration,
+    /// Version 2 has it, and version 1 does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    training: Option<Training>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Training {
+    parameters: Option<Parameters>,
+    width: Option<u32>,
+    scaling: Option<Scaling>,
+}
+
+const FIELDS: &[&str] = &[
+    "format_version",
+    "task",
+    "kernel",
+    "support_vectors",
+    "coefficients",
+    "biases",
+    "nu",
+    "calibration",
+    "training",
+];
+
+/// In a format that names no fields, only the version tells how many there are.
+struct ByVersion<T>(PhantomData<T>);
+
+impl<'de, K: Deserialize<'de>, P: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de>
+    for ByVersion<Stored<K, P, L>>
+{
+    type Value = Stored<K, P, L>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a model")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
+        Stored::deserialize(MapAccessDeserializer::new(fields))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
+            fields.next_element()?.ok_or_else(|| A::Error::custom("the model has too few fields"))
+        }
+        let format_version: Version<2> = next(&mut fields)?;
+        Ok(Stored {
+            format_version,
+            task: next(&mut fields)?,
+            kernel: next(&mut fields)?,
+            support_vectors: next(&mut fields)?,
+            coefficients: next(&mut fields)?,
+            biases: next(&mut fields)?,
+            nu: next(&mut fields)?,
+            calibration: next(&mut fields)?,
+            training: if format_version.0 > 1 { next(&mut fields)? } else { None },
+        })
+    }
 }
 
 fn write<K, L: Serialize, S: Serializer>(
@@ -67,8 +123,11 @@ fn write<K, L: Serialize, S: Serializer>(
 where
     K: Kernel<Input: Serialize> + Serialize,
 {
+    let Intake { width, scaling, .. } = machine.intake.clone();
+    let training = Some(Training { parameters: machine.parameters.clone(), width, scaling })
+        .filter(|training| *training != Training::default());
     Stored {
-        format_version: VERSION,
+        format_version: Version(if training.is_some() { 2 } else { 1 }),
         task,
         kernel: &*machine.kernel,
         support_vectors: Vec::from_iter(machine.centres.iter()),
@@ -80,6 +139,7 @@ where
         biases: machine.biases.clone(),
         nu: machine.is_nu,
         calibration: machine.calibration.clone(),
+        training,
     }
     .serialize(serializer)
 }
@@ -91,7 +151,7 @@ where
     K: Kernel<Input: Deserialize<'de>> + Deserialize<'de>,
 {
     let Stored::<K, Vec<K::Input>, Vec<L>> {
-        format_version: _,
+        format_version,
         task,
         kernel,
         support_vectors,
@@ -99,7 +159,17 @@ where
         biases,
         nu,
         calibration,
-    } = Stored::deserialize(deserializer)?;
+        training,
+    } = deserializer.deserialize_struct("Stored", FIELDS, ByVersion(PhantomData))?;
+    if format_version.0 > 1 && training.is_none() {
+        return Err(D::Error::missing_field("training"));
+    }
+    let Training { parameters, width, scaling } = training.unwrap_or_default();
+    let output = match &task {
+        Task::Classification { labels, .. } => Output::Classes(labels.len()),
+        Task::Regression => Output::Value,
+        Task::Novelty => Output::Novelty,
+    };
     let (classes, counts) = match &task {
         Task::Classification { labels, support_counts } => (Some(labels.len()), support_counts.clone()),
         _ => (None, Vec::new()),
@@ -114,6 +184,7 @@ where
         Calibration::Noise(scale) => matches!(task, Task::Regression) && scale.is_finite(),
     };
     let mut is_whole = is_calibrated
+        && parameters.as_ref().is_none_or(|parameters| parameters.suit(output, nu))
         && biases.len() == functions
         && all_finite(&biases)
         && coefficients.iter().all(|&(function, centre, beta)| {
@@ -132,21 +203,24 @@ where
         });
     }
     if !is_whole {
-        return Err(D::Error::custom(
-            "the model's fields disagree in their sizes, or hold a number that is not finite",
-        ));
+        return Err(D::Error::custom("the model's fields disagree, or hold a number that is out of range"));
     }
     let coefficients = Sparse::from_triplets(functions, centres, &coefficients);
-    let machine = Machine {
+    let mut machine = Machine {
         kernel: Arc::new(kernel),
         centres: support_vectors.into(),
         counts,
         coefficients,
         biases,
         is_nu: nu,
+        parameters,
+        intake: Intake { width, ..Intake::default() },
         calibration,
         threads: Threads::All,
     };
+    if let Some(scaling) = scaling {
+        machine.set_scaling(scaling);
+    }
     Ok(Model { machine, task })
 }
 
@@ -169,7 +243,7 @@ impl<'de, K: Kernel<Input: Deserialize<'de>> + Deserialize<'de>, L: Deserialize<
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match read(deserializer)? {
             Model { machine, task: Task::Classification { labels, .. } } => {
-                Ok(Self { machine, task: Classification { labels, weights: Vec::new() } })
+                Ok(Self::with_classes(machine, labels))
             }
             _ => Err(D::Error::custom("the model is not for Classification")),
         }
@@ -199,15 +273,19 @@ of_one_function!(Regression, Novelty);
 
 #[derive(Serialize, Deserialize)]
 struct StoredScaling {
-    format_version: Version,
+    format_version: Version<1>,
     interval: (f64, f64),
     ranges: Vec<(u32, f64, f64)>,
 }
 
 impl Serialize for Scaling {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        StoredScaling { format_version: VERSION, interval: self.interval(), ranges: self.ranges().to_vec() }
-            .serialize(serializer)
+        StoredScaling {
+            format_version: Version(1),
+            interval: self.interval(),
+            ranges: self.ranges().to_vec(),
+        }
+        .serialize(serializer)
     }
 }
 

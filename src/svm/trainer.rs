@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::engine::Engine;
 use super::primal::{Primal, Terms};
 use super::rows::{Rows, Split};
-use super::{Grid, Tuning};
+use super::{Grid, Model, Tuning};
 use crate::enclosure::Certificate;
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel};
@@ -70,9 +70,9 @@ impl<M> Fit<M> {
 }
 
 impl<K: Kernel, Task> Trainer<K, Task> {
-    pub(super) fn start(kernel: K, primal: Primal, task: Task) -> Self {
+    pub(super) fn start(kernel: impl Into<Arc<K>>, primal: Primal, task: Task) -> Self {
         let engine = Engine {
-            kernel: Arc::new(kernel),
+            kernel: kernel.into(),
             primal,
             cost: 1.0,
             settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
@@ -206,6 +206,17 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     {
         let Tuning { trainer: engine, best, errors } = self.engine.tune(rows, grid)?;
         Ok(Tuning { trainer: Self { engine, task: self.task.clone() }, best, errors })
+    }
+}
+
+impl<K: Kernel, Task: Clone> Model<K, Task> {
+    /// A trainer with this model's kernel and [`parameters`](Self::parameters), to verify it or to train its like. There is
+    /// none if they are not recorded, or if the primal was your own.
+    pub fn trainer(&self) -> Option<Trainer<K, Task>> {
+        let parameters = self.parameters()?;
+        let trainer =
+            Trainer::start(Arc::clone(&self.machine.kernel), parameters.loss.primal()?, self.task.clone());
+        Some(parameters.cost.into_iter().fold(trainer, Trainer::cost))
     }
 }
 

@@ -55,7 +55,9 @@ impl<K: Kernel> Engine<K> {
     pub(super) fn held_out_outputs(&self, rows: &Rows<K::Input>, folds: usize) -> Result<Vec<f64>> {
         let (folds, mut outputs) = (rows.folds(folds, self.seed)?, vec![0.0; rows.len()]);
         let of_fold = |k: usize, share: &Share<'_>| self.try_fold(rows, &folds[k], &mut Vec::new(), share);
-        let found = self.within_limits(|share| share.divide(&vec![rows.len(); folds.len()], of_fold))?;
+        let found = self.within_limits(rows, folds.len(), |share| {
+            share.divide(&vec![rows.len(); folds.len()], of_fold)
+        })?;
         folds.iter().flatten().zip(found.concat()).for_each(|(&row, output)| outputs[row] = output);
         Ok(outputs)
     }
@@ -136,8 +138,8 @@ impl<K: Kernel> Engine<K> {
             }
             Ok(losses)
         };
-        let losses =
-            self.within_limits(|share| share.divide(&vec![rows.len(); kernels.len() * folds.len()], path))?;
+        let paths = vec![rows.len(); kernels.len() * folds.len()];
+        let losses = self.within_limits(rows, paths.len(), |share| share.divide(&paths, path))?;
         let total: f64 = (0..rows.len()).map(weight).sum();
         let errors = DMatrix::from_fn(costs.len(), kernels.len(), |cost, kernel| {
             losses[kernel * folds.len()..][..folds.len()].iter().map(|path| path[cost]).sum::<f64>() / total

@@ -61,7 +61,7 @@ enum Command {
 
 fn main() -> ExitCode {
     // Once it has freed a block this large, glibc reuses memory instead of asking the kernel for fresh pages. None is touched.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+    let _ = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(30 << 20);
     // Unless this signal is caught, a limit on the size of files kills the program before it can clear up and say why.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());

@@ -3,10 +3,12 @@
 use ::csv::{ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
 
+use super::header::is_header;
 use super::numbers;
 use super::roles::Roles;
 use crate::error::{Error, Result};
 use crate::format::DataReader;
+use crate::format::text::legible;
 
 /// The records that are looked at.
 const HEAD: usize = 100;
@@ -15,8 +17,8 @@ pub(super) struct Layout {
     pub(super) separator: u8,
     /// If it was given, or a number shows it beyond doubt.
     pub(super) decimal_mark: Option<char>,
-    /// Records that come before the data: titles, and the header.
-    pub(super) skipped: usize,
+    /// Records that come before the header or the data.
+    pub(super) titles: usize,
     pub(super) has_header: bool,
     /// Without any columns at the end that are empty throughout.
     pub(super) width: usize,
@@ -32,6 +34,17 @@ pub(super) fn records(text: &str, separator: u8) -> impl Iterator<Item = StringR
         .from_reader(text.as_bytes());
     // Text in memory cannot fail to be read, or to be UTF-8.
     reader.into_records().flatten().filter(|record| filled(record) > 0)
+}
+
+/// The byte at which a record starts.
+pub(super) fn start_of(record: &StringRecord) -> usize {
+    record.position().map_or(0, |position| position.byte() as usize)
+}
+
+/// The line of the record that starts at this byte.
+pub(super) fn line_at(text: &str, byte: usize) -> usize {
+    let start = text.len() - text[byte..].trim_start_matches(['\r', '\n']).len();
+    1 + text[..start].matches('\n').count()
 }
 
 /// A cell without its spaces, and without quotes that came after a space.
@@ -57,7 +70,7 @@ pub(super) fn filled(record: &StringRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
 }
 
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     numbers::is_number(clean(cell))
 }
 
@@ -75,22 +88,33 @@ impl Layout {
         let expected = reader.columns.as_ref().map(|columns| &columns.features[..]);
         // Below a lone heading, a comma can only be a decimal mark.
         let is_one_column = matches!(expected, Some([name]) if text.lines().next().map(clean) == Some(name));
-        let separator = if is_one_column { b';' } else { separator_of(text) };
-        let head: Vec<StringRecord> = records(text, separator).take(HEAD).collect();
+        let guessed = || if is_one_column { b';' } else { separator_of(text) };
+        let separator = reader.separator.map_or_else(guessed, |given| given as u8);
+        let skipped = reader.title_rows.unwrap_or(0);
+        let head: Vec<StringRecord> = records(text, separator).skip(skipped).take(HEAD).collect();
         let width = width_of(&head);
-        let titles = head.iter().take_while(|record| is_title(record, width)).count();
+        let titles =
+            head.iter().take_while(|record| reader.title_rows.is_none() && is_title(record, width)).count();
         let first = head.get(titles).ok_or_else(|| Error::parse(None, "there are no rows of data"))?;
-        let names = names_in(first, width);
+        let (names, blame) =
+            (names_in(first, width), |cause: String| Error::parse(line_at(text, start_of(first)), cause));
         let is_named =
             reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
-        let has_header = reader
-            .has_header
-            .unwrap_or_else(|| is_named || is_one_column || is_header(&names, &head[titles + 1..]));
+        let has_header = match reader.has_header {
+            Some(given) => given,
+            None => is_named || is_one_column || is_header(&names, &head[titles + 1..]).map_err(blame)?,
+        };
+        if has_header {
+            names
+                .iter()
+                .try_for_each(|name| legible(name).map(drop))
+                .map_err(|cause| blame(format!("the heading {cause}")))?;
+        }
         let shown = || head[titles..].iter().flatten().find_map(|cell| numbers::mark_shown_by(clean(cell)));
         Ok(Self {
             separator,
             decimal_mark: reader.decimal_mark.or_else(shown),
-            skipped: titles + usize::from(has_header),
+            titles: skipped + titles,
             has_header,
             width,
             roles: Roles::of(reader, has_header.then_some(&names), width)?,
@@ -146,27 +170,4 @@ fn names_in(first: &StringRecord, width: usize) -> Vec<String> {
     // NumPy writes a header as a comment.
     names.iter_mut().take(1).for_each(|name| *name = name.trim_start_matches("# ").to_owned());
     names
-}
-
-/// Whether the first row names the columns. One that merely lacks a value must not be skipped as if it did.
-fn is_header(cells: &[String], rest: &[StringRecord]) -> bool {
-    let is_word = |cell: &&String| !is_number(cell) && !is_missing(cell);
-    let Some((last, others)) = cells.split_last() else { return false };
-    let later_labels = || rest.iter().filter_map(|record| record.get(others.len()));
-    let counts_up = |cells: &[String], from: usize| {
-        cells.len() > 2 && cells.iter().zip(from..).all(|(cell, k)| *cell == k.to_string())
-    };
-    let is_odd_label = is_word(&last) && !rest.is_empty() && later_labels().all(is_number);
-    let is_new_label = is_word(&last) && later_labels().all(|label| clean(label) != last);
-    let is_usual_heading =
-        ["class", "label", "target", "y"].iter().any(|word| last.eq_ignore_ascii_case(word));
-    let named = others.iter().filter(is_word).count();
-    // pandas numbers columns that have no names. Above decimals, those whole numbers are no row of data.
-    let is_numbered = counts_up(others.strip_prefix(&[String::new()]).unwrap_or(others), 0)
-        && !rest.is_empty()
-        && rest.iter().all(|record| record.iter().take(others.len()).any(|cell| cell.contains(['.', ','])));
-    is_numbered
-        || is_odd_label
-        || (named > 0 && !cells.iter().any(|cell| is_number(cell)))
-        || (is_new_label && (named > 0 || is_usual_heading || counts_up(others, 0) || counts_up(others, 1)))
 }

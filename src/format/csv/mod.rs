@@ -1,16 +1,18 @@
 //! Tables as spreadsheets save them.
 
+mod header;
 mod layout;
 mod numbers;
 mod roles;
 
 use ::csv::StringRecord;
-use layout::{Layout, clean, filled, is_missing, records, words};
+use layout::{Layout, clean, filled, is_missing, line_at, records, start_of, words};
 use numbers::Numbers;
 
 use super::data::Labels;
 use super::number::{Parsed, quoted};
-use super::{Columns, Data, DataReader};
+use super::text::legible;
+use super::{Columns, Data, DataReader, TableLayout};
 use crate::error::{Error, Result};
 use crate::kernel::Sample;
 
@@ -18,20 +20,30 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
     if let Some(mark) = reader.decimal_mark.filter(|mark| !matches!(mark, '.' | ',')) {
         return Err(Error::argument("the decimal mark", "a point or a comma", format!("{mark:?}")));
     }
+    if let Some(mark) = reader.separator.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
+    {
+        return Err(Error::argument(
+            "the separator",
+            "an ASCII character, and no quote or line end",
+            format!("{mark:?}"),
+        ));
+    }
     // With a last line end, a quote that is never closed always swallows one.
-    let text = &(text.trim_start_matches('\u{feff}').to_owned() + "\n");
+    let text = &(text.to_owned() + "\n");
     let layout = Layout::of(reader, text)?;
     let (mut marks, mut samples, mut labels) =
         (Numbers::new(layout.separator, layout.decimal_mark), Vec::new(), Vec::new());
-    let blame = |byte: usize, cause: String| {
-        let start = text.len() - text[byte..].trim_start_matches(['\r', '\n']).len();
-        Error::parse(1 + text[..start].matches('\n').count(), cause)
-    };
-    for record in records(text, layout.separator).skip(layout.skipped) {
-        let byte = record.position().map_or(0, |position| position.byte() as usize);
+    let blame = |byte: usize, cause: String| Error::parse(line_at(text, byte), cause);
+    for record in records(text, layout.separator).skip(layout.titles + usize::from(layout.has_header)) {
+        let byte = start_of(&record);
         let is_first = samples.is_empty();
         samples.push(sample(&record, &layout, &mut marks, is_first).map_err(|cause| blame(byte, cause))?);
-        labels.extend(layout.roles.label.map(|column| (byte, words(&record[column]))));
+        if let Some(column) = layout.roles.label {
+            labels.push((
+                byte,
+                words(legible(&record[column]).map_err(|cause| blame(byte, format!("the label {cause}")))?),
+            ));
+        }
     }
     if samples.is_empty() {
         return Err(Error::parse(None, "there are no rows of data"));
@@ -60,6 +72,14 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
             None => Labels::Numbers(numbers.into_iter().flatten().collect()),
         };
     let width = layout.roles.features.len() as u32;
+    let reading = TableLayout {
+        separator: layout.separator.into(),
+        decimal_mark: marks.mark(),
+        title_rows: layout.titles,
+        has_header: layout.has_header,
+        row_name_columns: layout.roles.row_names,
+        label_column: layout.roles.label.filter(|_| !matches!(labels, Labels::None)).map(|column| column + 1),
+    };
     let columns = Columns {
         features: layout.roles.features.into_iter().map(|feature| feature.1).collect(),
         label: layout.roles.label_name,
@@ -69,6 +89,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
         largest_index: width,
         shortest_row: width,
         columns: Some(columns),
+        layout: Some(reading),
         labels,
     })
 }
@@ -80,7 +101,7 @@ fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers, is_first:
     if record.len() < layout.width || filled(record) > layout.width {
         return Err(format!("the row has {} columns, and the others have {}", record.len(), layout.width));
     }
-    let feature = |(index, (column, name)): (u32, &(usize, String))| {
+    let feature = |(column, name): &(usize, String)| {
         let place = || if name.is_empty() { (column + 1).to_string() } else { quoted(name) };
         let cell = clean(&record[*column]);
         let advice = || match (is_first && !is_missing(cell) && !numbers::is_number(cell), layout.has_header)
@@ -91,11 +112,8 @@ fn sample(record: &StringRecord, layout: &Layout, marks: &mut Numbers, is_first:
                 "; if this row is a header, or that column holds the labels, say so (`--header yes`, `--label-column`)"
             }
         };
-        Ok((
-            index,
-            marks.feature(cell).map_err(|cause| format!("in column {}, {cause}{}", place(), advice()))?,
-        ))
+        marks.feature(cell).map_err(|cause| format!("in column {}, {cause}{}", place(), advice()))
     };
-    Sample::sparse((1..).zip(&layout.roles.features).map(feature).collect::<Parsed<Vec<_>>>()?)
+    Sample::dense(layout.roles.features.iter().map(feature).collect::<Parsed<Vec<_>>>()?)
         .map_err(|error| error.to_string())
 }

@@ -10,6 +10,8 @@ pub(super) struct Numbers {
     usual: char,
     /// Whether some number has shown that the mark does not group thousands.
     is_settled: bool,
+    /// Whether any number has had a point or a comma.
+    is_met: bool,
 }
 
 impl Numbers {
@@ -19,6 +21,7 @@ impl Numbers {
             is_given: given.is_some(),
             usual: if separator == b';' { ',' } else { '.' },
             is_settled: false,
+            is_met: false,
         }
     }
 
@@ -37,6 +40,7 @@ impl Numbers {
 
     fn marked(&mut self, cell: &str) -> Parsed<f64> {
         let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return finite(cell) };
+        self.is_met = true;
         let plain =
             |cell: &str| if cell.contains(',') { finite(&cell.replacen(',', ".", 1)) } else { finite(cell) };
         if let Some(given) = self.mark.filter(|&given| self.is_given && given != mark)
@@ -58,6 +62,11 @@ impl Numbers {
                 quoted(cell)
             )),
         }
+    }
+
+    /// The decimal mark, if any number has had one.
+    pub(super) fn mark(&self) -> Option<char> {
+        self.mark.filter(|_| self.is_met)
     }
 
     /// Refuses a table in which an unusual mark may as well be grouping thousands throughout.

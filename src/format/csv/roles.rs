@@ -6,6 +6,8 @@ use crate::format::number::quoted;
 
 pub(super) struct Roles {
     pub(super) label: Option<usize>,
+    /// How many columns name the rows.
+    pub(super) row_names: usize,
     pub(super) label_name: String,
     /// Each feature's column and name.
     pub(super) features: Vec<(usize, String)>,
@@ -20,7 +22,8 @@ impl Roles {
             ((column == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
                 && width > column + 2 - usize::from(expected.is_some())
         };
-        let start = header.into_iter().flatten().enumerate().take_while(is_row_name).count();
+        let guessed = || header.into_iter().flatten().enumerate().take_while(is_row_name).count();
+        let start = reader.row_name_columns.unwrap_or_else(guessed).min(width);
         let names = header.map_or_else(|| vec![String::new(); width], <[String]>::to_vec);
         let label = match (&reader.label_column, by_name) {
             (Some(name), _) => Some(column_called(name, &names)?),
@@ -47,7 +50,7 @@ impl Roles {
             return Err(Error::parse(None, cause));
         }
         let features = if let Some(expected) = by_name { picked(features, expected)? } else { features };
-        Ok(Self { label, label_name, features })
+        Ok(Self { label, row_names: start, label_name, features })
     }
 }
 

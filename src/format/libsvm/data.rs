@@ -1,5 +1,7 @@
 //! Rows of the form `label index:value index:value …`.
 
+use std::fmt;
+
 use crate::error::{Error, Result};
 use crate::format::Data;
 use crate::format::data::Labels;
@@ -31,6 +33,7 @@ pub fn parse_data(text: &str) -> Result<Data> {
         largest_index,
         shortest_row,
         columns: None,
+        layout: None,
         labels: Labels::Numbers(labels),
     })
 }
@@ -55,10 +58,30 @@ pub(super) fn put_row(mut text: &mut String, leading: &[f64], features: impl Ite
     text.push('\n');
 }
 
+/// A line of a key and its values.
+pub(super) fn list(
+    f: &mut fmt::Formatter<'_>,
+    key: &str,
+    values: impl IntoIterator<Item: fmt::Display>,
+) -> fmt::Result {
+    f.write_str(key)?;
+    values.into_iter().try_for_each(|value| write!(f, " {value}"))?;
+    writeln!(f)
+}
+
+/// Refuses a model or ranges whose last line is not ended. Every program ends it, and a number that is cut is still a number.
+pub(super) fn check_last_line(text: &str) -> Result<()> {
+    match text.rsplit('\n').next().is_some_and(|last| !last.trim().is_empty()) {
+        true => {
+            Err(Error::parse(text.lines().count(), "the last line has no end, so the file may be cut short"))
+        }
+        false => Ok(()),
+    }
+}
+
 /// The lines that hold something, with their numbers.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let uncommented =
-        text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line).trim());
+    let uncommented = text.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
     (1..).zip(uncommented).filter(|(_, line)| !line.is_empty())
 }
 

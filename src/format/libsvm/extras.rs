@@ -2,12 +2,15 @@
 //! has none, since stricter readers of the format would refuse it.
 //!
 //! ```text
-//! # karush 1
+//! # karush 2
 //! # label setosa
 //! # column petal%20width
 //! # target species
 //! # interval -1 1
 //! # range 1 0.1 2.5
+//! # loss hinge
+//! # cost 8
+//! # class_weights 1 2.5
 //! # end
 //! ```
 
@@ -15,22 +18,33 @@ use std::fmt;
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
+use super::data::list;
 use super::ranges::{interval, range};
 use crate::error::{Error, Result};
 use crate::format::Columns;
-use crate::format::number::{Exact, quoted};
-use crate::svm::Scaling;
+use crate::format::number::{Exact, Parsed, finite, quoted};
+use crate::format::text::legible;
+use crate::svm::{Loss, Parameters, Scaling};
 
-const VERSION: &str = "1";
+/// Version 2 added the parameters. A file without them is still written as version 1.
+const VERSIONS: [&str; 2] = ["1", "2"];
 
 #[derive(Default)]
 pub(super) struct Extras {
     pub(super) labels: Vec<String>,
     pub(super) columns: Option<Columns>,
     pub(super) scaling: Option<Scaling>,
+    pub(super) parameters: Option<Parameters>,
 }
 
 impl Extras {
+    pub(super) fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+            && self.columns.is_none()
+            && self.scaling.is_none()
+            && self.parameters.is_none()
+    }
+
     pub(super) fn parse(text: &str) -> Result<Self> {
         let comments = (1..).zip(text.lines()).filter_map(|(number, line)| {
             let mut words = line.trim().strip_prefix('#')?.split_whitespace();
@@ -42,7 +56,7 @@ impl Extras {
         let mut comments = comments.skip_while(|(_, key, words)| !is_start(key, words));
         let (mut extras, mut ends, mut ranges) = (Self::default(), None, Vec::new());
         match comments.next() {
-            Some((number, _, version)) if version != [VERSION] => {
+            Some((number, _, version)) if !VERSIONS.contains(&version[0]) => {
                 return Err(Error::parse(number, "the file is from a later release of karush"));
             }
             Some(_) => {}
@@ -50,13 +64,27 @@ impl Extras {
         }
         for (number, key, words) in comments {
             let blame = |cause: String| Error::parse(number, cause);
-            match key {
-                "label" => extras.labels.push(unescaped(&words.concat())),
-                "column" => extras.columns.get_or_insert_default().features.push(unescaped(&words.concat())),
-                "target" => extras.columns.get_or_insert_default().label = unescaped(&words.concat()),
-                "interval" => ends = Some(interval(&words).map_err(blame)?),
-                "range" => ranges.push(range(&words).map_err(blame)?),
-                "end" => {
+            let name = || legible(&words.concat()).map(unescaped).map_err(blame);
+            let numbers =
+                || words.iter().map(|word| finite(word)).collect::<Parsed<Vec<f64>>>().map_err(blame);
+            match (key, &mut extras.parameters) {
+                ("label", _) => extras.labels.push(name()?),
+                ("column", _) => extras.columns.get_or_insert_default().features.push(name()?),
+                ("target", _) => extras.columns.get_or_insert_default().label = name()?,
+                ("loss", parameters) => {
+                    *parameters = Some(Parameters {
+                        loss: loss(&words).map_err(blame)?,
+                        cost: None,
+                        class_weights: Vec::new(),
+                    });
+                }
+                ("cost", Some(parameters)) => {
+                    parameters.cost = Some(finite(&words.join(" ")).map_err(blame)?)
+                }
+                ("class_weights", Some(parameters)) => parameters.class_weights = numbers()?,
+                ("interval", _) => ends = Some(interval(&words).map_err(blame)?),
+                ("range", _) => ranges.push(range(&words).map_err(blame)?),
+                ("end", _) => {
                     let scaling =
                         ends.map(|(lower, upper)| Scaling::from_ranges(ranges, lower, upper)).transpose();
                     return Ok(Self {
@@ -73,10 +101,10 @@ impl Extras {
 
 impl fmt::Display for Extras {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.labels.is_empty() && self.columns.is_none() && self.scaling.is_none() {
+        if self.is_empty() {
             return Ok(());
         }
-        writeln!(f, "# karush {VERSION}")?;
+        writeln!(f, "# karush {}", VERSIONS[usize::from(self.parameters.is_some())])?;
         self.labels.iter().try_for_each(|label| writeln!(f, "# label {}", escaped(label)))?;
         if let Some(Columns { features, label }) = &self.columns {
             features.iter().try_for_each(|column| writeln!(f, "# column {}", escaped(column)))?;
@@ -88,8 +116,41 @@ impl fmt::Display for Extras {
                 writeln!(f, "# range {index} {} {}", Exact(least), Exact(most))
             })?;
         }
+        if let Some(Parameters { loss, cost, class_weights }) = &self.parameters {
+            let (name, number) = spelt(*loss);
+            list(f, &format!("# loss {name}"), number.map(Exact))?;
+            cost.iter().try_for_each(|&cost| list(f, "# cost", [Exact(cost)]))?;
+            if !class_weights.is_empty() {
+                list(f, "# class_weights", class_weights.iter().copied().map(Exact))?;
+            }
+        }
         writeln!(f, "# end")
     }
+}
+
+/// Its name, and its `ν` or `ε`.
+fn spelt(loss: Loss) -> (&'static str, Option<f64>) {
+    match loss {
+        Loss::Hinge => ("hinge", None),
+        Loss::HardMargin => ("hard_margin", None),
+        Loss::NuHinge(nu) => ("nu_hinge", Some(nu)),
+        Loss::Logistic => ("logistic", None),
+        Loss::OneClass(nu) => ("one_class", Some(nu)),
+        Loss::EpsilonInsensitive(epsilon) => ("epsilon_insensitive", Some(epsilon)),
+        Loss::NuInsensitive(nu) => ("nu_insensitive", Some(nu)),
+        Loss::Squared => ("squared", None),
+        Loss::Own => ("own", None),
+    }
+}
+
+fn loss(words: &[&str]) -> Parsed<Loss> {
+    let number = words.get(1).map(|word| finite(word)).transpose()?;
+    let with_number = [Loss::NuHinge, Loss::OneClass, Loss::EpsilonInsensitive, Loss::NuInsensitive];
+    [Loss::Hinge, Loss::HardMargin, Loss::Logistic, Loss::Squared, Loss::Own]
+        .into_iter()
+        .chain(with_number.into_iter().filter_map(|loss| number.map(loss)))
+        .find(|&loss| matches!(words, [name] | [name, _] if spelt(loss) == (name, number)))
+        .ok_or_else(|| format!("unknown loss {}", quoted(&words.join(" "))))
 }
 
 /// As in a URL, with `%` and two digits for each byte of a space, a control character or `%` itself. Other letters stay legible.

@@ -17,7 +17,7 @@ use super::file::{Appetite, read_with};
 use super::{Columns, Data, Encoding, write_atomically};
 use crate::error::{Error, Result};
 use crate::kernel::{Dataset, Kernel, Sample, Standard};
-use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
+use crate::svm::{Classification, Intake, Machine, Model, Novelty, Parameters, Regression, Scaling};
 
 /// What a model file holds. `{}` writes it, with every digit, and `parse` reads it.
 ///
@@ -29,15 +29,16 @@ use crate::svm::{Classification, Machine, Model, Novelty, Regression, Scaling};
 /// let model = karush::svm::Classifier::new(Standard::Linear).fit(&points, &[3, 8])?.model;
 /// let file: ModelFile = ModelFile::new(model).to_string().parse()?;
 /// let Predictor::Classifier(model) = &file.predictor else { unreachable!() };
-/// assert_eq!(model.predict(&file.scale(&points)?)?, ["3", "8"]);
+/// assert_eq!(model.predict(&points)?, ["3", "8"]);
 /// # Ok::<(), karush::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ModelFile {
-    /// The model. It knows nothing of the scaling, so give it only points from [`prepare`](Self::prepare) or [`scale`](Self::scale).
+    /// The model. It takes raw points, and applies the scaling of a file that was read. It leaves alone those that are
+    /// [scaled already](Self::scale).
     pub predictor: Predictor,
-    /// What [`prepare`](Self::prepare) applies to points before the model sees them. LIBSVM refuses a file that has one.
+    /// The scaling that is written with the model. LIBSVM refuses a file that has one.
     pub scaling: Option<Scaling>,
     /// The [columns](Data::columns) of the table that it was trained on.
     pub columns: Option<Columns>,
@@ -49,16 +50,20 @@ pub struct ModelFile {
 pub enum Predictor {
     /// Unless its labels are all whole numbers of 32 bits, LIBSVM sees them as 1, 2, 3, ….
     Classifier(Model<Standard, Classification<String>>),
-    /// Any regression is recorded as ε-SVR or ν-SVR.
+    /// LIBSVM sees any regression as ε-SVR or ν-SVR.
     Regressor(Model<Standard, Regression>),
     /// A one-class machine.
     OneClass(Model<Standard, Novelty>),
 }
 
 impl ModelFile {
-    /// With no scaling and no columns.
+    /// With the model's [own scaling](Model::with_scaling), if any, and no columns. A model that was trained on scaled
+    /// points and has no scaling refuses from now on the points that are not scaled alike.
     pub fn new(model: impl Into<Predictor>) -> Self {
-        Self { predictor: model.into(), scaling: None, columns: None }
+        let mut predictor = model.into();
+        let Machine { intake, centres, .. } = predictor.machine_mut();
+        intake.demand_origin_of(centres);
+        Self { scaling: intake.scaling.clone(), predictor, columns: None }
     }
 
     /// Reads a model from karush or from LIBSVM.
@@ -74,35 +79,29 @@ impl ModelFile {
     /// # Errors
     /// If the data have too few features, or too many. LIBSVM text may leave any out, but a table and a precomputed kernel have all theirs.
     pub fn prepare(&self, data: &Data) -> Result<Dataset> {
-        let vectors = self.predictor.support_vectors().iter();
-        let needed = match self.predictor.kernel() {
-            Standard::Precomputed => vectors.map(|vector| vector.feature(0) as u32).max(),
-            _ if data.columns.is_some() => {
-                vectors.filter_map(|vector| vector.entries().last()).map(|entry| entry.0).max()
-            }
-            _ => None,
-        };
-        let known = self.columns.as_ref().map(|columns| columns.features.len() as u32);
-        let mismatch =
-            needed.filter(|&needed| needed > data.shortest_row).map(|needed| (data.shortest_row, needed));
-        match mismatch
-            .or(known.filter(|&known| known < data.largest_index).map(|known| (data.largest_index, known)))
+        let machine = self.predictor.machine();
+        if *machine.kernel == Standard::Precomputed
+            && let Some(needed) = machine.centres.iter().map(|centre| centre.feature(0) as u32).max()
+            && needed > data.shortest_row
         {
-            Some((found, needed)) => Err(Error::argument(
-                "the number of features in each row",
-                "the model's",
-                format!("{found}; it needs {needed}"),
-            )),
-            None => self.scale(&data.points),
+            let found = format!("{}; it needs {needed}", data.shortest_row);
+            return Err(Error::argument("the number of features in each row", "the model's", found));
         }
+        self.scale(&data.points)
     }
 
-    /// The same for points that come from no file, whose number of features cannot be checked.
+    /// The same for points that come from no file. Those that are scaled already stay as they are.
     ///
     /// # Errors
-    /// As for [`Scaling::apply`].
+    /// If a point has other features than the model, or as for [`Scaling::apply`].
     pub fn scale(&self, points: &Dataset) -> Result<Dataset> {
-        self.scaling.as_ref().map_or_else(|| Ok(points.clone()), |scaling| scaling.apply(points))
+        let intake = Intake { width: self.width(), scaling: self.scaling.clone(), origin: None };
+        intake.admit(points, &self.predictor.machine().centres)
+    }
+
+    fn width(&self) -> Option<u32> {
+        let of_table = self.columns.as_ref().map(|columns| columns.features.len() as u32);
+        of_table.or(self.predictor.machine().intake.width)
     }
 
     /// Writes it atomically.
@@ -115,12 +114,17 @@ impl ModelFile {
 }
 
 impl Predictor {
-    fn kernel(&self) -> Standard {
-        *self.machine().kernel
+    /// The loss, `C` and class weights of its training, if they are [recorded](Model::parameters).
+    pub fn parameters(&self) -> Option<&Parameters> {
+        self.machine().parameters.as_ref()
     }
 
-    fn support_vectors(&self) -> &Dataset {
-        &self.machine().centres
+    fn machine_mut(&mut self) -> &mut Machine<Standard> {
+        match self {
+            Self::Classifier(Model { machine, .. })
+            | Self::Regressor(Model { machine, .. })
+            | Self::OneClass(Model { machine, .. }) => machine,
+        }
     }
 
     fn machine(&self) -> &Machine<Standard> {
@@ -155,7 +159,18 @@ impl<K: Kernel<Input = Sample> + Copy + Into<Standard>> From<Model<K, Novelty>> 
 fn standard<K: Kernel<Input = Sample> + Copy + Into<Standard>, Task>(
     Model { machine, task }: Model<K, Task>,
 ) -> Model<Standard, Task> {
-    let Machine { kernel, centres, counts, coefficients, biases, is_nu, calibration, threads } = machine;
+    let Machine {
+        kernel,
+        centres,
+        counts,
+        coefficients,
+        biases,
+        is_nu,
+        parameters,
+        intake,
+        calibration,
+        threads,
+    } = machine;
     Model {
         machine: Machine {
             kernel: Arc::new((*kernel).into()),
@@ -164,6 +179,8 @@ fn standard<K: Kernel<Input = Sample> + Copy + Into<Standard>, Task>(
             coefficients,
             biases,
             is_nu,
+            parameters,
+            intake,
             calibration,
             threads,
         },

@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::data::{index, lines};
+use super::data::{check_last_line, index, lines};
 use super::extras::Extras;
 use crate::error::{Error, Result};
 use crate::format::file::{Appetite, read_with};
 use crate::format::number::{Exact, Parsed, finite};
+use crate::format::text::normalized;
 use crate::format::{Columns, Encoding, write_atomically};
 use crate::svm::Scaling;
 
@@ -70,6 +71,8 @@ impl FromStr for Ranges {
             let (lower, upper) = on(line, interval)?;
             Scaling::from_ranges(ranges, lower, upper).map_err(|error| Error::parse(None, error.to_string()))
         };
+        let text = &normalized(text);
+        check_last_line(text)?;
         let all = Vec::from_iter(lines(text));
         let (targets, rest) = match &all[..] {
             [(_, "y"), ends, own, rest @ ..] => {

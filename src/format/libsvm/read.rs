@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::data::{lines, row};
+use super::data::{check_last_line, lines, row};
 use super::extras::Extras;
 use super::{ModelFile, Predictor};
 use crate::error::{Error, Result};
 use crate::format::number::{Exact, Parsed, finite, quoted};
+use crate::format::text::normalized;
 use crate::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
-use crate::svm::{Calibration, Classification, MAX_CLASSES, Machine, Model, Novelty, Regression, owners};
+use crate::svm::{Calibration, Intake, MAX_CLASSES, Machine, Model, Novelty, Output, Regression, owners};
 
 /// LIBSVM stops at this field, where it would otherwise predict from points that are not scaled.
 pub(super) const NEEDS_SCALING: &str = "needs_karush_to_scale_its_input";
@@ -37,8 +38,11 @@ impl FromStr for ModelFile {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut lines = lines(text);
+        let text = &normalized(text);
+        let mut lines = lines(text).peekable();
         let header = Header::read(&mut lines)?;
+        check_last_line(text)?;
+        let width = lines.peek().and_then(|(_, line)| marked_width(line));
         let kind = header.field("svm_type", |word| match word {
             "c_svc" | "nu_svc" | "one_class" | "epsilon_svr" | "nu_svr" => Ok(word),
             _ => Err(format!("unknown svm_type {}", quoted(word))),
@@ -50,9 +54,9 @@ impl FromStr for ModelFile {
             );
             return Err(header.blame("nr_class", cause));
         }
-        let machine = header.machine(kind, classes, lines)?;
+        let mut machine = header.machine(kind, classes, lines)?;
 
-        let Extras { mut labels, columns, scaling } = Extras::parse(text)?;
+        let Extras { mut labels, columns, scaling, parameters } = Extras::parse(text)?;
         let are_named = header
             .0
             .get("label")
@@ -65,17 +69,35 @@ impl FromStr for ModelFile {
                 "the lines after the support vectors disagree with the header, so the model may be truncated",
             ));
         }
-        let predictor = match kind {
-            _ if is_classifier => {
+        let output = match kind {
+            _ if is_classifier => Output::Classes(classes),
+            "one_class" => Output::Novelty,
+            _ => Output::Value,
+        };
+        if parameters.as_ref().is_some_and(|parameters| !parameters.suit(output, machine.is_nu)) {
+            let cause =
+                "the loss, the cost or the class weights are out of range, or disagree with the header";
+            return Err(Error::parse(None, cause));
+        }
+        machine.parameters = parameters;
+        machine.intake.width = columns.as_ref().map(|columns| columns.features.len() as u32).or(width);
+        scaling.iter().for_each(|scaling| machine.set_scaling(scaling.clone()));
+        let predictor = match output {
+            Output::Classes(_) => {
                 let numbers = header.list("label", classes, finite)?;
                 labels.extend(numbers.into_iter().skip(labels.len()).map(|label| Exact(label).to_string()));
-                Predictor::Classifier(Model { machine, task: Classification { labels, weights: Vec::new() } })
+                Predictor::Classifier(Model::with_classes(machine, labels))
             }
-            "one_class" => Predictor::OneClass(Model { machine, task: Novelty }),
-            _ => Predictor::Regressor(Model { machine, task: Regression }),
+            Output::Novelty => Predictor::OneClass(Model { machine, task: Novelty }),
+            Output::Value => Predictor::Regressor(Model { machine, task: Regression }),
         };
         Ok(Self { predictor, scaling, columns })
     }
+}
+
+/// The index of a row's last feature, if it has a plus sign.
+fn marked_width(row: &str) -> Option<u32> {
+    row.split_whitespace().next_back()?.strip_prefix('+')?.split_once(':')?.0.parse().ok()
 }
 
 fn whole<T: FromStr>(word: &str) -> Parsed<T> {
@@ -162,6 +184,8 @@ impl<'a> Header<'a> {
             coefficients,
             biases,
             is_nu: kind.starts_with("nu"),
+            parameters: None,
+            intake: Intake::default(),
             threads: Threads::All,
         })
     }

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use super::data::put_row;
+use super::data::{list, put_row};
 use super::extras::Extras;
 use super::read::NEEDS_SCALING;
 use super::{ModelFile, Predictor};
-use crate::format::number::Exact;
+use crate::format::number::{Exact, put};
 use crate::kernel::Standard;
-use crate::svm::{Calibration, Machine, owners, pairs};
+use crate::svm::{Calibration, Loss, Machine, Parameters, owners, pairs};
 
 impl fmt::Display for ModelFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Machine { kernel, centres, counts, coefficients, biases, is_nu, calibration, .. } =
+        let Machine { kernel, centres, counts, coefficients, biases, is_nu, parameters, calibration, .. } =
             self.predictor.machine();
         let (kinds, labels, sign) = match &self.predictor {
             Predictor::Classifier(model) => (["c_svc", "nu_svc"], model.classes(), -1.0),
@@ -75,21 +75,27 @@ impl fmt::Display for ModelFile {
                 let (first, second) = contests[function];
                 leading[if class == first { second - 1 } else { first }] = sign * beta;
             }
+            let features = centre.entries().filter(|entry| **kernel != Standard::Precomputed || entry.0 == 0);
+            // The format has no field for the width. A plus sign on the first row's last index says it, and every reader takes that.
+            let marked = self.width().filter(|&width| {
+                number == 0 && self.columns.is_none() && centre.largest_index() <= Some(width)
+            });
             row.clear();
-            put_row(
-                &mut row,
-                &leading,
-                centre.entries().filter(|entry| **kernel != Standard::Precomputed || entry.0 == 0),
-            );
+            put_row(&mut row, &leading, features.filter(|entry| Some(entry.0) != marked));
+            if let Some(width) = marked {
+                row.pop();
+                put!(row, " +{width}:{}\n", Exact(centre.feature(width)));
+            }
             f.write_str(&row)?;
         }
         let labels = if are_whole { Vec::new() } else { labels.to_vec() };
-        Extras { labels, columns: self.columns.clone(), scaling: self.scaling.clone() }.fmt(f)
+        let mut extras =
+            Extras { labels, columns: self.columns.clone(), scaling: self.scaling.clone(), parameters: None };
+        // The parameters alone are not worth a file that strict readers refuse, unless its header names the wrong loss.
+        let is_misnamed =
+            |parameters: &Parameters| matches!(parameters.loss, Loss::Logistic | Loss::Squared | Loss::Own);
+        extras.parameters =
+            parameters.clone().filter(|parameters| !extras.is_empty() || is_misnamed(parameters));
+        extras.fmt(f)
     }
-}
-
-fn list(f: &mut fmt::Formatter<'_>, key: &str, values: impl IntoIterator<Item: fmt::Display>) -> fmt::Result {
-    f.write_str(key)?;
-    values.into_iter().try_for_each(|value| write!(f, " {value}"))?;
-    writeln!(f)
 }

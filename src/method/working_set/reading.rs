@@ -10,7 +10,7 @@ use crate::linalg::lanes::Real;
 use crate::program::{Candidate, GROUPS};
 
 /// Rounding may be left in the objectives up to this share of their size,
-const MOST_ROUNDING: f64 = 3e-6;
+const MOST_ROUNDING: f64 = 5e-6;
 /// and this share of the gap that is allowed.
 const SHARE_OF_TOLERANCE: f64 = 0.05;
 

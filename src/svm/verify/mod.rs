@@ -72,7 +72,8 @@ pub enum Mismatch {
 }
 
 impl<K: Kernel<Input = Sample>, L: Clone + PartialOrd + Debug> Classifier<K, L> {
-    /// Measures how far a model is from the optimum for these points and settings, without training. The kernel is the model's.
+    /// Measures how far a model is from the optimum for these points and settings, without training. The kernel and any scaling
+    /// are the model's. [`Model::trainer`] gives the settings that it was trained with.
     ///
     /// ```
     /// use karush::prelude::*;
@@ -86,7 +87,7 @@ impl<K: Kernel<Input = Sample>, L: Clone + PartialOrd + Debug> Classifier<K, L> 
     /// ```
     ///
     /// # Errors
-    /// As for [`primal`](Self::primal); if the kernel overflows or fails its test; or if a primal of your own has a dual that
+    /// As for [`primal`](Self::primal); if the points have another width than the model; if the kernel overflows or fails its test; or if a primal of your own has a dual that
     /// the working set does not suit. A model that does not fit the data is a [`Mismatch`], not an error.
     pub fn verify(
         &self,
@@ -138,12 +139,18 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         if machine.is_nu != matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }) {
             return Ok(engine.without_bounds(Mismatch::Machine));
         }
+        let rows = &Rows {
+            points: machine.admit(&rows.points)?,
+            targets: rows.targets.clone(),
+            weights: rows.weights.clone(),
+            ..*rows
+        };
         let twins = match Twins::new(rows, machine) {
             Ok(twins) => twins,
             Err(mismatch) => return Ok(engine.without_bounds(mismatch)),
         };
         let (split, by_function) = (Split::new(rows), machine.coefficients.transpose());
-        let parts = engine.within_limits(|share| {
+        let parts = engine.within_limits(rows, 1, |share| {
             share.divide(&split.sizes(), |k, share| {
                 let (terms, (own, rows)) = (Vec::from_iter(by_function.column(k)), split.part(k));
                 engine.objectives(&twins, (&terms, machine.biases[k]), (&own, &rows), share.threads)

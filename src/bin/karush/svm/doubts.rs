@@ -16,6 +16,9 @@ const MOST_DOUBTED: usize = 100;
 /// So many classes may well have only a row or two each, in a small example.
 const FEW_CLASSES: usize = 4;
 
+/// So many rows may well have only zeros in their last features.
+const FEW_ROWS: usize = 10;
+
 /// Features are badly scaled if one is wider than the first number, and the second times as wide as another.
 const WIDE: f64 = 10.0;
 const LOPSIDED: f64 = 100.0;
@@ -61,10 +64,12 @@ fn doubt_about(class: usize, names: &[String], classes: &[usize]) -> Option<Stri
 
 /// What would lower a model's score for no fault of its own.
 pub fn about_new_data(model: &Predictor, data: &Data) -> impl Iterator<Item = String> {
-    let (kernel, vectors, classes) = match model {
-        Predictor::Classifier(model) => (model.kernel(), model.support_vectors(), Some(model.classes())),
-        Predictor::Regressor(model) => (model.kernel(), model.support_vectors(), None),
-        Predictor::OneClass(model) => (model.kernel(), model.support_vectors(), None),
+    let (kernel, vectors, width, classes) = match model {
+        Predictor::Classifier(model) => {
+            (model.kernel(), model.support_vectors(), model.width(), Some(model.classes()))
+        }
+        Predictor::Regressor(model) => (model.kernel(), model.support_vectors(), model.width(), None),
+        Predictor::OneClass(model) => (model.kernel(), model.support_vectors(), model.width(), None),
         _ => unreachable!("the program and the library are released together"),
     };
     let unknown = classes.zip(data.labels()).and_then(|(classes, labels)| {
@@ -85,7 +90,19 @@ pub fn about_new_data(model: &Predictor, data: &Data) -> impl Iterator<Item = St
         "only one of the model and the data has a feature 0, so they may number their features differently"
             .into()
     });
-    unknown.into_iter().chain(shift)
+    let extent = about_extent(vectors, data, width.is_some()).filter(|_| *kernel != Standard::Precomputed);
+    unknown.into_iter().chain(shift.or(extent))
+}
+
+/// LIBSVM text does not say how many features it has, so between it and a model only a doubt can be raised.
+fn about_extent(vectors: &Dataset, data: &Data, has_width: bool) -> Option<String> {
+    let ends = || vectors.iter().map(|vector| vector.entries().last().map_or(0, |entry| entry.0));
+    let (used, found) = (ends().max()?, data.largest_index);
+    let is_doubtful = match data.columns {
+        Some(_) => found > used && !has_width,
+        None => data.points.len() > FEW_ROWS && 2 * ends().filter(|&end| end > found).count() > vectors.len(),
+    };
+    is_doubtful.then(|| format!("the data end at feature {found}, and the model at feature {used}"))
 }
 
 /// How many of the points have a feature 0, as in the files that scikit-learn writes.

@@ -19,7 +19,7 @@ const LOOSEST_TOLERANCE: f64 = 0.9;
 
 const BAR_STEPS: f64 = 1000.0;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Flags {
     /// 0 C-SVC, 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR, 5 logistic regression, 6 ridge regression
     #[arg(short = 's', value_name = "TYPE", default_value_t = 0, value_parser = value_parser!(u8).range(0..=6))]
@@ -32,7 +32,7 @@ pub struct Flags {
     pub degree: u16,
     /// The kernel's gamma [default: 1 / the largest index of a feature]
     #[arg(short)]
-    gamma: Option<f64>,
+    pub gamma: Option<f64>,
     /// The kernel's constant
     #[arg(short = 'r', default_value_t = 0.0)]
     pub coef0: f64,
@@ -47,16 +47,19 @@ pub struct Flags {
     pub tube: f64,
     /// The most megabytes of kernel values to keep
     #[arg(short = 'm', value_name = "MB", default_value_t = 100.0, value_parser = positive)]
-    memory: f64,
+    pub memory: f64,
     /// The tolerance of the optimality conditions, and of the relative gap
     #[arg(short = 'e', default_value_t = 0.001, value_parser = positive)]
-    tolerance: f64,
+    pub tolerance: f64,
     /// LIBSVM's shrinking; accepted, and always on
     #[arg(short = 'h', value_name = "0|1", value_parser = value_parser!(u8).range(0..=1))]
-    shrinking: Option<u8>,
+    pub shrinking: Option<u8>,
     /// Multiply the cost for one class; also written as LIBSVM does, -wLABEL WEIGHT
     #[arg(long, num_args = 2, value_names = ["LABEL", "WEIGHT"])]
     pub weight: Vec<String>,
+    /// Weights by label that come from a model, and hold for any type of classifier.
+    #[arg(skip)]
+    pub model_weights: Vec<(String, f64)>,
     /// A file with a weight for each row, one on each line
     #[arg(short = 'W', value_name = "FILE")]
     pub sample_weights: Option<PathBuf>,
@@ -65,10 +68,10 @@ pub struct Flags {
     pub folds: Option<u32>,
     /// Decides the folds
     #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    pub seed: u64,
     /// Stop as soon as the relative duality gap is this small
     #[arg(long, value_name = "GAP", value_parser = positive)]
-    gap: Option<f64>,
+    pub gap: Option<f64>,
     /// Prove bounds on the optimal objective, with rounding accounted for
     #[arg(long, conflicts_with = "folds")]
     pub certify: bool,
@@ -79,7 +82,7 @@ pub struct Flags {
     pub common: Common,
     /// Print help
     #[arg(long, action = ArgAction::Help)]
-    help: Option<bool>,
+    pub help: Option<bool>,
     /// LIBSVM text or a table (.csv, .tsv), plain or gzipped
     pub data: PathBuf,
     /// Where to write the model [default: DATA's name with .model, in this folder]

@@ -33,7 +33,7 @@ enum Labels {
 
 impl<'a> Job<'a> {
     pub fn read(flags: &'a Flags) -> Result<Self, Failure> {
-        Self::new(flags, flags.common.table.read(&flags.data, None)?)
+        Self::new(flags, flags.common.read(&flags.data, None)?)
     }
 
     pub fn new(flags: &'a Flags, data: Data) -> Result<Self, Failure> {
@@ -70,11 +70,7 @@ impl<'a> Job<'a> {
         if let Labels::Classes(_, names, _) = &self.labels {
             text += &format!(", {} classes", names.len());
         }
-        match &self.data.columns {
-            Some(columns) if columns.label.is_empty() => text + "; no header",
-            Some(columns) => text + &format!("; labels from `{}`", columns.label),
-            None => text,
-        }
+        text
     }
 
     /// The kernel that the flags name.
@@ -229,12 +225,15 @@ fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
         classes.iter_mut().for_each(|class| *class = 1 - *class);
     }
     doubts::about_classes(&names, &classes).inspect(|doubt| flags.common.warn(doubt));
-    let mut weights = Vec::new();
+    let class_of = |label: &str| names.iter().position(|name| is_same_label(name, label));
+    let mut weights = Vec::from_iter(
+        flags.model_weights.iter().filter_map(|(label, weight)| Some((class_of(label)?, *weight))),
+    );
     for [label, weight] in flags.weight.as_chunks().0.iter().filter(|_| flags.machine != 1) {
         let weight = weight.parse().map_err(|_| {
             Failure::Refused(format!("the weight of class {label} must be a number, not `{weight}`"))
         })?;
-        match names.iter().position(|name| is_same_label(name, label)) {
+        match class_of(label) {
             Some(class) => weights.push((class, weight)),
             None => flags.common.warn(&format!("the class {label} has a weight, but is not in the data")),
         }

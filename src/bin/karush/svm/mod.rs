@@ -8,6 +8,8 @@ mod predict;
 mod predictions;
 mod scale;
 mod score;
+mod settings;
+mod table;
 mod train;
 mod tune;
 mod verify;
@@ -16,7 +18,8 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use karush::format::{Columns, Data, DataReader, Encoding};
+use karush::format::{Columns, Data};
+use table::Table;
 
 use crate::failure::{Failure, json, log};
 use crate::output;
@@ -31,7 +34,7 @@ pub enum Command {
     Scale(scale::Scale),
     /// Scale, search for the best C and gamma by cross-validation, and write a model for raw data
     Tune(tune::Tune),
-    /// Report the duality gap of a model from karush or LIBSVM, given its data and training flags
+    /// Report the duality gap of a model from karush or LIBSVM, given its training data
     Verify(verify::Verify),
 }
 
@@ -60,33 +63,7 @@ pub fn rewrite_weights(arguments: impl Iterator<Item = OsString>) -> Vec<OsStrin
     arguments.into_iter().flat_map(rewrite).chain(files).collect()
 }
 
-#[derive(Args)]
-struct Table {
-    /// The column of a table that holds the labels, by name or number [default: the last]
-    #[arg(long, value_name = "NAME")]
-    label_column: Option<String>,
-    /// Whether a table has a header [default: guessed]
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
-    header: Option<bool>,
-    /// A table's decimal mark; the other may then group thousands [default: found from the numbers]
-    #[arg(long, value_name = ".|,")]
-    decimal_mark: Option<char>,
-    #[arg(from_global)]
-    encoding: Encoding,
-}
-
-impl Table {
-    /// A table must have the `expected` columns, if there are any.
-    fn read(&self, path: &Path, expected: Option<Columns>) -> karush::Result<Data> {
-        let reader =
-            self.header.into_iter().fold(DataReader::new().encoding(self.encoding), DataReader::header);
-        let reader = self.decimal_mark.into_iter().fold(reader, DataReader::decimal_mark);
-        let reader = self.label_column.iter().fold(reader, DataReader::label_column);
-        expected.into_iter().fold(reader, DataReader::expecting).read(path)
-    }
-}
-
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Common {
     /// 1 for probability estimates
     #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=1))]
@@ -105,6 +82,10 @@ struct Common {
 }
 
 impl Common {
+    fn read(&self, path: &Path, expected: Option<Columns>) -> karush::Result<Data> {
+        self.table.read(path, expected, self.quiet)
+    }
+
     fn show(&self, report: &serde_json::Value, summary: &str, written: Option<&Path>) -> Result<(), Failure> {
         match (self.json, self.quiet) {
             (true, _) => output::report(&json(report), written),

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use karush::format::Data;
 use karush::format::libsvm::{ModelFile, Predictor};
+use karush::kernel::Dataset;
 use serde_json::json;
 
 use super::predictions::Predictions;
@@ -32,11 +32,12 @@ impl Predict {
     pub fn run(self) -> Result<(), Failure> {
         output::check(&self.output, &[&self.data, &self.model])?;
         let file = ModelFile::read(&self.model)?;
-        let data = self.common.table.read(&self.data, file.columns.clone())?;
+        let data = self.common.read(&self.data, file.columns.clone())?;
+        let points = file.prepare(&data).map_err(Failure::about(&self.data))?;
         doubts::about_new_data(&file.predictor, &data).for_each(|doubt| self.common.warn(&doubt));
 
         let started = Instant::now();
-        let predictions = self.predict(file, &data)?;
+        let predictions = self.predict(file.predictor, &points)?;
         let seconds = started.elapsed().as_secs_f64();
 
         let score = match (&predictions, data.labels()) {
@@ -59,11 +60,10 @@ impl Predict {
         self.common.show(&report, &summary, Some(&self.output))
     }
 
-    fn predict(&self, file: ModelFile, data: &Data) -> Result<Predictions, Failure> {
+    fn predict(&self, model: Predictor, points: &Dataset) -> Result<Predictions, Failure> {
         let (blame, threads, wants_probabilities) =
             (Failure::about(&self.data), self.common.threads, self.common.probability == 1);
-        let points = &file.prepare(data).map_err(&blame)?;
-        let predictions = match file.predictor {
+        let predictions = match model {
             Predictor::Classifier(model) if wants_probabilities && model.has_probabilities() => {
                 let classes = model.classes().to_vec();
                 model

@@ -39,8 +39,11 @@ impl Scale {
     pub fn run(self) -> Result<(), Failure> {
         self.save.iter().try_for_each(|path| output::check(path, &[&self.data]))?;
         let restored = self.restore.as_ref().map(Ranges::read).transpose()?;
-        let data =
-            self.table.read(&self.data, restored.as_ref().and_then(|ranges| ranges.columns.clone()))?;
+        let data = self.table.read(
+            &self.data,
+            restored.as_ref().and_then(|ranges| ranges.columns.clone()),
+            false,
+        )?;
         let blame = Failure::about(&self.data);
         let targets = data.targets().map_err(|error| {
             Failure::Refused(format!(

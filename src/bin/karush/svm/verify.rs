@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::flags::Flags;
 use super::job::Job;
+use super::settings;
 use crate::failure::Failure;
 use crate::problem::tolerance;
 
@@ -34,9 +35,14 @@ pub struct Verify {
 fn described(flag: clap::Arg) -> clap::Arg {
     match flag.get_id().as_str() {
         "model" => flag.required(true).help("A model from karush or from LIBSVM"),
-        "machine" => flag
+        "machine" => flag.hide_default_value(true).help("The type of machine [default: the model's]"),
+        "cost" => flag.help("The price of the loss [default: the model's]"),
+        "nu" => flag
             .hide_default_value(true)
-            .help("5 for logistic and 6 for ridge regression [default: the model's type]"),
+            .help("The nu of nu-SVC, one-class and nu-SVR [default: the model's]"),
+        "tube" => flag
+            .hide_default_value(true)
+            .help("The error that epsilon-SVR does not count [default: the model's]"),
         // The model has the first four, and the rest do not change the problem.
         "kernel" | "degree" | "gamma" | "coef0" | "memory" | "tolerance" | "shrinking" | "folds" | "seed"
         | "gap" | "time_limit" | "probability" | "certify" => flag.hide(true),
@@ -46,6 +52,12 @@ fn described(flag: clap::Arg) -> clap::Arg {
 
 /// The flags that were typed, as against those left at their defaults.
 struct Typed(Vec<clap::Id>);
+
+impl Typed {
+    fn has(&self, id: &str) -> bool {
+        self.0.iter().any(|typed| typed == id)
+    }
+}
 
 impl FromArgMatches for Typed {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
@@ -78,15 +90,30 @@ impl Verify {
         let path = self.flags.model.clone().expect("the model is a required argument");
         let file = ModelFile::read(&path)?;
         self.follow(&file.predictor, &path)?;
+        settings::adopt_recorded(&mut self.flags, &file.predictor, |id| self.typed.has(id));
         let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
-        let job = Job::new(flags, flags.common.table.read(&flags.data, file.columns.clone())?)?;
-        let points = file.prepare(&job.data).map_err(&blame)?;
-        self.report(&job.verify(&points, file.predictor, flags.cost.unwrap_or(1.0)).map_err(blame)?, &path)
+        let data = flags.common.read(&flags.data, file.columns.clone())?;
+        let points = file.prepare(&data).map_err(&blame)?;
+        let under = |flags: &Flags| {
+            let job = Job::new(flags, data.clone())?;
+            job.verify(&points, file.predictor.clone(), flags.cost.unwrap_or(1.0)).map_err(&blame)
+        };
+        let found = under(flags);
+        let passes = |found: &Verification| found.relative_gap <= self.tol;
+        let is_told = ["cost", "nu", "tube", "weight", "sample_weights"].iter().any(|id| self.typed.has(id));
+        if !is_told && file.predictor.parameters().is_none() && !found.as_ref().is_ok_and(passes) {
+            for implied in settings::implied(flags, &file.predictor, &data, &points) {
+                if let Some(found) = under(&implied).ok().filter(passes) {
+                    return self.report(&found, &implied, true, &path);
+                }
+            }
+        }
+        self.report(&found?, flags, false, &path)
     }
 
     /// Takes the type of machine and the kernel from the model, and refuses typed flags that say otherwise.
     fn follow(&mut self, model: &Predictor, path: &Path) -> Result<(), Failure> {
-        // A file records a logistic regression as C-SVC, and a ridge regression as epsilon-SVR.
+        // Where no loss is recorded, a C-SVC may be a logistic regression, and an epsilon-SVR a ridge regression.
         let (types, kernel): (&[u8], _) = match model {
             Predictor::Classifier(model) => (if model.has_nu() { &[1] } else { &[0, 5] }, model.kernel()),
             Predictor::Regressor(model) => (if model.has_nu() { &[4] } else { &[3, 6] }, model.kernel()),
@@ -101,7 +128,15 @@ impl Verify {
             _ => (4, None, None, None),
         };
         let flags = &mut self.flags;
-        let machine = if types.contains(&flags.machine) { flags.machine } else { types[0] };
+        let machine = match model.parameters() {
+            Some(parameters) => settings::machine_of(parameters.loss).ok_or_else(|| {
+                let cause =
+                    "the model has a primal of its own, so only the program that states it can verify it";
+                Failure::Refused(format!("{}: {cause}", path.display()))
+            })?,
+            None if types.contains(&flags.machine) => flags.machine,
+            None => types[0],
+        };
         for (id, letter, given, own) in [
             ("machine", 's', Some(flags.machine.into()), Some(f64::from(machine))),
             ("kernel", 't', Some(flags.kernel.into()), Some(number.into())),
@@ -111,7 +146,7 @@ impl Verify {
             ("coef0", 'r', Some(flags.coef0), coef0),
         ] {
             if let (Some(given), Some(own)) = (given, own)
-                && self.typed.0.iter().any(|typed| typed == id)
+                && self.typed.has(id)
                 && !(0.0..=SAME_NUMBER * own.abs()).contains(&(given - own).abs())
             {
                 let cause = format!("-{letter} {given} contradicts the model, which has -{letter} {own}");
@@ -122,11 +157,20 @@ impl Verify {
         Ok(())
     }
 
-    fn report(&self, found: &Verification, path: &Path) -> Result<(), Failure> {
+    fn report(
+        &self,
+        found: &Verification,
+        under: &Flags,
+        are_implied: bool,
+        path: &Path,
+    ) -> Result<(), Failure> {
+        let spelt = settings::spelt(under);
         let is_verified = found.relative_gap <= self.tol;
         let report = json!({
             "verified": is_verified,
             "tolerance": self.tol,
+            "flags": spelt,
+            "flags_implied": are_implied,
             "primal_objective": found.primal_objective,
             "dual_objective": found.dual_objective,
             "gap": found.gap,
@@ -144,6 +188,10 @@ impl Verify {
         };
         let summary = [
             format!("verdict          {verdict}"),
+            format!(
+                "flags            {spelt}{}",
+                if are_implied { ", as the coefficients imply" } else { "" }
+            ),
             format!("primal objective {:.9e}", found.primal_objective),
             format!("dual objective   {:.9e}", found.dual_objective),
             format!("gap              {:.1e}", found.gap),
