@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::number::Exact;
-use super::{csv, file, libsvm};
+use super::text::normalized;
+use super::{Encoding, csv, file, libsvm};
 use crate::error::{Error, Result};
 use crate::kernel::Dataset;
 
@@ -17,6 +18,8 @@ pub struct Data {
     pub largest_index: u32,
     /// A table's.
     pub columns: Option<Columns>,
+    /// How a table was read.
+    pub layout: Option<TableLayout>,
     /// The least of the rows' largest indices.
     pub(super) shortest_row: u32,
     pub(super) labels: Labels,
@@ -30,6 +33,24 @@ pub struct Columns {
     pub features: Vec<String>,
     /// Of the labels.
     pub label: String,
+}
+
+/// How a table was read. A [`DataReader`] guesses each of these unless it is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableLayout {
+    /// What parts the cells.
+    pub separator: char,
+    /// The decimal mark, unless no number has one.
+    pub decimal_mark: Option<char>,
+    /// The rows above the table that were left out. Empty ones do not count.
+    pub title_rows: usize,
+    /// Whether the next row names the columns.
+    pub has_header: bool,
+    /// The columns on the left that name the rows, and were left out.
+    pub row_name_columns: usize,
+    /// The number of the labels' column, from 1, if there are labels.
+    pub label_column: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +101,10 @@ pub struct DataReader {
     pub(super) columns: Option<Columns>,
     pub(super) has_header: Option<bool>,
     pub(super) decimal_mark: Option<char>,
+    pub(super) separator: Option<char>,
+    pub(super) title_rows: Option<usize>,
+    pub(super) row_name_columns: Option<usize>,
+    encoding: Encoding,
 }
 
 impl DataReader {
@@ -99,7 +124,8 @@ impl DataReader {
         Self { columns: Some(columns), ..self }
     }
 
-    /// Says whether a table's first row after any titles names its columns. Otherwise that is guessed.
+    /// Says whether a table's first row after any titles names its columns. Otherwise that is guessed, and a table
+    /// that leaves it in doubt is refused.
     pub fn header(self, has_header: bool) -> Self {
         Self { has_header: Some(has_header), ..self }
     }
@@ -110,13 +136,33 @@ impl DataReader {
         Self { decimal_mark: Some(mark), ..self }
     }
 
+    /// Says which ASCII character parts a table's cells. Otherwise it is the comma, semicolon or tab that parts the most numbers.
+    pub fn separator(self, separator: char) -> Self {
+        Self { separator: Some(separator), ..self }
+    }
+
+    /// Says how many rows that are not empty stand above a table and its header. Otherwise they are those that look like prose.
+    pub fn title_rows(self, count: usize) -> Self {
+        Self { title_rows: Some(count), ..self }
+    }
+
+    /// Says how many columns on a table's left name its rows. Otherwise they are those that R and pandas leave without a heading.
+    pub fn row_name_columns(self, count: usize) -> Self {
+        Self { row_name_columns: Some(count), ..self }
+    }
+
+    /// The encoding of a file that has no byte-order mark. The default is UTF-8.
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
     /// Reads a table if the name ends in `.csv` or `.tsv`, and LIBSVM text otherwise. It may be gzipped.
     ///
     /// # Errors
     /// If it cannot be read, or breaks the format. The error names the file, the line and the cause.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
         let path = path.as_ref();
-        let mut data = file::read_with(path, file::Appetite::ROWS, |text| {
+        let mut data = file::read_with(path, self.encoding, file::Appetite::ROWS, |text| {
             match (file::extension(path).as_str(), &self.label_column) {
                 ("csv" | "tsv", _) => self.parse_table(text),
                 (_, Some(_)) => Err(Error::parse(
@@ -143,7 +189,7 @@ impl DataReader {
     /// # Errors
     /// If it breaks the format, or has no rows.
     pub fn parse_table(&self, text: &str) -> Result<Data> {
-        csv::parse(self, text)
+        csv::parse(self, &normalized(text))
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::engine::Engine;
 use super::primal::{Primal, Terms};
 use super::rows::{Rows, Split};
-use super::{Grid, Tuning};
+use super::{Grid, Model, Tuning};
 use crate::enclosure::Certificate;
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel};
@@ -32,13 +32,13 @@ pub struct Trainer<K, Task> {
 pub struct Fit<M> {
     /// What predicts.
     pub model: M,
-    /// `Optimal`; `Stationary` with a kernel that may be indefinite; the limit that cut training short; or `Inaccurate`, if a
-    /// tolerance below 10⁻⁸ could not be met, though that one was.
+    /// `Optimal`; `Stationary` with a kernel that may be indefinite; the limit that cut training short; or `Inaccurate`, if
+    /// rounding kept a function's gap above the tolerance.
     pub status: Status,
     /// The rows that are the model's support vectors, in its order.
     pub support: Vec<usize>,
-    /// The primal objective at a feasible point, so an upper bound on the optimum. Both bounds hold to within the rounding of
-    /// kernel values, which are single precision unless the tolerance is below 10⁻⁵.
+    /// The primal objective at a feasible point, so an upper bound on the optimum. Both bounds allow for the rounding of kernel
+    /// values. It is ∞ if time ran out before every pair of classes was begun.
     pub primal_objective: f64,
     /// The dual objective, so a lower bound, unless the kernel is indefinite. It is −∞ if a run was cut short without one.
     pub dual_objective: f64,
@@ -70,9 +70,9 @@ impl<M> Fit<M> {
 }
 
 impl<K: Kernel, Task> Trainer<K, Task> {
-    pub(super) fn start(kernel: K, primal: Primal, task: Task) -> Self {
+    pub(super) fn start(kernel: impl Into<Arc<K>>, primal: Primal, task: Task) -> Self {
         let engine = Engine {
-            kernel: Arc::new(kernel),
+            kernel: kernel.into(),
             primal,
             cost: 1.0,
             settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
@@ -206,6 +206,17 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     {
         let Tuning { trainer: engine, best, errors } = self.engine.tune(rows, grid)?;
         Ok(Tuning { trainer: Self { engine, task: self.task.clone() }, best, errors })
+    }
+}
+
+impl<K: Kernel, Task: Clone> Model<K, Task> {
+    /// A trainer with this model's kernel and [`parameters`](Self::parameters), to verify it or to train its like. There is
+    /// none if they are not recorded, or if the primal was your own.
+    pub fn trainer(&self) -> Option<Trainer<K, Task>> {
+        let parameters = self.parameters()?;
+        let trainer =
+            Trainer::start(Arc::clone(&self.machine.kernel), parameters.loss.primal()?, self.task.clone());
+        Some(parameters.cost.into_iter().fold(trainer, Trainer::cost))
     }
 }
 

@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use karush::format::Encoding;
 
 use failure::{Failure, print, settle};
 
@@ -36,6 +37,9 @@ const EXAMPLES: &str = "Examples:
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// The encoding of problems, data and solutions that have no byte-order mark, such as windows-1252
+    #[arg(long, global = true, value_name = "NAME", default_value = "utf-8", display_order = 100)]
+    encoding: Encoding,
 }
 
 #[derive(Subcommand)]
@@ -57,7 +61,7 @@ enum Command {
 
 fn main() -> ExitCode {
     // Once it has freed a block this large, glibc reuses memory instead of asking the kernel for fresh pages. None is touched.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+    let _ = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(30 << 20);
     // Unless this signal is caught, a limit on the size of files kills the program before it can clear up and say why.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());

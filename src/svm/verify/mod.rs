@@ -16,9 +16,6 @@ use crate::kernel::{Dataset, Kernel, Sample};
 use crate::linalg::scalar::significant;
 use matching::Twins;
 
-/// Objectives below this share of `C`, or of 1 if that is less, are zero but for rounding.
-const NEGLIGIBLE: f64 = 1e-6;
-
 /// What a trainer's `verify` finds. The figures are sums over the pairs of classes, in the units of a [`Fit`](super::Fit).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -75,7 +72,8 @@ pub enum Mismatch {
 }
 
 impl<K: Kernel<Input = Sample>, L: Clone + PartialOrd + Debug> Classifier<K, L> {
-    /// Measures how far a model is from the optimum for these points and settings, without training. The kernel is the model's.
+    /// Measures how far a model is from the optimum for these points and settings, without training. The kernel and any scaling
+    /// are the model's. [`Model::trainer`] gives the settings that it was trained with.
     ///
     /// ```
     /// use karush::prelude::*;
@@ -89,7 +87,7 @@ impl<K: Kernel<Input = Sample>, L: Clone + PartialOrd + Debug> Classifier<K, L> 
     /// ```
     ///
     /// # Errors
-    /// As for [`primal`](Self::primal); if the kernel overflows or fails its test; or if a primal of your own has a dual that
+    /// As for [`primal`](Self::primal); if the points have another width than the model; if the kernel overflows or fails its test; or if a primal of your own has a dual that
     /// the working set does not suit. A model that does not fit the data is a [`Mismatch`], not an error.
     pub fn verify(
         &self,
@@ -141,12 +139,18 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         if machine.is_nu != matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }) {
             return Ok(engine.without_bounds(Mismatch::Machine));
         }
+        let rows = &Rows {
+            points: machine.admit(&rows.points)?,
+            targets: rows.targets.clone(),
+            weights: rows.weights.clone(),
+            ..*rows
+        };
         let twins = match Twins::new(rows, machine) {
             Ok(twins) => twins,
             Err(mismatch) => return Ok(engine.without_bounds(mismatch)),
         };
         let (split, by_function) = (Split::new(rows), machine.coefficients.transpose());
-        let parts = engine.within_limits(|share| {
+        let parts = engine.within_limits(rows, 1, |share| {
             share.divide(&split.sizes(), |k, share| {
                 let (terms, (own, rows)) = (Vec::from_iter(by_function.column(k)), split.part(k));
                 engine.objectives(&twins, (&terms, machine.biases[k]), (&own, &rows), share.threads)
@@ -161,17 +165,11 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
     }
 
     fn summary(&self, [primal, dual]: [f64; 2], mismatch: Option<Mismatch>) -> Verification {
-        let floor = NEGLIGIBLE * if self.primal.has_cost() { self.cost.min(1.0) } else { 1.0 };
-        let gap = primal - dual;
         Verification {
             primal_objective: primal,
             dual_objective: dual,
-            gap,
-            relative_gap: if gap.is_finite() {
-                gap / primal.abs().max(dual.abs()).max(floor)
-            } else {
-                f64::INFINITY
-            },
+            gap: primal - dual,
+            relative_gap: self.relative_gap([primal, dual]),
             mismatch,
             assumes_semidefinite: self.is_stationary(),
         }

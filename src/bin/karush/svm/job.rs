@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
 use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
@@ -17,6 +18,8 @@ use crate::failure::Failure;
 pub struct Job<'a> {
     flags: &'a Flags,
     pub data: Data,
+    /// For its next step. At first it is that of the flags.
+    pub time_limit: Option<Duration>,
     weights: Option<Vec<f64>>,
     labels: Labels,
 }
@@ -30,7 +33,7 @@ enum Labels {
 
 impl<'a> Job<'a> {
     pub fn read(flags: &'a Flags) -> Result<Self, Failure> {
-        Self::new(flags, flags.common.table.read(&flags.data, None)?)
+        Self::new(flags, flags.common.read(&flags.data, None)?)
     }
 
     pub fn new(flags: &'a Flags, data: Data) -> Result<Self, Failure> {
@@ -56,7 +59,7 @@ impl<'a> Job<'a> {
                 "with a precomputed kernel each row starts with `0:` and the number of its own column";
             return Err(Failure::Refused(format!("{}: row {}: {cause}", flags.data.display(), row + 1)));
         }
-        Ok(Self { flags, data, weights, labels })
+        Ok(Self { flags, data, time_limit: flags.time_limit, weights, labels })
     }
 
     /// What was read, in a line.
@@ -67,11 +70,7 @@ impl<'a> Job<'a> {
         if let Labels::Classes(_, names, _) = &self.labels {
             text += &format!(", {} classes", names.len());
         }
-        match &self.data.columns {
-            Some(columns) if columns.label.is_empty() => text + "; no header",
-            Some(columns) => text + &format!("; labels from `{}`", columns.label),
-            None => text,
-        }
+        text
     }
 
     /// The kernel that the flags name.
@@ -95,7 +94,11 @@ impl<'a> Job<'a> {
         let weighted = weights
             .iter()
             .fold(classifier, |classifier, &(class, weight)| classifier.class_weight(class, weight));
-        flags.applied(weighted.estimate_probabilities(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(
+            weighted.estimate_probabilities(flags.common.probability == 1),
+            self.weights.as_deref(),
+            self.time_limit,
+        )
     }
 
     fn regressor(&self, kernel: Standard, cost: f64) -> Regressor<Standard> {
@@ -105,11 +108,15 @@ impl<'a> Job<'a> {
             4 => regressor.nu(flags.nu),
             _ => regressor.ridge(),
         };
-        flags.applied(regressor.estimate_noise(flags.common.probability == 1), self.weights.as_deref())
+        flags.applied(
+            regressor.estimate_noise(flags.common.probability == 1),
+            self.weights.as_deref(),
+            self.time_limit,
+        )
     }
 
     fn one_class(&self, kernel: Standard) -> OneClass<Standard> {
-        self.flags.applied(OneClass::new(kernel).nu(self.flags.nu), self.weights.as_deref())
+        self.flags.applied(OneClass::new(kernel).nu(self.flags.nu), self.weights.as_deref(), self.time_limit)
     }
 
     pub fn fit(&self, points: &Dataset, kernel: Standard, cost: f64) -> karush::Result<Fit<Predictor>> {
@@ -218,12 +225,15 @@ fn classes(flags: &Flags, labels: &[String]) -> Result<Labels, Failure> {
         classes.iter_mut().for_each(|class| *class = 1 - *class);
     }
     doubts::about_classes(&names, &classes).inspect(|doubt| flags.common.warn(doubt));
-    let mut weights = Vec::new();
+    let class_of = |label: &str| names.iter().position(|name| is_same_label(name, label));
+    let mut weights = Vec::from_iter(
+        flags.model_weights.iter().filter_map(|(label, weight)| Some((class_of(label)?, *weight))),
+    );
     for [label, weight] in flags.weight.as_chunks().0.iter().filter(|_| flags.machine != 1) {
         let weight = weight.parse().map_err(|_| {
             Failure::Refused(format!("the weight of class {label} must be a number, not `{weight}`"))
         })?;
-        match names.iter().position(|name| is_same_label(name, label)) {
+        match class_of(label) {
             Some(class) => weights.push((class, weight)),
             None => flags.common.warn(&format!("the class {label} has a weight, but is not in the data")),
         }
