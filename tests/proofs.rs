@@ -8,9 +8,10 @@ use dashu_ratio::RBig;
 use karush::format::{Format, ProblemReader};
 use karush::kernel::{FnKernel, Laplacian};
 use karush::nalgebra::dmatrix;
+use karush::nalgebra_sparse::CooMatrix;
 use karush::prelude::*;
 use karush::svm::{Classifier, OneClass, Regressor};
-use karush::{Certificate, Unproved};
+use karush::{Certificate, Traced, Unproved};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -179,12 +180,7 @@ fn bounds_hold_the_exact_optimum_of_degenerate_programs() {
 #[track_caller]
 fn assert_encloses(certificate: &Certificate, value: f64, width: f64) {
     let (Ok(lower), Ok(upper)) = (&certificate.lower, &certificate.upper) else { panic!("{certificate}") };
-    // The reference is itself rounded.
-    let doubt = 4.0 * f64::EPSILON * value.abs();
-    assert!(
-        *lower <= value + doubt && value - doubt <= *upper && upper - lower <= width,
-        "{certificate} around {value}"
-    );
+    assert!(*lower <= value && value <= *upper && upper - lower <= width, "{certificate} around {value}");
 }
 
 /// Minimises over a vector of two, under one constraint.
@@ -358,49 +354,213 @@ fn proved_on([lower, upper]: [f64; 2], objective: impl Fn(&mut Problem, Expr) ->
 
 #[test]
 fn a_weight_that_cancels_in_f64_drops_no_atom() {
-    // It is 1, and 0 in `f64`.
+    // It is 1, and from 0 to 2 in intervals.
     let one = || sum(constant("d", [1e16, 1.0, -1e16]));
     let under_y = |problem: &mut Problem, side: Expr| {
         let y = problem.scalar("y");
         problem.constrain("c", constraint!(side <= y));
         y.to_expr()
     };
-    for certificate in [
-        proved_on([2.0, 3.0], |_, x| one() * abs(x)),
-        proved_on([2.0, 3.0], |problem, x| under_y(problem, (0.5 - one()) * abs(x))),
-        proved_on([0.0, 3.0], |_, x| square(abs(x) + (0.5 - one()))),
-    ] {
-        assert!(
-            matches!((&certificate.lower, &certificate.upper), (Err(Unproved::Unsupported(_)), Err(_))),
-            "{certificate}"
-        );
-    }
-    let holds = |certificate: Certificate, value: f64| {
-        let is_below = certificate.lower.iter().all(|&lower| lower <= value * (1.0 + 1e-12));
-        assert!(
-            is_below && certificate.upper.iter().all(|&upper| upper >= value * (1.0 - 1e-12)),
-            "{certificate}"
-        );
-    };
-    holds(proved_on([2.0, 3.0], |problem, x| under_y(problem, quad_form(x, one()))), 4.0);
+    let certificate = proved_on([2.0, 3.0], |_, x| one() * abs(x));
+    assert!(
+        matches!((&certificate.lower, &certificate.upper), (Err(Unproved::Unsupported(_)), Err(_))),
+        "{certificate}"
+    );
+    holds(&proved_on([2.0, 3.0], |problem, x| under_y(problem, (0.5 + one()) * abs(x))), exact(3.0));
+    holds(&proved_on([0.0, 3.0], |_, x| square(abs(x) + (0.5 + one()))), exact(2.25));
+    holds(&proved_on([2.0, 3.0], |problem, x| under_y(problem, quad_form(x, one()))), exact(4.0));
     let nearly_none = |_: &mut Problem, x: Expr| {
         let e = exp(x);
         dot([1.0, -1.0 + 1e-15], stack([&e, &e]))
     };
-    holds(proved_on([40.0, 41.0], nearly_none), (1.0 + (-1.0 + 1e-15)) * 40.0_f64.exp());
+    // e⁴⁰ lies between these whole numbers.
+    for power in [235_385_266_837_019_985_u64, 235_385_266_837_019_986] {
+        holds(&proved_on([40.0, 41.0], nearly_none), exact(1.0 + (-1.0 + 1e-15)) * RBig::from(power));
+    }
     assert_encloses(&proved_on([2.0, 3.0], |_, x| dot([0.0, 1.0], abs(stack([&x, &x])))), 2.0, 1e-6);
 }
 
+/// Whatever was proved holds of this optimal value.
+#[track_caller]
+fn holds(certificate: &Certificate, value: RBig) {
+    let truth = Truth::Value(value);
+    let is_below = certificate.lower.iter().all(|&lower| as_truth(lower) <= truth);
+    assert!(
+        is_below && certificate.upper.iter().all(|&upper| as_truth(upper) >= truth),
+        "{certificate} {truth:?}"
+    );
+}
+
 #[test]
-fn a_number_as_divisor_is_rounded_and_a_parameter_is_not() {
-    let holds = |certificate: Certificate, value: RBig| {
-        assert!(exact(certificate.lower.unwrap()) <= value && value <= exact(certificate.upper.unwrap()));
+fn numbers_that_are_folded_are_enclosed() {
+    type Objective = fn(&mut Problem, Expr) -> Expr;
+    let repeats = |_: &mut Problem, x: Expr| {
+        let entries = vec![0.1, 0.2, -0.3, 1e16, 1.0];
+        let matrix = CooMatrix::try_from_triplets(2, 1, vec![0, 0, 0, 1, 1], vec![0; 5], entries).unwrap();
+        let named = constant("A", &matrix);
+        1e16 * (named * stack([x])).at(0) + matrix.to_expr().at(1) - 1e16
     };
-    let coefficient = (1.0_f64 / 49.0) * (1.0 / 49.0);
-    holds(proved_on([735.0; 2], |_, x| square(x / 49.0)), exact(coefficient) * exact(735.0 * 735.0));
-    let by_parameter =
-        |problem: &mut Problem, x: Expr| square(x / problem.parameter("d", 49.0, Sign::Positive));
-    holds(proved_on([735.0; 2], by_parameter), exact(225.0));
+    let tenths = exact(0.1) + exact(0.2) - exact(0.3);
+    let cases: [(Objective, RBig); 7] = [
+        (|_, x| square(x / 49.0), exact(225.0)),
+        (|problem, x| square(x / problem.parameter("d", 49.0, Sign::Positive)), exact(225.0)),
+        (|_, x| 0.3 * (0.7 * x), exact(0.3) * exact(0.7) * exact(735.0)),
+        (|_, x| 10.0 * (0.1 * &x) - x, (exact(0.1) * exact(10.0) - exact(1.0)) * exact(735.0)),
+        (|_, x| (Expr::from(0.1) + 0.2 - 0.3) * x, &tenths * exact(735.0)),
+        (|_, x| constant("c", Expr::from(1.0) / 3.0) * x, exact(245.0)),
+        (repeats, tenths * exact(735e16) + exact(1.0)),
+    ];
+    for (objective, value) in cases {
+        let certificate = proved_on([735.0; 2], objective);
+        assert!(certificate.gap().is_finite(), "{certificate}");
+        holds(&certificate, value);
+    }
+
+    let tilted = Function::convex("tilted", 1, |x| x[0] * (Traced::from(1e16) + 1.0 - 1e16 + 0.5)).unwrap();
+    holds(&proved_on([2.0, 3.0], |_, x| tilted.at(x)), exact(3.0));
+}
+
+#[test]
+fn a_feasible_problem_is_not_proved_infeasible_by_rounding() {
+    let relations: [fn(&Expr) -> Relation; 4] = [
+        |x| constraint!(x / 3.0 >= 1.0),
+        |x| constraint!(x / 3.0 == 1.0),
+        |x| constraint!(1_000_000_000_000_001.0 * x - 1e15 * x >= 3.0),
+        |x| constraint!(x <= Expr::from(1e16) + 5.0 - 1e16 - 2.0),
+    ];
+    for relation in relations {
+        let constrained = |problem: &mut Problem, x: Expr| {
+            problem.constrain("c", relation(&x));
+            x
+        };
+        holds(&proved_on([3.0; 2], constrained), exact(3.0));
+    }
+}
+
+/// An affine function of a vector of two, as a user might write it.
+#[derive(Clone, Debug)]
+enum Tree {
+    Variable,
+    Number(f64),
+    Scaled(f64, Box<Tree>),
+    Divided(Box<Tree>, f64),
+    /// Times a sum of numbers.
+    Weighed([f64; 3], Box<Tree>),
+    /// Times a matrix, whose first row has the first three as repeats of one entry.
+    Product([f64; 4], Box<Tree>),
+    Summed(Box<Tree>),
+    Reversed(Box<Tree>),
+    Plus(Box<Tree>, Box<Tree>),
+    Minus(Box<Tree>, Box<Tree>),
+}
+
+fn awkward() -> impl Strategy<Value = f64> + Clone {
+    let numbers = vec![0.1, 0.2, -0.3, 0.7, 3.0, -49.0, 10.0, 1.0 / 3.0, 1.0, -1.0, 1.0 + f64::EPSILON, 1e-3];
+    prop::sample::select(numbers)
+}
+
+fn tree() -> impl Strategy<Value = Tree> {
+    let leaf = prop_oneof![2 => Just(Tree::Variable), 1 => awkward().prop_map(Tree::Number)];
+    leaf.prop_recursive(4, 12, 2, |inner| {
+        let inner = || inner.clone().prop_map(Box::new);
+        prop_oneof![
+            (awkward(), inner()).prop_map(|(a, u)| Tree::Scaled(a, u)),
+            (inner(), awkward()).prop_map(|(u, a)| Tree::Divided(u, a)),
+            (prop::array::uniform3(awkward()), inner()).prop_map(|(a, u)| Tree::Weighed(a, u)),
+            (prop::array::uniform4(awkward()), inner()).prop_map(|(a, u)| Tree::Product(a, u)),
+            inner().prop_map(Tree::Summed),
+            inner().prop_map(Tree::Reversed),
+            (inner(), inner()).prop_map(|(u, v)| Tree::Plus(u, v)),
+            (inner(), inner()).prop_map(|(u, v)| Tree::Minus(u, v)),
+        ]
+    })
+}
+
+impl Tree {
+    fn written(&self, x: &Expr) -> Expr {
+        match self {
+            Self::Variable => x.clone(),
+            Self::Number(a) => [*a; 2].to_expr(),
+            Self::Scaled(a, u) => *a * u.written(x),
+            Self::Divided(u, a) => u.written(x) / a,
+            Self::Weighed(a, u) => a.iter().sum::<Expr>() * u.written(x),
+            Self::Product(a, u) => {
+                &CooMatrix::try_from_triplets(2, 2, vec![0, 0, 0, 1], vec![1, 1, 1, 0], a.to_vec()).unwrap()
+                    * u.written(x)
+            }
+            Self::Summed(u) => sum(u.written(x)) + [0.0; 2],
+            Self::Reversed(u) => u.written(x).select([1, 0]),
+            Self::Plus(u, v) => u.written(x) + v.written(x),
+            Self::Minus(u, v) => u.written(x) - v.written(x),
+        }
+    }
+
+    fn value(&self, x: [f64; 2]) -> [RBig; 2] {
+        let total = |numbers: &[f64]| numbers.iter().fold(RBig::ZERO, |sum, &a| sum + exact(a));
+        match self {
+            Self::Variable => x.map(exact),
+            Self::Number(a) => [*a; 2].map(exact),
+            Self::Scaled(a, u) => u.value(x).map(|u| u * exact(*a)),
+            Self::Divided(u, a) => u.value(x).map(|u| u / exact(*a)),
+            Self::Weighed(a, u) => u.value(x).map(|u| u * total(a)),
+            Self::Product(a, u) => [total(&a[..3]) * &u.value(x)[1], exact(a[3]) * &u.value(x)[0]],
+            Self::Summed(u) => [(); 2].map(|()| &u.value(x)[0] + &u.value(x)[1]),
+            Self::Reversed(u) => [1, 0].map(|k| u.value(x)[k].clone()),
+            Self::Plus(u, v) => [0, 1].map(|k| &u.value(x)[k] + &v.value(x)[k]),
+            Self::Minus(u, v) => [0, 1].map(|k| &u.value(x)[k] - &v.value(x)[k]),
+        }
+    }
+}
+
+/// A scalar function of a vector `u` and a positive number, and its exact value.
+type Use = (fn(&mut Problem, Expr, f64) -> Expr, fn([RBig; 2], RBig) -> RBig);
+
+const USES: [Use; 8] = [
+    (|_, u, _| u.at(0), |[u, _], _| u),
+    (|_, u, a| sum_squares(u / a), |[u, v], a| (u.sqr() + v.sqr()) / a.sqr()),
+    (|_, u, a| dot(a * &u, u / 7.0), |[u, v], a| (u.sqr() + v.sqr()) * a / exact(7.0)),
+    (
+        |_, u, a| quad_form(u, a * [[1.0, 0.0], [0.0, 3.0]].to_expr()),
+        |[u, v], a| (u.sqr() + v.sqr() * exact(3.0)) * a,
+    ),
+    (|_, u, a| max(u) / a, |[u, v], a| u.max(v) / a),
+    (|_, u, a| quad_over_lin(u, Expr::from(a) / 3.0), |[u, v], a| (u.sqr() + v.sqr()) * exact(3.0) / a),
+    (
+        |_, u, a| 0.3 * huber(u.at(0), a),
+        |[u, _], a| {
+            let size = u.clone().max(-u);
+            exact(0.3) * if size <= a { size.sqr() } else { &a * (size * exact(2.0) - &a) }
+        },
+    ),
+    (
+        |problem, u, a| {
+            let t = problem.scalar("t");
+            problem.constrain("c", constraint!(square(u.at(0) / a) + u.at(1) <= t / 3.0));
+            t.to_expr()
+        },
+        |[u, v], a| ((u / a).sqr() + v) * exact(3.0),
+    ),
+];
+
+#[test]
+fn bounds_hold_the_exact_value_of_what_was_written() {
+    let config =
+        Config { cases: 400, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() };
+    let (mut runner, both) =
+        (proptest::test_runner::TestRunner::new(config.clone()), std::cell::Cell::new(0));
+    let test = |(tree, at, a, usage): (Tree, [f64; 2], f64, usize)| {
+        let ((write, evaluate), mut problem) = (USES[usage], Problem::new());
+        let x = problem.vector("x", 2);
+        problem.set_bounds(x, at, at);
+        let objective = write(&mut problem, tree.written(&x.to_expr()), a.abs());
+        problem.minimize(objective);
+        let certificate = problem.solve().unwrap().certify().unwrap();
+        holds(&certificate, evaluate(tree.value(at), exact(a.abs())));
+        both.set(both.get() + u32::from(certificate.gap().is_finite()));
+        Ok(())
+    };
+    runner.run(&(tree(), prop::array::uniform2(awkward()), awkward(), 0..USES.len()), test).unwrap();
+    assert!(both.get() > config.cases * 3 / 4, "only {} were proved", both.get());
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl AtomTerm {
         let factor = own.uniform_factor().recip();
         let link = (lower.is_some() || upper.is_some()).then(|| {
             // Written without a leading minus sign, which turns the limits round.
-            let (sign, (lower, upper)) = (nu.split_scale().0.signum(), self.limits());
+            let (sign, (lower, upper)) = (nu.split_scale().0.value.signum(), self.limits());
             let (lower, upper) = if sign > 0.0 { (lower, upper) } else { (negated(&upper), negated(&lower)) };
             let constraint =
                 into.dual.problem.add_constraint(name.clone(), Relation::between(lower, sign * &nu, upper));

@@ -27,7 +27,8 @@ pub(super) fn conjugate(expander: &mut Expander<'_>, node: &Expr, weight: &Expr)
             // Two multiples of one operand, as in a quantile's loss.
             let ((p, u), (q, v)) = (a.split_scale(), b.split_scale());
             let ramp = Ramp { operand: u, is_two_sided: true, dead_zone: None };
-            let (lower, upper) = (Some(weight.scaled(p.min(q))), Some(weight.scaled(p.max(q))));
+            let (lower, upper) =
+                (Some(weight.scaled(p.value.min(q.value))), Some(weight.scaled(p.value.max(q.value))));
             (u.serial() == v.serial() && is_affine(u)).then(|| Conjugate {
                 lower,
                 upper,

@@ -59,7 +59,7 @@ pub(super) fn signs(expander: &mut Expander<'_>, expr: &Expr) -> Result<Signs> {
             Op::Parameter(key) => Signs::of_declared(model.parameter(*key)?.sign),
             Op::Add([a, b]) => of(&known, a)?.plus(of(&known, b)?),
             Op::Times([a, b]) => of(&known, a)?.times(of(&known, b)?),
-            Op::Scale(factor, a) => Signs::of_values(&[*factor]).times(of(&known, a)?),
+            Op::Scale(factor, a) => Signs::of_values(&[factor.value]).times(of(&known, a)?),
             Op::Broadcast(a) | Op::Select(_, a) | Op::Transpose(a) => of(&known, a)?,
             Op::Reciprocal(a) => Signs { zero: false, ..of(&known, a)? },
             Op::Square(a) => Signs { negative: false, positive: true, ..of(&known, a)? },

@@ -270,7 +270,7 @@ impl Stationarity<'_> {
             let root = constant("√K", spectrum.vectors_times(0.5) * spectrum.vectors.transpose());
             (
                 inv_pos(weight),
-                quad_over_lin(root.product(false, &r.scaled(r.split_scale().0.signum())), weight),
+                quad_over_lin(root.product(false, &r.scaled(r.split_scale().0.value.signum())), weight),
             )
         };
         self.dual.steps.push(Step {
@@ -293,7 +293,7 @@ impl Stationarity<'_> {
     /// the constraint whose net multiplier, times the factor, is the variable's distance from its anchor.
     fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<Link> {
         // Written as `−pull ≤ cost`, or with both sides negated if that spares a minus sign.
-        let factor = if slope.pull.split_scale().0 > 0.0 { -1.0 } else { 1.0 };
+        let factor = if slope.pull.split_scale().0.value > 0.0 { -1.0 } else { 1.0 };
         let (body, limit) = (slope.pull.scaled(-factor), slope.cost.scaled(factor));
         let limits = match kind {
             Kind::Equal => Limits::Equal(limit),

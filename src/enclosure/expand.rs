@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::affine::{Affine, Entry};
 use super::{Proved, Unproved};
 use crate::interval::Interval;
-use crate::model::expr::{Entries, Op};
+use crate::model::expr::{Constant, Entries, Op, SparseData};
 use crate::model::{Expr, Model};
 
 /// The most intervals in one dense matrix: 400 MB of them.
@@ -87,7 +87,10 @@ impl<'a> Expander<'a> {
             each.clone().flat_map(|(row, k, w)| places(k).map(move |k| (row, k, w))).collect()
         };
         Ok(Some(match node.op() {
-            Op::Scale(factor, operand) => (operand, each.map(|(row, k, w)| (row, k, w * *factor)).collect()),
+            Op::Scale(factor, operand) => {
+                let factor = factor.interval();
+                (operand, each.map(|(row, k, w)| (row, k, w * factor)).collect())
+            }
             Op::Times([factor, operand]) if factor.is_data() => {
                 let factors = self.values(factor)?;
                 (operand, each.map(|(row, k, w)| (row, k, w * factors[k])).collect())
@@ -125,10 +128,13 @@ impl<'a> Expander<'a> {
         if let Op::Constant(constant) = matrix.op()
             && let Entries::Sparse(sparse) = &constant.entries
         {
-            let lines = if transposed { sparse.by_columns() } else { sparse.by_rows() };
-            places.for_each(|(row, i, top, w)| {
-                pulled.extend(lines.column(i).map(|(j, a)| (row, top + j, w * a)))
-            });
+            for (part, unit) in parts(constant, sparse) {
+                let lines = if transposed { part.by_columns() } else { part.by_rows() };
+                for (row, i, top, w) in places.clone() {
+                    let w = w * unit;
+                    pulled.extend(lines.column(i).map(|(j, a)| (row, top + j, w * a)));
+                }
+            }
         } else {
             let values = self.values(matrix)?;
             for (row, i, top, w) in places {
@@ -142,17 +148,17 @@ impl<'a> Expander<'a> {
         Ok(pulled)
     }
 
-    /// The entries of a matrix without variables.
+    /// The entries of a matrix without variables. Repeats add up.
     fn matrix(&mut self, matrix: &Expr) -> Proved<Vec<Entry>> {
         let (factor, rest) = matrix.split_scale();
         if let Op::Constant(constant) = rest.op()
             && let Entries::Sparse(sparse) = &constant.entries
         {
-            return Ok(sparse
-                .by_columns()
-                .entries()
-                .map(|(i, j, a)| (i, j, Interval::from(a) * factor))
-                .collect());
+            let entries = parts(constant, sparse).flat_map(|(part, unit)| {
+                let factor = factor.interval() * unit;
+                part.by_columns().entries().map(move |(i, j, a)| (i, j, factor * a))
+            });
+            return Ok(entries.collect());
         }
         let rows = matrix.shape().0;
         Ok(self.values(matrix)?.iter().enumerate().map(|(k, &value)| (k % rows, k / rows, value)).collect())
@@ -174,8 +180,15 @@ impl<'a> Expander<'a> {
             return Err(Unproved::Unsupported("a dense matrix of over 25 million entries"));
         }
         let values: Rc<[Interval]> = match expr.op() {
-            Op::Uniform(value) => vec![Interval::from(*value); expr.len()].into(),
-            Op::Constant(constant) => (0..expr.len()).map(|k| constant.entries.get(k).into()).collect(),
+            Op::Uniform(value) => vec![value.interval(); expr.len()].into(),
+            Op::Constant(constant) => {
+                let mut values =
+                    Vec::from_iter((0..expr.len()).map(|k| Interval::from(constant.entries.get(k))));
+                for (i, j, radius) in constant.radii.iter().flat_map(|radii| radii.by_columns().entries()) {
+                    values[i + expr.shape().0 * j] += Interval::within(radius);
+                }
+                values.into()
+            }
             Op::Parameter(key) => {
                 self.model.parameter(*key).or(Err(FOREIGN))?.values.iter().map(|&v| v.into()).collect()
             }
@@ -192,4 +205,13 @@ impl<'a> Expander<'a> {
         self.known.insert(expr.serial(), Rc::clone(&values));
         Ok(values)
     }
+}
+
+/// A sparse constant is its entries times 1, plus its radii times numbers from −1 to 1.
+fn parts<'c>(
+    constant: &'c Constant,
+    entries: &'c SparseData,
+) -> impl Iterator<Item = (&'c SparseData, Interval)> {
+    std::iter::once((entries, Interval::ONE))
+        .chain(constant.radii.as_deref().map(|radii| (radii, Interval::within(1.0))))
 }

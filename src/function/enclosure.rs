@@ -6,7 +6,7 @@ use crate::interval::Interval;
 
 impl Elementary {
     /// The value and the slope.
-    fn enclose(self, x: Interval) -> (Interval, Interval) {
+    pub(super) fn enclose(self, x: Interval) -> (Interval, Interval) {
         let power = |p: Interval| (x.pow(p), if p == Interval::ZERO { p } else { p * x.pow(p - 1.0) });
         match self {
             Self::Reciprocal => power((-1.0).into()),
@@ -28,7 +28,7 @@ impl Elementary {
 
 impl Arithmetic {
     /// The value and the slopes.
-    fn enclose(self, a: Interval, b: Interval) -> (Interval, [Interval; 2]) {
+    pub(super) fn enclose(self, a: Interval, b: Interval) -> (Interval, [Interval; 2]) {
         match self {
             Self::Add => (a + b, [Interval::ONE; 2]),
             Self::Sub => (a - b, [Interval::ONE, -Interval::ONE]),
@@ -45,7 +45,7 @@ impl Tape {
         for (place, step) in self.steps.iter().enumerate() {
             let (value, slopes) = match *step {
                 Step::Argument => (x[place], [Interval::ZERO; 2]),
-                Step::Constant(value) => (value.into(), [Interval::ZERO; 2]),
+                Step::Constant(value) => (value.interval(), [Interval::ZERO; 2]),
                 Step::Arithmetic(operation, a, b) => {
                     operation.enclose(steps[a as usize].0, steps[b as usize].0)
                 }

@@ -11,6 +11,7 @@ use super::hessian::Plan;
 use super::traced::{MAX_STEPS, Traced, record};
 use super::{Derivatives, Formula};
 use crate::error::{Error, Result, within_limit};
+use crate::interval::Ball;
 use crate::linalg::vector::{all_finite, norm_inf};
 
 /// Beyond this size the square of a step's value may overflow or vanish, and its curvature means nothing.
@@ -23,7 +24,7 @@ const LEAST_LOGARITHM: f64 = 1e-290;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
     Argument,
-    Constant(f64),
+    Constant(Ball),
     Arithmetic(Arithmetic, u32, u32),
     Elementary(Elementary, u32),
 }
@@ -146,7 +147,7 @@ impl Tape {
         let (all, result) = record(arity, formula);
         within_limit("the number of operations in a formula", all.len(), MAX_STEPS)?;
         let (steps, result) = without_unused(&all, result as usize);
-        if steps.iter().any(|step| matches!(step, Step::Constant(value) if !value.is_finite())) {
+        if steps.iter().any(|step| matches!(step, Step::Constant(number) if !number.value.is_finite())) {
             let expected = "made of finite constants and its own arguments, on the calling thread";
             return Err(Error::argument(format!("the formula of `{name}`"), expected, "of anything else"));
         }
@@ -158,7 +159,7 @@ impl Tape {
         for (place, step) in self.steps.iter().enumerate() {
             values.push(match *step {
                 Step::Argument => x[place],
-                Step::Constant(value) => value,
+                Step::Constant(number) => number.value,
                 Step::Arithmetic(operation, a, b) => operation.value(values[a as usize], values[b as usize]),
                 Step::Elementary(function, a) => function.value(values[a as usize]),
             });

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use num_traits::{One, Zero};
 
 use super::tape::{Arithmetic, Elementary, Step};
+use crate::interval::Ball;
 
 /// The most operations in a formula. Differentiating takes about 150 bytes for each.
 pub(super) const MAX_STEPS: usize = 20_000_000;
@@ -22,8 +23,12 @@ pub struct Traced(Source);
 
 #[derive(Clone, Copy, Debug)]
 enum Source {
-    Constant(f64),
-    Step { recording: u64, index: u32 },
+    /// Constants are folded, with a bound on what that rounds.
+    Constant(Ball),
+    Step {
+        recording: u64,
+        index: u32,
+    },
 }
 
 struct Recording {
@@ -66,7 +71,7 @@ impl Recording {
     fn place_of(&mut self, number: Traced) -> u32 {
         match number.0 {
             Source::Step { recording, index } if recording == self.serial => index,
-            Source::Step { .. } => self.push(Step::Constant(f64::NAN)),
+            Source::Step { .. } => self.push(Step::Constant(f64::NAN.into())),
             Source::Constant(value) => self.push(Step::Constant(value)),
         }
     }
@@ -84,7 +89,9 @@ impl Traced {
 
     pub(super) fn apply(self, function: Elementary) -> Self {
         match (self.0, function) {
-            (Source::Constant(value), _) => Self::from(function.value(value)),
+            (Source::Constant(x), _) => {
+                Self(Source::Constant(Ball::new(function.value(x.value), function.enclose(x.interval()).0)))
+            }
             (_, Elementary::WholePower(0) | Elementary::Power(0.0)) => Self::one(),
             (_, Elementary::WholePower(1) | Elementary::Power(1.0)) => self,
             _ => Self::recorded(|recording| Step::Elementary(function, recording.place_of(self))),
@@ -93,7 +100,10 @@ impl Traced {
 
     fn combine(self, operation: Arithmetic, other: Self) -> Self {
         match (self.0, other.0) {
-            (Source::Constant(a), Source::Constant(b)) => Self::from(operation.value(a, b)),
+            (Source::Constant(a), Source::Constant(b)) => {
+                let (exact, _) = operation.enclose(a.interval(), b.interval());
+                Self(Source::Constant(Ball::new(operation.value(a.value, b.value), exact)))
+            }
             _ => Self::recorded(|recording| {
                 Step::Arithmetic(operation, recording.place_of(self), recording.place_of(other))
             }),
@@ -103,7 +113,7 @@ impl Traced {
 
 impl From<f64> for Traced {
     fn from(value: f64) -> Self {
-        Self(Source::Constant(value))
+        Self(Source::Constant(value.into()))
     }
 }
 
@@ -146,7 +156,7 @@ impl Zero for Traced {
 
     /// Whether it is the constant 0.
     fn is_zero(&self) -> bool {
-        matches!(self.0, Source::Constant(0.0))
+        matches!(self.0, Source::Constant(Ball::ZERO))
     }
 }
 

@@ -4,12 +4,14 @@
 //! steps outwards only if there was one. Exact arithmetic therefore stays exact, which equalities rely on. Nothing is assumed
 //! but IEEE 754 for `+`, `−`, `×`, `÷`, the square root and the fused multiply-add.
 
+mod ball;
 mod elementary;
 mod precise;
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
+pub(crate) use ball::Ball;
 pub(crate) use precise::Precise;
 
 /// Below this size the error of a product may itself underflow.

@@ -233,7 +233,7 @@ impl<'a> Expander<'a> {
     /// The entries of an expression, down the columns.
     pub(crate) fn values(&mut self, expr: &Expr) -> Result<Arc<[f64]>> {
         match expr.op() {
-            Op::Uniform(value) => return Ok(std::iter::repeat_n(*value, expr.len()).collect()),
+            Op::Uniform(number) => return Ok(std::iter::repeat_n(number.value, expr.len()).collect()),
             Op::Constant(constant) if let Entries::Dense(values) = &constant.entries => {
                 return Ok(Arc::clone(values));
             }
@@ -322,7 +322,7 @@ impl<'a> Expander<'a> {
             _ if self.defers && node.takes_parameters() => {
                 terms.curved.push((node.clone(), scaled(weights, scale).collect()))
             }
-            Op::Uniform(value) => add_constants(terms, &pending, |_| *value),
+            Op::Uniform(number) => add_constants(terms, &pending, |_| number.value),
             Op::Constant(constant) => add_constants(terms, &pending, |k| constant.entries.get(k)),
             Op::Parameter(key) => {
                 let values = &self.model.parameter(*key).map_err(foreign)?.values;
@@ -343,7 +343,7 @@ impl<'a> Expander<'a> {
                 return self.pass(Pending { node: right, ..pending }, queue, terms);
             }
             Op::Scale(factor, node) => {
-                return self.pass(Pending { node, scale: scale * factor, ..pending }, queue, terms);
+                return self.pass(Pending { node, scale: scale * factor.value, ..pending }, queue, terms);
             }
             Op::Times([factor, operand]) if factor.is_data() => {
                 let factors = self.values(factor)?;

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::expr::functions::constant;
 use super::expr::{Expr, Op, Shape};
 use super::store::FeatureData;
 use super::{Key, Problem};
+use crate::interval::Ball;
 use crate::kernel::{Dataset, Gram, Kernel};
 
 /// A vector `w` in the Hilbert space of the kernel `K`, which may have infinitely many dimensions.
@@ -30,8 +30,12 @@ impl<K: Kernel> FeatureVector<K> {
     /// The vector of `‖Φ(xᵢ) − w‖²`, one entry for each point.
     #[track_caller]
     pub fn distances_squared(&self, points: &Dataset<K::Input>) -> Expr {
-        let own: Vec<f64> = points.iter().map(|x| self.kernel.evaluate(x, x)).collect();
-        constant("diag(K)", own) - 2.0 * self.at(points) + self.norm_squared()
+        let gram = Gram::sharing(Arc::clone(&self.kernel), points);
+        let own = points
+            .iter()
+            .enumerate()
+            .map(|(i, x)| Ball::new(self.kernel.evaluate(x, x), gram.enclosed_entry(i, i)));
+        Expr::computed("diag(K)", &Vec::from_iter(own)) - 2.0 * self.at(points) + self.norm_squared()
     }
 
     /// `‖w‖²`. It must be a term of the objective with a positive weight, or be limited by a constraint.

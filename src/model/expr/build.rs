@@ -1,12 +1,15 @@
 //! The constructors of nodes. Each checks shapes, and folds what would only clutter a printed dual.
+//!
+//! Folded numbers keep a bound on their rounding, so that a proof is about the expression as it was written. A term is
+//! dropped only if it is exactly 0, and a factor only if it is exactly 1.
 
 use std::sync::Arc;
 
-use super::constant::SparseData;
-use super::{Constant, Entries, Expr, Op, Selection, Shape};
+use super::{Constant, Entries, Expr, Op, Selection, Shape, SparseData};
 use crate::error::ModelFault;
-use crate::linalg::Sparse;
+use crate::interval::{Ball, Interval};
 use crate::linalg::vector::Total;
+use crate::linalg::{Sparse, Triplet};
 
 /// Returns the first operand's fault, as an expression, from the function that it is used in.
 macro_rules! pass_faults {
@@ -20,11 +23,12 @@ pub(super) use pass_faults;
 
 impl Expr {
     #[track_caller]
-    pub(crate) fn uniform(value: f64, shape: Shape) -> Self {
-        if value.is_nan() {
-            Self::fault(ModelFault::NotFinite { value })
+    pub(crate) fn uniform(number: impl Into<Ball>, shape: Shape) -> Self {
+        let number = number.into();
+        if number.value.is_nan() {
+            Self::fault(ModelFault::NotFinite { value: number.value })
         } else {
-            Self::node(Op::Uniform(value), shape)
+            Self::node(Op::Uniform(number), shape)
         }
     }
 
@@ -41,7 +45,7 @@ impl Expr {
             Some(&first) if shape.columns == 1 && values.iter().all(|&value| value == first) => {
                 Self::uniform(first, shape)
             }
-            _ => Self::constant(Constant { name: None, entries: Entries::Dense(values) }, shape),
+            _ => Self::constant(Constant::exact(Entries::Dense(values)), shape),
         }
     }
 
@@ -55,8 +59,36 @@ impl Expr {
     #[track_caller]
     pub(crate) fn sparse(matrix: Sparse) -> Self {
         let shape = Shape::new(matrix.rows(), matrix.columns());
+        Self::constant(Constant::exact(Entries::Sparse(Arc::new(SparseData::new(matrix)))), shape)
+    }
+
+    /// A sparse matrix whose repeated entries add up, with a record of what that has rounded.
+    #[track_caller]
+    pub(crate) fn from_triplets(rows: usize, columns: usize, triplets: &[Triplet]) -> Self {
+        let (matrix, mut radii) = (Sparse::from_triplets(rows, columns, triplets), Vec::new());
+        if matrix.nonzeros() < triplets.iter().filter(|entry| entry.2 != 0.0).count() {
+            let mut sorted = triplets.to_vec();
+            sorted.sort_by_key(|&(i, j, _)| (j, i));
+            for run in sorted.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|run| run.len() > 1) {
+                let ((i, j, _), exact) = (run[0], run.iter().map(|entry| Interval::from(entry.2)).sum());
+                radii.push((i, j, Ball::new(matrix.get(i as usize, j as usize), exact).radius()));
+            }
+        }
+        let (entries, shape) =
+            (Entries::Sparse(Arc::new(SparseData::new(matrix))), Shape::new(rows, columns));
+        Self::constant(Constant::rounded(entries, shape, &radii), shape)
+    }
+
+    /// A vector of computed numbers, under a name.
+    #[track_caller]
+    pub(crate) fn computed(name: &str, numbers: &[Ball]) -> Self {
+        let radii = Vec::from_iter((0..).zip(numbers).map(|(i, number)| (i, 0, number.radius())));
+        let (entries, shape) = (
+            Entries::Dense(numbers.iter().map(|number| number.value).collect()),
+            Shape::vector(numbers.len()),
+        );
         Self::constant(
-            Constant { name: None, entries: Entries::Sparse(Arc::new(SparseData::new(matrix))) },
+            Constant { name: Some(name.into()), ..Constant::rounded(entries, shape, &radii) },
             shape,
         )
     }
@@ -71,11 +103,11 @@ impl Expr {
 
     /// A number that was computed from finite ones, and so may not be infinite.
     #[track_caller]
-    fn folded(value: f64, shape: Shape) -> Self {
-        if value.is_finite() {
-            Self::uniform(value, shape)
+    fn folded(number: Ball, shape: Shape) -> Self {
+        if number.value.is_finite() {
+            Self::uniform(number, shape)
         } else {
-            Self::fault(ModelFault::NotFinite { value })
+            Self::fault(ModelFault::NotFinite { value: number.value })
         }
     }
 
@@ -127,10 +159,12 @@ impl Expr {
         let Some(shape) = self.common_shape(other) else {
             return Self::mismatch("add or subtract", self.dimensions(), other.dimensions());
         };
-        match (self.as_uniform(), other.as_uniform()) {
-            (Some(left), Some(right)) => Self::folded(Total::of([left, right]), shape),
-            (Some(0.0), _) => other.broadcast(shape),
-            (_, Some(0.0)) => self.broadcast(shape),
+        match (self.as_ball(), other.as_ball()) {
+            (Some(a), Some(b)) => {
+                Self::folded(Ball::new(Total::of([a.value, b.value]), a.interval() + b.interval()), shape)
+            }
+            (Some(Ball::ZERO), _) => other.broadcast(shape),
+            (_, Some(Ball::ZERO)) => self.broadcast(shape),
             _ => Self::node(Op::Add([self.broadcast(shape), other.broadcast(shape)]), shape),
         }
     }
@@ -141,20 +175,21 @@ impl Expr {
     }
 
     #[track_caller]
-    pub(crate) fn scaled(&self, factor: f64) -> Self {
+    pub(crate) fn scaled(&self, factor: impl Into<Ball>) -> Self {
         pass_faults!(self);
+        let factor: Ball = factor.into();
         match self.op() {
-            _ if !factor.is_finite() => Self::fault(ModelFault::NotFinite { value: factor }),
-            _ if factor == 1.0 => self.clone(),
-            Op::Uniform(value) => Self::folded(factor * value, self.dimensions()),
-            Op::Scale(inner, operand) => operand.scaled(factor * inner),
+            _ if !factor.value.is_finite() => Self::fault(ModelFault::NotFinite { value: factor.value }),
+            _ if factor == Ball::ONE => self.clone(),
+            Op::Uniform(value) => Self::folded(factor * *value, self.dimensions()),
+            Op::Scale(inner, operand) => operand.scaled(factor * *inner),
             _ => Self::node(Op::Scale(factor, self.clone()), self.dimensions()),
         }
     }
 
     /// The expression as a number times the rest.
-    pub(crate) fn split_scale(&self) -> (f64, &Self) {
-        if let Op::Scale(factor, operand) = self.op() { (*factor, operand) } else { (1.0, self) }
+    pub(crate) fn split_scale(&self) -> (Ball, &Self) {
+        if let Op::Scale(factor, operand) = self.op() { (*factor, operand) } else { (Ball::ONE, self) }
     }
 
     /// The product entry by entry.
@@ -164,9 +199,9 @@ impl Expr {
         let Some(shape) = self.common_shape(other) else {
             return Self::mismatch("multiply entry by entry", self.dimensions(), other.dimensions());
         };
-        match (self.as_uniform(), other.as_uniform()) {
-            (Some(0.0), _) if other.is_data() => return Self::zeros(shape),
-            (_, Some(0.0)) if self.is_data() => return Self::zeros(shape),
+        match (self.as_ball(), other.as_ball()) {
+            (Some(Ball::ZERO), _) if other.is_data() => return Self::zeros(shape),
+            (_, Some(Ball::ZERO)) if self.is_data() => return Self::zeros(shape),
             (Some(factor), _) => return other.broadcast(shape).scaled(factor),
             (_, Some(factor)) => return self.broadcast(shape).scaled(factor),
             (None, None) => {}
@@ -223,7 +258,7 @@ impl Expr {
         pass_faults!(self);
         match self.op() {
             _ if self.dimensions() == Shape::SCALAR => self.clone(),
-            Op::Uniform(value) => Self::folded(value * self.len() as f64, Shape::SCALAR),
+            Op::Uniform(value) => Self::folded(*value * self.len() as f64, Shape::SCALAR),
             Op::Scale(factor, operand) => operand.summed().scaled(*factor),
             Op::Broadcast(operand) => operand.scaled(self.len() as f64),
             _ => Self::node(Op::Sum(self.clone()), Shape::SCALAR),
@@ -247,7 +282,9 @@ impl Expr {
             Op::Invalid(_) => self.clone(),
             _ if shape == self.dimensions() && selection == Selection::all(self.len()) => self.clone(),
             Op::Uniform(value) => Self::uniform(*value, shape),
-            Op::Constant(constant) if constant.name.is_none() || self.traits().infinite => {
+            Op::Constant(constant)
+                if (constant.name.is_none() && constant.radii.is_none()) || self.traits().infinite =>
+            {
                 Self::dense(selection.iter().map(|k| constant.entries.get(k)).collect::<Vec<_>>(), shape)
             }
             Op::Broadcast(operand) => operand.broadcast(shape),
@@ -277,7 +314,7 @@ impl Expr {
     pub(crate) fn scattered(&self, selection: Selection, shape: Shape) -> Self {
         match self.op() {
             _ if selection == Selection::all(shape.len()) => self.selected(selection, shape),
-            Op::Uniform(0.0) => Self::zeros(shape),
+            Op::Uniform(Ball::ZERO) => Self::zeros(shape),
             Op::Scale(factor, operand) => operand.scattered(selection, shape).scaled(*factor),
             _ => Self::node(Op::Scatter(selection, self.clone()), shape),
         }
@@ -318,8 +355,8 @@ impl Expr {
     pub(crate) fn squared(&self) -> Self {
         pass_faults!(self);
         match self.op() {
-            Op::Uniform(value) => Self::folded(value * value, self.dimensions()),
-            Op::Scale(factor, operand) => operand.squared().scaled(factor * factor),
+            Op::Uniform(value) => Self::folded(*value * *value, self.dimensions()),
+            Op::Scale(factor, operand) => operand.squared().scaled(*factor * *factor),
             _ => Self::node(Op::Square(self.clone()), self.dimensions()),
         }
     }

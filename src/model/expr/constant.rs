@@ -2,13 +2,28 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::linalg::Sparse;
+use super::Shape;
+use crate::linalg::{Sparse, Triplet};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Constant {
     /// What it is called in print. Unnamed data get a letter there.
     pub(crate) name: Option<Arc<str>>,
     pub(crate) entries: Entries,
+    /// How far each entry may be from the exact one, if any was rounded here. Only proofs read it.
+    pub(crate) radii: Option<Arc<SparseData>>,
+}
+
+impl Constant {
+    pub(super) fn exact(entries: Entries) -> Self {
+        Self { name: None, entries, radii: None }
+    }
+
+    pub(super) fn rounded(entries: Entries, shape: Shape, radii: &[Triplet]) -> Self {
+        let radii = (radii.iter().any(|radius| radius.2 != 0.0))
+            .then(|| Arc::new(SparseData::new(Sparse::from_triplets(shape.rows, shape.columns, radii))));
+        Self { name: None, entries, radii }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

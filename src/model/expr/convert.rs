@@ -6,7 +6,6 @@ use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 use super::{Expr, MAX_ENTRIES, Op, Shape};
 use crate::error::ModelFault;
 use crate::kernel::Gram;
-use crate::linalg::Sparse;
 
 /// Anything that can stand in an expression: expressions, variables, parameters, `f64` numbers, slices,
 /// arrays and `Vec`s of them (as column vectors), arrays of rows, nalgebra's dense and sparse matrices, a [`Gram`] matrix,
@@ -135,7 +134,7 @@ macro_rules! sparse_to_expr {
                     return Expr::fault(ModelFault::Limit { what: "the side of a matrix", limit: MAX_ENTRIES });
                 }
                 let triplets: Vec<_> = self.triplet_iter().map(|(i, j, &value)| (i as u32, j as u32, value)).collect();
-                Expr::sparse(Sparse::from_triplets(self.nrows(), self.ncols(), &triplets))
+                Expr::from_triplets(self.nrows(), self.ncols(), &triplets)
             }
         }
     )+};

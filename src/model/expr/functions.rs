@@ -13,13 +13,22 @@ use crate::error::ModelFault;
 #[track_caller]
 pub fn constant(name: impl Into<String>, values: impl ToExpr) -> Expr {
     let values = values.to_expr();
-    let entries = match values.op() {
-        Op::Constant(constant) => constant.entries.clone(),
-        Op::Uniform(value) => Entries::Dense(vec![*value; values.len()].into()),
+    let unnamed = match values.op() {
+        Op::Constant(constant) => (**constant).clone(),
+        Op::Uniform(number) => {
+            let (rows, radius) = (values.shape().0, number.radius());
+            let rounded = 0..if radius > 0.0 { values.len() } else { 0 };
+            let radii = Vec::from_iter(rounded.map(|k| ((k % rows) as u32, (k / rows) as u32, radius)));
+            Constant::rounded(
+                Entries::Dense(vec![number.value; values.len()].into()),
+                values.dimensions(),
+                &radii,
+            )
+        }
         _ if values.is_data() => return values,
         _ => return Expr::fault(ModelFault::NeedsData { role: "a constant" }),
     };
-    Expr::constant(Constant { name: Some(name.into().into()), entries }, values.dimensions())
+    Expr::constant(Constant { name: Some(name.into().into()), ..unnamed }, values.dimensions())
 }
 
 /// The sum of all entries.

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use constant::{Constant, Entries};
+pub(crate) use constant::{Constant, Entries, SparseData};
 pub(crate) use convert::Numbers;
 pub use convert::ToExpr;
 pub use methods::EntryIndex;
@@ -28,6 +28,7 @@ pub(crate) use shape::{Selection, Shape};
 use super::Key;
 use super::atom::Atom;
 use crate::error::{Error, ModelFault, Result};
+use crate::interval::Ball;
 use crate::kernel::Gram;
 
 /// The most entries in a variable or an expression. A sparse matrix may have more, as a factor.
@@ -60,8 +61,8 @@ struct Node {
 
 #[derive(Clone)]
 pub(crate) enum Op {
-    /// The same number in every entry.
-    Uniform(f64),
+    /// The same number in every entry. Like the factor of a `Scale`, it may have been folded from several.
+    Uniform(Ball),
     Constant(Box<Constant>),
     Gram(Gram),
     Parameter(Key),
@@ -71,7 +72,7 @@ pub(crate) enum Op {
     /// `‖w‖²` for a feature vector `w`.
     FeatureNorm(Key),
     Add([Expr; 2]),
-    Scale(f64, Expr),
+    Scale(Ball, Expr),
     /// Entry by entry. If only one factor has variables, it is the second.
     Times([Expr; 2]),
     /// A matrix without variables, transposed or not, times an operand.
@@ -161,7 +162,7 @@ impl Op {
             all.nesting = all.nesting.max(traits.nesting);
         }
         match self {
-            Self::Uniform(value) => all.infinite = value.is_infinite(),
+            Self::Uniform(number) => all.infinite = number.value.is_infinite(),
             Self::Constant(constant) => {
                 all.infinite = constant.entries.stored().iter().any(|v| v.is_infinite())
             }
@@ -290,8 +291,13 @@ impl Expr {
         }
     }
 
+    /// Its one number, as rounded. What a proof will read must be built from [`Self::as_ball`].
     pub(crate) fn as_uniform(&self) -> Option<f64> {
-        if let Op::Uniform(value) = self.op() { Some(*value) } else { None }
+        self.as_ball().map(|number| number.value)
+    }
+
+    fn as_ball(&self) -> Option<Ball> {
+        if let Op::Uniform(number) = self.op() { Some(*number) } else { None }
     }
 
     pub(crate) fn is_zero(&self) -> bool {

@@ -54,7 +54,7 @@ impl Printer<'_> {
         let model = self.model;
         let foreign = || "?".to_owned();
         match expr.op() {
-            Op::Uniform(value) => (number(*value), if *value < 0.0 { Sum } else { Atom }),
+            Op::Uniform(own) => (number(own.value), if own.value < 0.0 { Sum } else { Atom }),
             Op::Constant(constant) => match &constant.name {
                 Some(name) => (self.constant_name(name, &constant.entries), Atom),
                 None => (self.unnamed(expr), Atom),
@@ -82,6 +82,9 @@ impl Printer<'_> {
             Op::FeatureNorm(key) => {
                 (model.feature(*key).map_or_else(|_| foreign(), |w| format!("‖{}‖²", w.name)), Atom)
             }
+            // Only a proof can tell these from 1 and 0.
+            Op::Scale(factor, operand) if factor.value == 1.0 => self.render(operand),
+            Op::Add([zero, rest] | [rest, zero]) if zero.is_zero() => self.render(rest),
             Op::Add(_) | Op::Scale(..) | Op::Sum(_) => self.sum(expr),
             Op::Times([a, b]) => {
                 let is_scalar = |e: &Expr| e.len() == 1 || matches!(e.op(), Op::Broadcast(_));
@@ -256,7 +259,7 @@ fn terms(expr: &Expr) -> (Vec<(f64, &Expr)>, bool) {
     {
         match node.op() {
             Op::Add([left, right]) => waiting.extend([(coefficient, right), (coefficient, left)]),
-            Op::Scale(factor, operand) => waiting.push((coefficient * factor, operand)),
+            Op::Scale(factor, operand) => waiting.push((coefficient * factor.value, operand)),
             _ => terms.push((coefficient, node)),
         }
     }

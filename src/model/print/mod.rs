@@ -169,7 +169,7 @@ impl<'a> Printer<'a> {
 fn is_symmetric_range(lower: &Expr, upper: &Expr) -> bool {
     let ((a, low), (b, high)) = (lower.split_scale(), upper.split_scale());
     let is_scalar = high.len() == 1 || matches!(high.op(), Op::Broadcast(_));
-    let is_opposite = a == -b && low.serial() == high.serial() && is_scalar;
+    let is_opposite = a.value == -b.value && low.serial() == high.serial() && is_scalar;
     is_opposite || upper.as_uniform().is_some_and(|t| lower.as_uniform() == Some(-t))
 }
 
