@@ -131,16 +131,22 @@ fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<C
     if !problem.model().disabled.is_empty() {
         problem.model().disabled.restrict(conic.edit(), false);
     }
-    let finder = |matrix: &Sparse| Factored::new(matrix.clone(), settings.threads)?.witness(|i| i);
-    let program = match Enclosed::new(conic.model(), &forms, &finder) {
-        Ok(program) => program,
-        Err(reason) => return neither(reason),
+    let finder = |matrix: &Sparse| Factored::new(matrix.clone(), settings.threads, &alarm)?.witness(|i| i);
+    let program = match (Enclosed::new(conic.model(), &forms, &finder), cut_off(&alarm)) {
+        // A test of convexity that was cut off says nothing of the problem.
+        (_, Some(reason)) | (Err(reason), None) => return neither(reason),
+        (Ok(program), None) => program,
     };
     let mut prover = Prover { proof: Proof::new(program), settings, alarm };
     // A solution has no values for the variables that atoms add.
     let hindrance = prover.search(&conic, problem.model().is_conic().then_some(guess)).err();
     let hindrance = prover.settings_left().err().or(hindrance);
     Ok(prover.proof.finish(problem.sense(), hindrance))
+}
+
+/// Why the search must stop now.
+fn cut_off(alarm: &Alarm) -> Option<Unproved> {
+    alarm.has_rung().then(|| if alarm.is_raised() { Unproved::Interrupted } else { Unproved::TimeLimit })
 }
 
 struct Prover<'a> {
@@ -185,11 +191,7 @@ impl Prover<'_> {
 
     /// The caller's settings, with the time that is left.
     fn settings_left(&self) -> Result<Settings, Unproved> {
-        match self.alarm.has_rung() {
-            true if self.alarm.is_raised() => Err(Unproved::Interrupted),
-            true => Err(Unproved::TimeLimit),
-            false => Ok(self.settings.clone().until(&self.alarm)),
-        }
+        cut_off(&self.alarm).map_or_else(|| Ok(self.settings.clone().until(&self.alarm)), Err)
     }
 
     /// Whether the lower and the upper bound are worth another try.

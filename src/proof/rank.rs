@@ -3,7 +3,7 @@
 use super::ties::tie_breakers;
 use crate::enclosure::RankWitness;
 use crate::linalg::vector::{dot, norm_inf, scale_each};
-use crate::linalg::{Sparse, SparseLdl, Threads};
+use crate::linalg::{Alarm, Sparse, SparseLdl, Threads};
 
 /// What is added to a unit diagonal, so that a dependent row's pivot is about this and not noise.
 const SHIFT: f64 = 1e-13;
@@ -35,7 +35,7 @@ pub(super) struct Factored {
 }
 
 impl Factored {
-    pub(super) fn new(mut matrix: Sparse, threads: Threads) -> Option<Self> {
+    pub(super) fn new(mut matrix: Sparse, threads: Threads, alarm: &Alarm) -> Option<Self> {
         let n = matrix.columns();
         let is_dependent = Vec::from_iter((0..n).map(|j| matrix.get(j, j) <= 0.0));
         let scales = Vec::from_iter(
@@ -45,7 +45,8 @@ impl Factored {
         let mut upper = Sparse::with_capacity(n, n, matrix.nonzeros());
         (0..n)
             .for_each(|j| upper.push_column(matrix.column(j).filter(|entry| entry.0 < j).chain([(j, 1.0)])));
-        let ldl = SparseLdl::analyse(upper, threads).ok().filter(|ldl| ldl.flops() <= MAX_FLOPS)?;
+        let mut ldl = SparseLdl::analyse(upper, threads).ok().filter(|ldl| ldl.flops() <= MAX_FLOPS)?;
+        ldl.alarm = alarm.clone();
         let mut factored = Self { matrix, scales, ldl, is_dependent, least: 1.0 };
         factored.factor(SHIFT)?;
         let mut weak = Vec::from_iter(

@@ -203,7 +203,7 @@ impl<'a> Repair<'a> {
         let rows = Vec::from_iter(pinned.iter().copied().filter(|&i| moving(i).next().is_some()));
         let mut equations = Sparse::with_capacity(n, rows.len(), self.by_rows.nonzeros());
         rows.iter().for_each(|&i| equations.push_column(moving(i).map(|(j, a)| (j, a * units[j]))));
-        let mut factored = Factored::new(equations.transpose().times(&equations), self.threads)?;
+        let mut factored = Factored::new(equations.transpose().times(&equations), self.threads, &self.alarm)?;
 
         let size = norm_inf(&Vec::from_iter((0..n).map(|j| self.point[j].head / self.units[j])));
         let mut last = f64::INFINITY;
