@@ -241,9 +241,9 @@ fn a_convex_problem_with_a_gap() -> Result<()> {
     }
     let report = problem
         .gap_report(&Point::zero(&problem).with(y, 1.0)?, &Multipliers::zero(&problem).with(g, 1.0)?)?;
-    assert_near(report.gap, 1.0, 1e-4);
+    assert_near(report.gap, 1.0, 1e-7);
     for lambda in [0.0, 0.1, 10.0] {
-        assert_near(bound(&problem, &problem.lagrangian()?, &[(g, &[lambda])])?.value(), 0.0, 1e-3);
+        assert_near(bound(&problem, &problem.lagrangian()?, &[(g, &[lambda])])?.value(), 0.0, 1e-5);
     }
     Ok(())
 }
@@ -343,7 +343,7 @@ fn a_dual_optimum_that_is_not_attained_and_one_that_falls_short() -> Result<()> 
     let g = short.constrain("g", constraint!(norm(stack([x, y])) - y <= 0.0));
     let lagrangian = short.lagrangian()?;
     for lambda in [0.0, 0.1, 1.0, 10.0] {
-        assert_near(bound(&short, &lagrangian, &[(g, &[lambda])])?.value(), 0.0, 1e-3);
+        assert_near(bound(&short, &lagrangian, &[(g, &[lambda])])?.value(), 0.0, 1e-5);
     }
     Ok(())
 }
@@ -391,6 +391,54 @@ fn noise_in_a_multiplier_is_forgiven_and_reported() -> Result<()> {
             assert_eq!(at(lambda)?.dual_objective, -INF);
         }
     }
+    Ok(())
+}
+
+/// The optimum is −1000, at a `y` of `1000·scale`. At these multipliers only `y` has a slope, which is `−1/scale`.
+#[test]
+fn a_forgiven_slope_is_charged_for_the_way_to_a_solution() -> Result<()> {
+    let cases = [1e3, 1e7].map(|scale| [(scale, false, false), (scale, true, false), (scale, true, true)]);
+    for (scale, keeps_bounds, keeps_row) in cases.into_iter().flatten() {
+        let mut problem = Problem::new();
+        let (x, w, y) = (problem.scalar("x"), problem.scalar("w"), problem.scalar("y"));
+        problem.minimize(w - x);
+        let link = problem.constrain("link", constraint!(scale * x - w - y <= 1.0));
+        let row = problem.constrain("row", constraint!(x - y <= 100.0));
+        let bounds = [
+            problem.set_bounds(x, 0.0, 1000.0),
+            problem.set_bounds(w, 0.0, INF),
+            problem.set_bounds(y, 0.0, INF),
+        ];
+        let kept = bounds.into_iter().filter(|_| keeps_bounds).chain(keeps_row.then_some(row));
+        let given = [(link, &[1.0 / scale][..]), (bounds[1].lower(), &[1.0 - 1.0 / scale])];
+        let lagrangian = problem.lagrangian()?.keeping(kept)?.with_tolerance((2.0 / scale).max(1e-6))?;
+        let value = bound(&problem, &lagrangian, &given)?.value();
+        assert!(value <= -1000.0 + 1e-4, "{value} at {scale}, {keeps_bounds}, {keeps_row}");
+        assert!(value.is_finite() || scale > 1e3, "{value} at {scale}");
+    }
+    Ok(())
+}
+
+#[test]
+fn nothing_is_forgiven_on_the_way_to_no_solution() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.scalar("x");
+    let (y, cap) = (problem.scalar("y"), problem.constrain("cap", constraint!(x >= 0.0)));
+    problem.minimize(x - 1e-7 * y);
+    let drift = problem.constrain("drift", constraint!(y <= 1e9 * x));
+    let given = [(cap, &[1.0 - 1e-3][..]), (drift, &[1e-12])];
+    assert_eq!(bound(&problem, &problem.lagrangian()?.with_tolerance(1.0)?, &given)?.value(), -INF);
+
+    // This problem is not convex, so only bounds can tell how far a solution is.
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    problem.minimize(y);
+    problem.constrain("sign", constraint!(square(x) == 1.0));
+    let floor = problem.constrain("floor", constraint!(y >= -1e6));
+    let given = [(floor, &[1.0 - 1e-7][..])];
+    assert_eq!(bound(&problem, &problem.lagrangian()?, &given)?.value(), -INF);
+    problem.set_bounds(y, -2e6, 2e6);
+    assert_near(bound(&problem, &problem.lagrangian()?, &given)?.value(), -1e6 - 0.1, 1e-12);
     Ok(())
 }
 

@@ -41,6 +41,16 @@ pub struct Lagrangian {
     pub(crate) oracles: Vec<Oracle>,
     /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
     pub(crate) prepared: Arc<OnceLock<Prepared>>,
+    /// Filled when a forgiven slope first has to be charged for. It depends only on the problem.
+    pub(crate) primal: Arc<OnceLock<Primal>>,
+}
+
+/// What a solve of a Lagrangian's problem has found.
+pub(crate) enum Primal {
+    /// What each column's slope multiplies at a solution.
+    Solved(Vec<f64>),
+    Infeasible,
+    Unsolved,
 }
 
 impl Problem {
@@ -55,6 +65,7 @@ impl Problem {
             kept: SideSet::default(),
             oracles: Vec::new(),
             prepared: Arc::default(),
+            primal: Arc::default(),
         };
         lagrangian.value(&Point::zero(self), &Multipliers::zero(self))?;
         Ok(lagrangian)

@@ -28,6 +28,7 @@ use std::fmt;
 pub use bound::SemidefiniteBound;
 pub use lagrangian::Lagrangian;
 
+pub(crate) use lagrangian::Primal;
 use minorant::Tangent;
 pub(crate) use part::Part;
 pub(crate) use prepared::{Coefficients, Prepared, Split, cached};

@@ -161,7 +161,7 @@ impl Separable {
         if best.is_nan() || !value.is_finite() {
             return Closed::Unknown;
         }
-        Closed::Attained { x, value, forgiven: if runs_off { 0.0 } else { surplus.abs() } }
+        Closed::Attained { x, value, forgiven: if runs_off { 0.0 } else { -surplus } }
     }
 }
 

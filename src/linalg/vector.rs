@@ -195,9 +195,15 @@ impl NoisySum {
         self.size += term.abs();
     }
 
+    /// What rounding may have added to it.
+    #[inline]
+    pub(crate) fn noise(self) -> f64 {
+        Self::NOISE * self.size
+    }
+
     #[inline]
     pub(crate) fn value(self) -> f64 {
-        if self.sum.abs() < Self::NOISE * self.size && self.size.is_finite() { 0.0 } else { self.sum }
+        if self.sum.abs() < self.noise() && self.size.is_finite() { 0.0 } else { self.sum }
     }
 
     #[inline]

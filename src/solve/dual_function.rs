@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Settings;
 use super::budget::Allowance;
-use super::infimum::{Infimum, Minimisation};
+use super::infimum::{Forgiven, Infimum, Minimisation, Minimum};
 use crate::check::objective_unit;
 use crate::duality::{Closed, Coefficients, Lagrangian, Part, Prepared, Split, cached};
 use crate::error::{Error, Result};
@@ -15,6 +15,7 @@ use crate::linalg::Threads;
 use crate::linalg::vector::compensated_sum;
 use crate::model::{Multipliers, Point, Problem, Sense};
 use crate::program::{conic_form, lower_objective};
+use crate::status::Status;
 
 /// With fewer blocks to solve than this, and fewer columns in them than the next, other threads are not woken.
 const PARALLEL_PARTS: usize = 8;
@@ -24,14 +25,12 @@ const PARALLEL_COLUMNS: usize = 100;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {
-    /// The infimum is finite. It is a lower bound on the minimum if nothing was `forgiven`, and otherwise on the minimum
-    /// of a problem whose costs differ by the forgiven slopes: it can then be too high by each of those times the
-    /// distance from the minimiser to a solution.
+    /// The infimum is finite, perhaps only once small slopes are `forgiven`.
     #[non_exhaustive]
     Finite {
-        /// The infimum.
+        /// The infimum, less a charge for what was forgiven: a lower bound on the problem's minimum.
         value: f64,
-        /// Where it is attained, or approached to within the tolerance. The constraints' values there, from
+        /// Where the infimum is attained, or approached to within the tolerance. The constraints' values there, from
         /// [`Problem::constraint_at`], are a supergradient of the dual function.
         minimizer: Point,
         /// A bound on the slopes that were taken for zero, each over the unit plus the size of its own terms.
@@ -78,16 +77,22 @@ impl Lagrangian {
     /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels
     /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
     ///
-    /// A block that is solved is also subject to the solver's tolerance, which is 10⁻¹⁰ or failing that 10⁻⁸, and is
-    /// not reported. If its solve ends without a verdict, as when the infimum is not attained, each of its slopes may be
-    /// forgiven up to `t·unit` more.
+    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its slopes may be forgiven up to
+    /// `t·unit` more.
+    ///
+    /// # Why the value is still a bound
+    /// Each forgiven slope is charged for: the value is lowered by that slope times the distance from the minimiser to a solution
+    /// of the problem. The variables' bounds give the distance if they make the charge slight. Otherwise the problem is solved,
+    /// once for all calls and clones. If neither gives a distance, nothing is forgiven: a slope gives −∞, and an infimum
+    /// that is not attained is bounded by minimising the objective and each constraint's term separately. A block that is
+    /// solved counts with its dual objective. The bound is as accurate as these solves, whose tolerance is 10⁻⁸ or less.
     ///
     /// # Errors
     /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
     /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        Ok(self.forgiving(multipliers, &Allowance::default())?.0)
+        Ok(self.bound(multipliers, &Allowance::default())?.0)
     }
 
     /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
@@ -99,13 +104,42 @@ impl Lagrangian {
         cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
     }
 
-    /// The dual function, and each column whose slope was forgiven, with a bound on that slope.
+    /// The dual function, and the slopes that were forgiven.
     #[track_caller]
-    pub(super) fn forgiving(
+    pub(super) fn bound(
         &self,
         multipliers: &Multipliers,
         allowance: &Allowance,
-    ) -> Result<(DualValue, Vec<(usize, f64)>)> {
+    ) -> Result<(DualValue, Vec<Forgiven>)> {
+        let (mut infimum, at) = self.infimum(multipliers, allowance)?;
+        let Infimum::Finite(minimum) = &mut infimum else {
+            return Ok((self.told(infimum, &at)?, Vec::new()));
+        };
+        let (forgiven, size) = (minimum.forgiven.clone(), at.unit + minimum.value.abs());
+        let real = forgiven.iter().filter(|slope| slope.size() > at.slopes[slope.column].noise());
+        let real = Vec::from_iter(real.copied());
+        let charge = self.charge(&real, &minimum.x, size, allowance)?;
+        let unsettled: Option<Vec<Status>> = real.iter().map(|slope| slope.unsettled).collect();
+        minimum.value = match unsettled.as_deref() {
+            _ if charge.is_finite() => minimum.value - minimum.gap - charge,
+            Some(&[status, ..]) => self
+                .termwise_bound(multipliers, allowance)?
+                .ok_or(Error::NotOptimal { status, caveat: None })?,
+            _ => return Ok((DualValue::MinusInfinity { direction: None }, Vec::new())),
+        };
+        Ok((self.told(infimum, &at)?, forgiven))
+    }
+
+    /// The Lagrangian at its minimiser, with nothing charged. It serves an ascent, which forgives little more than rounding, and
+    /// needs values that agree with their supergradients.
+    #[track_caller]
+    pub(super) fn forgiving(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<DualValue> {
+        let (infimum, at) = self.infimum(multipliers, allowance)?;
+        self.told(infimum, &at)
+    }
+
+    #[track_caller]
+    fn infimum(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<(Infimum, Coefficients)> {
         let prepared = self.prepared()?;
         let at = prepared.at(self, multipliers)?;
         let infimum = match prepared
@@ -119,22 +153,22 @@ impl Lagrangian {
             }
             Some(infimum) => infimum?,
         };
+        Ok((infimum, at))
+    }
+
+    fn told(&self, infimum: Infimum, at: &Coefficients) -> Result<DualValue> {
         let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
         Ok(match infimum {
-            Infimum::Finite { value, .. } if !value.is_finite() => {
+            Infimum::Finite(Minimum { value, .. }) if !value.is_finite() => {
                 return Err(Error::Overflow { what: "the dual function".into() });
             }
-            Infimum::Finite { value, x, forgiven: slopes } => {
-                let shares = slopes.iter().map(|&(j, slope)| slope / (at.unit + at.slopes[j].size));
-                (
-                    DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) },
-                    slopes,
-                )
+            Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
+                let shares =
+                    forgiven.iter().map(|slope| slope.size() / (at.unit + at.slopes[slope.column].size));
+                DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) }
             }
-            Infimum::Falling(direction) => {
-                (DualValue::MinusInfinity { direction: direction.map(point) }, Vec::new())
-            }
-            Infimum::Empty => (DualValue::PlusInfinity, Vec::new()),
+            Infimum::Falling(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
+            Infimum::Empty => DualValue::PlusInfinity,
         })
     }
 
@@ -152,7 +186,7 @@ impl Lagrangian {
             match closed {
                 Closed::Attained { x: best, value, forgiven: slope } => {
                     x[j] = best;
-                    forgiven.extend((slope > 0.0).then_some((j, slope)));
+                    forgiven.extend((slope != 0.0).then(|| Forgiven::slope(j, slope)));
                     return Some(value);
                 }
                 Closed::Falling(step) => steps.push((j, step)),
@@ -164,13 +198,15 @@ impl Lagrangian {
 
         let others = prepared.parts_for(split, &self.problem, &failed);
         let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
-        let (mut falls, mut faults) = (!steps.is_empty(), Vec::new());
+        let (mut falls, mut faults, mut gap) = (!steps.is_empty(), Vec::new(), 0.0);
         for (part, infimum) in parts.iter().zip(solve_each(&parts, at, allowance)) {
             match infimum {
-                Ok(Infimum::Finite { value, x: own, forgiven: slopes }) => {
-                    values.push(value);
-                    part.columns.iter().zip(own).for_each(|(&j, best)| x[j] = best);
-                    forgiven.extend(slopes.into_iter().map(|(k, slope)| (part.columns[k], slope)));
+                Ok(Infimum::Finite(own)) => {
+                    values.push(own.value);
+                    gap += own.gap;
+                    part.columns.iter().zip(own.x).for_each(|(&j, best)| x[j] = best);
+                    let placed = |slope: Forgiven| Forgiven { column: part.columns[slope.column], ..slope };
+                    forgiven.extend(own.forgiven.into_iter().map(placed));
                 }
                 Ok(Infimum::Falling(direction)) => {
                     falls = true;
@@ -188,7 +224,7 @@ impl Lagrangian {
             }
         }
         if !falls {
-            return Ok(Infimum::Finite { value: compensated_sum(values), x, forgiven });
+            return Ok(Infimum::Finite(Minimum { value: compensated_sum(values), gap, x, forgiven }));
         }
         x.fill(0.0);
         steps.iter().for_each(|&(j, step)| x[j] = step);

@@ -27,11 +27,10 @@ pub struct Miss {
 pub struct GapReport {
     /// The objective at the point, whether or not that is feasible.
     pub objective: f64,
-    /// The bound that the multipliers give: the dual function, with its sign turned for a maximisation. It is a bound
-    /// only up to what was [`forgiven`](Self::forgiven).
+    /// The bound that the multipliers give: the dual function, with its sign turned for a maximisation.
     pub dual_objective: f64,
-    /// How much worse than that bound the objective is. Only an infeasible point or a forgiven slope can
-    /// make it negative by more than rounding.
+    /// How much worse than that bound the objective is. Only an infeasible point can make it negative by more than a
+    /// solve's tolerance.
     pub gap: f64,
     /// `g(x) ≤ 0` and `h(x) = 0`.
     pub primal_feasibility: Vec<Miss>,
@@ -41,8 +40,8 @@ pub struct GapReport {
     pub complementarity: Vec<Miss>,
     /// `∇L = 0`. At a kink this shows one subgradient, and another may vanish; the gap then tells.
     pub stationarity: Vec<Miss>,
-    /// The slopes that the [dual function](Lagrangian::dual_function) took for zero, or bounds on them. The gap may be
-    /// too small by each slope times how far its unknown is from a solution.
+    /// The slopes that the [dual function](Lagrangian::dual_function) took for zero, or bounds on them. The dual objective
+    /// has been charged for them.
     pub forgiven: Vec<Miss>,
 }
 
@@ -70,9 +69,9 @@ impl Problem {
     pub fn gap_report(&self, point: &Point, multipliers: &Multipliers) -> Result<GapReport> {
         let (lagrangian, sign): (Lagrangian, f64) = (self.lagrangian()?, self.sense().sign());
         let (objective, (bound, excused)) =
-            (self.objective_at(point)?, lagrangian.forgiving(multipliers, &Allowance::default())?);
+            (self.objective_at(point)?, lagrangian.bound(multipliers, &Allowance::default())?);
         let (bound, mut sizes) = (bound.value(), vec![0.0; self.model().columns()]);
-        excused.into_iter().for_each(|(j, slope)| sizes[j] += slope);
+        excused.into_iter().for_each(|slope| sizes[slope.column] += slope.size());
         let mut forgiven = self.by_variable(&sizes, |_, sizes| Ok(norm_inf(sizes)))?;
         let conditions = self.misses_at(point, multipliers)?;
         let [primal_feasibility, dual_feasibility, complementarity] =

@@ -15,20 +15,41 @@ const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 /// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
 const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 
-/// A solve that stopped with this accuracy is near its minimiser.
-const NEARLY_SOLVED: f64 = 1e-6;
-
 /// If friction that no slope called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.
 const MOST_DRAG: f64 = 1e-3;
 
+/// A slope that was taken for zero.
+#[derive(Clone, Copy)]
+pub(super) struct Forgiven {
+    pub(super) column: usize,
+    /// How fast the Lagrangian may fall as the column goes down from the minimiser, and as it goes up.
+    pub(super) falls: [f64; 2],
+    /// The status of the solve that needed it, unless the Lagrangian is known to fall without end.
+    pub(super) unsettled: Option<Status>,
+}
+
+impl Forgiven {
+    pub(super) fn slope(column: usize, slope: f64) -> Self {
+        Self { column, falls: [slope.max(0.0), (-slope).max(0.0)], unsettled: None }
+    }
+
+    pub(super) fn size(&self) -> f64 {
+        self.falls[0].max(self.falls[1])
+    }
+}
+
+pub(super) struct Minimum {
+    /// The Lagrangian at `x`.
+    pub(super) value: f64,
+    /// How far that may be above the infimum, once the slopes are forgiven: the duality gap of a solve.
+    pub(super) gap: f64,
+    pub(super) x: Vec<f64>,
+    pub(super) forgiven: Vec<Forgiven>,
+}
+
 pub(super) enum Infimum {
-    /// With each column whose slope was forgiven, and a bound on that slope.
-    Finite {
-        value: f64,
-        x: Vec<f64>,
-        forgiven: Vec<(usize, f64)>,
-    },
+    Finite(Minimum),
     /// Steadily along this direction, if there is one.
     Falling(Option<Vec<f64>>),
     Empty,
@@ -74,7 +95,7 @@ impl Minimisation<'_> {
             let leeway = self.at.leeway(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
             match program.qp.linear[j] {
                 0.0 => {}
-                slope if slope.abs() <= leeway => forgiven.push((k, slope.abs())),
+                slope if slope.abs() <= leeway => forgiven.push(Forgiven::slope(k, slope)),
                 slope => downhill[k] = -slope,
             }
         }
@@ -84,7 +105,7 @@ impl Minimisation<'_> {
         }
         if is_quadratic && let Some(x) = closed_form(&program) {
             let value = self.stated.objective_at(&Point::from_columns(&self.stated, x.clone()))?;
-            return Ok(Infimum::Finite { value, x, forgiven });
+            return Ok(Infimum::Finite(Minimum { value, gap: 0.0, x, forgiven }));
         }
         if falls {
             // That shows −∞ only if there is a point to fall from.
@@ -97,7 +118,7 @@ impl Minimisation<'_> {
         self.solve(&rest, forgiven)
     }
 
-    fn solve(&self, rest: &Problem, mut forgiven: Vec<(usize, f64)>) -> Result<Infimum> {
+    fn solve(&self, rest: &Problem, mut forgiven: Vec<Forgiven>) -> Result<Infimum> {
         let ordinary = &self.columns[..self.stated.variable_count()];
         let mut outcome = self.solve_closely(rest)?;
         // A ray is a fall that only the leeway may excuse. Without one, the infimum may be merely far away.
@@ -108,19 +129,12 @@ impl Minimisation<'_> {
         let is_hopeless = allowed.iter().all(|&friction| friction == 0.0)
             || (first == Status::Unbounded
                 && self.solve_closely(&with_friction(rest.clone(), &allowed))?.status() == first);
-        let mut unfinished = None;
         for share in FRICTIONS {
             if is_hopeless || matches!(outcome.status(), Status::Optimal | Status::Infeasible) {
                 break;
             }
-            let next: Vec<f64> = allowed.iter().map(|friction| share * friction).collect();
-            let before =
-                std::mem::replace(&mut outcome, self.solve_closely(&with_friction(rest.clone(), &next))?);
-            if let Outcome::Stopped(stopped) = before {
-                unfinished =
-                    Some(stopped.best).filter(|best| best.least_tolerance() <= NEARLY_SOLVED).or(unfinished);
-            }
-            (frictions, drag) = (next, share * extra);
+            (frictions, drag) = (allowed.iter().map(|friction| share * friction).collect(), share * extra);
+            outcome = self.solve_closely(&with_friction(rest.clone(), &frictions))?;
         }
         let columns =
             |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
@@ -137,25 +151,30 @@ impl Minimisation<'_> {
         if drag * distance > MOST_DRAG * (self.at.unit + value.abs()) {
             return Err(Error::NotOptimal { status: first, caveat: None });
         }
-        // Less friction may have led to a lower point without settling it, and that is nearer the infimum.
-        let (mut value, mut x) = (value, x);
-        if let Some(best) = unfinished {
-            let point = Point::from_columns(&self.stated, columns(best.point().clone())?);
-            let lower = self.stated.objective_at(&point)?;
-            if lower < value && self.stated.violation_at(&point)? == 0.0 {
-                (value, x) = (lower, columns(point)?);
-            }
-        }
-        forgiven.extend(frictions.into_iter().enumerate().filter(|friction| friction.1 > 0.0));
-        Ok(Infimum::Finite { value, x, forgiven })
+        let rubbed: f64 = frictions.iter().zip(&x).map(|(friction, x)| friction * x.abs()).sum();
+        let (gap, unsettled) = (
+            (value + rubbed - solution.dual_objective()).max(0.0),
+            Some(first).filter(|_| first != Status::Unbounded),
+        );
+        let chosen = frictions.into_iter().enumerate().filter(|friction| friction.1 > 0.0);
+        forgiven.extend(chosen.map(|(column, friction)| Forgiven {
+            column,
+            falls: [friction; 2],
+            unsettled,
+        }));
+        Ok(Infimum::Finite(Minimum { value, gap, x, forgiven }))
     }
 
     fn solve_closely(&self, problem: &Problem) -> Result<Outcome> {
-        let [close, usual] = SOLVE_TOLERANCES;
-        match problem.solve_with(&self.allowance.settings(close))? {
-            Outcome::Stopped(_) => problem.solve_with(&self.allowance.settings(usual)),
-            outcome => Ok(outcome),
-        }
+        solve_closely(problem, self.allowance)
+    }
+}
+
+pub(super) fn solve_closely(problem: &Problem, allowance: &Allowance) -> Result<Outcome> {
+    let [close, usual] = SOLVE_TOLERANCES;
+    match problem.solve_with(&allowance.settings(close))? {
+        Outcome::Stopped(_) => problem.solve_with(&allowance.settings(usual)),
+        outcome => Ok(outcome),
     }
 }
 

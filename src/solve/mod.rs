@@ -3,6 +3,7 @@
 mod ascent;
 mod bridge;
 mod budget;
+mod charge;
 mod compiled;
 mod confirm;
 mod domains;

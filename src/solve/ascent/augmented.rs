@@ -107,7 +107,9 @@ fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
         if iterate.least_tolerance() <= tolerance {
             return Bracket { dual: iterate.dual_objective(), primal: iterate.objective() };
         }
-        let dual = is_closed.then(|| lagrangian.dual_function(iterate.multipliers()).ok()).flatten();
+        let dual = is_closed
+            .then(|| lagrangian.forgiving(iterate.multipliers(), &Default::default()).ok())
+            .flatten();
         let primal = check.read(iterate.point().clone()).ok().filter(Reading::is_feasible);
         Bracket {
             dual: sign * dual.map_or(f64::NEG_INFINITY, |dual| dual.value()),

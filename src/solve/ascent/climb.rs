@@ -69,7 +69,7 @@ impl<'a, 'b> Climb<'a, 'b> {
     }
 
     fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        Ok(self.lagrangian.forgiving(multipliers, &self.budget.allowance())?.0)
+        self.lagrangian.forgiving(multipliers, &self.budget.allowance())
     }
 
     /// `None` where the dual function is not finite.
