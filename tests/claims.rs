@@ -1,0 +1,201 @@
+//! Problems whose small residuals hide a large error, and problems whose small faults should be forgiven.
+
+mod common;
+
+use common::{assert_near, sines, tabulate};
+use karush::format::{Format, ProblemReader};
+use karush::prelude::*;
+use karush::{Caveat, Claim, Error};
+
+const INF: f64 = f64::INFINITY;
+const METHODS: [Method; 4] = [Method::Auto, Method::Admm, Method::AugmentedLagrangian, Method::DualAscent];
+
+fn lp(text: &str) -> Problem {
+    ProblemReader::new().parse(text, Format::Lp).unwrap()
+}
+
+/// The same optimum, among too many variables for exact arithmetic.
+fn padded(mut problem: Problem) -> Problem {
+    let spare = problem.vector("spare", 2100);
+    problem.set_bounds(spare, 0.0, 1.0);
+    problem
+}
+
+/// No method claims anything but this optimum.
+#[track_caller]
+fn assert_never_wrong(problem: &Problem, optimum: f64) {
+    for method in METHODS {
+        match problem.solve_with(&Settings::new().method(method).max_iterations(2000)).unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), optimum, 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{method:?}: {outcome}"),
+        }
+    }
+}
+
+#[track_caller]
+fn optimum(problem: &Problem) -> f64 {
+    problem.solve().unwrap().optimal().unwrap().objective()
+}
+
+fn big_m(m: f64) -> Problem {
+    lp(&format!("min\n - x + w\nst\n a: {m} x - w - y <= 1\n b: x - y <= 100\nbounds\n x <= 1000\nend"))
+}
+
+#[test]
+fn a_small_slope_counts_on_a_variable_that_can_move_far() {
+    for m in [1e6, 1e9, 1e12] {
+        assert_near(optimum(&big_m(m)), -1000.0, 1e-8);
+        assert_never_wrong(&big_m(m), -1000.0);
+        assert_never_wrong(&padded(big_m(m)), -1000.0);
+    }
+}
+
+#[test]
+fn verify_weighs_a_slope_by_where_its_variable_may_go() {
+    for (problem, spare) in [(big_m(1e9), 0), (padded(big_m(1e9)), 2100)] {
+        let point = |x: [f64; 3]| [&x[..], &vec![0.0; spare]].concat();
+        let found = problem.verify(&Claim::optimal(point([1e-9, 0.0, 0.0]), [1e-9, 0.0]), 1e-6).unwrap();
+        assert!(!found.is_verified);
+        assert_eq!(found.solution.unwrap().caveat(), Some(Caveat::IllConditioned));
+        assert!(problem.verify(&Claim::optimal(point([1e3, 0.0, 1e12]), [0.0, 0.0]), 1e-6).unwrap().is_verified);
+    }
+}
+
+#[test]
+fn a_small_violation_counts_where_the_true_multiplier_is_huge() {
+    // The switch must be off, and a trillionth of it would let the whole flow through.
+    let switch = lp("max\n flow\nst\n link: flow - 1e12 on <= 0\n off: on + other <= 0\nbounds\n flow <= 1\nend");
+    // The rows differ by 2⁻³⁰·y, so y = 1.
+    let close = lp("min\n y\nst\n a: x + y = 2\n b: x + 1.000000000931322574615478515625 y = 2.000000000931322574615478515625\nend");
+    for (problem, optimum) in [(switch, 0.0), (close, 1.0)] {
+        assert_never_wrong(&problem, optimum);
+        let wide = padded(problem).solve().unwrap();
+        assert!(wide.optimal().map_or(true, |solution| (solution.objective() - optimum).abs() <= 1e-4));
+    }
+}
+
+#[test]
+fn rows_that_meet_far_away_are_not_parallel() {
+    let far = 2.0_f64.powi(40);
+    let problem = lp(&format!("min\n y\nst\n a: x - y >= 1\n b: x - {} y <= 0\nend", 1.0 + far.recip()));
+    assert_never_wrong(&problem, far);
+    assert_never_wrong(&padded(problem.clone()), far);
+    assert!(!problem.verify(&Claim::infeasible([-1.0, 1.0]), 1e-6).unwrap().is_verified);
+}
+
+#[test]
+fn a_definite_objective_is_bounded_however_ill_conditioned() {
+    // The Hilbert matrix of order 10 in whole numbers. The entries of its inverse add up to 100.
+    let (unit, mut problem) = (232_792_560.0, Problem::new());
+    let x = problem.vector("x", 10);
+    problem.minimize(0.5 * quad_form(x, DMatrix::from_fn(10, 10, |i, j| unit / (i + j + 1) as f64)) - unit * sum(x));
+    assert_never_wrong(&problem, -50.0 * unit);
+}
+
+#[test]
+fn a_relaxation_is_not_optimal_in_the_shallow_well() {
+    // The moments of the quartic with roots −1, 2, 6 and 11, on [−2, 12].
+    let (order, mut problem) = (7, Problem::new());
+    let y = problem.vector("y", 2 * order + 1);
+    let hankel = |size: usize, shift: usize| y.select((0..size * size).map(|k| k / size + k % size + shift)).reshape(size, size);
+    problem.minimize(dot([-132.0, -32.0, 81.0, -18.0, 1.0], y.slice(..5)));
+    problem.constrain("mass", constraint!(y.at(0) == 1.0));
+    problem.constrain("moments", Relation::semidefinite(hankel(order + 1, 0)));
+    problem.constrain("support", Relation::semidefinite(24.0 * hankel(order, 0) + 10.0 * hankel(order, 1) - hankel(order, 2)));
+    let outcome = problem.solve().unwrap();
+    assert!(outcome.optimal().map_or(true, |solution| (solution.objective() + 423.032_70).abs() <= 1e-2));
+}
+
+#[test]
+fn a_zero_on_a_diagonal_holds_its_row_at_zero() {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    problem.constrain("face", Relation::semidefinite(stack(exprs![0.0, x, x, y]).reshape(2, 2)));
+    assert_eq!(optimum(&problem), 0.0);
+    // The dual's optimum is −0.01.
+    problem.constrain("floor", constraint!(x >= -0.01));
+    problem.minimize(x);
+    assert_never_wrong(&problem, 0.0);
+}
+
+#[test]
+fn a_thin_ellipse_is_judged_as_it_was_written() {
+    for (bits, bound) in [(30, "y free"), (44, "y <= 1e8"), (44, "y free")] {
+        let row = format!("[ x^2 + 2 x * y + {} y^2 ] <= 1", 1.0 + 0.5_f64.powi(bits));
+        let problem = lp(&format!("max\n y\nst\n c: {row}\nbounds\n x free\n {bound}\nend"));
+        match problem.solve().unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), 2.0_f64.powi(bits / 2), 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+        }
+    }
+}
+
+#[test]
+fn the_objective_is_that_of_the_point() {
+    let (count, mut problem) = (2000, Problem::new());
+    let x = problem.vector("x", count);
+    let signal = tabulate(count, |t| (t / 150.0).sin().abs() + 0.1 * (t * t).sin());
+    problem.minimize(0.5 * sum_squares(x - signal) + 500.0 * norm_1(differences(differences(x))));
+    let solution = problem.solve().unwrap().optimal().unwrap();
+    assert_eq!(solution.objective(), problem.objective_at(solution.point()).unwrap());
+    assert!(solution.gap() <= 1e-8 * (1.0 + solution.objective()));
+}
+
+#[test]
+fn slight_negative_curvature_is_refused_where_the_range_makes_it_matter() {
+    let saddle = |bounds: &str| {
+        lp(&format!("min\n [ x^2 + 2 x * y + 0.9999999990686774 y^2 ] / 2\nst\nbounds\n {bounds}\nend")).solve()
+    };
+    for far in ["-1e6 <= x <= 1e6\n -1e6 <= y <= 1e6", "x free\n y free"] {
+        assert!(matches!(saddle(far), Err(Error::NotConvex { .. })));
+    }
+    assert_near(saddle("-1 <= x <= 1\n -1 <= y <= 1").unwrap().optimal().unwrap().objective(), 0.0, 1e-8);
+}
+
+#[test]
+fn a_singular_covariance_may_be_written_to_eight_digits() {
+    let (assets, returns) = (60, tabulate(60, |i| 0.05 + 0.04 * (i * i).sin()));
+    let covariance = sines(8, assets).tr_mul(&sines(8, assets)) / 8.0;
+    let written = covariance.map(|entry| format!("{entry:.7e}").parse::<f64>().unwrap());
+    let portfolio = |covariance: &DMatrix<f64>, is_limit: bool| {
+        let mut problem = Problem::new();
+        let w = problem.vector("w", assets);
+        problem.set_bounds(w, 0.0, INF);
+        problem.constrain("budget", constraint!(sum(w) == 1.0));
+        problem.minimize(f64::from(!is_limit) * quad_form(w, covariance) - dot(&returns, w));
+        if is_limit {
+            problem.constrain("risk", constraint!(quad_form(w, covariance) <= 0.05));
+        }
+        optimum(&problem)
+    };
+    for is_limit in [false, true] {
+        assert_near(portfolio(&written, is_limit), portfolio(&covariance, is_limit), 1e-6);
+    }
+}
+
+#[test]
+fn limits_that_disagree_by_far_less_than_the_tolerance_are_met() {
+    let transport = |size: usize, excess: f64, tolerance: f64| {
+        let mut problem = Problem::new();
+        let plan = problem.matrix("plan", size, size);
+        problem.set_bounds(plan, 0.0, INF);
+        problem.minimize(dot(DMatrix::from_fn(size, size, |i, j| (1 + i.abs_diff(j)) as f64), plan));
+        problem.constrain("supply", constraint!(row_sums(plan) == 1.0 / size as f64));
+        problem.constrain("demand", constraint!(column_sums(plan) == (1.0 + excess) / size as f64));
+        problem.solve_with(&Settings::new().tolerance(tolerance)).unwrap()
+    };
+    for size in [3, 12, 50] {
+        for (excess, tolerance) in [(4e-9, 1e-6), (1e-10, 1e-8), (1e-12, 1e-8), (1e-15, 1e-8)] {
+            assert_near(transport(size, excess, tolerance).optimal().unwrap().objective(), 1.0, 1e-5);
+        }
+        assert_eq!(transport(size, 1e-5, 1e-8).status(), Status::Infeasible);
+    }
+}
+
+#[test]
+fn rows_that_are_dependent_in_decimals_are_one_row() {
+    for costs in ["x", "y"] {
+        let problem = lp(&format!("min\n {costs}\nst\n a: 0.1 x + 0.7 y = 0.8\n b: 0.3 x + 2.1 y = 2.4\nend"));
+        assert_near(optimum(&problem), 0.0, 1e-8);
+    }
+}
