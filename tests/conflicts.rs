@@ -64,6 +64,20 @@ fn a_conflict_among_many_is_as_small_as_it_can_be() -> Result<()> {
     Ok(())
 }
 
+/// A solve for each of its members would take minutes.
+#[test]
+fn a_long_chain_is_found_whole_and_without_its_bystanders() -> Result<()> {
+    let (n, mut problem) = (5000, Problem::new());
+    let x = problem.vector("x", n);
+    problem.set_bounds(x, 0.0, n as f64 - 2.0);
+    problem.constrain("step", constraint!(differences(x) >= 1.0));
+    let conflict = problem.conflict()?.unwrap();
+    assert!(conflict.is_irreducible && conflict.members.len() == n + 1);
+    assert_eq!(names(&conflict)[..2], ["x[0] ≥ 0", "x[4999] ≤ 4998"]);
+    assert_near(conflict.shortfall.unwrap(), 1.0, 1e-6);
+    Ok(())
+}
+
 fn rows(text: &str) -> Problem {
     ProblemReader::new().parse(&format!("min\n x\nst\n{text}\nend"), Format::Lp).unwrap()
 }

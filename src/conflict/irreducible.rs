@@ -3,14 +3,17 @@
 //! The multipliers of the least common slack, with ties broken, are a vertex of the set of Farkas rays, and for linear
 //! constraints such a vertex weighs an irreducible set (Gleeson and Ryan, 1990). That is only a guess here. A set counts as
 //! infeasible once a solve has checked a ray for it, and a member as needed once one has checked a point without it.
+//!
+//! That takes a solve for each member, but one solve can stand for many. If all linear members but one have independent normals, the
+//! ray is their only dependence. Without any member that it weighs, the rest are independent, and can all be met as equalities.
 
 use std::fmt;
 
 use super::members::{Member, Members, Part, Place};
 use super::trials::Trials;
 use crate::error::{Error, Result};
-use crate::model::ToExpr;
-use crate::model::{Multipliers, Problem};
+use crate::linalg::Sparse;
+use crate::model::{Expr, Multipliers, Problem, Relation, ToExpr};
 use crate::proof::tie_breakers;
 use crate::solve::{Outcome, Settings};
 use crate::status::Status;
@@ -18,7 +21,10 @@ use crate::status::Status;
 /// Multipliers below each of these shares of the largest are taken for zero, in turn.
 const NOISE_LEVELS: [f64; 3] = [1e-5, 1e-8, 1e-11];
 
-/// The tolerance of the guess, which is tight so that its zeros stand out.
+/// A member whose term in the ray is over this share of the largest is no noise.
+const CLEAR_SHARE: f64 = 1e-6;
+
+/// The tolerance of the guess, which is tight so that its zeros stand out, and of the test of rank.
 const GUESS_TOLERANCE: f64 = 1e-11;
 
 /// Constraints and bounds that cannot hold together. `{}` prints them as a table.
@@ -39,7 +45,7 @@ pub struct Conflict {
 
 impl Problem {
     /// An irreducible conflict among the constraints and bounds; `None` if they can all hold, to the tolerance. The objective plays no part, and nor
-    /// do the domains of its atoms. It takes about one small solve for each member.
+    /// do the domains of its atoms. A linear conflict usually takes a few solves, and any other one small solve for each member.
     ///
     /// ```
     /// use karush::prelude::*;
@@ -70,11 +76,16 @@ impl Problem {
         let search = Search { members: Members::new(self)?, trials: Trials::new(settings) };
         let Some(mut found) = search.first()? else { return Ok(None) };
         let (mut needed, mut is_irreducible) = (0, true);
+        let mut is_known = search.plainly_needed(&found)?;
         while needed < found.places.len() {
+            if is_known[needed] {
+                needed += 1;
+                continue;
+            }
             let mut rest = found.places.clone();
             rest.remove(needed);
             match search.test(rest)? {
-                Ok(smaller) => found = smaller,
+                Ok(smaller) => (is_known, found) = (search.plainly_needed(&smaller)?, smaller),
                 Err(status) if status.is_cut_off() => (needed, is_irreducible) = (found.places.len(), false),
                 Err(status) => {
                     (needed, is_irreducible) = (needed + 1, is_irreducible && status == Status::Optimal)
@@ -113,6 +124,31 @@ impl Search<'_> {
             Outcome::Infeasible(proof) => Ok(Infeasible { places, part, ray: proof.multipliers }),
             outcome => Err(outcome.status()),
         })
+    }
+
+    /// For each member, whether the rank of their normals shows that it is needed.
+    fn plainly_needed(&self, found: &Infeasible) -> Result<Vec<bool>> {
+        let (count, unknown) = (found.places.len(), vec![false; found.places.len()]);
+        let Some(normals) = self.members.normals(&found.places)? else { return Ok(unknown) };
+        let sizes =
+            Vec::from_iter((0..count).map(|k| normals.column(k).fold(0.0, |size, (_, a)| a.abs().max(size))));
+        let weights = found.part.weights(&found.places, &found.ray);
+        let terms = Vec::from_iter(weights.zip(&sizes).map(|(weight, size)| weight.abs() * size));
+        let Some(largest) = (0..count).max_by(|&a, &b| terms[a].total_cmp(&terms[b])) else {
+            return Ok(unknown);
+        };
+
+        let mut rest = Sparse::zeros(normals.rows(), 0);
+        for k in (0..count).filter(|&k| k != largest) {
+            rest.push_column(normals.column(k).map(|(j, a)| (j, a / sizes[k])));
+        }
+        // Equations are independent if they can meet right-hand sides that have no relation among them.
+        let mut problem = Problem::new();
+        let x = problem.vector("x", normals.rows()).to_expr();
+        let sides = Vec::from_iter((1..count).map(|k| ((k * k) as f64).sin()));
+        problem.constrain("rest", Relation::equal(Expr::sparse(rest).product(true, &x), sides));
+        let is_independent = self.trials.solve(&problem, GUESS_TOLERANCE)?.status() == Status::Optimal;
+        Ok(terms.iter().map(|&term| is_independent && term > CLEAR_SHARE * terms[largest]).collect())
     }
 
     /// A conflict that is likely to be irreducible, or nearly.

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use crate::cone::Space;
 use crate::error::Result;
+use crate::linalg::Sparse;
 use crate::linalg::vector::norm_inf;
 use crate::model::{
-    Block, Constraint, Expander, Expr, Limits, Multipliers, Name, Point, Problem, Relation, ToExpr,
+    Block, Constraint, Expander, Expr, Limits, Multipliers, Name, Point, Problem, Relation, Terms, ToExpr,
 };
 
 /// What a [`Member`] asks of its entry.
@@ -170,6 +171,22 @@ impl<'a> Members<'a> {
             }));
         }
         Ok(standings)
+    }
+
+    /// The coefficients of each of these members, as a column; `None` unless all are linear.
+    pub(super) fn normals(&self, places: &[Place]) -> Result<Option<Sparse>> {
+        let model = self.problem.model();
+        let (mut expander, mut terms) = (Expander::new(model), Terms::default());
+        for run in places.chunk_by(|a, b| a.block == b.block) {
+            expander.expand(
+                &self.blocks[run[0].block].body.select(run.iter().map(|place| place.entry)),
+                &mut terms,
+            )?;
+        }
+        let is_linear = model.features.is_empty()
+            && terms.curved.iter().all(|(_, weights)| weights.is_empty())
+            && places.iter().all(|place| place.limit != Limit::Cone);
+        Ok(is_linear.then(|| Sparse::from_triplets(places.len(), model.columns(), &terms.linear).transpose()))
     }
 
     /// The problem's variables, with no limit and no objective.
