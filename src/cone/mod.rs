@@ -18,10 +18,10 @@ use power::Power;
 use second_order::NesterovTodd;
 use semidefinite::Congruence;
 
-use crate::linalg::Threads;
 use crate::linalg::packed::{packed_place, unpacked_place};
 use crate::linalg::padded::Padded;
 use crate::linalg::vector::{all_finite, norm_inf};
+use crate::linalg::{Alarm, Threads};
 
 /// The largest order of a semidefinite cone. A solve holds some thirty matrices of it, of 72 MB each at this size.
 pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
@@ -56,6 +56,9 @@ impl Space {
 
 /// A cone's part of the Newton equations, at one pair `(s, z)`.
 pub(crate) trait Scaling {
+    /// Once this has rung, a cone whose steps take long gives NaN for its products, and confirms no step.
+    fn heed(&mut self, _: &Alarm) {}
+
     /// Moves to a pair in the interior.
     fn update(&mut self, s: &[f64], z: &[f64]);
 

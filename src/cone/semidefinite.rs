@@ -8,34 +8,84 @@ use std::cell::RefCell;
 use faer::{Mat, Par};
 
 use super::{Scaling, Space};
-use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product, mirrored};
-use crate::linalg::packed::{Multiplier, add_packed, packing, unpack, write_lower, write_whole};
+use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product};
+use crate::linalg::packed::{
+    Multiplier, add_packed, diagonal_and_radii, packed_order, packing, unpack, unpack_reversed, write_lower,
+    write_whole,
+};
 use crate::linalg::padded::Padded;
-use crate::linalg::vector::add_scaled;
-use crate::linalg::{Root, Threads, least_eigenvalue};
+use crate::linalg::vector::{add_scaled, norm_inf};
+use crate::linalg::{Alarm, Root, Threads, least_eigenvalue};
 
 /// Up to this order a factorisation costs far less than an eigenvalue, and is tried first to see if a step fits.
 const LARGEST_TRIED_ORDER: usize = 32;
 
+/// Above this order eigenvalues take tenths of a second, and soon many seconds, in which no time limit holds. A factorisation
+/// takes a twentieth of that.
+const LARGEST_DECOMPOSED_ORDER: usize = 800;
+
+/// An estimate of the least eigenvalue is usually within this factor. If not, bisection finds it to within the second.
+const ESTIMATE_MARGIN: f64 = 1.01;
+const BISECTION_MARGIN: f64 = 2.0;
+
 pub(super) fn is_definite(x: &[f64]) -> bool {
-    cholesky(unpack(x), Par::Seq).is_some()
+    is_definite_with(x, |diagonal, _| diagonal)
 }
 
 /// Whether it is definite, with its diagonal lowered by the share `doubt`, apart from rows that are exactly zero.
 pub(super) fn is_definite_on_its_face(x: &[f64], doubt: f64) -> bool {
-    let mut matrix = mirrored(unpack(x));
-    for j in 0..matrix.ncols() {
-        let is_zero = matrix.col_as_slice(j).iter().all(|&entry| entry == 0.0);
-        matrix[(j, j)] = if is_zero { 1.0 } else { (1.0 - doubt) * matrix[(j, j)] };
-    }
-    cholesky(matrix, Par::Seq).is_some()
+    is_definite_with(
+        x,
+        |diagonal, radius| if (diagonal, radius) == (0.0, 0.0) { 1.0 } else { (1.0 - doubt) * diagonal },
+    )
 }
 
-/// Minus the least eigenvalue. Beside a huge one that is lost in rounding, though the diagonal may still show it.
+/// With each diagonal entry replaced by a function of it and of its Gershgorin radius. The discs often save the factorisation.
+fn is_definite_with(x: &[f64], replace: impl Fn(f64, f64) -> f64) -> bool {
+    let mut discs = diagonal_and_radii(x);
+    discs.iter_mut().for_each(|disc| disc.0 = replace(disc.0, disc.1));
+    let rounding = 1.0 + discs.len() as f64 * f64::EPSILON;
+    if discs.iter().all(|&(centre, radius)| centre.is_finite() && centre > rounding * radius) {
+        return true;
+    }
+    discs.iter().all(|disc| disc.0 > 0.0) && {
+        let mut matrix = unpack_reversed(x);
+        discs.iter().rev().enumerate().for_each(|(j, disc)| matrix[(j, j)] = disc.0);
+        cholesky(matrix, Par::Seq).is_some()
+    }
+}
+
+/// Minus the least eigenvalue of a matrix that is not definite, or for a large one a little more. Beside a huge eigenvalue
+/// that is lost in rounding, though the diagonal may still show it.
 pub(super) fn miss(x: &[f64]) -> f64 {
+    if packed_order(x.len()) > LARGEST_DECOMPOSED_ORDER {
+        return sufficient_shift(x);
+    }
     let matrix = unpack(x);
     let least = eigenvalues(&matrix, Par::Seq).map_or(f64::NEG_INFINITY, |values| values[0]);
     -(0..matrix.ncols()).map(|j| matrix[(j, j)]).fold(least, f64::min)
+}
+
+/// A shift of the diagonal that makes the matrix semidefinite, and is at most twice the least that does.
+pub(super) fn sufficient_shift(x: &[f64]) -> f64 {
+    let (discs, multiplier, mut factor) = (diagonal_and_radii(x), Multiplier::new(x), Vec::new());
+    let mut high = discs.iter().fold(0.0, |most, (centre, radius)| f64::max(most, radius - centre));
+    let noise = (f64::EPSILON * norm_inf(x)).max(f64::MIN_POSITIVE);
+    if high <= noise {
+        return high;
+    }
+    let estimate = least_eigenvalue(discs.len(), noise, |v| {
+        v.clone_into(&mut factor);
+        multiplier.write_product(v, &factor);
+    });
+    let mut trial = ESTIMATE_MARGIN * discs.iter().fold(noise.max(-estimate), |most, disc| most.max(-disc.0));
+    let mut low = trial;
+    while trial < high {
+        *(if is_definite_with(x, |diagonal, _| diagonal + trial) { &mut high } else { &mut low }) = trial;
+        trial =
+            if high > BISECTION_MARGIN * low && high.is_finite() { low.sqrt() * high.sqrt() } else { high };
+    }
+    high
 }
 
 /// Replaces each eigenvalue by a function of it.
@@ -55,6 +105,7 @@ pub(super) struct Congruence {
     predicted: Padded,
     scratch: RefCell<Scratch>,
     par: Par,
+    alarm: Alarm,
 }
 
 /// Room for a product, for one of its factors, and for a point along a step.
@@ -83,13 +134,19 @@ impl Congruence {
             predicted: zeros(),
             scratch: RefCell::new(Scratch { product: zeros(), factor: zeros(), moved: Vec::new() }),
             par,
+            alarm: Alarm::default(),
         }
     }
 
     /// Adds `factor` times the symmetric part of `Z⁻¹·x·right`, for a symmetric `right`.
     fn add_sandwich(&self, out: &mut [f64], factor: f64, x: &[f64], right: &Padded) {
         let Scratch { product, factor: spare, .. } = &mut *self.scratch.borrow_mut();
-        Multiplier::new(x).write_premultiplied(product, right, spare, self.par);
+        if !self.alarm.has_rung() {
+            Multiplier::new(x).write_premultiplied(product, right, spare, self.par);
+        }
+        if self.alarm.has_rung() {
+            return out.fill(f64::NAN);
+        }
         // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
         self.roots[1].divide(product);
         product.symmetrise(|above, below| (above + below) / 2.0);
@@ -106,12 +163,18 @@ impl Congruence {
 }
 
 impl Scaling for Congruence {
+    fn heed(&mut self, alarm: &Alarm) {
+        if self.s.rows() > LARGEST_DECOMPOSED_ORDER {
+            self.alarm = alarm.clone();
+        }
+    }
+
     fn update(&mut self, s: &[f64], z: &[f64]) {
         write_whole(&mut self.s, s);
-        if self.roots[0].factor(s) && self.roots[1].factor(z) {
+        if self.roots[0].factor(s) && self.roots[1].factor(z) && !self.alarm.has_rung() {
             self.roots[1].write_inverse(&mut self.z_inverse);
         } else {
-            // Rounding has put a matrix on the boundary. The factorisation will notice.
+            // Rounding has put a matrix on the boundary, or time is up. The factorisation will notice.
             self.z_inverse.as_mut().fill(f64::NAN);
         }
     }
@@ -150,7 +213,7 @@ impl Scaling for Congruence {
     /// The factor that shows it is kept for the next update.
     fn confirms(&mut self, space: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
         let moved = self.scratch.get_mut().move_along(point, step, direction);
-        self.roots[usize::from(space == Space::Dual)].factor(moved)
+        !self.alarm.has_rung() && self.roots[usize::from(space == Space::Dual)].factor(moved)
     }
 
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {

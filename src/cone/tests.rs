@@ -149,3 +149,17 @@ fn rounding_and_overflow_put_no_point_surely_inside() {
     assert!(!Cone::Power(0.5).surely_holds(Space::Primal, &[2.0, 8.0, 4.0_f64.next_down()]));
     assert!(Cone::Power(0.5).surely_holds(Space::Primal, &[2.0, 8.0, 3.999_999]));
 }
+
+#[test]
+fn a_shift_found_by_factoring_is_enough_and_nearly_the_least() {
+    let cone = Cone::Semidefinite(70);
+    let point = scattered(cone, 0.3);
+    let least = semidefinite::miss(point.as_slice());
+    for (miss, margin) in [(least, 1.02), (1e-3, 2.02), (1e-9, 2.02)] {
+        let moved =
+            Vec::from_iter(point.iter().enumerate().map(|(k, x)| x + (least - miss) * cone.centre(k)));
+        let shift = semidefinite::sufficient_shift(&moved);
+        assert!((0.9999 * miss..margin * miss).contains(&shift), "{shift} for {miss}");
+    }
+    assert_eq!(semidefinite::sufficient_shift(&[0.0; 6]), 0.0);
+}

@@ -38,6 +38,20 @@ fn rows(packed: &[f64]) -> impl Iterator<Item = (&[f64], f64)> {
     (0..packed_order(packed.len())).map(|i| (&packed[i * (i + 1) / 2..][..i], packed[i * (i + 3) / 2]))
 }
 
+/// Gershgorin's discs: each row's diagonal entry, and the sum of the sizes of its others.
+pub(crate) fn diagonal_and_radii(packed: &[f64]) -> Vec<(f64, f64)> {
+    let mut discs = Vec::<(f64, f64)>::with_capacity(packed_order(packed.len()));
+    for (before, own) in rows(packed) {
+        let mut radius = 0.0;
+        for (disc, entry) in discs.iter_mut().zip(before) {
+            let size = FRAC_1_SQRT_2 * entry.abs();
+            (disc.1, radius) = (disc.1 + size, radius + size);
+        }
+        discs.push((own, radius));
+    }
+    discs
+}
+
 pub(crate) fn count_nonzeros(packed: &[f64]) -> usize {
     vectorised(
         #[inline(always)]
@@ -70,6 +84,21 @@ pub(crate) fn unpack(packed: &[f64]) -> Mat<f64> {
     let order = packed_order(packed.len());
     let mut matrix = Mat::zeros(order, order);
     write_lower(matrix.as_mut(), packed);
+    matrix
+}
+
+/// The same with the rows and the columns in reverse order, which is faster: each packed row becomes a column.
+pub(crate) fn unpack_reversed(packed: &[f64]) -> Mat<f64> {
+    let order = packed_order(packed.len());
+    let mut matrix = Mat::zeros(order, order);
+    for ((before, own), j) in rows(packed).zip((0..order).rev()) {
+        let column = &mut matrix.col_as_slice_mut(j)[j..];
+        column[0] = own;
+        column[1..]
+            .iter_mut()
+            .zip(before.iter().rev())
+            .for_each(|(entry, value)| *entry = FRAC_1_SQRT_2 * value);
+    }
     matrix
 }
 

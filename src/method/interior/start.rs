@@ -31,6 +31,9 @@ impl InteriorPoint<'_> {
     /// Returns whether a start was found.
     pub(super) fn start(&mut self) -> Result<bool> {
         let (qp, sides, newton) = (self.qp, &self.sides, &mut self.newton);
+        if newton.kkt.alarm.has_rung() {
+            return Ok(false);
+        }
         newton.weights.fill(1.0);
         for (block, (cone, _)) in newton.kkt.blocks.list.iter_mut().zip(&sides.cones) {
             let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
@@ -49,6 +52,9 @@ impl InteriorPoint<'_> {
         }
         self.estimate_point()?;
         self.estimate_multipliers();
+        if self.newton.kkt.alarm.has_rung() {
+            return Ok(false);
+        }
 
         let (sides, point, v) = (&self.sides, &mut self.point, &self.residuals.activities);
         let distances = &mut self.change;

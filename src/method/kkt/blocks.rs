@@ -7,7 +7,7 @@ use super::condensed::{Condensed, Structure};
 use super::tangent::Tangent;
 use crate::cone::{Cone, Scaling, Space};
 use crate::error::Result;
-use crate::linalg::Threads;
+use crate::linalg::{Alarm, Threads};
 use crate::program::Qp;
 
 pub(in crate::method) struct Block {
@@ -89,7 +89,7 @@ impl Block {
 }
 
 impl<'a> Blocks<'a> {
-    pub(super) fn new(qp: &'a Qp, threads: Threads) -> Result<Self> {
+    pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: &Alarm) -> Result<Self> {
         let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
         for (cone, span) in qp.cone_spans() {
             let condensed = match cone {
@@ -98,7 +98,8 @@ impl<'a> Blocks<'a> {
                 }
                 _ => None,
             };
-            let (scaling, extra) = (cone.scaling(threads), order);
+            let (mut scaling, extra) = (cone.scaling(threads), order);
+            scaling.heed(alarm);
             order += scaling.extra_rows();
             list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
         }

@@ -71,7 +71,7 @@ pub(super) struct Kkt<'a> {
 
 impl<'a> Kkt<'a> {
     pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: Alarm) -> Result<Self> {
-        let blocks = Blocks::new(qp, threads)?;
+        let blocks = Blocks::new(qp, threads, &alarm)?;
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)?))
         } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
