@@ -78,9 +78,11 @@ fn both_sides_survive_cbf_and_where_they_fit_sdpa() -> Result<()> {
         for problem in [primal.dual()?.problem(), &primal] {
             let reread = |format| ProblemReader::new().parse(&format::to_string(problem, format)?, format);
             assert_near(reread(Format::Cbf)?.solve()?.optimal()?.objective(), value, 1e-7);
-            match reread(Format::Sdpa) {
+            let least = if problem.sense() == karush::Sense::Maximize { -value } else { value };
+            let written = format::to_string(&format::as_minimization(problem), Format::Sdpa);
+            match written.and_then(|text| ProblemReader::new().parse(&text, Format::Sdpa)) {
                 Err(Error::Unsupported { .. }) => assert!((4..8).contains(&index)),
-                read => assert_near(read?.solve()?.optimal()?.objective().abs(), value.abs(), 1e-6),
+                read => assert_near(read?.solve()?.optimal()?.objective(), least, 1e-6),
             }
         }
     }

@@ -34,7 +34,7 @@ fn mps_dialects() {
     let free = "OBJSENSE MAX\nOBJNAME\n gain\nROWS\n N other\n N gain\n E up\n E down\n L less\n G more\nCOLUMNS\n\
                  \x20x gain 1D1 other 9\n x up 1 down 1\n m 'MARKER' 'INTORG'\n y less 1 more 1\n m 'MARKER' 'INTEND'\n z gain 1\n\
                  RHS\n a gain -7 up 1\n down 1\nb up 99\n a less 4 more 4\nRANGES\n r up 2 down -2\n r less 3 more -3\n\
-                 BOUNDS\n UP b x -1\n BV b y\n LO b z -1e30\n UP later z 5\nQMATRIX\n x x -2\nENDATA";
+                 BOUNDS\n UP b x -1\n BV b y\n LO b z -1e30\n UP later z 5\n UP later x 5\nQMATRIX\n x x -2\nENDATA";
     assert_eq!(
         meaning(free, Format::Mps),
         "maximise 10 x + z − x² + 7; subject to 1 ≤ x ≤ 3 (up); −1 ≤ x ≤ 1 (down); 1 ≤ y ≤ 4 (less); 4 ≤ y ≤ 7 (more); x ≤ −1; 0 ≤ y ≤ 1"
@@ -238,9 +238,187 @@ fn mps_as_pulp_and_scip_write_it() -> Result<()> {
     Ok(())
 }
 
+fn relaxed_optimum(text: &str, format: Format) -> f64 {
+    optimum(&ProblemReader::new().relax_integers(true).parse(text, format).unwrap()).objective()
+}
+
+#[test]
+fn mps_as_other_programs_write_it() {
+    let marked = "ROWS\n N f\n L cap\nCOLUMNS\n m 'MARKER' 'INTORG'\n x f -1 cap 1\n m 'MARKER' 'INTEND'\nRHS\n b cap 9\n";
+    let plain =
+        "ROWS\n N f $ costs\n L $cap\nCOLUMNS\n x f -1 $ 2\n x f 0 $cap 1 $ hours\nRHS\n b $cap 8 $ a day\n";
+    for (start, rest, value) in [
+        (marked, "", -1.0),
+        (marked, "BOUNDS\n UP b x 4\n", -4.0),
+        (marked, "BOUNDS\n LO b x 0\n", -9.0),
+        (marked, "BOUNDS\n PL b x\n", -9.0),
+        (plain, "BOUNDS\n MI b x $ none\n", -8.0),
+        (plain, " other $cap 5\n", -8.0),
+        (plain, "QSECTION $cap\n x x 2\nQSECTION f\n x x 0.5\n", -1.0),
+        (plain, "QSECTION $cap\n x x 1\n", 1.0 - 17.0_f64.sqrt()),
+        ("ROWS\n N f\nLAZYCONS\n L cap\nCOLUMNS\n x f -1 cap 1\nRHS\n b cap 3\n", "", -3.0),
+    ] {
+        assert_near(relaxed_optimum(&format!("{start}{rest}ENDATA"), Format::Mps), value, 1e-7);
+    }
+}
+
+#[test]
+fn a_second_set_that_may_continue_the_first_is_refused() {
+    let start = "ROWS\n N f\n L p\n L q\nCOLUMNS\n x p 1 q 1\n";
+    for rest in ["RHS\n a p 1\n b q 1", "RANGES\n a p 1\n b q 1", "BOUNDS\n LO a x 1\n UP b x 2"] {
+        let refusal = ProblemReader::new().parse(&format!("{start}{rest}\nENDATA"), Format::Mps).unwrap_err();
+        assert!(
+            refusal.to_string().starts_with("line 9: some programs skip the second set `b`"),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
+fn lp_as_other_programs_write_it() {
+    for (text, value) in [
+        ("max y\nst\n y >= -9\nbounds\n y <= -3\n y Free\nend", -3.0),
+        ("max y\nst\n y <= 9\nLazy Constraints\n 2 y <= 8\nLazy Constraints 2\n y <= 3\nend", 3.0),
+        ("max lazy\nst\n lazy <= 2\nend", 2.0),
+        ("max y + 1 subject to y <= 9 bounds y <= 4 general y end", 5.0),
+        ("max 2 end + gen st a: end + gen <= 3 b: end <= 1\nend", 4.0),
+    ] {
+        assert_near(relaxed_optimum(text, Format::Lp), value, 1e-7);
+    }
+    for text in ["max y\nst\n y <= 2 bin\nend", "max y - end\nst\n y <= 2 end", "min [ y^2 ] / 3\nend"] {
+        assert!(ProblemReader::new().relax_integers(true).parse(text, Format::Lp).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn conic_files_as_other_programs_write_them() {
+    let cbf = "VER\n4\nOBJSENSE\nMAX\nVAR\n1 1\nL- 1\nOBJACOORD\n1\n0 1\nOBJBCOORD\n3\n";
+    let sdpa = "1\n1\n1\n2 = costs\n0 1 1 1 3 \"the floor, 3\n1 1 1 1 1 * x\n";
+    assert_near(relaxed_optimum(cbf, Format::Cbf), 3.0, 1e-7);
+    assert_near(relaxed_optimum(sdpa, Format::Sdpa), 6.0, 1e-7);
+    assert!(ProblemReader::new().parse(&sdpa.replace("1 3", "1 3,5"), Format::Sdpa).is_err());
+}
+
+#[test]
+fn a_cone_may_be_written_as_a_row() -> Result<()> {
+    let with = |objective: &str, row: &str, bounds: &str| {
+        let text =
+            format!("min\n {objective}\nst\n cone: {row}\n a: x = 3\n b: y = 4\nbounds\n {bounds}\nend");
+        ProblemReader::new().parse(&text, Format::Lp)
+    };
+    for (objective, row, bounds, value, multiplier) in [
+        ("z", "[ x^2 + y^2 - z^2 ] <= 0", "", 5.0, 1.0),
+        ("z", "[ 3 z^2 - 2 x^2 - 5 y^2 ] >= 0", "", (98.0_f64 / 3.0).sqrt(), -1.0),
+        ("- z", "[ x^2 - z^2 ] <= -16", "-inf <= z <= 0", 5.0, 1.0),
+        ("z", "[ x^2 - 2 y * z ] <= 0", "", 9.0 / 8.0, 41.0 / 64.0),
+        ("z", "[ y * z ] >= 2", "", 0.5, -9.0 / 16.0),
+        ("- z", "[ x^2 + z * y ] <= 0", "-inf <= z <= -1", 2.25, 25.0 / 32.0),
+    ] {
+        let problem = with(objective, row, bounds)?;
+        let outcome = problem.solve()?;
+        let (certificate, solution) = (outcome.certify()?, outcome.optimal()?);
+        let multipliers = Vec::from_iter(solution.multipliers().net_of_constraints());
+        assert_near(solution.objective(), value, 1e-7);
+        assert!(
+            multipliers.len() == 3 && (multipliers[0] - multiplier).abs() < 1e-5,
+            "{row}: {multipliers:?}"
+        );
+        let (lower, upper) = (certificate.lower.unwrap(), certificate.upper.unwrap());
+        assert!(lower <= value && value <= upper && upper - lower < 1e-5, "{row}");
+        assert_near(optimum(problem.dual()?.problem()).objective(), value, 1e-6);
+        assert_near(relaxed_optimum(&format::to_string(&problem, Format::Cbf)?, Format::Cbf), value, 1e-7);
+        assert!(matches!(format::to_string(&problem, Format::Lp), Err(Error::Unsupported { .. })));
+    }
+    for (row, bounds) in [
+        ("[ x^2 - z^2 ] <= 0", "z free"),
+        ("[ x^2 - z^2 ] <= 1", ""),
+        ("[ x^2 - z^2 ] = 0", ""),
+        ("y + [ x^2 - z^2 ] <= 0", ""),
+        ("[ x^2 - y * z ] <= 0", "y >= -1"),
+        ("[ x^2 - y^2 - z^2 ] <= 0", ""),
+    ] {
+        assert!(matches!(with("z", row, bounds)?.solve(), Err(Error::Composition { .. })), "{row}");
+    }
+    let apex = "ROWS\n N f\n L cone\nCOLUMNS\n x f 1\n z f 2\nBOUNDS\n FR b x\nQCMATRIX cone\n x x 1\n z z -1\nENDATA";
+    assert_near(relaxed_optimum(apex, Format::Mps), 0.0, 1e-7);
+    Ok(())
+}
+
+/// In each, a sum that is rounded as it is read loses the `1e-17`, and with it the only feasible points, or the optimum's sign.
+#[test]
+fn a_proof_is_about_the_terms_as_they_are_written() -> Result<()> {
+    let ranged = "ROWS\n N f\n G r\n E s\nCOLUMNS\n x r 1 s 1\n y s -1\nRHS\n b r 1 s 1\nRANGES\n b r 2e-17\nBOUNDS\n FX b y 1e-17\nENDATA";
+    for (text, format, value) in [
+        ("min\n 0 x\nst\n x + 1e-17 x - x >= 1\nend", Format::Lp, 0.0),
+        ("min\n 0 x\nst\n x + 1 + 1e-17 - 1 >= 1e-17\nbounds\n x = 0\nend", Format::Lp, 0.0),
+        ("min\n x + 1e-17 x - 1\nbounds\n x = 1\nend", Format::Lp, 1e-17),
+        ("min\n 1 + 1e-17 - x\nbounds\n x = 1\nend", Format::Lp, 1e-17),
+        ("min\n [ x^2 + 1e-17 x^2 ] - 1\nbounds\n x = 1\nend", Format::Lp, 1e-17),
+        (ranged, Format::Mps, 0.0),
+    ] {
+        let certificate = ProblemReader::new().parse(text, format)?.solve()?.certify()?;
+        assert!(certificate.lower.is_err() || certificate.lower.is_ok_and(|lower| lower <= value), "{text}");
+        assert!(certificate.upper.is_err() || certificate.upper.is_ok_and(|upper| upper >= value), "{text}");
+    }
+    let cancelling = "min\n x\nst\n a: 1000000000000001 x - 1000000000000000 x >= 1\nend";
+    assert_eq!(meaning(cancelling, Format::Lp), "minimise x; subject to x ≥ 1 (a); x ≥ 0");
+    Ok(())
+}
+
+#[test]
+fn terms_that_are_kept_apart_still_add_up() -> Result<()> {
+    for (text, value) in [
+        ("min\n 0.1 x + 0.2 x + 0.1 + 0.7\nst\n 0.1 x + 0.7 x - 0.1 >= 0.7\nend", 1.1),
+        ("min\n - 0.6 x + [ 0.1 x^2 + 0.2 x^2 + y^2 + 0.1 x * y + 0.7 y * x ]\nend", -0.3),
+        ("max\n x\nst\n [ 0.1 x^2 + 0.2 x^2 + y^2 ] <= 1.2\nend", 2.0),
+        ("min\n y + 0.3 x - 0.1 x - 0.2 x\nbounds\n y >= 1\nend", 1.0),
+    ] {
+        let problem = ProblemReader::new().parse(text, Format::Lp)?;
+        assert_near(optimum(&problem).objective(), value, 1e-7);
+        assert_near(optimum(problem.dual()?.problem()).objective(), value, 1e-6);
+        assert_near(relaxed_optimum(&format::to_string(&problem, Format::Cbf)?, Format::Cbf), value, 1e-7);
+    }
+    Ok(())
+}
+
+/// `½·X₁₀ ≥ 0` and `X₁₀ ≥ 0` are the ends of a rotated cone around 1, and the trace of `X` is least.
+#[test]
+fn a_matrix_variable_may_stand_in_a_rotated_cone() {
+    let cbf = "VER\n3\nOBJSENSE\nMIN\nPSDVAR\n1\n2\nCON\n3 1\nQR 3\nOBJFCOORD\n2\n0 0 0 1\n0 1 1 1\n\
+               FCOORD\n2\n0 0 1 0 0.25\n1 0 1 0 0.5\nBCOORD\n1\n2 1\n";
+    assert_near(relaxed_optimum(cbf, Format::Cbf), 2.0, 1e-7);
+}
+
+#[test]
+fn what_is_written_avoids_what_other_programs_misread() -> Result<()> {
+    let mut problem = Problem::new();
+    let all = ["e1", "east", "a|b", "BOUND", "name", "Constant", &"long".repeat(99)]
+        .map(|name| problem.scalar(name));
+    problem.maximize(7.0 - sum_squares(stack(all)));
+    problem.constrain("RHS", constraint!(all[0] >= 1.0));
+    let [lp, mps] = [Format::Lp, Format::Mps].map(|format| format::to_string(&problem, format).unwrap());
+    for part in [" _e1 free", " east free", " a_b free", "+ 7 Constant_2 +", " Constant_2 = 1"] {
+        assert!(lp.contains(part), "{part}: {lp}");
+    }
+    for part in ["NAME karush FREE", " FR BOUND_2 BOUND\n", " FR BOUND_2 _name\n", " RHS_2 RHS 1\n"] {
+        assert!(mps.contains(part), "{part}: {mps}");
+    }
+    assert!(lp.split_whitespace().chain(mps.split_whitespace()).all(|word| word.len() < 159));
+    assert_near(relaxed_optimum(&lp, Format::Lp), 6.0, 1e-7);
+    assert_near(relaxed_optimum(&mps, Format::Mps), 6.0, 1e-7);
+
+    assert!(matches!(format::to_string(&problem, Format::Sdpa), Err(Error::Unsupported { .. })));
+    let negated = format::to_string(&format::as_minimization(&problem), Format::Sdpa)?;
+    assert_near(relaxed_optimum(&negated, Format::Sdpa), -6.0, 1e-6);
+
+    let original = ProblemReader::new().parse("min\n x + 7\nend", Format::Lp)?;
+    assert!(original.verify(&format::solution::parse("x 0\nConstant 1", &original)?, 1e-6)?.is_verified);
+    Ok(())
+}
+
 #[test]
 fn a_row_that_is_not_convex_is_named() -> Result<()> {
-    let text = "min\n x\nst\n flat: x + y >= 1\n saddle: [ x^2 - y^2 ] <= 0\nend";
+    let text = "min\n x\nst\n flat: x + y >= 1\n saddle: [ x^2 - y^2 ] <= 1\nend";
     let refusal = ProblemReader::new().parse(text, Format::Lp)?.solve().unwrap_err().to_string();
     assert!(refusal.starts_with("the constraint `saddle`"), "{refusal}");
     Ok(())

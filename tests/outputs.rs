@@ -4,7 +4,9 @@
 mod common;
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use common::desk::Desk;
 
@@ -102,6 +104,59 @@ fn a_file_keeps_its_links_and_its_permissions() {
 }
 
 #[test]
+fn hard_links_stay_one_file_and_survive_a_full_disk() {
+    let desk = Desk::with(&[("a.lp", "old")]);
+    fs::hard_link(desk.path("a.lp"), desk.path("b.lp")).unwrap();
+    desk.shell("ulimit -f 0; karush convert dispatch.lp a.lp", 2);
+    assert_eq!(desk.get("b.lp"), "old");
+    // The file grows, and then shrinks.
+    for input in ["dispatch.lp", "workshop.mps"] {
+        ["a.lp", "alone.lp"].iter().for_each(|name| _ = desk.run(&format!("convert {input} {name}"), 0));
+        assert_eq!(desk.get("b.lp"), desk.get("alone.lp"));
+    }
+    assert!(desk.run("dual a.lp -o b.lp", 2).1.contains("also reads"));
+}
+
+#[test]
+fn a_file_keeps_its_access_control_list() {
+    const LIST: &str = "system.posix_acl_access";
+    // The owner, the user 4321, the group, the mask and all others, with what each may do.
+    let entries =
+        [(1_u16, 6_u16, u32::MAX), (2, 4, 4321), (4, 0, u32::MAX), (16, 4, u32::MAX), (32, 0, u32::MAX)];
+    let bytes = entries
+        .map(|(tag, rights, id)| [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    let list = [2_u32.to_le_bytes().to_vec(), bytes.concat()].concat();
+    let desk = Desk::with(&[("listed.lp", "old"), ("plain.lp", "old")]);
+    if let Err(error) = xattr::set(desk.path("listed.lp"), LIST, &list) {
+        return assert_eq!(error.kind(), std::io::ErrorKind::Unsupported);
+    }
+    desk.run("convert dispatch.lp listed.lp", 0);
+    assert_eq!(xattr::get(desk.path("listed.lp"), LIST).unwrap(), Some(list.clone()));
+    xattr::set(desk.path(""), "system.posix_acl_default", &list).unwrap();
+    desk.run("convert dispatch.lp plain.lp", 0);
+    assert_eq!(xattr::get(desk.path("plain.lp"), LIST).unwrap(), None);
+}
+
+#[test]
+fn a_member_of_the_group_leaves_the_owner_and_the_group() {
+    let desk = Desk::with(&[("shared.lp", "old")]);
+    // Only root can set this up.
+    if chown(desk.path("shared.lp"), Some(4321), Some(4000)).is_err() {
+        return;
+    }
+    fs::copy(env!("CARGO_BIN_EXE_karush"), desk.path("program")).unwrap();
+    fs::set_permissions(desk.path(""), Permissions::from_mode(0o777)).unwrap();
+    fs::set_permissions(desk.path("shared.lp"), Permissions::from_mode(0o660)).unwrap();
+    // A thread that forked during the copy may still hold it open, which would make it too busy to run.
+    let mut command = Command::new("sh");
+    command.args(["-c", "cp program own && ./own convert dispatch.lp shared.lp"]);
+    assert!(command.current_dir(desk.path("")).uid(4322).gid(4000).status().unwrap().success());
+    let after = fs::metadata(desk.path("shared.lp")).unwrap();
+    assert_eq!((after.uid(), after.gid(), after.mode() & 0o777), (4321, 4000, 0o660));
+    assert!(desk.get("shared.lp").contains("coal"));
+}
+
+#[test]
 fn standard_output_is_added_to_and_never_replaced() {
     let desk = desk();
     desk.put("log", "earlier\n");
@@ -147,6 +202,19 @@ fn training_under_any_cap_on_memory_ends_or_is_refused() {
     }));
     statuses.dedup();
     assert_eq!(statuses, ["2", "1"]);
+}
+
+#[test]
+fn many_small_cones_are_solved_or_refused_under_any_limit() {
+    let desk = Desk::new();
+    desk.put("cones.cbf", &format!("VER\n3\nOBJSENSE\nMIN\nVAR\n90000 30000\n{}", "EXP 3\n".repeat(30_000)));
+    for megabytes in (60..=220).step_by(20) {
+        let line = format!(
+            "ulimit -v {megabytes}000; karush solve --threads 1 --max-iter 1 cones.cbf; test $? -le 2"
+        );
+        let (summary, message) = desk.shell(&line, 0);
+        assert!(summary.starts_with("status") || message.contains("GB of memory"), "{megabytes}: {message}");
+    }
 }
 
 #[test]

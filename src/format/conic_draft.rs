@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use super::number::{Parsed, below};
 use crate::cone::{Cone, MAX_MATRIX_ORDER};
-use crate::linalg::{Sparse, Triplet};
+use crate::error::Result;
+use crate::linalg::packed::packing;
+use crate::linalg::{Sparse, Triplet, claim};
 use crate::model::atom::{norm, weighted_geo_mean};
 use crate::model::expr::functions::{constant, dot};
 use crate::model::{Expr, Problem, Relation, Sense, ToExpr};
@@ -12,6 +14,10 @@ use crate::model::{Expr, Problem, Relation, Sense, ToExpr};
 /// The most variables, and the most constraints. They are declared by a count, so a short file could
 /// otherwise ask for any amount of memory.
 pub(super) const MAX_DECLARED: usize = 5_000_000;
+
+/// The most that was measured for the expressions of a cone, and for a variable or a row.
+const BYTES_PER_CONE: f64 = 2500.0;
+const BYTES_PER_ENTRY: f64 = 50.0;
 
 #[derive(Clone)]
 pub(super) enum Kind {
@@ -62,6 +68,7 @@ pub(super) fn matrix_order(word: &str) -> Parsed<usize> {
     }
 }
 
+/// The rows of a matrix are packed already. The coefficients of a matrix variable are those of the file.
 #[derive(Default)]
 pub(super) struct ConicDraft {
     pub(super) sense: Option<Sense>,
@@ -74,9 +81,15 @@ pub(super) struct ConicDraft {
 }
 
 impl ConicDraft {
-    pub(super) fn into_problem(self) -> Problem {
+    pub(super) fn into_problem(mut self) -> Result<Problem> {
+        let (cones, entries) = (
+            self.variables.cones.len() + self.rows.cones.len(),
+            self.variables.dimension + self.rows.dimension,
+        );
+        claim("the problem", BYTES_PER_CONE * cones as f64 + BYTES_PER_ENTRY * entries as f64)?;
         let (n, m, mut problem) = (self.variables.dimension, self.rows.dimension, Problem::new());
         let x = problem.vector("x", n);
+        let operand = self.pack_columns(x.to_expr());
 
         let vector = |name: &str, length: usize, entries: &[Triplet]| {
             let mut values = vec![0.0; length];
@@ -86,7 +99,7 @@ impl ConicDraft {
         problem.optimize(self.sense.unwrap_or_default(), dot(vector("c", n, &self.costs), x) + self.constant);
 
         let rows = constant("A", Expr::sparse(Sparse::from_triplets(m, n, &self.matrix)))
-            .product(false, &x.to_expr())
+            .product(false, &operand)
             + vector("b", m, &self.offsets);
         let mut start = 0;
         for (number, (kind, size)) in self.rows.cones.iter().enumerate() {
@@ -108,7 +121,29 @@ impl ConicDraft {
         problem.set_bounds(x, lower, upper);
         let roundings = self.rows.cones.iter().chain(&self.variables.cones).map(|cone| cone.0.roundings());
         problem.edit().rounding = roundings.max().unwrap_or(0) as f64 * f64::EPSILON;
-        problem
+        Ok(problem)
+    }
+
+    /// Gives the coefficients of matrix variables their weights, and returns what the matrix then multiplies. Some cones add
+    /// or subtract rows, which would magnify the rounding of weighted coefficients, so with those `x` takes the weights.
+    fn pack_columns(&mut self, x: Expr) -> Expr {
+        if !self.variables.cones.iter().any(|cone| matches!(cone.0, Kind::Semidefinite(2..))) {
+            return x;
+        }
+        let mut weights = Vec::new();
+        for (kind, size) in &self.variables.cones {
+            match *kind {
+                Kind::Semidefinite(order) => weights.extend(packing(order).map(|entry| entry.2)),
+                _ => weights.resize(weights.len() + size, 1.0),
+            }
+        }
+        self.costs.iter_mut().for_each(|(j, _, value)| *value *= weights[*j as usize]);
+        let mixes_rows = |kind: &Kind| matches!(kind, Kind::Rotated | Kind::Exponential { is_dual: true });
+        if self.rows.cones.iter().any(|cone| mixes_rows(&cone.0)) {
+            return Expr::vector(weights).times(&x);
+        }
+        self.matrix.iter_mut().for_each(|(_, j, value)| *value *= weights[*j as usize]);
+        x
     }
 }
 

@@ -54,10 +54,13 @@ pub(super) fn read_with<T>(
 ) -> Result<T> {
     let bytes = read_bytes(path).map_err(|error| Error::io(path, "read", &error))?;
     let refuse = |cause: &str| Err(Error::parse(None, cause).in_file(path));
-    let make_room = |needed: f64| {
-        claim("its content", needed)
-            .map_err(|error| Error::io(path, "read", &io::Error::new(io::ErrorKind::OutOfMemory, error)))
+    let blame = |error: Error| match error {
+        Error::OutOfMemory { .. } => {
+            Error::io(path, "read", &io::Error::new(io::ErrorKind::OutOfMemory, error))
+        }
+        error => advise_encoding(error).in_file(path),
     };
+    let make_room = |needed: f64| claim("its content", needed).map_err(blame);
     // A byte decodes to three at most.
     make_room(3.0 * bytes.len() as f64)?;
     let decoded = encoding.decode(&bytes);
@@ -69,7 +72,7 @@ pub(super) fn read_with<T>(
         return refuse("the file is empty");
     }
     make_room(appetite.for_text(&text))?;
-    parse(&text).map_err(|error| advise_encoding(error).in_file(path))
+    parse(&text).map_err(blame)
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

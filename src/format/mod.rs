@@ -14,7 +14,9 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod access;
 mod cbf;
+mod cone_row;
 mod conic;
 mod conic_draft;
 mod csv;
@@ -29,6 +31,7 @@ mod output;
 mod sdpa;
 pub mod solution;
 mod table;
+mod terms;
 mod text;
 
 use std::path::Path;
@@ -38,7 +41,7 @@ pub use output::{check_writable, write_atomically};
 pub use text::Encoding;
 
 use crate::error::{Error, Result};
-use crate::model::Problem;
+use crate::model::{Problem, Sense};
 use conic::Conic;
 use table::Table;
 
@@ -52,7 +55,7 @@ pub enum Format {
     Lp,
     /// The Conic Benchmark Format.
     Cbf,
-    /// Sparse SDPA. It only minimises, so a maximisation is written negated.
+    /// Sparse SDPA. It only minimises, so a maximisation must first go through [`as_minimization`].
     Sdpa,
 }
 
@@ -138,7 +141,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Problem> {
 ///
 /// Numbers keep every digit. Names that the format cannot hold are changed as little as they can be.
 /// A sum of squares that would fill the Hessian gets auxiliary variables, after the problem's own. So do
-/// the atoms and a quadratic objective in CBF and SDPA, which keep no names.
+/// the atoms and a quadratic objective in CBF and SDPA, which keep no names, and the objective's constant in LP and SDPA.
 ///
 /// # Errors
 /// If the problem holds a mistake, or something that the format cannot.
@@ -149,6 +152,15 @@ pub fn to_string(problem: &Problem, format: Format) -> Result<String> {
         Format::Cbf => Ok(cbf::write(&Conic::of(problem)?)),
         Format::Sdpa => sdpa::write(&Conic::of(problem)?),
     }
+}
+
+/// The problem itself if it is a minimisation, and otherwise that of minus its objective, whose optimal value has the opposite sign.
+///
+/// SDPA holds no maximisation, and some readers of MPS ignore the sense.
+pub fn as_minimization(problem: &Problem) -> Problem {
+    let mut minimization = problem.clone();
+    minimization.optimize(Sense::Minimize, problem.model().objective.scaled(problem.sense().sign()));
+    minimization
 }
 
 /// Writes the problem atomically, in the format that the extension names, and gzipped after `.gz`.

@@ -1,7 +1,8 @@
 //! From text to a path, all at once.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -9,10 +10,14 @@ use flate2::write::GzEncoder;
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
+use super::access::copy_access;
 use crate::error::{Error, Result};
 
-/// Replaces a file all at once, so that a failure leaves the old one whole and no new one behind. The file keeps its
-/// permissions and any link to it, and one that is read-only is refused.
+/// Replaces a file all at once, so that a failure leaves the old one whole and no new one behind. A read-only file is refused.
+///
+/// The file keeps its owner, group, permissions, access control list, extended attributes and links. If a new file could not have
+/// them all, as with a hard link or another user's file, the old one is overwritten once the disk is known to have the space. A
+/// crash at that moment can leave it mixed.
 ///
 /// A name that ends in `.gz` is gzipped. A device, a pipe, or the file that standard output goes to is simply written to.
 ///
@@ -38,6 +43,8 @@ enum Destination {
     Stream(Handle),
     /// A new file, and the one that it is to replace.
     Draft(NamedTempFile, PathBuf),
+    /// A new file that can only test the space, and the one to overwrite.
+    InPlace(NamedTempFile, PathBuf),
 }
 
 impl Destination {
@@ -61,28 +68,48 @@ impl Destination {
         }
         // Made as any new file is, since a temporary file's usual permissions are private.
         let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        old.map_or(Ok(()), |old| inherit(draft.as_file(), &old))?;
-        Ok(Self::Draft(draft, target))
+        let is_alike = old.is_none_or(|old| copy_access(&target, &old, draft.as_file()).is_ok());
+        Ok(if is_alike { Self::Draft(draft, target) } else { Self::InPlace(draft, target) })
     }
 }
 
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let write = |mut file: &File| match path.extension() {
+    let contents: Cow<'_, [u8]> = match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("gz") => {
-            let mut packer = GzEncoder::new(file, Compression::default());
-            packer.write_all(contents).and_then(|()| packer.try_finish())
+            let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+            packer.write_all(contents).and_then(|()| packer.finish())?.into()
         }
-        _ => file.write_all(contents),
+        _ => contents.into(),
     };
     match Destination::of(path)? {
-        Destination::Device => write(&File::create(path)?),
-        Destination::Stream(stream) => write(stream.as_file()),
+        Destination::Device => File::create(path)?.write_all(&contents),
+        Destination::Stream(stream) => stream.as_file().write_all(&contents),
         Destination::Draft(draft, target) => {
-            write(draft.as_file())?;
+            draft.as_file().write_all(&contents)?;
             draft.as_file().sync_all()?;
             draft.persist(target).map(drop).map_err(|failure| failure.error)
         }
+        Destination::InPlace(trial, target) => {
+            // Zeros, since others may be able to read this file.
+            io::copy(&mut io::repeat(0).take(contents.len() as u64), &mut trial.as_file())?;
+            trial.as_file().sync_all()?;
+            trial.close()?;
+            overwrite(&mut File::options().write(true).open(target)?, &contents)
+        }
     }
+}
+
+/// What lies past the old end is written first. That part takes new space, and can be taken back.
+fn overwrite(file: &mut File, contents: &[u8]) -> io::Result<()> {
+    let old_length = file.seek(SeekFrom::End(0))?;
+    let (head, tail) = contents.split_at(old_length.min(contents.len() as u64) as usize);
+    if let Err(error) = file.write_all(tail).and_then(|()| file.sync_all()) {
+        return file.set_len(old_length).and(Err(error));
+    }
+    file.rewind()?;
+    file.write_all(head)?;
+    file.set_len(contents.len() as u64)?;
+    file.sync_all()
 }
 
 /// Standard output or standard error, if it goes to this file. Replacing that would lose all else that they hold.
@@ -101,14 +128,4 @@ fn behind_links(path: &Path) -> io::Result<PathBuf> {
         path = path.parent().unwrap_or(Path::new("")).join(next);
     }
     Err(io::Error::other("its links go round in a circle"))
-}
-
-fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away, and anyone else's new file is rightly their own.
-        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
-    }
-    file.set_permissions(old.permissions())
 }

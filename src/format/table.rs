@@ -8,6 +8,9 @@ use crate::linalg::Threads;
 use crate::model::{Model, Problem, Sense};
 use crate::program::{Qp, flatten, lower};
 
+/// Most readers take names of 255 bytes, and CBC of 159. This leaves room for a suffix.
+const LONGEST_NAME: usize = 140;
+
 pub(super) struct Table {
     pub(super) sense: Sense,
     /// The objective is the problem's own, not negated for a maximum.
@@ -15,7 +18,8 @@ pub(super) struct Table {
     pub(super) columns: Vec<String>,
     pub(super) rows: Vec<String>,
     pub(super) objective: String,
-    /// The names of the rows and the objective, for a writer that needs more.
+    /// The names of the columns, and of the rows and the objective, for a writer that needs more.
+    pub(super) column_names: Names,
     pub(super) row_names: Names,
 }
 
@@ -34,6 +38,11 @@ impl Names {
         self.0.insert(name.clone(), 1);
         name
     }
+}
+
+/// A name cut to the length that all readers take.
+pub(super) fn shortened(name: &str) -> &str {
+    &name[..name.floor_char_boundary(LONGEST_NAME)]
 }
 
 /// The model, unless it holds what no file can.
@@ -74,8 +83,8 @@ impl Table {
             let auxiliary = (0..).map(|k| format!("square{k}"));
             own.chain(auxiliary).take(count).map(|name| names.fresh(legal_name(&name))).collect()
         };
-        let mut row_names = Names::default();
-        let columns = named(&mut problem.variable_names(), qp.columns(), &mut Names::default());
+        let (mut column_names, mut row_names) = (Names::default(), Names::default());
+        let columns = named(&mut problem.variable_names(), qp.columns(), &mut column_names);
         let rows = named(&mut problem.constraint_names(), qp.rows(), &mut row_names);
         Ok(Self {
             sense: model.sense,
@@ -83,6 +92,7 @@ impl Table {
             columns,
             rows,
             objective: row_names.fresh("objective".into()),
+            column_names,
             row_names,
         })
     }

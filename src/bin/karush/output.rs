@@ -14,7 +14,7 @@ pub fn check(path: &Path, other_files: &[&Path]) -> Result<(), Failure> {
     let is_device = path.exists() && !path.is_file();
     if path == Path::new("-") {
         Err(refusal(path, &format!("for standard output, give {STANDARD}")))
-    } else if !is_device && other_files.iter().any(|other| resolved(other) == resolved(path)) {
+    } else if !is_device && other_files.iter().any(|other| is_same(other, path)) {
         Err(refusal(path, "the command also reads or writes it"))
     } else {
         Ok(format::check_writable(path)?)
@@ -40,6 +40,12 @@ pub fn report(text: &str, written: Option<&Path>) -> Result<(), Failure> {
 
 pub fn refusal(path: &Path, cause: &str) -> Failure {
     Failure::Refused(format!("{}: cannot write it: {cause}", path.display()))
+}
+
+/// Hard links have different names, and are overwritten together.
+fn is_same(a: &Path, b: &Path) -> bool {
+    resolved(a) == resolved(b)
+        || (a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false))
 }
 
 /// One name for a file however it is reached, even if it is not there yet.

@@ -2,10 +2,10 @@
 
 use std::io::{IsTerminal, stderr};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use karush::format::{self, Encoding, ProblemReader};
@@ -121,6 +121,12 @@ impl Solve {
         let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
         let settings = settings.interrupt_on(ctrl_c());
+        let started = Instant::now();
+        // The time limit is for the solve, the proof and the explanation together.
+        let remaining = || {
+            let left = self.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
+            left.into_iter().fold(settings.clone(), Settings::time_limit)
+        };
         let is_logged = self.verbose || (stderr().is_terminal() && !self.quiet);
         let outcome = match is_logged || trace.is_some() {
             true => problem.solve_observed(&settings, |iterate| {
@@ -139,10 +145,8 @@ impl Solve {
         let mut report = Report::new(&problem, &outcome);
         report.omits_ray = self.explain;
         if self.certify {
-            let left = self.time_limit.map(|limit| limit.saturating_sub(outcome.statistics().elapsed));
-            let settings = left.into_iter().fold(settings.clone(), Settings::time_limit);
             let verdict = Verdict::of_outcome(&outcome, self.tol);
-            let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&settings));
+            let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&remaining()));
             report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
         }
         if let Some(path) = &self.output {
@@ -151,7 +155,7 @@ impl Solve {
         let show = |text: String| output::report(&text, self.output.as_deref());
         show(if self.json { json(&report) } else { report.to_string() })?;
         if self.explain {
-            show(explanation(&problem, &outcome, &settings))?;
+            show(explanation(&problem, &outcome, remaining))?;
         }
         trace.map_or(Ok(()), |trace| trace.draw(&outcome))?;
         if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
@@ -167,10 +171,10 @@ fn ctrl_c() -> Arc<AtomicBool> {
 }
 
 /// The status stands whatever becomes of this, so a failure here is only reported.
-fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> String {
+fn explanation(problem: &Problem, outcome: &Outcome, settings: impl Fn() -> Settings) -> String {
     match outcome {
         Outcome::Infeasible(_) => {
-            let conflict = match problem.conflict_with(settings) {
+            let conflict = match problem.conflict_with(&settings()) {
                 Ok(Some(conflict)) => conflict.to_string(),
                 Ok(None) => {
                     "The constraints can be met to within the tolerance, though not exactly.\n".into()
@@ -178,7 +182,7 @@ fn explanation(problem: &Problem, outcome: &Outcome, settings: &Settings) -> Str
                 Err(error) => format!("No conflict could be isolated: {error}.\n"),
             };
             let remedy = problem
-                .remedy_with(settings)
+                .remedy_with(&settings())
                 .map_or_else(|error| format!("No remedy was found: {error}.\n"), |found| found.to_string());
             format!("\n{conflict}\n{remedy}")
         }
@@ -214,12 +218,28 @@ fn log_iterate(iterate: &Solution) -> ControlFlow<()> {
 }
 
 #[derive(Args)]
+struct Writing {
+    /// Write a maximum as the minimum of minus its objective, as SDPA needs; the optimal value changes sign
+    #[arg(long, requires = "output")]
+    minimize: bool,
+}
+
+impl Writing {
+    fn write(&self, problem: &Problem, path: &Path) -> karush::Result<()> {
+        let negated = self.minimize.then(|| format::as_minimization(problem));
+        format::write(negated.as_ref().unwrap_or(problem), path)
+    }
+}
+
+#[derive(Args)]
 pub struct Dual {
     #[command(flatten)]
     input: Input,
     /// Write the dual to this .mps, .qps, .lp, .cbf or .dat-s file instead of printing it
     #[arg(short, long, value_name = "DUAL")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    writing: Writing,
 }
 
 impl Dual {
@@ -227,7 +247,7 @@ impl Dual {
         let blame = Failure::about(&self.input.file);
         let dual = self.input.read(self.output.as_ref())?.dual().map_err(&blame)?;
         match &self.output {
-            Some(path) => format::write(dual.problem(), path).map_err(blame),
+            Some(path) => self.writing.write(dual.problem(), path).map_err(blame),
             None => print(&format!("{dual:#}")),
         }
     }
@@ -239,11 +259,14 @@ pub struct Convert {
     input: Input,
     /// The .mps, .qps, .lp, .cbf or .dat-s file to write, perhaps with .gz
     output: PathBuf,
+    #[command(flatten)]
+    writing: Writing,
 }
 
 impl Convert {
     pub fn run(self) -> Result<(), Failure> {
-        format::write(&self.input.read(Some(&self.output))?, &self.output)
+        self.writing
+            .write(&self.input.read(Some(&self.output))?, &self.output)
             .map_err(Failure::about(&self.input.file))
     }
 }

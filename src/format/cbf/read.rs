@@ -1,4 +1,4 @@
-//! Reads the Conic Benchmark Format, versions 1 to 3.
+//! Reads the Conic Benchmark Format, versions 1 to 4.
 //!
 //! Matrix variables are packed after the scalar ones, and matrix constraints after the rows.
 
@@ -17,7 +17,7 @@ use crate::model::{Problem, Sense};
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Problem> {
     let mut lines = Lines { rest: text.lines(), number: 0 };
     let draft = parse(&mut lines, relax).map_err(|cause| Error::parse(lines.number.max(1), cause))?;
-    Ok(draft.into_problem())
+    draft.into_problem()
 }
 
 struct Lines<'a> {
@@ -94,15 +94,16 @@ fn parse(lines: &mut Lines<'_>, relax: bool) -> Parsed<ConicDraft> {
         let (variable_starts, row_starts) = (matrix_variables.starts(n), matrix_rows.starts(m));
         let (column, row) =
             (|j| below(j, n).map(|j| (j as u32, 1.0)), |i| below(i, m).map(|i| (i as u32, 1.0)));
-        let (matrix_column, matrix_row) =
-            (|at| matrix_variables.place(&variable_starts, at), |at| matrix_rows.place(&row_starts, at));
+        // The draft weighs the columns itself.
+        let matrix_column = |at| matrix_variables.place(&variable_starts, at).map(|(j, _)| (j, 1.0));
+        let matrix_row = |at| matrix_rows.place(&row_starts, at);
         let only = (0, 1.0);
         match keyword {
             _ if seen.is_empty() && keyword != "VER" => {
                 return Err(format!("expected VER, found {}", quoted(keyword)));
             }
             _ if !seen.insert(keyword) => return Err(format!("the keyword {keyword} is repeated")),
-            "VER" => _ = lines.fields().and_then(|[version]| below(version, 4))?,
+            "VER" => _ = lines.fields().and_then(|[version]| below(version, 5))?,
             "OBJSENSE" => {
                 draft.sense = Some(match lines.fields()? {
                     ["MIN"] => Sense::Minimize,

@@ -5,4 +5,4 @@ mod tokens;
 mod write;
 
 pub(super) use read::read;
-pub(super) use write::{legal_name, write};
+pub(super) use write::{CONSTANT, legal_name, write};

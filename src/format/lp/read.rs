@@ -6,10 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword, typeset_operator};
 use crate::error::{Error, Result};
-use crate::format::draft::{Draft, allow_integer, allow_limits};
+use crate::format::draft::{Draft, Row, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::format::text::legible;
-use crate::linalg::vector::Total;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
     let mut reader = Reader {
@@ -47,9 +46,9 @@ impl<'a> Reader<'a> {
         self.tokens.take();
         self.draft.sense = sense;
         self.label();
-        self.draft.constant = self.expression(None)?.value();
+        self.draft.constants = self.expression(None)?;
         loop {
-            let Some(section) = self.tokens.section() else {
+            let Some(section) = self.section() else {
                 return self.unexpected("`+`, `-` or a section such as Subject To");
             };
             let word = self.tokens.take().text.to_ascii_lowercase();
@@ -59,6 +58,7 @@ impl<'a> Reader<'a> {
                 "semi" if self.tokens.skip("-") && !self.tokens.skip("continuous") => {
                     return self.unexpected("Semi-Continuous");
                 }
+                "lazy" => self.finish_lazy_heading(),
                 _ => {}
             }
             if section == Section::End {
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
                     self.unexpected("nothing after End")
                 };
             }
-            while self.tokens.section().is_none() {
+            while self.section().is_none() {
                 match section {
                     _ if self.tokens.peek(0).kind == Kind::EndOfText => return self.unexpected("End"),
                     Section::Constraints => self.constraint()?,
@@ -77,6 +77,26 @@ impl<'a> Reader<'a> {
                     _ => return Err(format!("the section {} is not supported here", quoted(&word))),
                 }
             }
+        }
+    }
+
+    /// The section that opens after a whole objective, row or bound. In the middle of a line a known variable opens none, and nor does
+    /// a word that would leave its list of variables empty: in `x <= 2 bin` it is more likely a factor.
+    fn section(&mut self) -> Option<Section> {
+        self.tokens.section().or_else(|| {
+            let (section, word) = (self.tokens.section_anywhere()?, self.tokens.peek(0));
+            let is_empty_list =
+                matches!(section, Section::Integers | Section::Binaries | Section::Unsupported)
+                    && (self.tokens.peek(1).line != word.line);
+            (!is_empty_list && self.draft.declared_column(word.text).is_err()).then_some(section)
+        })
+    }
+
+    /// Lazy constraints are constraints. Gurobi ends their heading with a number that says how lazy.
+    fn finish_lazy_heading(&mut self) {
+        let (line, level) = (self.tokens.take().line, self.tokens.peek(0));
+        if level.kind == Kind::Number && level.line == line && self.tokens.peek(1).line > line {
+            self.tokens.take();
         }
     }
 
@@ -144,14 +164,14 @@ impl<'a> Reader<'a> {
         Ok(relation)
     }
 
-    /// Reads terms into a row, or into the objective. Returns the sum of the constants among them.
-    fn expression(&mut self, row: Option<usize>) -> Parsed<Total> {
-        let (mut constant, mut is_first) = (Total::default(), true);
+    /// Reads terms into a row, or into the objective. Returns the constants among them.
+    fn expression(&mut self, row: Option<usize>) -> Parsed<Vec<f64>> {
+        let (mut constants, mut is_first) = (Vec::new(), true);
         loop {
             let is_empty = self.tokens.section().is_some() || self.tokens.peek(0).kind == Kind::Relation;
             let Some(mut value) = self.sign().or((std::mem::take(&mut is_first) && !is_empty).then_some(1.0))
             else {
-                return Ok(constant);
+                return Ok(constants);
             };
             if self.tokens.skip("[") {
                 self.bracket(row, value)?;
@@ -162,15 +182,12 @@ impl<'a> Reader<'a> {
                 if !self.tokens.skip("*")
                     && (self.tokens.peek(0).kind != Kind::Name || self.tokens.section().is_some())
                 {
-                    constant.add(value);
+                    constants.push(value);
                     continue;
                 }
             }
             let column = self.variable()?;
-            match row {
-                Some(row) => self.draft.matrix.push((row as u32, column as u32, value)),
-                None => self.draft.columns[column].cost.add(value),
-            }
+            self.draft.add_term(row, column, value);
         }
     }
 
@@ -197,8 +214,9 @@ impl<'a> Reader<'a> {
         if divisor == 0.0 {
             return Err("the quadratic terms are divided by zero".into());
         }
-        terms.into_iter().for_each(|(i, j, value)| self.draft.add_product(row, i, j, sign * value / divisor));
-        Ok(())
+        terms
+            .into_iter()
+            .try_for_each(|(i, j, value)| self.draft.add_product(row, (i, j), sign * value, divisor))
     }
 
     /// The limits that a leading `value relation` sets, if there is one.
@@ -238,21 +256,19 @@ impl<'a> Reader<'a> {
             return Err(format!("the row {} is declared twice", quoted(name)));
         }
         let leading = self.leading_limit()?;
-        let constant = self.expression(Some(row))?;
-        let (lower, upper) = self.limits((f64::NEG_INFINITY, f64::INFINITY), leading)?;
+        let constants = self.expression(Some(row))?;
+        let limits = self.limits((f64::NEG_INFINITY, f64::INFINITY), leading)?;
         // Otherwise the rest of `x <= 3 + y` would be read as the start of the next row.
         let next = self.tokens.peek(0);
         if next.line == self.tokens.last_line
             && next.kind != Kind::EndOfText
             && self.tokens.peek(1).text != ":"
+            && self.section().is_none()
         {
             return self.unexpected("the end of the row, whose right side is one number");
         }
-        self.draft.rows.push((
-            label.map_or_else(|| format!("c{}", row + 1), str::to_owned),
-            constant.taken_from(lower),
-            constant.taken_from(upper),
-        ));
+        let name = label.map_or_else(|| format!("c{}", row + 1), str::to_owned);
+        self.draft.rows.push(Row { name, limits, constants });
         Ok(())
     }
 
@@ -274,8 +290,8 @@ impl<'a> Reader<'a> {
         }
         let old = (self.draft.columns[number].lower.unwrap_or(0.0), self.draft.columns[number].upper);
         let is_free = leading.is_none() && self.tokens.skip("free");
-        let (lower, upper) =
-            if is_free { (f64::NEG_INFINITY, f64::INFINITY) } else { self.limits(old, leading)? };
+        // CBC writes an upper bound alone as that bound and then `Free`.
+        let (lower, upper) = if is_free { (f64::NEG_INFINITY, old.1) } else { self.limits(old, leading)? };
         (self.draft.columns[number].lower, self.draft.columns[number].upper) = (Some(lower), upper);
         Ok(())
     }

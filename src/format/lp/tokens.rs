@@ -102,13 +102,27 @@ impl<'a> Tokens<'a> {
         matches
     }
 
-    /// The section that the next token opens. A keyword does so only at the start of a line, and not
-    /// where it is plainly a name, as in `gen <= 5` or `end: x >= 1`.
+    /// Whether the next two tokens are a keyword, which they are wherever they stand: no two names follow each other.
+    fn has_keyword_of_two_words(&mut self) -> bool {
+        let (first, second) = (self.peek(0), self.peek(1));
+        let are =
+            |(a, b): (&str, &str)| first.text.eq_ignore_ascii_case(a) && second.text.eq_ignore_ascii_case(b);
+        first.line == second.line
+            && [("subject", "to"), ("such", "that"), ("lazy", "constraints")].into_iter().any(are)
+    }
+
+    /// The section that the next token opens, where a variable could stand too. One word does so only at the start of a line.
     pub(super) fn section(&mut self) -> Option<Section> {
-        let (word, next) = (self.peek(0), self.peek(1));
-        if word.kind != Kind::Name || word.line == self.last_line {
-            return None;
+        let starts_line = self.peek(0).line != self.last_line;
+        if starts_line || self.has_keyword_of_two_words() { self.section_anywhere() } else { None }
+    }
+
+    /// The same anywhere in a line, but not where the word is plainly a name, as in `gen <= 5` or `end: x >= 1`.
+    pub(super) fn section_anywhere(&mut self) -> Option<Section> {
+        if self.has_keyword_of_two_words() {
+            return Some(Section::Constraints);
         }
+        let (word, next) = (self.peek(0), self.peek(1));
         let section = keyword(word.text)?;
         let continues = next.line == word.line && next.kind != Kind::EndOfText;
         let is_name =

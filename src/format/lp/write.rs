@@ -2,25 +2,31 @@
 
 use super::tokens::{is_arithmetic, is_infinity, keyword};
 use crate::format::number::{Exact, put};
-use crate::format::table::Table;
+use crate::format::table::{Table, shortened};
 use crate::model::Sense;
 
 /// A line is broken once it is this long.
 const LINE_WIDTH: usize = 90;
 
+/// The variable, fixed at 1, whose cost is the objective's constant. Gurobi and CBC drop a bare number, and GLPK refuses it.
+pub(in crate::format) const CONSTANT: &str = "Constant";
+
 pub(in crate::format) fn legal_name(name: &str) -> String {
     let legal = |c: char| match c {
         '[' => '(',
         ']' => ')',
-        _ if c.is_alphanumeric() || "!\"#$%&(),.;?@_`'{}|~".contains(c) => c,
+        _ if c.is_alphanumeric() || "!\"#$%&(),.;?@_`'{}~".contains(c) => c,
         _ => '_',
     };
-    let name: String = name.chars().map(legal).collect();
+    let name: String = shortened(name).chars().map(legal).collect();
     let name = if is_arithmetic(&name) { name.replace(['(', ')', ';', ',', '²', '³'], "_") } else { name };
     let is_reserved = keyword(&name).is_some()
         || is_infinity(&name)
-        || ["free", "nan"].iter().any(|word| name.eq_ignore_ascii_case(word));
-    if is_reserved || name.chars().next().is_none_or(|c| c.is_ascii_digit() || c == '.') {
+        || ["free", "nan", "int", "pwlobj"].iter().any(|word| name.eq_ignore_ascii_case(word));
+    // CPLEX takes these for the exponent of the coefficient before them.
+    let is_exponent =
+        matches!(name.as_bytes(), [b'e' | b'E'] | [b'e' | b'E', b'e' | b'E' | b'.' | b'0'..=b'9', ..]);
+    if is_reserved || is_exponent || name.chars().next().is_none_or(|c| c.is_ascii_digit() || c == '.') {
         format!("_{name}")
     } else {
         name
@@ -56,12 +62,10 @@ impl Page {
         } else {
             " +"
         };
-        if coefficient.abs() != 1.0 || factor.is_empty() {
+        if coefficient.abs() != 1.0 {
             put!(self.text, " {}", Exact(coefficient.abs()));
         }
-        if !factor.is_empty() {
-            put!(self.text, " {factor}");
-        }
+        put!(self.text, " {factor}");
     }
 }
 
@@ -71,6 +75,8 @@ pub(in crate::format) fn write(table: &Table) -> String {
     page.open(&format!(" {}:", table.objective));
     // Every column is listed, since the order of first appearance is the order of the columns.
     names.iter().zip(&qp.linear).for_each(|(name, &cost)| page.term(cost, name));
+    let constant = (qp.constant != 0.0).then(|| table.column_names.clone().fresh(CONSTANT.into()));
+    constant.iter().for_each(|name| page.term(qp.constant, name));
     if qp.hessian.largest_entry() > 0.0 {
         page.term(1.0, "[");
         page.is_first = true;
@@ -80,9 +86,6 @@ pub(in crate::format) fn write(table: &Table) -> String {
             std::cmp::Ordering::Greater => page.term(2.0 * value, &format!("{} * {}", names[j], names[i])),
         });
         page.text += " ] / 2";
-    }
-    if qp.constant != 0.0 {
-        page.term(qp.constant, "");
     }
 
     page.text += "\nSubject To\n";
@@ -117,5 +120,6 @@ pub(in crate::format) fn write(table: &Table) -> String {
             _ => put!(page.text, " {} <= {name} <= {}\n", Exact(lower), Exact(upper)),
         }
     }
+    constant.iter().for_each(|name| put!(page.text, " {name} = 1\n"));
     page.text + "End\n"
 }

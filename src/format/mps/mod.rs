@@ -2,6 +2,7 @@
 
 mod fields;
 mod read;
+mod sets;
 mod write;
 
 pub(super) use read::read;

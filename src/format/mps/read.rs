@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fields::Layout;
+use super::sets::Sets;
 use crate::error::{Error, Result};
-use crate::format::draft::{Draft, allow_integer, allow_limits};
+use crate::format::draft::{self, Draft, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
 use crate::format::text::legible;
 use crate::model::Sense;
@@ -18,12 +19,13 @@ pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
         }
         reader.read(text)
     };
-    attempt(Layout::Free)
+    let reader = attempt(Layout::Free)
         .or_else(|free| {
             // The reading that got further is the one that was meant.
             attempt(Layout::Fixed).map_err(|fixed| if fixed.0 > free.0 { fixed } else { free })
         })
-        .map_err(|(line, cause)| Error::parse(line.min(text.lines().count()), cause))
+        .map_err(|(line, cause)| Error::parse(line.min(text.lines().count()), cause))?;
+    reader.finish()
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -37,8 +39,8 @@ enum Section {
     Rhs,
     Ranges,
     Bounds,
-    /// One triangle of `Q`.
-    Triangle,
+    /// One triangle of `Q`, for `½xᵀQx` in this row or in the objective.
+    Triangle(Option<usize>),
     /// All of `Q`.
     Matrix,
     /// All of `M`, for `xᵀMx` in this row.
@@ -73,23 +75,30 @@ struct Reader<'a> {
     section: Section,
     rows: FxHashMap<&'a str, Row>,
     objective_name: Option<&'a str>,
-    /// The name of the first set in the present section. Later sets are skipped.
-    first_set: Option<&'a str>,
+    line_number: usize,
+    right_sides: Sets<'a>,
+    ranges: Sets<'a>,
+    bounds: Sets<'a>,
     latest_column: Option<usize>,
     among_integers: bool,
+    /// The marked integers that no bound has named. They are binary.
+    binaries: FxHashSet<usize>,
+    /// The columns that have a cost.
+    costed: FxHashSet<usize>,
     /// Every entry so far, once a column has been resumed and a repeat can be far from its twin.
     places: Option<FxHashSet<(usize, usize)>>,
     hessian_places: FxHashSet<(usize, usize)>,
 }
 
 impl<'a> Reader<'a> {
-    fn read(mut self, text: &'a str) -> Result<Draft<'a>, (usize, String)> {
+    fn read(mut self, text: &'a str) -> Result<Self, (usize, String)> {
         let mut fields = Vec::new();
         let mut lines =
             (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('*') && !line.trim().is_empty());
         while self.section != Section::End {
             let truncated = || (usize::MAX, "the file ends without ENDATA, so it may be truncated".into());
             let (number, line) = lines.next().ok_or_else(truncated)?;
+            self.line_number = number;
             self.line(line, &mut fields).map_err(|cause| (number, cause))?;
         }
         // Some collections append the quadratic part as a second problem, which must not pass for a comment.
@@ -99,8 +108,25 @@ impl<'a> Reader<'a> {
             Some((number, _)) => {
                 Err((number, "unexpected section after ENDATA; move it before the first ENDATA".into()))
             }
-            None => Ok(self.draft),
+            None => Ok(self),
         }
+    }
+
+    fn finish(mut self) -> Result<Draft<'a>> {
+        [self.right_sides, self.ranges, self.bounds].iter().try_for_each(Sets::check)?;
+        self.binaries.iter().for_each(|&column| self.draft.columns[column].upper = 1.0);
+        Ok(self.draft)
+    }
+
+    /// In free format a comment runs from a `$` that starts the third field or a later one, unless that is a name.
+    fn drop_comment(&self, fields: &mut Vec<&'a str>) {
+        let is_name = |word: &str| match self.section {
+            Section::Rows => false,
+            Section::Columns | Section::Rhs | Section::Ranges => self.rows.contains_key(word),
+            _ => self.draft.declared_column(word).is_ok(),
+        };
+        let start = (2..fields.len()).find(|&k| fields[k].starts_with('$') && !is_name(fields[k]));
+        fields.truncate(start.filter(|_| self.layout == Layout::Free).unwrap_or(usize::MAX));
     }
 
     fn line(&mut self, line: &'a str, fields: &mut Vec<&'a str>) -> Parsed<()> {
@@ -108,6 +134,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         self.layout.split(line, fields)?;
+        self.drop_comment(fields);
         match (self.section, &fields[..]) {
             (_, []) => Ok(()),
             (Section::Name | Section::End, _) => {
@@ -120,7 +147,7 @@ impl<'a> Reader<'a> {
             (Section::Columns, fields) => self.column(fields),
             (Section::Rhs | Section::Ranges, fields) => self.row_values(fields),
             (Section::Bounds, [kind, rest @ ..]) => self.bound(kind, rest),
-            (Section::Triangle | Section::Matrix | Section::RowMatrix(_), [name, rest @ ..]) => {
+            (Section::Triangle(_) | Section::Matrix | Section::RowMatrix(_), [name, rest @ ..]) => {
                 self.quadratic(name, rest)
             }
         }
@@ -138,20 +165,17 @@ impl<'a> Reader<'a> {
             "OBJSENSE" | "OBJSENS" => Section::ObjectiveSense,
             "OBJNAME" if !rest.is_empty() => return self.name_objective(rest).map(|()| true),
             "OBJNAME" => Section::ObjectiveName,
-            "ROWS" => Section::Rows,
+            "ROWS" | "LAZYCONS" => Section::Rows,
             "COLUMNS" => Section::Columns,
             "RHS" => Section::Rhs,
             "RANGES" => Section::Ranges,
             "BOUNDS" => Section::Bounds,
             "QSECTION" if !rest.is_empty() && self.objective_name != Some(rest) => {
-                return Err("QSECTION is for the objective; a row takes QCMATRIX".into());
+                Section::Triangle(Some(self.constraint(rest)?))
             }
-            "QUADOBJ" | "QSECTION" => Section::Triangle,
+            "QUADOBJ" | "QSECTION" => Section::Triangle(None),
             "QMATRIX" => Section::Matrix,
-            "QCMATRIX" => match declared_row(&mut self.rows, rest)? {
-                row if row.limits().is_some() => Section::RowMatrix(row.number),
-                _ => return Err(format!("QCMATRIX needs a constraint, and {} is an N row", quoted(rest))),
-            },
+            "QCMATRIX" => Section::RowMatrix(self.constraint(rest)?),
             "ENDATA" => Section::End,
             _ if self.section == Section::ObjectiveSense
                 || (self.section == Section::ObjectiveName && self.objective_name.is_none()) =>
@@ -166,14 +190,21 @@ impl<'a> Reader<'a> {
         {
             return Err(format!("OBJNAME names the unknown row {}", quoted(name)));
         }
-        if self.section != Section::Triangle
+        if !matches!(self.section, Section::Triangle(_))
             && self.hessian_places.iter().any(|&(i, j)| !self.hessian_places.contains(&(j, i)))
         {
             return Err("the matrix above is not symmetric; only QUADOBJ lists one triangle".into());
         }
         self.hessian_places.clear();
-        (self.section, self.first_set) = (section, None);
+        self.section = section;
         Ok(true)
+    }
+
+    /// The number of a row that is to get quadratic terms.
+    fn constraint(&mut self, name: &str) -> Parsed<usize> {
+        let row = declared_row(&mut self.rows, name)?;
+        let refusal = || format!("this section needs a constraint, and {} is an N row", quoted(name));
+        row.limits().map(|_| row.number).ok_or_else(refusal)
     }
 
     fn sense(&mut self, word: &str) -> Parsed<()> {
@@ -205,7 +236,11 @@ impl<'a> Reader<'a> {
             _ => return Err(format!("unknown row type {}", quoted(kind))),
         };
         let row = Row { kind, number: self.draft.rows.len(), rhs: None, range: None, last_column: None };
-        self.draft.rows.extend(row.limits().map(|(lower, upper)| (name.to_owned(), lower, upper)));
+        self.draft.rows.extend(row.limits().map(|(limits, constants)| draft::Row {
+            name: name.into(),
+            limits,
+            constants,
+        }));
         self.rows
             .insert(name, row)
             .map_or(Ok(()), |_| Err(format!("the row {} is declared twice", quoted(name))))
@@ -232,6 +267,7 @@ impl<'a> Reader<'a> {
         self.latest_column = Some(column);
         if self.among_integers {
             allow_integer(self.draft.columns[column].name, self.relax)?;
+            self.binaries.insert(column);
         }
         for [name, value] in named_values(pairs)? {
             let (row, value) = (declared_row(&mut self.rows, name)?, finite(value)?);
@@ -240,7 +276,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let is_repeated = match row.kind {
-                Kind::Objective => self.draft.columns[column].cost.size > 0.0,
+                Kind::Objective => !self.costed.insert(column),
                 Kind::Dropped => false,
                 _ => self.places.as_mut().is_some_and(|places| !places.insert((row.number, column))),
             };
@@ -248,25 +284,21 @@ impl<'a> Reader<'a> {
                 return Err(format!("this column has a repeated entry in the row {}", quoted(name)));
             }
             match row.kind {
-                Kind::Objective => self.draft.columns[column].cost.add(value),
+                Kind::Objective => self.draft.add_term(None, column, value),
                 Kind::Dropped => {}
-                _ => self.draft.matrix.push((row.number as u32, column as u32, value)),
+                _ => self.draft.add_term(Some(row.number), column, value),
             }
         }
         Ok(())
     }
 
-    fn is_later_set(&mut self, name: &'a str) -> bool {
-        *self.first_set.get_or_insert(name) != name
-    }
-
     fn row_values(&mut self, fields: &[&'a str]) -> Parsed<()> {
         let (set, pairs) = fields.split_at(fields.len() % 2);
         let pairs = named_values(pairs)?;
-        let is_skipped = set.first().is_some_and(|set| self.is_later_set(set));
+        let sets = if self.section == Section::Rhs { &mut self.right_sides } else { &mut self.ranges };
         for [name, word] in pairs {
             let row = declared_row(&mut self.rows, name)?;
-            if is_skipped {
+            if !sets.admit(set.first().copied(), self.line_number, &[(name, false)]) {
                 limit(word)?;
                 continue;
             }
@@ -274,11 +306,12 @@ impl<'a> Reader<'a> {
             if slot.replace(limit(word)?).is_some() {
                 return Err(format!("the row {} has a repeated entry in this section", quoted(name)));
             }
-            if let Some((lower, upper)) = row.limits() {
-                allow_limits(lower, upper)?;
-                (self.draft.rows[row.number].1, self.draft.rows[row.number].2) = (lower, upper);
+            if let Some((limits, constants)) = row.limits() {
+                allow_limits(limits.0, limits.1)?;
+                let own = &mut self.draft.rows[row.number];
+                (own.limits, own.constants) = (limits, constants);
             } else if row.kind == Kind::Objective && self.section == Section::Rhs {
-                self.draft.constant = -finite(word)?;
+                self.draft.constants.push(-finite(word)?);
             }
         }
         Ok(())
@@ -310,9 +343,15 @@ impl<'a> Reader<'a> {
             }
         };
         let number = self.draft.declared_column(name)?;
-        if set.is_some_and(|set| self.is_later_set(set)) {
+        let sides: &[_] = match kind.as_str() {
+            "LO" | "LI" | "MI" => &[(name, false)],
+            "UP" | "UI" | "PL" => &[(name, true)],
+            _ => &[(name, false), (name, true)],
+        };
+        if !self.bounds.admit(set, self.line_number, sides) {
             return Ok(());
         }
+        self.binaries.remove(&number);
         let column = &mut self.draft.columns[number];
         if matches!(kind.as_str(), "BV" | "LI" | "UI") {
             allow_integer(name, self.relax)?;
@@ -333,7 +372,8 @@ impl<'a> Reader<'a> {
     }
 
     fn quadratic(&mut self, name: &str, fields: &[&'a str]) -> Parsed<()> {
-        let (i, is_triangle) = (self.draft.declared_column(name)?, self.section == Section::Triangle);
+        let (i, is_triangle) =
+            (self.draft.declared_column(name)?, matches!(self.section, Section::Triangle(_)));
         for [other, value] in named_values(fields)? {
             let (j, value) = (self.draft.declared_column(other)?, finite(value)?);
             let is_new = self.hessian_places.insert(if is_triangle { (i.min(j), i.max(j)) } else { (i, j) });
@@ -342,15 +382,12 @@ impl<'a> Reader<'a> {
                 let hint = if is_triangle { "; QUADOBJ lists one triangle, and QMATRIX both" } else { "" };
                 return Err(format!("repeated entry for {} and {}{hint}", quoted(name), quoted(other)));
             }
-            match self.section {
-                Section::RowMatrix(row) => self.draft.add_product(Some(row), i, j, value),
-                _ => self.draft.add_product(
-                    None,
-                    i,
-                    j,
-                    if is_triangle && i != j { value } else { value / 2.0 },
-                ),
-            }
+            let (row, divisor) = match self.section {
+                Section::RowMatrix(row) => (Some(row), 1.0),
+                Section::Triangle(row) => (row, if i == j { 2.0 } else { 1.0 }),
+                _ => (None, 2.0),
+            };
+            self.draft.add_product(row, (i, j), value, divisor)?;
         }
         Ok(())
     }
@@ -368,16 +405,21 @@ fn declared_row<'r>(rows: &'r mut FxHashMap<&str, Row>, name: &str) -> Parsed<&'
 }
 
 impl Row {
-    /// `None` unless it is a constraint.
-    fn limits(&self) -> Option<(f64, f64)> {
-        let rhs = self.rhs.unwrap_or(0.0);
-        let reach = |range: f64| if range.is_infinite() { range } else { rhs + range };
-        match (self.kind, self.range) {
-            (Kind::Objective | Kind::Dropped, _) => None,
-            (Kind::Equal, None) => Some((rhs, rhs)),
-            (Kind::Equal, Some(range)) if range < 0.0 => Some((reach(range), rhs)),
-            (Kind::AtMost, range) => Some((reach(-range.map_or(f64::INFINITY, f64::abs)), rhs)),
-            (Kind::AtLeast | Kind::Equal, range) => Some((rhs, reach(range.map_or(f64::INFINITY, f64::abs)))),
-        }
+    /// Its limits and its constants; `None` unless it is a constraint. The far end of a range is a sum that may round, so a
+    /// range limits the row less its right-hand side.
+    fn limits(&self) -> Option<((f64, f64), Vec<f64>)> {
+        let (rhs, width) = (self.rhs.unwrap_or(0.0), self.range.map_or(f64::INFINITY, f64::abs));
+        let is_below = match (self.kind, self.range) {
+            (Kind::Objective | Kind::Dropped, _) => return None,
+            (Kind::Equal, None) => return Some(((rhs, rhs), Vec::new())),
+            (Kind::Equal, Some(range)) => range < 0.0,
+            (kind, _) => kind == Kind::AtMost,
+        };
+        let (near, far, constants) = match (rhs.is_finite(), width.is_finite()) {
+            (true, true) => (0.0, width, vec![-rhs]),
+            (_, false) => (rhs, width, Vec::new()),
+            (false, true) => (rhs, if is_below { -rhs } else { rhs }, Vec::new()),
+        };
+        Some((if is_below { (-far, near) } else { (near, far) }, constants))
     }
 }

@@ -24,7 +24,13 @@ pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Problem> {
             .collect::<Vec<_>>()
     });
     let draft = parse(fields.filter(|fields| !fields.is_empty()));
-    Ok(draft.map_err(|cause| Error::parse(number, cause))?.into_problem())
+    draft.map_err(|cause| Error::parse(number, cause))?.into_problem()
+}
+
+/// Words may follow the `count` numbers that are due. A further number is no remark: it may be the rest of a decimal comma.
+fn without_remark<'f, 'a>(fields: &'f [&'a str], count: usize) -> &'f [&'a str] {
+    let is_remark = |word: &&str| !word.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+    if fields.get(count).is_some_and(is_remark) { &fields[..count] } else { fields }
 }
 
 fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<ConicDraft> {
@@ -46,7 +52,7 @@ fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<ConicDraft
         }
     }
     while draft.costs.len() < variables {
-        for word in lines.next().ok_or(TRUNCATED)? {
+        for word in without_remark(&lines.next().ok_or(TRUNCATED)?, variables - draft.costs.len()) {
             draft.costs.push((draft.costs.len() as u32, 0, finite(word)?));
         }
     }
@@ -56,7 +62,7 @@ fn parse<'a>(mut lines: impl Iterator<Item = Vec<&'a str>>) -> Parsed<ConicDraft
 
     let mut seen = FxHashSet::default();
     for fields in lines {
-        let &[matrix, block, i, j, value] = &fields[..] else {
+        let &[matrix, block, i, j, value] = without_remark(&fields, 5) else {
             return Err(format!(
                 "expected a matrix, a block, a row, a column and a value, found {}",
                 quoted(&fields.join(" "))

@@ -8,7 +8,13 @@ use crate::linalg::packed::packing;
 use crate::model::Sense;
 
 pub(in crate::format) fn write(conic: &Conic) -> Result<String> {
-    let (objective, mut sizes) = (conic.objective.scaled(conic.sense.sign()), Vec::new());
+    if conic.sense == Sense::Maximize {
+        return Err(Error::Unsupported {
+            what: "writing a maximisation as SDPA, which only minimises,".into(),
+            advice: "use CBF, or negate the objective and with it the optimal value (`--minimize`, or `format::as_minimization`)",
+        });
+    }
+    let (objective, mut sizes) = (&conic.objective, Vec::new());
     let mut costs = vec![0.0; conic.columns];
     objective.terms.iter().for_each(|&(j, cost)| costs[j] = cost);
     // The constant becomes the least value of one more variable.
@@ -52,11 +58,6 @@ pub(in crate::format) fn write(conic: &Conic) -> Result<String> {
     sizes.extend((!diagonal.is_empty() || sizes.is_empty()).then(|| format!("-{}", diagonal.len().max(1))));
     diagonal.iter().enumerate().for_each(|(i, row)| add(sizes.len(), i, i, row, 1.0));
 
-    let note = if conic.sense == Sense::Maximize {
-        "* The objective is negated: the problem is a maximisation.\n"
-    } else {
-        ""
-    };
     let costs: Vec<String> = costs.into_iter().map(|cost| Exact(cost).to_string()).collect();
-    Ok(format!("{note}{}\n{}\n{}\n{}\n{entries}", costs.len(), sizes.len(), sizes.join(" "), costs.join(" ")))
+    Ok(format!("{}\n{}\n{}\n{}\n{entries}", costs.len(), sizes.len(), sizes.join(" "), costs.join(" ")))
 }

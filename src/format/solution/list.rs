@@ -70,6 +70,8 @@ impl List {
                     None if entry.name.is_empty() => {
                         return Err(Error::parse(entry.line, "this number has no name, though others have"));
                     }
+                    // An LP file that karush writes has one more variable, for the objective's constant.
+                    None if entry.name == lp::CONSTANT => continue,
                     None => return Err(refuse("is not in the problem")),
                 },
             };
