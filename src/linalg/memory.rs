@@ -1,11 +1,12 @@
 //! Refuses work that would not fit in memory, before it is allocated.
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use crate::error::{Error, Result};
 
-/// Less than this is not worth the time that asking takes.
+/// Less than this is not worth the time that asking the system takes; and less than that not even a trial reservation.
 const SMALL: f64 = 1e8;
+const TINY: f64 = 1e6;
 
 /// The places in a factor are 32-bit numbers.
 const ADDRESSABLE: f64 = 3e10;
@@ -22,12 +23,12 @@ pub(crate) fn claim(what: &'static str, needed: f64) -> Result<()> {
 }
 
 fn claim_within(most: f64, what: &'static str, needed: f64, advice: &'static str) -> Result<()> {
-    if needed < SMALL {
+    if needed < TINY {
         return Ok(());
     }
-    let mut available = free_bytes().unwrap_or(f64::INFINITY).min(most);
+    let mut available = (needed >= SMALL).then(free_bytes).flatten().unwrap_or(f64::INFINITY).min(most);
     // A limit on the address space shows only in a refusal. A reservation touches no page.
-    while needed.min(available) >= SMALL
+    while needed.min(available) >= TINY
         && Vec::<u8>::new().try_reserve_exact(needed.min(available) as usize).is_err()
     {
         available = 0.8 * needed.min(available);
@@ -39,13 +40,23 @@ fn claim_within(most: f64, what: &'static str, needed: f64, advice: &'static str
     }
 }
 
-/// What the machine has free, and the container allows, where the system says.
+/// What the machine has free, and the process's control group and its ancestors allow, where the system says.
 fn free_bytes() -> Option<f64> {
-    let system = System::new_with_specifics(
+    let mut system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     )
     .ok()?;
-    let allowed = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    let own = sysinfo::get_current_pid().ok();
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(own.as_slice()),
+        false,
+        ProcessRefreshKind::nothing(),
+    );
+    let limits = own.and_then(|own| system.process(own)).and_then(Process::cgroup_limits);
+    // The group's own count of free memory would take cached files for used.
+    let allowed = limits
+        .or_else(|| system.cgroup_limits())
+        .map(|limits| limits.total_memory.saturating_sub(limits.rss));
     Some(system.available_memory())
         .filter(|&free| free > 0)
         .into_iter()
