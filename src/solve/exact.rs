@@ -48,7 +48,7 @@ pub(super) fn review(route: &Route<'_>, verdict: Verdict, budget: &Budget<'_>) -
     let (solution, effort) = match &verdict {
         Verdict::Ray(ray) => {
             return match refutation(program, ray, &budget.alarm) {
-                Some(exact) => adopt(route, exact, budget),
+                Some(exact) => adopt(route, exact, &vec![0.0; program.qp.lower.len()], budget),
                 None => Ok(verdict),
             };
         }
@@ -93,7 +93,7 @@ pub(super) fn review(route: &Route<'_>, verdict: Verdict, budget: &Budget<'_>) -
     } else if is_ambiguous {
         Ok(Verdict::Stopped(Status::Inaccurate, solution.clone().doubted()))
     } else {
-        adopt(route, exact, budget)
+        adopt(route, exact, &candidate.y, budget)
     }
 }
 
@@ -128,17 +128,24 @@ fn explains_improving(program: &Program, optimum: &Candidate, ray: &[f64]) -> bo
         >= -dot(&program.qp.linear, ray)
 }
 
-/// An exact solution must still meet the tolerance once it is rounded.
-fn adopt(route: &Route<'_>, exact: Exact, budget: &Budget<'_>) -> Result<Verdict> {
+/// An exact solution must still meet the tolerance once it is rounded. A degenerate vertex can have needlessly huge
+/// multipliers, so the `found` ones are tried with it too.
+fn adopt(route: &Route<'_>, exact: Exact, found: &[f64], budget: &Budget<'_>) -> Result<Verdict> {
     Ok(match exact {
         Exact::Farkas(ray) => Verdict::Ray(Ray::Farkas(ray)),
         Exact::Improving(ray) => Verdict::Ray(Ray::Improving(ray)),
-        Exact::Optimum(mut optimum) => {
-            refit_bound_multipliers(&route.stated, &mut optimum);
-            let mut solution = route.measured(optimum, budget.statistics())?;
+        Exact::Optimum(optimum) => {
+            let measured = |y: &[f64]| {
+                let mut candidate = Candidate { x: optimum.x.clone(), y: y.to_vec() };
+                refit_bound_multipliers(&route.stated, &mut candidate);
+                route.measured(candidate, budget.statistics())
+            };
+            let mut solution = measured(&optimum.y)?;
             solution.is_polished = true;
-            if solution.least_tolerance() <= budget.settings.tolerance {
-                return Ok(Verdict::Optimal(solution));
+            for solution in [solution.clone(), measured(found)?] {
+                if solution.least_tolerance() <= budget.settings.tolerance {
+                    return Ok(Verdict::Optimal(solution));
+                }
             }
             solution.symptom = Some(Caveat::LostInRounding);
             Verdict::Stopped(Status::Inaccurate, solution)
