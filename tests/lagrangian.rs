@@ -397,7 +397,8 @@ fn noise_in_a_multiplier_is_forgiven_and_reported() -> Result<()> {
 /// The optimum is −1000, at a `y` of `1000·scale`. At these multipliers only `y` has a slope, which is `−1/scale`.
 #[test]
 fn a_forgiven_slope_is_charged_for_the_way_to_a_solution() -> Result<()> {
-    let cases = [1e3, 1e7].map(|scale| [(scale, false, false), (scale, true, false), (scale, true, true)]);
+    let cases =
+        [1e3, 1e7, 1e9].map(|scale| [(scale, false, false), (scale, true, false), (scale, true, true)]);
     for (scale, keeps_bounds, keeps_row) in cases.into_iter().flatten() {
         let mut problem = Problem::new();
         let (x, w, y) = (problem.scalar("x"), problem.scalar("w"), problem.scalar("y"));
