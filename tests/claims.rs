@@ -57,16 +57,21 @@ fn verify_weighs_a_slope_by_where_its_variable_may_go() {
         let found = problem.verify(&Claim::optimal(point([1e-9, 0.0, 0.0]), [1e-9, 0.0]), 1e-6).unwrap();
         assert!(!found.is_verified);
         assert_eq!(found.solution.unwrap().caveat(), Some(Caveat::IllConditioned));
-        assert!(problem.verify(&Claim::optimal(point([1e3, 0.0, 1e12]), [0.0, 0.0]), 1e-6).unwrap().is_verified);
+        assert!(
+            problem.verify(&Claim::optimal(point([1e3, 0.0, 1e12]), [0.0, 0.0]), 1e-6).unwrap().is_verified
+        );
     }
 }
 
 #[test]
 fn a_small_violation_counts_where_the_true_multiplier_is_huge() {
     // The switch must be off, and a trillionth of it would let the whole flow through.
-    let switch = lp("max\n flow\nst\n link: flow - 1e12 on <= 0\n off: on + other <= 0\nbounds\n flow <= 1\nend");
+    let switch =
+        lp("max\n flow\nst\n link: flow - 1e12 on <= 0\n off: on + other <= 0\nbounds\n flow <= 1\nend");
     // The rows differ by 2⁻³⁰·y, so y = 1.
-    let close = lp("min\n y\nst\n a: x + y = 2\n b: x + 1.000000000931322574615478515625 y = 2.000000000931322574615478515625\nend");
+    let close = lp(
+        "min\n y\nst\n a: x + y = 2\n b: x + 1.000000000931322574615478515625 y = 2.000000000931322574615478515625\nend",
+    );
     for (problem, optimum) in [(switch, 0.0), (close, 1.0)] {
         assert_never_wrong(&problem, optimum);
         let wide = padded(problem).solve().unwrap();
@@ -88,7 +93,9 @@ fn a_definite_objective_is_bounded_however_ill_conditioned() {
     // The Hilbert matrix of order 10 in whole numbers. The entries of its inverse add up to 100.
     let (unit, mut problem) = (232_792_560.0, Problem::new());
     let x = problem.vector("x", 10);
-    problem.minimize(0.5 * quad_form(x, DMatrix::from_fn(10, 10, |i, j| unit / (i + j + 1) as f64)) - unit * sum(x));
+    problem.minimize(
+        0.5 * quad_form(x, DMatrix::from_fn(10, 10, |i, j| unit / (i + j + 1) as f64)) - unit * sum(x),
+    );
     assert_never_wrong(&problem, -50.0 * unit);
 }
 
@@ -97,11 +104,16 @@ fn a_relaxation_is_not_optimal_in_the_shallow_well() {
     // The moments of the quartic with roots −1, 2, 6 and 11, on [−2, 12].
     let (order, mut problem) = (7, Problem::new());
     let y = problem.vector("y", 2 * order + 1);
-    let hankel = |size: usize, shift: usize| y.select((0..size * size).map(|k| k / size + k % size + shift)).reshape(size, size);
+    let hankel = |size: usize, shift: usize| {
+        y.select((0..size * size).map(|k| k / size + k % size + shift)).reshape(size, size)
+    };
     problem.minimize(dot([-132.0, -32.0, 81.0, -18.0, 1.0], y.slice(..5)));
     problem.constrain("mass", constraint!(y.at(0) == 1.0));
     problem.constrain("moments", Relation::semidefinite(hankel(order + 1, 0)));
-    problem.constrain("support", Relation::semidefinite(24.0 * hankel(order, 0) + 10.0 * hankel(order, 1) - hankel(order, 2)));
+    problem.constrain(
+        "support",
+        Relation::semidefinite(24.0 * hankel(order, 0) + 10.0 * hankel(order, 1) - hankel(order, 2)),
+    );
     let outcome = problem.solve().unwrap();
     assert!(outcome.optimal().map_or(true, |solution| (solution.objective() + 423.032_70).abs() <= 1e-2));
 }
@@ -144,7 +156,8 @@ fn the_objective_is_that_of_the_point() {
 #[test]
 fn slight_negative_curvature_is_refused_where_the_range_makes_it_matter() {
     let saddle = |bounds: &str| {
-        lp(&format!("min\n [ x^2 + 2 x * y + 0.9999999990686774 y^2 ] / 2\nst\nbounds\n {bounds}\nend")).solve()
+        lp(&format!("min\n [ x^2 + 2 x * y + 0.9999999990686774 y^2 ] / 2\nst\nbounds\n {bounds}\nend"))
+            .solve()
     };
     for far in ["-1e6 <= x <= 1e6\n -1e6 <= y <= 1e6", "x free\n y free"] {
         assert!(matches!(saddle(far), Err(Error::NotConvex { .. })));
@@ -195,7 +208,8 @@ fn limits_that_disagree_by_far_less_than_the_tolerance_are_met() {
 #[test]
 fn rows_that_are_dependent_in_decimals_are_one_row() {
     for costs in ["x", "y"] {
-        let problem = lp(&format!("min\n {costs}\nst\n a: 0.1 x + 0.7 y = 0.8\n b: 0.3 x + 2.1 y = 2.4\nend"));
+        let problem =
+            lp(&format!("min\n {costs}\nst\n a: 0.1 x + 0.7 y = 0.8\n b: 0.3 x + 2.1 y = 2.4\nend"));
         assert_near(optimum(&problem), 0.0, 1e-8);
     }
 }

@@ -264,8 +264,8 @@ fn what_holds_only_to_the_tolerance_is_not_proved() {
     let certificate =
         proved(|x| sum(x), |x| Relation::between([0.1, 0.2, 0.0], stack([x, &sum(x)]), [1.0, 1.0, 0.3]));
     assert!(certificate.upper.is_err() || certificate.upper == Ok(f64::INFINITY), "{certificate}");
-    // The least eigenvalue is −10⁻¹², so the objective has no floor on this line.
-    let saddle = dmatrix![1.0, 1.0; 1.0, 1.0 - 2e-12];
+    // The least eigenvalue is −10⁻¹⁶, which a solve takes for rounding, but the objective has no floor on this line.
+    let saddle = dmatrix![1.0, 1.0; 1.0, 1.0 - f64::EPSILON];
     assert_eq!(
         proved(|x| quad_form(x, &saddle), |x| constraint!(sum(x) == 0.0)).lower,
         Err(Unproved::Convexity)
