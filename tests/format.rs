@@ -366,11 +366,12 @@ fn a_proof_is_about_the_terms_as_they_are_written() -> Result<()> {
 }
 
 #[test]
-fn terms_that_are_kept_apart_still_add_up() -> Result<()> {
+fn terms_add_up_where_their_sum_is_not_exact() -> Result<()> {
     for (text, value) in [
         ("min\n 0.1 x + 0.2 x + 0.1 + 0.7\nst\n 0.1 x + 0.7 x - 0.1 >= 0.7\nend", 1.1),
         ("min\n - 0.6 x + [ 0.1 x^2 + 0.2 x^2 + y^2 + 0.1 x * y + 0.7 y * x ]\nend", -0.3),
         ("max\n x\nst\n [ 0.1 x^2 + 0.2 x^2 + y^2 ] <= 1.2\nend", 2.0),
+        ("min\n x\nst\n x + 1e17 + 1 >= 1e17\nbounds\n x free\nend", -1.0),
         ("min\n y + 0.3 x - 0.1 x - 0.2 x\nbounds\n y >= 1\nend", 1.0),
     ] {
         let problem = ProblemReader::new().parse(text, Format::Lp)?;

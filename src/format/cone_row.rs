@@ -8,61 +8,51 @@
 //! ```
 //!
 //! A variable that its bounds keep nonpositive stands for its negative. The row becomes the norm less the right side, so it keeps its
-//! one multiplier, which unlike that of the quadratic also exists at the apex. Each root is a whole coefficient, so its error is relative.
+//! one multiplier, which unlike that of the quadratic also exists at the apex.
 
-use super::terms::unfolded_product;
-use crate::interval::Interval;
+use super::terms::folded;
+use crate::interval::{Ball, Interval};
 use crate::linalg::Triplet;
 use crate::model::atom::norm;
+use crate::model::expr::Shape;
+use crate::model::expr::functions::stack;
 use crate::model::{Expr, Variable};
 
-/// The relative error of the root of a quotient.
-const ROOT_ERROR: f64 = 2.0 * f64::EPSILON;
+/// The norm less the right side, if `Σ value·xᵢxⱼ + constant ≤ 0` states a cone. `sign` tells that of a variable, if its bounds fix it.
+pub(super) fn cone_excess(
+    products: Vec<Triplet>,
+    constant: f64,
+    x: Variable,
+    sign: impl Fn(u32) -> Option<f64>,
+) -> Option<Expr> {
+    let (squares, others): (Vec<Triplet>, Vec<Triplet>) =
+        folded(products).into_iter().partition(|&(i, j, value)| i == j && value > 0.0);
+    let &[(i, j, value)] = &others[..] else { return None };
+    let (c, is_rotated) = (-value * sign(i)? * sign(j)?, i != j);
+    if c <= 0.0 || constant < 0.0 || (!is_rotated && squares.is_empty()) {
+        return None;
+    }
 
-pub(super) struct ConeRow {
-    /// The norm less the right side.
-    pub(super) excess: Expr,
-    /// The relative error of its coefficients.
-    pub(super) rounding: f64,
+    let coefficient = |a: f64| Some(root_of_quotient(a, c)? * if is_rotated { 2.0 } else { 1.0 });
+    let (y, z, mut tail) = (sign(i)? * x.at(i as usize), sign(j)? * x.at(j as usize), Vec::new());
+    if !squares.is_empty() {
+        let roots: Vec<Ball> = squares.iter().map(|term| coefficient(term.2)).collect::<Option<_>>()?;
+        tail.push(
+            Expr::computed("roots", &roots).times(&x.select(squares.iter().map(|term| term.0 as usize))),
+        );
+    }
+    if constant > 0.0 {
+        tail.push(Expr::uniform(coefficient(constant)?, Shape::SCALAR));
+    }
+    tail.extend(is_rotated.then(|| &y - &z));
+    Some(norm(stack(tail)) - if is_rotated { y + z } else { z })
 }
 
-impl ConeRow {
-    /// The cone that `Σ value·xᵢxⱼ + constant ≤ 0` states, if it states one. `sign` tells that of a variable, if its bounds fix it.
-    pub(super) fn of(
-        products: &[Triplet],
-        constant: f64,
-        x: Variable,
-        sign: impl Fn(u32) -> Option<f64>,
-    ) -> Option<Self> {
-        let (squares, others): (Vec<Triplet>, Vec<Triplet>) =
-            products.iter().partition(|&&(i, j, value)| i == j && value > 0.0);
-        let &[(y, z, value)] = &others[..] else { return None };
-        let (y_sign, z_sign) = (sign(y)?, sign(z)?);
-        let c = -value * y_sign * z_sign;
-        if c <= 0.0 || constant < 0.0 || (y == z && squares.is_empty()) {
-            return None;
-        }
-
-        let mut rounding = 0.0;
-        let mut root = |a: f64| {
-            let root = (a / c).sqrt();
-            if Interval::from(root).squared() * c != Interval::from(a) {
-                rounding = ROOT_ERROR;
-            }
-            (a == 0.0 || (a / c).is_normal()).then_some(if y == z { root } else { 2.0 * root })
-        };
-        // The columns of `own` are y, z and then those of the squares.
-        let own = x.select([y, z].into_iter().chain(squares.iter().map(|term| term.0)).map(|j| j as usize));
-        let mut tail: Vec<Triplet> =
-            (0..).zip(&squares).map(|(k, term)| Some((k, k + 2, root(term.2)?))).collect::<Option<_>>()?;
-        let (mut head, mut length) = (z_sign * own.at(1), squares.len());
-        if y != z {
-            tail.extend([(length as u32, 0, y_sign), (length as u32, 1, -z_sign)]);
-            (head, length) = (head + y_sign * own.at(0), length + 1);
-        }
-        let mut offsets = vec![0.0; length];
-        offsets.extend(Some(root(constant)?).filter(|&root| root > 0.0));
-        let tail = unfolded_product(&tail, offsets.len(), &own) + Expr::vector(offsets);
-        Some(Self { excess: norm(tail) - head, rounding })
-    }
+/// `None` if the quotient overflows or underflows.
+fn root_of_quotient(a: f64, c: f64) -> Option<Ball> {
+    let (root, a_exactly) = ((a / c).sqrt(), Interval::from(a));
+    let is_exact = Interval::from(root).squared() * c == a_exactly;
+    (a / c)
+        .is_normal()
+        .then(|| if is_exact { root.into() } else { Ball::new(root, (a_exactly / Interval::from(c)).sqrt()) })
 }

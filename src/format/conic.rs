@@ -3,11 +3,9 @@
 use super::table::writable;
 use crate::cone::Cone;
 use crate::error::Result;
-use crate::linalg::{Sparse, Threads};
-use crate::model::expr::Op;
-use crate::model::expr::functions::{dot, quad_form, stack};
-use crate::model::{Expr, Model, Problem, Relation, Sense};
-use crate::program::{Qp, conic_form, lower, multiplied_out};
+use crate::linalg::Threads;
+use crate::model::{Problem, Relation, Sense};
+use crate::program::{Qp, conic_form, lower};
 
 /// `Σ coefficient·x[column] + constant`.
 #[derive(Clone, Default)]
@@ -41,7 +39,6 @@ impl Conic {
         let mut linear = conic_form(problem)?.unwrap_or_else(|| problem.clone());
         let (sense, objective) = (linear.sense(), writable(&linear)?.objective.clone());
         if objective.traits().curved {
-            let objective = without_products(linear.model(), objective)?;
             let level = linear.scalar("objective");
             linear.constrain("objective", Relation::at_most(sense.sign() * (objective - level), 0.0));
             linear.optimize(sense, level.stored());
@@ -73,18 +70,4 @@ impl Conic {
             .collect();
         Self { sense, columns: n, objective, zero, nonnegative, cones }
     }
-}
-
-/// A quadratic objective as one quadratic form, if it multiplies variables. In a constraint only that can be shown to be convex.
-fn without_products(model: &Model, objective: Expr) -> Result<Expr> {
-    let curved = objective.nodes_where(|node| node.traits().curved);
-    if !curved.iter().any(|node| node.is_curved_node() && matches!(node.op(), Op::Times(_))) {
-        return Ok(objective);
-    }
-    let ((hessian, linear, constant), mut entries) =
-        (multiplied_out(model, &objective, Threads::All)?, Vec::new());
-    hessian.for_each(|i, j, value| entries.push((i as u32, j as u32, value)));
-    let hessian = Expr::sparse(Sparse::from_triplets(linear.len(), linear.len(), &entries));
-    let x = stack(model.variables.iter().map(|block| &block.body));
-    Ok(0.5 * quad_form(&x, hessian) + dot(linear, &x) + constant)
 }

@@ -6,19 +6,16 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
-use super::cone_row::ConeRow;
+use super::cone_row::cone_excess;
 use super::number::{Parsed, quoted};
-use super::terms::{Terms, exact_sum, unfolded_product};
+use super::terms::{row_sums, sum};
 use super::text::legible;
 use crate::error::{Error, Result};
-use crate::interval::Interval;
-use crate::linalg::{Sparse, Triplet, claim};
+use crate::interval::{Ball, Interval};
+use crate::linalg::Triplet;
 use crate::model::expr::functions::{constant, dot, quad_form};
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Name, Problem, Relation, Sense, ToExpr, Variable};
-
-/// The bytes that each entry of a matrix takes while a sum of matrices is evaluated.
-const BYTES_PER_SUMMED_ENTRY: f64 = 80.0;
 
 /// Terms may repeat in any of its lists.
 #[derive(Default)]
@@ -27,8 +24,7 @@ pub(super) struct Draft<'a> {
     pub(super) columns: Vec<Column<'a>>,
     numbers: FxHashMap<&'a str, usize>,
     pub(super) rows: Vec<Row>,
-    /// The objective's terms, as a column.
-    costs: Vec<Triplet>,
+    costs: Vec<(usize, f64)>,
     pub(super) matrix: Vec<Triplet>,
     /// The terms `value·xᵢxⱼ` of the objective, with `i ≥ j`.
     products: Vec<Triplet>,
@@ -53,15 +49,31 @@ pub(super) struct Row {
 }
 
 impl Row {
-    /// Moves the constants into the limits, unless that would round.
-    fn fold(&mut self) {
-        let moved = |limit: f64| match limit.is_finite() {
-            true => exact_sum(self.constants.iter().map(|value| -value).chain([limit])),
-            false => Some(limit),
+    /// Moves the constants into the limits, unless that would round. Returns the constant that stays.
+    fn fold(&mut self) -> Ball {
+        let (constants, (lower, upper)) = (self.constants.iter().copied(), self.limits);
+        let less = |limit: f64| sum(constants.clone().chain([-limit]));
+        let moved = |limit: f64| {
+            if limit.is_finite() { less(limit).exact().map(|rest| 0.0 - rest) } else { Some(limit) }
         };
-        if let Some(limits) = moved(self.limits.0).zip(moved(self.limits.1)) {
-            (self.limits, self.constants) = (limits, Vec::new());
+        if let Some(limits) = moved(lower).zip(moved(upper)) {
+            self.limits = limits;
+            return Ball::ZERO;
         }
+        // Several constants may cancel with a row's one limit, so that joins their sum.
+        let has_one_limit = lower == upper || lower.is_infinite() || upper.is_infinite();
+        let shift = match has_one_limit && self.constants.len() > 1 {
+            true => {
+                if lower.is_finite() {
+                    lower
+                } else {
+                    upper
+                }
+            }
+            false => 0.0,
+        };
+        self.limits = (lower - shift, upper - shift);
+        less(shift)
     }
 }
 
@@ -105,7 +117,7 @@ impl<'a> Draft<'a> {
     pub(super) fn add_term(&mut self, row: Option<usize>, j: usize, value: f64) {
         match row {
             Some(row) => self.matrix.push((row as u32, j as u32, value)),
-            None => self.costs.push((j as u32, 0, value)),
+            None => self.costs.push((j, value)),
         }
     }
 
@@ -142,11 +154,10 @@ impl<'a> Draft<'a> {
         problem.set_bounds(x, Expr::vector(lower), Expr::vector(upper));
         problem.optimize(self.sense, self.objective(x));
 
-        let (activities, rounding) = self.activities(x)?;
+        let activities = self.activities(x);
         let (names, (lower, upper)): (_, (Vec<f64>, Vec<f64>)) =
             self.rows.into_iter().map(|row| (row.name, row.limits)).unzip();
         problem.add_constraint(Name::listed("rows", names), Relation::between(lower, activities, upper));
-        problem.edit().rounding = rounding;
         // Every number was finite as it was read, so only a sum or a double of them can be at fault.
         let overflow = |_| Error::parse(None, "terms overflow to a number that is not finite");
         problem.checked().map_err(overflow)?;
@@ -154,80 +165,52 @@ impl<'a> Draft<'a> {
     }
 
     fn objective(&mut self, x: Variable) -> Expr {
-        let (n, costs, products) =
-            (self.columns.len(), Terms::of(take(&mut self.costs)), Terms::of(take(&mut self.products)));
-        let constants = Terms::of(self.constants.iter().map(|&value| (0, 0, value)).collect());
-        let mut objective = dot(constant("c", costs.folded_vector(n)), x)
-            + unfolded_product(
-                &Vec::from_iter(costs.apart.iter().map(|&(j, _, value)| (0, j, value))),
-                1,
-                &x.to_expr(),
-            )
-            + constants.folded_vector(1)
-            + unfolded_product(&constants.apart, 1, &Expr::from(1.0));
-        if !products.folded.is_empty() {
-            let hessian = Sparse::from_triplets(n, n, &hessian(&products.folded));
-            objective += 0.5 * quad_form(x, constant("Q", Expr::sparse(hessian)));
+        let n = self.columns.len();
+        let affine = dot(Expr::computed("c", &row_sums(take(&mut self.costs), n)), x)
+            + Expr::uniform(sum(self.constants.iter().copied()), Shape::SCALAR);
+        match self.products.is_empty() {
+            true => affine,
+            false => {
+                affine
+                    + 0.5 * quad_form(x, constant("Q", Expr::from_triplets(n, n, &hessian(&self.products))))
+            }
         }
-        if !products.apart.is_empty() {
-            let factors = |column: fn(&Triplet) -> u32| {
-                x.select(products.apart.iter().map(|term| column(term) as usize))
-            };
-            let weights = Vec::from_iter((0..).zip(&products.apart).map(|(k, term)| (0, k, term.2)));
-            objective +=
-                unfolded_product(&weights, 1, &factors(|term| term.0).times(&factors(|term| term.1)));
-        }
-        objective
     }
 
-    /// The rows' bodies, and the relative error of their coefficients. The limits are changed to suit them.
-    fn activities(&mut self, x: Variable) -> Result<(Expr, f64)> {
-        let (n, m, linear) = (self.columns.len(), self.rows.len(), Terms::of(take(&mut self.matrix)));
-        self.rows.iter_mut().filter(|row| !row.constants.is_empty()).for_each(Row::fold);
-        let constants = Vec::from_iter(
-            (0..).zip(&self.rows).flat_map(|(i, row)| row.constants.iter().map(move |&value| (i, 0, value))),
-        );
-        let mut activities = constant("A", linear.folded_matrix(m, n)).product(false, &x.to_expr())
-            + unfolded_product(&linear.apart, m, &x.to_expr())
-            + unfolded_product(&constants, m, &Expr::from(1.0));
-
-        let (mut has_terms, mut rounding) = (vec![false; m], 0.0_f64);
-        linear
-            .folded
-            .iter()
-            .chain(&linear.apart)
-            .chain(&constants)
-            .for_each(|term| has_terms[term.0 as usize] = true);
+    /// The rows' bodies. Their limits are changed to suit them.
+    fn activities(&mut self, x: Variable) -> Expr {
+        let (n, m) = (self.columns.len(), self.rows.len());
+        let mut activities =
+            constant("A", Expr::from_triplets(m, n, &self.matrix)).product(false, &x.to_expr());
+        let constants = Vec::from_iter(self.rows.iter_mut().map(Row::fold));
+        let mut has_terms = Vec::from_iter(constants.iter().map(|&constant| constant != Ball::ZERO));
+        if has_terms.contains(&true) {
+            activities += Expr::computed("b", &constants);
+        }
+        self.matrix.iter().for_each(|term| has_terms[term.0 as usize] |= term.2 != 0.0);
         for (i, products) in take(&mut self.row_products) {
-            let products = Terms::of(products);
-            let body = match (!has_terms[i]).then(|| self.as_cone(i, &products, x)).flatten() {
-                Some((sign, cone)) => {
-                    self.rows[i].limits =
-                        if sign > 0.0 { (f64::NEG_INFINITY, 0.0) } else { (0.0, f64::INFINITY) };
-                    rounding = rounding.max(cone.rounding);
-                    sign * cone.excess
-                }
-                None => form_on_its_columns(x, &self.rows[i].name, &products)?,
-            };
+            let cone = (!has_terms[i]).then(|| self.as_cone(i, &products, x)).flatten();
+            let body = cone.unwrap_or_else(|| form_on_its_columns(x, &self.rows[i].name, &products));
             activities += body.scattered(Selection::Range { start: i, len: 1 }, Shape::vector(m));
         }
-        Ok((activities, rounding))
+        activities
     }
 
-    /// The cone that a row of these products alone states, with 1 if the row is a `≤` and −1 if it is a `≥`.
-    fn as_cone(&self, row: usize, products: &Terms, x: Variable) -> Option<(f64, ConeRow)> {
-        let (sign, limit) = match self.rows[row].limits {
-            (f64::NEG_INFINITY, upper) if upper.is_finite() => (1.0, upper),
-            (lower, f64::INFINITY) if lower.is_finite() => (-1.0, lower),
+    /// The body of a row of these products alone, if it states a cone. Its limit then becomes 0.
+    fn as_cone(&mut self, row: usize, products: &[Triplet], x: Variable) -> Option<Expr> {
+        let (sign, limit, limits) = match self.rows[row].limits {
+            (f64::NEG_INFINITY, upper) if upper.is_finite() => (1.0, upper, (f64::NEG_INFINITY, 0.0)),
+            (lower, f64::INFINITY) if lower.is_finite() => (-1.0, lower, (0.0, f64::INFINITY)),
             _ => return None,
         };
-        let products =
-            products.folded.iter().chain(&products.apart).map(|&(i, j, value)| (i, j, sign * value));
         let sign_of = |j: u32| {
             let column = &self.columns[j as usize];
             (column.lower.unwrap_or(0.0) >= 0.0).then_some(1.0).or((column.upper <= 0.0).then_some(-1.0))
         };
-        Some((sign, ConeRow::of(&Vec::from_iter(products), -sign * limit, x, sign_of)?))
+        let products = products.iter().map(|&(i, j, value)| (i, j, sign * value)).collect();
+        let excess = cone_excess(products, -sign * limit, x, sign_of)?;
+        self.rows[row].limits = limits;
+        Some(sign * excess)
     }
 }
 
@@ -241,26 +224,14 @@ fn hessian(products: &[Triplet]) -> Vec<Triplet> {
 }
 
 /// `½xᵀQx` over only the columns that `Q` has. A matrix of full order for each of many small rows would not fit in memory.
-fn form_on_its_columns(x: Variable, row: &str, products: &Terms) -> Result<Expr> {
-    let all = products.folded.iter().chain(&products.apart);
-    let mut columns = Vec::from_iter(all.flat_map(|&(i, j, _)| [i as usize, j as usize]));
+fn form_on_its_columns(x: Variable, row: &str, products: &[Triplet]) -> Expr {
+    let mut entries = hessian(products);
+    let mut columns = Vec::from_iter(entries.iter().map(|entry| entry.1 as usize));
     columns.sort_unstable();
     columns.dedup();
-    let (order, place) =
-        (columns.len(), |j: u32| columns.partition_point(|&column| column < j as usize) as u32);
-    if order == 0 {
-        return Ok(Expr::zeros(Shape::SCALAR));
-    }
-    let entries =
-        |products: &[Triplet]| hessian(products).into_iter().map(|(i, j, value)| (place(i), place(j), value));
-    let folded = Sparse::from_triplets(order, order, &Vec::from_iter(entries(&products.folded)));
-    let mut matrix = constant(format!("Q[{row}]"), Expr::sparse(folded));
-    if !products.apart.is_empty() {
-        claim("a quadratic row with repeated terms", BYTES_PER_SUMMED_ENTRY * (order as f64).powi(2))?;
-        let flat =
-            Vec::from_iter(entries(&products.apart).map(|(i, j, value)| (i + order as u32 * j, 0, value)));
-        matrix += unfolded_product(&flat, order * order, &Expr::from(1.0)).reshape(order, order);
-    }
-    let own = if order == x.to_expr().len() { x.to_expr() } else { x.select(&columns) };
-    Ok(0.5 * quad_form(own, matrix))
+    let place = |j: u32| columns.partition_point(|&column| column < j as usize) as u32;
+    entries.iter_mut().for_each(|(i, j, _)| (*i, *j) = (place(*i), place(*j)));
+    let matrix = Expr::from_triplets(columns.len(), columns.len(), &entries);
+    let own = if columns.len() == x.to_expr().len() { x.to_expr() } else { x.select(&columns) };
+    0.5 * quad_form(own, constant(format!("Q[{row}]"), matrix))
 }

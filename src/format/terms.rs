@@ -1,66 +1,27 @@
-//! Repeated terms, added up without rounding.
-//!
-//! A proof is about the numbers of the file, and reads the expression in intervals. So terms are folded into one coefficient only
-//! if that is exact. The others stay in the expression as they were written.
+//! Sums of repeated terms. A proof is about the numbers of the file, so each sum is exact, or knows how far it may be off.
 
-use crate::interval::Interval;
+use crate::interval::{Ball, Interval};
+use crate::linalg::Triplet;
 use crate::linalg::vector::Total;
-use crate::linalg::{Sparse, Triplet};
-use crate::model::Expr;
-use crate::model::expr::{Selection, Shape};
 
-/// The sum, if it is exact. What is left of `0.3 − 0.1 − 0.2` happens to be, but only its terms show that it is noise.
-pub(super) fn exact_sum(terms: impl Iterator<Item = f64> + Clone) -> Option<f64> {
-    let sum = terms.clone().map(Interval::from).sum::<Interval>().exact()?;
-    (sum == 0.0 || Total::of(terms) != 0.0).then_some(sum)
+pub(super) fn sum(terms: impl Iterator<Item = f64> + Clone) -> Ball {
+    Ball::new(Total::of(terms.clone()), terms.map(Interval::from).sum())
 }
 
-/// A matrix as the sum of two parts.
-pub(super) struct Terms {
-    /// At most one for each place, and no zero.
-    pub(super) folded: Vec<Triplet>,
-    /// Those of the places where folding would round.
-    pub(super) apart: Vec<Triplet>,
+/// The sum in each of so many rows.
+pub(super) fn row_sums(mut terms: Vec<(usize, f64)>, rows: usize) -> Vec<Ball> {
+    let mut sums = vec![Ball::ZERO; rows];
+    terms.sort_by_key(|term| term.0);
+    terms.chunk_by(|a, b| a.0 == b.0).for_each(|run| sums[run[0].0] = sum(run.iter().map(|term| term.1)));
+    sums
 }
 
-impl Terms {
-    pub(super) fn of(mut terms: Vec<Triplet>) -> Self {
-        let (mut apart, mut kept, mut start) = (Vec::new(), 0, 0);
-        terms.sort_by_key(|&(i, j, _)| (j, i));
-        while let Some(&(i, j, first)) = terms.get(start) {
-            let length = terms[start..].iter().take_while(|term| (term.0, term.1) == (i, j)).count();
-            let run = &terms[start..start + length];
-            match if length == 1 { Some(first) } else { exact_sum(run.iter().map(|term| term.2)) } {
-                Some(0.0) => {}
-                Some(sum) => (terms[kept], kept) = ((i, j, sum), kept + 1),
-                None => apart.extend(run),
-            }
-            start += length;
-        }
-        terms.truncate(kept);
-        Self { folded: terms, apart }
-    }
-
-    pub(super) fn folded_matrix(&self, rows: usize, columns: usize) -> Expr {
-        Expr::sparse(Sparse::from_triplets(rows, columns, &self.folded))
-    }
-
-    /// The first column of the folded part.
-    pub(super) fn folded_vector(&self, length: usize) -> Expr {
-        let mut values = vec![0.0; length];
-        self.folded.iter().for_each(|&(i, _, value)| values[i as usize] = value);
-        Expr::vector(values)
-    }
-}
-
-/// The product of a vector by the matrix of so many rows that these terms add up to, with each term on its own.
-pub(super) fn unfolded_product(terms: &[Triplet], rows: usize, vector: &Expr) -> Expr {
-    if terms.is_empty() {
-        return Expr::zeros(Shape::vector(rows));
-    }
-    let one_in_each_row = Vec::from_iter((0..).zip(terms).map(|(k, &(_, j, value))| (k, j, value)));
-    let places: Selection = terms.iter().map(|term| term.0 as usize).collect();
-    Expr::sparse(Sparse::from_triplets(terms.len(), vector.len(), &one_in_each_row))
-        .product(false, vector)
-        .scattered(places, Shape::vector(rows))
+/// Adds up the terms of each place where that is exact, and drops zeros.
+pub(super) fn folded(mut terms: Vec<Triplet>) -> Vec<Triplet> {
+    terms.sort_by_key(|&(i, j, _)| (i, j));
+    let fold = |run: &[Triplet]| match sum(run.iter().map(|term| term.2)).exact() {
+        Some(value) => vec![(run[0].0, run[0].1, value)],
+        None => run.to_vec(),
+    };
+    terms.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).flat_map(fold).filter(|term| term.2 != 0.0).collect()
 }
