@@ -75,6 +75,10 @@ fn a_long_chain_is_found_whole_and_without_its_bystanders() -> Result<()> {
     assert!(conflict.is_irreducible && conflict.members.len() == n + 1);
     assert_eq!(names(&conflict)[..2], ["x[0] ≥ 0", "x[4999] ≤ 4998"]);
     assert_near(conflict.shortfall.unwrap(), 1.0, 1e-6);
+
+    let remedy = problem.remedy()?;
+    assert!(remedy.is_least && remedy.changes.len() == 1, "{remedy}");
+    assert_near(remedy.changes[0].distance, 1.0, 1e-6);
     Ok(())
 }
 

@@ -169,12 +169,8 @@ impl Search<'_> {
 
     /// Fewer of these members that conflict, if the least common slack shows some.
     fn guess(&self, places: &[Place]) -> Result<Option<Infeasible>> {
-        let mut problem = self.members.bare();
-        let slack = problem.scalar("slack");
-        problem.set_bounds(slack, 0.0, f64::INFINITY);
-        problem.minimize(slack);
         let shares = Vec::from_iter(tie_breakers(places.len()).map(|share| 1.0 + share)).to_expr();
-        let part = self.members.part(problem, places, Some(&(shares * slack)));
+        let part = self.members.with_common_slack(places, &shares);
         let outcome = self.trials.solve(&part.problem, GUESS_TOLERANCE)?;
         let Some(solution) = outcome.best() else { return Ok(None) };
         let weights = Vec::from_iter(part.weights(places, solution.multipliers()).map(f64::abs));

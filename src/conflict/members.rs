@@ -7,6 +7,7 @@ use crate::cone::Space;
 use crate::error::Result;
 use crate::linalg::Sparse;
 use crate::linalg::vector::norm_inf;
+use crate::model::expr::Op;
 use crate::model::{
     Block, Constraint, Expander, Expr, Limits, Multipliers, Name, Point, Problem, Relation, Terms, ToExpr,
 };
@@ -90,6 +91,19 @@ pub(super) struct Part {
 }
 
 impl Part {
+    /// Makes the first columns stand for their distances from this point.
+    pub(super) fn move_origin(&mut self, origin: &[f64]) {
+        let model = self.problem.edit();
+        let is_above = |node: &Expr| !node.is_data() && !matches!(node.op(), Op::Variable(_));
+        let moved = |node: &Expr| match node.op() {
+            Op::Variable(key) if let Some(own) = origin.get(model.variables[key.index].span()) => {
+                node + Expr::dense(own, node.dimensions())
+            }
+            _ => node.clone(),
+        };
+        model.constraints.iter_mut().for_each(|block| block.body = block.body.rebuilt(is_above, moved));
+    }
+
     /// Each member's: positive for an inequality, signed for an equality, and for a cone its largest entry's size.
     pub(super) fn weights<'a>(
         &'a self,
@@ -196,6 +210,15 @@ impl<'a> Members<'a> {
         bare.edit().constraints.clear();
         bare.edit().variables.iter_mut().for_each(|block| block.limits = Limits::None);
         bare
+    }
+
+    /// The problem of the least slack with which these members hold, if each may be missed by its share of it.
+    pub(super) fn with_common_slack(&self, places: &[Place], shares: &Expr) -> Part {
+        let mut problem = self.bare();
+        let slack = problem.scalar("slack");
+        problem.set_bounds(slack, 0.0, f64::INFINITY);
+        problem.minimize(slack);
+        self.part(problem, places, Some(&(shares * slack)))
     }
 
     /// Adds the members to a bare problem, in their order. With `slacks`, each may be missed by its entry of those.

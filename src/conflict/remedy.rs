@@ -3,11 +3,14 @@
 //! A solve with a priced slack in every member only suggests a point. The changes are what that point misses by, each judged
 //! at its own member's scale, so the point shows them to be enough however the solve ended.
 
+use std::cell::OnceCell;
 use std::fmt;
 
-use super::members::{Member, Members, Standing};
+use super::members::{Member, Members, Part, Standing};
 use super::trials::Trials;
 use crate::error::{Error, Result};
+use crate::linalg::vector::add_scaled;
+use crate::model::expr::Shape;
 use crate::model::expr::functions::dot;
 use crate::model::{Expr, Point, Problem, ToExpr};
 use crate::proof::tie_breakers;
@@ -18,6 +21,9 @@ use crate::status::Status;
 const TIE: f64 = 1e-4;
 /// It takes this tolerance to tell them apart.
 const TIE_TOLERANCE: f64 = 1e-12;
+
+/// A solve that takes more iterations is crawling towards a point far from the origin, as along a chain of rows.
+const PATIENCE: usize = 100;
 
 /// A solve's gap is absolute below 1, so a total below this is sought again at its own scale.
 const SMALL_TOTAL: f64 = 1e-3;
@@ -80,7 +86,12 @@ impl Problem {
     /// # Errors
     /// As for [`remedy`](Self::remedy), or if a setting is out of range, or a limit ends the first solve.
     pub fn remedy_with(&self, settings: &Settings) -> Result<Remedy> {
-        let search = Search { problem: self, members: Members::new(self)?, trials: Trials::new(settings) };
+        let search = Search {
+            problem: self,
+            members: Members::new(self)?,
+            trials: Trials::new(settings),
+            origin: OnceCell::new(),
+        };
         let found = search.best()?;
         let distances = search.sufficient(&found)?;
         let changes = found.standings.iter().zip(distances).filter(|pair| pair.1 > 0.0);
@@ -98,6 +109,8 @@ struct Search<'a> {
     problem: &'a Problem,
     members: Members<'a>,
     trials: Trials<'a>,
+    /// The point that solves are stated around, once one has run out of patience.
+    origin: OnceCell<Vec<f64>>,
 }
 
 struct Found {
@@ -155,7 +168,7 @@ impl Search<'_> {
         let prices = tie_breakers(rooms.len()).map(|share| (1.0 + TIE * share) / unit);
         problem.minimize(dot(Vec::from_iter(prices), slacks));
         let part = self.members.part(problem, &self.members.all, Some(&slacks.to_expr()));
-        let solution = match self.trials.solve(&part.problem, tolerance.min(TIE_TOLERANCE))? {
+        let solution = match self.solve_elastic(part, tolerance.min(TIE_TOLERANCE))? {
             Outcome::Stopped(Stopped { reason, best })
                 if best.least_tolerance() <= tolerance || reason == Status::Inaccurate =>
             {
@@ -163,8 +176,13 @@ impl Search<'_> {
             }
             outcome => outcome.optimal()?,
         };
-        let (point, is_accurate) =
+        let (mut point, is_accurate) =
             (solution.point().clone().narrowed(self.problem), solution.least_tolerance() <= tolerance);
+        if let Some(origin) = self.origin.get() {
+            let mut columns = origin.clone();
+            add_scaled(&mut columns, 1.0, point.entries());
+            point = Point::from_columns(self.problem, columns);
+        }
         let mut standings = self.members.standings(&point)?;
         for (standing, &slack) in standings.iter_mut().zip(solution.entries(slacks)?) {
             // A checked point may be just outside the domain of an atom, which has no value there.
@@ -176,6 +194,24 @@ impl Search<'_> {
         let total = misses_over(&standings, tolerance).iter().sum();
         let floor = if is_accurate { (unit * solution.dual_objective()).max(0.0) } else { 0.0 };
         Ok(Found { point, standings, total, floor })
+    }
+
+    /// If it is slow, it starts again around the point of least common slack, which is found in few iterations.
+    fn solve_elastic(&self, mut part: Part, tolerance: f64) -> Result<Outcome> {
+        if self.origin.get().is_none() && self.problem.model().features.is_empty() {
+            if let Some(outcome) = self.trials.attempt(&part.problem, tolerance, PATIENCE)? {
+                return Ok(outcome);
+            }
+            let (places, tolerance) = (&self.members.all, self.trials.tolerance());
+            let common =
+                self.members.with_common_slack(places, &Expr::uniform(1.0, Shape::vector(places.len())));
+            if let Outcome::Optimal(solution) = self.trials.solve(&common.problem, tolerance)? {
+                self.origin
+                    .get_or_init(|| solution.point().clone().narrowed(self.problem).entries().to_vec());
+            }
+        }
+        self.origin.get().inspect(|origin| part.move_origin(origin));
+        self.trials.solve(&part.problem, tolerance)
     }
 
     /// Each member's distance. A miss within the tolerance counts too, if a solve finds the problem infeasible without it.
