@@ -550,3 +550,17 @@ fn the_time_limit_holds_before_the_first_step() -> Result<()> {
     }
     Ok(())
 }
+
+/// Tiny targets under a fixed `C` are the same problem as plain ones under a large `C`.
+#[test]
+fn a_regression_is_as_accurate_in_any_unit() -> Result<()> {
+    let (points, _) = rings(0.7);
+    let optimum = |unit: f64| {
+        let targets = Vec::from_iter(ring_targets(&points).iter().map(|z| unit * z));
+        let fit = Regressor::new(rbf()).nu(0.3).cost(1e3 * unit).fit(&points, &targets).unwrap();
+        assert_eq!(fit.status, Status::Optimal);
+        fit.primal_objective / (unit * unit)
+    };
+    assert_near(optimum(1e-4), optimum(1.0), 2e-3);
+    Ok(())
+}

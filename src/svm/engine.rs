@@ -61,7 +61,7 @@ impl<K: Kernel> Engine<K> {
         fits: usize,
         job: impl FnOnce(&Share<'_>) -> Result<R>,
     ) -> Result<R> {
-        job(&Share::whole(&memory::for_training(rows, fits, &self.settings)?, &|fraction| {
+        job(&Share::whole(&memory::for_training(&self.primal, rows, fits, &self.settings)?, &|fraction| {
             self.progress.iter().for_each(|progress| progress(fraction))
         }))
     }

@@ -10,6 +10,7 @@ use super::share::Share;
 use crate::enclosure::{Certificate, Unproved};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
+use crate::linalg::vector::abs_dot;
 use crate::model::{Expr, Problem};
 use crate::solve::{Hints, Outcome, Settings, Solution, Stopped};
 use crate::status::Status;
@@ -26,11 +27,14 @@ const CLEAR_OF_ZERO: f64 = 20.0;
 /// Objectives below this share of `C`, or of 1 if that is less, are zero but for rounding.
 const NEGLIGIBLE: f64 = 1e-6;
 
+/// The share of its target by which rounding may move a function's value, where kernel values cancel.
+const VALUE_ROUNDING: f64 = 1e-11;
+
 /// The most further solves that are spent on a function's own gap, and the least tolerance that they ask for.
 const MOST_REFINEMENTS: usize = 4;
 const LEAST_TOLERANCE: f64 = 1e-13;
 
-/// A function that already passes gets this many times its steps, and this many more, to pass at its own scale too.
+/// A function that passes only by its allowance for rounding gets this many times its steps, and this many more, to do better.
 const EXTRA_EFFORT: (usize, usize) = (4, 10_000);
 
 pub(super) struct Function {
@@ -65,6 +69,8 @@ struct Stated<'a> {
     /// `⟨w, Φ(xᵢ)⟩`.
     values: Expr,
     targets: &'a [f64],
+    /// What the rounding of the function's values may cost in the loss.
+    rounding: f64,
 }
 
 impl<K: Kernel> Engine<K> {
@@ -113,7 +119,9 @@ impl<K: Kernel> Engine<K> {
             return Err(Error::argument("the gap to stop at", "between 0 and 1", gap));
         }
         let (problem, readout, values) = self.problem(rows)?;
-        let stated = Stated { problem, readout, values, targets: &rows.targets };
+        let cost = if self.primal.has_cost() { self.cost } else { 1.0 };
+        let rounding = VALUE_ROUNDING * cost * abs_dot(&rows.weights, &rows.targets);
+        let stated = Stated { problem, readout, values, targets: &rows.targets, rounding };
         let hints = Hints { start, pulse: Some(share.pulse), ..Hints::default() };
         let (mut solution, mut status) = self.solve(&stated, &share.settings(&self.settings), hints)?;
         if status == Status::Optimal && !self.is_clear(&solution) {
@@ -144,12 +152,15 @@ impl<K: Kernel> Engine<K> {
     }
 
     /// Whether the gap that is reported is as small as `Optimal` promises.
-    fn is_converged(&self, &Function { objectives: [primal, dual], .. }: &Function) -> bool {
-        let allowed = match self.gap {
-            Some(gap) => gap * (1.0 + primal.abs().min(dual.abs())),
-            None => self.settings.tolerance * (1.0 + primal.abs().max(dual.abs())),
-        };
-        (primal - dual).is_finite() && primal - dual <= allowed
+    fn is_converged(&self, stated: &Stated<'_>, &Function { objectives, .. }: &Function) -> bool {
+        let (gap, [primal, dual]) = (objectives[0] - objectives[1], objectives.map(f64::abs));
+        match (self.gap, self.settings.tolerance) {
+            _ if !gap.is_finite() => false,
+            (Some(share), _) => gap <= share * (1.0 + primal.min(dual)),
+            (None, tolerance) => {
+                self.relative_gap(objectives) <= tolerance || gap <= stated.rounding.min(tolerance)
+            }
+        }
     }
 
     /// The solver judges the problem as stated, beside an objective of 1 or more. A thin margin, which divides the
@@ -164,7 +175,7 @@ impl<K: Kernel> Engine<K> {
         let (wanted, mut shortfall) = (self.gap.unwrap_or(self.settings.tolerance), Status::Inaccurate);
         for _ in 0..MOST_REFINEMENTS {
             let (error, is_converged) =
-                (self.relative_gap(function.objectives), self.is_converged(&function));
+                (self.relative_gap(function.objectives), self.is_converged(stated, &function));
             if is_converged && (error <= wanted || self.gap.is_some()) {
                 break;
             }
@@ -194,7 +205,7 @@ impl<K: Kernel> Engine<K> {
             }
             break;
         }
-        function.status = if self.is_converged(&function) { Status::Optimal } else { shortfall };
+        function.status = if self.is_converged(stated, &function) { Status::Optimal } else { shortfall };
         Ok((solution, function))
     }
 
@@ -238,7 +249,7 @@ impl<K: Kernel> Engine<K> {
         let has_met_gap = |iterate: &Solution| {
             self.gap.is_some_and(|gap| iterate.primal_residual() <= gap)
                 && self.is_clear(iterate)
-                && self.read(stated, iterate).is_ok_and(|function| self.is_converged(&function))
+                && self.read(stated, iterate).is_ok_and(|function| self.is_converged(stated, &function))
         };
         let outcome = match self.gap {
             None => stated.problem.solve_hinted(settings, hints, None)?,

@@ -2,14 +2,16 @@
 
 use std::sync::LazyLock;
 
+use super::primal::Primal;
 use super::rows::Rows;
 use crate::error::Result;
 use crate::kernel::Dataset;
 use crate::linalg::{Threads, claim};
 use crate::solve::Settings;
 
-/// Measured peaks in bytes: for each row of the function that is being solved,
+/// Measured peaks in bytes: for each row of the function that is being solved, with one slack or with two,
 const PER_ROW: f64 = 1000.0;
+const PER_ROW_WITH_TWO_SLACKS: f64 = 1600.0;
 /// for each function that is kept, for each of its rows,
 const PER_FUNCTION: f64 = 600.0;
 const PER_COEFFICIENT: f64 = 64.0;
@@ -32,7 +34,12 @@ const FEW_VALUES: usize = 10_000;
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The settings with as many threads and kernel values as fit beside the training of `fits` machines on these rows.
-pub(super) fn for_training<T: 'static>(rows: &Rows<T>, fits: usize, settings: &Settings) -> Result<Settings> {
+pub(super) fn for_training<T: 'static>(
+    primal: &Primal,
+    rows: &Rows<T>,
+    fits: usize,
+    settings: &Settings,
+) -> Result<Settings> {
     let mut sizes = Vec::from_iter(rows.by_class().iter().map(Vec::len));
     sizes.sort_unstable();
     let (largest, others) = (sizes.iter().rev().take(2).sum::<usize>(), sizes.len().max(2) - 1);
@@ -40,7 +47,12 @@ pub(super) fn for_training<T: 'static>(rows: &Rows<T>, fits: usize, settings: &S
     if rows.len().saturating_mul(rows.len()) < FEW_VALUES {
         return Ok(settings.clone());
     }
-    let solving = PER_ROW * largest as f64 + laid_out(&rows.points, largest);
+    let per_row = if matches!(primal, Primal::NuTube { .. } | Primal::Own(_)) {
+        PER_ROW_WITH_TWO_SLACKS
+    } else {
+        PER_ROW
+    };
+    let solving = per_row * largest as f64 + laid_out(&rows.points, largest);
     let kept = PER_FUNCTION * functions as f64 + PER_COEFFICIENT * (rows.len() * others) as f64;
     // A regression may have two variables for each row.
     let block = 8.0 * (largest as f64 * if rows.classes == 0 { 2.0 } else { 1.0 }).powi(2);
