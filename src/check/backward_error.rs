@@ -75,7 +75,9 @@ pub(crate) struct BackwardError {
 /// A point on trial.
 #[derive(Clone, Copy)]
 struct Trial<'a> {
+    /// With tangents for its functions, and without. A tangent's slopes vanish at a minimum, and suggest no size.
     program: &'a Program,
+    data: &'a Qp,
     x: &'a [f64],
     y: &'a [f64],
     /// The size of the objective, and the most that it may be off by.
@@ -97,8 +99,9 @@ impl BackwardError {
         if !program.features.is_empty() {
             return Ok(true);
         }
-        let Some(program) = program.linearised(&candidate.x)? else { return Ok(false) };
-        let trial = self.begin(&program, candidate, objective, (rigour, tolerance));
+        let Some(linear) = program.linearised(&candidate.x)? else { return Ok(false) };
+        let trial =
+            Trial { data: &program.qp, ..self.begin(&linear, candidate, objective, (rigour, tolerance)) };
         Ok(self.is_feasible(trial) && self.is_dual_feasible(trial))
     }
 
@@ -134,7 +137,7 @@ impl BackwardError {
         let (size, (share, safety)) =
             (objective.abs().max(objective_unit(program)), rigour.allowances(qp, tolerance));
         self.conditions.share = share;
-        Trial { program, x, y, size, allowance: OBJECTIVE_ALLOWANCE * tolerance * size, safety }
+        Trial { program, data: qp, x, y, size, allowance: OBJECTIVE_ALLOWANCE * tolerance * size, safety }
     }
 
     fn is_feasible(&mut self, trial: Trial<'_>) -> bool {
@@ -149,7 +152,7 @@ impl BackwardError {
 
         // Even without a cost, a variable that is off by its own size matters as much as the objective does.
         let slopes = (0..n).map(|j| gradient.values[j].abs().max(size / x[j].abs().max(1.0)));
-        reach.spread_to_multipliers(qp, slopes, &y[n..]);
+        reach.spread_to_multipliers(trial.data, slopes, &y[n..]);
         let harmless = |row: usize| allowance / (safety * reach.rows[row]).max(size);
         for (row, [lower, upper]) in conditions.limits.iter_mut().enumerate() {
             (*lower, *upper) = (*lower - harmless(row), *upper + harmless(row));
@@ -200,7 +203,7 @@ impl BackwardError {
         // A small cost matters only over a long way, so that way is what its variable is taken to go.
         let is_linear = |j: usize| qp.linear[j] != 0.0 && gradient.sizes[j] == qp.linear[j].abs();
         let ways = (0..n).map(|j| x[j].abs().max(if is_linear(j) { size / gradient.sizes[j] } else { 1.0 }));
-        reach.spread_to_variables(qp, ways);
+        reach.spread_to_variables(trial.data, ways);
         let limits = (0..n).map(|j| {
             let harmless = (allowance / (safety * reach.columns[j])).max((2.0 * stiffness[j] * each).sqrt());
             // The gap already holds what the bounds' own multipliers cost.
