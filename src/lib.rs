@@ -21,9 +21,12 @@
 //! [`kernel`] and [`svm`] hold kernels and the classifiers built on them, and [`format`](mod@format)
 //! reads and writes files. [`conflict`] says why a problem is infeasible. With the feature of that name, `plot` draws pictures.
 
+mod ascent;
 mod check;
+mod compile;
 mod cone;
 pub mod conflict;
+mod dispatch;
 mod duality;
 mod enclosure;
 mod error;
@@ -31,33 +34,38 @@ pub mod format;
 mod function;
 mod interval;
 pub mod kernel;
+mod kkt;
+mod lagrangian;
 mod linalg;
 mod method;
 mod model;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod presolve;
 mod program;
 mod proof;
 mod solve;
+mod solver;
 mod status;
 pub mod svm;
+mod verify;
 
-pub use duality::{Dual, Lagrangian, SemidefiniteBound};
+pub use ascent::{AscentRun, Bracket, DualAscent, StepRule};
+pub use duality::{Dual, SemidefiniteBound};
 pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Real, Traced};
+pub use lagrangian::{DualValue, Lagrangian};
 pub use model::atom::Function;
 pub use model::expr::EntryIndex;
 pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use solve::{
-    AscentRun, Bracket, Claim, ClaimKind, DualAscent, DualValue, GapReport, Infeasibility, Method, Miss,
-    Outcome, Reply, Settings, Slater, Solution, Solver, Statistics, StepRule, Stopped, Through,
-    Unboundedness, Verification,
-};
-pub use status::{Caveat, Status};
+pub use solve::{Infeasibility, Outcome, Reply, Solution, Solver, Stopped, Unboundedness};
+pub use solver::{Method, Settings, Statistics, Through};
+pub use status::{Algorithm, Caveat, Status};
+pub use verify::{Claim, ClaimKind, GapReport, Miss, Slater, Verification};
 pub use {nalgebra, nalgebra_sparse};
 
 /// The functions that expressions are written with. `docs/atoms.md` has their curvatures, and the rules that compose them.
@@ -71,6 +79,33 @@ pub mod atom {
         column_sums, constant, cumulative_sum, diagonal_matrix, differences, dot, hstack, quad_form,
         row_sums, square, stack, sum, sum_squares, times, trace, vstack,
     };
+}
+
+/// The numeric level: a conic program given as matrices, and its solver. Every [`Problem`] is compiled to such a program.
+///
+/// ```
+/// use karush::Settings;
+/// use karush::conic::{Cone, Program, Solver};
+/// use karush::nalgebra_sparse::CscMatrix;
+/// use karush::nalgebra::dmatrix;
+///
+/// // Minimise −x − y subject to x ≤ limit and ‖(x, y)‖ ≤ 5.
+/// let in_cone = CscMatrix::from(&dmatrix![0.0, 0.0; 1.0, 0.0; 0.0, 1.0]);
+/// let program = |limit: f64| {
+///     Program::new(&[-1.0, -1.0])?
+///         .with_rows(&CscMatrix::from(&dmatrix![1.0, 0.0]), &[f64::NEG_INFINITY], &[limit])?
+///         .with_cones(&in_cone, &[5.0, 0.0, 0.0], &[Cone::SecondOrder(3)])
+/// };
+/// let mut solver = Solver::new(program(3.0)?, &Settings::new())?;
+/// assert!((solver.solve()?.optimal()?.objective() + 7.0).abs() < 1e-6);
+/// solver.update(program(0.0)?)?;
+/// assert!((solver.solve()?.optimal()?.x()[1] - 5.0).abs() < 1e-6);
+/// # Ok::<(), karush::Error>(())
+/// ```
+pub mod conic {
+    pub use crate::cone::Cone;
+    pub use crate::program::Program;
+    pub use crate::solver::{Outcome, Solution, Solver};
 }
 
 /// What most programs need: `use karush::prelude::*;`.

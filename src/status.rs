@@ -54,6 +54,38 @@ impl fmt::Display for Status {
     }
 }
 
+/// What produced a result. A [`Method`](crate::Method) picks one of these to begin with, and may hand over to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// The primal-dual interior-point method.
+    InteriorPoint,
+    /// The alternating direction method of multipliers.
+    Admm,
+    /// The method of multipliers.
+    AugmentedLagrangian,
+    /// Steps on the dual function.
+    DualAscent,
+    /// Decomposition of a kernel problem's dual, as in sequential minimal optimization.
+    WorkingSet,
+    /// Pivoting in rational numbers, which settles small ill-conditioned programs.
+    ExactArithmetic,
+}
+
+impl fmt::Display for Algorithm {
+    /// The name in lower case with hyphens, as the program's JSON has it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::InteriorPoint => "interior-point",
+            Self::Admm => "admm",
+            Self::AugmentedLagrangian => "augmented-lagrangian",
+            Self::DualAscent => "dual-ascent",
+            Self::WorkingSet => "working-set",
+            Self::ExactArithmetic => "exact-arithmetic",
+        })
+    }
+}
+
 /// A reason to distrust a solution that its residuals do not show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

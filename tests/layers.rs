@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 27] = [
     "status",
     "error",
     "interval",
@@ -11,13 +11,21 @@ const LAYERS: [&str; 19] = [
     "kernel",
     "cone",
     "function",
+    "program",
+    "presolve",
+    "kkt",
+    "method",
+    "check",
+    "solver",
     "model",
     "enclosure",
-    "program",
-    "method",
+    "compile",
     "duality",
-    "check",
     "solve",
+    "lagrangian",
+    "verify",
+    "ascent",
+    "dispatch",
     "proof",
     "conflict",
     "svm",
@@ -37,7 +45,10 @@ fn uses(layer: &str) -> Vec<&'static str> {
     let files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer));
     let text: String = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    LAYERS.into_iter().filter(|other| code.contains(&format!("crate::{other}"))).collect()
+    LAYERS
+        .into_iter()
+        .filter(|other| [':', ';'].iter().any(|end| code.contains(&format!("crate::{other}{end}"))))
+        .collect()
 }
 
 #[test]
@@ -51,6 +62,7 @@ fn no_module_uses_one_below_it() {
 
 #[test]
 fn the_checker_and_the_methods_keep_apart() {
-    assert!(!uses("check").contains(&"method") && !uses("check").contains(&"duality"));
-    assert!(!uses("method").contains(&"model") && !uses("duality").contains(&"method"));
+    let is_apart = |layer: &str, others: &[&str]| uses(layer).iter().all(|used| !others.contains(used));
+    assert!(is_apart("check", &["presolve", "kkt", "method"]));
+    assert!(is_apart("duality", &["kkt", "method", "check", "solver"]));
 }

@@ -11,10 +11,10 @@
 //!
 //! If the point fails only through rounding noise, a [repaired](super::repair) copy of it passes.
 
-use super::optimality::USUAL_TOLERANCE;
+use super::optimality::{OBJECTIVE_ALLOWANCE, USUAL_TOLERANCE, objective_unit};
 use super::reach::Reach;
 use super::repair::{Conditions, Repair, Unknown};
-use super::{OBJECTIVE_ALLOWANCE, Sums, objective_unit, refill};
+use super::{Sums, refill};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::Sparse;

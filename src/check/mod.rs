@@ -4,7 +4,6 @@
 //! and the reductions, so a fault in them can cost an answer but cannot make a false one.
 
 mod backward_error;
-mod bound;
 mod exactness;
 mod last_digits;
 mod optimality;
@@ -12,20 +11,18 @@ mod parallel;
 mod rays;
 mod reach;
 mod repair;
-mod stated;
 
 pub(crate) use backward_error::{BackwardError, Rigour};
-pub(crate) use bound::{BoundCheck, Reading};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
 pub(crate) use last_digits::{
     farkas_margin, has_plain_rows, is_slight, rounding_in_limits, rounding_in_rows, rounding_in_slope,
 };
 pub(crate) use optimality::{
-    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance, objective_unit,
+    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_allowance,
+    objective_unit,
 };
 pub(crate) use parallel::has_nearly_parallel_lines;
 pub(crate) use rays::{Cancellation, is_farkas_ray, is_improving_ray};
-pub(crate) use stated::measure_as_stated;
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;
@@ -48,9 +45,9 @@ fn refill<T>(vector: &mut Vec<T>, entries: impl IntoIterator<Item = T>) {
 
 /// A vector of sums, each with the sum of the sizes of its terms. It keeps its storage when it is set again.
 #[derive(Default)]
-struct Sums {
-    values: Vec<f64>,
-    sizes: Vec<f64>,
+pub(crate) struct Sums {
+    pub(crate) values: Vec<f64>,
+    pub(crate) sizes: Vec<f64>,
 }
 
 impl Sums {
@@ -61,7 +58,7 @@ impl Sums {
     }
 
     /// New sums, which `start` begins.
-    fn of(start: impl FnOnce(&mut Self)) -> Self {
+    pub(crate) fn of(start: impl FnOnce(&mut Self)) -> Self {
         let mut sums = Self::default();
         start(&mut sums);
         sums
@@ -74,7 +71,7 @@ impl Sums {
     }
 
     /// `(x, Ax)`.
-    fn set_activities(&mut self, qp: &Qp, x: &[f64]) {
+    pub(crate) fn set_activities(&mut self, qp: &Qp, x: &[f64]) {
         self.start_from(x, x.len() + qp.rows());
         qp.matrix.entries().for_each(|(i, j, value)| self.add(x.len() + i, value * x[j]));
     }

@@ -17,7 +17,7 @@ pub(crate) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 /// In that test a residual is held against its own limit or cost, and only this share of the terms that
 /// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
 /// hide a contradiction between two rows.
-pub(super) const TERMS_SHARE: f64 = 1e-7;
+pub(crate) const TERMS_SHARE: f64 = 1e-7;
 
 /// In a cone that room is at most this many times a row's own size. An infeasible cone lets the iterates run away
 /// far faster than rows do.
@@ -36,7 +36,7 @@ pub(crate) fn objective_allowance(size: f64, tolerance: f64) -> f64 {
 }
 
 /// A point's standing in a minimisation.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measures {
     pub(crate) objective: f64,
     pub(crate) dual_objective: f64,

@@ -5,7 +5,8 @@
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
 //! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
 
-use super::{Sums, farkas_margin, is_in_dual_cones, support_terms};
+use super::last_digits::farkas_margin;
+use super::{Sums, is_in_dual_cones, support_terms};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};

@@ -29,15 +29,18 @@ pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
 /// More than rounding can hide in a logarithm or a power, whose exponents reach 700.
 const CURVED_MARGIN: f64 = 4096.0 * f64::EPSILON;
 
+/// A cone that some rows of a [`Program`](crate::conic::Program) lie in.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Cone {
-    /// `t ≥ ‖x‖`, of this dimension in all.
+#[non_exhaustive]
+pub enum Cone {
+    /// `(t, x)` with `t ≥ ‖x‖`, of this dimension in all.
     SecondOrder(usize),
-    /// `y·exp(x/y) ≤ z` with `y > 0`, and its closure.
+    /// `(x, y, z)` with `y·exp(x/y) ≤ z` and `y > 0`, and its closure.
     Exponential,
-    /// `x^α·y^(1−α) ≥ |z|`, for `0 < α < 1`.
+    /// `(x, y, z)` with `x^α·y^(1−α) ≥ |z|`, for this `0 < α < 1`.
     Power(f64),
-    /// Packed positive semidefinite matrices of this order.
+    /// Positive semidefinite matrices of this order. Each is given as its lower triangle, row by row, with the entries off the
+    /// diagonal multiplied by √2.
     Semidefinite(usize),
 }
 
@@ -92,7 +95,8 @@ pub(crate) trait Scaling {
 }
 
 impl Cone {
-    pub(crate) fn dimension(self) -> usize {
+    /// The number of rows that it takes.
+    pub fn dimension(self) -> usize {
         match self {
             Self::SecondOrder(dimension) => dimension,
             Self::Semidefinite(order) => order * (order + 1) / 2,

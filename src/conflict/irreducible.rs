@@ -15,7 +15,8 @@ use crate::error::{Error, Result};
 use crate::linalg::Sparse;
 use crate::model::{Expr, Multipliers, Problem, Relation, ToExpr};
 use crate::proof::tie_breakers;
-use crate::solve::{Outcome, Settings};
+use crate::solve::Outcome;
+use crate::solver::Settings;
 use crate::status::Status;
 
 /// Multipliers below each of these shares of the largest are taken for zero, in turn.

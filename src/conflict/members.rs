@@ -66,7 +66,7 @@ pub(super) struct Place {
 }
 
 /// How a point stands to a member.
-pub(super) struct Standing {
+pub(super) struct Residuals {
     /// The member; of an equality, the side that the point is beyond.
     pub(super) side: Place,
     /// At most zero if it is met, and not finite outside the domain of an atom.
@@ -160,7 +160,7 @@ impl<'a> Members<'a> {
     }
 
     /// How a point stands to each member.
-    pub(super) fn standings(&self, point: &Point) -> Result<Vec<Standing>> {
+    pub(super) fn standings(&self, point: &Point) -> Result<Vec<Residuals>> {
         let (mut expander, mut standings) = (self.problem.expander_at(point)?, Vec::new());
         for run in self.all.chunk_by(|a, b| a.block == b.block) {
             let block = self.blocks[run[0].block];
@@ -181,7 +181,7 @@ impl<'a> Members<'a> {
                         (block.limits.cone().map_or(0.0, |cone| cone.miss(Space::Primal, &values[span])), 0.0)
                     }
                 };
-                Standing { side: Place { limit: side, ..place }, miss, scale: unit + limit.abs() }
+                Residuals { side: Place { limit: side, ..place }, miss, scale: unit + limit.abs() }
             }));
         }
         Ok(standings)

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::fmt;
 
-use super::members::{Member, Members, Part, Standing};
+use super::members::{Member, Members, Part, Residuals};
 use super::trials::Trials;
 use crate::error::{Error, Result};
 use crate::linalg::vector::add_scaled;
@@ -14,7 +14,8 @@ use crate::model::expr::Shape;
 use crate::model::expr::functions::dot;
 use crate::model::{Expr, Point, Problem, ToExpr};
 use crate::proof::tie_breakers;
-use crate::solve::{Outcome, Settings, Stopped};
+use crate::solve::{Outcome, Stopped};
+use crate::solver::Settings;
 use crate::status::Status;
 
 /// The most by which the prices of two slacks differ. Of equally small changes, that picks one with few members.
@@ -115,7 +116,7 @@ struct Search<'a> {
 
 struct Found {
     point: Point,
-    standings: Vec<Standing>,
+    standings: Vec<Residuals>,
     /// Of the misses that are over the tolerance.
     total: f64,
     /// The dual's bound on the priced total; 0 if it has none.
@@ -129,7 +130,7 @@ impl Found {
 }
 
 /// Each member's miss, or 0 where that is within this share of its scale.
-fn misses_over(standings: &[Standing], share: f64) -> Vec<f64> {
+fn misses_over(standings: &[Residuals], share: f64) -> Vec<f64> {
     standings.iter().map(|each| if each.miss > share * each.scale { each.miss } else { 0.0 }).collect()
 }
 

@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::linalg::Alarm;
 use crate::model::Problem;
-use crate::solve::{Outcome, Settings};
+use crate::solve::Outcome;
+use crate::solver::Settings;
 use crate::status::Status;
 
 pub(super) struct Trials<'a> {

@@ -5,9 +5,10 @@
 //! the limits on `ν`.
 
 use super::fuse::conjugate;
-use super::own_term::OwnTerm;
+use super::minorant::Tangent;
+use super::separable_term::SeparableTerm;
 use super::stationarity::{Slope, Stationarity};
-use super::{Caption, Dual, Link, Recovery, Tangent};
+use super::{Caption, Dual, Link, Recovery};
 use crate::error::Result;
 use crate::model::atom::Conjugate;
 use crate::model::expr::Selection;
@@ -21,7 +22,7 @@ pub(super) struct AtomTerm {
     term: (Expr, Expr),
     conjugate: Conjugate,
     /// Present if it takes no variable in the dual.
-    claim: Option<OwnTerm>,
+    claim: Option<SeparableTerm>,
 }
 
 impl AtomTerm {
@@ -33,7 +34,7 @@ impl AtomTerm {
         taken: &mut [bool],
     ) -> Result<Self> {
         let conjugate = conjugate(expander, node, weight).expect("every other atom was given its conic form");
-        let own = OwnTerm::of(expander, &conjugate.operand)?.filter(|_| conjugate.argument.is_some());
+        let own = SeparableTerm::of(expander, &conjugate.operand)?.filter(|_| conjugate.argument.is_some());
         Ok(Self {
             term: (node.clone(), weight.clone()),
             claim: own.filter(|own| own.claim(expander.model(), taken)),

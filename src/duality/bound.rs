@@ -6,12 +6,12 @@
 use std::fmt;
 
 use super::sides::sides;
+use crate::compile::multiplied_out;
 use crate::cone::MAX_MATRIX_ORDER;
 use crate::error::{Error, Result, within_limit};
 use crate::linalg::{Sparse, Threads, Triplet};
 use crate::model::expr::Shape;
 use crate::model::{Expander, Expr, Model, Problem, Relation, Sense};
-use crate::program::multiplied_out;
 
 /// The Lagrange dual of a quadratic problem that need not be convex, from [`Problem::semidefinite_bound`].
 ///

@@ -6,7 +6,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use super::own_term::{OwnTerm, claim};
+use super::separable_term::{SeparableTerm, claim};
 use super::stationarity::{Slope, Stationarity};
 use super::{Link, Recovery};
 use crate::cone::Cone;
@@ -18,7 +18,7 @@ use crate::model::{Block, Expander, Expr, Limits, Membership, Name, Problem, Rel
 enum Part {
     /// The dual's variable.
     Relaxed(Expr),
-    Claimed(OwnTerm),
+    Claimed(SeparableTerm),
     /// The whole of a symmetric variable, by its index.
     ClaimedMatrix(usize),
 }
@@ -81,7 +81,7 @@ fn claimed(
                 .then_some(Part::ClaimedMatrix(key.index))
         }
         (Cone::Semidefinite(_), _) if !set.parts.is_empty() => None,
-        _ => OwnTerm::of(expander, part)?.filter(|term| term.claim(model, taken)).map(Part::Claimed),
+        _ => SeparableTerm::of(expander, part)?.filter(|term| term.claim(model, taken)).map(Part::Claimed),
     })
 }
 

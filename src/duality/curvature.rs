@@ -8,14 +8,14 @@
 
 use nalgebra::DMatrix;
 
-use super::own_term::OwnTerm;
+use super::separable_term::SeparableTerm;
 use super::sign::signs;
+use crate::compile::{lower_objective, symmetric_part};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Expander, Expr, Name, Problem, ToExpr};
-use crate::program::{lower_objective, symmetric_part};
 
 /// `Q` is inverted only if the problem has at most this many columns and rows together, since the
 /// dual's Hessian is then dense in all the multipliers,
@@ -83,7 +83,7 @@ impl Curvature {
         let mut owned = vec![Vec::new(); model.variables.len()];
         for (operand, weight) in squares {
             let is_positive = signs(expander, &weight)?.is_positive();
-            match OwnTerm::of(expander, &operand)? {
+            match SeparableTerm::of(expander, &operand)? {
                 Some(own) if in_tangents[own.variable] > 0 => {
                     in_tangents[own.variable] += 1;
                     sorted.tangents.push((operand.squared(), weight));
@@ -115,9 +115,9 @@ impl Curvature {
         &mut self,
         expander: &mut Expander<'_>,
         shape: Shape,
-        terms: &[(OwnTerm, Expr)],
+        terms: &[(SeparableTerm, Expr)],
     ) -> Result<Own> {
-        let total = |part: &dyn Fn(&OwnTerm, &Expr) -> Expr| {
+        let total = |part: &dyn Fn(&SeparableTerm, &Expr) -> Expr| {
             let spread =
                 terms.iter().map(|(own, weight)| part(own, weight).scattered(own.entries.clone(), shape));
             spread.fold(Expr::zeros(shape), |sum, term| sum.plus(&term))

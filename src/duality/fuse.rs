@@ -16,7 +16,7 @@ struct Ramp<'a> {
 }
 
 /// The conjugate of `⟨weight, node⟩`, which must be convex with no weight of zero, if it has a closed form.
-pub(super) fn conjugate(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Option<Conjugate> {
+pub(crate) fn conjugate(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Option<Conjugate> {
     match node.op() {
         Op::Square(inner) => Some(size(expander, inner)?.conjugate(None, Some(weight))),
         _ if let Some((Piece::Huber(threshold), [inner])) = piece(node) => {

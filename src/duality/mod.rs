@@ -5,42 +5,32 @@
 mod adjoint;
 mod atoms;
 mod bound;
-mod components;
 mod cones;
 mod curvature;
 mod derive;
 mod fuse;
-mod lagrangian;
 mod minorant;
-mod oracle;
-mod own_term;
-mod part;
-mod prepared;
-mod separable;
+mod separable_term;
 mod sides;
 mod sign;
 mod stationarity;
 mod steps;
-mod table;
+
+pub use bound::SemidefiniteBound;
+pub(crate) use fuse::conjugate;
+pub(crate) use sides::{Kind, sides};
 
 use std::fmt;
 
-pub use bound::SemidefiniteBound;
-pub use lagrangian::Lagrangian;
-
-pub(crate) use lagrangian::Primal;
 use minorant::Tangent;
-pub(crate) use part::Part;
-pub(crate) use prepared::{Coefficients, Prepared, Split, cached};
-pub(crate) use separable::Closed;
 use steps::Step;
 
+use crate::compile::{Coordinates, conic_form, conic_form_sparing, has_bounded_norm, lower};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::expr::{Op, Selection};
 use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
-use crate::program::{Coordinates, conic_form, conic_form_sparing, has_bounded_norm, lower};
 
 /// A problem's Lagrange dual, and the way back from it.
 ///

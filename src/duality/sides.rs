@@ -5,7 +5,7 @@ use crate::model::expr::{Selection, Shape};
 use crate::model::{Block, Expander, Expr, Limits, Name, Problem, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Equal,
     Lower,
     Upper,
@@ -13,25 +13,25 @@ pub(super) enum Kind {
 
 impl Kind {
     /// The term of the Lagrangian is `sign·⟨multiplier, body − limit⟩`.
-    pub(super) fn sign(self) -> f64 {
+    pub(crate) fn sign(self) -> f64 {
         if self == Self::Lower { -1.0 } else { 1.0 }
     }
 }
 
 /// The entries of one block that have a finite limit of one kind.
 #[derive(Clone)]
-pub(super) struct Side<'a> {
-    pub(super) block: &'a Block,
+pub(crate) struct Side<'a> {
+    pub(crate) block: &'a Block,
     /// The block's place among the columns and then the rows.
-    pub(super) start: usize,
-    pub(super) entries: Selection,
-    pub(super) kind: Kind,
+    pub(crate) start: usize,
+    pub(crate) entries: Selection,
+    pub(crate) kind: Kind,
     /// Tells the side from the block's others, in its multiplier's name.
     suffix: &'static str,
 }
 
 /// The sides of the constraints that are not cones, then those of the bounds.
-pub(super) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
+pub(crate) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
     let (model, mut sides) = (expander.model(), Vec::new());
     let (mut lower, mut upper) = (Vec::new(), Vec::new());
     let count = model.variables.len();
@@ -75,27 +75,27 @@ pub(super) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
 }
 
 impl Side<'_> {
-    pub(super) fn body(&self) -> Expr {
+    pub(crate) fn body(&self) -> Expr {
         self.block.body.part(&self.entries)
     }
 
-    pub(super) fn limit(&self) -> Expr {
+    pub(crate) fn limit(&self) -> Expr {
         let limit =
             if self.kind == Kind::Upper { self.block.limits.upper() } else { self.block.limits.lower() };
         limit.expect("a side has its limit").broadcast(self.block.body.dimensions()).part(&self.entries)
     }
 
     /// The side on some of its entries, given by position.
-    pub(super) fn part(&self, positions: &Selection) -> Self {
+    pub(crate) fn part(&self, positions: &Selection) -> Self {
         Self { entries: self.entries.pick(positions), ..self.clone() }
     }
 
-    pub(super) fn name(&self) -> Name {
+    pub(crate) fn name(&self) -> Name {
         self.block.name.part(self.block.body.dimensions(), &self.entries, self.suffix)
     }
 
     /// Adds the side's multiplier to `problem` as a variable, with its sign as a bound.
-    pub(super) fn add_multiplier(&self, problem: &mut Problem) -> Variable {
+    pub(crate) fn add_multiplier(&self, problem: &mut Problem) -> Variable {
         let is_whole = self.entries == Selection::all(self.block.body.len());
         let shape = if is_whole { self.block.body.dimensions() } else { Shape::vector(self.entries.len()) };
         let multiplier = problem.add_variable(self.name(), shape);

@@ -12,7 +12,7 @@
 //! | `x = a` | `ar` | nothing | `x = a` |
 
 use super::curvature::{Curvature, Own};
-use super::own_term::OwnTerm;
+use super::separable_term::SeparableTerm;
 use super::sides::{Kind, Side};
 use super::sign::signs;
 use super::steps::{Fate, Step};
@@ -31,7 +31,7 @@ const FAR_LIMIT: f64 = 1e6;
 /// A side on a variable's own entries, whose multiplier is eliminated.
 pub(super) struct Anchor<'a> {
     side: Side<'a>,
-    term: OwnTerm,
+    term: SeparableTerm,
     /// The side as a limit on the variable itself, whose factor may have been negative.
     kind: Kind,
 }
@@ -94,8 +94,8 @@ pub(super) fn absorb<'a>(
     let mut best: Vec<Option<(f64, usize, usize)>> = vec![None; model.ordinary_columns()];
     let mut terms = Vec::new();
     for (number, side) in sides.iter().enumerate() {
-        let term =
-            OwnTerm::of(expander, &side.body())?.and_then(|term| Some((term.factor.as_uniform()?, term)));
+        let term = SeparableTerm::of(expander, &side.body())?
+            .and_then(|term| Some((term.factor.as_uniform()?, term)));
         if let Some((_, term)) = &term {
             let limits = expander.values(&anchor_point(side, term))?;
             for (position, entry) in term.entries.iter().enumerate() {
@@ -134,7 +134,7 @@ pub(super) fn absorb<'a>(
                 (term.entries.pick(&chosen), term.factor.part(&chosen), term.offset.part(&chosen));
             anchors[term.variable].push(Anchor {
                 side: side.part(&chosen),
-                term: OwnTerm { entries, factor, offset, ..term },
+                term: SeparableTerm { entries, factor, offset, ..term },
                 kind,
             });
         }
@@ -143,7 +143,7 @@ pub(super) fn absorb<'a>(
 }
 
 /// The value of the variable at which the side holds with equality.
-fn anchor_point(side: &Side<'_>, term: &OwnTerm) -> Expr {
+fn anchor_point(side: &Side<'_>, term: &SeparableTerm) -> Expr {
     side.limit().minus(&term.offset).times(&term.factor.reciprocal())
 }
 

@@ -1,11 +1,12 @@
 //! A problem as the writers of conic formats need it: a linear objective, and affine rows in cones.
 
 use super::table::writable;
+use crate::compile::{conic_form, lower};
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::model::{Problem, Relation, Sense};
-use crate::program::{Qp, conic_form, lower};
+use crate::program::Qp;
 
 /// `Σ coefficient·x[column] + constant`.
 #[derive(Clone, Default)]

@@ -3,10 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::number::INFINITE;
+use crate::compile::lower;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::{Model, Problem, Sense};
-use crate::program::{Qp, flatten, lower};
+use crate::presolve::flatten;
+use crate::program::Qp;
 
 /// Most readers take names of 255 bytes, and CBC of 159. This leaves room for a suffix.
 const LONGEST_NAME: usize = 140;

@@ -259,6 +259,14 @@ impl Sparse {
         })
     }
 
+    /// An entry of a square matrix that differs from its mirror image by more than rounding would, beside the most that a
+    /// semidefinite matrix allows there.
+    pub(crate) fn asymmetry(&self) -> Option<(usize, usize, f64)> {
+        const ROUNDING: f64 = 1e-6;
+        let roots = Vec::from_iter((0..self.rows).map(|k| self.get(k, k).abs().sqrt()));
+        self.entries().find(|&(i, j, value)| (value - self.get(j, i)).abs() > ROUNDING * roots[i] * roots[j])
+    }
+
     pub(crate) fn to_dense(&self) -> faer::Mat<f64> {
         let mut dense = faer::Mat::zeros(self.rows, self.columns());
         self.entries().for_each(|(i, j, value)| dense[(i, j)] = value);

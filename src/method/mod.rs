@@ -2,11 +2,12 @@
 
 mod criss_cross;
 mod interior;
-mod kkt;
 mod proximal;
+mod stepper;
 mod working_set;
 
 pub(crate) use criss_cross::{Exact, solve_exactly};
-pub(crate) use interior::{Aim, InteriorPoint, Progress, Strategy};
-pub(crate) use proximal::{Goal, Proximal};
+pub(crate) use interior::PathFollowing;
+pub(crate) use proximal::Proximal;
+pub(crate) use stepper::{Goal, Patience, RAY_SUSPICION, Stepper, Suspect};
 pub(crate) use working_set::{Reading, WorkingSet, with_sums_met};

@@ -4,9 +4,6 @@ use super::expr::functions::{constant, dot, quad_form};
 use super::{Constraint, Expander, Expr, Problem, Relation, ToExpr, Variable};
 use crate::error::ModelFault;
 
-/// Mirrored entries may differ by this share of the most that a convex `P` allows there, as they do after rounding.
-const ASYMMETRY: f64 = 1e-6;
-
 impl Problem {
     /// Minimise `½xᵀPx + qᵀx` subject to `l ≤ Ax ≤ u`; with the handles of `x` and of the rows.
     ///
@@ -47,10 +44,6 @@ impl Problem {
     /// Whether a matrix is square and not symmetric. Its other faults are left to `quad_form`.
     fn is_lopsided(&self, matrix: &Expr) -> bool {
         let is_square = matrix.check().is_ok() && matrix.is_data() && matrix.shape().0 == matrix.shape().1;
-        is_square
-            && Expander::new(self.model()).sparse(matrix).is_ok_and(|p| {
-                let roots = Vec::from_iter((0..p.rows()).map(|k| p.get(k, k).abs().sqrt()));
-                p.entries().any(|(i, j, value)| (value - p.get(j, i)).abs() > ASYMMETRY * roots[i] * roots[j])
-            })
+        is_square && Expander::new(self.model()).sparse(matrix).is_ok_and(|p| p.asymmetry().is_some())
     }
 }

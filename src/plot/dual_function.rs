@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use super::axis::Axis;
 use super::mark::{BLUE, INK, Mark, PALE_GREY, PALE_ORANGE, Shape, Spot, is_finite, lone_spots, rectangle};
 use super::picture::{Panel, Picture};
-use crate::duality::Lagrangian;
 use crate::error::{Error, ModelFault, Result};
+use crate::lagrangian::Lagrangian;
 use crate::model::{Constraint, Multipliers};
 
 /// Each may cost a solve. With this many a kink is blunted by about a pixel, and round values are among the ends.

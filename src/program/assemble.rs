@@ -3,7 +3,6 @@
 use faer::Mat;
 
 use super::{Qp, Squares};
-
 use crate::error::{Result, within_limit};
 use crate::linalg::vector::dot;
 use crate::linalg::{LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Sparse, Symmetric, Triplet};
@@ -12,25 +11,25 @@ use crate::linalg::{LEAST_DENSE_FLOPS, MAX_DENSE_ORDER, Sparse, Symmetric, Tripl
 const MAX_TRIPLETS: usize = MAX_DENSE_ORDER * MAX_DENSE_ORDER * 2;
 
 /// Whether a matrix is full enough that dense storage and arithmetic are faster.
-pub(super) fn is_dense(entries: usize, rows: usize, columns: usize) -> bool {
+pub(crate) fn is_dense(entries: usize, rows: usize, columns: usize) -> bool {
     entries.saturating_mul(4) >= rows * columns
 }
 
 /// `½xᵀPx + qᵀx + constant`, under construction.
-pub(super) struct Quadratic {
+pub(crate) struct Quadratic {
     triplets: Vec<Triplet>,
     dense: Option<Mat<f64>>,
-    pub(super) linear: Vec<f64>,
-    pub(super) constant: f64,
+    pub(crate) linear: Vec<f64>,
+    pub(crate) constant: f64,
 }
 
 impl Quadratic {
-    pub(super) fn new(order: usize) -> Self {
+    pub(crate) fn new(order: usize) -> Self {
         Self { triplets: Vec::new(), dense: None, linear: vec![0.0; order], constant: 0.0 }
     }
 
     /// The objective of `qp`, with room for `extra` more columns.
-    pub(super) fn of(qp: &Qp, extra: usize) -> Self {
+    pub(crate) fn of(qp: &Qp, extra: usize) -> Self {
         let mut quadratic = Self::new(qp.columns() + extra);
         quadratic.add_block(1.0, qp.hessian.clone(), &(0..qp.columns()).collect::<Vec<_>>());
         quadratic.linear[..qp.columns()].copy_from_slice(&qp.linear);
@@ -39,12 +38,12 @@ impl Quadratic {
     }
 
     /// Adds `weight·xⱼ²`.
-    pub(super) fn add_square(&mut self, column: usize, weight: f64) {
+    pub(crate) fn add_square(&mut self, column: usize, weight: f64) {
         self.triplets.push((column as u32, column as u32, 2.0 * weight));
     }
 
     /// Adds `weight·(aᵀx + α)(bᵀx + β)`.
-    pub(super) fn add_product<F>(
+    pub(crate) fn add_product<F>(
         &mut self,
         weight: f64,
         (a, alpha): (F, f64),
@@ -67,7 +66,7 @@ impl Quadratic {
     }
 
     /// Adds `weight·uᵀSu`, where `u = formsᵀx + offsets`.
-    pub(super) fn add_form(
+    pub(crate) fn add_form(
         &mut self,
         weight: f64,
         forms: &Sparse,
@@ -102,7 +101,7 @@ impl Quadratic {
     }
 
     /// Adds the chosen squares, multiplied out.
-    pub(super) fn add_squares(&mut self, squares: &Squares, chosen: &[usize]) -> Result<()> {
+    pub(crate) fn add_squares(&mut self, squares: &Squares, chosen: &[usize]) -> Result<()> {
         let mut forms = Sparse::with_capacity(squares.forms.rows(), chosen.len(), 0);
         let mut weights = Sparse::with_capacity(chosen.len(), chosen.len(), chosen.len());
         for (k, &i) in chosen.iter().enumerate() {
@@ -144,7 +143,7 @@ impl Quadratic {
     }
 
     /// The program with this objective and no constraint.
-    pub(super) fn unconstrained(self) -> Qp {
+    pub(crate) fn unconstrained(self) -> Qp {
         let order = self.linear.len();
         let (lower, upper) = (vec![f64::NEG_INFINITY; order], vec![f64::INFINITY; order]);
         let (matrix, cones, smooth) = (Sparse::zeros(0, order), Vec::new(), Vec::new());
@@ -153,7 +152,7 @@ impl Quadratic {
     }
 
     /// The Hessian, the linear term and the constant.
-    pub(super) fn finish(self) -> (Symmetric, Vec<f64>, f64) {
+    pub(crate) fn finish(self) -> (Symmetric, Vec<f64>, f64) {
         let order = self.linear.len();
         let hessian = match self.dense {
             None => Symmetric::Sparse(Sparse::from_triplets(order, order, &self.triplets)),

@@ -10,14 +10,14 @@ use crate::error::Result;
 use crate::linalg::{Indefinite, Threads, semidefinite, semidefinite_within};
 
 /// The most that `S` may be, as a share of the diagonal. Six digits leave less.
-pub(super) const MOST_SHIFT: f64 = 1e-5;
+pub(crate) const MOST_SHIFT: f64 = 1e-5;
 
 /// The search for the least `S` covers this many powers of two, and halves them this often.
 const OCTAVES: f64 = 64.0;
 const HALVINGS: usize = 6;
 
 /// How far the objective may fall below its tangents within the constraints; zero if it is convex.
-pub(super) fn concavity(qp: &Qp, threads: Threads) -> Result<Result<f64, Indefinite>> {
+pub(crate) fn concavity(qp: &Qp, threads: Threads) -> Result<Result<f64, Indefinite>> {
     if semidefinite(&qp.hessian, threads)?.is_ok() {
         return Ok(Ok(0.0));
     }

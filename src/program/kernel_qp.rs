@@ -4,14 +4,11 @@
 //! fixed sum. Each `uⱼ` is a multiple of a variable of the problem, chosen so that its equalities become those sums
 //! and, where it can be, so that `M` holds only ones.
 
-use super::{Candidate, OwnCost};
-use crate::error::Result;
+use super::Candidate;
+use super::separable_cost::SeparableCost;
 use crate::kernel::Gram;
 use crate::linalg::Sparse;
 use crate::linalg::vector::all_finite;
-use crate::model::atom::Piece;
-use crate::model::expr::Op;
-use crate::model::{Affine, Expander, Expr, Limits, Model, Terms, Weight};
 
 /// The most groups. A variable in none has this for the number of its group.
 pub(crate) const GROUPS: usize = 2;
@@ -25,7 +22,7 @@ pub(crate) struct KernelQp {
     /// `M`, with a column for each variable.
     pub(crate) map: Sparse,
     pub(crate) offsets: Vec<f64>,
-    pub(crate) costs: Vec<OwnCost>,
+    pub(crate) costs: Vec<SeparableCost>,
     pub(crate) groups: Vec<u8>,
     pub(crate) totals: [f64; GROUPS],
     scales: Vec<f64>,
@@ -35,51 +32,12 @@ pub(crate) struct KernelQp {
 }
 
 impl KernelQp {
-    /// The problem in this shape, if it has it. It must be convex.
-    pub(crate) fn recognise(model: &Model) -> Result<Option<Self>> {
-        let is_equality = |limits: &Limits| matches!(limits, Limits::Equal(_));
-        if model.rows() > GROUPS
-            || !model
-                .constraints
-                .iter()
-                .all(|block| is_equality(&block.limits) && !block.body.traits().curved)
-        {
-            return Ok(None);
-        }
-        let mut expander = Expander::new(model);
-        let [lower, upper] = expander.limits()?;
-        let n = model.columns();
-        let mut costs: Vec<OwnCost> =
-            (0..n).map(|j| OwnCost { lower: lower[j], upper: upper[j], ..OwnCost::default() }).collect();
-        let (objective, mut form) = (expander.terms(&model.objective.scaled(model.sense.sign()))?, None);
-        objective.linear.iter().for_each(|&(_, column, value)| costs[column as usize].linear += value);
-        for (node, weights) in &objective.curved {
-            match node.op() {
-                Op::QuadForm([operand, matrix]) if let (Op::Gram(gram), None) = (matrix.op(), &form) => {
-                    form = Some((gram.clone(), 2.0 * weights[0].value, expander.affine(operand)?));
-                }
-                _ if add_own_costs(&mut expander, node, weights, &mut costs)? => {}
-                _ => return Ok(None),
-            }
-        }
-        let (mut rows, mut coefficients) = (Terms::default(), vec![[0.0; GROUPS]; n]);
-        model.constraints.iter().try_for_each(|block| expander.expand(&block.body, &mut rows))?;
-        rows.linear
-            .iter()
-            .for_each(|&(row, column, value)| coefficients[column as usize][row as usize] += value);
-        let sides: [f64; GROUPS] = std::array::from_fn(|row| {
-            rows.constants.get(row).map_or(0.0, |constant| constant.taken_from(lower[n + row]))
-        });
-        Ok(form.and_then(|(gram, weight, form)| {
-            Self::assemble(gram, weight, form, costs, &coefficients, (sides, model.rows()))
-        }))
-    }
-
-    fn assemble(
+    /// `None` if the equalities, with these coefficients and right-hand sides, do not split the variables into groups.
+    pub(crate) fn new(
         gram: Gram,
         weight: f64,
-        Affine { forms, offsets }: Affine,
-        mut costs: Vec<OwnCost>,
+        (forms, offsets): (Sparse, Vec<f64>),
+        mut costs: Vec<SeparableCost>,
         coefficients: &[[f64; GROUPS]],
         (sides, rows): ([f64; GROUPS], usize),
     ) -> Option<Self> {
@@ -111,8 +69,9 @@ impl KernelQp {
         map.divide_columns(&scales);
         costs.iter_mut().zip(&scales).for_each(|(cost, &scale)| *cost = cost.of_multiple(scale));
         let totals = mixtures.map(|[a, b]| a * sides[0] + b * sides[1]);
-        let is_sound =
-            |cost: &OwnCost| cost.lower <= cost.upper && (cost.linear + cost.square + cost.kink).is_finite();
+        let is_sound = |cost: &SeparableCost| {
+            cost.lower <= cost.upper && (cost.linear + cost.square + cost.kink).is_finite()
+        };
         (weight.is_normal()
             && weight > 0.0
             && costs.iter().all(is_sound)
@@ -134,7 +93,7 @@ impl KernelQp {
         levels: [f64; GROUPS],
         excesses: impl Iterator<Item = f64>,
     ) -> Candidate {
-        let weighs_a_bound = |(excess, cost): (f64, &OwnCost)| {
+        let weighs_a_bound = |(excess, cost): (f64, &SeparableCost)| {
             if (if excess < 0.0 { cost.upper } else { cost.lower }).is_finite() { excess } else { 0.0 }
         };
         let of_bounds = excesses
@@ -149,53 +108,4 @@ impl KernelQp {
             y: of_bounds.chain(of_rows).collect(),
         }
     }
-}
-
-/// Adds a curved term to the costs, and tells whether each of its entries is of a kind that they hold.
-fn add_own_costs(
-    expander: &mut Expander<'_>,
-    node: &Expr,
-    weights: &[Weight],
-    costs: &mut [OwnCost],
-) -> Result<bool> {
-    let (operand, scales) = match node.op() {
-        Op::Square(operand) => (operand, None),
-        Op::Atom(atom, operands) if atom.piece() == Some(Piece::Abs) => (&operands[0], None),
-        Op::Atom(atom, operands) if atom.name() == "rel_entropy" && operands[1].is_data() => {
-            (&operands[0], Some(expander.values(&operands[1])?))
-        }
-        _ => return Ok(false),
-    };
-    if operand.traits().curved {
-        return Ok(false);
-    }
-    let Affine { forms, offsets } = expander.affine(operand)?;
-    for (k, weight) in weights.iter().map(|weight| (weight.index as usize, weight.value)) {
-        let (mut entries, b) = (forms.column(k), offsets[k]);
-        let (j, a) = match (entries.next(), entries.next()) {
-            (Some(entry), None) if weight >= 0.0 => entry,
-            (None, _) => continue,
-            _ => return Ok(false),
-        };
-        let cost = &mut costs[j];
-        match (node.op(), &scales) {
-            (Op::Square(_), _) => {
-                (cost.square, cost.linear) =
-                    (cost.square + 2.0 * weight * a * a, cost.linear + 2.0 * weight * a * b)
-            }
-            (_, None) if b == 0.0 => cost.kink += weight * a.abs(),
-            (_, Some(scales)) if scales[k] > 0.0 => {
-                // `ax + b` is `|a|` times the distance to an end, which must be the interval's.
-                let (end, side) = if a > 0.0 { (&mut cost.lower, 0) } else { (&mut cost.upper, 1) };
-                if end.is_finite() && *end != -b / a {
-                    return Ok(false);
-                }
-                *end = -b / a;
-                cost.entropy[side] += weight * a.abs();
-                cost.linear += weight * a * (a.abs() / scales[k]).ln();
-            }
-            _ => return Ok(false),
-        }
-    }
-    Ok(true)
 }

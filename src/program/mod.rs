@@ -1,48 +1,30 @@
-//! The flat numeric forms that solvers take, and the reductions between them.
+//! The numeric program that every model is compiled to, and that every method works on, as plain data.
 //!
 //! Bounds and multipliers are indexed over `v = (x, Ax)`: the columns, then the rows. A multiplier is
 //! that of the upper side less that of the lower, so stationarity reads `∇f + y_x + Aᵀy_A = 0`.
 
 mod assemble;
 pub(crate) mod auxiliary;
-mod collect;
-mod conic_form;
+mod build;
 mod convexity;
-mod coordinates;
-mod cure;
-mod exact;
-mod flatten;
 mod kernel_qp;
-mod lower;
-mod own_cost;
-mod presolve;
 mod ranges;
-mod reduced;
-mod refusal;
-mod scaling;
+mod separable_cost;
 mod smooth;
-mod split;
-mod squares;
-mod substitute;
-mod template;
+
+pub(crate) use assemble::{Quadratic, is_dense};
+pub(crate) use build::finite_vector;
+pub(crate) use convexity::{MOST_SHIFT, concavity};
+pub(crate) use kernel_qp::{GROUPS, KernelQp};
+pub(crate) use ranges::Ranges;
+pub(crate) use separable_cost::SeparableCost;
+pub(crate) use smooth::SmoothRow;
 
 use std::ops::Range;
 
-pub(crate) use conic_form::{conic_form, conic_form_sparing, conic_form_with_premises, exact_conic_form};
-pub(crate) use coordinates::{Coordinates, has_bounded_norm};
-pub(crate) use flatten::flatten;
-pub(crate) use kernel_qp::{GROUPS, KernelQp};
-pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};
-pub(crate) use own_cost::OwnCost;
-pub(crate) use presolve::Presolve;
-pub(crate) use reduced::Reduced;
-pub(crate) use scaling::{geometric_units, quantile_size};
-pub(crate) use smooth::SmoothRow;
-pub(crate) use template::{Change, Scaled, Template};
-
 use crate::cone::Cone;
 use crate::kernel::Gram;
-use crate::linalg::vector::add_scaled;
+use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::linalg::{Sparse, Symmetric};
 
 /// Minimise `½xᵀPx + qᵀx + constant` subject to `lower ≤ (x, Ax) ≤ upper`.
@@ -62,15 +44,17 @@ pub(crate) struct Qp {
     pub(crate) smooth: Vec<SmoothRow>,
 }
 
-/// A problem as it was stated, as a minimisation: a [`Qp`], plus the terms of the objective that
-/// would lose accuracy or sparsity if they were multiplied out.
+/// Minimise `½xᵀPx + qᵀx` subject to bounds on `x`, rows `l ≤ Ax ≤ u`, and rows `Gx + h` that lie in cones.
+///
+/// [The module](crate::conic) has an example.
 #[derive(Clone, Debug)]
-pub(crate) struct Program {
+pub struct Program {
     pub(crate) qp: Qp,
+    /// A model's objective can have terms that would lose accuracy or sparsity if they were multiplied out.
     pub(crate) squares: Squares,
     pub(crate) features: Vec<FeatureColumns>,
     /// For each column, the total size of the terms that were added up to its linear coefficient. Only
-    /// [`lower`] fills it: a template keeps no terms.
+    /// lowering fills it: a template keeps no terms.
     pub(crate) linear_terms: Vec<f64>,
     /// How far slight negative curvature could take the objective below its tangents, within the constraints.
     pub(crate) concavity: f64,
@@ -107,9 +91,29 @@ pub(crate) enum Kind {
     Ray,
 }
 
-/// A change of problem that can carry answers back.
-pub(crate) trait Reduction {
-    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate;
+impl Program {
+    pub(crate) fn of(qp: Qp) -> Self {
+        let squares = Squares::none(qp.columns());
+        Self { qp, squares, features: Vec::new(), linear_terms: Vec::new(), concavity: 0.0 }
+    }
+
+    pub(crate) fn has_objective(&self) -> bool {
+        norm_inf(&self.qp.linear) > 0.0 || !self.squares.weights.is_empty() || self.qp.hessian.stored() > 0
+    }
+
+    /// The same constraints under an objective that is bounded below: zero, or the norms of the feature vectors.
+    pub(crate) fn feasibility(&self) -> Self {
+        let n = self.qp.columns();
+        let qp = Qp { hessian: Symmetric::zeros(n), linear: vec![0.0; n], constant: 0.0, ..self.qp.clone() };
+        let features = self.features.iter().map(|feature| FeatureColumns { weight: 1.0, ..feature.clone() });
+        Self { features: features.collect(), ..Self::of(qp) }
+    }
+}
+
+impl Squares {
+    pub(crate) fn none(columns: usize) -> Self {
+        Self { forms: Sparse::zeros(columns, 0), offsets: Vec::new(), weights: Vec::new() }
+    }
 }
 
 impl Qp {

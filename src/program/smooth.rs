@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::function::{Derivatives, Smooth};
 use crate::linalg::vector::{compensated_sum, scale_each};
 use crate::linalg::{Sparse, Triplet};
-use crate::model::Epigraph;
 
 /// A row, limited only from above, whose activity has the further term `weight·f(units ∘ x[columns])`. The
 /// columns are the function's alone, and the matrix has no entry of theirs in this row.
@@ -24,20 +23,13 @@ pub(crate) struct SmoothRow {
     start: Vec<f64>,
 }
 
-impl From<&Epigraph> for SmoothRow {
-    fn from(Epigraph { row, first_column, function, weight, start }: &Epigraph) -> Self {
-        Self {
-            row: *row,
-            columns: *first_column..first_column + start.len(),
-            function: Arc::clone(function),
-            weight: *weight,
-            units: vec![1.0; start.len()],
-            start: start.clone(),
-        }
-    }
-}
-
 impl SmoothRow {
+    /// The function's columns follow `first`, one for each entry of the `start`.
+    pub(crate) fn new(row: usize, first: usize, function: &Arc<Smooth>, weight: f64, start: &[f64]) -> Self {
+        let (columns, units) = (first..first + start.len(), vec![1.0; start.len()]);
+        Self { row, columns, function: Arc::clone(function), weight, units, start: start.to_vec() }
+    }
+
     /// The Hessian's entries, counted from the first of the columns.
     pub(crate) fn pattern(&self) -> &[(u32, u32)] {
         self.function.pattern()
@@ -66,13 +58,13 @@ impl SmoothRow {
     }
 
     /// Follows the substitution `x = columns ∘ x̃` and the multiplication of each row.
-    pub(super) fn scale(&mut self, rows: &[f64], columns: &[f64]) {
+    pub(crate) fn scale(&mut self, rows: &[f64], columns: &[f64]) {
         self.weight *= rows[self.row];
         scale_each(&mut self.units, &columns[self.columns.clone()]);
     }
 
     /// The same term, once only these increasing rows and columns are left, which include its own.
-    pub(super) fn renumbered(&self, rows: &[usize], columns: &[usize]) -> Self {
+    pub(crate) fn renumbered(&self, rows: &[usize], columns: &[usize]) -> Self {
         let first = columns.partition_point(|&j| j < self.columns.start);
         Self {
             row: rows.partition_point(|&i| i < self.row),

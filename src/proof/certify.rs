@@ -4,13 +4,14 @@ use std::ops::ControlFlow;
 
 use super::rank::Factored;
 use super::repair::enclose;
+use crate::compile::exact_conic_form;
 use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System, Unproved};
 use crate::error::{Error, Result};
 use crate::interval::Interval;
 use crate::linalg::{Alarm, Sparse};
 use crate::model::{Epigraph, Multipliers, Point, Problem};
-use crate::program::exact_conic_form;
-use crate::solve::{Hints, Method, Outcome, Settings, Solution, Stopped, check_tolerance};
+use crate::solve::{Hints, Outcome, Solution, Stopped};
+use crate::solver::{Method, Settings, check_tolerance};
 use crate::status::Status;
 
 /// Bounds within this many tolerances of each other are good enough.

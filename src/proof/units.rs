@@ -5,7 +5,7 @@ use crate::enclosure::System;
 use crate::linalg::Sparse;
 use crate::linalg::packed::{packed_place, packing};
 use crate::linalg::vector::norm_inf;
-use crate::program::{geometric_units, quantile_size};
+use crate::presolve::{geometric_units, quantile_size};
 
 /// A column in a cone counts as at least this share of the largest. Any less, and the equalities would look dependent.
 const LEAST_SHARE: f64 = 1e-6;

@@ -5,7 +5,7 @@
 
 use super::repair::Repair;
 use crate::linalg::{Alarm, Sparse, Symmetric, Threads};
-use crate::method::{Aim, InteriorPoint, Strategy};
+use crate::method::{Goal, PathFollowing, Stepper};
 use crate::program::{Candidate, Qp};
 
 /// How many violations each column may move by. The further it may, the more the bound gives away.
@@ -96,9 +96,11 @@ impl Repair<'_> {
 
 /// A point of it, and each limit that holds as an equality throughout.
 fn relative_interior(qp: &Qp, threads: Threads, alarm: &Alarm) -> Option<(Vec<f64>, Vec<Side>)> {
-    let mut method = InteriorPoint::new(qp, TOLERANCE, threads, alarm.clone()).ok()?;
-    let (mut progress, mut found) = (method.restart(Strategy::FIRST).ok()??, Candidate::default());
+    let goal = Goal { tolerance: TOLERANCE, unit: 1.0, is_feasibility: true };
+    let mut method = PathFollowing::new(qp, goal, threads, alarm.clone()).ok()?;
+    let mut found = method.start().ok()?.then(Candidate::default)?;
     for _ in 0..MAX_ITERATIONS {
+        let progress = method.optimality();
         method.write_point(&mut found);
         let mut values = vec![0.0; qp.lower.len()];
         qp.write_activities(&mut values, &found.x);
@@ -115,7 +117,7 @@ fn relative_interior(qp: &Qp, threads: Threads, alarm: &Alarm) -> Option<(Vec<f6
         if progress.farkas_error < 1e-6 || alarm.has_rung() {
             break;
         }
-        progress = method.step(Aim::Optimum).ok()??;
+        method.step(1).ok()??;
     }
     None
 }

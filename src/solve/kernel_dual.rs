@@ -1,6 +1,7 @@
 //! The derived dual of a problem in feature space, evaluated at a feature vector's coefficients from anywhere.
 
 use super::kernel_route::other_terms;
+use crate::compile::as_kernel_qp;
 use crate::duality::Dual;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{compensated_sum, dot, norm_inf};
@@ -38,9 +39,7 @@ impl KernelDual {
         };
         problem.check_convex(threads)?;
         let dual = Dual::of_convex(problem)?;
-        let qp = KernelQp::recognise(dual.problem().model())?
-            .filter(KernelQp::is_plain)
-            .ok_or_else(unsupported)?;
+        let qp = as_kernel_qp(dual.problem().model())?.filter(KernelQp::is_plain).ok_or_else(unsupported)?;
         let mut this = Self { variables: qp.map.transpose(), dual, qp, factor: 1.0 };
 
         // The Gram term hides the sign and the size of the coefficients, so one point is carried back to find them.

@@ -3,18 +3,21 @@
 //! The method runs in single precision where the tolerance allows, and again in double if that falls short. It hands a
 //! small problem over to the interior point once it has done as much work as that would, which is how rays are found too.
 
-use super::bridge::Bridge;
-use super::budget::Budget;
+use super::outcome::{Outcome, Restriction, Stopped};
+use super::primal_recovery::PrimalRecovery;
 use super::recover::Assessor;
-use super::{Outcome, Solution, Stopped, WayBack};
+use super::solution::Solution;
+use super::{Budget, solve_conic};
+use crate::compile::as_kernel_qp;
+use crate::compile::{conic_form, lower};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::lanes::Real;
 use crate::method::{Reading, WorkingSet};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model, Problem};
-use crate::program::{GROUPS, KernelQp, Program, conic_form, lower};
-use crate::status::Status;
+use crate::program::{GROUPS, KernelQp, Program};
+use crate::status::{Algorithm, Status};
 
 /// Single precision is tried down to this tolerance.
 const SINGLE_TOLERANCE: f64 = 1e-5;
@@ -39,6 +42,17 @@ const ROUNDING: f64 = 1e-12;
 /// Rounds that may pass without a new least violation, beyond twice those that it took.
 const PATIENCE: usize = 200;
 
+/// What the method can use of a caller that solves many problems.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hints<'a> {
+    /// Coefficients of the feature vector to start near.
+    pub(crate) start: Option<&'a [f64]>,
+    /// Is told how far along the method seems to be, from 0 to 1.
+    pub(crate) pulse: Option<&'a (dyn Fn(f64) + Sync)>,
+    /// The caller can do without an answer, so a stall is not worth the interior point.
+    pub(crate) is_optional: bool,
+}
+
 enum End {
     Optimal(Solution),
     Stopped(Status, Solution),
@@ -47,7 +61,11 @@ enum End {
 }
 
 /// `None` if the problem is for the interior point alone. The outcome is that of a problem which extends it.
-pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option<Outcome>> {
+pub(super) fn solve_in_feature_space(
+    problem: &Problem,
+    hints: Hints<'_>,
+    budget: &mut Budget<'_>,
+) -> Result<Option<Outcome>> {
     let (conic, threads) = (conic_form(problem)?, budget.settings.threads);
     let model = conic.as_ref().unwrap_or(problem).checked()?;
     let stated = lower(model, threads)?.convex(model, threads)?;
@@ -55,8 +73,8 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
         return Ok(None);
     }
     let dual = Dual::of_convex(problem)?;
-    let Some(qp) = KernelQp::recognise(dual.problem().model())? else { return Ok(None) };
-    let Some(start) = WorkingSet::<f64>::start(&qp, budget.hints.start) else { return Ok(None) };
+    let Some(qp) = as_kernel_qp(dual.problem().model())? else { return Ok(None) };
+    let Some(start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
     let stated: Option<Program> = conic.is_none().then_some(stated);
     let can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER && !qp.gram.is_vouched();
     let allowance =
@@ -64,8 +82,9 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
     let mut run = Run {
         dual: dual.problem().model(),
         qp: &qp,
-        assessor: Assessor::new(&dual, Bridge::new(&dual)?, stated),
+        assessor: Assessor::new(&dual, PrimalRecovery::new(&dual)?, stated),
         budget,
+        pulse: hints.pulse,
         allowance,
         work_left: allowance,
     };
@@ -75,13 +94,13 @@ pub(super) fn solve(problem: &Problem, budget: &mut Budget<'_>) -> Result<Option
         End::Stopped(reason, best) => return Ok(Some(Outcome::Stopped(Stopped { reason, best }))),
         End::Stalled(_, best) => best,
     };
-    if !can_hand_over || run.budget.hints.is_optional {
+    if !can_hand_over || hints.is_optional {
         return Ok(Some(Outcome::Stopped(Stopped { reason: Status::Inaccurate, best })));
     }
-    let back = WayBack { problem, explicit: None };
+    let back = Restriction { problem, explicit: None };
     let asked = run.budget.settings.tolerance;
     run.budget.settings.tolerance = asked.min(HANDED_OVER_TOLERANCE);
-    let outcome = super::solve(problem, conic.as_ref().unwrap_or(problem), run.budget)?.carried(&back);
+    let outcome = solve_conic(problem, conic.as_ref().unwrap_or(problem), run.budget)?.restricted(&back);
     run.budget.settings.tolerance = asked;
     // An interior point leaves no coefficient at zero. A few steps from it do.
     let Some(interior) = outcome.best() else { return Ok(Some(outcome)) };
@@ -116,6 +135,7 @@ struct Run<'a, 'b> {
     qp: &'a KernelQp,
     assessor: Assessor<'a>,
     budget: &'a mut Budget<'b>,
+    pulse: Option<&'a (dyn Fn(f64) + Sync)>,
     allowance: f64,
     work_left: f64,
 }
@@ -134,6 +154,7 @@ impl Run<'_, '_> {
 
     fn in_precision<T: Real>(&mut self, start: &[f64]) -> Result<Option<End>> {
         let settings = self.budget.settings.clone();
+        self.budget.count(Algorithm::WorkingSet, 0);
         let Some(mut method) =
             WorkingSet::<T>::new(self.qp, start, settings.kernel_memory, settings.threads)?
         else {
@@ -151,7 +172,8 @@ impl Run<'_, '_> {
         loop {
             let tolerance = settings.tolerance * method.scale().max(least_scale).min(1.0);
             let target = (strictness * tolerance).max(8.0 * f64::EPSILON * method.scale());
-            let (is_close, limit) = (method.violation() <= target, self.budget.limit_on_steps(start.len()));
+            let (is_close, limit) =
+                (method.violation() <= target, self.budget.steps_left(Algorithm::WorkingSet, start.len()));
             if (is_close || is_stuck) && !method.is_awake() {
                 method.wake()?;
                 // Without a step since it last woke, it would only set the same variables aside again.
@@ -185,7 +207,7 @@ impl Run<'_, '_> {
                         solution.with_bound(-other_terms(self.dual, &candidate.x)? - method.gram_term());
                 }
                 let solution = solution.widened(rounding);
-                let wish = self.budget.observer.as_mut().map(|observer| observer(&solution));
+                let is_interrupted = self.budget.show(&solution);
                 match limit {
                     _ if method.violation() <= target.max(tolerance)
                         && !is_doubtful
@@ -194,7 +216,7 @@ impl Run<'_, '_> {
                         return Ok(Some(End::Optimal(solution)));
                     }
                     Err(reason) => return Ok(Some(End::Stopped(reason, solution))),
-                    _ if wish.is_some_and(|wish| wish.is_break()) => {
+                    _ if is_interrupted => {
                         return Ok(Some(End::Stopped(Status::Interrupted, solution)));
                     }
                     _ if has_stalled
@@ -209,12 +231,12 @@ impl Run<'_, '_> {
                 }
             }
             let round = method.round(0.9 * target.min(strictness * tolerance), limit.unwrap_or(0))?;
-            self.budget.count_steps(round.steps);
+            self.budget.count(Algorithm::WorkingSet, round.steps);
             has_moved |= round.steps > 0;
             (is_stuck, rounds, self.work_left) = (round.steps == 0, rounds + 1, self.work_left - round.work);
             if method.violation() < record.1 {
                 record = (rounds, method.violation());
-                self.budget.hints.pulse.inspect(|pulse| {
+                self.pulse.inspect(|pulse| {
                     pulse(
                         ((first_violation / record.1).ln() / (first_violation / target).ln()).clamp(0.0, 1.0),
                     )

@@ -2,9 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::Solution;
-
-pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Solution) -> ControlFlow<()>;
+use super::solution::Solution;
 
 mod sealed {
     pub trait Sealed {
@@ -31,7 +29,7 @@ impl sealed::Sealed for ControlFlow<()> {
     }
 }
 
-pub(super) fn heeded<R: Reply>(
+pub(crate) fn heeded<R: Reply>(
     mut observer: impl FnMut(&Solution) -> R,
 ) -> impl FnMut(&Solution) -> ControlFlow<()> {
     move |iterate| observer(iterate).into_flow()

@@ -1,12 +1,13 @@
 //! What a solve returns.
 
 use std::fmt;
-use std::time::Duration;
 
-use super::Solution;
+use super::solution::Solution;
+use crate::compile::Coordinates;
 use crate::error::{Error, Result};
 use crate::model::{Multipliers, Point, Problem};
-use crate::program::Coordinates;
+use crate::solver;
+use crate::solver::Statistics;
 use crate::status::Status;
 
 /// How a solve ended. The first three are claims, and each was checked on the problem as stated.
@@ -55,13 +56,30 @@ impl Outcome {
         }
     }
 
+    pub(super) fn of_program(problem: &Problem, outcome: solver::Outcome, statistics: Statistics) -> Self {
+        let point = |columns| Point::from_columns(problem, columns);
+        match outcome {
+            solver::Outcome::Optimal(solution) => Self::Optimal(Solution::of_program(problem, solution)),
+            solver::Outcome::Infeasible { ray } => Self::Infeasible(Infeasibility {
+                multipliers: Multipliers::from_net(problem, &ray),
+                statistics,
+            }),
+            solver::Outcome::Unbounded { point: from, direction } => {
+                Self::Unbounded(Unboundedness { point: point(from), direction: point(direction), statistics })
+            }
+            solver::Outcome::Stopped { reason, best } => {
+                Self::Stopped(Stopped { reason, best: Solution::of_program(problem, best) })
+            }
+        }
+    }
+
     fn not_optimal(&self) -> Error {
         Error::NotOptimal { status: self.status(), caveat: self.best().and_then(Solution::caveat) }
     }
 
-    pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
+    pub(crate) fn restricted(self, back: &Restriction<'_>) -> Self {
         match self {
-            Self::Optimal(solution) => Self::Optimal(solution.carried(back)),
+            Self::Optimal(solution) => Self::Optimal(solution.restricted(back)),
             Self::Infeasible(proof) => {
                 Self::Infeasible(Infeasibility { multipliers: back.multipliers(proof.multipliers), ..proof })
             }
@@ -73,7 +91,7 @@ impl Outcome {
                 })
             }
             Self::Stopped(Stopped { reason, best }) => {
-                Self::Stopped(Stopped { reason, best: best.carried(back) })
+                Self::Stopped(Stopped { reason, best: best.restricted(back) })
             }
         }
     }
@@ -109,31 +127,21 @@ impl fmt::Display for Outcome {
 }
 
 /// From the conic form of `problem` to the user's problem, which is that one unless it was given coordinates.
-pub(super) struct WayBack<'a> {
-    pub(super) problem: &'a Problem,
-    pub(super) explicit: Option<&'a Coordinates>,
+pub(crate) struct Restriction<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) explicit: Option<&'a Coordinates>,
 }
 
-impl WayBack<'_> {
-    pub(super) fn point(&self, point: Point) -> Point {
+impl Restriction<'_> {
+    pub(crate) fn point(&self, point: Point) -> Point {
         let point = point.narrowed(self.problem);
         self.explicit.map(|explicit| explicit.point(&point)).unwrap_or(point)
     }
 
-    pub(super) fn multipliers(&self, multipliers: Multipliers) -> Multipliers {
+    pub(crate) fn multipliers(&self, multipliers: Multipliers) -> Multipliers {
         let multipliers = multipliers.narrowed(self.problem);
         self.explicit.map(|explicit| explicit.multipliers(&multipliers)).unwrap_or(multipliers)
     }
-}
-
-/// The work done by a solve.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Statistics {
-    /// Iterations of the method.
-    pub iterations: usize,
-    /// The time since the call, set-up included.
-    pub elapsed: Duration,
 }
 
 /// A proof that the constraints contradict each other.

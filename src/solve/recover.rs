@@ -1,15 +1,19 @@
 //! From a solution of a derived dual to one of its primal, measured there.
 
-use super::bridge::Bridge;
-use super::{Outcome, Settings, Solution, Statistics, WayBack};
+use super::outcome::{Outcome, Restriction};
+use super::primal_recovery::PrimalRecovery;
+use super::solution::Solution;
+use super::solve_directly;
 use crate::check::{measure, objective_unit};
+use crate::compile::lower;
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::Threads;
 use crate::linalg::vector::all_finite;
 use crate::model::Point;
-use crate::program::{Candidate, Kind, Program, lower};
+use crate::program::{Candidate, Kind, Program};
+use crate::solver::{Settings, Statistics};
 
 /// A recovered solution may be this many times less accurate than the dual's, or than the default tolerance.
 const LOSS: f64 = 1e3;
@@ -33,31 +37,34 @@ impl Dual {
         let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
         let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
         let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
-        let recovered =
-            Assessor::new(&dual, Bridge::new(&dual)?, None).assess(&of_dual, None, solution.statistics())?;
+        let recovered = Assessor::new(&dual, PrimalRecovery::new(&dual)?, None).assess(
+            &of_dual,
+            None,
+            solution.statistics(),
+        )?;
         let is_lost = recovered.least_tolerance() > LOSS * solution.least_tolerance().max(settings.tolerance);
         if is_lost
             && solution.least_tolerance() <= ROUGH
             && !dual.extended.model().is_conic()
-            && let Outcome::Optimal(solved) = dual.primal.solve_with(&settings)?
+            && let Outcome::Optimal(solved) = solve_directly(&dual.primal, &settings)?
         {
             return Ok(solved);
         }
-        Ok(recovered.carried(&WayBack { problem: &dual.primal, explicit: None }))
+        Ok(recovered.restricted(&Restriction { problem: &dual.primal, explicit: None }))
     }
 }
 
 /// Carries points of a dual back, and measures them on the problem that it was derived from.
 pub(super) struct Assessor<'a> {
     dual: &'a Dual,
-    bridge: Bridge,
+    recovery: PrimalRecovery,
     /// That problem, if it has no atoms and has been lowered.
     stated: Option<Program>,
 }
 
 impl<'a> Assessor<'a> {
-    pub(super) fn new(dual: &'a Dual, bridge: Bridge, stated: Option<Program>) -> Self {
-        Self { dual, bridge, stated }
+    pub(super) fn new(dual: &'a Dual, recovery: PrimalRecovery, stated: Option<Program>) -> Self {
+        Self { dual, recovery, stated }
     }
 
     /// `known` is the only feature vector's Gram matrix, if its product by the dual's coefficients is known.
@@ -72,7 +79,7 @@ impl<'a> Assessor<'a> {
             Ok(lower(self.dual.minorant(&of_dual.x, columns)?.checked()?, Threads::AtMost(1))?.unchecked())
         };
         let mut stated = self.stated.take().map_or_else(|| below(None), Ok)?;
-        let candidate = self.bridge.cross(&stated.qp, of_dual, Kind::Point);
+        let candidate = self.recovery.cross(&stated.qp, of_dual, Kind::Point);
         if all_finite(&candidate.x)
             && primal.model().constraints.iter().any(|block| block.body.traits().curved)
         {

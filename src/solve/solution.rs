@@ -4,12 +4,14 @@ use std::fmt;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::outcome::{Statistics, WayBack};
+use super::outcome::Restriction;
 use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel};
 use crate::model::{Constraint, FeatureVector, Multipliers, Point, Problem, ToExpr, Value, Variable};
 use crate::program::Candidate;
+use crate::solver;
+use crate::solver::Statistics;
 use crate::status::Caveat;
 
 /// A point and multipliers, with their standing on the problem as stated.
@@ -20,12 +22,12 @@ pub struct Solution {
     measures: Measures,
     statistics: Statistics,
     /// What the run that led here noticed of itself.
-    pub(super) symptom: Option<Caveat>,
-    pub(super) is_polished: bool,
+    pub(crate) symptom: Option<Caveat>,
+    pub(crate) is_polished: bool,
 }
 
 impl Solution {
-    pub(super) fn new(
+    pub(crate) fn new(
         problem: &Problem,
         Candidate { x, y }: Candidate,
         measures: Measures,
@@ -39,7 +41,7 @@ impl Solution {
         )
     }
 
-    pub(super) fn of_parts(
+    pub(crate) fn of_parts(
         point: Point,
         multipliers: Multipliers,
         measures: Measures,
@@ -48,63 +50,56 @@ impl Solution {
         Self { point, multipliers, measures, statistics, symptom: None, is_polished: false }
     }
 
-    /// Becomes the solution of `problem` that one of its conic form stands for, in place.
-    pub(super) fn overwrite(
-        &mut self,
-        problem: &Problem,
-        Candidate { x, y }: &Candidate,
-        measures: Measures,
-        statistics: Statistics,
-    ) {
-        self.point.overwrite(problem, x);
-        self.multipliers.overwrite(problem, y.split_at(x.len()));
-        (self.measures, self.statistics, self.is_polished) = (measures, statistics, false);
+    pub(super) fn of_program(problem: &Problem, solution: solver::Solution) -> Self {
+        let solver::Solution { candidate, measures, statistics, symptom, is_polished } = solution;
+        Self { symptom, is_polished, ..Self::new(problem, candidate, measures, statistics) }
     }
 
-    /// Whether some row passes at this tolerance only by its room for rounding.
-    pub(super) fn leans_on_rounding(&self, tolerance: f64) -> bool {
-        self.measures.bare_error > tolerance
+    /// The solution of `problem` that one of its conic form's program stands for, in the storage of a `spare` one.
+    pub(super) fn reusing(spare: Option<Self>, problem: &Problem, found: &solver::Solution) -> Self {
+        let (mut point, mut multipliers) = spare.map_or_else(
+            || (Point::zero(problem), Multipliers::zero(problem)),
+            |spare| (spare.point, spare.multipliers),
+        );
+        point.overwrite(problem, found.x());
+        multipliers.overwrite(problem, (found.bound_multipliers(), found.row_multipliers()));
+        Self {
+            symptom: found.symptom,
+            ..Self::of_parts(point, multipliers, found.measures, found.statistics)
+        }
     }
 
-    pub(super) fn measures(&self) -> Measures {
+    pub(crate) fn measures(&self) -> Measures {
         self.measures
     }
 
-    pub(super) fn candidate(&self) -> Candidate {
+    pub(crate) fn candidate(&self) -> Candidate {
         let y = (0..self.multipliers.lower.len()).map(|k| self.multipliers.net(k)).collect();
         Candidate { x: self.point.columns().to_vec(), y }
     }
 
     /// For one that meets the optimality conditions, but whose backward error is not small.
-    pub(super) fn doubted(self) -> Self {
+    pub(crate) fn doubted(self) -> Self {
         Self { symptom: Some(Caveat::IllConditioned), ..self }
     }
 
-    pub(super) fn trusted(self) -> Self {
-        Self { symptom: None, ..self }
-    }
-
-    pub(super) fn is_doubted(&self) -> bool {
+    pub(crate) fn is_doubted(&self) -> bool {
         self.symptom == Some(Caveat::IllConditioned)
     }
 
-    pub(super) fn with_statistics(self, statistics: Statistics) -> Self {
-        Self { statistics, ..self }
-    }
-
-    pub(super) fn with_bound(self, bound: f64) -> Self {
+    pub(crate) fn with_bound(self, bound: f64) -> Self {
         Self { measures: self.measures.with_bound(bound), ..self }
     }
 
     /// With each objective moved outwards by what rounding may have put into it.
-    pub(super) fn widened(mut self, rounding: f64) -> Self {
+    pub(crate) fn widened(mut self, rounding: f64) -> Self {
         self.measures.objective += rounding;
         self.measures.dual_objective -= rounding;
         self.measures.gap += 2.0 * rounding;
         self
     }
 
-    pub(super) fn carried(self, back: &WayBack<'_>) -> Self {
+    pub(crate) fn restricted(self, back: &Restriction<'_>) -> Self {
         Self { point: back.point(self.point), multipliers: back.multipliers(self.multipliers), ..self }
     }
 

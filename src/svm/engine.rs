@@ -14,7 +14,7 @@ use crate::enclosure::{Certificate, Unproved};
 use crate::error::Result;
 use crate::kernel::{Batch, Kernel};
 use crate::linalg::{Sparse, Threads};
-use crate::solve::{Settings, Statistics};
+use crate::solver::{Settings, Statistics};
 use crate::status::Status;
 
 /// The folds that probabilities are fitted on.
@@ -130,6 +130,7 @@ impl<K: Kernel> Engine<K> {
             statistics: Statistics {
                 iterations: functions().map(|function| function.iterations).sum(),
                 elapsed: started.elapsed(),
+                algorithm: None,
             },
         };
         Ok((

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::linalg::vector::abs_dot;
 use crate::model::{Expr, Problem};
-use crate::solve::{Hints, Outcome, Settings, Solution, Stopped};
+use crate::solve::{Hints, Outcome, Solution, Stopped};
+use crate::solver::Settings;
 use crate::status::Status;
 
 /// A run that stalls short of a tighter tolerance still gives a model if it passes at this one.

@@ -7,7 +7,7 @@ use super::rows::Rows;
 use crate::error::Result;
 use crate::kernel::Dataset;
 use crate::linalg::{Threads, claim};
-use crate::solve::Settings;
+use crate::solver::Settings;
 
 /// Measured peaks in bytes: for each row of the function that is being solved, with one slack or with two,
 const PER_ROW: f64 = 1000.0;

@@ -5,7 +5,7 @@ use std::fmt;
 use super::machine::Machine;
 use super::{Parameters, Scaling};
 use crate::kernel::{Dataset, Kernel, Sample};
-use crate::solve::Settings;
+use crate::solver::Settings;
 
 /// A trained machine with the kernel `K`, for the task of [`Classification`](super::Classification),
 /// [`Regression`](super::Regression) or [`Novelty`](super::Novelty).

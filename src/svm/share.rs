@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::linalg::Threads;
-use crate::solve::Settings;
+use crate::solver::Settings;
 
 /// The multiplications in training, roughly, over the square of the rows.
 const WORK_PER_PAIR_OF_ROWS: f64 = 200.0;

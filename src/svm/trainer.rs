@@ -12,7 +12,7 @@ use crate::enclosure::Certificate;
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel};
 use crate::model::{Expr, Problem};
-use crate::solve::{Settings, Statistics};
+use crate::solver::{Settings, Statistics};
 use crate::status::Status;
 
 /// LIBSVM's and scikit-learn's.

@@ -26,7 +26,7 @@ use super::file::{Appetite, extension, read_with};
 use super::text::{Encoding, normalized};
 use crate::error::{Error, Result};
 use crate::model::Problem;
-use crate::solve::Claim;
+use crate::verify::Claim;
 use list::List;
 #[cfg(feature = "serde")]
 pub use record::Record;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::format::write_atomically;
 use crate::model::{Multipliers, Problem};
 use crate::solve::{Outcome, Solution, Stopped};
-use crate::status::Status;
+use crate::status::{Algorithm, Status};
 
 /// An outcome in flat lists, as `karush solve --json` prints it and [`read`](super::read) takes it back. It needs the feature `serde`.
 ///
@@ -48,7 +48,10 @@ pub struct Record {
     /// [`Solution::is_polished`].
     #[serde(rename = "polished")]
     pub is_polished: bool,
-    /// Iterations of the method.
+    /// [`Statistics::algorithm`](crate::Statistics::algorithm).
+    #[serde(serialize_with = "in_words_if_any")]
+    pub method: Option<Algorithm>,
+    /// Iterations of all the algorithms that ran.
     pub iterations: usize,
     /// The time of the solve, set-up included.
     pub solve_seconds: f64,
@@ -101,6 +104,7 @@ impl Record {
             primal_residual: None,
             dual_residual: None,
             is_polished: false,
+            method: outcome.statistics().algorithm,
             iterations: outcome.statistics().iterations,
             solve_seconds: outcome.statistics().elapsed.as_secs_f64(),
             column_names: problem.variable_names().collect(),
@@ -134,6 +138,10 @@ impl Record {
             ..self
         }
     }
+}
+
+fn in_words_if_any<S: Serializer>(algorithm: &Option<Algorithm>, serializer: S) -> Result<S::Ok, S::Error> {
+    algorithm.map(|algorithm| algorithm.to_string()).serialize(serializer)
 }
 
 fn in_words<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {

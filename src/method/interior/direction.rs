@@ -3,8 +3,8 @@
 use super::state::Iterate;
 use super::{Aim, InteriorPoint};
 use crate::cone::Space;
+use crate::kkt::Accuracy;
 use crate::linalg::vector::{dot, larger, room_along};
-use crate::method::kkt::Accuracy;
 
 /// A linear solve may leave this share of the residual that the step is meant to remove, or of the
 /// tolerance once the residual is below that.
@@ -89,8 +89,8 @@ impl InteriorPoint<'_> {
 
     /// The complementarity to aim at. The longer the predictor's steps, the less centring is needed.
     fn target(&self, (primal, dual): (f64, f64)) -> f64 {
-        let (point, predictor, progress) = (&self.point, &self.direction, &self.progress);
-        let (mu, degree) = (progress.complementarity, self.sides.degree as f64);
+        let (point, predictor, optimality) = (&self.point, &self.direction, &self.optimality);
+        let (mu, degree) = (optimality.complementarity, self.sides.degree as f64);
 
         let first_order = primal * dot(&predictor.s, &point.z) + dual * dot(&point.s, &predictor.z);
         let reached = mu + (first_order + primal * dual * dot(&predictor.s, &predictor.z)) / degree;
@@ -106,9 +106,9 @@ impl InteriorPoint<'_> {
         let target = target.max(mu.min(self.least_gap() / degree));
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
-        let is_feasible = progress.primal_residual.max(progress.dual_residual) <= self.tolerance;
+        let is_feasible = optimality.primal_residual.max(optimality.dual_residual) <= self.tolerance;
         if is_feasible && !self.sides.cones.is_empty() {
-            target.max(mu - progress.signed_gap.max(0.0) / degree)
+            target.max(mu - optimality.signed_gap.max(0.0) / degree)
         } else {
             target
         }

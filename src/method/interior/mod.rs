@@ -1,7 +1,6 @@
 //! A primal-dual interior-point method for convex quadratic and conic programs.
 //!
-//! It follows the central path from an infeasible start. Bounds and two-sided rows stay native. It
-//! only steps: the caller watches [`Progress`], and decides when to stop and what the result means.
+//! It follows the central path from an infeasible start. Bounds and two-sided rows stay native.
 
 mod direction;
 mod newton;
@@ -11,13 +10,14 @@ mod regularisation;
 mod sides;
 mod start;
 mod state;
+mod stepper;
 
 use direction::USABLE_ERROR;
 use newton::Newton;
 use regularisation::Regularisation;
 use sides::Sides;
-pub(crate) use state::Progress;
-use state::{Iterate, Residuals};
+use state::{Iterate, Optimality, Residuals};
+pub(crate) use stepper::PathFollowing;
 
 use crate::cone::Space;
 use crate::error::Result;
@@ -44,7 +44,7 @@ const BLOWN_UP: f64 = 1e8;
 
 /// Where a step heads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Aim {
+enum Aim {
     Optimum,
     /// The central path, at the present gap.
     Centre,
@@ -52,7 +52,7 @@ pub(crate) enum Aim {
 
 /// A way to run the method.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Strategy {
+struct Strategy {
     /// The usual level of regularisation, in a program whose entries are about 1.
     regularisation: f64,
     /// Separate steps are longer, but with a Hessian they can raise the dual residual.
@@ -60,14 +60,14 @@ pub(crate) struct Strategy {
 }
 
 impl Strategy {
-    pub(crate) const FIRST: Self = Self { regularisation: 1e-10, equal_steps: false };
+    const FIRST: Self = Self { regularisation: 1e-10, equal_steps: false };
 
     /// What to try when that fails: a more exact Newton step, then a more stable one.
-    pub(crate) const FALLBACKS: [Self; 2] =
+    const FALLBACKS: [Self; 2] =
         [Self { regularisation: 1e-13, equal_steps: true }, Self { regularisation: 1e-8, equal_steps: true }];
 }
 
-pub(crate) struct InteriorPoint<'a> {
+struct InteriorPoint<'a> {
     qp: &'a Qp,
     tolerance: f64,
     strategy: Strategy,
@@ -76,7 +76,7 @@ pub(crate) struct InteriorPoint<'a> {
     regularisation: Regularisation,
     point: Iterate,
     residuals: Residuals,
-    progress: Progress,
+    optimality: Optimality,
     direction: Iterate,
     /// Whether that is the direction of the step that led to the point.
     has_stepped: bool,
@@ -87,7 +87,7 @@ pub(crate) struct InteriorPoint<'a> {
 
 impl<'a> InteriorPoint<'a> {
     /// Orders, analyses and allocates. There is no iterate until [`Self::restart`].
-    pub(crate) fn new(qp: &'a Qp, tolerance: f64, threads: Threads, alarm: Alarm) -> Result<Self> {
+    fn new(qp: &'a Qp, tolerance: f64, threads: Threads, alarm: Alarm) -> Result<Self> {
         let sides = Sides::of(qp);
         let zero = Iterate::zero(qp, &sides);
         Ok(Self {
@@ -98,7 +98,7 @@ impl<'a> InteriorPoint<'a> {
             regularisation: Regularisation::new(Strategy::FIRST.regularisation),
             point: zero.clone(),
             residuals: Residuals::new(qp, &sides),
-            progress: Progress::default(),
+            optimality: Optimality::default(),
             direction: zero.clone(),
             has_stepped: false,
             trial: zero,
@@ -107,23 +107,23 @@ impl<'a> InteriorPoint<'a> {
         })
     }
 
-    /// Goes to the starting point. Here and in [`Self::step`], `None` means that the method can go no further,
+    /// Goes to the starting point. Here and in [`Self::step`], `false` means that the method can go no further,
     /// and an error is the fault of one of the user's functions.
-    pub(crate) fn restart(&mut self, strategy: Strategy) -> Result<Option<Progress>> {
+    fn restart(&mut self, strategy: Strategy) -> Result<bool> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
         self.has_stepped = false;
-        if self.start()? { self.assess(f64::INFINITY, false) } else { Ok(None) }
+        if self.start()? { self.assess(f64::INFINITY, false) } else { Ok(false) }
     }
 
-    pub(crate) fn step(&mut self, aim: Aim) -> Result<Option<Progress>> {
+    fn step(&mut self, aim: Aim) -> Result<bool> {
         self.newton.scale_cones_at(&self.sides, &self.point);
         if !self.find_usable_direction(aim) {
-            return Ok(None);
+            return Ok(false);
         }
         self.adapt_regularisation();
-        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(None) };
+        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(false) };
         if !self.sides.smooth.is_empty() {
-            let Some(length) = self.trusted(lengths.0)? else { return Ok(None) };
+            let Some(length) = self.trusted(lengths.0)? else { return Ok(false) };
             lengths = (length, length);
         }
         self.has_stepped = true;
@@ -131,12 +131,8 @@ impl<'a> InteriorPoint<'a> {
         self.assess(self.curvature(), lengths == (1.0, 1.0))
     }
 
-    pub(crate) fn progress(&self) -> Progress {
-        self.progress
-    }
-
     /// Copies the iterate out, with `x` moved inside its bounds.
-    pub(crate) fn write_point(&self, candidate: &mut Candidate) {
+    fn write_point(&self, candidate: &mut Candidate) {
         candidate.x.clear();
         let (x, limits) = (&self.point.xy[..self.qp.columns()], self.qp.lower.iter().zip(&self.qp.upper));
         candidate.x.extend(x.iter().zip(limits).map(|(x, (&lower, &upper))| x.max(lower).min(upper)));
@@ -144,7 +140,7 @@ impl<'a> InteriorPoint<'a> {
     }
 
     /// The last direction. If there is no optimum, it tends to a ray sooner than the iterate does.
-    pub(crate) fn last_direction(&self) -> Candidate {
+    fn last_direction(&self) -> Candidate {
         let mut y = vec![0.0; self.qp.lower.len()];
         self.direction.net_multipliers(&self.sides, &mut y);
         Candidate { x: self.direction.xy[..self.qp.columns()].to_vec(), y }
@@ -171,7 +167,7 @@ impl<'a> InteriorPoint<'a> {
     fn step_lengths(&self) -> (f64, f64) {
         let [least, usual, most] = FRACTION_TO_BOUNDARY;
         if self.sides.cones.is_empty() {
-            let fraction = (1.0 - self.progress.complementarity).clamp(usual, most);
+            let fraction = (1.0 - self.optimality.complementarity).clamp(usual, most);
             let step = |room: f64| ((fraction - SHYNESS * (1.0 - room.min(1.0))) * room).min(1.0);
             let (primal, dual) = self.rooms(&self.direction, fraction.recip());
             return (step(primal), step(dual));
@@ -195,8 +191,8 @@ impl<'a> InteriorPoint<'a> {
     fn adapt_regularisation(&mut self) {
         let (n, point, direction) = (self.qp.columns(), &self.point, &self.direction);
         // The gap that is left, but no less than a tenth of the gap that will do.
-        let wanted = 0.1 * self.tolerance * (1.0 + self.progress.objective.abs());
-        let gap = wanted.max(self.progress.complementarity * self.sides.degree as f64);
+        let wanted = 0.1 * self.tolerance * (1.0 + self.optimality.objective.abs());
+        let gap = wanted.max(self.optimality.complementarity * self.sides.degree as f64);
         let of_equalities: f64 = self
             .sides
             .equalities
@@ -207,16 +203,16 @@ impl<'a> InteriorPoint<'a> {
         self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }
 
-    fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<Option<Progress>> {
+    fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<bool> {
         self.linearise()?;
-        let progress =
+        let optimality =
             self.residuals.update(self.qp, &self.sides, &self.point, &self.newton.kkt.blocks.tangents);
-        self.progress = Progress {
+        self.optimality = Optimality {
             decrement: if self.sides.smooth.is_empty() { 0.0 } else { decrement },
             was_full_step,
-            ..progress
+            ..optimality
         };
-        let is_finite = all_finite(&self.residuals.equations) && self.progress.gap.is_finite();
-        Ok(is_finite.then_some(self.progress))
+        let is_finite = all_finite(&self.residuals.equations) && self.optimality.gap.is_finite();
+        Ok(is_finite)
     }
 }

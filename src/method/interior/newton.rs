@@ -20,9 +20,9 @@ use super::regularisation::Regularisation;
 use super::sides::{Run, Sides};
 use super::state::{Iterate, Residuals};
 use crate::error::Result;
+use crate::kkt::{Accuracy, Block, Kkt};
 use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
-use crate::method::kkt::{Accuracy, Block, Kkt};
 use crate::program::Qp;
 
 pub(super) struct Newton<'a> {

@@ -51,7 +51,7 @@ impl InteriorPoint<'_> {
         if self.sides.smooth.is_empty() {
             return 0.0;
         }
-        let unsettled = self.progress.dual_residual * (1.0 + self.progress.objective.abs());
+        let unsettled = self.optimality.dual_residual * (1.0 + self.optimality.objective.abs());
         LEAD * (self.excess() + self.curvature()) + LEAD_ON_RESIDUAL * unsettled
     }
 

@@ -3,10 +3,11 @@
 //! Each side is guessed to bind, and becomes an equality, or not to, and is left out. What remains is a linear system with
 //! the Newton system's pattern. If the guess is right, its solution has no gap, and exact zeros.
 
+use super::InteriorPoint;
 use super::regularisation::Regularisation;
-use super::{InteriorPoint, Progress};
+use super::state::Optimality;
+use crate::kkt::Accuracy;
 use crate::linalg::vector::norm_inf;
-use crate::method::kkt::Accuracy;
 
 /// It keeps the step short where the face has many points. The step is tiny, so this costs little accuracy.
 const REGULARISATION: f64 = 1e-8;
@@ -29,17 +30,17 @@ const LARGEST_TYPICAL: f64 = 1e2;
 
 impl InteriorPoint<'_> {
     /// If so, every iterate is as good as polished.
-    pub(crate) fn has_only_equalities(&self) -> bool {
+    pub(super) fn has_only_equalities(&self) -> bool {
         self.sides.len() == 0
     }
 
     /// It takes a step to tell which sides bind.
-    pub(crate) fn can_polish(&self) -> bool {
+    pub(super) fn can_polish(&self) -> bool {
         self.has_stepped && self.sides.scalars > 0 && self.sides.is_polyhedral()
     }
 
     /// Moves to the polished point. Whether or not there is one, [`Self::unpolish`] goes back.
-    pub(crate) fn polish(&mut self) -> Option<Progress> {
+    pub(super) fn polish(&mut self) -> Option<Optimality> {
         self.trial.copy_from(&self.point);
         self.has_stepped = false;
         for k in 0..self.sides.scalars {
@@ -52,7 +53,7 @@ impl InteriorPoint<'_> {
         self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION)).ok()?;
         self.change.fill(0.0);
         self.residuals.update(self.qp, &self.sides, &self.point, &[]);
-        let (mut error, mut progress) = (HOPELESS, None);
+        let (mut error, mut optimality) = (HOPELESS, None);
         for _ in 0..MOST_ROUNDS {
             let state = (&self.sides, &self.point, &self.residuals);
             self.newton.solve(state, &self.change, Accuracy::UNCHECKED, &mut self.direction);
@@ -60,15 +61,15 @@ impl InteriorPoint<'_> {
             self.settle();
             let reached = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
             let before = std::mem::replace(&mut error, reached.primal_residual.max(reached.dual_residual));
-            progress = Some(reached);
+            optimality = Some(reached);
             if error <= NOISE || WORTHWHILE_GAIN * error > before || error.is_nan() {
                 break;
             }
         }
-        progress.filter(|progress| progress.gap.is_finite())
+        optimality.filter(|optimality| optimality.gap.is_finite())
     }
 
-    pub(crate) fn unpolish(&mut self) {
+    pub(super) fn unpolish(&mut self) {
         std::mem::swap(&mut self.point, &mut self.trial);
         self.residuals.update(self.qp, &self.sides, &self.point, &[]);
     }

@@ -5,8 +5,8 @@ use super::regularisation::Regularisation;
 use super::sides::Sides;
 use crate::cone::Space;
 use crate::error::Result;
+use crate::kkt::{Accuracy, Tangent};
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
-use crate::method::kkt::{Accuracy, Tangent};
 
 /// The estimates are rough, so their system is regularised enough to be safe unrefined.
 const REGULARISATION: f64 = 1e-6;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::sides::{Run, Sides};
+use crate::kkt::Tangent;
 use crate::linalg::vector::{add_scaled, dot, largest, norm_inf};
-use crate::method::kkt::Tangent;
 use crate::program::Qp;
 
 /// A ray's gain counts for at most this many times its largest entry. Summed over very many, any point would pass for a ray.
@@ -55,7 +55,7 @@ impl Iterate {
 
 /// How an iterate stands, in the scaled program's units.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Progress {
+pub(crate) struct Optimality {
     /// Relative to the size of the terms, plus 1.
     pub(crate) primal_residual: f64,
     pub(crate) dual_residual: f64,
@@ -110,7 +110,7 @@ impl Residuals {
         sides: &Sides,
         point: &Iterate,
         tangents: &[Tangent<'_>],
-    ) -> Progress {
+    ) -> Optimality {
         let n = qp.columns();
         let (x, v, y) = (&point.xy[..n], &mut self.activities, &mut self.multipliers);
         point.net_multipliers(sides, y);
@@ -166,7 +166,7 @@ impl Residuals {
         let ratio = |error: f64, gain: f64, ray: &[f64]| {
             if gain > 0.0 { error / gain.min(MOST_GAIN * norm_inf(ray)) } else { f64::INFINITY }
         };
-        Progress {
+        Optimality {
             primal_residual: self.primal.0 / self.primal.1,
             dual_residual: self.dual.0 / self.dual.1,
             objective: quadratic / 2.0 + linear,
@@ -181,9 +181,9 @@ impl Residuals {
     }
 }
 
-impl Progress {
+impl Optimality {
     /// The largest of the residuals and the relative gap, where `unit` stands for 1 beside the objective.
-    pub(crate) fn error(&self, unit: f64) -> f64 {
+    pub(super) fn error(&self, unit: f64) -> f64 {
         self.primal_residual.max(self.dual_residual).max(self.gap / (unit.min(1.0) + self.objective.abs()))
     }
 }

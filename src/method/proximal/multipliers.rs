@@ -6,12 +6,12 @@
 //! It first dashes: whole steps under firm penalties, which from a good start find the piece in two or three. If they
 //! stop closing in, it starts again with mild penalties and an exact line search, which cannot cycle.
 
-use super::Goal;
 use super::factored::Factored;
 use super::penalties::Penalties;
+use super::residuals::{Gauge, Residuals};
 use super::search::{Excess, Kinks};
-use super::standing::{Gauge, Standing};
 use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
+use crate::method::stepper::Goal;
 use crate::program::{Candidate, Qp};
 
 /// The relative gradient at which the first round ends, from afar and from near by. Each later one asks a tenth.
@@ -37,7 +37,7 @@ enum Gait {
 
 pub(super) struct Augmented {
     pub(super) point: Candidate,
-    pub(super) standing: Standing,
+    pub(super) residuals: Residuals,
     /// The last round's move.
     pub(super) drift: Candidate,
     /// `x̄` and `ȳ`.
@@ -67,7 +67,7 @@ impl Augmented {
         let (origin, n, order) = (Candidate::zero(qp), qp.columns(), qp.lower.len());
         Self {
             point: origin.clone(),
-            standing: Standing::default(),
+            residuals: Residuals::default(),
             drift: origin.clone(),
             centre: origin,
             penalties: Penalties::new(order),
@@ -124,7 +124,7 @@ impl Augmented {
         {
             (*y, *miss) = (penalty * excess.outside(), excess.outside() - centre / penalty);
         }
-        self.standing = self.gauge.read(qp, &self.point);
+        self.residuals = self.gauge.read(qp, &self.point);
         let terms = self.centre.x.iter().zip(&self.point.x).zip(&self.gauge.gradient);
         for (descent, ((centre, x), gradient)) in self.descent.iter_mut().zip(terms) {
             *descent = self.penalties.proximity * (centre - x) - gradient;
@@ -135,7 +135,7 @@ impl Augmented {
     pub(super) fn step(&mut self, qp: &Qp, system: &mut Factored, goal: Goal) -> Option<()> {
         if self.is_round_over {
             // From near by, one more round on the same factorisation is usually enough.
-            self.penalties.adapt(&self.gauge.misses, &self.standing, goal, self.rounds > 0 || !self.is_near);
+            self.penalties.adapt(&self.gauge.misses, &self.residuals, goal, self.rounds > 0 || !self.is_near);
             self.drift.set_difference(&self.point, &self.centre);
             (self.target, self.rounds) = (0.1 * self.target, self.rounds + 1);
             self.begin_round(qp);
@@ -145,7 +145,7 @@ impl Augmented {
                 self.give_up_dash(qp);
                 continue;
             }
-            self.penalties.back_off(&self.standing, goal)?;
+            self.penalties.back_off(&self.residuals, goal)?;
             self.point.y.copy_from_slice(&self.centre.y);
             self.begin_round(qp);
         }
@@ -165,18 +165,18 @@ impl Augmented {
 
         let (left, enough) = (
             norm_inf(&self.descent),
-            self.target.min(self.standing.primal_residual).max(LEAST_TARGET * goal.tolerance),
+            self.target.min(self.residuals.primal_residual).max(LEAST_TARGET * goal.tolerance),
         );
         let is_at_rounding = !has_met_kink && left > 0.5 * before;
         self.is_round_over = match was_dashing {
             true => !has_met_kink,
             false => {
-                left <= enough * self.standing.gradient_size
+                left <= enough * self.residuals.gradient_size
                     || is_at_rounding
                     || self.steps_in_round >= ROUND_STEPS
             }
         };
-        self.standing.is_finite().then_some(())
+        self.residuals.is_finite().then_some(())
     }
 
     /// Finds the Newton direction with its products, unless the factorisation is too inaccurate.

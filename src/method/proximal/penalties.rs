@@ -1,8 +1,8 @@
 //! The penalties `ρ` of the method of multipliers, and the weight `σ` of its tie to the last point.
 
-use super::Goal;
-use super::standing::Standing;
+use super::residuals::Residuals;
 use crate::linalg::vector::norm_inf;
+use crate::method::stepper::Goal;
 use crate::program::Qp;
 
 /// With these, one round on the right piece is accurate to about seven digits.
@@ -59,8 +59,8 @@ impl Penalties {
     }
 
     /// After a round, tightens the limits that were slow to be met, and loosens the tie if `may_loosen`.
-    pub(super) fn adapt(&mut self, misses: &[f64], standing: &Standing, goal: Goal, may_loosen: bool) {
-        let ([primal, dual], worst) = (standing.blame(goal.unit), norm_inf(misses));
+    pub(super) fn adapt(&mut self, misses: &[f64], residuals: &Residuals, goal: Goal, may_loosen: bool) {
+        let ([primal, dual], worst) = (residuals.blame(goal.unit), norm_inf(misses));
         let tightens = primal > DONE * dual.max(goal.tolerance);
         for ((penalty, last), miss) in self.values.iter_mut().zip(&mut self.last_misses).zip(misses) {
             let last = std::mem::replace(last, miss.abs());
@@ -75,8 +75,8 @@ impl Penalties {
     }
 
     /// Narrows the spread after a factorisation that was too inaccurate; `None` if it is narrow already.
-    pub(super) fn back_off(&mut self, standing: &Standing, goal: Goal) -> Option<()> {
-        let [primal, dual] = standing.blame(goal.unit);
+    pub(super) fn back_off(&mut self, residuals: &Residuals, goal: Goal) -> Option<()> {
+        let [primal, dual] = residuals.blame(goal.unit);
         self.spread = 0.1 * self.spread.min(norm_inf(&self.values) / self.proximity);
         (self.spread >= SPREADS[1]).then(|| self.keep_spread(primal > dual))
     }

@@ -3,7 +3,7 @@
 //! It is accelerated by Halpern's anchoring of the reflected step, with restarts (Lu and Yang, 2024). Only a change
 //! of the penalty needs a new factorisation.
 
-use super::standing::{Gauge, Standing};
+use super::residuals::{Gauge, Residuals};
 use super::system::System;
 use crate::program::{Candidate, Qp};
 
@@ -33,7 +33,7 @@ pub(super) struct Splitting {
     pub(super) point: Candidate,
     /// The move of the last step.
     pub(super) drift: Candidate,
-    pub(super) standing: Standing,
+    pub(super) residuals: Residuals,
     penalty: f64,
     /// The penalty of each entry.
     weights: Vec<f64>,
@@ -56,7 +56,7 @@ impl Splitting {
         Self {
             point: Candidate::zero(qp),
             drift: Candidate::zero(qp),
-            standing: Standing::default(),
+            residuals: Residuals::default(),
             penalty: FIRST_PENALTY,
             weights: zeros.clone(),
             state: zeros.clone(),
@@ -137,7 +137,7 @@ impl Splitting {
             }
             self.take_step(length);
         }
-        self.standing.is_finite().then_some(())
+        self.residuals.is_finite().then_some(())
     }
 
     /// Leaves `x` in `solved`, and the step `Bx − z` in the gauge's misses. Returns the step's squared length.
@@ -192,13 +192,13 @@ impl Splitting {
         self.drift.x.iter_mut().zip(&self.point.x).for_each(|(old, new)| *old = new - *old);
         self.drift.y.iter_mut().zip(&self.point.y).for_each(|(old, new)| *old = new - *old);
         self.gauge.set_curvature(qp, &self.point.x);
-        self.standing = self.gauge.read(qp, &self.point);
+        self.residuals = self.gauge.read(qp, &self.point);
     }
 
     /// Balances the two residuals, as OSQP does, ever less often.
     fn adapt(&mut self, qp: &Qp, system: &System) {
         self.review = self.steps + (REVIEW_GROWTH * self.steps as f64).max(system.weighing_work()) as usize;
-        let ratio = (self.standing.primal_residual / self.standing.dual_residual).sqrt();
+        let ratio = (self.residuals.primal_residual / self.residuals.dual_residual).sqrt();
         if ratio > IMBALANCE || ratio < IMBALANCE.recip() {
             self.penalty = (self.penalty * ratio.clamp(MOST_CHANGE.recip(), MOST_CHANGE))
                 .clamp(PENALTIES[0], PENALTIES[1]);

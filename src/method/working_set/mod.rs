@@ -23,7 +23,7 @@ use crate::error::Result;
 use crate::kernel::RunningProduct;
 use crate::linalg::lanes::{MOST_LANES, Real};
 use crate::linalg::{Alarm, Threads};
-use crate::program::{GROUPS, KernelQp, OwnCost};
+use crate::program::{GROUPS, KernelQp, SeparableCost};
 
 /// A round that leaves some variables out ends at this share of the violation that it began with,
 const REDUCTION: f64 = 0.1;
@@ -257,7 +257,7 @@ impl<'a, T: Real> WorkingSet<'a, T> {
                 let cost = self.qp.costs[j];
                 variables.push(j);
                 members.push(Member {
-                    cost: OwnCost { linear: cost.linear + self.pull(j) - level, ..cost },
+                    cost: SeparableCost { linear: cost.linear + self.pull(j) - level, ..cost },
                     u: self.u[j],
                 });
             }

@@ -9,7 +9,7 @@ use super::scan::{Extremes, LEAST_CURVATURE, Partner, Update};
 use crate::error::Result;
 use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::Real;
-use crate::program::{GROUPS, OwnCost};
+use crate::program::{GROUPS, SeparableCost};
 
 /// Each halves the bracket at the least.
 const MAX_NEWTON_STEPS: usize = 100;
@@ -27,7 +27,7 @@ pub(super) struct Pairs<'s, 'a, T> {
     /// The members of each group, and then those of none.
     spans: [Range<usize>; GROUPS + 1],
     weight: f64,
-    costs: Vec<OwnCost>,
+    costs: Vec<SeparableCost>,
     pub(super) u: Vec<f64>,
     gradient: Aligned<T>,
     up: Aligned<T>,
@@ -41,7 +41,7 @@ pub(super) struct Pairs<'s, 'a, T> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Member {
     /// With its linear term replaced by what the gradient is to hold. Padding has no room to move.
-    pub(super) cost: OwnCost,
+    pub(super) cost: SeparableCost,
     pub(super) u: f64,
 }
 
@@ -56,7 +56,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         let n = members.len();
         // An entropy curves without bound near its ends, but a step soon leaves them.
         let typical =
-            |cost: &OwnCost| cost.curvature(cost.lower.midpoint(cost.upper)).max(cost.square) / weight;
+            |cost: &SeparableCost| cost.curvature(cost.lower.midpoint(cost.upper)).max(cost.square) / weight;
         let diagonal = Aligned::of(
             rows.diagonal(of_points)?
                 .into_iter()
@@ -68,7 +68,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
             arch: Arch::new(),
             spans,
             weight,
-            costs: members.iter().map(|member| OwnCost { linear: 0.0, ..member.cost }).collect(),
+            costs: members.iter().map(|member| SeparableCost { linear: 0.0, ..member.cost }).collect(),
             u: members.iter().map(|member| member.u).collect(),
             gradient: Aligned::of(members.iter().map(|member| member.cost.linear / weight)),
             up: Aligned::zeros(n),

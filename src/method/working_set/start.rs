@@ -1,7 +1,6 @@
 //! A first point, which must meet the groups' sums.
 
 use super::choice::chance;
-
 use crate::linalg::vector::{compensated_sum, norm_inf};
 use crate::program::{GROUPS, KernelQp};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Piece, Trend, each, entrywise};
+use super::{Atom, Monotonicity, Piece, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `|x|`, entry by entry. Convex.
@@ -18,8 +18,8 @@ impl Atom for Abs {
         "abs"
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Outward
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::SignDependent
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, Trend, each, of_square_matrix, symmetric_part};
+use super::{Atom, Monotonicity, each, of_square_matrix, symmetric_part};
 use crate::model::expr::Shape;
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -28,8 +28,8 @@ impl Atom for LargestEigenvalue {
         "lambda_max"
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Neither
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Nonmonotonic
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and rising.
@@ -18,8 +18,8 @@ impl Atom for Exp {
         "exp"
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

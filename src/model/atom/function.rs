@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend};
+use super::{Atom, Monotonicity};
 use crate::error::{Error, ModelFault, Result};
 use crate::function::{Smooth, Supplied, Tape, Traced};
 use crate::model::expr::{Op, Shape};
@@ -186,8 +186,8 @@ impl Atom for Function {
         Some((&self.0.name, Arc::as_ptr(&self.0).addr()))
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Neither
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Nonmonotonic
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Trend, scalar, unfit};
+use super::{Atom, Curvature, Monotonicity, scalar, unfit};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -52,8 +52,8 @@ impl Atom for GeometricMean {
         Curvature::Concave
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Piece, Trend, abs, each, entrywise, unfit};
+use super::{Atom, Monotonicity, Piece, abs, each, entrywise, unfit};
 use crate::model::{Expr, Problem, ToExpr};
 
 /// Entry by entry, `x²` up to `|x| = threshold` and `threshold·(2|x| − threshold)` beyond. Convex.
@@ -26,8 +26,8 @@ impl Atom for Huber {
         vec![self.0]
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Outward
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::SignDependent
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

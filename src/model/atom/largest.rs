@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, pos, scalar, unfit};
+use super::{Atom, Monotonicity, pos, scalar, unfit};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -40,8 +40,8 @@ impl Atom for Largest {
         Vec::from_iter((self.0 > 1).then_some(self.0 as f64))
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, operands: &[bool]) -> bool {

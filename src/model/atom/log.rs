@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curvature, Curve, Domain, Trend, each, entrywise, inv_pos};
+use super::{Atom, Conjugate, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
@@ -22,8 +22,8 @@ impl Atom for Log {
         Curvature::Concave
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

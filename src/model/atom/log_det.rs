@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Trend, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
+use super::{Atom, Curvature, Monotonicity, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -26,8 +26,8 @@ impl Atom for LogDet {
         Curvature::Concave
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Neither
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Nonmonotonic
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

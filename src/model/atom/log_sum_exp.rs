@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, scalar};
+use super::{Atom, Monotonicity, each, scalar};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -19,8 +19,8 @@ impl Atom for LogSumExp {
         "log_sum_exp"
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, operands: &[bool]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Piece, Trend, each, entrywise};
+use super::{Atom, Monotonicity, Piece, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The larger of two, entry by entry. Convex and rising.
@@ -36,8 +36,8 @@ impl Atom for Maximum {
         "maximum"
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Rising
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Increasing
     }
 
     fn is_nonnegative(&self, operands: &[bool]) -> bool {

@@ -57,12 +57,12 @@ pub(crate) enum Curvature {
 
 /// How an atom moves as one of its operands grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Trend {
-    Rising,
-    Falling,
-    /// Away from zero: rising if the operand is nonnegative, and falling if it is nonpositive.
-    Outward,
-    Neither,
+pub(crate) enum Monotonicity {
+    Increasing,
+    Decreasing,
+    /// Increasing if the operand is nonnegative, and decreasing if it is nonpositive.
+    SignDependent,
+    Nonmonotonic,
 }
 
 pub(crate) trait Atom: Send + Sync {
@@ -88,7 +88,7 @@ pub(crate) trait Atom: Send + Sync {
         Curvature::Convex
     }
 
-    fn trend(&self, operand: usize) -> Trend;
+    fn monotonicity(&self, operand: usize) -> Monotonicity;
 
     /// Whether it is never negative, given which of its operands are not.
     fn is_nonnegative(&self, operands: &[bool]) -> bool;

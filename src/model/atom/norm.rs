@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, abs, each, max, scalar, unfit};
+use super::{Atom, Monotonicity, abs, each, max, scalar, unfit};
 use crate::linalg::vector;
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -47,8 +47,8 @@ impl Atom for Norm {
         Vec::from_iter((self.0 != 2.0).then_some(self.0))
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Outward
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::SignDependent
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Trend, each, entrywise, unfit};
+use super::{Atom, Curvature, Monotonicity, each, entrywise, unfit};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `xᵖ`, entry by entry.
@@ -55,11 +55,11 @@ impl Atom for Power {
         if (0.0..1.0).contains(&self.0) { Curvature::Concave } else { Curvature::Convex }
     }
 
-    fn trend(&self, _: usize) -> Trend {
+    fn monotonicity(&self, _: usize) -> Monotonicity {
         match self.0 {
-            1.0.. => Trend::Outward,
-            0.0.. => Trend::Rising,
-            _ => Trend::Falling,
+            1.0.. => Monotonicity::SignDependent,
+            0.0.. => Monotonicity::Increasing,
+            _ => Monotonicity::Decreasing,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Trend, each, scalar};
+use super::{Atom, Monotonicity, each, scalar};
 use crate::linalg::vector::dot;
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -20,8 +20,8 @@ impl Atom for QuadOverLin {
         "quad_over_lin"
     }
 
-    fn trend(&self, operand: usize) -> Trend {
-        [Trend::Outward, Trend::Falling][operand]
+    fn monotonicity(&self, operand: usize) -> Monotonicity {
+        [Monotonicity::SignDependent, Monotonicity::Decreasing][operand]
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Trend, each, entrywise, exp};
+use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
@@ -39,8 +39,8 @@ impl Atom for RelativeEntropy {
         "rel_entropy"
     }
 
-    fn trend(&self, operand: usize) -> Trend {
-        [Trend::Neither, Trend::Falling][operand]
+    fn monotonicity(&self, operand: usize) -> Monotonicity {
+        [Monotonicity::Nonmonotonic, Monotonicity::Decreasing][operand]
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

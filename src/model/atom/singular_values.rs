@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, Trend, each, scalar, symmetric_blocks};
+use super::{Atom, Monotonicity, each, scalar, symmetric_blocks};
 
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
@@ -36,8 +36,8 @@ impl Atom for SingularValues {
         if self.are_summed { "nuclear_norm" } else { "spectral_norm" }
     }
 
-    fn trend(&self, _: usize) -> Trend {
-        Trend::Neither
+    fn monotonicity(&self, _: usize) -> Monotonicity {
+        Monotonicity::Nonmonotonic
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

@@ -1,0 +1,22 @@
+//! From a model to a [`Program`](crate::program::Program).
+//!
+//! Canonicalisation checks the rules of disciplined convex programming (DCP) and replaces each atom by its conic form. Lowering
+//! turns the result into numbers. A template is a program that follows the model's parameters.
+
+mod canonicalise;
+mod collect;
+mod coordinates;
+mod exact;
+mod hint;
+mod kernel_dual;
+pub(crate) mod lower;
+mod refusal;
+mod squares;
+mod template;
+
+pub(crate) use kernel_dual::as_kernel_qp;
+
+pub(crate) use canonicalise::{conic_form, conic_form_sparing, conic_form_with_premises, exact_conic_form};
+pub(crate) use coordinates::{Coordinates, has_bounded_norm};
+pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};
+pub(crate) use template::{Change, Template};

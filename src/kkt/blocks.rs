@@ -1,0 +1,158 @@
+//! The parts of the Newton system that vary off its diagonal. A cone has a block `−H` on its rows, or what
+//! eliminating them leaves; a function has its derivatives.
+
+use std::ops::Range;
+
+use super::condensed::{Condensed, Structure};
+use super::tangent::Tangent;
+use crate::cone::{Cone, Scaling, Space};
+use crate::error::Result;
+use crate::linalg::{Alarm, Threads};
+use crate::program::Qp;
+
+pub(crate) struct Block {
+    /// Its place in the system.
+    pub(crate) span: Range<usize>,
+    scaling: Box<dyn Scaling>,
+    condensed: Option<Box<Condensed>>,
+    /// Where its extra rows start, after all the program's own.
+    extra: usize,
+}
+
+pub(crate) struct Blocks<'a> {
+    pub(crate) list: Vec<Block>,
+    pub(crate) tangents: Vec<Tangent<'a>>,
+    /// The order of the system with the extra rows.
+    pub(super) order: usize,
+}
+
+/// The scaling as the method sees it, whether the block holds `H` or `H⁻¹`.
+impl Block {
+    /// Present if the block holds `H⁻¹`. Its complementarity then reads `dz + H⁻¹ds = change`.
+    pub(crate) fn inverted(&self) -> Option<&Condensed> {
+        self.condensed.as_deref().filter(|condensed| condensed.is_onto_columns())
+    }
+
+    pub(crate) fn is_condensed(&self) -> bool {
+        self.condensed.is_some()
+    }
+
+    fn oriented<T>(&self, primal: T, dual: T) -> (T, T) {
+        if self.inverted().is_some() { (dual, primal) } else { (primal, dual) }
+    }
+
+    pub(crate) fn update(&mut self, s: &[f64], z: &[f64]) {
+        let (s, z) = self.oriented(s, z);
+        self.scaling.update(s, z);
+        if let Some(condensed) = &mut self.condensed {
+            condensed.update(&*self.scaling);
+        }
+    }
+
+    /// The change that aims straight at optimality.
+    pub(crate) fn predict(&self, change: &mut [f64], s: &[f64], z: &[f64]) {
+        change.iter_mut().zip(self.oriented(s, z).0).for_each(|(change, entry)| *change = -entry);
+    }
+
+    /// As [`Scaling::aim`].
+    pub(crate) fn aim(
+        &mut self,
+        change: &mut [f64],
+        (s, z): (&[f64], &[f64]),
+        mu: f64,
+        predicted: Option<(&[f64], &[f64])>,
+    ) {
+        let (s, predicted) = (self.oriented(s, z).0, predicted.map(|(ds, dz)| self.oriented(ds, dz)));
+        self.scaling.aim(change, s, mu, predicted);
+    }
+
+    /// As [`Scaling::room`].
+    pub(crate) fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        self.scaling.room(self.oriented(space, space.other()).0, point, direction, most)
+    }
+
+    /// As [`Scaling::confirms`].
+    pub(crate) fn confirms(&mut self, space: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        self.scaling.confirms(self.oriented(space, space.other()).0, point, step, direction)
+    }
+
+    /// `out += factor·Hx`, for a block that is not condensed.
+    pub(crate) fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
+        self.scaling.add_product(out, factor, x);
+    }
+}
+
+impl<'a> Blocks<'a> {
+    pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: &Alarm) -> Result<Self> {
+        let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
+        for (cone, span) in qp.cone_spans() {
+            let condensed = match cone {
+                Cone::Semidefinite(_) => {
+                    structure.get_or_insert_with(|| Structure::of(qp, threads)).condense(&span)?
+                }
+                _ => None,
+            };
+            let (mut scaling, extra) = (cone.scaling(threads), order);
+            scaling.heed(alarm);
+            order += scaling.extra_rows();
+            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
+        }
+        let tangents = qp.smooth.iter().map(|term| Tangent::flat(term, qp.columns())).collect();
+        Ok(Self { list, tangents, order })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.is_empty() && self.tangents.is_empty()
+    }
+
+    /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
+    pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
+        for Block { span, scaling, condensed, extra } in &self.list {
+            let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
+            match condensed {
+                Some(condensed) => condensed.entries(&mut visit),
+                None => scaling.entries(&mut |i, j, value| visit(place(i), place(j), value)),
+            }
+        }
+    }
+
+    /// The unknowns that are not part of the matrix that is factored.
+    pub(super) fn eliminated(&self) -> impl Iterator<Item = usize> {
+        let condensed = self.list.iter().filter_map(|block| Some((&block.span, block.condensed.as_ref()?)));
+        condensed.flat_map(|(span, condensed)| span.clone().chain(condensed.own_columns()))
+    }
+
+    /// Solves the whole system in place, given a solve of what is left of it.
+    pub(super) fn solve_around(&mut self, x: &mut [f64], solve: impl FnOnce(&mut [f64])) {
+        self.each_condensed(x, Condensed::reduce);
+        solve(x);
+        self.each_condensed(x, Condensed::expand);
+    }
+
+    fn each_condensed(
+        &mut self,
+        x: &mut [f64],
+        act: fn(&mut Condensed, &mut [f64], &Range<usize>, &dyn Scaling),
+    ) {
+        for block in &mut self.list {
+            block.condensed.iter_mut().for_each(|condensed| act(condensed, x, &block.span, &*block.scaling));
+        }
+    }
+
+    /// Takes these parts' products from `rhs − Kx`. The rows of a condensed cone hold by construction.
+    pub(super) fn complete_residual(&self, residual: &mut [f64], x: &[f64]) {
+        for tangent in &self.tangents {
+            tangent.entries(|i, j, value| {
+                residual[i] -= value * x[j];
+                residual[j] -= if i == j { 0.0 } else { value * x[i] };
+            });
+        }
+        for block in &self.list {
+            match block.condensed {
+                Some(_) => residual[block.span.clone()].fill(0.0),
+                None => block.add_product(&mut residual[block.span.clone()], 1.0, &x[block.span.clone()]),
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A semidefinite cone, eliminated from the Newton system.
+//!
+//! Its rows say `A·dx − H·dy = rhs`, and `H` has a quarter of the fourth power of the order in entries.
+//!
+//! - **Onto the columns:** `dy = H⁻¹(A·dx − rhs)` leaves `AᵀH⁻¹A` among the columns that the cone touches. This
+//!   suits a linear matrix inequality in few variables.
+//! - **Onto the rows:** if the cone is that of a matrix variable, `A` is diagonal. Those columns' own equations
+//!   give `dy`, and the cone's rows give their `dx`, which leaves `−BA⁻¹HA⁻¹Bᵀ` among the rows `B` that use them.
+//!
+//! The cone is its own dual, so `H⁻¹` is the scaling of the pair with `s` and `z` exchanged.
+
+use std::ops::Range;
+
+use super::schur::Schur;
+use crate::cone::{Cone, Scaling};
+use crate::error::{Result, within_limit};
+use crate::linalg::{MAX_DENSE_ORDER, Sparse, Threads, Triplet, claim_for_factor};
+use crate::program::Qp;
+
+/// A cone keeps its rows if it touches this many times as many columns. They would fill more than it does.
+const WIDEST: usize = 4;
+
+/// For each row of a matrix variable's cone, its column and its coefficient.
+type OwnColumns = Vec<(usize, f64)>;
+
+pub(crate) struct Condensed {
+    schur: Schur,
+    /// Empty unless the cone goes onto the rows.
+    own: OwnColumns,
+    scratch: Vec<f64>,
+}
+
+/// What the choice of an elimination needs to know of the program.
+pub(super) struct Structure<'a> {
+    qp: &'a Qp,
+    rows: Sparse,
+    in_matrix_cone: Vec<bool>,
+    threads: Threads,
+    /// The entries of the dense blocks so far.
+    entries: usize,
+}
+
+impl<'a> Structure<'a> {
+    pub(super) fn of(qp: &'a Qp, threads: Threads) -> Self {
+        let mut in_matrix_cone = vec![false; qp.lower.len()];
+        let matrices = qp.cone_spans().filter(|(cone, _)| matches!(cone, Cone::Semidefinite(_)));
+        matrices.for_each(|(_, span)| in_matrix_cone[span].fill(true));
+        Self { qp, rows: qp.matrix.transpose(), in_matrix_cone, threads, entries: 0 }
+    }
+
+    /// The elimination of the semidefinite cone at `span` that leaves the least, unless it is best kept.
+    pub(super) fn condense(&mut self, span: &Range<usize>) -> Result<Option<Condensed>> {
+        let row = |k: usize| self.rows.column(k - self.qp.columns());
+        let (own, entries) = self.as_variable(span).unwrap_or_else(|| {
+            let entries =
+                span.clone().zip(0..).flat_map(|(k, at)| row(k).map(move |(j, a)| (at, j as u32, a)));
+            (Vec::new(), entries.collect())
+        });
+        let (forms, unknowns) = gather(span.len(), entries);
+        let is_kept = unknowns.len() > WIDEST * span.len();
+        let order = if is_kept { span.len() } else { unknowns.len() };
+        within_limit("the dense block of a semidefinite constraint", order, MAX_DENSE_ORDER)?;
+        self.entries += order * order;
+        within_limit(
+            "the total of the semidefinite constraints' dense blocks",
+            self.entries,
+            2 * MAX_DENSE_ORDER.pow(2),
+        )?;
+        // The blocks, the factor that they go into and its workspace; and some thirty matrices of the cone.
+        claim_for_factor((size_of::<f64>() * (3 * self.entries + 60 * span.len())) as f64)?;
+        let condensed = || Condensed {
+            schur: Schur::new(&forms, &unknowns, self.threads),
+            own,
+            scratch: vec![0.0; span.len()],
+        };
+        Ok((!is_kept).then(condensed))
+    }
+
+    /// The cone's own columns and the entries of `A⁻¹Bᵀ`, if it is a matrix variable that few rows use.
+    fn as_variable(&self, span: &Range<usize>) -> Option<(OwnColumns, Vec<Triplet>)> {
+        let (qp, mut own, mut entries) = (self.qp, Vec::new(), Vec::new());
+        for (k, at) in span.clone().zip(0..) {
+            let mut row = self.rows.column(k - qp.columns());
+            let (j, a) = row.next().filter(|_| row.len() == 0)?;
+            let is_plain = qp.lower[j].is_infinite() && qp.upper[j].is_infinite();
+            (is_plain && qp.hessian.column_values(j).is_empty()).then_some(())?;
+            for (i, b) in qp.matrix.column(j).map(|(i, b)| (qp.columns() + i, b)).filter(|entry| entry.0 != k)
+            {
+                (!self.in_matrix_cone[i]).then_some(())?;
+                entries.push((at, i as u32, b / a));
+            }
+            own.push((j, a));
+        }
+        (distinct_unknowns(&entries).len() < span.len()).then_some((own, entries))
+    }
+}
+
+fn distinct_unknowns(entries: &[Triplet]) -> Vec<usize> {
+    let mut unknowns: Vec<usize> = entries.iter().map(|entry| entry.1 as usize).collect();
+    unknowns.sort_unstable();
+    unknowns.dedup();
+    unknowns
+}
+
+/// One column for each unknown that has an entry, and those unknowns.
+fn gather(dimension: usize, mut entries: Vec<Triplet>) -> (Sparse, Vec<usize>) {
+    let unknowns = distinct_unknowns(&entries);
+    entries.iter_mut().for_each(|entry| entry.1 = unknowns.partition_point(|&k| k < entry.1 as usize) as u32);
+    (Sparse::from_triplets(dimension, unknowns.len(), &entries), unknowns)
+}
+
+impl Condensed {
+    /// Whether its scaling must be `H⁻¹`.
+    pub(super) fn is_onto_columns(&self) -> bool {
+        self.own.is_empty()
+    }
+
+    /// The columns that leave the system along with the cone's rows.
+    pub(super) fn own_columns(&self) -> impl Iterator<Item = usize> {
+        self.own.iter().map(|own| own.0)
+    }
+
+    pub(super) fn update(&mut self, scaling: &dyn Scaling) {
+        self.schur.update(scaling.congruence().expect("the cone is semidefinite"));
+    }
+
+    pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
+        self.schur.entries(|i, j, value| visit(i, j, sign * value));
+    }
+
+    /// `columns += Aᵀy`, for a cone that goes onto them.
+    pub(crate) fn add_pull(&self, columns: &mut [f64], y: &[f64]) {
+        self.schur.add_inner_products(columns, 1.0, y);
+    }
+
+    /// Moves the eliminated part of the right-hand side `x` into the rest.
+    pub(super) fn reduce(&mut self, x: &mut [f64], span: &Range<usize>, scaling: &dyn Scaling) {
+        let (g, scratch) = (scaling.congruence().expect("the cone is semidefinite"), &mut self.scratch);
+        scratch.copy_from_slice(&x[span.clone()]);
+        if self.own.is_empty() {
+            return self.schur.add_scaled_inner_products(x, 1.0, g, scratch);
+        }
+        self.schur.add_inner_products(x, -1.0, scratch);
+        scratch.iter_mut().zip(&self.own).for_each(|(entry, &(j, a))| *entry = x[j] / a);
+        self.schur.add_scaled_inner_products(x, -1.0, g, scratch);
+    }
+
+    /// Fills in the eliminated part of the solution `x`, which still holds its right-hand side.
+    pub(super) fn expand(&mut self, x: &mut [f64], span: &Range<usize>, scaling: &dyn Scaling) {
+        let scratch = &mut self.scratch;
+        if self.own.is_empty() {
+            scratch
+                .iter_mut()
+                .zip(&mut x[span.clone()])
+                .for_each(|(entry, rhs)| *entry = -std::mem::take(rhs));
+            self.schur.add_combination(scratch, 1.0, x);
+            return scaling.add_product(&mut x[span.clone()], 1.0, scratch);
+        }
+        scratch.iter_mut().zip(&self.own).for_each(|(dy, &(j, a))| *dy = x[j] / a);
+        self.schur.add_combination(scratch, -1.0, x);
+        scaling.add_product(&mut x[span.clone()], 1.0, scratch);
+        for ((k, &(j, a)), &dy) in span.clone().zip(&self.own).zip(&*scratch) {
+            (x[j], x[k]) = (x[k] / a, dy);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The quasi-definite system under a Newton step:
+//!
+//! ```text
+//! [ P + D₁   Aᵀ ] [ dx ]
+//! [   A      D₂ ] [ dy ] = rhs,      D₁ > 0 and D₂ < 0 diagonal.
+//! ```
+//!
+//! Each cone adds a block `−H` to `D₂`, or is [eliminated](condensed). Such a matrix has an `LDLᵀ` factorisation in any order
+//! (Vanderbei, 1995), so it is ordered once for sparsity and never pivoted. Iterative refinement recovers
+//! the accuracy that this gives up.
+
+mod blocks;
+mod complement;
+mod condensed;
+mod dense;
+mod krylov;
+mod outer;
+mod schur;
+mod sparse;
+mod tangent;
+
+pub(crate) use blocks::Block;
+pub(crate) use tangent::Tangent;
+
+use blocks::Blocks;
+use complement::ComplementKkt;
+use dense::DenseKkt;
+use sparse::SparseKkt;
+
+use crate::error::Result;
+use crate::linalg::vector::{add_scaled, all_finite, largest, norm_inf};
+use crate::linalg::{Alarm, Threads, ZeroPivot};
+use crate::program::Qp;
+
+/// Refinement that has not reached its target by now is not going to.
+const MAX_REFINEMENTS: usize = 8;
+
+/// A refinement that does not shrink the error by this factor is the last.
+const WORTHWHILE_GAIN: f64 = 2.0;
+
+/// How large a residual may remain in each block of equations.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Accuracy {
+    pub(crate) columns: f64,
+    pub(crate) rows: f64,
+}
+
+impl Accuracy {
+    /// Any will do, so the residual, which costs half as much as the solve, is not computed.
+    pub(crate) const UNCHECKED: Self = Self { columns: f64::INFINITY, rows: f64::INFINITY };
+}
+
+enum Factors {
+    Sparse(Box<SparseKkt>),
+    Dense(Box<DenseKkt>),
+    Complement(Box<ComplementKkt>),
+}
+
+pub(crate) struct Kkt<'a> {
+    qp: &'a Qp,
+    factors: Factors,
+    /// `D₁` and `D₂`. The caller fills it before [`Self::factor`].
+    pub(crate) diagonal: Vec<f64>,
+    pub(crate) blocks: Blocks<'a>,
+    /// The error of the last solve that was checked, before it was refined.
+    pub(crate) unrefined_error: f64,
+    /// Once it has rung, factorisations and solves fail.
+    pub(crate) alarm: Alarm,
+    residual: Vec<f64>,
+    trial: Vec<f64>,
+}
+
+impl<'a> Kkt<'a> {
+    pub(crate) fn new(qp: &'a Qp, threads: Threads, alarm: Alarm) -> Result<Self> {
+        let blocks = Blocks::new(qp, threads, &alarm)?;
+        let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
+            Factors::Dense(Box::new(DenseKkt::new(qp, threads)?))
+        } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
+            Factors::Complement(Box::new(complement))
+        } else {
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm.clone())?))
+        };
+        let zeros = vec![0.0; qp.columns() + qp.rows()];
+        Ok(Self {
+            qp,
+            factors,
+            blocks,
+            alarm,
+            diagonal: zeros.clone(),
+            unrefined_error: 0.0,
+            residual: zeros.clone(),
+            trial: zeros,
+        })
+    }
+
+    /// Unless the program is dense, the diagonal grows by the share `inflation` for the factorisation alone.
+    pub(crate) fn factor(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
+        // An elimination is exact, and has no room for regularisation.
+        self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
+        match &mut self.factors {
+            Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
+            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation, &self.alarm),
+            Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
+        }
+    }
+
+    /// The time of a factorisation over that of a solve, roughly.
+    pub(crate) fn solves_per_factorisation(&self) -> f64 {
+        match &self.factors {
+            Factors::Dense(dense) => dense.solves_per_factorisation(),
+            // Cones take no correctors, which is what this is for.
+            Factors::Complement(_) => 1.0,
+            Factors::Sparse(sparse) => sparse.solves_per_factorisation(),
+        }
+    }
+
+    /// Solves and refines. Returns the remaining error as a multiple of `accuracy`.
+    pub(crate) fn solve(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> f64 {
+        solution.copy_from_slice(rhs);
+        self.solve_once(solution);
+        if accuracy.columns.is_infinite() {
+            return if all_finite(solution) { 0.0 } else { f64::INFINITY };
+        }
+        let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
+        let mut error = self.measure(rhs, solution, &mut residual, accuracy);
+        self.unrefined_error = error;
+        for _ in 0..MAX_REFINEMENTS {
+            if error <= 1.0 || error.is_infinite() {
+                break;
+            }
+            self.solve_once(&mut residual);
+            trial.copy_from_slice(solution);
+            add_scaled(&mut trial, 1.0, &residual);
+            let (before, after) = (error, self.measure(rhs, &trial, &mut residual, accuracy));
+            if after < before {
+                std::mem::swap(solution, &mut trial);
+                error = after;
+            }
+            if after * WORTHWHILE_GAIN > before {
+                break;
+            }
+        }
+        (self.residual, self.trial) = (residual, trial);
+        let has_stalled = error > 1.0 && error.is_finite() && !self.blocks.is_empty();
+        if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
+    }
+
+    fn solve_once(&mut self, x: &mut [f64]) {
+        match &mut self.factors {
+            _ if self.alarm.has_rung() => x.fill(f64::NAN),
+            Factors::Sparse(sparse) => self.blocks.solve_around(x, |x| sparse.solve(x)),
+            Factors::Complement(dense) => self.blocks.solve_around(x, |x| dense.solve(x)),
+            Factors::Dense(dense) => dense.solve(x),
+        }
+    }
+
+    /// Fills `residual` with `rhs − K·solution`, and returns its size as a multiple of `accuracy`.
+    fn measure(&self, rhs: &[f64], solution: &[f64], residual: &mut [f64], accuracy: Accuracy) -> f64 {
+        let (qp, n, diagonal) = (self.qp, self.qp.columns(), &self.diagonal);
+        residual.iter_mut().zip(diagonal).zip(solution).for_each(|((product, d), x)| *product = d * x);
+        let ((dx, dy), (top, bottom)) = (solution.split_at(n), residual.split_at_mut(n));
+        qp.hessian.add_product(top, dx);
+        qp.matrix.add_both_products(bottom, dx, top, dy);
+        residual.iter_mut().zip(rhs).for_each(|(product, rhs)| *product = rhs - *product);
+        self.blocks.complete_residual(residual, solution);
+        if !all_finite(residual) {
+            return f64::INFINITY;
+        }
+        // A row far from its limits has a huge diagonal and right-hand side, and its error matters less.
+        let rows = largest(&residual[n..], &diagonal[n..], |r, d| r.abs() / (1.0 - d));
+        (norm_inf(&residual[..n]) / accuracy.columns).max(rows / accuracy.rows)
+    }
+}

@@ -1,0 +1,307 @@
+//! The dual function: the infimum of the Lagrangian over the variables.
+//!
+//! At fixed multipliers that is a problem with only the constraints that are kept. It falls into independent blocks,
+//! each of which has a closed form, is the user's to minimise, or is solved like any other problem.
+
+use rayon::prelude::*;
+
+use super::Lagrangian;
+use super::infimum::{Forgiven, Infimum, Minimisation, Minimum};
+use super::part::Part;
+use super::prepared::{Coefficients, Prepared, Split, cached};
+use super::separable::Closed;
+use crate::check::objective_unit;
+use crate::compile::{conic_form, lower_objective};
+use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::linalg::vector::compensated_sum;
+use crate::model::{Multipliers, Point, Problem, Sense};
+use crate::solve::solve_directly;
+use crate::solver::{Allowance, Settings};
+use crate::status::Status;
+
+/// With fewer blocks to solve than this, and fewer columns in them than the next, other threads are not woken.
+const PARALLEL_PARTS: usize = 8;
+const PARALLEL_COLUMNS: usize = 100;
+
+/// The dual function at some multipliers. For a maximisation of `f` it is that of minimising `−f`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum DualValue {
+    /// The infimum is finite, perhaps only once small slopes are `forgiven`.
+    #[non_exhaustive]
+    Finite {
+        /// The infimum, less a charge for what was forgiven: a lower bound on the problem's minimum.
+        value: f64,
+        /// Where the infimum is attained, or approached to within the tolerance. The constraints' values there, from
+        /// [`Problem::constraint_at`], are a supergradient of the dual function.
+        minimizer: Point,
+        /// A bound on the slopes that were taken for zero, each over the unit plus the size of its own terms.
+        /// [`Lagrangian::dual_function`] has the rule.
+        forgiven: f64,
+    },
+    /// The Lagrangian has no lower bound.
+    #[non_exhaustive]
+    MinusInfinity {
+        /// A direction along which it falls, where one was found.
+        direction: Option<Point>,
+    },
+    /// No point meets the constraints that are kept, within the domain of the Lagrangian.
+    PlusInfinity,
+}
+
+impl DualValue {
+    /// The value, which may be infinite.
+    pub fn value(&self) -> f64 {
+        match self {
+            Self::Finite { value, .. } => *value,
+            Self::MinusInfinity { .. } => f64::NEG_INFINITY,
+            Self::PlusInfinity => f64::INFINITY,
+        }
+    }
+
+    /// Where a finite value is attained.
+    pub fn minimizer(&self) -> Option<&Point> {
+        if let Self::Finite { minimizer, .. } = self { Some(minimizer) } else { None }
+    }
+}
+
+impl Lagrangian {
+    /// `L_D(λ, μ)`, the infimum of the Lagrangian over the variables, subject to the constraints that are kept.
+    ///
+    /// The first call splits the Lagrangian into independent blocks, for all later calls and for clones. Blocks with no
+    /// closed form are solved, each on one thread of rayon's pool, so the number of threads does not change the result. A
+    /// lone block is solved as [`Problem::solve`] would.
+    ///
+    /// # What is forgiven
+    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::with_tolerance), `c` for the
+    /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
+    /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
+    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels
+    /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
+    ///
+    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its slopes may be forgiven up to
+    /// `t·unit` more.
+    ///
+    /// # Why the value is still a bound
+    /// Each forgiven slope is charged for: the value is lowered by that slope times the distance from the minimiser to a solution
+    /// of the problem. The variables' bounds give the distance if they make the charge slight. Otherwise the problem is solved,
+    /// once for all calls and clones. If neither gives a distance, nothing is forgiven: a slope gives −∞, and an infimum
+    /// that is not attained is bounded by minimising the objective and each constraint's term separately. A block that is
+    /// solved counts with its dual objective. The bound is as accurate as these solves, whose tolerance is 10⁻⁸ or less.
+    ///
+    /// # Errors
+    /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
+    /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
+    #[track_caller]
+    pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
+        Ok(self.bound(multipliers, &Allowance::default())?.0)
+    }
+
+    /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
+    pub(crate) fn is_closed(&self) -> Result<bool> {
+        Ok(self.prepared()?.split.as_ref().is_some_and(|split| split.solved.is_empty()))
+    }
+
+    fn prepared(&self) -> Result<&Prepared> {
+        cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
+    }
+
+    /// The dual function, and the slopes that were forgiven.
+    #[track_caller]
+    pub(crate) fn bound(
+        &self,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<(DualValue, Vec<Forgiven>)> {
+        let (mut infimum, at) = self.infimum(multipliers, allowance)?;
+        let Infimum::Finite(minimum) = &mut infimum else {
+            return Ok((self.told(infimum, &at)?, Vec::new()));
+        };
+        let (forgiven, size) = (minimum.forgiven.clone(), at.unit + minimum.value.abs());
+        let real = forgiven.iter().filter(|slope| slope.size() > at.slopes[slope.column].noise());
+        let real = Vec::from_iter(real.copied());
+        let charge = self.charge(&real, &minimum.x, size, allowance)?;
+        let unsettled: Option<Vec<Status>> = real.iter().map(|slope| slope.unsettled).collect();
+        minimum.value = match unsettled.as_deref() {
+            _ if charge.is_finite() => minimum.value - minimum.gap - charge,
+            Some(&[status, ..]) => self
+                .termwise_bound(multipliers, allowance)?
+                .ok_or(Error::NotOptimal { status, caveat: None })?,
+            _ => return Ok((DualValue::MinusInfinity { direction: None }, Vec::new())),
+        };
+        Ok((self.told(infimum, &at)?, forgiven))
+    }
+
+    /// The Lagrangian at its minimiser, with nothing charged. It serves an ascent, which forgives little more than rounding, and
+    /// needs values that agree with their supergradients.
+    #[track_caller]
+    pub(crate) fn forgiving(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<DualValue> {
+        let (infimum, at) = self.infimum(multipliers, allowance)?;
+        self.told(infimum, &at)
+    }
+
+    #[track_caller]
+    fn infimum(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<(Infimum, Coefficients)> {
+        let prepared = self.prepared()?;
+        let at = prepared.at(self, multipliers)?;
+        let infimum = match prepared
+            .split
+            .as_ref()
+            .map(|split| self.by_blocks(prepared, split, &at, multipliers, allowance))
+        {
+            // A block has lost the user's names, so the whole must say what is not convex.
+            None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
+                self.as_a_whole(&at, multipliers, allowance)?
+            }
+            Some(infimum) => infimum?,
+        };
+        Ok((infimum, at))
+    }
+
+    fn told(&self, infimum: Infimum, at: &Coefficients) -> Result<DualValue> {
+        let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
+        Ok(match infimum {
+            Infimum::Finite(Minimum { value, .. }) if !value.is_finite() => {
+                return Err(Error::Overflow { what: "the dual function".into() });
+            }
+            Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
+                let shares =
+                    forgiven.iter().map(|slope| slope.size() / (at.unit + at.slopes[slope.column].size));
+                DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) }
+            }
+            Infimum::Falling(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
+            Infimum::Empty => DualValue::PlusInfinity,
+        })
+    }
+
+    fn by_blocks(
+        &self,
+        prepared: &Prepared,
+        split: &Split,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<Infimum> {
+        let (mut x, supplied) = self.supplied(split, at, multipliers)?;
+        let (mut forgiven, mut failed, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+        let closed = prepared.closed(split, at).filter_map(|(j, closed)| {
+            match closed {
+                Closed::Attained { x: best, value, forgiven: slope } => {
+                    x[j] = best;
+                    forgiven.extend((slope != 0.0).then(|| Forgiven::slope(j, slope)));
+                    return Some(value);
+                }
+                Closed::Falling(step) => steps.push((j, step)),
+                Closed::Unknown => failed.push(j),
+            }
+            None
+        });
+        let mut values = vec![at.constant, supplied, compensated_sum(closed)];
+
+        let others = prepared.parts_for(split, &self.problem, &failed);
+        let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
+        let (mut falls, mut faults, mut gap) = (!steps.is_empty(), Vec::new(), 0.0);
+        for (part, infimum) in parts.iter().zip(solve_each(&parts, at, allowance)) {
+            match infimum {
+                Ok(Infimum::Finite(own)) => {
+                    values.push(own.value);
+                    gap += own.gap;
+                    part.columns.iter().zip(own.x).for_each(|(&j, best)| x[j] = best);
+                    let placed = |slope: Forgiven| Forgiven { column: part.columns[slope.column], ..slope };
+                    forgiven.extend(own.forgiven.into_iter().map(placed));
+                }
+                Ok(Infimum::Falling(direction)) => {
+                    falls = true;
+                    steps.extend(part.columns.iter().copied().zip(direction.into_iter().flatten()));
+                }
+                Ok(Infimum::Empty) => return Ok(Infimum::Empty),
+                Err(fault) => faults.push((part, fault)),
+            }
+        }
+        // A mistake is told first. Beside a block that falls, one without a verdict needs only a point.
+        faults.sort_by_key(|(_, fault)| matches!(fault, Error::NotOptimal { .. }));
+        for (part, fault) in faults {
+            if !(falls && matches!(fault, Error::NotOptimal { .. }) && has_a_point(part, at, allowance)?) {
+                return Err(fault);
+            }
+        }
+        if !falls {
+            return Ok(Infimum::Finite(Minimum { value: compensated_sum(values), gap, x, forgiven }));
+        }
+        x.fill(0.0);
+        steps.iter().for_each(|&(j, step)| x[j] = step);
+        Ok(Infimum::Falling(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
+    }
+
+    /// The user's minimisers, with zero in the other columns, and the value of their terms.
+    fn supplied(
+        &self,
+        split: &Split,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+    ) -> Result<(Vec<f64>, f64)> {
+        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.slopes.len()], 0.0)) };
+        let mut point = Point::zero(&self.problem);
+        for oracle in &self.oracles {
+            let slope = at.slopes[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
+            point = oracle.answer(point, slope.collect(), multipliers)?;
+        }
+        let (x, stated) = (point.entries().to_vec(), part.stated(at));
+        let own = Point::from_columns(&stated, part.columns.iter().map(|&j| x[j]).collect());
+        match stated.objective_at(&own)? {
+            value if value.is_finite() => Ok((x, value)),
+            value => Err(Error::argument("the Lagrangian at a supplied minimiser", "finite", value)),
+        }
+    }
+
+    fn as_a_whole(
+        &self,
+        at: &Coefficients,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<Infimum> {
+        let mut stated = self.problem.clone();
+        self.kept.restrict(stated.edit(), true);
+        stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
+        self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
+        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.slopes.len()));
+        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, allowance }.run()
+    }
+}
+
+pub(crate) fn unit_of(problem: &Problem) -> Result<f64> {
+    let model = problem.checked()?;
+    Ok(match model.objective.traits().beyond_quadratic {
+        true => 1.0,
+        false => objective_unit(&lower_objective(model, &model.objective, Threads::All)?.unchecked()),
+    })
+}
+
+fn solve_each(parts: &[&Part], at: &Coefficients, shared: &Allowance) -> Vec<Result<Infimum>> {
+    let allowance = &if parts.len() > 1 { shared.on_one_thread() } else { shared.clone() };
+    let solve = |part: &&Part| {
+        let stated = part.stated(at);
+        let conic = part.conic(&stated, at)?;
+        Minimisation { stated, conic, columns: &part.columns, at, may_be_flat: !part.is_steady(), allowance }
+            .run()
+    };
+    let columns: usize = parts.iter().map(|part| part.columns.len()).sum();
+    let is_long = parts.len() >= PARALLEL_PARTS || (parts.len() > 1 && columns >= PARALLEL_COLUMNS);
+    match shared.threads {
+        Threads::All if is_long => parts.par_iter().map(solve).collect(),
+        Threads::AtMost(count @ 2..) if is_long => {
+            let runs = parts.par_chunks(parts.len().div_ceil(count));
+            runs.flat_map_iter(|run| run.iter().map(solve)).collect()
+        }
+        _ => parts.iter().map(solve).collect(),
+    }
+}
+
+/// Whether a point is found that meets a block's constraints, within the domain of its terms.
+fn has_a_point(part: &Part, at: &Coefficients, allowance: &Allowance) -> Result<bool> {
+    let stated = part.stated(at);
+    let mut search = part.conic(&stated, at)?.unwrap_or(stated);
+    search.minimize(0.0);
+    Ok(solve_directly(&search, &allowance.settings(Settings::new().tolerance))?.optimal().is_ok())
+}

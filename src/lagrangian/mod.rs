@@ -1,0 +1,270 @@
+//! The Lagrangian as an object.
+
+mod charge;
+mod components;
+mod dual_function;
+mod infimum;
+mod oracle;
+mod part;
+mod prepared;
+mod separable;
+mod table;
+
+pub use dual_function::DualValue;
+pub(crate) use dual_function::unit_of;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::duality::{Kind, sides};
+use crate::error::{Error, Result};
+use crate::linalg::packed::packing;
+use crate::linalg::vector::compensated_sum;
+use crate::model::print::{Printer, inert, latex};
+use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, SideSet, ToExpr};
+use oracle::Oracle;
+use prepared::Prepared;
+
+/// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
+/// [kept](Self::keeping).
+///
+/// Maximising `f` is minimising `−f`, so for a maximisation the Lagrangian and both its functions
+/// are those of `−f`.
+///
+/// ```
+/// use karush::prelude::*;
+///
+/// let mut problem = Problem::new();
+/// let x = problem.scalar("x");
+/// problem.minimize(square(x));
+/// let floor = problem.constrain("λ", constraint!(x >= 1.0));
+///
+/// let lagrangian = problem.lagrangian()?;
+/// assert_eq!(lagrangian.to_string(), "L(x; λ) = x² + λ·(1 − x)\nwhere       λ ≥ 0\n");
+/// let multipliers = Multipliers::zero(&problem).with(floor, 1.0)?;
+/// assert_eq!(lagrangian.value(&Point::zero(&problem).with(x, 3.0)?, &multipliers)?, 7.0);
+/// assert_eq!(lagrangian.dual_function(&multipliers)?.value(), 0.75);
+/// # Ok::<(), karush::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Lagrangian {
+    pub(crate) problem: Problem,
+    pub(crate) tolerance: f64,
+    pub(crate) kept: SideSet,
+    pub(crate) oracles: Vec<Oracle>,
+    /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
+    pub(crate) prepared: Arc<OnceLock<Prepared>>,
+    /// Filled when a forgiven slope first has to be charged for. It depends only on the problem.
+    pub(crate) primal: Arc<OnceLock<Primal>>,
+}
+
+/// What a solve of a Lagrangian's problem has found.
+pub(crate) enum Primal {
+    /// What each column's slope multiplies at a solution.
+    Solved(Vec<f64>),
+    Infeasible,
+    Unsolved,
+}
+
+impl Problem {
+    /// The Lagrangian, at the parameters' present values. The problem need not be convex.
+    ///
+    /// # Errors
+    /// If the problem holds a mistake.
+    pub fn lagrangian(&self) -> Result<Lagrangian> {
+        let lagrangian = Lagrangian {
+            problem: self.clone(),
+            tolerance: Lagrangian::DEFAULT_TOLERANCE,
+            kept: SideSet::default(),
+            oracles: Vec::new(),
+            prepared: Arc::default(),
+            primal: Arc::default(),
+        };
+        lagrangian.value(&Point::zero(self), &Multipliers::zero(self))?;
+        Ok(lagrangian)
+    }
+}
+
+impl Lagrangian {
+    /// What the solver allows a single row or column by default, so that the points and multipliers it returns pass.
+    const DEFAULT_TOLERANCE: f64 = 1e-6;
+
+    /// Sets how much the primal and dual functions forgive before they are infinite; 10⁻⁶ at first.
+    /// Computed points and multipliers meet their equations only to rounding. Each function states its rule.
+    ///
+    /// # Errors
+    /// If the tolerance is negative or not finite.
+    pub fn with_tolerance(self, tolerance: f64) -> Result<Self> {
+        if !(tolerance >= 0.0 && tolerance.is_finite()) {
+            return Err(Error::argument("the tolerance", "finite and at least 0", tolerance));
+        }
+        Ok(Self { tolerance, ..self })
+    }
+
+    /// Keeps these constraints as constraints: they leave `L`, the dual function minimises subject to them, and their
+    /// multipliers are ignored. One side of a two-sided constraint may be kept alone.
+    ///
+    /// # Errors
+    /// If a constraint is another problem's.
+    #[track_caller]
+    pub fn keeping(mut self, constraints: impl IntoIterator<Item = Constraint>) -> Result<Self> {
+        for constraint in constraints {
+            self.kept.set(self.problem.model(), constraint, true)?;
+        }
+        Ok(Self { prepared: Arc::default(), ..self })
+    }
+
+    /// Relaxes these constraints, and [keeps](Self::keeping) all other constraints and bounds.
+    ///
+    /// # Errors
+    /// If a constraint is another problem's.
+    #[track_caller]
+    pub fn relaxing_only(mut self, constraints: impl IntoIterator<Item = Constraint>) -> Result<Self> {
+        self.kept = SideSet::all(self.problem.model());
+        for constraint in constraints {
+            self.kept.set(self.problem.model(), constraint, false)?;
+        }
+        Ok(Self { prepared: Arc::default(), ..self })
+    }
+
+    /// `∇L` by the variables. An atom gives one of its subgradients at a kink; where it has none, as outside its
+    /// domain, the variables in it get NaN. A symmetric variable gets the symmetric `G` for which `L` changes by `⟨G, dX⟩`.
+    ///
+    /// # Errors
+    /// As for [`value`](Self::value).
+    #[track_caller]
+    pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
+        let function: Expr = self.terms(multipliers)?.iter().sum();
+        let mut slopes = self.problem.expander_at(point)?.gradient(&function)?;
+        for block in &self.problem.model().variables {
+            // An unknown off the diagonal stands for two entries, which share its slope.
+            let places = block.name.symmetric_order().into_iter().flat_map(packing);
+            for (slope, _) in slopes[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
+                *slope /= 2.0;
+            }
+        }
+        Ok(Point::from_columns(&self.problem, slopes))
+    }
+
+    /// `L(x, λ, μ)`.
+    ///
+    /// # Errors
+    /// If the point or the multipliers are another problem's, or an absent limit has a multiplier.
+    #[track_caller]
+    pub fn value(&self, point: &Point, multipliers: &Multipliers) -> Result<f64> {
+        let mut expander = self.problem.expander_at(point)?;
+        let terms = self.terms(multipliers)?;
+        let values: Result<Vec<f64>> = terms.iter().map(|term| Ok(expander.values(term)?[0])).collect();
+        Ok(compensated_sum(values?))
+    }
+
+    /// The supremum of `L` over the multipliers: `f(x)` if the point is feasible, and +∞ if not.
+    /// A limit may be missed by the tolerance times one plus the size of the value.
+    ///
+    /// # Errors
+    /// If the point is another problem's.
+    #[track_caller]
+    pub fn primal_function(&self, point: &Point) -> Result<f64> {
+        let (mut expander, model) = (self.problem.expander_at(point)?, self.problem.model());
+        for (_, block, _) in model.blocks() {
+            let values = expander.values(&block.body)?;
+            let misses = expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
+            // A value outside an atom's domain is infinite, and earns no room.
+            let rooms = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
+            if misses.zip(rooms).any(|(miss, room)| miss > room) {
+                return Ok(f64::INFINITY);
+            }
+        }
+        Ok(model.sense.sign() * expander.values(&model.objective)?[0])
+    }
+
+    /// What `{}` prints, as an `aligned` environment of LaTeX's `amsmath`. Names are escaped.
+    pub fn to_latex(&self) -> String {
+        latex(&self.to_string())
+    }
+
+    /// The scalar terms of `L` at fixed multipliers: the objective, and one for each block.
+    #[track_caller]
+    pub(crate) fn terms(&self, multipliers: &Multipliers) -> Result<Vec<Expr>> {
+        let model = self.problem.model();
+        multipliers.check_in(model)?;
+        let (mut terms, mut expander) =
+            (vec![model.objective.scaled(model.sense.sign())], Expander::new(model));
+        for (target, block, span) in model.blocks() {
+            let relaxed = |side: Side| f64::from(!self.kept.has(target, side));
+            let (on_lower, on_upper) = (relaxed(Side::Lower), relaxed(Side::Upper));
+            let ([lower, upper], mut offsets) = (expander.limits_of(block)?, Vec::new());
+            for (k, index) in span.clone().enumerate() {
+                for (weight, limit) in [
+                    (on_lower * multipliers.lower[index], lower[k]),
+                    (-on_upper * multipliers.upper[index], upper[k]),
+                ] {
+                    if weight != 0.0 && limit.is_infinite() {
+                        let name = format!("the multiplier of the absent limit of `{}`", block.entry_name(k));
+                        return Err(Error::argument(name, "0", weight.abs()));
+                    }
+                    offsets.extend((weight != 0.0).then_some(weight * limit));
+                }
+            }
+            let net = Expr::dense(
+                span.map(|index| on_upper * multipliers.upper[index] - on_lower * multipliers.lower[index])
+                    .collect::<Vec<f64>>(),
+                block.body.dimensions(),
+            );
+            terms.push(net.times(&block.body).summed().plus(&compensated_sum(offsets).to_expr()));
+        }
+        Ok(terms)
+    }
+}
+
+impl fmt::Display for Lagrangian {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let problem = self.problem.with_distinct_names();
+        let mut relaxed = problem.clone();
+        self.kept.restrict(relaxed.edit(), false);
+        let (model, mut joint) = (relaxed.model(), problem.clone());
+        let mut function = model.objective.scaled(model.sense.sign());
+        let (mut multipliers, mut signs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for side in sides(&mut Expander::new(model)).expect("checked when the Lagrangian was made") {
+            let g = if side.kind == Kind::Lower {
+                side.limit().minus(&side.body())
+            } else {
+                side.body().minus(&side.limit())
+            };
+            function += side.add_multiplier(&mut joint).stored().times(&g).summed();
+            multipliers.push(side.name().text);
+            signs.extend((side.kind != Kind::Equal).then(|| side.name().text));
+        }
+        for block in model.constraints.iter().filter(|block| matches!(block.limits, Limits::Cone(_))) {
+            let written = match &block.limits {
+                Limits::Cone(set) if let [matrix] = &set.parts[..] => matrix,
+                _ => &block.body,
+            };
+            function -= joint
+                .add_variable::<f64>(block.name.clone(), written.dimensions())
+                .to_expr()
+                .times(written)
+                .summed();
+            multipliers.push(block.name.text.clone());
+            notes.push(format!("{} is in the dual cone", block.name.text));
+        }
+        notes.extend((!signs.is_empty()).then(|| format!("{} ≥ 0", Printer::list(signs))));
+        let mut rest = problem;
+        self.kept.restrict(rest.edit(), true);
+        let mut printer = Printer::new(joint.model());
+        let kept = rest.model().blocks().filter(|(_, block, _)| !matches!(block.limits, Limits::None));
+        notes.extend(kept.map(|(_, block, _)| format!("{} is kept", printer.relation(block))));
+        let names = model.features.iter().map(|feature| feature.name.clone());
+        let variables = names.chain(model.variables.iter().map(|block| block.name.text.clone())).collect();
+        let arguments = [variables, multipliers].into_iter().filter(|list: &Vec<String>| !list.is_empty());
+        let arguments: Vec<String> = arguments.map(Printer::list).collect();
+        writeln!(f, "L({}) = {}", inert(&arguments.join("; ")), inert(&printer.expr(&function)))?;
+        printer.notes(f, notes)
+    }
+}
+
+impl fmt::Debug for Lagrangian {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

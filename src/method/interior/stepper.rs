@@ -1,0 +1,175 @@
+//! The interior-point method as the driver sees it: when it polishes, when it centres, and what it tries after a stall.
+
+use super::state::Optimality;
+use super::{Aim, InteriorPoint, Strategy};
+use crate::error::Result;
+use crate::linalg::vector::norm_inf;
+use crate::linalg::{Alarm, Threads};
+use crate::method::stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};
+use crate::program::{Candidate, Qp};
+use crate::status::Algorithm;
+
+/// Iterations without progress before rays are sought, and before a later strategy is given up.
+const FIRST_PATIENCE: usize = 10;
+const LATER_PATIENCE: usize = 30;
+
+/// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
+const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
+
+/// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
+/// tolerance. A try costs most of an iteration, and a success saves about two.
+const POLISH_FROM: f64 = 1e-4;
+const POLISH_AGAIN: f64 = 1e-2;
+
+/// Once near the central path, each squares the distance from it.
+const MAX_CENTRING_STEPS: usize = 8;
+
+/// With matrices, this many centred points that fail the check show that the solves have no more digits to give.
+const MAX_MATRIX_MISSES: usize = 2;
+
+/// Centring ends once the next step would move by less than this many tolerances.
+const SETTLED: f64 = 30.0;
+
+pub(crate) struct PathFollowing<'a> {
+    method: InteriorPoint<'a>,
+    goal: Goal,
+    /// The error at which polishing is next tried.
+    polish_below: f64,
+    /// `None` until the first strategy has failed, and then the number of other strategies begun.
+    fallbacks: Option<usize>,
+    centring: Centring,
+}
+
+/// Off the central path, a point on a curved boundary is only as accurate as the root of its gap. Centring recovers most of
+/// those digits.
+#[derive(Default)]
+struct Centring {
+    steps: usize,
+    misses: usize,
+    /// Residuals may have hidden part of the gap, which the next step must then shrink.
+    needs_gap: bool,
+    /// The relative length of the last step if it was a full one towards the centre, and of the last such step before it.
+    moved: Option<f64>,
+    moved_before: Option<f64>,
+}
+
+impl<'a> PathFollowing<'a> {
+    pub(crate) fn new(qp: &'a Qp, goal: Goal, threads: Threads, alarm: Alarm) -> Result<Self> {
+        let method = InteriorPoint::new(qp, goal.tolerance, threads, alarm)?;
+        let polish_below = POLISH_FROM.max(goal.tolerance);
+        Ok(Self { method, goal, polish_below, fallbacks: None, centring: Centring::default() })
+    }
+
+    pub(crate) fn optimality(&self) -> Optimality {
+        self.method.optimality
+    }
+
+    fn point(&self) -> Candidate {
+        let mut point = Candidate::default();
+        self.method.write_point(&mut point);
+        point
+    }
+}
+
+impl Stepper for PathFollowing<'_> {
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::InteriorPoint
+    }
+
+    fn patience(&self) -> Patience {
+        let steps = if self.fallbacks.is_none() { FIRST_PATIENCE } else { LATER_PATIENCE };
+        Patience { steps, growth: 0, improvement: 0.8, false_rays: None }
+    }
+
+    fn start(&mut self) -> Result<bool> {
+        self.method.restart(Strategy::FIRST)
+    }
+
+    fn step(&mut self, _most: usize) -> Result<Option<usize>> {
+        Ok(self.method.step(Aim::Optimum)?.then_some(1))
+    }
+
+    fn progress(&self) -> Progress {
+        let now = &self.method.optimality;
+        let measures = [now.primal_residual, now.dual_residual, now.complementarity, now.decrement];
+        Progress {
+            error: if self.goal.is_feasibility { now.primal_residual } else { now.error(self.goal.unit) },
+            measures: std::array::from_fn(|k| measures[k].max(NOISE[k])),
+        }
+    }
+
+    fn write_point(&self, point: &mut Candidate) {
+        self.method.write_point(point);
+    }
+
+    /// The last direction tends to a ray sooner than the iterate does.
+    fn suspected_rays(&mut self) -> Vec<Suspect> {
+        let (now, mut suspects) = (&self.method.optimality, Vec::new());
+        if now.farkas_error < RAY_SUSPICION {
+            let step = Candidate { y: self.method.last_direction().y, ..self.point() };
+            suspects.extend([self.point(), step].map(Suspect::Farkas));
+        }
+        if now.improving_error < RAY_SUSPICION {
+            suspects.extend([self.point().x, self.method.last_direction().x].map(Suspect::Improving));
+        }
+        suspects
+    }
+
+    fn polish(&mut self) -> Option<Candidate> {
+        let (error, Goal { tolerance, unit, .. }) = (self.progress().error, self.goal);
+        if self.method.has_only_equalities() && self.goal.is_near(error) {
+            return Some(self.point());
+        }
+        if !(error <= self.polish_below && self.method.can_polish()) {
+            return None;
+        }
+        self.polish_below = if error <= tolerance { -1.0 } else { (POLISH_AGAIN * error).max(tolerance) };
+        let has_succeeded = self.method.polish().is_some_and(|reached| reached.error(unit) <= tolerance);
+        let polished = has_succeeded.then(|| self.point());
+        self.method.unpolish();
+        polished
+    }
+
+    fn wants_centring(&mut self, has_passed: bool) -> bool {
+        let (qp, centring) = (self.method.qp, &mut self.centring);
+        (centring.needs_gap, centring.misses) = (!has_passed, centring.misses + usize::from(!has_passed));
+        let is_settled = centring.moved.take().filter(|_| has_passed).is_some_and(|moved| {
+            // The next move would shrink at least as this one did. Moves that do not shrink are along a face of optima.
+            let ratio = centring.moved_before.replace(moved).map(|before| moved / before);
+            moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance || ratio >= Some(1.0)
+        });
+        let is_spent =
+            centring.steps == MAX_CENTRING_STEPS || (qp.has_matrix() && centring.misses == MAX_MATRIX_MISSES);
+        !(qp.is_polyhedral() || is_settled || is_spent)
+    }
+
+    fn centre(&mut self) -> Result<bool> {
+        let (before, aim) = (self.point(), if self.centring.needs_gap { Aim::Optimum } else { Aim::Centre });
+        let has_stepped = self.method.step(aim)?;
+        let distance = |old: &[f64], new: &[f64]| {
+            old.iter().zip(new).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
+                / (1.0 + norm_inf(new))
+        };
+        let after = self.point();
+        self.centring.steps += 1;
+        self.centring.moved = (aim == Aim::Centre && self.method.optimality.was_full_step)
+            .then(|| distance(&before.x, &after.x).max(distance(&before.y, &after.y)));
+        Ok(has_stepped)
+    }
+
+    /// A first stall gets more patience. After that the method starts again with each of the other strategies.
+    fn retry(&mut self, has_stalled: bool) -> Result<bool> {
+        self.polish_below = POLISH_FROM.max(self.goal.tolerance);
+        if self.fallbacks.is_none() && has_stalled {
+            self.fallbacks = Some(0);
+            return Ok(true);
+        }
+        for (k, &strategy) in Strategy::FALLBACKS.iter().enumerate().skip(self.fallbacks.unwrap_or(0)) {
+            self.fallbacks = Some(k + 1);
+            if self.method.restart(strategy)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,72 @@
+//! The reductions between a program and a method, each with its postsolve: flattening squares, splitting matrices into
+//! blocks, substituting definitions, the rules of presolve proper, and scaling.
+
+mod flatten;
+mod in_place;
+mod rules;
+mod scaling;
+mod split;
+mod substitute;
+
+pub(crate) use flatten::flatten;
+pub(crate) use in_place::Scaled;
+pub(crate) use rules::Presolve;
+pub(crate) use scaling::{geometric_units, quantile_size};
+
+use crate::error::Result;
+use crate::program::{Candidate, Kind, Program, Qp};
+use rules::presolve;
+use scaling::equilibrate;
+use split::split;
+use substitute::Substituted;
+use substitute::substitute;
+
+/// A change of program, with the postsolve that carries points, multipliers and rays back.
+pub(crate) trait Reduction {
+    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate;
+}
+
+/// A program made ready for a method: flat, presolved and scaled.
+pub(crate) struct Reduced {
+    pub(crate) qp: Qp,
+    /// The reduced objective over the stated one.
+    pub(crate) objective_scale: f64,
+    /// Multipliers of its rows that presolve took for a Farkas ray.
+    pub(crate) contradiction: Option<Vec<f64>>,
+    steps: [Box<dyn Reduction>; 5],
+}
+
+impl Reduced {
+    pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
+        let (flat, lifted) = flatten(program)?;
+        let (mut flat, split) = split(flat);
+        // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
+        let has_matrix = flat.has_matrix();
+        let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
+        let substituted = if extent == Presolve::Full { substitute(&mut flat) } else { Substituted::none() };
+        let (mut qp, presolved) = presolve(flat, extent);
+        let scaling = equilibrate(&mut qp);
+        let objective_scale = scaling.objective;
+        let contradiction = presolved
+            .contradiction()
+            .map(|rows| rows.zip(&scaling.rows).map(|(y, factor)| y / factor).collect());
+        Ok(Self {
+            qp,
+            objective_scale,
+            contradiction,
+            steps: [
+                Box::new(lifted),
+                Box::new(split),
+                Box::new(substituted),
+                Box::new(presolved),
+                Box::new(scaling),
+            ],
+        })
+    }
+}
+
+impl Reduction for Reduced {
+    fn restore(&self, candidate: Candidate, kind: Kind) -> Candidate {
+        self.steps.iter().rev().fold(candidate, |candidate, step| step.restore(candidate, kind))
+    }
+}

@@ -1,0 +1,77 @@
+//! Solves a program from scratch: runs the methods, and then looks harder at what they claim.
+
+use super::budget::Budget;
+use super::solution::{Outcome, Solution};
+use super::task::{Ray, Source, Task, Verdict};
+use super::{exact, methods, refinement};
+use crate::check::{is_slight, measure, objective_allowance, objective_unit};
+use crate::cone::Cone;
+use crate::error::{Error, Result};
+use crate::linalg::claim;
+use crate::program::{Candidate, Program};
+
+/// The program has no crossed limits.
+pub(crate) fn solve(
+    program: &Program,
+    source: &dyn Source,
+    budget: &mut Budget<'_, Solution>,
+) -> Result<Outcome> {
+    let (task, dual) = (Task::new(program, source, budget.settings.tolerance), source.dual()?);
+    let mut verdict = methods::run(task, dual.as_ref(), budget)?;
+    // Limits that disagree by far less than the tolerance were meant to agree. If no point meets them that well, the ray stands.
+    if matches!(&verdict, Verdict::Ray(Ray::Farkas(ray)) if is_slight(&program.qp, ray, task.tolerance))
+        && let found @ (Verdict::Optimal(_) | Verdict::Ray(Ray::Improving(_))) =
+            methods::run(Task { is_slightly_infeasible: true, ..task }, dual.as_ref(), budget)?
+    {
+        verdict = found;
+    }
+    if let Verdict::Optimal(solution) = verdict {
+        verdict = refinement::confirm(program, solution, budget)?;
+    }
+    Ok(match exact::review(task, verdict, budget)? {
+        Verdict::Optimal(solution) => {
+            refuse_concavity(task, &solution)?;
+            Outcome::Optimal(solution)
+        }
+        Verdict::Stopped(reason, best) => Outcome::Stopped { reason, best },
+        Verdict::Ray(Ray::Farkas(ray)) => Outcome::Infeasible { ray },
+        // A ray makes the program unbounded only if there is a feasible point to start it from.
+        Verdict::Ray(Ray::Improving(direction)) => {
+            match budget
+                .observed_by(None, |budget| solve(&program.feasibility(), &*source.feasibility(), budget))?
+            {
+                Outcome::Optimal(feasible) => Outcome::Unbounded { point: feasible.candidate.x, direction },
+                Outcome::Stopped { reason, best } => {
+                    let candidate = Candidate { x: best.candidate.x, ..Candidate::zero(&program.qp) };
+                    let measures = measure(program, &candidate)?;
+                    Outcome::Stopped { reason, best: Solution { candidate, measures, ..best } }
+                }
+                infeasible => infeasible,
+            }
+        }
+    })
+}
+
+/// Slight negative curvature is forgiven unless the variables range far enough for it to matter beside the objective.
+fn refuse_concavity(Task { program, tolerance, .. }: Task<'_>, solution: &Solution) -> Result<()> {
+    let size = solution.objective().abs().max(objective_unit(program));
+    if program.concavity <= objective_allowance(size, tolerance) {
+        return Ok(());
+    }
+    let cause = format!(
+        "it curves the wrong way only slightly, but over the range of its variables that could be worth {:.1e}",
+        program.concavity
+    );
+    Err(Error::NotConvex { needed: "convex", cause })
+}
+
+/// A short file can declare millions of variables. The bytes are measured peaks, without the factor, which has its own claim.
+pub(crate) fn claim_vectors(columns: usize, rows: usize, cones: impl Iterator<Item = Cone>) -> Result<()> {
+    let (mut in_cones, mut column) = (0.0, 250.0);
+    for cone in cones {
+        let is_matrix = matches!(cone, Cone::Semidefinite(_));
+        in_cones += cone.dimension() as f64 * if is_matrix { 300.0 } else { 700.0 };
+        column = if is_matrix { 550.0 } else { column };
+    }
+    claim("the solve", column * columns as f64 + 150.0 * rows as f64 + in_cones)
+}

@@ -1,0 +1,276 @@
+//! Steps any method until the checker accepts a point or a ray, or nothing is left to try.
+//!
+//! A run that stalls may have no optimum to find. Two auxiliary programs, which always have one, then look for a ray. If there
+//! is none, the method tries its other strategies.
+
+use super::budget::Budget;
+use super::ray_search::search_for_rays;
+use super::route::Route;
+use super::solution::Solution;
+use super::stall::StallDetector;
+use super::task::Ray;
+use crate::check::{BackwardError, Checker, Rigour, make_complementary};
+use crate::error::Result;
+use crate::linalg::vector::norm_inf;
+use crate::method::Stepper;
+use crate::program::{Candidate, Kind};
+use crate::status::{Algorithm, Caveat, Status};
+
+/// A run with cones that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
+const NEAR_OPTIMUM: f64 = 1e-6;
+
+/// After a point that could not be trusted, a run gets a quarter of its steps again to find a better one, and this many more.
+const EXTRA_STEPS: usize = 30;
+
+/// An entry below this share of the largest may be noise.
+const NOISE: f64 = 1e-13;
+
+/// How a run ended. Unless it found a ray, its solution is in the [`Workspace`].
+pub(super) enum End {
+    Optimal,
+    Ray(Ray),
+    Stopped(Status),
+}
+
+/// What a run keeps. A second run of the same size allocates nothing.
+#[derive(Default)]
+pub(super) struct Workspace {
+    /// Of the stated program.
+    pub(super) solution: Solution,
+    /// The last one that met the optimality conditions, but could not be trusted.
+    doubted: Option<Solution>,
+    /// Of the method's program.
+    current: Candidate,
+    best: Candidate,
+    best_error: f64,
+    stall: StallDetector,
+    false_rays: usize,
+    checker: Checker,
+    backward_error: BackwardError,
+}
+
+pub(super) struct Run<'a, 'b> {
+    pub(super) route: Route<'a>,
+    pub(super) method: &'a mut dyn Stepper,
+    pub(super) rigour: Rigour,
+    pub(super) work: &'a mut Workspace,
+    pub(super) budget: &'a mut Budget<'b, Solution>,
+}
+
+/// How a stretch of steps ended.
+enum Pause {
+    Ended(End),
+    Stalled,
+    BrokeDown,
+}
+
+impl Run<'_, '_> {
+    /// Runs the method from its start, with every remedy for a stall.
+    pub(super) fn pursue(mut self) -> Result<End> {
+        let mut pause = self.start()?.map_or_else(|| self.iterate(true), Ok)?;
+        let is_ray_likely = self.route.qp.cones.is_empty() || self.work.best_error > NEAR_OPTIMUM;
+        if is_ray_likely {
+            pause = self.or_ray(pause)?;
+        }
+        while !matches!(pause, Pause::Ended(_)) && self.method.retry(matches!(pause, Pause::Stalled))? {
+            pause = self.begin()?.map_or_else(|| self.iterate(true), Ok)?;
+        }
+        if !is_ray_likely {
+            pause = self.or_ray(pause)?;
+        }
+        self.finish(match pause {
+            Pause::Ended(end) => end,
+            Pause::BrokeDown if self.work.best_error.is_infinite() => End::Stopped(Status::NumericalError),
+            Pause::Stalled | Pause::BrokeDown => End::Stopped(Status::Inaccurate),
+        })
+    }
+
+    /// Runs the method for at most so many steps, or goes on from where a limit stopped it. `None` if it stalls or seems to
+    /// diverge, which are left to a solve from scratch.
+    pub(super) fn attempt(mut self, is_resumed: bool, most_steps: Option<usize>) -> Result<Option<End>> {
+        let early = if is_resumed { None } else { self.start()? };
+        most_steps.filter(|_| !is_resumed).into_iter().for_each(|steps| self.work.stall.allow(steps));
+        match early.map_or_else(|| self.iterate(false), Ok)? {
+            Pause::Ended(end) => self.finish(end).map(Some),
+            Pause::Stalled | Pause::BrokeDown => Ok(None),
+        }
+    }
+
+    fn start(&mut self) -> Result<Option<Pause>> {
+        let (qp, work) = (self.route.qp, &mut *self.work);
+        (work.best_error, work.false_rays, work.doubted) = (f64::INFINITY, 0, None);
+        self.budget.count(self.method.algorithm(), 0);
+        if self.method.start()? {
+            self.method.write_point(&mut work.best);
+            return self.begin();
+        }
+        work.best =
+            Candidate { x: (0..qp.columns()).map(|j| qp.clip(j, 0.0)).collect(), ..Candidate::zero(qp) };
+        qp.smooth.iter().for_each(|term| term.write_start(&mut work.best.x));
+        Ok(Some(self.broken()))
+    }
+
+    /// Begins a stretch at the present iterate.
+    fn begin(&mut self) -> Result<Option<Pause>> {
+        self.work.stall = StallDetector::new(self.method.patience());
+        self.examine(0, true)
+    }
+
+    fn iterate(&mut self, seeks_rays: bool) -> Result<Pause> {
+        let algorithm = self.method.algorithm();
+        while !self.work.stall.has_stalled() {
+            let taken = match self.budget.steps_left(algorithm, self.route.qp.columns()) {
+                Ok(left) => self.method.step(left)?,
+                Err(reason) => return Ok(Pause::Ended(End::Stopped(reason))),
+            };
+            self.budget.count(algorithm, taken.unwrap_or(1));
+            let Some(taken) = taken else { return Ok(self.broken()) };
+            if let Some(pause) = self.examine(taken, seeks_rays)? {
+                return Ok(pause);
+            }
+        }
+        Ok(Pause::Stalled)
+    }
+
+    fn broken(&self) -> Pause {
+        self.budget.cut_off().map_or(Pause::BrokeDown, |reason| Pause::Ended(End::Stopped(reason)))
+    }
+
+    /// Shows the iterate after so many more steps to the observer and, if it looks like an answer, to the checker.
+    fn examine(&mut self, steps: usize, seeks_rays: bool) -> Result<Option<Pause>> {
+        let (progress, ended) = (self.method.progress(), |end| Ok(Some(Pause::Ended(end))));
+        self.work.stall.record(steps, progress.measures);
+        if progress.error < self.work.best_error {
+            self.work.best_error = progress.error;
+            self.method.write_point(&mut self.work.best);
+        }
+        if self.polish()? {
+            self.budget.show(&self.work.solution);
+            return ended(End::Optimal);
+        }
+        let is_near = self.route.goal.is_near(progress.error);
+        if is_near || (self.budget.observer.is_some() && progress.error.is_finite()) {
+            self.method.write_point(&mut self.work.current);
+            let (passes, is_interrupted) = (self.assess()?, self.budget.show(&self.work.solution));
+            if is_near && passes && self.centre().and_then(|()| self.trust())? {
+                return ended(End::Optimal);
+            } else if is_interrupted {
+                return ended(End::Stopped(Status::Interrupted));
+            }
+        }
+        let suspects = self.method.suspected_rays();
+        if suspects.is_empty() {
+            return Ok(None);
+        } else if !seeks_rays {
+            return Ok(Some(Pause::Stalled));
+        }
+        for suspect in &suspects {
+            if let Some(ray) = self.route.try_ray(suspect)? {
+                return ended(End::Ray(ray));
+            }
+        }
+        self.work.false_rays += 1;
+        let is_time = Some(self.work.false_rays) == self.method.patience().false_rays;
+        Ok(if is_time { self.search()?.map(Pause::Ended) } else { None })
+    }
+
+    /// Measures the current point on the stated program, and tells whether it passes.
+    fn assess(&mut self) -> Result<bool> {
+        let (task, Workspace { solution, current, checker, .. }) = (self.route.task, &mut *self.work);
+        (self.route.postsolve)(current, Kind::Point, &mut solution.candidate);
+        solution.measures = task.measure(&solution.candidate, checker)?;
+        (solution.statistics, solution.symptom, solution.is_polished) =
+            (self.budget.statistics(), None, false);
+        // A matrix with a zero on its diagonal is semidefinite only if that whole row is exactly zero.
+        let noise = NOISE * norm_inf(solution.x());
+        let is_noise = |x: &f64| *x != 0.0 && x.abs() <= noise;
+        if !task.passes(solution) && task.program.qp.has_matrix() && solution.x().iter().any(is_noise) {
+            let mut cleaned = solution.candidate.clone();
+            cleaned.x.iter_mut().filter(|x| is_noise(x)).for_each(|x| *x = 0.0);
+            let cleaned = task.solution(cleaned, solution.statistics)?;
+            if task.passes(&cleaned) {
+                *solution = cleaned;
+            }
+        }
+        Ok(task.passes(solution))
+    }
+
+    /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
+    fn trust(&mut self) -> Result<bool> {
+        let Workspace { solution, doubted, stall, backward_error, .. } = &mut *self.work;
+        if self.route.task.trusts(solution, self.rigour, backward_error)? {
+            return Ok(true);
+        }
+        stall.allow(stall.steps() / 4 + EXTRA_STEPS);
+        *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });
+        Ok(false)
+    }
+
+    /// Whether the method offers a polished point that is optimal. It is then the solution.
+    fn polish(&mut self) -> Result<bool> {
+        let (task, Some(polished)) = (self.route.task, self.method.polish()) else { return Ok(false) };
+        let mut candidate = self.route.restored(&polished, Kind::Point);
+        // The rows of a feature vector multiply its values, which its columns do not hold.
+        let is_polished = task.program.features.is_empty();
+        if is_polished && !make_complementary(&task.program.qp, &mut candidate) {
+            return Ok(false);
+        }
+        self.work.solution = Solution { is_polished, ..task.solution(candidate, self.budget.statistics())? };
+        Ok(task.passes(&self.work.solution) && self.trust()?)
+    }
+
+    /// Takes the centring steps that the method wants. The solution is replaced only by one that passes too.
+    fn centre(&mut self) -> Result<()> {
+        let (algorithm, mut has_passed) = (self.method.algorithm(), true);
+        while self.work.doubted.is_none()
+            && self.method.wants_centring(has_passed)
+            && self.budget.steps_left(algorithm, 0).is_ok()
+        {
+            self.budget.count(algorithm, 1);
+            if !self.method.centre()? {
+                break;
+            }
+            let before = std::mem::take(&mut self.work.solution);
+            self.method.write_point(&mut self.work.current);
+            has_passed = self.assess()?;
+            if !has_passed {
+                self.work.solution = before;
+            }
+        }
+        Ok(())
+    }
+
+    /// A method other than the interior point leaves the search to that, if it has found a doubtful optimum or searched already.
+    fn or_ray(&mut self, pause: Pause) -> Result<Pause> {
+        let most = self.method.patience().false_rays;
+        let is_needless =
+            most.is_some_and(|most| self.work.false_rays >= most || self.work.doubted.is_some());
+        if matches!(pause, Pause::Ended(_)) || is_needless {
+            return Ok(pause);
+        }
+        Ok(self.search()?.map_or(pause, Pause::Ended))
+    }
+
+    fn search(&mut self) -> Result<Option<End>> {
+        let found = search_for_rays(self.route, self.budget)?;
+        let algorithm =
+            if matches!(found, Some(Ok(_))) { Algorithm::InteriorPoint } else { self.method.algorithm() };
+        self.budget.count(algorithm, 0);
+        Ok(found.map(|found| found.map_or_else(End::Stopped, End::Ray)))
+    }
+
+    /// A run that stopped has its best point for a solution.
+    fn finish(&mut self, end: End) -> Result<End> {
+        if let End::Stopped(_) = end {
+            match &self.work.doubted {
+                Some(doubted) => self.work.solution.copy_from(doubted),
+                None => {
+                    self.work.current.copy_from(&self.work.best);
+                    self.assess()?;
+                }
+            }
+            self.work.solution.statistics = self.budget.statistics();
+        }
+        Ok(end)
+    }
+}

@@ -1,0 +1,136 @@
+//! The solver of programs that are given as matrices.
+
+use std::fmt;
+
+use super::budget::Budget;
+use super::cold::{claim_vectors, solve};
+use super::settings::{Settings, check_tolerance};
+use super::solution::{Outcome, Solution};
+use super::warm::WarmStart;
+use crate::error::{Error, Result};
+use crate::linalg::Indefinite;
+use crate::program::{Program, concavity, finite_vector};
+use crate::status::Status;
+
+/// Solves a [`Program`], and then others with the same sparsity pattern.
+///
+/// Without cones, each solve after the first starts from the last solution, and reuses the ordering and as much of the last
+/// factorisation as still holds. With cones that takes [`Method::Admm`](crate::Method::Admm), since an interior point
+/// cannot start warm.
+pub struct Solver {
+    program: Program,
+    settings: Settings,
+    /// Made for the second solve, or for a given start.
+    warm: Option<WarmStart>,
+    outcome: Option<Outcome>,
+}
+
+impl Solver {
+    /// A solver for this program.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or the program would not fit in memory.
+    pub fn new(program: Program, settings: &Settings) -> Result<Self> {
+        check_tolerance(settings.tolerance)?;
+        claim_vectors(program.qp.columns(), program.qp.rows(), program.qp.cones.iter().map(|cone| cone.1))?;
+        Ok(Self { program, settings: settings.clone(), warm: None, outcome: None })
+    }
+
+    /// Takes new numbers for the next solve.
+    ///
+    /// # Errors
+    /// If the program has other cones, or stores entries of its matrices in other places. A stored entry may be zero.
+    pub fn update(&mut self, program: Program) -> Result<()> {
+        if !self.program.has_pattern_of(&program) {
+            let (what, advice) =
+                ("an update with another sparsity pattern or other cones".into(), "make a new solver");
+            return Err(Error::Unsupported { what, advice });
+        }
+        let has_new_matrices = !self.program.has_matrices_of(&program);
+        self.program = program;
+        self.warm.iter_mut().try_for_each(|warm| {
+            warm.restart();
+            warm.follow(&self.program, has_new_matrices, false, self.settings.threads)
+        })
+    }
+
+    /// Has the next solve start from this point and these multipliers of the rows.
+    ///
+    /// # Errors
+    /// If a length is wrong or a number is not finite, or the method cannot start warm on this program.
+    pub fn start_from(&mut self, x: &[f64], row_multipliers: &[f64]) -> Result<()> {
+        finite_vector("the starting point", x, self.program.qp.columns())?;
+        finite_vector("the starting multipliers", row_multipliers, self.program.qp.rows())?;
+        let start = self.warm_start()?.start_mut();
+        start.x.copy_from_slice(x);
+        start.y[..x.len()].fill(0.0);
+        start.y[x.len()..].copy_from_slice(row_multipliers);
+        Ok(())
+    }
+
+    /// Solves with the present numbers. The limits count from this call.
+    ///
+    /// # Errors
+    /// If the objective is not convex, the method does not suit the program, or its factorisation would not fit in memory.
+    pub fn solve(&mut self) -> Result<&Outcome> {
+        let _ceiling = self.settings.threads.as_ceiling();
+        let mut budget = Budget::new(&self.settings, None)?;
+        let mut spare = match self.outcome.take() {
+            Some(Outcome::Optimal(last) | Outcome::Stopped { best: last, .. }) => {
+                if self.warm.is_none() {
+                    self.warm_start()?.start_mut().copy_from(&last.candidate);
+                }
+                last
+            }
+            _ => Solution::default(),
+        };
+        let warm = self.warm.as_mut().map(|warm| warm.solve(&self.program, &mut budget));
+        let outcome = match warm.transpose()?.flatten() {
+            Some((reason, solution)) => {
+                spare.copy_from(solution);
+                if reason == Status::Optimal {
+                    Outcome::Optimal(spare)
+                } else {
+                    Outcome::Stopped { reason, best: spare }
+                }
+            }
+            None => self.solve_from_scratch(&mut budget)?,
+        };
+        Ok(self.outcome.insert(outcome))
+    }
+
+    fn warm_start(&mut self) -> Result<&mut WarmStart> {
+        let warm = match self.warm.take() {
+            Some(warm) => warm,
+            None => {
+                let mut warm = WarmStart::new(&self.program, &self.settings)?;
+                warm.follow(&self.program, false, false, self.settings.threads)?;
+                warm
+            }
+        };
+        Ok(self.warm.insert(warm))
+    }
+
+    fn solve_from_scratch(&mut self, budget: &mut Budget<'_, Solution>) -> Result<Outcome> {
+        let mut program = self.program.without_stored_zeros();
+        program.concavity =
+            concavity(&program.qp, self.settings.threads)?.map_err(|Indefinite(column)| {
+                let cause = format!("P curves the wrong way in a direction that involves variable {column}");
+                Error::NotConvex { needed: "convex", cause }
+            })?;
+        let outcome = solve(&program, &(), budget)?;
+        if let (Outcome::Optimal(solution), Some(warm)) = (&outcome, &mut self.warm) {
+            warm.start_mut().copy_from(&solution.candidate);
+        }
+        Ok(outcome)
+    }
+}
+
+impl fmt::Debug for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Solver")
+            .field("settings", &self.settings)
+            .field("outcome", &self.outcome)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,29 @@
+//! Solves a [`Program`](crate::program::Program), from scratch or from a warm start.
+//!
+//! One driver steps every method. It owns the limits, the observer, the detection of stalls, the search for rays and the
+//! fall-backs, and it has every answer checked on the program as it was stated.
+
+mod budget;
+mod cold;
+mod driver;
+mod exact;
+mod matrices;
+mod methods;
+mod ray_search;
+mod refinement;
+mod route;
+mod settings;
+mod solution;
+mod stall;
+mod task;
+mod warm;
+
+pub(crate) use budget::{Allowance, Budget, Observer};
+pub(crate) use cold::{claim_vectors, solve};
+pub(crate) use exact::{is_beyond_doubt, is_testable, refutation};
+pub use matrices::Solver;
+pub(crate) use settings::check_tolerance;
+pub use settings::{Method, Settings, Through};
+pub use solution::{Outcome, Solution, Statistics};
+pub(crate) use task::{DualProgram, Ray, Source};
+pub(crate) use warm::WarmStart;

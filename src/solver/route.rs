@@ -1,0 +1,98 @@
+//! The program that a method works on, and the postsolve from there to the stated one.
+
+use super::task::{Ray, Task};
+use crate::error::Result;
+use crate::linalg::vector::norm_inf;
+use crate::method::{Goal, Suspect};
+use crate::program::{Candidate, Kind, Program, Qp, SmoothRow};
+
+/// A computed ray has noise where it should be zero, and an equation made of noise alone does not
+/// cancel. So entries below each of these shares of the largest are dropped in turn.
+const NOISE_LEVELS: [f64; 5] = [0.0, 1e-13, 1e-11, 1e-9, 1e-6];
+
+#[derive(Clone, Copy)]
+pub(super) struct Route<'a> {
+    pub(super) task: Task<'a>,
+    pub(super) qp: &'a Qp,
+    pub(super) goal: Goal,
+    /// Writes the stated program's candidate for one of `qp`.
+    pub(super) postsolve: &'a dyn Fn(&Candidate, Kind, &mut Candidate),
+}
+
+impl Route<'_> {
+    /// The ray of the stated program that a suspect stands for, if that passes the check.
+    pub(super) fn try_ray(&self, suspect: &Suspect) -> Result<Option<Ray>> {
+        let (qp, n) = (self.qp, self.qp.columns());
+        match suspect {
+            Suspect::Farkas(Candidate { x, y }) => {
+                let anchor = (!qp.smooth.is_empty()).then(|| {
+                    self.restored(&Candidate { x: x[..n].to_vec(), ..Candidate::zero(qp) }, Kind::Point).x
+                });
+                let Some(linear) = self.task.program.linearised(&anchor.unwrap_or_default())? else {
+                    return Ok(None);
+                };
+                self.try_cleaned(&y[x.len()..], &linear, |ray, rows| {
+                    ray.y[n..].copy_from_slice(rows);
+                    complete_farkas_ray(qp, &mut ray.y);
+                })
+            }
+            Suspect::Improving(direction) => {
+                let mut inside = Vec::from_iter((0..n).map(|j| qp.clip_direction(j, direction[j])));
+                qp.smooth.iter().for_each(|term| inside[term.columns.clone()].fill(0.0));
+                self.try_cleaned(&inside, self.task.program, |ray, x| ray.x.copy_from_slice(x))
+            }
+        }
+    }
+
+    fn try_cleaned(
+        &self,
+        entries: &[f64],
+        linear: &Program,
+        fill: impl Fn(&mut Candidate, &[f64]),
+    ) -> Result<Option<Ray>> {
+        let (size, functions, mut tried) = (norm_inf(entries), &self.task.program.qp.smooth, Vec::new());
+        for level in NOISE_LEVELS {
+            let clean = |entry: f64| if entry.abs() > level * size { entry / size } else { 0.0 };
+            let cleaned = Vec::from_iter(entries.iter().copied().map(clean));
+            if cleaned == tried {
+                continue;
+            }
+            let mut ray = Candidate::zero(self.qp);
+            fill(&mut ray, &cleaned);
+            let mut ray = self.restored(&ray, Kind::Ray);
+            complete_farkas_ray(&linear.qp, &mut ray.y);
+            if !functions.is_empty() {
+                functions.iter().for_each(|term| balance_arguments(&linear.qp, term, &mut ray.y));
+                complete_farkas_ray(&linear.qp, &mut ray.y);
+            }
+            if let Some(ray) = self.task.ray(linear, ray)? {
+                return Ok(Some(ray));
+            }
+            tried = cleaned;
+        }
+        Ok(None)
+    }
+
+    pub(super) fn restored(&self, candidate: &Candidate, kind: Kind) -> Candidate {
+        let mut stated = Candidate::default();
+        (self.postsolve)(candidate, kind, &mut stated);
+        stated
+    }
+}
+
+/// Gives the rows' multipliers their signs, and lets the bounds cancel what they can of `Aᵀy`.
+pub(super) fn complete_farkas_ray(qp: &Qp, y: &mut [f64]) {
+    let n = qp.columns();
+    (n..y.len()).for_each(|k| y[k] = qp.clip_multiplier(k, y[k]));
+    (0..n).for_each(|j| y[j] = qp.clip_multiplier(j, -qp.matrix.column_dot(j, &y[n..])));
+}
+
+/// Lets the row that defines each of a function's arguments cancel what the argument's bounds cannot.
+fn balance_arguments(linear: &Qp, term: &SmoothRow, y: &mut [f64]) {
+    let n = linear.columns();
+    for j in term.columns.clone() {
+        if let Some((i, value)) = linear.matrix.column(j).find(|entry| entry.0 != term.row) {
+            y[n + i] = -(y[j] + linear.matrix.get(term.row, j) * y[n + term.row]) / value;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Notices when a run has stopped making progress.
+
+use crate::method::Patience;
+
+#[derive(Default)]
+pub(crate) struct StallDetector {
+    patience: Patience,
+    /// Each measure where it last made progress.
+    lows: [f64; 4],
+    steps: usize,
+    last_progress: usize,
+    /// The run counts as stalled after so many steps, whatever its progress.
+    deadline: usize,
+}
+
+impl StallDetector {
+    pub(crate) fn new(patience: Patience) -> Self {
+        Self { patience, lows: [f64::INFINITY; 4], steps: 0, last_progress: 0, deadline: usize::MAX }
+    }
+
+    /// Notes the measures after so many more steps.
+    pub(crate) fn record(&mut self, steps: usize, measures: [f64; 4]) {
+        self.steps += steps;
+        for (low, measure) in self.lows.iter_mut().zip(measures) {
+            if measure < self.patience.improvement * *low {
+                (*low, self.last_progress) = (measure, self.steps);
+            }
+        }
+    }
+
+    pub(crate) fn has_stalled(&self) -> bool {
+        let Patience { steps, growth, .. } = self.patience;
+        self.steps >= self.deadline.min((1 + growth) * self.last_progress + steps)
+    }
+
+    pub(super) fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Allows at most so many more steps.
+    pub(super) fn allow(&mut self, steps: usize) {
+        self.deadline = self.deadline.min(self.steps + steps);
+    }
+}

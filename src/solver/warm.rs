@@ -1,0 +1,131 @@
+//! Solves a program again after its numbers have changed, from the last solution and with the last factorisation.
+
+use super::budget::Budget;
+use super::driver::{End, Run, Workspace};
+use super::exact::is_testable;
+use super::route::Route;
+use super::settings::{Method, Settings};
+use super::solution::Solution;
+use super::task::Task;
+use crate::check::{Rigour, has_nearly_parallel_lines, objective_unit};
+use crate::error::{Error, Result};
+use crate::linalg::{Threads, semidefinite};
+use crate::method::{Goal, Proximal};
+use crate::presolve::Scaled;
+use crate::program::{Candidate, Kind, Program};
+use crate::status::Status;
+
+/// With `Method::Auto`, the steps after which the interior point takes over. It would have been done by then.
+const WARM_STEPS: usize = 100;
+
+pub(crate) struct WarmStart {
+    /// Absent if every solve starts from scratch.
+    method: Option<(Scaled, Proximal)>,
+    work: Workspace,
+    is_convex: bool,
+    /// The last point, and whether it is anything but the origin.
+    last: Candidate,
+    is_near: bool,
+    /// Whether a limit ended the last run, and nothing has changed since.
+    is_paused: bool,
+}
+
+impl WarmStart {
+    /// Scales and orders the program. It must be told to [`follow`](Self::follow) it before the first solve.
+    pub(crate) fn new(program: &Program, settings: &Settings) -> Result<Self> {
+        let qp = &program.qp;
+        let build: Option<fn(&_, Threads) -> _> = match settings.method {
+            Method::Auto | Method::AugmentedLagrangian if qp.is_polyhedral() => Some(Proximal::multipliers),
+            Method::Admm if qp.smooth.is_empty() => Some(Proximal::admm),
+            Method::Auto | Method::InteriorPoint => None,
+            method @ (Method::AugmentedLagrangian | Method::Admm | Method::DualAscent) => {
+                let advice =
+                    "use the interior point, or for cones ADMM; `DualAscent::start_from` takes multipliers";
+                return Err(Error::Unsupported {
+                    what: format!("compiling this problem for `Method::{method:?}`"),
+                    advice,
+                });
+            }
+        };
+        let needs_exact_test = is_testable(program) && has_nearly_parallel_lines(qp);
+        let method = build.filter(|_| !needs_exact_test).map(|build| {
+            let scaled = Scaled::new(program);
+            build(&scaled.qp, settings.threads).map(|method| (scaled, method))
+        });
+        let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
+        Ok(Self { method, work, is_convex: false, last, is_near: false, is_paused: false })
+    }
+
+    /// Takes the program's new numbers, which stand in the same places.
+    pub(crate) fn follow(
+        &mut self,
+        program: &Program,
+        has_new_matrices: bool,
+        is_known_convex: bool,
+        threads: Threads,
+    ) -> Result<()> {
+        let Some((scaled, method)) = &mut self.method else { return Ok(()) };
+        scaled.follow_vectors(program);
+        if has_new_matrices {
+            scaled.follow_matrices(program);
+            method.load(&scaled.qp);
+            self.is_convex = false;
+        }
+        self.is_convex =
+            self.is_convex || is_known_convex || semidefinite(&scaled.qp.hessian, threads)?.is_ok();
+        Ok(())
+    }
+
+    /// Has the next solve start again, where it would have gone on from a limit.
+    pub(crate) fn restart(&mut self) {
+        self.is_paused = false;
+    }
+
+    /// Where the last solve ended.
+    pub(crate) fn last(&self) -> &Candidate {
+        &self.last
+    }
+
+    /// Where the next solve starts, for the caller to fill.
+    pub(crate) fn start_mut(&mut self) -> &mut Candidate {
+        (self.is_near, self.is_paused) = (true, false);
+        &mut self.last
+    }
+
+    /// `None` if it takes more than a warm method has: a test of convexity, a ray, a closer look, or the interior point.
+    pub(crate) fn solve(
+        &mut self,
+        program: &Program,
+        budget: &mut Budget<'_, Solution>,
+    ) -> Result<Option<(Status, &Solution)>> {
+        let is_usable = self.is_convex && program.qp.first_crossed().is_none();
+        let Some((scaled, method)) = self.method.as_mut().filter(|_| is_usable) else { return Ok(None) };
+        let is_resumed = std::mem::take(&mut self.is_paused);
+        if !is_resumed {
+            scaled.carry(program, &self.last, &mut method.origin);
+            method.is_near = self.is_near;
+        }
+        let (tolerance, unit) =
+            (budget.settings.tolerance, objective_unit(program) * scaled.objective_scale());
+        let goal = Goal { tolerance, unit, is_feasibility: false };
+        let postsolve =
+            |point: &Candidate, _: Kind, stated: &mut Candidate| scaled.restore(program, point, stated);
+        let route =
+            Route { task: Task::new(program, &(), tolerance), qp: &scaled.qp, goal, postsolve: &postsolve };
+        // A small program that could magnify rounding is solved from scratch, where it gets an exact test.
+        let rigour = if is_testable(program) { Rigour::Rounding } else { Rigour::Scaling };
+        let most_steps = (budget.settings.method == Method::Auto).then_some(WARM_STEPS);
+        let method = &mut method.on(&scaled.qp, goal, &budget.alarm);
+        let end =
+            Run { route, method, rigour, work: &mut self.work, budget }.attempt(is_resumed, most_steps)?;
+        let solution = &self.work.solution;
+        let status = match end {
+            Some(End::Optimal) if solution.measures.bare_error <= tolerance => Status::Optimal,
+            Some(End::Stopped(reason)) => reason,
+            Some(End::Optimal | End::Ray(_)) | None => return Ok(None),
+        };
+        self.last.copy_from(&solution.candidate);
+        (self.is_near, self.is_paused) = (true, status != Status::Optimal);
+        Ok(Some((status, solution)))
+    }
+}
