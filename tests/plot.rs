@@ -271,6 +271,21 @@ fn a_boundary_lies_midway_between_its_support_vectors() -> Result<()> {
 }
 
 #[test]
+fn a_model_with_a_scaling_is_drawn_among_raw_or_scaled_points() -> Result<()> {
+    let (raw, labels) = (Dataset::from_rows([[0.0, 0.0], [4.0, 4.0]])?, [0, 1]);
+    let scaling = karush::svm::Scaling::fit(&raw, -1.0, 1.0)?;
+    let scaled = scaling.apply(&raw)?;
+    let model = Classifier::new(Linear).hard_margin().fit(&scaled, &labels)?.model.with_scaling(scaling);
+    for (points, low, high) in [(raw, 0.0, 4.0), (scaled, -1.0, 1.0)] {
+        let reading = Reading::of(&Boundary::new(&points, &labels)?.draw(&model)?);
+        let boundary = reading.spots("polyline", INK);
+        assert!(!boundary.is_empty() && boundary.iter().all(|(x, y)| (x + y - low - high).abs() < 0.02));
+        assert_near(&reading.spots("circle", INK), &[(low, low), (high, high)]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_boundary_takes_two_classes_and_two_features() -> Result<()> {
     let flat = Dataset::from_rows([[0.0, 1.0], [1.0, 0.0], [2.0, 2.0]])?;
     let wide = Dataset::from_rows([[0.0, 1.0, 1.0], [1.0, 0.0, 1.0], [2.0, 2.0, 1.0]])?;

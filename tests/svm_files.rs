@@ -386,7 +386,7 @@ fn a_model_or_ranges_without_the_last_line_end_are_cut() {
     for (refusal, line) in refusals.iter().zip([7, 3]) {
         assert_eq!(
             refusal.to_string(),
-            format!("line {line}: the last line has no end, so the file may be cut short")
+            format!("line {line}: the last line has no end, so the file may be truncated")
         );
     }
 }

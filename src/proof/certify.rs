@@ -122,6 +122,7 @@ impl<'a> From<&'a Outcome> for Guess<'a> {
 
 fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<Certificate> {
     check_tolerance(settings.tolerance)?;
+    let _ceiling = settings.threads.as_ceiling();
     let alarm = settings.alarm();
     let neither = |reason: Unproved| Ok(Certificate::unproved(reason.clone(), reason));
     let (mut conic, forms) = match exact_conic_form(problem)? {

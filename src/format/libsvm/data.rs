@@ -73,7 +73,7 @@ pub(super) fn list(
 pub(super) fn check_last_line(text: &str) -> Result<()> {
     match text.rsplit('\n').next().is_some_and(|last| !last.trim().is_empty()) {
         true => {
-            Err(Error::parse(text.lines().count(), "the last line has no end, so the file may be cut short"))
+            Err(Error::parse(text.lines().count(), "the last line has no end, so the file may be truncated"))
         }
         false => Ok(()),
     }
