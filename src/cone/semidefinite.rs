@@ -144,11 +144,11 @@ impl Congruence {
         if !self.alarm.has_rung() {
             Multiplier::new(x).write_premultiplied(product, right, spare, self.par);
         }
+        // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
+        self.roots[1].divide(product);
         if self.alarm.has_rung() {
             return out.fill(f64::NAN);
         }
-        // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
-        self.roots[1].divide(product);
         product.symmetrise(|above, below| (above + below) / 2.0);
         add_packed(out, factor, product.as_ref().transpose());
     }
@@ -165,15 +165,17 @@ impl Congruence {
 impl Scaling for Congruence {
     fn heed(&mut self, alarm: &Alarm) {
         if self.s.rows() > LARGEST_DECOMPOSED_ORDER {
-            self.alarm = alarm.clone();
+            (self.alarm, self.roots[1].alarm) = (alarm.clone(), alarm.clone());
         }
     }
 
     fn update(&mut self, s: &[f64], z: &[f64]) {
         write_whole(&mut self.s, s);
-        if self.roots[0].factor(s) && self.roots[1].factor(z) && !self.alarm.has_rung() {
+        let is_inside = self.roots[0].factor(s) && self.roots[1].factor(z);
+        if is_inside && !self.alarm.has_rung() {
             self.roots[1].write_inverse(&mut self.z_inverse);
-        } else {
+        }
+        if !is_inside || self.alarm.has_rung() {
             // Rounding has put a matrix on the boundary, or time is up. The factorisation will notice.
             self.z_inverse.as_mut().fill(f64::NAN);
         }

@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::Alarm;
 use super::aligned::{Aligned, CACHE_LINE};
 use super::vector::vectorised;
 
@@ -127,15 +128,17 @@ impl Padded {
         by_strips(x.len(), Subtraction { x, values, stride: self.stride, weights });
     }
 
-    /// For each column `j` of `sequence` in turn, takes its `terms` from it and multiplies what is left by `scales[j]`.
+    /// For each column `j` of `sequence` in turn, takes its `terms` from it and multiplies what is left by `scales[j]`. It is left
+    /// unfinished if the alarm rings.
     #[inline(always)]
     pub(crate) fn substitute<T: Terms>(
         &mut self,
         sequence: impl Iterator<Item = usize> + Clone,
         scales: &[f64],
+        alarm: &Alarm,
         terms: impl Fn(usize) -> T,
     ) {
-        by_strips(self.height(), Substitution { matrix: self, sequence, scales, terms });
+        by_strips(self.height(), Substitution { matrix: self, sequence, scales, alarm, terms });
     }
 }
 
@@ -234,12 +237,16 @@ struct Substitution<'a, S, F> {
     matrix: &'a mut Padded,
     sequence: S,
     scales: &'a [f64],
+    alarm: &'a Alarm,
     terms: F,
 }
 
 impl<S: Iterator<Item = usize> + Clone, T: Terms, F: Fn(usize) -> T> Stripwise for Substitution<'_, S, F> {
     #[inline(always)]
     fn run<const HEIGHT: usize>(&mut self, top: usize) {
+        if self.alarm.has_rung() {
+            return;
+        }
         let (values, stride) = (&mut self.matrix.values[top..], self.matrix.stride);
         for j in self.sequence.clone() {
             let (known, scale) = (strip_sum::<HEIGHT>(values, stride, (self.terms)(j)), self.scales[j]);

@@ -10,7 +10,7 @@ use faer::linalg::cholesky::llt::solve::solve_in_place;
 use super::dense::{factor_in_place, write_inverse};
 use super::packed::{count_nonzeros, nonzeros, packed_place, write_lower};
 use super::padded::{LINE, Line, Padded};
-use super::{Sparse, SparseLdl, Threads, Triplet};
+use super::{Alarm, Sparse, SparseLdl, Threads, Triplet};
 
 /// Below this order the bookkeeping of a sparse factor costs more than it saves.
 const LEAST_SPARSE_ORDER: usize = 40;
@@ -29,6 +29,8 @@ pub(crate) struct Root {
     inverse_diagonal: Vec<f64>,
     order: usize,
     par: Par,
+    /// Once it has rung, divisions and inverses are left unfinished.
+    pub(crate) alarm: Alarm,
 }
 
 enum Factor {
@@ -44,7 +46,15 @@ impl Root {
             (order >= LEAST_SPARSE_ORDER).then(|| SparseFactor::analyse(order, Vec::new())).flatten();
         let factor = sparse.map_or_else(|| Factor::Dense(Padded::zeros(order, order)), Factor::Sparse);
         let inverse_diagonal = vec![0.0; order.next_multiple_of(LINE)];
-        Self { matrix: Vec::new(), is_definite: true, factor, inverse_diagonal, order, par }
+        Self {
+            matrix: Vec::new(),
+            is_definite: true,
+            factor,
+            inverse_diagonal,
+            order,
+            par,
+            alarm: Alarm::default(),
+        }
     }
 
     /// Returns whether the matrix is positive definite. The same matrix again costs only the comparison.
@@ -109,21 +119,25 @@ impl Root {
 
     /// `X ← X(LLᵀ)⁻¹`.
     pub(crate) fn divide(&self, x: &mut Padded) {
-        let (order, scales) = (self.order, &self.inverse_diagonal);
+        let (order, scales, alarm) = (self.order, &self.inverse_diagonal, &self.alarm);
         match &self.factor {
             Factor::Dense(factor) if order > LARGEST_BY_STRIPS => {
-                solve_in_place(factor.as_ref(), x.as_mut().transpose_mut(), self.par, MemStack::new(&mut []));
+                for rows in Alarm::parts(x.as_ref().nrows(), order * order).take_while(|_| !alarm.has_rung())
+                {
+                    let sides = x.as_mut().subrows_mut(rows.start, rows.len()).transpose_mut();
+                    solve_in_place(factor.as_ref(), sides, self.par, MemStack::new(&mut []));
+                }
             }
             Factor::Dense(factor) => {
                 let entries = |j: usize, rows: std::ops::Range<usize>| {
                     rows.clone().zip(factor.column(j)[rows].iter().copied())
                 };
-                x.substitute(0..order, scales, |j| entries(j, 0..j));
-                x.substitute((0..order).rev(), scales, |j| entries(j, j + 1..order).rev());
+                x.substitute(0..order, scales, alarm, |j| entries(j, 0..j));
+                x.substitute((0..order).rev(), scales, alarm, |j| entries(j, j + 1..order).rev());
             }
             Factor::Sparse(sparse) => {
-                x.substitute(sparse.pivots.iter().copied(), scales, |j| sparse.before.column(j));
-                x.substitute(sparse.pivots.iter().copied().rev(), scales, |j| sparse.below.column(j));
+                x.substitute(sparse.pivots.iter().copied(), scales, alarm, |j| sparse.before.column(j));
+                x.substitute(sparse.pivots.iter().copied().rev(), scales, alarm, |j| sparse.below.column(j));
             }
         }
     }
@@ -242,6 +256,18 @@ mod tests {
         });
         let packed = packing(order).map(|(i, j, weight)| weight * whole[(i, j)]).collect();
         (whole, packed)
+    }
+
+    #[test]
+    fn a_division_is_left_undone_once_the_alarm_has_rung() {
+        for reach in [1, 100] {
+            let ((whole, packed), mut root) = (ring(150, reach, 2.5), Root::new(150, Par::Seq));
+            assert!(root.factor(&packed));
+            root.alarm.deadline = Some(std::time::Instant::now());
+            let mut x = Padded::of(&whole);
+            root.divide(&mut x);
+            assert_eq!((x.as_ref() - &whole).norm_max(), 0.0);
+        }
     }
 
     #[test]
