@@ -54,7 +54,7 @@ enum Command {
     Convert(problem::Convert),
     /// Train or apply a support vector machine, with LIBSVM's flags and files
     #[command(subcommand)]
-    Svm(svm::Command),
+    Svm(Box<svm::Command>),
     /// Print a script that completes these commands in a shell
     Completions { shell: Shell },
 }
