@@ -213,3 +213,15 @@ fn rows_that_are_dependent_in_decimals_are_one_row() {
         assert_near(optimum(&problem), 0.0, 1e-8);
     }
 }
+
+#[test]
+fn a_constraint_that_is_switched_off_is_not_held_against_a_solution() {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    problem.maximize(sum(x));
+    problem.constrain("outer", constraint!(norm(x) <= 2.0));
+    let inner = problem.constrain("inner", constraint!(norm(x) <= 1.0));
+    let mut solver = problem.compile().unwrap();
+    solver.set_enabled(inner, false).unwrap();
+    assert_near(solver.solve().unwrap().as_optimal().unwrap().objective(), 8.0_f64.sqrt(), 1e-7);
+}

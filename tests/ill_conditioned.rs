@@ -66,7 +66,7 @@ impl Dice {
         for _ in 0..if kind >= 2 { self.int(1..=3) } else { 0 } {
             let (factor, j) = (f64::from([-3, -1, 1, 2][self.index(4)]), self.index(n));
             let mut row = Vec::from_iter(rows[self.index(rows.len())].iter().map(|a| factor * a));
-            row[j] += self.digit().signum() * row[j].abs().max(1.0) * 0.5_f64.powi(self.int(15..=42));
+            row[j] += self.digit().signum() * row[j].abs().max(1.0) * 0.5_f64.powi(self.int(10..=40));
             rows.push(row);
         }
         let rows = Vec::from_iter(rows.into_iter().map(|row| {

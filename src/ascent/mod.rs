@@ -151,6 +151,7 @@ impl<'a> DualAscent<'a> {
             }
             _ => {}
         }
+        let _ceiling = budget.settings.threads.as_ceiling();
         let mut climb = Climb::new(self, budget, keeps_history)?;
         let start = self.start.as_ref().map(|start| climb.space.coordinates_of(start)).transpose()?;
         let start = start.unwrap_or_else(|| vec![0.0; climb.space.len()]);

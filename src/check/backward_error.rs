@@ -62,6 +62,8 @@ impl Rigour {
 /// The storage of the test. A second one of the same size allocates nothing, unless it needs a repair.
 #[derive(Default)]
 pub(crate) struct BackwardError {
+    /// Whether the point must pass as it is.
+    pub(crate) skips_repair: bool,
     sums: Sums,
     arguments: Sums,
     /// `∇f`.
@@ -141,7 +143,7 @@ impl BackwardError {
     }
 
     fn is_feasible(&mut self, trial: Trial<'_>) -> bool {
-        let Self { sums, gradient, reach, conditions, .. } = self;
+        let Self { skips_repair, sums, gradient, reach, conditions, .. } = self;
         let (Trial { x, y, size, allowance, safety, .. }, qp) = (trial, &trial.program.qp);
         let n = x.len();
         sums.set_activities(qp, x);
@@ -165,7 +167,7 @@ impl BackwardError {
         let outside = Vec::from_iter(qp.cones.iter().filter(|cone| !holds(conditions, cone)));
         if outside.is_empty() && conditions.hold() {
             return true;
-        } else if conditions.share < 0.0 {
+        } else if *skips_repair || conditions.share < 0.0 {
             return false;
         }
 
@@ -211,7 +213,7 @@ impl BackwardError {
             [-rise.max(y[j]) - harmless, fall.max(-y[j]) + harmless]
         });
         refill(&mut conditions.limits, limits);
-        conditions.hold() || (conditions.share >= 0.0 && self.repair_multipliers(trial))
+        conditions.hold() || (!self.skips_repair && conditions.share >= 0.0 && self.repair_multipliers(trial))
     }
 
     /// The unknowns are the rows' multipliers, and the points where the Hessian's term and each square get their tangents.

@@ -13,18 +13,14 @@ const UNITS: f64 = 4.0;
 /// A contradiction is slight if each limit need move by only this share of the tolerance, both absolutely and relatively.
 const SLIGHT: f64 = 0.1;
 
-/// Coefficients of one row that are further apart than this can lose each other in a sum.
-const WIDEST_ROW: f64 = 1e4;
-
-/// Whether no row, the objective included, mixes large coefficients with small ones. Only then does a sum that cancels to its
-/// last digits show that its terms were meant to be equal.
-pub(crate) fn has_plain_rows(qp: &Qp) -> bool {
+/// The largest ratio of two coefficients in one row, the objective included.
+pub(crate) fn widest_row(qp: &Qp) -> f64 {
     let mut extremes = vec![(f64::INFINITY, 0.0_f64); qp.rows() + 1];
     let costs = qp.linear.iter().map(|&cost| (qp.rows(), cost));
     for (i, a) in qp.matrix.entries().map(|(i, _, a)| (i, a)).chain(costs).filter(|entry| entry.1 != 0.0) {
         extremes[i] = (extremes[i].0.min(a.abs()), extremes[i].1.max(a.abs()));
     }
-    extremes.iter().all(|(least, most)| *most <= WIDEST_ROW * least)
+    extremes.iter().map(|(least, most)| most / least).fold(1.0, f64::max)
 }
 
 /// What rounded numbers may add to `yᵀAx`.

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, ModelFault, Result};
 use crate::linalg::vector::{Total, all_finite};
-use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads};
+use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
 use crate::model::expr::Op;
 use crate::model::{Epigraph, Expander, Expr, Model, Sense, Terms, Weight};
 use crate::program::{FeatureColumns, Program, Quadratic, SmoothRow, Squares, concavity, is_dense};
@@ -233,13 +233,16 @@ impl Lowered {
         }
         let mut verdict = concavity(&program.qp, threads)?;
         let squares = &program.squares;
-        if !squares.weights.is_empty()
-            && (verdict != Ok(0.0) || squares.weights.iter().any(|&weight| weight < 0.0))
-        {
+        let subtracts = squares.weights.iter().any(|&weight| weight < 0.0);
+        if !squares.weights.is_empty() && (verdict != Ok(0.0) || subtracts) {
             // The parts are not all convex, but their sum may be.
             (program.qp.hessian, program.qp.linear, program.qp.constant) = total(&program)?;
             program.squares = Squares::none(program.qp.columns());
-            verdict = concavity(&program.qp, threads)?;
+            // A square that is subtracted is no accident of rounding, so nothing is forgiven.
+            verdict = match subtracts {
+                true => semidefinite(&program.qp.hessian, threads)?.map(|()| 0.0),
+                false => concavity(&program.qp, threads)?,
+            };
         }
         match verdict {
             Ok(concavity) => Ok(Program { concavity, ..program }),

@@ -109,6 +109,19 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Turns the last column into a constant of the objective, if it has this name, is fixed at 1, and has only a cost.
+    pub(super) fn take_as_constant(&mut self, name: &str) {
+        let Some((last, others)) = self.columns.split_last() else { return };
+        let (j, products) = (others.len(), self.row_products.values().flatten().chain(&self.products));
+        let mut used = self.matrix.iter().map(|entry| entry.1).chain(products.map(|entry| entry.0));
+        if (last.name, last.lower, last.upper) == (name, Some(1.0), 1.0)
+            && used.all(|used| used as usize != j)
+        {
+            self.constants.extend(self.costs.extract_if(.., |cost| cost.0 == j).map(|cost| cost.1));
+            self.columns.pop();
+        }
+    }
+
     pub(super) fn declared_column(&self, name: &str) -> Parsed<usize> {
         self.numbers.get(name).copied().ok_or_else(|| format!("unknown column {}", quoted(name)))
     }

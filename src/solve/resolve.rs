@@ -136,6 +136,7 @@ impl Solver {
     }
 
     fn run(&mut self, observer: Option<Observer<'_>>) -> Result<&Outcome> {
+        let _ceiling = self.settings.threads.as_ceiling();
         let mut budget = Budget::new(&self.settings, observer)?;
         let spare = match self.outcome.take() {
             Some(Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. })) => {

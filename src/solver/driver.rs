@@ -22,6 +22,9 @@ const NEAR_OPTIMUM: f64 = 1e-6;
 /// After a point that could not be trusted, a run gets a quarter of its steps again to find a better one, and this many more.
 const EXTRA_STEPS: usize = 30;
 
+/// A warm run takes up to this many more steps before it has a point repaired. A step costs less, and allocates nothing.
+const STEPS_BEFORE_REPAIR: usize = 4;
+
 /// An entry below this share of the largest may be noise.
 const NOISE: f64 = 1e-13;
 
@@ -45,6 +48,7 @@ pub(super) struct Workspace {
     best_error: f64,
     stall: StallDetector,
     false_rays: usize,
+    steps_before_repair: usize,
     checker: Checker,
     backward_error: BackwardError,
 }
@@ -88,6 +92,7 @@ impl Run<'_, '_> {
     /// Runs the method for at most so many steps, or goes on from where a limit stopped it. `None` if it stalls or seems to
     /// diverge, which are left to a solve from scratch.
     pub(super) fn attempt(mut self, is_resumed: bool, most_steps: Option<usize>) -> Result<Option<End>> {
+        self.work.steps_before_repair = STEPS_BEFORE_REPAIR;
         let early = if is_resumed { None } else { self.start()? };
         most_steps.filter(|_| !is_resumed).into_iter().for_each(|steps| self.work.stall.allow(steps));
         match early.map_or_else(|| self.iterate(false), Ok)? {
@@ -197,9 +202,13 @@ impl Run<'_, '_> {
 
     /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
     fn trust(&mut self) -> Result<bool> {
-        let Workspace { solution, doubted, stall, backward_error, .. } = &mut *self.work;
+        let Workspace { solution, doubted, stall, backward_error, steps_before_repair, .. } = &mut *self.work;
+        backward_error.skips_repair = *steps_before_repair > 0;
         if self.route.task.trusts(solution, self.rigour, backward_error)? {
             return Ok(true);
+        } else if backward_error.skips_repair {
+            *steps_before_repair -= 1;
+            return Ok(false);
         }
         stall.allow(stall.steps() / 4 + EXTRA_STEPS);
         *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });

@@ -6,9 +6,9 @@ use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
-    BackwardError, Rigour, farkas_margin, has_nearly_parallel_lines, has_plain_rows, is_slight, measure,
-    objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits, rounding_in_rows,
-    rounding_in_slope,
+    BackwardError, Rigour, farkas_margin, has_nearly_parallel_lines, is_slight, measure, objective_allowance,
+    objective_unit, refit_bound_multipliers, rounding_in_limits, rounding_in_rows, rounding_in_slope,
+    widest_row,
 };
 use crate::error::Result;
 use crate::linalg::Alarm;
@@ -22,6 +22,10 @@ const TESTED: (usize, usize) = (50, 2_000_000);
 
 /// The same for finding an answer where there is none. It takes up to a second.
 const RESCUED: (usize, usize) = (2000, 30_000_000);
+
+/// Coefficients of one row that are further apart than this can lose each other in a sum. Only without them does a sum that
+/// cancels to its last digits show that its terms were meant to be equal.
+const PLAIN_ROW: f64 = 1e4;
 
 fn fits(Program { qp, features, concavity, .. }: &Program, (most, _): (usize, usize)) -> bool {
     qp.lower.len() <= most && qp.is_polyhedral() && features.is_empty() && *concavity == 0.0
@@ -92,7 +96,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
         Exact::Improving(ray) => (false, is_plausible && explains_improving(program, &candidate, ray)),
     };
     let is_ambiguous = is_within_rounding && has_met_noise;
-    if is_plausible && (agrees || (is_ambiguous && has_plain_rows(&program.qp))) {
+    if is_plausible && (agrees || (is_ambiguous && widest_row(&program.qp) <= PLAIN_ROW)) {
         Ok(Verdict::Optimal(Solution { symptom: None, ..solution.clone() }))
     } else if is_ambiguous {
         Ok(Verdict::Stopped(
@@ -110,7 +114,7 @@ pub(crate) fn refutation(program: &Program, ray: &Ray, alarm: &Alarm) -> Option<
         return None;
     }
     let (exact, has_met_noise) = solve_exactly(program, &Candidate::zero(&program.qp), TESTED.1, alarm)?;
-    let may_be_excused = has_met_noise && has_plain_rows(&program.qp);
+    let may_be_excused = has_met_noise && widest_row(&program.qp) <= PLAIN_ROW;
     let stands = match (ray, &exact) {
         (Ray::Farkas(_), Exact::Farkas(_)) | (Ray::Improving(_), Exact::Improving(_)) => true,
         (Ray::Farkas(ray), Exact::Optimum(optimum)) => {

@@ -7,7 +7,7 @@ use super::route::Route;
 use super::settings::{Method, Settings};
 use super::solution::Solution;
 use super::task::Task;
-use crate::check::{Rigour, has_nearly_parallel_lines, objective_unit};
+use crate::check::{Rigour, has_nearly_parallel_lines, objective_unit, widest_row};
 use crate::error::{Error, Result};
 use crate::linalg::{Threads, semidefinite};
 use crate::method::{Goal, Proximal};
@@ -18,10 +18,14 @@ use crate::status::Status;
 /// With `Method::Auto`, the steps after which the interior point takes over. It would have been done by then.
 const WARM_STEPS: usize = 100;
 
+/// Two rows whose coefficients are further apart than this can magnify the backward error that a warm method is allowed.
+const WIDE_ROW: f64 = 1e5;
+
 pub(crate) struct WarmStart {
     /// Absent if every solve starts from scratch.
     method: Option<(Scaled, Proximal)>,
     work: Workspace,
+    rigour: Rigour,
     is_convex: bool,
     /// The last point, and whether it is anything but the origin.
     last: Candidate,
@@ -47,13 +51,19 @@ impl WarmStart {
                 });
             }
         };
+        // A small program that could magnify rounding is solved from scratch, where it gets an exact test.
+        let rigour = if is_testable(program) && widest_row(qp) > WIDE_ROW {
+            Rigour::Rounding
+        } else {
+            Rigour::Scaling
+        };
         let needs_exact_test = is_testable(program) && has_nearly_parallel_lines(qp);
         let method = build.filter(|_| !needs_exact_test).map(|build| {
             let scaled = Scaled::new(program);
             build(&scaled.qp, settings.threads).map(|method| (scaled, method))
         });
         let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
-        Ok(Self { method, work, is_convex: false, last, is_near: false, is_paused: false })
+        Ok(Self { method, work, rigour, is_convex: false, last, is_near: false, is_paused: false })
     }
 
     /// Takes the program's new numbers, which stand in the same places.
@@ -112,8 +122,7 @@ impl WarmStart {
             |point: &Candidate, _: Kind, stated: &mut Candidate| scaled.restore(program, point, stated);
         let route =
             Route { task: Task::new(program, &(), tolerance), qp: &scaled.qp, goal, postsolve: &postsolve };
-        // A small program that could magnify rounding is solved from scratch, where it gets an exact test.
-        let rigour = if is_testable(program) { Rigour::Rounding } else { Rigour::Scaling };
+        let rigour = self.rigour;
         let most_steps = (budget.settings.method == Method::Auto).then_some(WARM_STEPS);
         let method = &mut method.on(&scaled.qp, goal, &budget.alarm);
         let end =

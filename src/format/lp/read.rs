@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashSet;
 
 use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword, typeset_operator};
+use super::write::CONSTANT_NOTE;
 use crate::error::{Error, Result};
 use crate::format::draft::{Draft, Row, allow_integer, allow_limits};
 use crate::format::number::{Parsed, finite, limit, quoted};
@@ -18,10 +19,11 @@ pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
         folded_names: None,
         relax,
     };
-    match reader.file() {
-        Ok(()) => Ok(reader.draft),
-        Err(cause) => Err(Error::parse(reader.tokens.last_line.max(1), cause)),
+    reader.file().map_err(|cause| Error::parse(reader.tokens.last_line.max(1), cause))?;
+    if let Some(name) = text.strip_prefix(CONSTANT_NOTE).and_then(|rest| rest.split_whitespace().next()) {
+        reader.draft.take_as_constant(name);
     }
+    Ok(reader.draft)
 }
 
 struct Reader<'a> {

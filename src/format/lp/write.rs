@@ -11,6 +11,9 @@ const LINE_WIDTH: usize = 90;
 /// The variable, fixed at 1, whose cost is the objective's constant. Gurobi and CBC drop a bare number, and GLPK refuses it.
 pub(in crate::format) const CONSTANT: &str = "Constant";
 
+/// The first line names that variable after this, so that karush reads back the problem that it wrote.
+pub(super) const CONSTANT_NOTE: &str = "\\ The objective's constant is the cost of ";
+
 pub(in crate::format) fn legal_name(name: &str) -> String {
     let legal = |c: char| match c {
         '[' => '(',
@@ -71,11 +74,12 @@ impl Page {
 
 pub(in crate::format) fn write(table: &Table) -> String {
     let (qp, names, mut page) = (&table.qp, &table.columns, Page::default());
+    let constant = (qp.constant != 0.0).then(|| table.column_names.clone().fresh(CONSTANT.into()));
+    constant.iter().for_each(|name| put!(page.text, "{CONSTANT_NOTE}{name}\n"));
     page.text += if table.sense == Sense::Minimize { "Minimize\n" } else { "Maximize\n" };
     page.open(&format!(" {}:", table.objective));
     // Every column is listed, since the order of first appearance is the order of the columns.
     names.iter().zip(&qp.linear).for_each(|(name, &cost)| page.term(cost, name));
-    let constant = (qp.constant != 0.0).then(|| table.column_names.clone().fresh(CONSTANT.into()));
     constant.iter().for_each(|name| page.term(qp.constant, name));
     if qp.hessian.largest_entry() > 0.0 {
         page.term(1.0, "[");
