@@ -87,7 +87,7 @@ pub mod atom {
 /// use karush::Settings;
 /// use karush::conic::{Cone, Program, Solver};
 /// use karush::nalgebra_sparse::CscMatrix;
-/// use karush::nalgebra::dmatrix;
+/// use karush::nalgebra::{self, dmatrix};
 ///
 /// // Minimise −x − y subject to x ≤ limit and ‖(x, y)‖ ≤ 5.
 /// let in_cone = CscMatrix::from(&dmatrix![0.0, 0.0; 1.0, 0.0; 0.0, 1.0]);

@@ -225,3 +225,12 @@ fn a_constraint_that_is_switched_off_is_not_held_against_a_solution() {
     solver.set_enabled(inner, false).unwrap();
     assert_near(solver.solve().unwrap().as_optimal().unwrap().objective(), 8.0_f64.sqrt(), 1e-7);
 }
+
+#[test]
+fn the_objective_is_right_far_out_along_a_flat_direction() {
+    // With z at its bound, x = 2z/3 + 7/81.
+    let problem = lp("min\n - 7 x + [ 81 x^2 - 108 x * z + 36 z^2 ] / 2\nst\nbounds\n z <= 2e12\nend");
+    for problem in [problem.clone(), padded(problem)] {
+        assert_never_wrong(&problem, -28e12 / 3.0);
+    }
+}

@@ -7,8 +7,8 @@ mod common;
 use std::ops::RangeInclusive;
 
 use common::lemke::{Truth, exact, truth};
-use karush::Claim;
 use karush::prelude::*;
+use karush::{Caveat, Claim};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -174,12 +174,14 @@ fn faults(small: &Small, problem: &Problem, outcome: &Outcome, truth: &Truth) ->
 fn no_method_claims_what_is_false_and_the_default_concludes() {
     let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
     let mut dice = Dice(TestRunner::new(Config { rng_seed: RngSeed::Fixed(16), ..Config::default() }));
-    let (mut concluded, mut false_claims) = ([0; METHODS.len() + 1], 0);
+    let (mut concluded, mut lost_in_rounding, mut false_claims) = ([0; METHODS.len() + 1], 0, 0);
     for case in 0..cases {
         let small = dice.program();
         let (problem, truth) = (small.problem(), small.truth());
         let settings = Settings::new().max_iterations(3000).threads(1);
         let outcomes = METHODS.map(|method| problem.solve_with(&settings.clone().method(method)).unwrap());
+        let is_lost = |best: &Solution| best.caveat() == Some(Caveat::LostInRounding);
+        lost_in_rounding += usize::from(outcomes[0].best().is_some_and(is_lost));
         let compiled = problem.compile_with(&settings).unwrap().solve().unwrap().clone();
         for (way, outcome) in outcomes.into_iter().chain([compiled]).enumerate() {
             concluded[way] += usize::from(!matches!(outcome, Outcome::Stopped(_)));
@@ -196,5 +198,7 @@ fn no_method_claims_what_is_false_and_the_default_concludes() {
     }
     println!("of {cases}, {METHODS:?} and a compiled solver conclude on {concluded:?}");
     assert_eq!(false_claims, 0);
-    assert!(100 * concluded[0] >= 97 * cases);
+    // Multipliers beyond 10⁹ cannot meet the tolerance as `f64`, even where the exact solution is known.
+    println!("the default solves {lost_in_rounding} more exactly");
+    assert!(100 * concluded[0] >= 96 * cases && 100 * (concluded[0] + lost_in_rounding) >= 99 * cases);
 }

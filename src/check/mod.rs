@@ -26,6 +26,8 @@ pub(crate) use rays::{Cancellation, is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;
+use crate::interval::Precise;
+use crate::linalg::vector::{abs_dot, dot};
 use crate::program::{Program, Qp, Squares};
 
 /// Writes what a program's coefficients multiply: `x`, with each feature vector's values in place of its coefficients.
@@ -92,13 +94,28 @@ impl Sums {
     /// `Px`, and the gradient of the squares if their arguments are these.
     fn set_curvature(&mut self, program: &Program, x: &[f64], arguments: &[f64]) {
         self.start_from(&[], x.len());
-        program.qp.hessian.add_product(&mut self.values, x);
         program.qp.hessian.add_abs_product(&mut self.sizes, x);
+        write_hessian_product(&mut self.values, &program.qp, x, &self.sizes);
         let squares = &program.squares;
         squares
             .forms
             .entries()
             .for_each(|(j, k, value)| self.add(j, 2.0 * squares.weights[k] * arguments[k] * value));
+    }
+}
+
+/// Writes `Px`, given `|P||x|`. Far out along a flat direction its rounding would show in the objective, and it is then
+/// computed to twice the digits.
+fn write_hessian_product(product: &mut [f64], qp: &Qp, x: &[f64], sizes: &[f64]) {
+    const VISIBLE: f64 = 1e-9;
+    product.fill(0.0);
+    qp.hessian.add_product(product, x);
+    if f64::EPSILON * abs_dot(x, sizes) > VISIBLE * (1.0 + dot(x, product).abs() + dot(x, &qp.linear).abs()) {
+        for (j, entry) in product.iter_mut().enumerate() {
+            let mut sum = Precise::default();
+            qp.hessian.for_column(j, |i, value| sum.add_product(value.into(), Precise::sum(x[i], 0.0)));
+            *entry = sum.interval().middle();
+        }
     }
 }
 

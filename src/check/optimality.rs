@@ -5,7 +5,7 @@
 //! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
-use super::{Sums, is_in_dual_cones, refill, support_terms, write_readings};
+use super::{Sums, is_in_dual_cones, refill, support_terms, write_hessian_product, write_readings};
 use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
@@ -162,7 +162,7 @@ impl Checker {
         curvature.set_curvature(program, at, &arguments.values);
         pull.set_pull(qp, y);
         refill(flat, std::iter::repeat_n(0.0, n));
-        qp.hessian.add_product(flat, at);
+        write_hessian_product(flat, qp, at, &curvature.sizes);
         for feature in &program.features {
             for j in feature.columns.clone() {
                 curvature.add(j, 2.0 * feature.weight * x[j]);

@@ -55,7 +55,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
     let (solution, effort) = match &verdict {
         Verdict::Ray(ray) => {
             return match refutation(program, ray, &budget.alarm) {
-                Some(exact) => adopt(task, exact, &vec![0.0; program.qp.lower.len()], budget),
+                Some(exact) => adopt(task, exact, budget),
                 None => Ok(verdict),
             };
         }
@@ -104,7 +104,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
             Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() },
         ))
     } else {
-        adopt(task, exact, &candidate.y, budget)
+        adopt(task, exact, budget)
     }
 }
 
@@ -139,28 +139,22 @@ fn explains_improving(program: &Program, optimum: &Candidate, ray: &[f64]) -> bo
         >= -dot(&program.qp.linear, ray)
 }
 
-/// An exact solution must still meet the tolerance once it is rounded. A degenerate vertex can have needlessly huge
-/// multipliers, so the `found` ones are tried with it too.
-fn adopt(task: Task<'_>, exact: Exact, found: &[f64], budget: &mut Budget<'_, Solution>) -> Result<Verdict> {
+/// An exact solution must still meet the tolerance once it is rounded.
+fn adopt(task: Task<'_>, exact: Exact, budget: &mut Budget<'_, Solution>) -> Result<Verdict> {
     budget.count(Algorithm::ExactArithmetic, 0);
     Ok(match exact {
         Exact::Farkas(ray) => Verdict::Ray(Ray::Farkas(ray)),
         Exact::Improving(ray) => Verdict::Ray(Ray::Improving(ray)),
-        Exact::Optimum(optimum) => {
-            let measured = |y: &[f64]| {
-                let mut candidate = Candidate { x: optimum.x.clone(), y: y.to_vec() };
-                refit_bound_multipliers(task.program, &mut candidate);
-                task.solution(candidate, budget.statistics())
-            };
-            let mut solution = measured(&optimum.y)?;
-            solution.is_polished = true;
-            for solution in [solution.clone(), measured(found)?] {
-                if task.passes(&solution) {
-                    return Ok(Verdict::Optimal(solution));
-                }
+        Exact::Optimum(mut optimum) => {
+            refit_bound_multipliers(task.program, &mut optimum);
+            let solution = Solution { is_polished: true, ..task.solution(optimum, budget.statistics())? };
+            match task.passes(&solution) {
+                true => Verdict::Optimal(solution),
+                false => Verdict::Stopped(
+                    Status::Inaccurate,
+                    Solution { symptom: Some(Caveat::LostInRounding), ..solution },
+                ),
             }
-            solution.symptom = Some(Caveat::LostInRounding);
-            Verdict::Stopped(Status::Inaccurate, solution)
         }
     })
 }

@@ -1,6 +1,6 @@
 //! Solves a [`Program`](crate::program::Program), from scratch or from a warm start.
 //!
-//! One driver steps every method. It owns the limits, the observer, the detection of stalls, the search for rays and the
+//! One driver steps the interior point, ADMM and the method of multipliers. It owns the limits, the observer, the detection of stalls, the search for rays and the
 //! fall-backs, and it has every answer checked on the program as it was stated.
 
 mod budget;

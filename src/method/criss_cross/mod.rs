@@ -15,6 +15,9 @@ use tableau::{OutOfWork, Tableau, Term, collect_terms};
 use crate::linalg::Alarm;
 use crate::program::{Candidate, Program, Qp};
 
+/// 2⁻²⁵⁶.
+const INFINITESIMAL: f64 = f64::from_bits((1023 - 256) << 52);
+
 /// What holds for a program's numbers exactly as they are. Only these vectors are rounded.
 pub(crate) enum Exact {
     Optimum(Candidate),
@@ -23,10 +26,10 @@ pub(crate) enum Exact {
     Improving(Vec<f64>),
 }
 
-/// Also tells whether numbers cancelled to their last digits on the way.
-///
 /// Starts from the limits that bind at `guess`. It gives up after `work` products of machine words, or at curvature that
 /// rounding has made negative. The program has no cones, functions, feature vectors or crossed limits.
+///
+/// It also tells whether numbers cancelled to their last digits on the way.
 pub(crate) fn solve_exactly(
     program: &Program,
     guess: &Candidate,
@@ -34,8 +37,14 @@ pub(crate) fn solve_exactly(
     alarm: &Alarm,
 ) -> Option<(Exact, bool)> {
     let mut method = CrissCross::new(program, work, alarm);
-    let exact = method.start_near(guess).and_then(|()| method.run()).ok()??;
-    Some((exact, method.tableau.has_met_noise))
+    let mut exact = method.start_near(guess).and_then(|()| method.run()).ok()??;
+    let has_met_noise = method.tableau.has_met_noise;
+    if let Exact::Optimum(optimum) = &mut exact
+        && let Ok(Some(Exact::Optimum(relaxed))) = method.relax_rows().and_then(|()| method.run())
+    {
+        optimum.y = relaxed.y;
+    }
+    Some((exact, has_met_noise))
 }
 
 /// The variables of the tableau are the entries and then their prices.
@@ -110,6 +119,22 @@ impl<'a> CrissCross<'a> {
             }
         }
         (0..self.pairs).try_for_each(|k| self.rest(k, side(distances(k)[0] <= distances(k)[1])))
+    }
+
+    /// Moves each row's limits outwards by next to nothing. The multipliers of that program are the least of those that are
+    /// optimal for this one, where a degenerate vertex may have needlessly huge ones.
+    fn relax_rows(&mut self) -> Result<(), OutOfWork> {
+        let n = self.qp.columns();
+        let mut sizes = vec![0.0_f64; self.pairs];
+        self.qp.matrix.entries().for_each(|(i, _, a)| sizes[n + i] = sizes[n + i].max(a.abs()));
+        for (k, size) in sizes.into_iter().enumerate().skip(n) {
+            let (step, [lower, upper]) = (rational(INFINITESIMAL) * rational(size), &mut self.limits[k]);
+            let is_at_lower = lower.as_ref() == Some(&self.tableau.values[k]);
+            lower.iter_mut().for_each(|lower| *lower -= &step);
+            upper.iter_mut().for_each(|upper| *upper += &step);
+            self.rest(k, side(is_at_lower))?;
+        }
+        Ok(())
     }
 
     /// `None` at negative curvature.
