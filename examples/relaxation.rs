@@ -19,11 +19,11 @@ fn knapsacks(slopes: &DVector<f64>) -> DMatrix<f64> {
     for machine in 0..MACHINES {
         let mut best = vec![(0.0, Vec::new()); CAPACITY + 1];
         for job in 0..JOBS {
-            for room in (size(machine, job)..=CAPACITY).rev() {
-                let (cost, jobs) = &best[room - size(machine, job)];
+            for capacity in (size(machine, job)..=CAPACITY).rev() {
+                let (cost, jobs) = &best[capacity - size(machine, job)];
                 let cost = cost + slopes[machine + MACHINES * job];
-                if cost < best[room].0 {
-                    best[room] = (cost, [&jobs[..], &[job]].concat());
+                if cost < best[capacity].0 {
+                    best[capacity] = (cost, [&jobs[..], &[job]].concat());
                 }
             }
         }

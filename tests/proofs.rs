@@ -41,7 +41,7 @@ fn small(is_curved: bool) -> impl Strategy<Value = Small> {
     let row = ([whole(), whole(), whole(), whole()], unit(), prop::bool::weighted(0.25));
     (prop::collection::vec(row, 1..7), [whole(), whole(), whole()], [unit(), unit(), unit()], any::<bool>())
         .prop_map(move |(mut rows, costs, units, has_sum)| {
-            // Minus the sum of two rows leaves the three no room between them.
+            // Minus the sum of two rows leaves the three no slack between them.
             if let (true, [first, second, ..]) = (has_sum, &rows[..]) {
                 rows.push((std::array::from_fn(|k| -first.0[k] - second.0[k]), first.1, false));
             }

@@ -15,11 +15,11 @@ use crate::program::{Candidate, Program, Qp, Squares};
 pub(crate) const ENTRYWISE_ALLOWANCE: f64 = 1e2;
 
 /// In that test a residual is held against its own limit or cost, and only this share of the terms that
-/// cancel in it, which at the default tolerance is room for rounding. Any more, and a large `x` would
+/// cancel in it, which at the default tolerance allows for rounding. Any more, and a large `x` would
 /// hide a contradiction between two rows.
 pub(crate) const TERMS_SHARE: f64 = 1e-7;
 
-/// In a cone that room is at most this many times a row's own size. An infeasible cone lets the iterates run away
+/// In a cone that allowance is at most this many times a row's own size. An infeasible cone lets the iterates run away
 /// far faster than rows do.
 const MOST_FROM_TERMS: f64 = 1e3;
 
@@ -35,7 +35,7 @@ pub(crate) fn objective_allowance(size: f64, tolerance: f64) -> f64 {
     5.0 * OBJECTIVE_ALLOWANCE * tolerance.max(USUAL_TOLERANCE) * size
 }
 
-/// A point's standing in a minimisation.
+/// A point's objectives and residuals in a minimisation.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measures {
     pub(crate) objective: f64,
@@ -47,14 +47,14 @@ pub(crate) struct Measures {
     /// The terms that cancel in the cones' complementarity, beside the objective. It grows without end where no
     /// multipliers exist.
     pub(crate) strain: f64,
-    /// The least tolerance at which the rows outside cones would hold with no room for rounding.
+    /// The least tolerance at which the rows outside cones would hold with no rounding allowance.
     pub(crate) bare_error: f64,
     /// The least tolerance at which the point counts as optimal.
     pub(crate) error: f64,
 }
 
 impl Measures {
-    /// The standing beside a lower bound from a feasible point of the dual, which needs no stationarity.
+    /// The residuals beside a lower bound from a feasible point of the dual, which needs no stationarity.
     pub(crate) fn with_bound(self, dual_objective: f64) -> Self {
         let gap = (self.objective - dual_objective).abs();
         let relative_gap = gap / (1.0 + self.objective.abs());
@@ -68,7 +68,7 @@ impl Measures {
         }
     }
 
-    /// The standing on a problem with the same constraints, whose objective lies above this one's and has this value.
+    /// The residuals on a problem with the same constraints, whose objective lies above this one's and has this value.
     pub(crate) fn with_objective(self, objective: f64, unit: f64) -> Self {
         let gap = self.gap + (objective - self.objective).abs();
         let relative_gap = gap / (unit + objective.abs());
@@ -119,7 +119,7 @@ impl Checker {
         }
     }
 
-    /// Fills the activities and their violations, and returns the largest of those against its own data: with room for
+    /// Fills the activities and their violations, and returns the largest of those against its own data: with an allowance for
     /// rounding, and without.
     fn measure_rows(&mut self, qp: &Qp) -> (f64, f64) {
         let Self { readings, activities: v, violations, own_sizes, .. } = self;

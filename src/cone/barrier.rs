@@ -145,7 +145,7 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
         change.copy_from_slice((mu * self.shadow - Point::from_column_slice(s) + correction).as_slice());
     }
 
-    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+    fn step_to_boundary(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
         let fits = |step: f64| {
             self.barrier.has_inside(space, &Point::from_fn(|k, _| point[k] + step * direction[k]))
         };

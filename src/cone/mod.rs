@@ -73,9 +73,9 @@ pub(crate) trait Scaling {
     fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>);
 
     /// The longest step up to `most` that keeps `point`, which is `s` or `z`, inside; or nearly the longest.
-    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64;
+    fn step_to_boundary(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64;
 
-    /// Whether a step that [`Self::room`] allowed leaves the point inside. Only an update may follow.
+    /// Whether a step that [`Self::step_to_boundary`] allowed leaves the point inside. Only an update may follow.
     fn confirms(&mut self, _: Space, _point: &[f64], _step: f64, _direction: &[f64]) -> bool {
         true
     }
@@ -140,7 +140,9 @@ impl Cone {
         match self {
             Self::Exponential => Exponential.has_inside(space, &moved),
             Self::Power(alpha) => Power(alpha).has_inside(space, &moved),
-            _ => unreachable!("a symmetric cone has its miss and its room in closed form"),
+            _ => {
+                unreachable!("a symmetric cone has its distance and its step to the boundary in closed form")
+            }
         }
     }
 

@@ -46,8 +46,8 @@ pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
     inverse[0] = -inverse[0];
 }
 
-/// Moves `x` to the centre by the cone's own symmetry, where the room is plain to see.
-fn room(x: &[f64], direction: &[f64]) -> f64 {
+/// Moves `x` to the centre by the cone's own symmetry, where the step to the boundary is plain to see.
+fn step_to_boundary(x: &[f64], direction: &[f64]) -> f64 {
     let size = determinant(x).sqrt();
     let head = (x[0] * direction[0] - dot(&x[1..], &direction[1..])) / size;
     let along = (head + direction[0]) / (x[0] + size);
@@ -128,14 +128,14 @@ impl Scaling for NesterovTodd {
         add_scaled(change, -1.0, s);
     }
 
-    fn room(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
-        // Most cones have room to spare, which shows without a root or a division.
+    fn step_to_boundary(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        // Most cones allow the whole step, which shows without a root or a division.
         let moved = |k: usize| point[k] + most * direction[k];
         let tail: f64 = (1..point.len()).map(|k| moved(k).powi(2)).sum();
         if moved(0) > 0.0 && moved(0).powi(2) - tail > CLEAR * point[0].powi(2).max(tail) {
             most
         } else {
-            room(point, direction).min(most)
+            step_to_boundary(point, direction).min(most)
         }
     }
 

@@ -108,7 +108,7 @@ pub(super) struct Congruence {
     alarm: Alarm,
 }
 
-/// Room for a product, for one of its factors, and for a point along a step.
+/// Scratch storage for a product, for one of its factors, and for a point along a step.
 struct Scratch {
     product: Padded,
     factor: Padded,
@@ -194,7 +194,7 @@ impl Scaling for Congruence {
     }
 
     /// From the least eigenvalue of `L⁻¹·direction·L⁻ᵀ`. Its estimate can only err towards too long a step.
-    fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+    fn step_to_boundary(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
         let order = self.s.rows();
         if order <= LARGEST_TRIED_ORDER && self.fits(point, most, direction) {
             return most;

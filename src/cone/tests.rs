@@ -55,16 +55,16 @@ fn the_cones_are_dual_and_partners_meet_the_degree() {
 }
 
 #[test]
-fn room_ends_at_the_boundary() {
+fn the_longest_step_ends_at_the_boundary() {
     each_pair(|cone, s, z| {
         let mut scaling = cone.scaling(Threads::All);
         scaling.update(s.as_slice(), z.as_slice());
         for (space, point) in [(Space::Primal, s), (Space::Dual, z)] {
             let direction = scattered(cone, point[0]) - &point;
-            let room = scaling.room(space, point.as_slice(), direction.as_slice(), 50.0);
-            assert_eq!(cone.miss(space, (&point + 0.999 * room * &direction).as_slice()), 0.0);
+            let longest = scaling.step_to_boundary(space, point.as_slice(), direction.as_slice(), 50.0);
+            assert_eq!(cone.miss(space, (&point + 0.999 * longest * &direction).as_slice()), 0.0);
             assert!(
-                room == 50.0 || cone.miss(space, (&point + 1.01 * room * &direction).as_slice()) > 0.0,
+                longest == 50.0 || cone.miss(space, (&point + 1.01 * longest * &direction).as_slice()) > 0.0,
                 "{cone}"
             );
         }

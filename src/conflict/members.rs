@@ -160,13 +160,13 @@ impl<'a> Members<'a> {
     }
 
     /// How a point stands to each member.
-    pub(super) fn standings(&self, point: &Point) -> Result<Vec<Residuals>> {
-        let (mut expander, mut standings) = (self.problem.expander_at(point)?, Vec::new());
+    pub(super) fn residuals(&self, point: &Point) -> Result<Vec<Residuals>> {
+        let (mut expander, mut residuals) = (self.problem.expander_at(point)?, Vec::new());
         for run in self.all.chunk_by(|a, b| a.block == b.block) {
             let block = self.blocks[run[0].block];
             let values = expander.values(&block.body)?;
             let sizes = expander.terms(&block.body)?.largest_coefficients(values.len());
-            standings.extend(run.iter().map(|&place| {
+            residuals.extend(run.iter().map(|&place| {
                 let span = place.entry..place.entry + block.limits.cone().map_or(1, |cone| cone.dimension());
                 let (unit, value) = (norm_inf(&sizes[span.clone()]).min(1.0), values[place.entry]);
                 let side = match place.limit {
@@ -184,7 +184,7 @@ impl<'a> Members<'a> {
                 Residuals { side: Place { limit: side, ..place }, miss, scale: unit + limit.abs() }
             }));
         }
-        Ok(standings)
+        Ok(residuals)
     }
 
     /// The coefficients of each of these members, as a column; `None` unless all are linear.

@@ -95,10 +95,10 @@ impl Problem {
         };
         let found = search.best()?;
         let distances = search.sufficient(&found)?;
-        let changes = found.standings.iter().zip(distances).filter(|pair| pair.1 > 0.0);
+        let changes = found.residuals.iter().zip(distances).filter(|pair| pair.1 > 0.0);
         Ok(Remedy {
             changes: changes
-                .map(|(standing, distance)| Change { member: search.members.named(standing.side), distance })
+                .map(|(residual, distance)| Change { member: search.members.named(residual.side), distance })
                 .collect(),
             is_least: found.is_least(),
             point: found.point,
@@ -116,7 +116,7 @@ struct Search<'a> {
 
 struct Found {
     point: Point,
-    standings: Vec<Residuals>,
+    residuals: Vec<Residuals>,
     /// Of the misses that are over the tolerance.
     total: f64,
     /// The dual's bound on the priced total; 0 if it has none.
@@ -130,8 +130,8 @@ impl Found {
 }
 
 /// Each member's miss, or 0 where that is within this share of its scale.
-fn misses_over(standings: &[Residuals], share: f64) -> Vec<f64> {
-    standings.iter().map(|each| if each.miss > share * each.scale { each.miss } else { 0.0 }).collect()
+fn misses_over(residuals: &[Residuals], share: f64) -> Vec<f64> {
+    residuals.iter().map(|each| if each.miss > share * each.scale { each.miss } else { 0.0 }).collect()
 }
 
 impl Search<'_> {
@@ -145,13 +145,13 @@ impl Search<'_> {
         {
             (unit, found) = (found.total, again);
         }
-        let misses = misses_over(&found.standings, tolerance);
-        let rooms = Vec::from_iter(misses.iter().zip(&found.standings).map(|(&miss, standing)| {
-            let is_clear = miss > (LEFTOVER[0] * found.total).min(LEFTOVER[1] * standing.scale);
+        let misses = misses_over(&found.residuals, tolerance);
+        let caps = Vec::from_iter(misses.iter().zip(&found.residuals).map(|(&miss, residual)| {
+            let is_clear = miss > (LEFTOVER[0] * found.total).min(LEFTOVER[1] * residual.scale);
             if is_clear { f64::INFINITY } else { 0.0 }
         }));
-        if misses.iter().zip(&rooms).any(|(miss, room)| miss > room)
-            && let Ok(fewer) = self.elastic(&rooms, unit)
+        if misses.iter().zip(&caps).any(|(miss, cap)| miss > cap)
+            && let Ok(fewer) = self.elastic(&caps, unit)
             // Its own floor holds only for the members that it may move.
             && let fewer = (Found { floor: found.floor, ..fewer })
             && fewer.is_least()
@@ -161,12 +161,12 @@ impl Search<'_> {
         Ok(found)
     }
 
-    /// The point of least total slack, with each slack within its room, and the total counted in this unit.
-    fn elastic(&self, rooms: &[f64], unit: f64) -> Result<Found> {
+    /// The point of least total slack, with each slack at most its cap, and the total counted in this unit.
+    fn elastic(&self, caps: &[f64], unit: f64) -> Result<Found> {
         let (mut problem, tolerance) = (self.members.bare(), self.trials.tolerance());
-        let slacks = problem.vector("slack", rooms.len());
-        problem.set_bounds(slacks, 0.0, Expr::vector(rooms));
-        let prices = tie_breakers(rooms.len()).map(|share| (1.0 + TIE * share) / unit);
+        let slacks = problem.vector("slack", caps.len());
+        problem.set_bounds(slacks, 0.0, Expr::vector(caps));
+        let prices = tie_breakers(caps.len()).map(|share| (1.0 + TIE * share) / unit);
         problem.minimize(dot(Vec::from_iter(prices), slacks));
         let part = self.members.part(problem, &self.members.all, Some(&slacks.to_expr()));
         let solution = match self.solve_elastic(part, tolerance.min(TIE_TOLERANCE))? {
@@ -184,17 +184,17 @@ impl Search<'_> {
             add_scaled(&mut columns, 1.0, point.entries());
             point = Point::from_columns(self.problem, columns);
         }
-        let mut standings = self.members.standings(&point)?;
-        for (standing, &slack) in standings.iter_mut().zip(solution.entries(slacks)?) {
+        let mut residuals = self.members.residuals(&point)?;
+        for (residual, &slack) in residuals.iter_mut().zip(solution.entries(slacks)?) {
             // A checked point may be just outside the domain of an atom, which has no value there.
-            if !standing.miss.is_finite() {
+            if !residual.miss.is_finite() {
                 let refusal = Error::NotOptimal { status: Status::Inaccurate, caveat: None };
-                standing.miss = is_accurate.then_some(slack).ok_or(refusal)?;
+                residual.miss = is_accurate.then_some(slack).ok_or(refusal)?;
             }
         }
-        let total = misses_over(&standings, tolerance).iter().sum();
+        let total = misses_over(&residuals, tolerance).iter().sum();
         let floor = if is_accurate { (unit * solution.dual_objective()).max(0.0) } else { 0.0 };
-        Ok(Found { point, standings, total, floor })
+        Ok(Found { point, residuals, total, floor })
     }
 
     /// If it is slow, it starts again around the point of least common slack, which is found in few iterations.
@@ -217,9 +217,9 @@ impl Search<'_> {
 
     /// Each member's distance. A miss within the tolerance counts too, if a solve finds the problem infeasible without it.
     fn sufficient(&self, found: &Found) -> Result<Vec<f64>> {
-        let (all, tolerance) = (misses_over(&found.standings, 0.0), self.trials.tolerance());
+        let (all, tolerance) = (misses_over(&found.residuals, 0.0), self.trials.tolerance());
         for level in NOISE_LEVELS {
-            let distances = misses_over(&found.standings, level * tolerance);
+            let distances = misses_over(&found.residuals, level * tolerance);
             if distances == all || !self.is_infeasible(&distances)? {
                 return Ok(distances);
             }

@@ -75,7 +75,7 @@ impl Affine {
         self
     }
 
-    /// Makes room for a relative error in every number.
+    /// Allows for a relative error in every number.
     pub(super) fn widen(&mut self, share: f64) {
         let numbers = self.entries.iter_mut().map(|entry| &mut entry.1).chain(&mut self.offsets);
         numbers.filter(|value| **value != Interval::ZERO).for_each(|value| *value = value.widened(share));

@@ -32,11 +32,11 @@ pub(crate) use signs::{diagonal_support, has_nonnegative_rest, signed_weights};
 pub enum Unproved {
     /// No exactly feasible point was enclosed. There may be none.
     #[error(
-        "no exactly feasible point was found; the constraints may leave no room, or conflict in their last digits"
+        "no exactly feasible point was found; the constraints may not be strictly feasible, or may conflict in their last digits"
     )]
     Point,
     /// No exactly feasible multipliers were enclosed. There may be none.
-    #[error("no exactly feasible multipliers were found; the dual may leave no room")]
+    #[error("no exactly feasible multipliers were found; the dual may not be strictly feasible")]
     Multipliers,
     /// A quadratic form or a Gram matrix was not proved positive semidefinite. Rounding may have made it indefinite.
     #[error("a quadratic form or a Gram matrix was not proved positive semidefinite")]

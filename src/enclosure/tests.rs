@@ -34,7 +34,7 @@ fn accepts(rows: &[[f64; 2]], values: &[f64], point: [f64; 2], rank: RankWitness
 }
 
 #[test]
-fn a_residual_must_fit_in_the_room_that_is_left() {
+fn a_residual_must_fit_in_the_slack_that_is_left() {
     let accepts = |value: f64, point: [f64; 2]| accepts(&[[1.0, 1.0]], &[value], point, rank(&[0], &[], &[]));
     assert!(accepts(0.3, [0.1, 0.2]));
     assert!(!accepts(-1e-300, [0.0, 0.0]));

@@ -60,9 +60,9 @@ pub(super) fn read_with<T>(
         }
         error => advise_encoding(error).in_file(path),
     };
-    let make_room = |needed: f64| claim("its content", needed).map_err(blame);
+    let claim_memory = |needed: f64| claim("its content", needed).map_err(blame);
     // A byte decodes to three at most.
-    make_room(3.0 * bytes.len() as f64)?;
+    claim_memory(3.0 * bytes.len() as f64)?;
     let decoded = encoding.decode(&bytes);
     let text = normalized(&decoded);
     if text.contains('\0') {
@@ -71,7 +71,7 @@ pub(super) fn read_with<T>(
     if text.trim().is_empty() {
         return refuse("the file is empty");
     }
-    make_room(appetite.for_text(&text))?;
+    claim_memory(appetite.for_text(&text))?;
     parse(&text).map_err(blame)
 }
 

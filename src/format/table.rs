@@ -10,7 +10,7 @@ use crate::model::{Model, Problem, Sense};
 use crate::presolve::flatten;
 use crate::program::Qp;
 
-/// Most readers take names of 255 bytes, and CBC of 159. This leaves room for a suffix.
+/// Most readers take names of 255 bytes, and CBC of 159. This leaves space for a suffix.
 const LONGEST_NAME: usize = 140;
 
 pub(super) struct Table {

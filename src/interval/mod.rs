@@ -127,7 +127,7 @@ impl Interval {
         Self::new(self.low.max(lower), self.high.min(upper))
     }
 
-    /// With room for a relative error.
+    /// Widened to allow for a relative error.
     pub(crate) fn widened(self, share: f64) -> Self {
         self + self * Self::within(share)
     }

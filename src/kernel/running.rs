@@ -226,7 +226,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
 
     /// The Gram matrix, knowing its product by the coefficients to within `doubt`. All the points must be watched.
     pub(crate) fn settled(&mut self, doubt: f64) -> Gram {
-        // The check needs room, and a block on a small part of the points will not be asked for again.
+        // The check needs free memory, and a block on a small part of the points will not be asked for again.
         if self.values.len() > RELEASE_FROM * self.block.columns.len() {
             self.block.release();
         }

@@ -66,9 +66,9 @@ impl Block {
         self.scaling.aim(change, s, mu, predicted);
     }
 
-    /// As [`Scaling::room`].
-    pub(crate) fn room(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
-        self.scaling.room(self.oriented(space, space.other()).0, point, direction, most)
+    /// As [`Scaling::step_to_boundary`].
+    pub(crate) fn step_to_boundary(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
+        self.scaling.step_to_boundary(self.oriented(space, space.other()).0, point, direction, most)
     }
 
     /// As [`Scaling::confirms`].

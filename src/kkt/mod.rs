@@ -95,7 +95,7 @@ impl<'a> Kkt<'a> {
 
     /// Unless the program is dense, the diagonal grows by the share `inflation` for the factorisation alone.
     pub(crate) fn factor(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
-        // An elimination is exact, and has no room for regularisation.
+        // An elimination is exact, and admits no regularisation.
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),

@@ -44,7 +44,7 @@ pub(super) struct Schur {
     work: Work,
 }
 
-/// Room for a product `left·rightᵀ`, or for a batch of them.
+/// Scratch storage for a product `left·rightᵀ`, or for a batch of them.
 struct Work {
     left: Padded,
     right: Padded,
@@ -106,7 +106,7 @@ impl Schur {
         for first in (0..self.unknowns.len()).step_by(LINE) {
             let diagonal = self.multiply_batch(first, scaling);
             let Self { forms, entries, work, .. } = self;
-            let values = rest.split_off_mut(..forms.columns() - first).expect("each batch has its room");
+            let values = rest.split_off_mut(..forms.columns() - first).expect("each batch has its storage");
             vectorised(
                 #[inline(always)]
                 || {
@@ -151,7 +151,7 @@ impl Schur {
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let mut rest = &self.values[..];
         for unknowns in (0..self.unknowns.len()).step_by(LINE).map(|first| &self.unknowns[first..]) {
-            let values = rest.split_off(..unknowns.len()).expect("each batch has its room");
+            let values = rest.split_off(..unknowns.len()).expect("each batch has its storage");
             for (lane, &a) in (0..LINE).zip(unknowns) {
                 for (&b, products) in unknowns[lane..].iter().zip(&values[lane..]) {
                     if a <= b { visit(a, b, products[lane]) } else { visit(b, a, products[lane]) }

@@ -169,9 +169,9 @@ impl Lagrangian {
         for (_, block, _) in model.blocks() {
             let values = expander.values(&block.body)?;
             let misses = expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
-            // A value outside an atom's domain is infinite, and earns no room.
-            let rooms = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
-            if misses.zip(rooms).any(|(miss, room)| miss > room) {
+            // A value outside an atom's domain is infinite, and earns no allowance.
+            let allowances = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
+            if misses.zip(allowances).any(|(miss, allowance)| miss > allowance) {
                 return Ok(f64::INFINITY);
             }
         }

@@ -8,15 +8,15 @@ use super::lanes::Real;
 pub(crate) const CACHE_LINE: usize = 64;
 
 pub(crate) struct Aligned<T> {
-    room: Vec<T>,
+    storage: Vec<T>,
     start: usize,
     len: usize,
 }
 
 impl<T: Real> Aligned<T> {
     pub(crate) fn zeros(len: usize) -> Self {
-        let room = vec![T::zero(); len + CACHE_LINE];
-        Self { start: room.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE), room, len }
+        let storage = vec![T::zero(); len + CACHE_LINE];
+        Self { start: storage.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE), storage, len }
     }
 
     pub(crate) fn of(values: impl ExactSizeIterator<Item = f64>) -> Self {
@@ -27,7 +27,7 @@ impl<T: Real> Aligned<T> {
 
     /// Makes it so many zeros.
     pub(crate) fn clear(&mut self, len: usize) {
-        if self.start + len > self.room.len() {
+        if self.start + len > self.storage.len() {
             *self = Self::zeros(len);
         } else {
             self.len = len;
@@ -41,13 +41,13 @@ impl<T> Deref for Aligned<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &self.room[self.start..][..self.len]
+        &self.storage[self.start..][..self.len]
     }
 }
 
 impl<T> DerefMut for Aligned<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.room[self.start..][..self.len]
+        &mut self.storage[self.start..][..self.len]
     }
 }

@@ -39,7 +39,7 @@ impl Sparse {
         matrix
     }
 
-    /// A matrix with no columns yet, and room for those to come.
+    /// A matrix with no columns yet, and capacity for those to come.
     pub(crate) fn with_capacity(rows: usize, columns: usize, entries: usize) -> Self {
         let mut starts = Vec::with_capacity(columns + 1);
         starts.push(0);

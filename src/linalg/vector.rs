@@ -67,7 +67,7 @@ pub(crate) fn all_finite(a: &[f64]) -> bool {
 }
 
 /// The longest step that keeps `point + step·direction ≥ 0`, for a positive `point`.
-pub(crate) fn room_along(point: &[f64], direction: &[f64]) -> f64 {
+pub(crate) fn step_to_boundary(point: &[f64], direction: &[f64]) -> f64 {
     1.0 / reduce(point, direction, |p, d| -d / p, larger)
 }
 
@@ -224,8 +224,8 @@ mod tests {
         let falling: Vec<f64> = a.iter().map(|a| -a * a).collect();
         assert_eq!(dot(&a, &a), 2470.0);
         assert_eq!(norm_inf(&falling), 361.0);
-        assert_eq!(room_along(&a, &falling), 1.0 / 19.0);
-        assert_eq!(room_along(&a, &a), f64::INFINITY);
+        assert_eq!(step_to_boundary(&a, &falling), 1.0 / 19.0);
+        assert_eq!(step_to_boundary(&a, &a), f64::INFINITY);
         for place in [3, 18] {
             let mut spoilt = a.clone();
             spoilt[place] = f64::INFINITY;

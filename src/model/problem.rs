@@ -110,19 +110,19 @@ impl Problem {
         Ok(())
     }
 
-    /// The same by way of `room`. Plain numbers then allocate only if the old values are shared.
+    /// The same by way of `scratch`. Plain numbers then allocate only if the old values are shared.
     #[track_caller]
     pub(crate) fn overwrite_parameter(
         &mut self,
         parameter: Parameter,
         value: impl ToExpr,
-        room: &mut Numbers,
+        scratch: &mut Numbers,
     ) -> Result<()> {
         let fitting = [(1, 1), (parameter.shape.len(), 1), parameter.shape()];
-        if !value.copy_numbers(room).is_some_and(|shape| fitting.contains(&shape)) {
+        if !value.copy_numbers(scratch).is_some_and(|shape| fitting.contains(&shape)) {
             return self.set_parameter(parameter, value);
         }
-        let values = &room.0;
+        let values = &scratch.0;
         self.admit_values(parameter, values)?;
         let stored = Arc::make_mut(&mut self.edit().parameters[parameter.key.index].values);
         stored.iter_mut().zip(values.iter().cycle()).for_each(|(stored, value)| *stored = *value);
@@ -245,7 +245,7 @@ impl Problem {
         let (key, start) = (self.next_key(|model| &model.variables, &name, shape), self.0.ordinary_columns());
         let variable = Variable::new(key, &name, shape);
         let body = variable.stored();
-        if self.accept(variable.to_expr().check().and(room_for(start, &body))) {
+        if self.accept(variable.to_expr().check().and(check_entry_count(start, &body))) {
             self.edit().variables.push(Block { key, name, start, body, limits: Limits::None });
         }
         variable
@@ -257,7 +257,7 @@ impl Problem {
         let start = self.0.rows();
         let block = Block { key, name, start, body: relation.body, limits: relation.limits };
         let handle = block.handle();
-        let outcome = self.admit(&block.body).and(room_for(start, &block.body));
+        let outcome = self.admit(&block.body).and(check_entry_count(start, &block.body));
         if self.accept(outcome) {
             self.edit().constraints.push(block);
         }
@@ -294,7 +294,7 @@ impl Problem {
 }
 
 #[track_caller]
-fn room_for(start: usize, body: &Expr) -> Result<()> {
+fn check_entry_count(start: usize, body: &Expr) -> Result<()> {
     if start.saturating_add(body.len()) > MAX_ENTRIES {
         return Err(
             ModelFault::Limit { what: "the number of variables or constraints", limit: MAX_ENTRIES }.here()

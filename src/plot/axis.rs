@@ -52,12 +52,12 @@ impl Axis {
         if size > LARGEST {
             return Err(Error::Overflow { what: format!("the axis of `{name}`") });
         }
-        let room = match is_narrow(low, high) {
+        let padding = match is_narrow(low, high) {
             false => spare * (high - low),
             true if size * RESOLUTION < NARROWEST => 1.0,
             true => 0.5 * size,
         };
-        Ok(Self::ticked(name, low - room, high + room, 0.0))
+        Ok(Self::ticked(name, low - padding, high + padding, 0.0))
     }
 
     /// For the whole numbers from 0 to `last`.

@@ -18,7 +18,7 @@ const ROW: f64 = 20.0;
 const TICK: f64 = 4.0;
 /// The width of a sample of a mark in the legend.
 const KEY: f64 = 16.0;
-/// The most room for a label in the legend, and beside the vertical axis.
+/// The greatest width of a label in the legend, and beside the vertical axis.
 const LEGEND_LABEL: f64 = 240.0;
 const TICK_LABEL: f64 = 120.0;
 
@@ -47,8 +47,8 @@ fn legend(picture: &Picture, canvas: &Canvas<'_>) -> f64 {
     for mark in picture.panels.iter().flat_map(|panel| &panel.marks).filter(|mark| !mark.spots.is_empty()) {
         let Some(label) = &mark.label else { continue };
         let label = fitted(label, SMALL_FONT, LEGEND_LABEL);
-        let room = KEY + TICK + width(&label, SMALL_FONT);
-        if x + room > picture.size.0 - MARGIN {
+        let entry_width = KEY + TICK + width(&label, SMALL_FONT);
+        if x + entry_width > picture.size.0 - MARGIN {
             (x, y) = (MARGIN, y + ROW);
         }
         match mark.shape {
@@ -57,7 +57,7 @@ fn legend(picture: &Picture, canvas: &Canvas<'_>) -> f64 {
             _ => stamp(mark, &[(x + 0.5 * KEY, y)], canvas),
         }
         canvas.words(&label, (x + KEY + TICK, y), SMALL_FONT, HPos::Left, INK);
-        x += room + MARGIN;
+        x += entry_width + MARGIN;
     }
     y
 }

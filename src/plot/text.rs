@@ -18,9 +18,9 @@ pub(super) fn width(text: &str, size: f64) -> f64 {
     text.chars().count() as f64 * CHARACTER_WIDTH * size
 }
 
-/// The text cut to `room` pixels, without the characters that XML forbids even when escaped.
-pub(super) fn fitted(text: &str, size: f64, room: f64) -> String {
-    let most = (room / (CHARACTER_WIDTH * size)) as usize;
+/// The text cut to `max_width` pixels, without the characters that XML forbids even when escaped.
+pub(super) fn fitted(text: &str, size: f64, max_width: f64) -> String {
+    let most = (max_width / (CHARACTER_WIDTH * size)) as usize;
     let is_cut = text.chars().count() > most;
     let allowed = |c: char| {
         if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { char::REPLACEMENT_CHARACTER } else { c }

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, within_limit};
 /// With more rows or columns, a cell would be a few pixels wide.
 const MAX_SIDE: usize = 100;
 
-/// The most rows and columns that leave room for a number in each cell.
+/// The most rows and columns that leave space for a number in each cell.
 const NUMBERED: (usize, usize) = (20, 10);
 
 const SIZE: (f64, f64) = (720.0, 480.0);

@@ -28,7 +28,7 @@ impl Quadratic {
         Self { triplets: Vec::new(), dense: None, linear: vec![0.0; order], constant: 0.0 }
     }
 
-    /// The objective of `qp`, with room for `extra` more columns.
+    /// The objective of `qp`, with space for `extra` more columns.
     pub(crate) fn of(qp: &Qp, extra: usize) -> Self {
         let mut quadratic = Self::new(qp.columns() + extra);
         quadratic.add_block(1.0, qp.hessian.clone(), &(0..qp.columns()).collect::<Vec<_>>());

@@ -17,7 +17,7 @@ use crate::status::Status;
 /// Bounds within this many tolerances of each other are good enough.
 const NARROW: f64 = 30.0;
 
-/// The tolerances of a further solve. A sharp one leaves less to repair, but in a cone it also leaves less room.
+/// The tolerances of a further solve. A sharp one leaves less to repair, but in a cone it also leaves less slack.
 const USUAL: f64 = 1e-8;
 const SHARPER: f64 = 1e-3;
 const SHARPEST: f64 = 1e-12;

@@ -1,7 +1,7 @@
 //! From a point that nearly solves a system to a witness that it has an exact solution nearby.
 //!
 //! The point is held to thirty digits, and projected onto the equalities. That is enough if it is further inside the other limits
-//! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits leave no room.
+//! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits have no slack at any feasible point.
 
 use std::collections::VecDeque;
 
@@ -111,9 +111,9 @@ impl<'a> Repair<'a> {
                 };
                 let terms = self.by_rows.column(i).map(|(j, a)| a * end(j, a));
                 let terms = terms.chain([self.system.rows().offset(i).middle(), -limits[n + i][side]]);
-                let (room, size) =
+                let (slack, size) =
                     terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-                if room.is_finite() && room.abs() <= FORCING * size {
+                if slack.is_finite() && slack.abs() <= FORCING * size {
                     let loose = self.by_rows.column(i).filter(|entry| self.pins[entry.0].is_none());
                     for (j, limit) in Vec::from_iter(loose.map(|(j, a)| (j, end(j, a)))) {
                         self.pin(j, limit);
@@ -145,9 +145,9 @@ impl<'a> Repair<'a> {
             let Some((j, a)) = slacks.min_by_key(|entry| self.by_columns.span(entry.0).len()) else {
                 continue;
             };
-            let room = self.value(n + i).above(limits[n + i][side]) * way;
-            if room.low() < 0.0 {
-                self.advance(j, way * (-room.low() * (1.0 + 1e-9) + room.radius()) / a);
+            let slack = self.value(n + i).above(limits[n + i][side]) * way;
+            if slack.low() < 0.0 {
+                self.advance(j, way * (-slack.low() * (1.0 + 1e-9) + slack.radius()) / a);
             }
         }
     }

@@ -20,7 +20,7 @@ pub(super) fn units(system: &System, matrix: &Sparse, guess: &[f64]) -> Vec<f64>
     let most = norm_inf(guess) / typical;
     units[..guess.len()].iter_mut().for_each(|unit| *unit = unit.min(most));
 
-    // In a cone, small entries have little room.
+    // In a cone, small entries have little slack.
     if system.cones().iter().any(|cone| cone.2.end <= guess.len()) {
         let mut sizes = Vec::from_iter(
             guess.iter().zip(system.limits()).map(|(u, [lower, upper])| (u - lower).min(upper - u)),

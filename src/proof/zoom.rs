@@ -22,10 +22,10 @@ const CLEAR: f64 = 1e5;
 type Side = (usize, usize);
 
 impl Repair<'_> {
-    /// Moves the point inside the limits that leave room, and pins the others.
+    /// Moves the point inside the limits that can hold strictly, and pins the others.
     pub(super) fn zoom(&mut self) -> Option<()> {
         let (limits, mut violation) = (self.system.limits(), 0.0_f64);
-        let rooms = Vec::from_iter((0..limits.len()).map(|k| {
+        let distances = Vec::from_iter((0..limits.len()).map(|k| {
             let (limits, value) =
                 (self.pins[k].map_or(limits[k], |pin| [pin; 2]), std::cell::LazyCell::new(|| self.value(k)));
             [(limits[0], 1.0), (limits[1], -1.0)].map(|(limit, way)| {
@@ -41,23 +41,25 @@ impl Repair<'_> {
         REACHES
             .into_iter()
             .take_while(|_| !alarm.has_rung())
-            .find_map(|reach| self.look(&rooms, Some(reach * violation).filter(|unit| unit.is_normal())?))
+            .find_map(|reach| self.look(&distances, Some(reach * violation).filter(|unit| unit.is_normal())?))
     }
 
-    /// `rooms` has the steps that take each entry to its limits, and each column may move by one `unit`.
-    fn look(&mut self, rooms: &[[f64; 2]], unit: f64) -> Option<()> {
+    /// `distances` has the steps that take each entry to its limits, and each column may move by one `unit`.
+    fn look(&mut self, distances: &[[f64; 2]], unit: f64) -> Option<()> {
         let n = self.point.len();
         let columns = Vec::from_iter((0..n).filter(|&j| self.pins[j].is_none()));
-        let mut reaches = vec![0.0; rooms.len()];
+        let mut reaches = vec![0.0; distances.len()];
         for &j in &columns {
             reaches[j] = 1.0;
             self.by_columns
                 .column(j)
                 .for_each(|(i, a)| reaches[n + i] += (a * self.units[j] / self.units[n + i]).abs());
         }
-        let near = |k: usize, side: usize| Some(rooms[k][side] / unit).filter(|room| room.abs() < reaches[k]);
+        let near = |k: usize, side: usize| {
+            Some(distances[k][side] / unit).filter(|distance| distance.abs() < reaches[k])
+        };
         let rows =
-            Vec::from_iter((0..rooms.len() - n).filter(|i| near(n + i, 0).or(near(n + i, 1)).is_some()));
+            Vec::from_iter((0..distances.len() - n).filter(|i| near(n + i, 0).or(near(n + i, 1)).is_some()));
         let mut matrix: Sparse = self.by_columns.select(&rows, &columns);
         matrix.scale(
             &Vec::from_iter(rows.iter().map(|i| self.units[n + i].recip())),

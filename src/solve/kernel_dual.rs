@@ -121,8 +121,8 @@ impl KernelDual {
             let mut own = self.variables.column(point).map(|(j, _)| (j, usize::from(groups[j])));
             let (Some(a), Some(b)) = (own.next(), own.next()) else { continue };
             for ((up, g), (down, h)) in [(a, b), (b, a)].into_iter().filter(|_| a.1.max(b.1) < GROUPS) {
-                let room = (costs[up].upper - u[up]).min(u[down] - costs[down].lower);
-                let step = room.min(missing[g]).min(-missing[h]).max(0.0);
+                let longest = (costs[up].upper - u[up]).min(u[down] - costs[down].lower);
+                let step = longest.min(missing[g]).min(-missing[h]).max(0.0);
                 (u[up], u[down]) = (u[up] + step, u[down] - step);
                 (missing[g], missing[h]) = (missing[g] - step, missing[h] + step);
             }

@@ -58,7 +58,7 @@ impl Domains {
     }
 }
 
-/// Leaves out the entries that are numbers within their limits: no point could give them more room.
+/// Leaves out the entries that are numbers within their limits: no point could give them more slack.
 fn without_constants(expander: &mut Expander<'_>, relation: Relation) -> Result<Relation> {
     if matches!(relation.limits, Limits::Cone(_)) {
         return Ok(relation);

@@ -22,28 +22,28 @@ const FUNCTION_WEIGHT: f64 = 1e-3;
 
 /// What [`Problem::slater`] finds. In the first two cases a convex problem with a finite optimum has no duality
 /// gap, and has multipliers. The point then lies strictly inside the domains of the atoms and functions, both the
-/// objective's and the constraints', and the room to their declared edges counts in the margin.
+/// objective's and the constraints', and the distance to their declared edges counts in the margin.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Slater {
-    /// A point meets the equalities, and every inequality, bound and cone with room to spare.
+    /// A point meets the equalities, and every inequality, bound and cone strictly.
     #[non_exhaustive]
     Strict {
         /// That point.
         point: Point,
-        /// The least room, up to 1, in the constraints' own units.
+        /// The least slack, up to 1, in the constraints' own units.
         margin: f64,
     },
-    /// No such point was found, but one has room in all but affine inequalities, which need none.
+    /// No such point was found, but one is strictly feasible in all but affine inequalities, which need no slack.
     #[non_exhaustive]
     TightAffine {
         /// That point.
         point: Point,
-        /// The least room in the others, up to 1.
+        /// The least slack in the others, up to 1.
         margin: f64,
     },
-    /// No point has room of 10⁻⁶. There may be a gap, or no multipliers, or no feasible point at all.
-    /// A feature vector `w` is searched only so far: none has room of 10⁻⁶ + 10⁻¹⁰‖w‖².
+    /// No point has a slack of 10⁻⁶. There may be a gap, or no multipliers, or no feasible point at all.
+    /// A feature vector `w` is searched only so far: none has a slack of 10⁻⁶ + 10⁻¹⁰‖w‖².
     Fails,
     /// The search ended without an answer, for this reason.
     Unknown(Status),
@@ -59,11 +59,13 @@ impl Slater {
 impl fmt::Display for Slater {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Strict { margin, .. } => write!(f, "Slater's condition holds, with room of {margin:.1e}"),
+            Self::Strict { margin, .. } => {
+                write!(f, "Slater's condition holds, with a margin of {margin:.1e}")
+            }
             Self::TightAffine { margin, .. } => {
                 write!(
                     f,
-                    "Slater's condition holds, with room of {margin:.1e} in all but affine inequalities"
+                    "Slater's condition holds, with a margin of {margin:.1e} in all but affine inequalities"
                 )
             }
             Self::Fails => f.write_str("there is no Slater point, so the gap may not close"),
@@ -72,11 +74,11 @@ impl fmt::Display for Slater {
     }
 }
 
-/// A point and its room; or how the search ended, which is `Optimal` if there is too little.
+/// A point and its margin; or how the search ended, which is `Optimal` if there is too little.
 type Found = Result<(Point, f64), Status>;
 
 impl Problem {
-    /// Searches for a Slater point, by maximising the least room in the inequalities and the domains.
+    /// Searches for a Slater point, by maximising the least slack in the inequalities and the domains.
     ///
     /// # Errors
     /// As for [`solve`](Self::solve).
@@ -93,7 +95,7 @@ impl Problem {
         })
     }
 
-    /// A point with room in the chosen blocks and the domains, at which the user's functions are finite.
+    /// A point that is strictly feasible in the chosen blocks and the domains, at which the user's functions are finite.
     fn inside(&self, domains: &Domains, is_chosen: &dyn Fn(&Block) -> bool) -> Result<Found> {
         let (mut search, model) = (self.clone(), self.model());
         let margin = search.scalar("margin");
@@ -125,7 +127,7 @@ impl Problem {
         })
     }
 
-    /// Maximises the search's objective, less `weight·‖w‖²` of each feature vector, and measures the room afresh.
+    /// Maximises the search's objective, less `weight·‖w‖²` of each feature vector, and measures the least slack afresh.
     fn widest(&self, search: &Problem, margin: &Expr, slacks: &[Expr], weight: f64) -> Result<Found> {
         let features = self.model().features.iter();
         let norms: Expr = features.map(|w| Expr::node(Op::FeatureNorm(w.key), Shape::SCALAR)).sum();
@@ -135,12 +137,12 @@ impl Problem {
             Outcome::Optimal(solution) => solution,
             other => return Ok(Err(other.status())),
         };
-        let (mut at, mut room) = (search.expander_at(solution.point())?, 1.0_f64);
+        let (mut at, mut least) = (search.expander_at(solution.point())?, 1.0_f64);
         for slack in slacks.iter().chain([margin]) {
-            room = at.values(slack)?.iter().fold(room, |room, &slack| room.min(slack));
+            least = at.values(slack)?.iter().fold(least, |least, &slack| least.min(slack));
         }
-        Ok(if room >= LEAST_MARGIN {
-            Ok((solution.point().clone().narrowed(self), room))
+        Ok(if least >= LEAST_MARGIN {
+            Ok((solution.point().clone().narrowed(self), least))
         } else {
             Err(Status::Optimal)
         })

@@ -53,8 +53,8 @@ impl Verdict {
             _ if proof.proves_infeasible() => Some("no point is feasible"),
             Self::Optimal { .. } if proof.proves_unbounded() => Some("the objective improves without end"),
             Self::Optimal { objective, tolerance } => {
-                let room = OBJECTIVE_ALLOWANCE * tolerance * objective.abs().max(1.0);
-                (!(lower - room..=upper + room).contains(&objective))
+                let allowance = OBJECTIVE_ALLOWANCE * tolerance * objective.abs().max(1.0);
+                (!(lower - allowance..=upper + allowance).contains(&objective))
                     .then_some("the optimal value is far from this objective")
             }
             Self::Feasible | Self::Unbounded => None,

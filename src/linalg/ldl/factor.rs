@@ -13,7 +13,7 @@ use crate::linalg::{Alarm, Threads};
 pub(super) struct Factor {
     pub(super) layout: Layout,
     pub(super) values: Aligned<f64>,
-    /// Room for the largest panel.
+    /// Scratch storage for the largest panel.
     scratch: Aligned<f64>,
     pub(super) arch: Arch,
     threads: Threads,

@@ -32,7 +32,7 @@ pub(super) struct Panel {
 }
 
 impl Panel {
-    /// With room for so many rows below its own, in a matrix of this order.
+    /// With storage for so many rows below its own, in a matrix of this order.
     pub(super) fn new(columns: Range<usize>, below: usize, start: usize, order: usize) -> Self {
         let mut rows = vec![[order as u32; TILE]; (columns.len() + below).div_ceil(TILE)];
         rows.as_flattened_mut().iter_mut().zip(columns.clone()).for_each(|(row, j)| *row = j as u32);
@@ -221,7 +221,7 @@ impl Panel {
         }
     }
 
-    /// `sums` is room for a tile for each column.
+    /// `sums` is scratch storage, with a tile for each column.
     #[inline(always)]
     pub(super) fn backward<S: Simd>(&self, simd: S, values: &[f64], x: &mut [f64], sums: &mut [Tile]) {
         sums[..self.columns.len()].fill(ZERO);

@@ -48,7 +48,7 @@ fn triangle(count: usize) -> usize {
 }
 
 impl Thin {
-    /// Makes room for columns of these lengths.
+    /// Allocates columns of these lengths.
     pub(super) fn new(counts: &[u32]) -> (Self, Vec<Cursor>) {
         let (mut runs, mut cursors) = (Vec::new(), Vec::with_capacity(counts.len()));
         let (mut entries, mut targets) = (0, 0);

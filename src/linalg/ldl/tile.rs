@@ -17,7 +17,7 @@ pub(super) const GROUP: usize = TILE / 2;
 /// The most rows of tiles in one product. So many of the widest panel stay in the second cache.
 pub(super) const STRIP: usize = 24;
 
-/// Room for some rows of a product, in eight columns.
+/// Scratch storage for some rows of a product, in eight columns.
 pub(super) type Strip = [[Tile; TILE]; STRIP];
 
 pub(super) const EMPTY_STRIP: Strip = [[ZERO; TILE]; STRIP];

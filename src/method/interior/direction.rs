@@ -4,7 +4,7 @@ use super::state::Iterate;
 use super::{Aim, InteriorPoint};
 use crate::cone::Space;
 use crate::kkt::Accuracy;
-use crate::linalg::vector::{dot, larger, room_along};
+use crate::linalg::vector::{dot, larger, step_to_boundary};
 
 /// A linear solve may leave this share of the residual that the step is meant to remove, or of the
 /// tolerance once the residual is below that.
@@ -145,18 +145,18 @@ impl InteriorPoint<'_> {
 
     /// The primal and dual steps, at most 1, that go this fraction of the way to the boundary.
     pub(super) fn lengths(&self, direction: &Iterate, fraction: f64) -> (f64, f64) {
-        let (primal, dual) = self.rooms(direction, fraction.recip());
+        let (primal, dual) = self.steps_to_boundary(direction, fraction.recip());
         ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
     }
 
     /// The primal and dual steps, up to `most`, that reach the boundary.
-    pub(super) fn rooms(&self, direction: &Iterate, most: f64) -> (f64, f64) {
-        let room = |space: Space, point: &[f64], direction: &[f64], most: f64| {
+    pub(super) fn steps_to_boundary(&self, direction: &Iterate, most: f64) -> (f64, f64) {
+        let longest = |space: Space, point: &[f64], direction: &[f64], most: f64| {
             let scalars = self.sides.scalars;
-            let room = room_along(&point[..scalars], &direction[..scalars]).min(most);
+            let step = step_to_boundary(&point[..scalars], &direction[..scalars]).min(most);
             let cones = self.newton.kkt.blocks.list.iter().zip(&self.sides.cones);
-            cones.fold(room, |room, (block, (_, span))| {
-                block.room(space, &point[span.clone()], &direction[span.clone()], room)
+            cones.fold(step, |step, (block, (_, span))| {
+                block.step_to_boundary(space, &point[span.clone()], &direction[span.clone()], step)
             })
         };
         let is_curved = !self.sides.cones.is_empty() && self.qp.hessian.stored() > 0;
@@ -164,8 +164,8 @@ impl InteriorPoint<'_> {
             || is_curved
             || !self.sides.smooth.is_empty()
             || !self.sides.is_symmetric();
-        let primal = room(Space::Primal, &self.point.s, &direction.s, most);
-        let dual = room(Space::Dual, &self.point.z, &direction.z, if is_tied { primal } else { most });
+        let primal = longest(Space::Primal, &self.point.s, &direction.s, most);
+        let dual = longest(Space::Dual, &self.point.z, &direction.z, if is_tied { primal } else { most });
         (if is_tied { dual } else { primal }, dual)
     }
 }

@@ -26,13 +26,13 @@ use crate::linalg::{Alarm, Threads};
 use crate::program::{Candidate, Qp};
 
 /// The share of the way to the boundary that a step goes: the least, the usual and the most. Without cones it
-/// rises as complementarity vanishes. With them it falls as the room does, to leave some for the next step.
+/// rises as complementarity vanishes. With them it falls as the step to the boundary does, so that the next step is not blocked.
 const FRACTION_TO_BOUNDARY: [f64; 3] = [0.9, 0.99, 0.9995];
 
-/// Without cones, a step that has no room stays this much further from the boundary than one that has all.
+/// Without cones, a step that is blocked at once stays this much further from the boundary than a full one.
 const SHYNESS: f64 = 0.05;
 
-/// The shares of a step that are tried in turn, when the room for it was only estimated.
+/// The shares of a step that are tried in turn, when the step to the boundary was only estimated.
 const RETREATS: [f64; 6] = [1.0, 0.9, 0.75, 0.5, 0.25, 0.1];
 
 /// How often one step may raise the regularisation, and after how many it raises both sides alike.
@@ -168,11 +168,11 @@ impl<'a> InteriorPoint<'a> {
         let [least, usual, most] = FRACTION_TO_BOUNDARY;
         if self.sides.cones.is_empty() {
             let fraction = (1.0 - self.optimality.complementarity).clamp(usual, most);
-            let step = |room: f64| ((fraction - SHYNESS * (1.0 - room.min(1.0))) * room).min(1.0);
-            let (primal, dual) = self.rooms(&self.direction, fraction.recip());
+            let step = |longest: f64| ((fraction - SHYNESS * (1.0 - longest.min(1.0))) * longest).min(1.0);
+            let (primal, dual) = self.steps_to_boundary(&self.direction, fraction.recip());
             return (step(primal), step(dual));
         }
-        let (primal, dual) = self.rooms(&self.direction, usual.recip());
+        let (primal, dual) = self.steps_to_boundary(&self.direction, usual.recip());
         let fraction = least + (usual - least) * primal.min(dual).min(1.0);
         ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
     }

@@ -50,9 +50,9 @@ impl Regularisation {
 
     /// Raises the inflation, unless it is at its limit.
     pub(super) fn inflate(&mut self) -> bool {
-        let has_room = self.inflation < INFLATION.1;
+        let can_grow = self.inflation < INFLATION.1;
         self.inflation = (10.0 * self.inflation).clamp(INFLATION.0, INFLATION.1);
-        has_room
+        can_grow
     }
 
     /// After an inaccurate solve. Unless `evenly`, the side that drags less takes more of the rise.

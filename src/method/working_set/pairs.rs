@@ -40,7 +40,7 @@ pub(super) struct Pairs<'s, 'a, T> {
 /// A variable as it joins a working set.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Member {
-    /// With its linear term replaced by what the gradient is to hold. Padding has no room to move.
+    /// With its linear term replaced by what the gradient is to hold. Padding cannot move.
     pub(super) cost: SeparableCost,
     pub(super) u: f64,
 }
@@ -152,7 +152,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
     #[inline]
     fn length(&self, movers: [Option<(usize, f64)>; 2]) -> f64 {
         let each = || movers.into_iter().flatten();
-        let room = each()
+        let longest = each()
             .map(|(k, sign)| sign * (self.costs[k].stop(self.u[k], sign > 0.0) - self.u[k]))
             .fold(f64::INFINITY, f64::min);
         let slope: f64 = each()
@@ -169,7 +169,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
                     / self.weight)
                 .max(LEAST_CURVATURE)
         };
-        let mut length = (-slope / curvature(0.0)).min(room);
+        let mut length = (-slope / curvature(0.0)).min(longest);
         if !each().any(|(k, _)| self.costs[k].has_entropy()) {
             return length;
         }
@@ -180,10 +180,10 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
             };
             slope + coupling.max(0.0) * length + each().map(rise).sum::<f64>() / self.weight
         };
-        if room.is_finite() && slope_at(room) <= 0.0 {
-            return room;
+        if longest.is_finite() && slope_at(longest) <= 0.0 {
+            return longest;
         }
-        let (mut short, mut long) = (0.0, room);
+        let (mut short, mut long) = (0.0, longest);
         for _ in 0..MAX_NEWTON_STEPS {
             let left = slope_at(length);
             if left.abs() <= 1e-3 * slope.abs() {

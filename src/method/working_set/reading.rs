@@ -54,9 +54,9 @@ impl<T: Real> WorkingSet<'_, T> {
     pub(crate) fn relative_gap(&self) -> f64 {
         let mut gap = 0.0;
         for (excess, (cost, &u)) in self.excesses().1.zip(self.qp.costs.iter().zip(&self.u)) {
-            let room = cost.stop(u, excess < 0.0) - u;
-            if room.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
-                gap -= excess * room;
+            let to_bound = cost.stop(u, excess < 0.0) - u;
+            if to_bound.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
+                gap -= excess * to_bound;
             }
         }
         gap / (1.0 + self.objective_size())

@@ -98,7 +98,7 @@ impl Function {
     /// A solve evaluates it only strictly inside. Each limit is a scalar or has an entry for each argument.
     ///
     /// # Errors
-    /// If a limit has another length, or leaves no room below the upper one.
+    /// If a limit has another length, or is not strictly below the upper one.
     #[track_caller]
     pub fn with_domain(mut self, lower: impl ToExpr, upper: impl ToExpr) -> Result<Self> {
         let (lower, upper) = (self.numbers(&lower.to_expr())?, self.numbers(&upper.to_expr())?);

@@ -30,7 +30,7 @@ pub trait ToExpr {
     }
 }
 
-/// Room for numbers, down their columns. Other crates cannot name it, so the method that takes it is ours alone.
+/// Scratch storage for numbers, down their columns. Other crates cannot name it, so the method that takes it is ours alone.
 #[derive(Debug)]
 pub struct Numbers(pub(crate) Vec<f64>);
 
@@ -51,8 +51,8 @@ impl<T: ToExpr + ?Sized> ToExpr for &T {
         (**self).to_expr()
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        (**self).copy_numbers(room)
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        (**self).copy_numbers(scratch)
     }
 }
 
@@ -67,8 +67,8 @@ impl ToExpr for f64 {
         Expr::uniform(*self, Shape::SCALAR)
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        [*self].copy_numbers(room)
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        [*self].copy_numbers(scratch)
     }
 }
 
@@ -84,8 +84,8 @@ impl ToExpr for [f64] {
         Expr::vector(self)
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        Some(room.fill(self, (self.len(), 1)))
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        Some(scratch.fill(self, (self.len(), 1)))
     }
 }
 
@@ -94,8 +94,8 @@ impl<const N: usize> ToExpr for [f64; N] {
         self[..].to_expr()
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        self[..].copy_numbers(room)
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        self[..].copy_numbers(scratch)
     }
 }
 
@@ -111,8 +111,8 @@ impl ToExpr for Vec<f64> {
         self[..].to_expr()
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        self[..].copy_numbers(room)
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        self[..].copy_numbers(scratch)
     }
 }
 
@@ -121,8 +121,8 @@ impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> ToExpr for Matrix<f64, R, C, S> {
         Expr::dense(self.iter().copied().collect::<Vec<f64>>(), Shape::new(self.nrows(), self.ncols()))
     }
 
-    fn copy_numbers(&self, room: &mut Numbers) -> Option<(usize, usize)> {
-        Some(room.fill(self, self.shape()))
+    fn copy_numbers(&self, scratch: &mut Numbers) -> Option<(usize, usize)> {
+        Some(scratch.fill(self, self.shape()))
     }
 }
 

@@ -3,8 +3,8 @@
 use super::undo::Step;
 use super::{ROUNDING, Work, scaled};
 
-/// A row forces its columns only if the room of each is this many times the rounding of the row.
-const LEAST_ROOM: f64 = 1e6;
+/// A row forces its columns only if the range of each is this many times the rounding of the row.
+const LEAST_RANGE: f64 = 1e6;
 
 impl Work {
     pub(super) fn reduce_row(&mut self, row: usize) {
@@ -69,10 +69,10 @@ impl Work {
         let [lower, upper] = self.limits(row);
         for (side, limit) in [(0, upper), (1, lower)] {
             let doubt = ROUNDING * sizes[side];
-            // Among huge terms, a small column could have all its room within the doubt.
+            // Among huge terms, a small column could have all its range within the doubt.
             let is_clear = || {
                 self.entries(row).all(|(j, value)| {
-                    (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > LEAST_ROOM * doubt
+                    (self.qp.upper[j] - self.qp.lower[j]) * value.abs() > LEAST_RANGE * doubt
                 })
             };
             let excess = if side == 0 { reach[0] - limit } else { limit - reach[1] };
@@ -90,7 +90,7 @@ impl Work {
             },
             if reach[1] + ROUNDING * (sizes[1] - reach[1].abs()) <= upper { f64::INFINITY } else { upper },
         ];
-        // Half of an equality would make an inequality with less room than it seems to have.
+        // Half of an equality would make an inequality with less slack than it seems to have.
         if needed != [lower, upper] && lower != upper {
             self.set_limits(row, needed);
         }

@@ -97,15 +97,17 @@ impl Reduction for Presolved {
                 }
                 Step::Slack { column, row, value, cost, bounds, limits } => {
                     let rest = self.rows.column_dot(row - n, &x);
-                    let room = scaled(limits.map(|limit| constant(limit) - rest), value.recip());
-                    (x[column], is_back[column]) = (nearest(nearest(0.0, room), bounds.map(constant)), true);
+                    let allowed = scaled(limits.map(|limit| constant(limit) - rest), value.recip());
+                    (x[column], is_back[column]) =
+                        (nearest(nearest(0.0, allowed), bounds.map(constant)), true);
                     y[column] = -value * y[row];
                     y[row] -= constant(cost) / value;
                 }
                 Step::Merged { column, heir, ratio, bounds, heir_bounds } => {
                     let heir_bounds = heir_bounds.map(constant);
-                    let room = scaled(heir_bounds.map(|bound| bound - x[heir]), -ratio.recip());
-                    (x[column], is_back[column]) = (nearest(nearest(0.0, room), bounds.map(constant)), true);
+                    let allowed = scaled(heir_bounds.map(|bound| bound - x[heir]), -ratio.recip());
+                    (x[column], is_back[column]) =
+                        (nearest(nearest(0.0, allowed), bounds.map(constant)), true);
                     (x[heir], y[column]) =
                         (nearest(x[heir] - ratio * x[column], heir_bounds), ratio * y[heir]);
                 }
