@@ -4,8 +4,8 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::Pivots;
 use super::layout::Layout;
-use super::panel::{Panel, Update};
-use super::partition::WIDEST_PANEL;
+use super::partition::WIDEST_SUPERNODE;
+use super::supernode::{Supernode, Update};
 use super::tile::{EMPTY_STRIP, TILE, Tile};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::{Alarm, Threads};
@@ -13,7 +13,7 @@ use crate::linalg::{Alarm, Threads};
 pub(super) struct Factor {
     pub(super) layout: Layout,
     pub(super) values: Aligned<f64>,
-    /// Scratch storage for the largest panel.
+    /// Scratch storage for the largest supernode.
     scratch: Aligned<f64>,
     pub(super) arch: Arch,
     threads: Threads,
@@ -21,7 +21,8 @@ pub(super) struct Factor {
 
 impl Factor {
     pub(super) fn new(layout: Layout, threads: Threads) -> Self {
-        let largest = layout.panels.iter().map(|panel| panel.length().max(WIDEST_PANEL * TILE)).max();
+        let largest =
+            layout.supernodes.iter().map(|supernode| supernode.length().max(WIDEST_SUPERNODE * TILE)).max();
         let (values, scratch) = (Aligned::zeros(layout.length), Aligned::zeros(largest.unwrap_or(0)));
         Self { layout, values, scratch, arch: Arch::new(), threads }
     }
@@ -29,7 +30,7 @@ impl Factor {
     /// Turns the matrix in `values` into its factor. Returns whether it got to the end before the alarm.
     pub(super) fn eliminate(&mut self, pivots: &mut Pivots, alarm: &Alarm) -> bool {
         self.layout.thin.factor(&mut self.values, pivots);
-        self.layout.panels.is_empty() || self.arch.dispatch(Eliminate(self, pivots, alarm))
+        self.layout.supernodes.is_empty() || self.arch.dispatch(Eliminate(self, pivots, alarm))
     }
 
     /// `x` has one entry to spare at its end, which is zero.
@@ -47,28 +48,30 @@ impl WithSimd for Eliminate<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self(Factor { layout: Layout { panels, .. }, values, scratch, arch, threads }, pivots, alarm) =
+        let Self(Factor { layout: Layout { supernodes, .. }, values, scratch, arch, threads }, pivots, alarm) =
             self;
         let mut strip = EMPTY_STRIP;
-        for panel in &*panels {
-            let (end, flops) = (panel.start + panel.length(), panel.update_flops());
-            let (own, later) = values[panel.start..].split_at_mut(panel.length());
+        for supernode in &*supernodes {
+            let (end, flops) = (supernode.start + supernode.length(), supernode.update_flops());
+            let (own, later) = values[supernode.start..].split_at_mut(supernode.length());
             let (own, scaled) = (own.as_chunks_mut().0, scratch.as_chunks_mut().0);
-            panel.factor(simd, (own, scaled), &mut strip, pivots);
+            supernode.factor(simd, (own, scaled), &mut strip, pivots);
             if threads.for_sharing(flops) == 1 {
-                for update in &panel.updates {
-                    panel.apply(simd, update, (own, scaled), &mut strip, (end, later));
+                for update in &supernode.updates {
+                    supernode.apply(simd, update, (own, scaled), &mut strip, (end, later));
                 }
             } else {
-                // Each update has a panel of its own to write to, so the result does not depend on who takes it.
-                let jobs = panel.updates.iter().scan((end, later), |(base, rest), update| {
-                    let target = &panels[update.target];
+                // Each update has a supernode of its own to write to, so the result does not depend on who takes it.
+                let jobs = supernode.updates.iter().scan((end, later), |(base, rest), update| {
+                    let target = &supernodes[update.target];
                     let reached = rest.split_off_mut(..target.start + target.length() - *base)?;
                     Some((update, (std::mem::replace(base, *base + reached.len()), reached)))
                 });
                 let (factors, arch) = ((&*own, &*scaled), *arch);
                 threads.share_out(flops, jobs, |jobs| {
-                    jobs.for_each(|(update, target)| arch.dispatch(Apply(panel, update, factors, target)));
+                    jobs.for_each(|(update, target)| {
+                        arch.dispatch(Apply(supernode, update, factors, target))
+                    });
                 });
             }
             if alarm.has_rung() {
@@ -79,7 +82,7 @@ impl WithSimd for Eliminate<'_> {
     }
 }
 
-struct Apply<'a>(&'a Panel, &'a Update, (&'a [Tile], &'a [Tile]), (usize, &'a mut [f64]));
+struct Apply<'a>(&'a Supernode, &'a Update, (&'a [Tile], &'a [Tile]), (usize, &'a mut [f64]));
 
 impl WithSimd for Apply<'_> {
     type Output = ();
@@ -99,12 +102,12 @@ impl WithSimd for Solve<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(Factor { layout, values, scratch, .. }, inverse_pivots, x) = self;
         let (values, sums) = (&values[..], scratch.as_chunks_mut().0);
-        for panel in &layout.panels {
-            panel.forward(simd, values, x);
+        for supernode in &layout.supernodes {
+            supernode.forward(simd, values, x);
         }
         x.iter_mut().zip(inverse_pivots).for_each(|(x, inverse)| *x *= inverse);
-        for panel in layout.panels.iter().rev() {
-            panel.backward(simd, values, x, sums);
+        for supernode in layout.supernodes.iter().rev() {
+            supernode.backward(simd, values, x, sums);
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Where each entry of the factor is stored, and where each product is subtracted.
 //!
-//! All of it is worked out once, so that a factorisation never searches. A *unit* is a thin column or a panel; the thin
+//! All of it is worked out once, so that a factorisation never searches. A *unit* is a thin column or a supernode; the thin
 //! ones are numbered first. An entry's slot is that of its row in its unit, plus an offset for its column.
 
-use super::panel::Panel;
 use super::partition::Partition;
+use super::supernode::Supernode;
 use super::thin::Thin;
 use super::tile::TILE;
 use super::tree::{NONE, Tree};
 
 pub(super) struct Layout {
     pub(super) thin: Thin,
-    pub(super) panels: Vec<Panel>,
+    pub(super) supernodes: Vec<Supernode>,
     /// The slot of each of the matrix's values, and of each pivot.
     pub(super) slots: Vec<u32>,
     pub(super) pivot_slots: Vec<u32>,
@@ -65,27 +65,27 @@ impl Reach {
 }
 
 impl Layout {
-    pub(super) fn new(tree: &Tree, Partition { order, thin, panels }: &Partition) -> Self {
+    pub(super) fn new(tree: &Tree, Partition { order, thin, supernodes }: &Partition) -> Self {
         let (n, thin_count) = (order.len(), *thin);
         let mut homes = Vec::with_capacity(n);
         homes.extend((0..thin_count as u32).map(|unit| Home { unit, offset: 0 }));
-        for (columns, unit) in panels.iter().zip(thin_count as u32..) {
+        for (columns, unit) in supernodes.iter().zip(thin_count as u32..) {
             homes.extend((0..columns.len()).map(|k| Home { unit, offset: (k * TILE) as u32 }));
         }
         let mut old_homes = vec![Home::default(); n];
         order.iter().zip(&homes).for_each(|(&old, &home)| old_homes[old as usize] = home);
-        let reach = Reach::new(tree, order, &old_homes, thin_count + panels.len());
+        let reach = Reach::new(tree, order, &old_homes, thin_count + supernodes.len());
 
         let (thin, mut cursors) = Thin::new(&reach.counts[..thin_count]);
         let mut length = thin.length().next_multiple_of(TILE);
-        let panels =
-            Vec::from_iter(panels.iter().zip(&reach.counts[thin_count..]).map(|(columns, &below)| {
-                let panel = Panel::new(columns.clone(), below as usize, length, n);
-                length += panel.length();
-                panel
+        let supernodes =
+            Vec::from_iter(supernodes.iter().zip(&reach.counts[thin_count..]).map(|(columns, &below)| {
+                let supernode = Supernode::new(columns.clone(), below as usize, length, n);
+                length += supernode.length();
+                supernode
             }));
         let mut layout =
-            Self { thin, panels, slots: vec![0; tree.rows.len()], pivot_slots: vec![0; n], length };
+            Self { thin, supernodes, slots: vec![0; tree.rows.len()], pivot_slots: vec![0; n], length };
 
         // Row by row, since then every unit that a product may fall in knows the slot of that row.
         let mut row_slots = vec![0_u32; reach.counts.len()];
@@ -93,12 +93,14 @@ impl Layout {
             let own = homes[i].unit as usize;
             row_slots[own] = match own.checked_sub(thin_count) {
                 None => i as u32,
-                Some(panel) => layout.panels[panel].slot(i - layout.panels[panel].columns.start),
+                Some(supernode) => {
+                    layout.supernodes[supernode].slot(i - layout.supernodes[supernode].columns.start)
+                }
             };
             for unit in reach.of(i).iter().map(|&unit| unit as usize) {
                 row_slots[unit] = match unit.checked_sub(thin_count) {
                     None => layout.thin.push_row(&mut cursors[unit], i),
-                    Some(panel) => layout.panels[panel].push_row(i),
+                    Some(supernode) => layout.supernodes[supernode].push_row(i),
                 };
             }
             let slot = |home: Home| row_slots[home.unit as usize] + home.offset;
@@ -109,10 +111,12 @@ impl Layout {
             for unit in reach.of(i).iter().map(|&unit| unit as usize) {
                 match unit.checked_sub(thin_count) {
                     None => layout.thin.push_targets(&mut cursors[unit], |j| slot(homes[j as usize])),
-                    Some(panel) => {
-                        let (target, slot) = (own - thin_count, |panel: usize| row_slots[thin_count + panel]);
-                        let corner = (layout.panels[target].columns.start, layout.panels[target].start);
-                        layout.panels[panel].push_targets(target, corner, slot);
+                    Some(supernode) => {
+                        let (target, slot) =
+                            (own - thin_count, |supernode: usize| row_slots[thin_count + supernode]);
+                        let corner =
+                            (layout.supernodes[target].columns.start, layout.supernodes[target].start);
+                        layout.supernodes[supernode].push_targets(target, corner, slot);
                     }
                 }
             }

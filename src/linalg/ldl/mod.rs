@@ -1,14 +1,14 @@
-//! `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
+//! Supernodal `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
 //!
 //! The matrix is ordered and analysed once; a factorisation or a solve allocates nothing. The short columns at the bottom
-//! of the elimination tree are [`thin`], and the rest are gathered into dense [panels](panel).
+//! of the elimination tree are [`thin`], and the rest are gathered into dense [supernodes](supernode).
 
 mod factor;
 mod layout;
 mod ordering;
-mod panel;
 mod partition;
 mod small_graph;
+mod supernode;
 mod thin;
 mod tile;
 mod tree;
@@ -157,7 +157,7 @@ impl SparseLdl {
             |i: usize, j: usize, value: f64| entries.push((j as u32, self.order[i], value * roots[j]));
         (0..n).for_each(|j| add(j, j, 1.0));
         layout.thin.entries(values, &mut add);
-        layout.panels.iter().for_each(|panel| panel.entries(values, &mut add));
+        layout.supernodes.iter().for_each(|supernode| supernode.entries(values, &mut add));
         Sparse::from_triplets(n, n, &entries)
     }
 

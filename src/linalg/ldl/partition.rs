@@ -1,4 +1,4 @@
-//! Divides the columns of a factor into thin ones and dense panels, by an estimate of the time that each way takes.
+//! Divides the columns of a factor into thin ones and dense supernodes, by an estimate of the time that each way takes.
 //!
 //! A column joins its parent's block, or a block of its siblings, if the zeros that this stores cost less than working
 //! apart does. Any order that keeps children before their parents has the same fill, so the fastest is chosen.
@@ -12,20 +12,20 @@ use crate::linalg::Groups;
 pub(super) const LONGEST_THIN: usize = 40;
 
 /// Wide enough to repay scattering its products. With a power of two, a column's tiles would share a few sets of the cache.
-pub(super) const WIDEST_PANEL: usize = 136;
+pub(super) const WIDEST_SUPERNODE: usize = 136;
 
 /// The width of a block of siblings, whose own corner is stored as if it were dense.
 const SIBLINGS: u32 = 16;
 
-/// A chain of columns this long may be worth a panel, even though no two of them are.
+/// A chain of columns this long may be worth a supernode, even though no two of them are.
 const PROMISING: u32 = 8;
 
 /// A value, with its share of the padding and the indices.
 pub(super) const BYTES_PER_ENTRY: f64 = 10.0;
 
-/// What any panel costs, and any column of one.
-const PANEL: f32 = 400.0;
-const PANEL_COLUMN: f32 = 100.0;
+/// What any supernode costs, and any column of one.
+const SUPERNODE: f32 = 400.0;
+const SUPERNODE_COLUMN: f32 = 100.0;
 
 /// Processor cycles for a factorisation and four solves, from measurements.
 fn thin_cost(count: u32) -> f32 {
@@ -33,10 +33,10 @@ fn thin_cost(count: u32) -> f32 {
     if count as usize > LONGEST_THIN { f32::INFINITY } else { 30.0 + 10.0 * c + 0.8 * c * c }
 }
 
-fn panel_cost(width: u32, below: u32) -> f32 {
+fn supernode_cost(width: u32, below: u32) -> f32 {
     let (w, b) = (width as f32, below as f32);
     let (entries, products) = (w * (w / 2.0 + b + 8.0), w * (w * w / 6.0 + w * b / 2.0 + b * b / 2.0));
-    PANEL + PANEL_COLUMN * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
+    SUPERNODE + SUPERNODE_COLUMN * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
 }
 
 /// Columns that are worked on together, named after the last of them.
@@ -44,18 +44,18 @@ fn panel_cost(width: u32, below: u32) -> f32 {
 struct Block {
     width: u32,
     below: u32,
-    /// What it costs as thin columns, which must not come after a panel.
+    /// What it costs as thin columns, which must not come after a supernode.
     as_thin: f32,
     has_children: bool,
 }
 
 impl Block {
-    fn as_panel(self) -> f32 {
-        panel_cost(self.width, self.below)
+    fn as_supernode(self) -> f32 {
+        supernode_cost(self.width, self.below)
     }
 
     fn is_thin(self) -> bool {
-        self.as_thin <= PANEL || self.as_thin <= self.as_panel()
+        self.as_thin <= SUPERNODE || self.as_thin <= self.as_supernode()
     }
 
     fn absorb(&mut self, other: Self) {
@@ -65,10 +65,10 @@ impl Block {
 }
 
 pub(super) struct Partition {
-    /// The columns in their new order: the thin ones, and then the panels.
+    /// The columns in their new order: the thin ones, and then the supernodes.
     pub(super) order: Vec<u32>,
     pub(super) thin: usize,
-    pub(super) panels: Vec<Range<usize>>,
+    pub(super) supernodes: Vec<Range<usize>>,
 }
 
 impl Partition {
@@ -98,14 +98,14 @@ impl Partition {
 
         let wide = (0..n).filter(|&j| !is_thin[j]).map(|j| (owners[j] as usize, j as u32));
         order.extend(Groups::new(n, wide).into_items());
-        let (mut panels, mut end) = (Vec::new(), thin);
+        let (mut supernodes, mut end) = (Vec::new(), thin);
         for block in order[thin..].chunk_by(|&a, &b| owners[a as usize] == owners[b as usize]) {
-            for part in block.chunks(WIDEST_PANEL) {
-                panels.push(end..end + part.len());
+            for part in block.chunks(WIDEST_SUPERNODE) {
+                supernodes.push(end..end + part.len());
                 end += part.len();
             }
         }
-        Self { order, thin, panels }
+        Self { order, thin, supernodes }
     }
 }
 
@@ -135,12 +135,13 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
         for &k in families.of(j).iter().rev() {
             let child = blocks[k as usize];
             let is_promising = child.has_children && child.below >= PROMISING;
-            if child.as_thin <= PANEL_COLUMN * child.width as f32 {
+            if child.as_thin <= SUPERNODE_COLUMN * child.width as f32 {
                 continue;
             }
-            let apart = if is_promising { child.as_panel() } else { child.as_panel().min(child.as_thin) };
-            let merged = panel_cost(parent.width + child.width, parent.below) - parent.as_panel();
-            let grouped = panel_cost(SIBLINGS, height) * child.width as f32 / SIBLINGS as f32;
+            let apart =
+                if is_promising { child.as_supernode() } else { child.as_supernode().min(child.as_thin) };
+            let merged = supernode_cost(parent.width + child.width, parent.below) - parent.as_supernode();
+            let grouped = supernode_cost(SIBLINGS, height) * child.width as f32 / SIBLINGS as f32;
             let is_groupable = child.width < SIBLINGS && families.of(j).len() > SIBLINGS as usize;
             if merged < apart && !(is_groupable && grouped < merged) {
                 parent.absorb(child);

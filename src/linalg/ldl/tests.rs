@@ -33,15 +33,15 @@ fn band(n: u32, width: u32) -> impl Iterator<Item = (u32, u32)> {
 }
 
 #[test]
-fn a_narrow_band_is_thin_and_a_wide_one_has_panels() {
-    assert!(solved(300, band(300, 2), Threads::All).factor.layout.panels.is_empty());
-    assert!(solved(300, band(300, 120), Threads::All).factor.layout.panels.len() > 1);
+fn a_narrow_band_is_thin_and_a_wide_one_has_supernodes() {
+    assert!(solved(300, band(300, 2), Threads::All).factor.layout.supernodes.is_empty());
+    assert!(solved(300, band(300, 120), Threads::All).factor.layout.supernodes.len() > 1);
 }
 
 #[test]
-fn many_long_siblings_share_panels() {
+fn many_long_siblings_share_supernodes() {
     let fan = (0..400).flat_map(|i| (400..460).filter(move |j| (i + j) % 7 != 0).map(move |j| (i, j)));
-    assert!(solved(460, fan, Threads::All).factor.layout.panels.len() < 40);
+    assert!(solved(460, fan, Threads::All).factor.layout.supernodes.len() < 40);
 }
 
 #[test]

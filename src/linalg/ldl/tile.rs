@@ -14,7 +14,7 @@ pub(super) const ZERO: Tile = [0.0; TILE];
 /// The fewest columns of a product that are formed together.
 pub(super) const GROUP: usize = TILE / 2;
 
-/// The most rows of tiles in one product. So many of the widest panel stay in the second cache.
+/// The most rows of tiles in one product. So many of the widest supernode stay in the second cache.
 pub(super) const STRIP: usize = 24;
 
 /// Scratch storage for some rows of a product, in eight columns.
@@ -53,7 +53,7 @@ pub(super) fn total(tile: &Tile) -> f64 {
     ((tile[0] + tile[4]) + (tile[2] + tile[6])) + ((tile[1] + tile[5]) + (tile[3] + tile[7]))
 }
 
-/// The first `depth` columns of two panels of one width, as the factors of `left·rightᵀ`.
+/// The first `depth` columns of two supernodes of one width, as the factors of `left·rightᵀ`.
 #[derive(Clone, Copy)]
 pub(super) struct Product<'a> {
     pub(super) left: &'a [Tile],

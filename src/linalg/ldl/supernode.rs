@@ -1,4 +1,4 @@
-//! Adjacent columns that are stored densely on the same rows: their own, and then those below.
+//! A supernode: adjacent columns that are stored densely on the same rows: their own, and then those below.
 //!
 //! The rows are cut into [tiles](super::tile), and the tiles of eight rows lie together, so products need no packing.
 //! What lies on and above the diagonal is zero, or never read.
@@ -10,18 +10,18 @@ use pulp::Simd;
 use super::Pivots;
 use super::tile::{FROM, GROUP, Product, STRIP, Strip, TILE, Tile, ZERO, fused, fused_each, total};
 
-/// What a panel subtracts from a later one.
+/// What a supernode subtracts from a later one.
 pub(super) struct Update {
     pub(super) target: usize,
     first_column: usize,
-    /// The places among this panel's rows of the target's columns.
+    /// The places among this supernode's rows of the target's columns.
     places: Range<usize>,
     /// For each row of the tiles from there on, its slot in the target's first column. Rows that the target lacks have
     /// some other slot of that column, from which they subtract zero.
     slots: Vec<[u32; TILE]>,
 }
 
-pub(super) struct Panel {
+pub(super) struct Supernode {
     pub(super) columns: Range<usize>,
     /// Its first slot.
     pub(super) start: usize,
@@ -31,7 +31,7 @@ pub(super) struct Panel {
     pub(super) updates: Vec<Update>,
 }
 
-impl Panel {
+impl Supernode {
     /// With storage for so many rows below its own, in a matrix of this order.
     pub(super) fn new(columns: Range<usize>, below: usize, start: usize, order: usize) -> Self {
         let mut rows = vec![[order as u32; TILE]; (columns.len() + below).div_ceil(TILE)];
@@ -61,8 +61,8 @@ impl Panel {
         self.slot(self.height - 1)
     }
 
-    /// Lists the products of the last row, which has `slot(p)` in panel `p`. It is a column of the panel `target`, which has this
-    /// first column and first slot.
+    /// Lists the products of the last row, which has `slot(p)` in supernode `p`. It is a column of the supernode
+    /// `target`, which has this first column and first slot.
     pub(super) fn push_targets(
         &mut self,
         target: usize,
