@@ -32,7 +32,7 @@ pub enum Error {
         /// The term or the variable that shows it.
         cause: String,
     },
-    /// An expression that the rules of composition cannot show to be convex where it stands.
+    /// An expression that the rules of disciplined convex programming (DCP) cannot show to be convex where it stands.
     #[error("{part} cannot be shown to be convex: `{expression}` {rule}")]
     #[non_exhaustive]
     Composition {
@@ -40,7 +40,7 @@ pub enum Error {
         part: String,
         /// The subexpression at fault.
         expression: String,
-        /// The rule that it breaks, and the usual cure.
+        /// The rule that it breaks, and a hint at what to write instead.
         rule: String,
     },
     /// A kernel whose Gram matrix `K` is not positive semidefinite on the data, so that it has no feature space.

@@ -68,7 +68,8 @@ pub use status::{Algorithm, Caveat, Status};
 pub use verify::{Claim, ClaimKind, GapReport, Miss, Slater, Verification};
 pub use {nalgebra, nalgebra_sparse};
 
-/// The functions that expressions are written with. `docs/atoms.md` has their curvatures, and the rules that compose them.
+/// The functions that expressions are written with. `docs/atoms.md` has their curvatures, and the rules of
+/// disciplined convex programming (DCP) that compose them.
 pub mod atom {
     pub use crate::model::atom::{
         abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,

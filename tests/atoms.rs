@@ -1,4 +1,4 @@
-//! Every atom against its conic form, the cones, and the rules of composition.
+//! Every atom against its conic form, the cones, and the rules of disciplined convex programming (DCP).
 
 mod common;
 

@@ -28,7 +28,7 @@ const INNER: [fn(&Expr) -> Expr; 15] = [
     |u| quad_over_lin(u.slice(1..), u.at(0) + 3.0),
 ];
 
-/// Convex and rising.
+/// Convex and increasing.
 const OUTER: [fn(Expr) -> Expr; 5] =
     [|v| v, |v| pos(v - 0.2), |v| square(pos(v)), |v| exp(0.3 * v), |v| max(v)];
 

@@ -40,7 +40,7 @@ fn reducible(rolls: &[u8]) -> Problem {
 proptest! {
     #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
 
-    /// Every conclusive status is checked on the stated problem, so a wrong way back would end without one.
+    /// Every conclusive status is checked on the stated problem, so a wrong postsolve would end without one.
     #[test]
     fn presolve_keeps_the_status_and_the_value(rolls in prop::collection::vec(any::<u8>(), 120)) {
         let problem = reducible(&rolls);

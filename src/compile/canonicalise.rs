@@ -1,4 +1,5 @@
-//! Checks convexity by composition, and replaces every atom by its conic form.
+//! Checks convexity by the rules of disciplined convex programming (DCP), and canonicalises: every atom is replaced by its
+//! conic form.
 //!
 //! An expression is a sum of linear terms and weighted atoms. It is convex if each atom with a positive
 //! weight is convex and each with a negative weight concave, and if each atom's operands curve the way

@@ -62,7 +62,7 @@ impl Dual {
         atoms.iter().for_each(|atom| value -= atom.relax(&mut dual, &mut seeds));
         let conjugates = curvature.linearise(&mut expander, &mut dual.problem, &mut seeds)?;
 
-        // The Lagrangian is now linear in each variable, but for its own term. Minimise over each.
+        // The Lagrangian is now linear in each variable, but for its separable term. Minimise over each.
         let constraints = pull_back(model, seeds);
         let mut stationarity =
             Stationarity { expander, dual, value: value.plus(&constraints.constant).plus(&conjugates) };

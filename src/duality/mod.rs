@@ -32,7 +32,7 @@ use crate::model::expr::{Op, Selection};
 use crate::model::print::{Printer, latex};
 use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
 
-/// A problem's Lagrange dual, and the way back from it.
+/// A problem's Lagrange dual, with the recovery of the primal solution from it.
 ///
 /// The dual is an ordinary [`Problem`] with the opposite sense and the same optimal value. Its
 /// variables are named after the primal's constraints, and its constraints after the primal's

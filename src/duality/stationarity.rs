@@ -1,9 +1,9 @@
 //! Minimises the Lagrangian over one variable at a time.
 //!
-//! The variable `x` enters as `rᵀx` and perhaps an own quadratic term, where the slope `r` is affine
+//! The variable `x` enters as `rᵀx` and perhaps a separable quadratic term, where the reduced cost `r` is affine
 //! in the dual's variables. Entry by entry:
 //!
-//! | own term | adds to the dual function | asks of the dual | gives back |
+//! | separable term | adds to the dual function | asks of the dual | gives back |
 //! | --- | --- | --- | --- |
 //! | `D(x − c)²` | `cr − r²/4D` | nothing | `x = c − r/2D` |
 //! | none | nothing | `r = 0` | `x`, as that constraint's multiplier |

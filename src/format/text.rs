@@ -48,7 +48,7 @@ pub(super) fn legible(name: &str) -> Parsed<&str> {
     }
 }
 
-/// Adds the cure to an error that shows bad bytes.
+/// Adds a hint to an error that shows bad bytes.
 pub(super) fn advise_encoding(mut error: Error) -> Error {
     if let Error::Parse { cause, .. } = &mut error
         && cause.contains(REPLACEMENT_CHARACTER)

@@ -86,7 +86,7 @@ fn couplings(steps: &[Step], result: usize) -> Result<FxHashSet<Coupling>> {
     Ok(couplings)
 }
 
-/// The rows of each column's entries, rising.
+/// The rows of each column's entries, in increasing order.
 fn columns(couplings: &FxHashSet<Coupling>, arity: usize) -> Result<Vec<Vec<u32>>> {
     let mut partners: Vec<Vec<&[u32]>> = vec![Vec::new(); arity];
     for [a, b] in couplings {

@@ -41,8 +41,8 @@ fn exp_of(x: f64) -> Interval {
 }
 
 impl Interval {
-    /// A rising function, from its enclosures at single numbers.
-    fn rising(self, function: impl Fn(f64) -> Self) -> Self {
+    /// An increasing function, from its enclosures at single numbers.
+    fn increasing(self, function: impl Fn(f64) -> Self) -> Self {
         let first = function(self.low);
         if self.low == self.high { first } else { Self::new(first.low, function(self.high).high) }
     }
@@ -56,11 +56,11 @@ impl Interval {
     }
 
     pub(crate) fn exp(self) -> Self {
-        self.rising(exp_of)
+        self.increasing(exp_of)
     }
 
     pub(crate) fn ln(self) -> Self {
-        self.rising(|x| if x == 1.0 { Self::ZERO } else { Self::root_near(x.ln(), |y| exp_of(y) - x) })
+        self.increasing(|x| if x == 1.0 { Self::ZERO } else { Self::root_near(x.ln(), |y| exp_of(y) - x) })
     }
 
     pub(crate) fn powi(self, n: i32) -> Self {
@@ -95,7 +95,7 @@ impl Interval {
     }
 
     pub(crate) fn atan(self) -> Self {
-        self.rising(|x| {
+        self.increasing(|x| {
             // This is √(1 + x²)·sin(y − atan x).
             Self::root_near(x.atan().clamp(-1.6, 1.6), |y| {
                 let [cos, sin] = Self::from(y).cos_sin();

@@ -48,7 +48,7 @@ impl Stored {
     }
 }
 
-/// Each type with its stored form, and the way back from that.
+/// Each type with its stored form, and the conversion back.
 macro_rules! through {
     ($($type:ty: $form:ty, $write:expr, $read:expr;)+) => {$(
         impl Serialize for $type {

@@ -1,8 +1,9 @@
-//! What forgiven slopes cost the dual function, so that its value stays a lower bound.
+//! What the dual function is charged for forgiven reduced costs, so that its value stays a lower bound.
 //!
-//! Let `x̂` minimise the Lagrangian once the slopes `sⱼ` are taken for zero. Then `L(x) ≥ L(x̂) − Σ|sⱼ|·|xⱼ − x̂ⱼ|` at every `x`, and
-//! at a solution `x*` of the problem the left side is at most the optimal value. So the sum at `x*` is subtracted. A slope that is
-//! small beside its own terms says nothing of how far away `x*` is: the variable's bounds may, and otherwise a solve does.
+//! Let `x̂` minimise the Lagrangian once the reduced costs `sⱼ` are taken for zero. Then
+//! `L(x) ≥ L(x̂) − Σ|sⱼ|·|xⱼ − x̂ⱼ|` at every `x`, and at a solution `x*` of the problem the left side is at most the
+//! optimal value. So the sum at `x*` is subtracted. A reduced cost that is small beside its own terms says nothing of how
+//! far away `x*` is: the variable's bounds may, and otherwise a solve does.
 
 use super::infimum::{Forgiven, solve_closely};
 use super::prepared::cached;
@@ -16,8 +17,8 @@ use crate::solver::{Allowance, Settings};
 const SLIGHT: f64 = 1e-9;
 
 impl Lagrangian {
-    /// At least what the slopes gain between the minimiser and a solution, beside a value of this size. It is infinite if no
-    /// solution is known to be within reach.
+    /// At least what the reduced costs gain between the minimiser and a solution, beside a value of this size. It is
+    /// infinite if no solution is known to be within reach.
     pub(super) fn charge(
         &self,
         slopes: &[Forgiven],
@@ -82,7 +83,7 @@ impl Lagrangian {
     }
 }
 
-/// What each slope multiplies: a variable's entries, and a feature vector's values at its points.
+/// What each reduced cost multiplies: a variable's entries, and a feature vector's values at its points.
 fn readings(solution: &Solution) -> Result<Vec<f64>> {
     let (model, mut x) = (solution.point().problem().model(), solution.point().columns().to_vec());
     for (index, feature) in model.features.iter().enumerate() {

@@ -28,7 +28,7 @@ const PARALLEL_COLUMNS: usize = 100;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {
-    /// The infimum is finite, perhaps only once small slopes are `forgiven`.
+    /// The infimum is finite, perhaps only once small reduced costs are `forgiven`.
     #[non_exhaustive]
     Finite {
         /// The infimum, less a charge for what was forgiven: a lower bound on the problem's minimum.
@@ -36,7 +36,7 @@ pub enum DualValue {
         /// Where the infimum is attained, or approached to within the tolerance. The constraints' values there, from
         /// [`Problem::constraint_at`], are a supergradient of the dual function.
         minimizer: Point,
-        /// A bound on the slopes that were taken for zero, each over the unit plus the size of its own terms.
+        /// A bound on the reduced costs that were taken for zero, each over the unit plus the size of its own terms.
         /// [`Lagrangian::dual_function`] has the rule.
         forgiven: f64,
     },
@@ -74,21 +74,22 @@ impl Lagrangian {
     /// lone block is solved as [`Problem::solve`] would.
     ///
     /// # What is forgiven
-    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::with_tolerance), `c` for the
-    /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
-    /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
-    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels
-    /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
+    /// Computed multipliers cancel a reduced cost only to rounding. With `t` for the [tolerance](Self::with_tolerance),
+    /// `c` for the size of a scalar variable's linear cost and `m` for the summed sizes of what the multipliers add to
+    /// that, a reduced cost of up to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The
+    /// unit is 1, or the largest coefficient of a linear or quadratic objective if that is smaller. So a cost that
+    /// nothing cancels is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
     ///
-    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its slopes may be forgiven up to
-    /// `t·unit` more.
+    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its reduced costs may be
+    /// forgiven up to `t·unit` more.
     ///
     /// # Why the value is still a bound
-    /// Each forgiven slope is charged for: the value is lowered by that slope times the distance from the minimiser to a solution
-    /// of the problem. The variables' bounds give the distance if they make the charge slight. Otherwise the problem is solved,
-    /// once for all calls and clones. If neither gives a distance, nothing is forgiven: a slope gives −∞, and an infimum
-    /// that is not attained is bounded by minimising the objective and each constraint's term separately. A block that is
-    /// solved counts with its dual objective. The bound is as accurate as these solves, whose tolerance is 10⁻⁸ or less.
+    /// Each forgiven reduced cost is charged for: the value is lowered by that reduced cost times the distance from the
+    /// minimiser to a solution of the problem. The variables' bounds give the distance if they make the charge slight.
+    /// Otherwise the problem is solved, once for all calls and clones. If neither gives a distance, nothing is forgiven:
+    /// a reduced cost gives −∞, and an infimum that is not attained is bounded by minimising the objective and each
+    /// constraint's term separately. A block that is solved counts with its dual objective. The bound is as accurate as
+    /// these solves, whose tolerance is 10⁻⁸ or less.
     ///
     /// # Errors
     /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
@@ -107,7 +108,7 @@ impl Lagrangian {
         cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
     }
 
-    /// The dual function, and the slopes that were forgiven.
+    /// The dual function, and the reduced costs that were forgiven.
     #[track_caller]
     pub(crate) fn bound(
         &self,

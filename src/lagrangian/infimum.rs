@@ -1,4 +1,4 @@
-//! Minimises a Lagrangian, or a block of one, whose slopes may miss zero by their leeway.
+//! Minimises a Lagrangian, or a block of one, whose reduced costs may miss zero by their leeway.
 
 use super::prepared::Coefficients;
 use crate::compile::lower;
@@ -16,11 +16,11 @@ const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 /// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
 const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 
-/// If friction that no slope called for costs more than this share of the value, it is holding up a fall, as that of
+/// If friction that no reduced cost called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.
 const MOST_DRAG: f64 = 1e-3;
 
-/// A slope that was taken for zero.
+/// A reduced cost that was taken for zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Forgiven {
     pub(crate) column: usize,
@@ -43,7 +43,7 @@ impl Forgiven {
 pub(super) struct Minimum {
     /// The Lagrangian at `x`.
     pub(super) value: f64,
-    /// How far that may be above the infimum, once the slopes are forgiven: the duality gap of a solve.
+    /// How far that may be above the infimum, once the reduced costs are forgiven: the duality gap of a solve.
     pub(super) gap: f64,
     pub(super) x: Vec<f64>,
     pub(super) forgiven: Vec<Forgiven>,
@@ -87,12 +87,12 @@ impl Minimisation<'_> {
             other => other?,
         };
 
-        // Where nothing curves and nothing is limited, the slope must vanish.
+        // Where nothing curves and nothing is limited, the reduced cost must vanish.
         let (added, mut flat) = (model.added_columns(rest.model()), flat_columns(&program));
         flat[added.clone()].fill(false);
         let (mut forgiven, mut downhill) = (Vec::new(), vec![0.0; model.columns()]);
         for (k, j) in (0..flat.len()).filter(|j| !added.contains(j)).enumerate().filter(|&(_, j)| flat[j]) {
-            // The conic form can have terms of its own in a slope.
+            // The conic form can have terms of its own in a reduced cost.
             let leeway = self.at.leeway(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
             match program.qp.linear[j] {
                 0.0 => {}
@@ -218,7 +218,7 @@ fn closed_form(program: &Program) -> Option<Vec<f64>> {
     })
 }
 
-/// Fixes the flat columns, whose slopes are forgiven.
+/// Fixes the flat columns, whose reduced costs are forgiven.
 fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
     let original = problem.clone();
     let mut expander = Expander::new(original.model());
@@ -236,7 +236,7 @@ fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
 }
 
 /// Adds `Σ frictionsⱼ|xⱼ|` over the first columns to the objective. It is then bounded below exactly if changing each
-/// slope by that much would make it so, which is what forgiving means where the Hessian is singular.
+/// reduced cost by that much would make it so, which is what forgiving means where the Hessian is singular.
 fn with_friction(mut problem: Problem, frictions: &[f64]) -> Problem {
     let chosen: Vec<usize> = (0..frictions.len()).filter(|&j| frictions[j] > 0.0).collect();
     let weights = Expr::vector(Vec::from_iter(chosen.iter().map(|&j| frictions[j])));

@@ -54,13 +54,13 @@ pub struct Lagrangian {
     pub(crate) oracles: Vec<Oracle>,
     /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
     pub(crate) prepared: Arc<OnceLock<Prepared>>,
-    /// Filled when a forgiven slope first has to be charged for. It depends only on the problem.
+    /// Filled when a forgiven reduced cost first has to be charged for. It depends only on the problem.
     pub(crate) primal: Arc<OnceLock<Primal>>,
 }
 
 /// What a solve of a Lagrangian's problem has found.
 pub(crate) enum Primal {
-    /// What each column's slope multiplies at a solution.
+    /// What each column's reduced cost multiplies at a solution.
     Solved(Vec<f64>),
     Infeasible,
     Unsolved,
@@ -137,7 +137,7 @@ impl Lagrangian {
         let function: Expr = self.terms(multipliers)?.iter().sum();
         let mut slopes = self.problem.expander_at(point)?.gradient(&function)?;
         for block in &self.problem.model().variables {
-            // An unknown off the diagonal stands for two entries, which share its slope.
+            // A scalar variable off the diagonal stands for two entries, which share its reduced cost.
             let places = block.name.symmetric_order().into_iter().flat_map(packing);
             for (slope, _) in slopes[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
                 *slope /= 2.0;

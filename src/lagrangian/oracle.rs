@@ -21,8 +21,8 @@ pub(crate) struct Oracle {
 impl Lagrangian {
     /// Has the dual function take `variable` from `minimizer`, and minimise only over the others.
     ///
-    /// The closure is given the variable's slope, which is the coefficient of its linear terms in `L`, and the
-    /// multipliers. A matrix variable's slope comes flat, down the columns; a symmetric one's is the whole symmetric
+    /// The closure is given the variable's reduced cost, which is the coefficient of its linear terms in `L`, and the
+    /// multipliers. A matrix variable's reduced cost comes flat, down the columns; a symmetric one's is the whole symmetric
     /// matrix. The closure must return a global minimiser of all the variable's terms, over whatever set you mean it
     /// to lie in, within its kept constraints. The result is a bound only if it does.
     ///
@@ -34,7 +34,7 @@ impl Lagrangian {
     /// let x = problem.vector("x", 3);
     /// problem.maximize(dot([6.0, 5.0, 4.0], x));
     /// let weight = problem.constrain("weight", constraint!(dot([3.0, 3.0, 4.0], x) <= 7.0));
-    /// let lagrangian = problem.lagrangian()?.with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))?;
+    /// let lagrangian = problem.lagrangian()?.with_minimizer(x, |cost, _| cost.map(|r| f64::from(r < 0.0)))?;
     /// assert_eq!(lagrangian.dual_function(&Multipliers::zero(&problem).with(weight, 1.0)?)?.value(), -12.0);
     /// # Ok::<(), karush::Error>(())
     /// ```
@@ -63,7 +63,7 @@ impl Oracle {
         Ok(model.variable(self.variable.key)?.span())
     }
 
-    /// The same point, with the user's answer to the slopes of the variable's columns.
+    /// The same point, with the user's answer to the reduced costs of the variable's columns.
     pub(crate) fn answer(&self, point: Point, slope: Vec<f64>, multipliers: &Multipliers) -> Result<Point> {
         let written =
             point.problem().model().variable(self.variable.key)?.layout().written_multipliers(slope);

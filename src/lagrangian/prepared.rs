@@ -48,7 +48,7 @@ pub(crate) struct Coefficients {
     pub(crate) constant: f64,
     pub(crate) slopes: Vec<NoisySum>,
     pub(super) weights: Vec<NoisySum>,
-    /// The objective's part of each slope.
+    /// The objective's part of each reduced cost.
     costs: Vec<f64>,
     pub(crate) unit: f64,
     pub(crate) tolerance: f64,
@@ -133,7 +133,7 @@ impl Prepared {
 }
 
 impl Coefficients {
-    /// The most of a column's slope that is taken for zero: the tolerance times the size of its terms, and what the
+    /// The most of a column's reduced cost that is taken for zero: the tolerance times the size of its terms, and what the
     /// multipliers add up to the tolerance times the unit, since they may be all noise.
     pub(crate) fn leeway(&self, column: usize) -> f64 {
         let size = self.slopes[column].size;

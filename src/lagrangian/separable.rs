@@ -1,7 +1,7 @@
-//! The minimum over one column that has only terms of its own and bounds: squares, or one term with a conjugate.
+//! The minimum over one column that has only separable terms and bounds: squares, or one term with a conjugate.
 //!
-//! With the slope `r` and the term `F(a·x + b)`, the operand is `∇F*(−r/a)` at the minimum. If `−r/a` is beyond the
-//! slopes that `F` has, it runs off to that side. Either way `x` is then clipped to its bounds.
+//! With the reduced cost `r` and the term `F(a·x + b)`, the operand is `∇F*(−r/a)` at the minimum. If `−r/a` is beyond the
+//! derivatives that `F` has, it runs off to that side. Either way `x` is then clipped to its bounds.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ use crate::model::{Expander, Expr};
 
 /// The minimum over one column.
 pub(crate) enum Closed {
-    /// With the slope that was taken for zero.
+    /// With the reduced cost that was taken for zero.
     Attained { x: f64, value: f64, forgiven: f64 },
     /// It falls without end; steadily along this step, unless that is zero.
     Falling(f64),

@@ -59,12 +59,12 @@ pub(crate) fn write_inverse(lower: MatMut<'_, f64>, factor: MatRef<'_, f64>, par
     inverse::inverse(lower, factor, par, MemStack::new(&mut scratch));
 }
 
-/// The eigenvalues, rising; `None` if an entry is not finite.
+/// The eigenvalues, in increasing order; `None` if an entry is not finite.
 pub(crate) fn eigenvalues(matrix: &Mat<f64>, par: Par) -> Option<Vec<f64>> {
     decompose(matrix, None, par)
 }
 
-/// The eigenvalues, rising, and their vectors in columns; `None` if an entry is not finite.
+/// The eigenvalues, in increasing order, and their vectors in columns; `None` if an entry is not finite.
 pub(crate) fn eigenpairs(matrix: &Mat<f64>, par: Par) -> Option<(Vec<f64>, Mat<f64>)> {
     let mut vectors = Mat::zeros(matrix.nrows(), matrix.nrows());
     Some((decompose(matrix, Some(vectors.as_mut()), par)?, vectors))

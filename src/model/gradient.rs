@@ -1,7 +1,7 @@
 //! The gradient of an expression at a point.
 //!
 //! Each round expands an expression down to its curved nodes, and replaces those by their operands, weighed by the
-//! nodes' slopes. There are as many rounds as the nodes nest deep.
+//! nodes' derivatives. There are as many rounds as the nodes nest deep.
 
 use super::expr::Op;
 use super::{Expander, Expr, Weight};
@@ -69,7 +69,7 @@ impl Expander<'_> {
             Op::Atom(atom, operands) => {
                 let values =
                     operands.iter().map(|operand| self.values(operand)).collect::<Result<Vec<_>>>()?;
-                atom.slopes(&values).iter().map(|slopes| weighed(slopes, 1.0)).collect()
+                atom.derivatives(&values).iter().map(|slopes| weighed(slopes, 1.0)).collect()
             }
             _ => Vec::new(),
         })

@@ -53,7 +53,7 @@ impl sealed::Sealed for DMatrix<f64> {
     }
 }
 
-/// A scalar, vector or matrix of unknowns. `V` is the type of its [`Value`].
+/// A scalar, vector or matrix variable. `V` is the type of its [`Value`].
 pub struct Variable<V = DVector<f64>> {
     pub(crate) key: Key,
     pub(crate) shape: Shape,

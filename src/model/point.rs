@@ -92,7 +92,7 @@ impl Point {
         Ok(gram.expansion(Arc::clone(&w.kernel), &self.columns[model.feature_columns(w.key.index)]))
     }
 
-    /// Every scalar unknown, in the order of [`Problem::variable_names`].
+    /// Every scalar variable, in the order of [`Problem::variable_names`].
     pub fn entries(&self) -> &[f64] {
         &self.columns[..self.problem.variable_count()]
     }

@@ -55,7 +55,7 @@ impl Problem {
         self.add_variable(Name::new(name), Shape::new(rows, columns))
     }
 
-    /// Adds a symmetric matrix of variables. Its unknowns are the entries of its lower triangle, row by row.
+    /// Adds a symmetric matrix of variables. Its scalar variables are the entries of its lower triangle, row by row.
     #[track_caller]
     pub fn symmetric(&mut self, name: impl Into<String>, order: usize) -> Variable<DMatrix<f64>> {
         self.add_variable(Name::symmetric(name, order), Shape::new(order, order))
@@ -174,7 +174,7 @@ impl Problem {
         self.0.sense
     }
 
-    /// The number of scalar unknowns, feature vectors left out.
+    /// The number of scalar variables, feature vectors left out.
     pub fn variable_count(&self) -> usize {
         self.0.ordinary_columns()
     }
@@ -184,7 +184,7 @@ impl Problem {
         self.0.rows()
     }
 
-    /// The name of every scalar unknown in order, such as `x[2]`, or as its file has it.
+    /// The name of every scalar variable in order, such as `x[2]`, or as its file has it.
     pub fn variable_names(&self) -> impl Iterator<Item = String> {
         self.0.variables.iter().flat_map(Block::entry_names)
     }

@@ -41,12 +41,12 @@ impl Region {
     /// With no path. It does no long work, so it can tell before a solve whether there will be a picture.
     ///
     /// # Errors
-    /// If the problem holds a mistake, has other than two scalar unknowns, or has over 1,000 constraints or 10 equalities.
+    /// If the problem holds a mistake, has other than two scalar variables, or has over 1,000 constraints or 10 equalities.
     pub fn new(problem: &Problem) -> Result<Self> {
         let model = problem.checked()?;
         if !model.features.is_empty() {
             let what = "a picture of the region of a feature vector".into();
-            return Err(Error::Unsupported { what, advice: "a region takes two scalar unknowns" });
+            return Err(Error::Unsupported { what, advice: "a region takes two scalar variables" });
         }
         if problem.variable_count() != 2 {
             return Err(Error::argument(

@@ -14,7 +14,7 @@ pub(super) const SHORT_FORM: usize = 4;
 /// A dense Hessian this small costs less than the rows and columns that would avoid it.
 const SMALL_ORDER: usize = 32;
 
-/// The way back: the new columns and rows are dropped.
+/// Postsolve drops the new columns and rows.
 pub(crate) struct Lifted {
     columns: usize,
     rows: usize,

@@ -10,7 +10,7 @@ use crate::linalg::packed::{packed_place, packing};
 use crate::linalg::{Sparse, Triplet};
 use crate::program::{Candidate, Kind, Qp};
 
-/// The way back; `None` if nothing was split.
+/// What postsolve needs; `None` if nothing was split.
 pub(super) struct Split(Option<Origins>);
 
 struct Origins {
@@ -51,7 +51,7 @@ pub(super) fn split(mut qp: Qp) -> (Qp, Split) {
     (on_rows(qp, &rows), Split(Some(Origins { rows, stated })))
 }
 
-/// The connected components of a packed pattern, each in rising order.
+/// The connected components of a packed pattern, each in increasing order.
 fn components(order: usize, in_use: &[bool]) -> Vec<Vec<usize>> {
     let (mut unseen, mut components): (Vec<usize>, _) = ((0..order).rev().collect(), Vec::new());
     while let Some(first) = unseen.pop() {

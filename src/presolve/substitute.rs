@@ -20,7 +20,7 @@ struct Definition {
     limit: f64,
 }
 
-/// The way back.
+/// What postsolve needs to undo the substitution.
 pub(super) struct Substituted {
     definitions: Vec<Definition>,
     /// The matrix by rows, as it was.

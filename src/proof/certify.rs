@@ -81,7 +81,7 @@ impl Outcome {
     /// search is begun.
     ///
     /// # Errors
-    /// If the problem holds a mistake or is not convex by the rules of composition, or a setting is out of range. A side that
+    /// If the problem holds a mistake or is not convex by the rules of DCP, or a setting is out of range. A side that
     /// cannot be proved is no error, and nor is a further solve that fails.
     pub fn certify_with(&self, settings: &Settings) -> Result<Certificate> {
         let guess = Guess::from(self);

@@ -1,7 +1,8 @@
 //! From a point that nearly solves a system to a witness that it has an exact solution nearby.
 //!
 //! The point is held to thirty digits, and projected onto the equalities. That is enough if it is further inside the other limits
-//! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits have no slack at any feasible point.
+//! than it is from the equalities. If not, a [closer look](super::zoom) moves it inside, and shows which limits have no
+//! slack at any feasible point.
 
 use std::collections::VecDeque;
 

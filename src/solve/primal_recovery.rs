@@ -1,4 +1,4 @@
-//! The way back from a dual to its primal, in numbers.
+//! Primal recovery: from the numbers that solve a dual to those that solve its primal.
 
 use crate::duality::{Dual, Link, Recovery};
 use crate::error::Result;

@@ -1,4 +1,4 @@
-//! A point and multipliers, with their standing on the problem as stated.
+//! A point and multipliers, with their residuals on the problem as stated.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ use crate::solver;
 use crate::solver::Statistics;
 use crate::status::Caveat;
 
-/// A point and multipliers, with their standing on the problem as stated.
+/// A point and multipliers, with their residuals on the problem as stated.
 #[derive(Clone)]
 pub struct Solution {
     point: Point,

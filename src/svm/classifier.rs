@@ -123,7 +123,7 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
         self.tuned(&self.numbered(points, labels)?.0, grid)
     }
 
-    /// The rows, and the classes in rising order.
+    /// The rows, and the classes in increasing order.
     pub(super) fn numbered(
         &self,
         points: &Dataset<K::Input>,
@@ -169,7 +169,7 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
 }
 
 impl<K: Kernel, L> Model<K, Classification<L>> {
-    /// The labels. Training lists them rising.
+    /// The labels. Training lists them in increasing order.
     pub fn classes(&self) -> &[L] {
         &self.task.labels
     }

@@ -68,7 +68,7 @@ impl Scaling {
             if !(least < most && (most - least).is_finite()) || (k > 0 && ranges[k - 1].0 == index) {
                 return Err(Error::argument(
                     format!("the range of feature {index}"),
-                    "finite, rising and given once",
+                    "finite, increasing and given once",
                     format!("{least} to {most}"),
                 ));
             }
@@ -81,7 +81,7 @@ impl Scaling {
         self.interval
     }
 
-    /// As (feature, least, greatest), by rising feature.
+    /// As (feature, least, greatest), by increasing feature.
     pub fn ranges(&self) -> &[(u32, f64, f64)] {
         &self.ranges
     }

@@ -26,7 +26,7 @@ pub struct Grid<K> {
 }
 
 impl<K> Grid<K> {
-    /// With five folds. Each `C` starts from the solution for the one before, so list them rising.
+    /// With five folds. Each `C` starts from the solution for the one before, so list them in increasing order.
     pub fn new(costs: impl IntoIterator<Item = f64>, kernels: impl IntoIterator<Item = K>) -> Self {
         Self { kernels: kernels.into_iter().collect(), costs: costs.into_iter().collect(), folds: 5 }
     }

@@ -2,7 +2,8 @@
 
 use crate::program::Qp;
 
-/// A slope within this share of its terms is rounding, as for a ray. Any less, and a bound of 10¹⁵ would make a gap of it.
+/// A reduced cost within this share of its terms is rounding, as for a ray. Any less, and a bound of 10¹⁵ would make a
+/// gap of it.
 const SLOPE_NOISE: f64 = 1e-12;
 
 /// The share of a row's terms that may be lost in storing the point and adding them up.

@@ -1,4 +1,4 @@
-//! The standing of any point and multipliers: both values, the gap, and the optimality conditions by name.
+//! The report on any point and multipliers: both values, the gap, and the optimality conditions by name.
 
 use std::fmt;
 
@@ -40,8 +40,8 @@ pub struct GapReport {
     pub complementarity: Vec<Miss>,
     /// `∇L = 0`. At a kink this shows one subgradient, and another may vanish; the gap then tells.
     pub stationarity: Vec<Miss>,
-    /// The slopes that the [dual function](Lagrangian::dual_function) took for zero, or bounds on them. The dual objective
-    /// has been charged for them.
+    /// The reduced costs that the [dual function](Lagrangian::dual_function) took for zero, or bounds on them. The dual
+    /// objective has been charged for them.
     pub forgiven: Vec<Miss>,
 }
 

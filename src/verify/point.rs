@@ -74,7 +74,7 @@ impl Judge<'_> {
         })
     }
 
-    /// Without multipliers for the bounds, each slope is charged to the bound that it points at, however far that is.
+    /// Without multipliers for the bounds, each reduced cost is charged to the bound that it points at, however far that is.
     fn pair(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let (problem, model) = (self.problem, self.problem.model());
         let (point, lagrangian) = (Point::from_columns(problem, x.to_vec()), problem.lagrangian()?);

@@ -1,7 +1,8 @@
 //! Takes the faults of sign out of multipliers.
 //!
 //! The least such fault makes the dual objective −∞, and every solver leaves some of the size of its tolerance. So the
-//! other conditions are judged on the corrected multipliers, where a fault that matters shows again as a slope.
+//! other conditions are judged on the corrected multipliers, where a fault that matters shows again in the gradient of
+//! the Lagrangian.
 
 use crate::cone::Space;
 use crate::linalg::vector::norm_inf;

@@ -77,7 +77,7 @@ impl WeakDuality {
         Ok(Reading { point, objective, activities, violations, worst })
     }
 
-    /// The standing beside `bound`, the dual function at these multipliers, whose own relative error is `doubt`.
+    /// The residuals beside `bound`, the dual function at these multipliers, whose own relative error is `doubt`.
     pub(crate) fn measure(
         &self,
         reading: &Reading,

@@ -1,12 +1,12 @@
 //! A year's production of two goods, where the store is too small to bridge two short months.
-//! The conflict names the nine limits at fault, and more room in month 6 ends it.
+//! The conflict names the nine limits at fault, and more storage in month 6 ends it.
 
 use karush::prelude::*;
 
 use crate::{assert_entry, assert_near, assert_starts_with, assert_value, matrix, vector};
 
 /// The plan, with its limits on hours and on the store, each keyed by the month.
-fn plan(room_in_june: f64) -> (Problem, Family<usize>, Family<usize>) {
+fn plan(storage_in_june: f64) -> (Problem, Family<usize>, Family<usize>) {
     let demand = matrix(2, 12, |p, t| 40.0 + 10.0 * (t + p).sin());
     let mut problem = Problem::new();
     let (make, stock) = (problem.matrix("make", 2, 12), problem.matrix("stock", 2, 12));
@@ -23,7 +23,7 @@ fn plan(room_in_june: f64) -> (Problem, Family<usize>, Family<usize>) {
         constraint!(sum(make.column(t - 1)) <= if t == 7 || t == 8 { 60.0 } else { 130.0 })
     });
     let store = problem.constrain_each("store", 1..=12, |t| {
-        constraint!(sum(stock.column(t - 1)) <= if t == 6 { room_in_june } else { 45.0 })
+        constraint!(sum(stock.column(t - 1)) <= if t == 6 { storage_in_june } else { 45.0 })
     });
     (problem, hours, store)
 }

@@ -174,7 +174,7 @@ impl Tape {
                 }
                 Step::Reciprocal(a) => slopes[a as usize] -= slope * self.values[slot].powi(2),
                 Step::Atom(ref atom, ref operands, count) => {
-                    for (operand, own) in operands.iter().zip(atom.slopes(&self.arguments(operands))) {
+                    for (operand, own) in operands.iter().zip(atom.derivatives(&self.arguments(operands))) {
                         for (k, (&number, own)) in operand.iter().zip(own).enumerate() {
                             let slope = slopes[slot + k % count];
                             pass(&mut slopes, number, if slope == 0.0 { 0.0 } else { slope * own });

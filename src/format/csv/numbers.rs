@@ -49,7 +49,7 @@ impl Numbers {
             return plain(&cell.replace(mark, "")).or_else(|_| finite(cell));
         }
         let value = plain(cell).or_else(|_| finite(cell)).map_err(|cause| match mark_shown_by(cell) {
-            Some(_) => format!("{cause}; {CURE}"),
+            Some(_) => format!("{cause}; {HINT}"),
             None => cause,
         })?;
         match *self.mark.get_or_insert(mark) {
@@ -58,7 +58,7 @@ impl Numbers {
                 Ok(value)
             }
             own => Err(format!(
-                "the number {} does not have this table's decimal mark, `{own}`; {CURE}",
+                "the number {} does not have this table's decimal mark, `{own}`; {HINT}",
                 quoted(cell)
             )),
         }
@@ -73,14 +73,14 @@ impl Numbers {
     pub(super) fn check(&self) -> Parsed<()> {
         match self.mark {
             Some(mark) if mark != self.usual && !self.is_given && !self.is_settled => Err(format!(
-                "each `{mark}` has three digits after it, so it may be grouping thousands; {CURE}"
+                "each `{mark}` has three digits after it, so it may be grouping thousands; {HINT}"
             )),
             _ => Ok(()),
         }
     }
 }
 
-const CURE: &str = "say which the decimal mark is (`--decimal-mark`)";
+const HINT: &str = "say which the decimal mark is (`--decimal-mark`)";
 
 /// Whether a cell is a number under some choice of marks.
 pub(super) fn is_number(cell: &str) -> bool {

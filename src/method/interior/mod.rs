@@ -26,7 +26,8 @@ use crate::linalg::{Alarm, Threads};
 use crate::program::{Candidate, Qp};
 
 /// The share of the way to the boundary that a step goes: the least, the usual and the most. Without cones it
-/// rises as complementarity vanishes. With them it falls as the step to the boundary does, so that the next step is not blocked.
+/// rises as complementarity vanishes. With them it falls as the step to the boundary does, so that the next step is not
+/// blocked.
 const FRACTION_TO_BOUNDARY: [f64; 3] = [0.9, 0.99, 0.9995];
 
 /// Without cones, a step that is blocked at once stays this much further from the boundary than a full one.

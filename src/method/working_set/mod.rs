@@ -1,8 +1,8 @@
 //! A working-set method for kernel duals, which never holds the whole Gram matrix.
 //!
 //! Each round picks the variables that most break the optimality conditions, takes small steps among them on their own
-//! block of the matrix, and then updates every other slope for the variables that ended up changed. Variables that are far
-//! from wanting to move are set aside until the rest have converged. It steps, and never decides a status.
+//! block of the matrix, and then updates the rest of the gradient for the variables that ended up changed. Variables that
+//! are far from wanting to move are set aside until the rest have converged. It steps, and never decides a status.
 
 mod choice;
 mod pairs;

@@ -1,6 +1,6 @@
 //! The method's point and multipliers, as the checker is to see them.
 //!
-//! Kernel values in single precision leave an error in both objectives. Where it could matter, the slopes that the
+//! Kernel values in single precision leave an error in both objectives. Where it could matter, the gradient entries that the
 //! objectives depend on are found again in double precision. Otherwise its size is reported.
 
 use super::WorkingSet;

@@ -21,7 +21,7 @@ pub(super) struct Update<'a, T> {
     pub(super) gradient: &'a mut [T],
     pub(super) change: [T; 2],
     pub(super) rows: [&'a [T]; 2],
-    /// What each variable's own cost adds to its slopes.
+    /// What each variable's separable term adds to its slopes.
     pub(super) up: &'a [T],
     pub(super) down: &'a [T],
     /// `0, 1, 2, …`.

@@ -30,7 +30,7 @@ impl Atom for Abs {
         each(&operands[0], f64::abs)
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| if x == 0.0 { 0.0 } else { x.signum() })]
     }
 

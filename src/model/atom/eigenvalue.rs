@@ -40,7 +40,7 @@ impl Atom for LargestEigenvalue {
         vec![symmetric_part(&operands[0]).map_or(f64::NAN, |matrix| matrix.symmetric_eigenvalues().max())]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let top = |matrix: DMatrix<f64>| {
             let eigen = matrix.symmetric_eigen();
             let v = eigen.eigenvectors.column(eigen.eigenvalues.imax());

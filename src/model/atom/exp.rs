@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `eˣ`, entry by entry. Convex and rising.
+/// `eˣ`, entry by entry. Convex and increasing.
 #[track_caller]
 pub fn exp(x: impl ToExpr) -> Expr {
     entrywise(Exp, [x.to_expr()])
@@ -30,7 +30,7 @@ impl Atom for Exp {
         each(&operands[0], f64::exp)
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![self.value(operands)]
     }
 

@@ -198,7 +198,7 @@ impl Atom for Function {
         vec![self.0.evaluate(&operands[0])]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![self.0.gradient(&operands[0])]
     }
 

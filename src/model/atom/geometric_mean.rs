@@ -7,14 +7,14 @@ use super::{Atom, Curvature, Monotonicity, scalar, unfit};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `(Π xᵢ)^(1/n)` over all entries, for `x ≥ 0`. Concave and rising.
+/// `(Π xᵢ)^(1/n)` over all entries, for `x ≥ 0`. Concave and increasing.
 #[track_caller]
 pub fn geo_mean(x: impl ToExpr) -> Expr {
     let x = x.to_expr();
     weighted_geo_mean(&x, &vec![1.0; x.len()])
 }
 
-/// `Π xᵢ^(wᵢ/Σw)` over all entries, for `x ≥ 0` and positive weights. Concave and rising.
+/// `Π xᵢ^(wᵢ/Σw)` over all entries, for `x ≥ 0` and positive weights. Concave and increasing.
 #[track_caller]
 pub fn weighted_geo_mean(x: impl ToExpr, weights: &[f64]) -> Expr {
     let (x, total) = (x.to_expr(), weights.iter().sum::<f64>());
@@ -65,7 +65,7 @@ impl Atom for GeometricMean {
         vec![if operands[0].iter().all(|&x| x >= 0.0) { factors.product() } else { f64::NEG_INFINITY }]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let mean = self.value(operands)[0];
         vec![operands[0].iter().zip(&self.0).map(|(x, weight)| weight * mean / x).collect()]
     }

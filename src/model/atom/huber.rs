@@ -38,7 +38,7 @@ impl Atom for Huber {
         each(&operands[0], |x| if x.abs() <= self.0 { x * x } else { self.0 * (2.0 * x.abs() - self.0) })
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| 2.0 * x.clamp(-self.0, self.0))]
     }
 

@@ -6,7 +6,7 @@ use super::{Atom, Monotonicity, pos, scalar, unfit};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// The sum of the `count` largest entries. Convex and rising.
+/// The sum of the `count` largest entries. Convex and increasing.
 #[track_caller]
 pub fn sum_largest(x: impl ToExpr, count: usize) -> Expr {
     let x = x.to_expr();
@@ -17,13 +17,13 @@ pub fn sum_largest(x: impl ToExpr, count: usize) -> Expr {
     }
 }
 
-/// The largest entry. Convex and rising.
+/// The largest entry. Convex and increasing.
 #[track_caller]
 pub fn max(x: impl ToExpr) -> Expr {
     scalar(Largest(1), [x.to_expr()])
 }
 
-/// The smallest entry. Concave and rising.
+/// The smallest entry. Concave and increasing.
 #[track_caller]
 pub fn min(x: impl ToExpr) -> Expr {
     -max(-x.to_expr())
@@ -54,7 +54,7 @@ impl Atom for Largest {
         vec![entries[..self.0].iter().sum()]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let (mut places, mut slopes) = (Vec::from_iter(0..operands[0].len()), vec![0.0; operands[0].len()]);
         places.select_nth_unstable_by(self.0 - 1, |&a, &b| operands[0][b].total_cmp(&operands[0][a]));
         places[..self.0].iter().for_each(|&k| slopes[k] = 1.0);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Atom, Conjugate, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// The natural logarithm, entry by entry, for `x > 0`. Concave and rising.
+/// The natural logarithm, entry by entry, for `x > 0`. Concave and increasing.
 #[track_caller]
 pub fn log(x: impl ToExpr) -> Expr {
     entrywise(Log, [x.to_expr()])
@@ -34,7 +34,7 @@ impl Atom for Log {
         each(&operands[0], |x| x.max(0.0).ln())
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| x.max(0.0).recip())]
     }
 

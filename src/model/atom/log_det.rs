@@ -39,7 +39,7 @@ impl Atom for LogDet {
         vec![factor.map_or(f64::NEG_INFINITY, |factor| factor.ln_determinant())]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let factor = symmetric_part(&operands[0]).and_then(|matrix| matrix.cholesky());
         vec![factor.map_or_else(|| each(&operands[0], |_| f64::NAN), |factor| factor.inverse().data.into())]
     }

@@ -6,7 +6,7 @@ use super::{Atom, Monotonicity, each, scalar};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `log Σ exp(xᵢ)` over all entries. Convex and rising.
+/// `log Σ exp(xᵢ)` over all entries. Convex and increasing.
 #[track_caller]
 pub fn log_sum_exp(x: impl ToExpr) -> Expr {
     scalar(LogSumExp, [x.to_expr()])
@@ -36,7 +36,7 @@ impl Atom for LogSumExp {
         }]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let total = self.value(operands)[0];
         vec![each(&operands[0], |x| (x - total).exp())]
     }

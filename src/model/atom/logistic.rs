@@ -6,7 +6,7 @@ use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, 
 use crate::linalg::scalar::softplus;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `log(1 + eˣ)`, entry by entry. Convex and rising.
+/// `log(1 + eˣ)`, entry by entry. Convex and increasing.
 #[track_caller]
 pub fn logistic(x: impl ToExpr) -> Expr {
     entrywise(Logistic, [x.to_expr()])
@@ -31,7 +31,7 @@ impl Atom for Logistic {
         each(&operands[0], softplus)
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| (1.0 + (-x).exp()).recip())]
     }
 

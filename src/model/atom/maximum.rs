@@ -5,25 +5,25 @@ use std::sync::Arc;
 use super::{Atom, Monotonicity, Piece, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// The larger of two, entry by entry. Convex and rising.
+/// The larger of two, entry by entry. Convex and increasing.
 #[track_caller]
 pub fn maximum(a: impl ToExpr, b: impl ToExpr) -> Expr {
     entrywise(Maximum, [a.to_expr(), b.to_expr()])
 }
 
-/// The smaller of two, entry by entry. Concave and rising.
+/// The smaller of two, entry by entry. Concave and increasing.
 #[track_caller]
 pub fn minimum(a: impl ToExpr, b: impl ToExpr) -> Expr {
     -maximum(-a.to_expr(), -b.to_expr())
 }
 
-/// `max(x, 0)`, entry by entry. Convex and rising.
+/// `max(x, 0)`, entry by entry. Convex and increasing.
 #[track_caller]
 pub fn pos(x: impl ToExpr) -> Expr {
     maximum(x, 0.0)
 }
 
-/// `max(1 − x, 0)`, entry by entry. Convex and falling.
+/// `max(1 − x, 0)`, entry by entry. Convex and decreasing.
 #[track_caller]
 pub fn hinge(x: impl ToExpr) -> Expr {
     pos(1.0 - x.to_expr())
@@ -48,7 +48,7 @@ impl Atom for Maximum {
         operands[0].iter().zip(operands[1].iter()).map(|(a, &b)| a.max(b)).collect()
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let first: Vec<f64> =
             operands[0].iter().zip(operands[1].iter()).map(|(a, b)| f64::from(a > b)).collect();
         let second = each(&first, |slope| 1.0 - slope);

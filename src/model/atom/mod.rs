@@ -1,5 +1,6 @@
 //! The nonlinear functions that models are written with. Each file holds one atom: its value, what
-//! the rules of composition need to know of it, its slopes, its conic form, and perhaps its conjugate.
+//! disciplined convex programming (DCP) needs to know of it, its derivatives, its conic form, and perhaps
+//! its conjugate.
 
 mod abs;
 mod conjugate;
@@ -79,7 +80,7 @@ pub(crate) trait Atom: Send + Sync {
         Vec::new()
     }
 
-    /// The root of a sum of squares is a norm, which no rule of composition could tell.
+    /// The root of a sum of squares is a norm, which no rule of DCP could tell.
     fn is_square_root(&self) -> bool {
         false
     }
@@ -98,7 +99,7 @@ pub(crate) trait Atom: Send + Sync {
 
     /// For each operand, the derivative by each of its entries: of the same entry of an entrywise atom, and of the
     /// one value of any other. At a kink it is any subgradient.
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>>;
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>>;
 
     /// The conjugate of the atom, negated if it is concave, times a positive `weight`; for affine operands.
     fn conjugate(&self, _operands: &[Expr], _weight: &Expr) -> Option<Conjugate> {

@@ -62,7 +62,7 @@ impl Atom for Norm {
         vec![if top.is_normal() { top * powers.sum::<f64>().powf(self.0.recip()) } else { top }]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let norm = self.value(operands)[0];
         vec![each(
             &operands[0],

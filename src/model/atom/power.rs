@@ -10,8 +10,8 @@ use crate::model::{Expr, Problem, Relation, ToExpr};
 /// | exponent | means | curvature |
 /// | --- | --- | --- |
 /// | `p > 1` | `\|x\|ᵖ`, for any `x` | convex |
-/// | `0 < p < 1` | `xᵖ`, for `x ≥ 0` | concave and rising |
-/// | `p < 0` | `xᵖ`, for `x > 0` | convex and falling |
+/// | `0 < p < 1` | `xᵖ`, for `x ≥ 0` | concave and increasing |
+/// | `p < 0` | `xᵖ`, for `x > 0` | convex and decreasing |
 #[track_caller]
 pub fn power(x: impl ToExpr, p: f64) -> Expr {
     let x = x.to_expr();
@@ -23,14 +23,14 @@ pub fn power(x: impl ToExpr, p: f64) -> Expr {
     }
 }
 
-/// `√x`, entry by entry, for `x ≥ 0`. Concave and rising; but the root of a sum of squares is taken for
+/// `√x`, entry by entry, for `x ≥ 0`. Concave and increasing; but the root of a sum of squares is taken for
 /// the norm that it is, and is convex.
 #[track_caller]
 pub fn sqrt(x: impl ToExpr) -> Expr {
     power(x, 0.5)
 }
 
-/// `1/x`, entry by entry, for `x > 0`. Convex and falling.
+/// `1/x`, entry by entry, for `x > 0`. Convex and decreasing.
 #[track_caller]
 pub fn inv_pos(x: impl ToExpr) -> Expr {
     power(x, -1.0)
@@ -77,7 +77,7 @@ impl Atom for Power {
         })
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         vec![each(&operands[0], |x| {
             if self.0 > 1.0 || x >= 0.0 { self.0 * x.abs().powf(self.0 - 1.0) * x.signum() } else { f64::NAN }
         })]

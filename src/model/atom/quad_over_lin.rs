@@ -7,7 +7,7 @@ use crate::linalg::vector::dot;
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `‖x‖²/y`, for a scalar `y > 0`. Convex, and falling in `y`.
+/// `‖x‖²/y`, for a scalar `y > 0`. Convex, and decreasing in `y`.
 #[track_caller]
 pub fn quad_over_lin(x: impl ToExpr, y: impl ToExpr) -> Expr {
     scalar(QuadOverLin, [x.to_expr(), y.to_expr().broadcast(Shape::SCALAR)])
@@ -39,7 +39,7 @@ impl Atom for QuadOverLin {
         }]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let y = operands[1][0];
         vec![each(&operands[0], |x| 2.0 * x / y.max(0.0)), vec![-self.value(operands)[0] / y]]
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
+/// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and decreasing in `y`.
 #[track_caller]
 pub fn rel_entropy(x: impl ToExpr, y: impl ToExpr) -> Expr {
     entrywise(RelativeEntropy, [x.to_expr(), y.to_expr()])
@@ -51,7 +51,7 @@ impl Atom for RelativeEntropy {
         operands[0].iter().zip(operands[1].iter()).map(|(&x, &y)| term(x, y)).collect()
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let ratios: Vec<f64> =
             operands[0].iter().zip(operands[1].iter()).map(|(x, y)| x / y.max(0.0)).collect();
         vec![each(&ratios, |ratio| ratio.ln() + 1.0), each(&ratios, |ratio| -ratio)]

@@ -53,7 +53,7 @@ impl Atom for SingularValues {
         vec![if self.are_summed { values.sum() } else { values.max() }]
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let matrix = all_finite(&operands[0])
             .then(|| DMatrix::from_column_slice(self.shape.rows, self.shape.columns, &operands[0]));
         let slopes = matrix.and_then(|matrix| {

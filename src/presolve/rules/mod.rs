@@ -1,4 +1,4 @@
-//! Removes the rows and columns that can be settled without solving, and knows the way back.
+//! Presolve: removes the rows and columns that can be settled without solving, and records what postsolve needs.
 //!
 //! No rule changes an entry of a matrix: each removes rows or columns, and moves limits and costs. None decides a status
 //! either. At a contradiction they stop, and offer its rows to the checker. A column that would run away is left for the method.

@@ -1,4 +1,4 @@
-//! The way back from presolve, for points, multipliers and rays.
+//! Postsolve: undoes presolve for points, multipliers and rays.
 //!
 //! The steps are undone in reverse. After each, the candidate is as good for the program of that moment as it was for the
 //! next: it has the same residuals and the same gap. What had been removed by then still counts as zero.
