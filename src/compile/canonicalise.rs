@@ -19,7 +19,7 @@ use super::squares::{as_norm, as_squares};
 use crate::cone::Cone;
 use crate::enclosure::{Proved, Unproved, has_nonnegative_rest, signed_weights};
 use crate::error::{Error, Result};
-use crate::model::atom::{Monotonicity, norm};
+use crate::model::atom::{AtomKind, Monotonicity, norm};
 use crate::model::expr::functions::stack;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::print::Printer;
@@ -245,7 +245,7 @@ impl Converter<'_> {
         }
 
         let equivalent = match node.op() {
-            Op::Atom(atom, operands) if atom.is_square_root() => {
+            Op::Atom(atom, operands) if atom.kind() == Some(AtomKind::SquareRoot) => {
                 if operands[0].traits().curved {
                     self.assume(Premise::Numbers, &operands[0]);
                     let terms = self.terms(&operands[0])?;

@@ -1,7 +1,7 @@
 //! Recognises a dual that has the shape of a [`KernelQp`].
 
 use crate::error::Result;
-use crate::model::atom::Piece;
+use crate::model::atom::{AtomKind, Piece};
 use crate::model::expr::Op;
 use crate::model::{Affine, Expander, Expr, Limits, Model, Terms, Weight};
 use crate::program::{GROUPS, KernelQp, SeparableCost};
@@ -52,7 +52,9 @@ fn add_separable_costs(
     let (operand, scales) = match node.op() {
         Op::Square(operand) => (operand, None),
         Op::Atom(atom, operands) if atom.piece() == Some(Piece::Abs) => (&operands[0], None),
-        Op::Atom(atom, operands) if atom.name() == "rel_entropy" && operands[1].is_data() => {
+        Op::Atom(atom, operands)
+            if atom.kind() == Some(AtomKind::RelativeEntropy) && operands[1].is_data() =>
+        {
             (&operands[0], Some(expander.values(&operands[1])?))
         }
         _ => return Ok(false),

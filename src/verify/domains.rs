@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::compile::conic_form;
 use crate::error::Result;
 use crate::linalg::vector::all_finite;
+use crate::model::atom::AtomKind;
 use crate::model::expr::Op;
 use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation};
 
@@ -34,7 +35,7 @@ impl Domains {
                 waiting.extend_from_slice(node.op().operands());
                 let Op::Atom(atom, operands) = node.op() else { continue };
                 // A root that can be minimised is a norm, which is defined everywhere.
-                if atom.is_square_root() && operands[0].traits().curved {
+                if atom.kind() == Some(AtomKind::SquareRoot) && operands[0].traits().curved {
                     bare.minimize(node.summed());
                     if conic_form(&bare).is_ok() {
                         continue;

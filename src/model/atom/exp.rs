@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
+use super::{Atom, AtomKind, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and increasing.
@@ -16,6 +16,10 @@ struct Exp;
 impl Atom for Exp {
     fn name(&self) -> &'static str {
         "exp"
+    }
+
+    fn kind(&self) -> Option<AtomKind> {
+        Some(AtomKind::Exp)
     }
 
     fn monotonicity(&self, _: usize) -> Monotonicity {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos};
+use super::{Atom, AtomKind, Conjugate, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and increasing.
@@ -16,6 +16,10 @@ struct Log;
 impl Atom for Log {
     fn name(&self) -> &'static str {
         "log"
+    }
+
+    fn kind(&self) -> Option<AtomKind> {
+        Some(AtomKind::Log)
     }
 
     fn curvature(&self) -> Curvature {

@@ -66,6 +66,18 @@ pub(crate) enum Monotonicity {
     Nonmonotonic,
 }
 
+/// The atoms that the compiler looks for, to recognise a pattern that the rules of DCP cannot see or to give a hint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AtomKind {
+    Exp,
+    Log,
+    /// The root of a sum of squares is a norm.
+    SquareRoot,
+    /// Any other power.
+    Power,
+    RelativeEntropy,
+}
+
 pub(crate) trait Atom: Send + Sync {
     /// What it is called, as its function is.
     fn name(&self) -> &'static str;
@@ -80,9 +92,8 @@ pub(crate) trait Atom: Send + Sync {
         Vec::new()
     }
 
-    /// The root of a sum of squares is a norm, which no rule of DCP could tell.
-    fn is_square_root(&self) -> bool {
-        false
+    fn kind(&self) -> Option<AtomKind> {
+        None
     }
 
     fn curvature(&self) -> Curvature {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Monotonicity, each, entrywise, unfit};
+use super::{Atom, AtomKind, Curvature, Monotonicity, each, entrywise, unfit};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `xᵖ`, entry by entry.
@@ -47,8 +47,8 @@ impl Atom for Power {
         Vec::from_iter((self.0 != 0.5).then_some(self.0))
     }
 
-    fn is_square_root(&self) -> bool {
-        self.0 == 0.5
+    fn kind(&self) -> Option<AtomKind> {
+        Some(if self.0 == 0.5 { AtomKind::SquareRoot } else { AtomKind::Power })
     }
 
     fn curvature(&self) -> Curvature {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
+use super::{Atom, AtomKind, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and decreasing in `y`.
@@ -37,6 +37,10 @@ struct RelativeEntropy;
 impl Atom for RelativeEntropy {
     fn name(&self) -> &'static str {
         "rel_entropy"
+    }
+
+    fn kind(&self) -> Option<AtomKind> {
+        Some(AtomKind::RelativeEntropy)
     }
 
     fn monotonicity(&self, operand: usize) -> Monotonicity {
