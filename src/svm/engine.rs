@@ -7,7 +7,7 @@ use super::function::Function;
 use super::machine::Machine;
 use super::primal::Primal;
 use super::probability::{Calibration, fitted_curve, noise_scale};
-use super::rows::{Rows, Split, on_a_fold};
+use super::rows::{Rows, Split};
 use super::share::Share;
 use super::{Fit, Intake, Parameters, memory};
 use crate::enclosure::{Certificate, Unproved};
@@ -194,7 +194,7 @@ impl<K: Kernel> Engine<K> {
                 let held_out = if k == 0 { &[][..] } else { &folds[k - 1] };
                 let kept = rows.without(held_out);
                 let engine = Self { certifies: self.certifies && k == 0, ..self.clone() };
-                let function = engine.train_function(&kept, None, share).map_err(on_a_fold)?;
+                let function = engine.train_function(&kept, None, share)?;
                 if k == 0 || whole.is_over() {
                     return Ok((Vec::new(), function));
                 }

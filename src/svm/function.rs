@@ -77,7 +77,7 @@ struct Stated<'a> {
 impl<K: Kernel> Engine<K> {
     /// With its readout, and `⟨w, Φ(xᵢ)⟩`.
     pub(super) fn problem(&self, rows: &Rows<K::Input>) -> Result<(Problem, Readout, Expr)> {
-        self.primal.check(self.cost, &rows.targets, &rows.weights)?;
+        self.primal.check(self.cost, &rows.targets, &rows.weights, rows.nu_name())?;
         let mut problem = Problem::new();
         let w = problem.shared_feature_vector("w", Arc::clone(&self.kernel));
         if self.is_stationary() {
@@ -132,7 +132,11 @@ impl<K: Kernel> Engine<K> {
         if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
             && !(self.is_clear(&solution) && solution.evaluate_scalar(&stated.readout.unit)? > 0.0)
         {
-            return Err(Error::argument("nu", "large enough to leave a margin between the classes", nu));
+            return Err(Error::argument(
+                rows.nu_name(),
+                "large enough to leave a margin between the classes",
+                nu,
+            ));
         }
         let mut function = Function { status, ..self.read(&stated, &solution)? };
         if status == Status::Optimal {

@@ -102,6 +102,6 @@ impl Parameters {
     fn check_ranges(&self) -> Result<()> {
         let cost = positive("C", self.cost.unwrap_or(1.0))?;
         // Two classes of one weight allow every ν that any rows do.
-        self.loss.primal().map_or(Ok(()), |primal| primal.check(cost, &[-1.0, 1.0], &[1.0; 2]))
+        self.loss.primal().map_or(Ok(()), |primal| primal.check(cost, &[-1.0, 1.0], &[1.0; 2], "nu"))
     }
 }

@@ -101,8 +101,8 @@ impl Primal {
         Readout { bias, unit }
     }
 
-    /// Refuses settings that are out of range for these rows.
-    pub(super) fn check(&self, cost: f64, targets: &[f64], weights: &[f64]) -> Result<()> {
+    /// Refuses settings that are out of range for these rows. An error calls ν by `nu_name`.
+    pub(super) fn check(&self, cost: f64, targets: &[f64], weights: &[f64], nu_name: &str) -> Result<()> {
         self.has_cost().then(|| positive("C", cost)).transpose()?;
         match *self {
             Self::NuMargin { nu } => {
@@ -113,10 +113,10 @@ impl Primal {
                 let expected =
                     "positive, and at most twice the smaller class's share of each pair of classes";
                 let found = || format!("{nu} (it is infeasible beyond {most:.4})");
-                if nu > 0.0 && nu <= most { Ok(()) } else { Err(Error::argument("nu", expected, found())) }
+                if nu > 0.0 && nu <= most { Ok(()) } else { Err(Error::argument(nu_name, expected, found())) }
             }
             Self::OneClass { nu } | Self::NuTube { nu } if !(nu > 0.0 && nu <= 1.0) => {
-                Err(Error::argument("nu", "above 0 and at most 1", nu))
+                Err(Error::argument(nu_name, "above 0 and at most 1", nu))
             }
             Self::Tube { epsilon } if !(epsilon >= 0.0 && epsilon.is_finite()) => {
                 Err(Error::argument("epsilon", "finite and at least 0", epsilon))

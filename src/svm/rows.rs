@@ -11,6 +11,8 @@ pub(super) struct Rows<T> {
     pub(super) weights: Vec<f64>,
     /// 0 unless they are for a classifier.
     pub(super) classes: usize,
+    /// Whether they are what a fold trains on.
+    pub(super) is_fold: bool,
 }
 
 impl<T> Rows<T> {
@@ -39,7 +41,7 @@ impl<T> Rows<T> {
                 "finite and at least 0",
                 weights[row],
             )),
-            None => Ok(Self { points: points.clone(), targets, weights, classes }),
+            None => Ok(Self { points: points.clone(), targets, weights, classes, is_fold: false }),
         }
     }
 
@@ -54,6 +56,7 @@ impl<T> Rows<T> {
             targets: pick(&self.targets),
             weights: pick(&self.weights),
             classes: self.classes,
+            is_fold: self.is_fold,
         }
     }
 
@@ -88,7 +91,13 @@ impl<T> Rows<T> {
 
     /// The rows that a fold trains on.
     pub(super) fn without(&self, held_out: &[usize]) -> Self {
-        self.subset(&Vec::from_iter((0..self.len()).filter(|row| held_out.binary_search(row).is_err())))
+        let kept = Vec::from_iter((0..self.len()).filter(|row| held_out.binary_search(row).is_err()));
+        Self { is_fold: true, ..self.subset(&kept) }
+    }
+
+    /// What an error calls ν. One near its limit may suit all the rows and not those of a fold.
+    pub(super) fn nu_name(&self) -> &'static str {
+        if self.is_fold { "nu, on the rows of each fold," } else { "nu" }
     }
 }
 
@@ -125,16 +134,6 @@ impl<'a, T> Split<'a, T> {
         let mut pair = self.rows.subset(&own);
         pair.targets.iter_mut().for_each(|class| *class = if *class as usize == second { 1.0 } else { -1.0 });
         (own, pair)
-    }
-}
-
-/// A setting may suit all the rows and not those of a fold, as a ν at its limit does.
-pub(super) fn on_a_fold(error: Error) -> Error {
-    match error {
-        Error::InvalidArgument { name, expected, found } if name == "nu" => {
-            Error::argument("nu, on the rows of each fold,", expected, found)
-        }
-        error => error,
     }
 }
 

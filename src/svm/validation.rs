@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::engine::Engine;
-use super::rows::{Rows, on_a_fold};
+use super::rows::Rows;
 use super::share::Share;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -74,9 +74,8 @@ impl<K: Kernel> Engine<K> {
         if share.is_over() {
             return cut_short(Status::TimeLimit);
         }
-        let (fit, coefficients) = Self { certifies: false, ..self.clone() }
-            .train(&rows.without(held_out), false, starts, share)
-            .map_err(on_a_fold)?;
+        let (fit, coefficients) =
+            Self { certifies: false, ..self.clone() }.train(&rows.without(held_out), false, starts, share)?;
         *starts = coefficients;
         if matches!(fit.status, Status::TimeLimit | Status::IterationLimit) {
             return cut_short(fit.status);
