@@ -19,8 +19,10 @@ mod cbf;
 mod cone_row;
 mod conic;
 mod conic_draft;
+#[cfg(feature = "tables")]
 mod csv;
 mod data;
+mod data_reader;
 mod draft;
 mod file;
 pub mod libsvm;
@@ -36,7 +38,8 @@ mod text;
 
 use std::path::Path;
 
-pub use data::{Columns, Data, DataReader, TableLayout};
+pub use data::{Columns, Data, TableLayout};
+pub use data_reader::DataReader;
 pub use output::{check_writable, write_atomically};
 pub use text::Encoding;
 

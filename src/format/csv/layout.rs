@@ -5,9 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::header::is_header;
 use super::numbers;
+use super::options::Options;
 use super::roles::Roles;
 use crate::error::{Error, Result};
-use crate::format::DataReader;
 use crate::format::text::legible;
 
 /// The records that are looked at.
@@ -84,23 +84,23 @@ pub(super) fn is_missing(cell: &str) -> bool {
 }
 
 impl Layout {
-    pub(super) fn of(reader: &DataReader, text: &str) -> Result<Self> {
-        let expected = reader.columns.as_ref().map(|columns| &columns.features[..]);
+    pub(super) fn of(options: &Options, text: &str) -> Result<Self> {
+        let expected = options.columns.as_ref().map(|columns| &columns.features[..]);
         // Below a lone heading, a comma can only be a decimal mark.
         let is_one_column = matches!(expected, Some([name]) if text.lines().next().map(clean) == Some(name));
         let guessed = || if is_one_column { b';' } else { separator_of(text) };
-        let separator = reader.separator.map_or_else(guessed, |given| given as u8);
-        let skipped = reader.title_rows.unwrap_or(0);
+        let separator = options.separator.map_or_else(guessed, |given| given as u8);
+        let skipped = options.title_rows.unwrap_or(0);
         let head: Vec<StringRecord> = records(text, separator).skip(skipped).take(HEAD).collect();
         let width = width_of(&head);
         let titles =
-            head.iter().take_while(|record| reader.title_rows.is_none() && is_title(record, width)).count();
+            head.iter().take_while(|record| options.title_rows.is_none() && is_title(record, width)).count();
         let first = head.get(titles).ok_or_else(|| Error::parse(None, "there are no rows of data"))?;
         let (names, blame) =
             (names_in(first, width), |cause: String| Error::parse(line_at(text, start_of(first)), cause));
         let is_named =
-            reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
-        let has_header = match reader.has_header {
+            options.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
+        let has_header = match options.has_header {
             Some(given) => given,
             None => is_named || is_one_column || is_header(&names, &head[titles + 1..]).map_err(blame)?,
         };
@@ -113,11 +113,11 @@ impl Layout {
         let shown = || head[titles..].iter().flatten().find_map(|cell| numbers::mark_shown_by(clean(cell)));
         Ok(Self {
             separator,
-            decimal_mark: reader.decimal_mark.or_else(shown),
+            decimal_mark: options.decimal_mark.or_else(shown),
             titles: skipped + titles,
             has_header,
             width,
-            roles: Roles::of(reader, has_header.then_some(&names), width)?,
+            roles: Roles::of(options, has_header.then_some(&names), width)?,
         })
     }
 }

@@ -3,24 +3,25 @@
 mod header;
 mod layout;
 mod numbers;
+mod options;
 mod roles;
 
 use ::csv::StringRecord;
 use layout::{Layout, clean, filled, is_missing, line_at, records, start_of, words};
 use numbers::Numbers;
+pub(super) use options::Options;
 
-use super::data::Labels;
+use super::data::{Columns, Data, Labels, TableLayout};
 use super::number::{Parsed, quoted};
 use super::text::legible;
-use super::{Columns, Data, DataReader, TableLayout};
 use crate::error::{Error, Result};
 use crate::kernel::Sample;
 
-pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
-    if let Some(mark) = reader.decimal_mark.filter(|mark| !matches!(mark, '.' | ',')) {
+pub(super) fn parse(options: &Options, text: &str) -> Result<Data> {
+    if let Some(mark) = options.decimal_mark.filter(|mark| !matches!(mark, '.' | ',')) {
         return Err(Error::argument("the decimal mark", "a point or a comma", format!("{mark:?}")));
     }
-    if let Some(mark) = reader.separator.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
+    if let Some(mark) = options.separator.filter(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n'))
     {
         return Err(Error::argument(
             "the separator",
@@ -30,7 +31,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
     }
     // With a last line end, a quote that is never closed always swallows one.
     let text = &(text.to_owned() + "\n");
-    let layout = Layout::of(reader, text)?;
+    let layout = Layout::of(options, text)?;
     let (mut marks, mut samples, mut labels) =
         (Numbers::new(layout.separator, layout.decimal_mark), Vec::new(), Vec::new());
     let blame = |byte: usize, cause: String| Error::parse(line_at(text, byte), cause);
@@ -49,7 +50,7 @@ pub(super) fn parse(reader: &DataReader, text: &str) -> Result<Data> {
         return Err(Error::parse(None, "there are no rows of data"));
     }
     // New data may leave the column of labels to be filled in.
-    if reader.columns.is_some() && labels.iter().all(|label| label.1.is_empty()) {
+    if options.columns.is_some() && labels.iter().all(|label| label.1.is_empty()) {
         labels.clear();
     }
     let numbers = Vec::from_iter(labels.iter().map(|label| marks.number(&label.1)));

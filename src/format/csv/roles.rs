@@ -1,7 +1,7 @@
 //! Which of a table's columns are features, and which holds the labels.
 
+use super::options::Options;
 use crate::error::{Error, Result};
-use crate::format::DataReader;
 use crate::format::number::quoted;
 
 pub(super) struct Roles {
@@ -14,8 +14,8 @@ pub(super) struct Roles {
 }
 
 impl Roles {
-    pub(super) fn of(reader: &DataReader, header: Option<&[String]>, width: usize) -> Result<Self> {
-        let expected = reader.columns.as_ref().map(|columns| &columns.features[..]);
+    pub(super) fn of(options: &Options, header: Option<&[String]>, width: usize) -> Result<Self> {
+        let expected = options.columns.as_ref().map(|columns| &columns.features[..]);
         let by_name = expected.filter(|names| header.is_some() && names.iter().all(|name| !name.is_empty()));
         // R and pandas write the rows' own names first, under an empty heading, which pandas fills in if it reads that back.
         let is_row_name = |&(column, name): &(usize, &String)| {
@@ -23,9 +23,9 @@ impl Roles {
                 && width > column + 2 - usize::from(expected.is_some())
         };
         let guessed = || header.into_iter().flatten().enumerate().take_while(is_row_name).count();
-        let start = reader.row_name_columns.unwrap_or_else(guessed).min(width);
+        let start = options.row_name_columns.unwrap_or_else(guessed).min(width);
         let names = header.map_or_else(|| vec![String::new(); width], <[String]>::to_vec);
-        let label = match (&reader.label_column, by_name) {
+        let label = match (&options.label_column, by_name) {
             (Some(name), _) => Some(column_called(name, &names)?),
             (None, Some(expected))
                 if names[start..].split_last().is_some_and(|(_, rest)| rest == expected) =>
@@ -33,7 +33,7 @@ impl Roles {
                 Some(width - 1)
             }
             (None, Some(_)) => {
-                let own = reader.columns.as_ref().and_then(|columns| place_of(&columns.label, names.iter()));
+                let own = options.columns.as_ref().and_then(|columns| place_of(&columns.label, names.iter()));
                 own.filter(|&column| column >= start)
             }
             (None, None) => {
