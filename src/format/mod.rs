@@ -40,7 +40,9 @@ use std::path::Path;
 
 pub use data::{Columns, Data, TableLayout};
 pub use data_reader::DataReader;
-pub use output::{check_writable, write_atomically};
+#[doc(hidden)]
+pub use output::check_writable;
+pub use output::write_atomically;
 pub use text::Encoding;
 
 use crate::error::{Error, Result};

@@ -28,7 +28,8 @@ pub fn write_atomically(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> R
     replace(path, contents.as_ref()).map_err(|error| Error::io(path, "write", &error))
 }
 
-/// Fails as [`write_atomically`] would for want of a folder or a permission, and changes nothing. It lets long work be refused before it starts.
+/// Fails as [`write_atomically`] would for want of a folder or a permission, and changes nothing. The
+/// program uses it to refuse long work before it starts.
 ///
 /// # Errors
 /// If the file could not be written.
