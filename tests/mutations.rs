@@ -5,6 +5,7 @@
 use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
 use karush::format::{self, DataReader, Format, ProblemReader, solution};
 use karush::prelude::*;
+use karush::{Claim, ClaimKind};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
@@ -85,6 +86,37 @@ fn usable<T>(result: karush::Result<T>) -> Option<T> {
     result.map_err(|error| assert!(error.to_string().lines().count() == 1, "{error}")).ok()
 }
 
+/// An optimal point is nearly feasible, and has the objective that is reported.
+fn assert_is_sound(problem: &Problem, solution: &Solution, text: &str) -> karush::Result<()> {
+    // A mutation can bring in huge numbers, so errors are held against the largest term that the file could have.
+    let numbers =
+        (0..text.len()).filter_map(|k| fast_float2::parse_partial::<f64, _>(&text.as_bytes()[k..]).ok());
+    let data = numbers.map(|(number, _)| number.abs()).filter(|size| size.is_finite()).fold(1.0, f64::max);
+    let point = solution.point();
+    let term = data * point.entries().iter().fold(1.0_f64, |size, x| size.max(x.abs())).powi(2);
+    let (violation, objective) = (problem.violation_at(point)?, problem.objective_at(point)?);
+    assert!(violation <= 1e-5 * term, "a violation of {violation} in\n{text}");
+    let error = (objective - solution.objective()).abs();
+    assert!(error <= 1e-6 * (1.0 + objective.abs()) + 1e-9 * term, "an error of {error} in\n{text}");
+    Ok(())
+}
+
+/// Whether a claim on the workshop is verified, which it may be only if it is true.
+fn is_rightly_verified(workshop: &Problem, claim: &Claim) -> bool {
+    let Some(found) = usable(workshop.verify(claim, 1e-6)).filter(|found| found.is_verified) else {
+        return false;
+    };
+    let solution = found.solution.expect("the workshop is feasible and bounded, so it has no ray");
+    let &[chairs, tables] = solution.point().entries() else { panic!("the workshop has two variables") };
+    let (wood, hours) = (5.0 * chairs + 20.0 * tables, 10.0 * chairs + 15.0 * tables);
+    let slacks = [400.0 - wood, 450.0 - hours, chairs - 10.0, tables, 30.0 - tables];
+    assert!(slacks.iter().all(|&slack| slack >= -1e-2), "{claim:?}");
+    let profit = 45.0 * chairs + 80.0 * tables;
+    assert!((solution.objective() - profit).abs() < 1e-6, "{claim:?}");
+    assert!(found.kind == ClaimKind::Feasible || (profit - 2200.0).abs() < 0.1, "{claim:?}");
+    true
+}
+
 const PROBLEMS: [(&str, Format); 5] =
     [(MPS, Format::Mps), (QPS, Format::Mps), (LP, Format::Lp), (CBF, Format::Cbf), (SDPA, Format::Sdpa)];
 
@@ -92,7 +124,9 @@ const PROBLEMS: [(&str, Format); 5] =
 fn the_files_are_good_before_they_are_mutated() -> karush::Result<()> {
     PROBLEMS.into_iter().try_for_each(|(text, format)| ProblemReader::new().parse(text, format).map(drop))?;
     let workshop = ProblemReader::new().parse(MPS, Format::Mps)?;
-    SOLUTIONS.into_iter().try_for_each(|text| solution::parse(text, &workshop).map(drop))?;
+    for text in SOLUTIONS {
+        assert!(is_rightly_verified(&workshop, &solution::parse(text, &workshop)?), "{text}");
+    }
     assert_eq!(
         (libsvm::parse_data(ROWS)?.points.len(), DataReader::new().parse_table(TABLE)?.points.len()),
         (3, 2)
@@ -106,9 +140,12 @@ proptest! {
     #[test]
     fn a_problem_that_is_read_is_solved_or_refused_and_written_readably(edits in edits()) {
         for (text, format) in PROBLEMS {
-            let Some(problem) = usable(ProblemReader::new().parse(&mutated(text, &edits), format)) else { continue };
+            let text = mutated(text, &edits);
+            let Some(problem) = usable(ProblemReader::new().parse(&text, format)) else { continue };
             if problem.variable_count() < 100 && problem.constraint_names().count() < 100 {
-                usable(problem.solve_with(&Settings::new().max_iterations(30)));
+                if let Some(Outcome::Optimal(solution)) = usable(problem.solve_with(&Settings::new().max_iterations(30))) {
+                    assert_is_sound(&problem, &solution, &text).unwrap();
+                }
                 if let Some(written) = usable(format::to_string(&problem, format)) {
                     prop_assert!(ProblemReader::new().parse(&written, format).is_ok(), "{written}");
                 }
@@ -117,10 +154,10 @@ proptest! {
     }
 
     #[test]
-    fn a_solution_that_is_read_is_judged(edits in edits()) {
+    fn a_solution_that_is_read_is_verified_only_if_it_is_right(edits in edits()) {
         let problem = ProblemReader::new().parse(MPS, Format::Mps).unwrap();
         for claim in SOLUTIONS.into_iter().filter_map(|text| usable(solution::parse(&mutated(text, &edits), &problem))) {
-            usable(problem.verify(&claim, 1e-6));
+            is_rightly_verified(&problem, &claim);
         }
     }
 
