@@ -1,7 +1,8 @@
 //! A formula's value and gradient throughout a box.
 
 use super::Smooth;
-use super::tape::{Arithmetic, Elementary, Step, Tape};
+use super::step::{Arithmetic, Elementary, Step};
+use super::tape::Tape;
 use crate::interval::Interval;
 
 impl Elementary {

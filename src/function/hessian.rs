@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::tape::{Arithmetic, Step};
+use super::step::{Arithmetic, Step};
 use crate::error::{Result, within_limit};
 
 /// The most entries of a function's Hessian, counting both triangles: a dense one of order 5,000.

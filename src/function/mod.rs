@@ -4,6 +4,7 @@ mod differences;
 mod enclosure;
 mod hessian;
 mod real;
+mod step;
 mod tape;
 mod traced;
 

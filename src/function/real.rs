@@ -7,7 +7,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 use num_traits::{One, Zero};
 
 use super::Traced;
-use super::tape::Elementary;
+use super::step::Elementary;
 
 mod sealed {
     pub trait Sealed {}

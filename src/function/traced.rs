@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use num_traits::{One, Zero};
 
-use super::tape::{Arithmetic, Elementary, Step};
+use super::step::{Arithmetic, Elementary, Step};
 use crate::interval::Ball;
 
 /// The most operations in a formula. Differentiating takes about 150 bytes for each.
