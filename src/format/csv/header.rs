@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use ::csv::StringRecord;
 
-use super::layout::{clean, is_missing, is_number};
+use super::cells::{clean, is_missing, is_number};
 use crate::format::number::Parsed;
 
 /// Whole numbers that may be years.

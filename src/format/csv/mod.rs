@@ -1,5 +1,6 @@
 //! Tables as spreadsheets save them.
 
+mod cells;
 mod header;
 mod layout;
 mod numbers;
@@ -7,7 +8,8 @@ mod options;
 mod roles;
 
 use ::csv::StringRecord;
-use layout::{Layout, clean, filled, is_missing, line_at, records, start_of, words};
+use cells::{clean, filled, is_missing, line_at, records, start_of, words};
+use layout::Layout;
 use numbers::Numbers;
 pub(super) use options::Options;
 

@@ -18,8 +18,7 @@ use std::fmt;
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
-use super::data::list;
-use super::ranges::{interval, range};
+use super::data::{index, list};
 use crate::error::{Error, Result};
 use crate::format::Columns;
 use crate::format::number::{Exact, Parsed, finite, quoted};
@@ -164,4 +163,16 @@ fn escaped(text: &str) -> String {
 
 fn unescaped(word: &str) -> String {
     percent_decode_str(word).decode_utf8_lossy().into_owned()
+}
+
+pub(super) fn interval(words: &[&str]) -> Parsed<(f64, f64)> {
+    let [lower, upper] = words else { return Err("expected a lower and an upper end".into()) };
+    Ok((finite(lower)?, finite(upper)?))
+}
+
+pub(super) fn range(words: &[&str]) -> Parsed<(u32, f64, f64)> {
+    let [feature, least, most] = words else {
+        return Err("expected an index, a least value and a greatest".into());
+    };
+    Ok((index(feature)?, finite(least)?, finite(most)?))
 }

@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::data::{check_last_line, index, lines};
-use super::extras::Extras;
+use super::data::{check_last_line, lines};
+use super::extras::{Extras, interval, range};
 use crate::error::{Error, Result};
 use crate::format::file::{Appetite, read_with};
-use crate::format::number::{Exact, Parsed, finite};
+use crate::format::number::{Exact, Parsed};
 use crate::format::text::normalized;
 use crate::format::{Columns, Encoding, write_atomically};
 use crate::svm::Scaling;
@@ -46,18 +46,6 @@ impl Ranges {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         write_atomically(path, self.to_string())
     }
-}
-
-pub(super) fn interval(words: &[&str]) -> Parsed<(f64, f64)> {
-    let [lower, upper] = words else { return Err("expected a lower and an upper end".into()) };
-    Ok((finite(lower)?, finite(upper)?))
-}
-
-pub(super) fn range(words: &[&str]) -> Parsed<(u32, f64, f64)> {
-    let [feature, least, most] = words else {
-        return Err("expected an index, a least value and a greatest".into());
-    };
-    Ok((index(feature)?, finite(least)?, finite(most)?))
 }
 
 impl FromStr for Ranges {
