@@ -8,7 +8,6 @@ use faer::{Mat, Par};
 
 use super::affine::Affine;
 use super::exact::Elimination;
-use super::objective::RankFinder;
 use crate::interval::Interval;
 use crate::linalg::Sparse;
 use crate::linalg::dense::{cholesky, lower_product};
@@ -30,6 +29,9 @@ pub(crate) struct RankWitness {
     pub(crate) dependent: Vec<usize>,
     pub(crate) basis: Vec<usize>,
 }
+
+/// Finds a witness for a symmetric matrix.
+pub(crate) type RankFinder<'a> = &'a dyn Fn(&Sparse) -> Option<RankWitness>;
 
 /// A positive lower bound on the least singular value of every matrix within the intervals, by its rows.
 pub(super) fn least_singular_value(matrix: &Affine, root: &Sparse) -> Option<f64> {

@@ -1,19 +1,15 @@
 //! An objective `qᵀx + c + uᵀSu + Σ weight·‖w‖²`, with `u` affine in `x`, and the proof that it is convex.
 
 use super::affine::{Affine, Entry, dot};
-use super::definite::{RankWitness, is_semidefinite};
+use super::definite::{RankFinder, is_semidefinite};
 use super::expand::Expander;
 use super::{Proved, Unproved};
 use crate::interval::Interval;
-use crate::linalg::Sparse;
 use crate::model::expr::Op;
 use crate::model::{Model, ToExpr};
 
 /// The most points of a Gram matrix that is proved semidefinite by its entries.
 const MAX_TESTED_POINTS: usize = 2000;
-
-/// Finds a witness for a symmetric matrix.
-pub(crate) type RankFinder<'a> = &'a dyn Fn(&Sparse) -> Option<RankWitness>;
 
 #[derive(Clone)]
 pub(super) struct Objective {

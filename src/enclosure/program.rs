@@ -4,9 +4,10 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 
 use super::affine::Affine;
+use super::definite::RankFinder;
 use super::definite::is_semidefinite;
 use super::expand::Expander;
-use super::objective::{Objective, RankFinder};
+use super::objective::Objective;
 use super::{Proved, Unproved};
 use crate::cone::Cone;
 use crate::interval::Interval;

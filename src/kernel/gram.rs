@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::batch::as_standard;
 use super::enclosure::between;
-use super::running::KnownProduct;
+use super::known_product::KnownProduct;
 use super::source::Source;
 use super::{Dataset, Expansion, Kernel, Sample, Standard};
 use crate::error::{Error, Result, within_limit};

@@ -18,7 +18,7 @@ mod expansion;
 mod features;
 mod function;
 mod gram;
-
+mod known_product;
 mod precomputed;
 mod recipe;
 mod running;

@@ -3,6 +3,7 @@
 //! A method can only ask for changes, so whatever its faults, the values are those of the coefficients. That is why the
 //! checker may take them from here.
 
+use super::known_product::KnownProduct;
 use super::source::{Block, Source};
 use super::sums::LOADING;
 use super::{Gram, Standard};
@@ -21,9 +22,6 @@ const RELEASE_FROM: usize = 16;
 
 /// Points that a thread takes at a time.
 const JOB: usize = 1024;
-
-/// The share of the largest coefficient by which adding up their changes may have rounded them.
-const DRIFT: f64 = 64.0 * f64::EPSILON;
 
 pub(crate) struct RunningProduct<'a, T> {
     gram: &'a Gram,
@@ -235,29 +233,5 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             values: self.values.clone(),
             doubt,
         })
-    }
-}
-
-/// `values = K·coefficients`, each to within about `doubt`.
-pub(super) struct KnownProduct {
-    pub(super) coefficients: Vec<f64>,
-    pub(super) values: Vec<f64>,
-    pub(super) doubt: f64,
-}
-
-impl KnownProduct {
-    pub(super) fn aligned_with(&self, coefficients: &[f64]) -> Option<Self> {
-        let size = dot(&self.coefficients, &self.coefficients);
-        let factor = if size > 0.0 { dot(coefficients, &self.coefficients) / size } else { 1.0 };
-        let allowed = DRIFT * norm_inf(coefficients);
-        coefficients
-            .iter()
-            .zip(&self.coefficients)
-            .all(|(given, own)| (given - factor * own).abs() <= allowed)
-            .then(|| Self {
-                coefficients: coefficients.to_vec(),
-                values: self.values.iter().map(|value| factor * value).collect(),
-                doubt: factor.abs() * self.doubt,
-            })
     }
 }

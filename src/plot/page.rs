@@ -22,7 +22,15 @@ const KEY: f64 = 16.0;
 const LEGEND_LABEL: f64 = 240.0;
 const TICK_LABEL: f64 = 120.0;
 
-pub(super) fn draw(picture: &Picture, canvas: &Canvas<'_>) {
+impl Picture {
+    /// A whole SVG document, for [`write_atomically`](crate::format::write_atomically) or a web page.
+    /// Its look and its elements may change between releases.
+    pub fn to_svg(&self) -> String {
+        Canvas::document(self.size, |canvas| draw(self, canvas))
+    }
+}
+
+fn draw(picture: &Picture, canvas: &Canvas<'_>) {
     let (page_width, page_height) = picture.size;
     let title = fitted(&picture.title, TITLE_FONT, page_width - 2.0 * MARGIN);
     canvas.words(&title, (MARGIN, ROW), TITLE_FONT, HPos::Left, INK);

@@ -3,9 +3,7 @@
 use std::fmt;
 
 use super::axis::Axis;
-use super::canvas::Canvas;
 use super::mark::Mark;
-use super::page;
 
 /// A drawing that is ready to be written. It has a white ground of its own, so it suits a page of any colour.
 ///
@@ -44,12 +42,6 @@ impl Picture {
         self.panels.iter_mut().for_each(|panel| panel.x.name.clone_from(&horizontal));
         self.panels[0].y.name = vertical.into();
         self
-    }
-
-    /// A whole SVG document, for [`write_atomically`](crate::format::write_atomically) or a web page.
-    /// Its look and its elements may change between releases.
-    pub fn to_svg(&self) -> String {
-        Canvas::document(self.size, |canvas| page::draw(self, canvas))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::pairs::pairs;
 use super::probability::{Calibration, coupled};
 use super::{Intake, Parameters, Scaling, memory};
 use crate::error::{Error, Result};
@@ -30,11 +31,6 @@ pub(crate) struct Machine<K: Kernel> {
     pub(crate) intake: Intake,
     pub(crate) calibration: Calibration,
     pub(crate) threads: Threads,
-}
-
-/// Each pair of classes, in the order of a classifier's functions. A positive value favours the second.
-pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
-    (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| (first, second)))
 }
 
 /// The class of each support vector, given how many each class has.

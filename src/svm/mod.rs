@@ -21,12 +21,14 @@
 
 mod classifier;
 mod engine;
+mod fit;
 mod function;
 mod intake;
 mod machine;
 mod memory;
 mod model;
 mod one_class;
+mod pairs;
 mod parameters;
 mod primal;
 mod probability;
@@ -42,16 +44,18 @@ mod verify;
 
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
+pub use fit::Fit;
 pub(crate) use intake::Intake;
-pub(crate) use machine::{Machine, owners, pairs};
+pub(crate) use machine::{Machine, owners};
 pub use model::Model;
 pub use one_class::{Novelty, OneClass};
+pub(crate) use pairs::pairs;
 pub(crate) use parameters::Output;
 pub use parameters::{Loss, Parameters};
 pub use primal::Terms;
 pub(crate) use probability::Calibration;
 pub use regressor::{Regression, Regressor};
 pub use scaling::Scaling;
-pub use trainer::{Fit, Trainer};
+pub use trainer::Trainer;
 pub use validation::{Grid, Tuning};
 pub use verify::{Mismatch, Verification};

@@ -3,7 +3,7 @@
 use crate::linalg::scalar::softplus;
 use nalgebra::{DMatrix, DVector, Matrix2, Vector2};
 
-use super::machine::pairs;
+use super::pairs::pairs;
 
 const MAX_NEWTON_STEPS: usize = 100;
 

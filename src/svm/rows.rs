@@ -1,6 +1,6 @@
 //! Training rows, with their labels as numbers, and their division into folds.
 
-use super::machine::pairs;
+use super::pairs::pairs;
 use crate::error::{Error, Result};
 use crate::kernel::Dataset;
 

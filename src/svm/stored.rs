@@ -8,7 +8,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::machine::{Machine, owners, pairs};
+use super::machine::{Machine, owners};
+use super::pairs::pairs;
 use super::probability::Calibration;
 use super::{Classification, Intake, Model, Novelty, Output, Parameters, Regression, Scaling};
 use crate::kernel::Kernel;
