@@ -21,22 +21,22 @@ impl Lagrangian {
     /// infinite if no solution is known to be within reach.
     pub(super) fn charge(
         &self,
-        slopes: &[Forgiven],
+        forgiven: &[Forgiven],
         minimizer: &[f64],
         size: f64,
         allowance: &Allowance,
     ) -> Result<f64> {
-        if slopes.is_empty() {
+        if forgiven.is_empty() {
             return Ok(0.0);
         }
         let within = |lower: &[f64], upper: &[f64]| -> f64 {
-            let gain = |slope: &Forgiven| {
-                let j = slope.column;
+            let gain = |cost: &Forgiven| {
+                let j = cost.column;
                 let distances = [minimizer[j] - lower[j], upper[j] - minimizer[j]];
-                let sides = slope.falls.into_iter().zip(distances).filter(|side| side.0 > 0.0);
+                let sides = cost.falls.into_iter().zip(distances).filter(|side| side.0 > 0.0);
                 sides.fold(0.0, |most: f64, (rate, distance)| most.max(rate * distance))
             };
-            slopes.iter().map(gain).sum()
+            forgiven.iter().map(gain).sum()
         };
         let [lower, upper] = Expander::new(self.problem.model()).limits()?;
         let by_bounds = within(&lower, &upper);

@@ -120,7 +120,7 @@ impl Lagrangian {
             return Ok((self.told(infimum, &at)?, Vec::new()));
         };
         let (forgiven, size) = (minimum.forgiven.clone(), at.unit + minimum.value.abs());
-        let real = forgiven.iter().filter(|slope| slope.size() > at.slopes[slope.column].noise());
+        let real = forgiven.iter().filter(|slope| slope.size() > at.reduced_costs[slope.column].noise());
         let real = Vec::from_iter(real.copied());
         let charge = self.charge(&real, &minimum.x, size, allowance)?;
         let unsettled: Option<Vec<Status>> = real.iter().map(|slope| slope.unsettled).collect();
@@ -167,11 +167,12 @@ impl Lagrangian {
                 return Err(Error::Overflow { what: "the dual function".into() });
             }
             Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
-                let shares =
-                    forgiven.iter().map(|slope| slope.size() / (at.unit + at.slopes[slope.column].size));
+                let shares = forgiven
+                    .iter()
+                    .map(|slope| slope.size() / (at.unit + at.reduced_costs[slope.column].size));
                 DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) }
             }
-            Infimum::Falling(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
+            Infimum::Unbounded(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
             Infimum::Empty => DualValue::PlusInfinity,
         })
     }
@@ -190,10 +191,10 @@ impl Lagrangian {
             match closed {
                 Closed::Attained { x: best, value, forgiven: slope } => {
                     x[j] = best;
-                    forgiven.extend((slope != 0.0).then(|| Forgiven::slope(j, slope)));
+                    forgiven.extend((slope != 0.0).then(|| Forgiven::reduced_cost(j, slope)));
                     return Some(value);
                 }
-                Closed::Falling(step) => steps.push((j, step)),
+                Closed::Unbounded(step) => steps.push((j, step)),
                 Closed::Unknown => failed.push(j),
             }
             None
@@ -212,7 +213,7 @@ impl Lagrangian {
                     let placed = |slope: Forgiven| Forgiven { column: part.columns[slope.column], ..slope };
                     forgiven.extend(own.forgiven.into_iter().map(placed));
                 }
-                Ok(Infimum::Falling(direction)) => {
+                Ok(Infimum::Unbounded(direction)) => {
                     falls = true;
                     steps.extend(part.columns.iter().copied().zip(direction.into_iter().flatten()));
                 }
@@ -232,7 +233,7 @@ impl Lagrangian {
         }
         x.fill(0.0);
         steps.iter().for_each(|&(j, step)| x[j] = step);
-        Ok(Infimum::Falling(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
+        Ok(Infimum::Unbounded(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
     }
 
     /// The user's minimisers, with zero in the other columns, and the value of their terms.
@@ -242,10 +243,11 @@ impl Lagrangian {
         at: &Coefficients,
         multipliers: &Multipliers,
     ) -> Result<(Vec<f64>, f64)> {
-        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.slopes.len()], 0.0)) };
+        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.reduced_costs.len()], 0.0)) };
         let mut point = Point::zero(&self.problem);
         for oracle in &self.oracles {
-            let slope = at.slopes[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
+            let slope =
+                at.reduced_costs[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
             point = oracle.answer(point, slope.collect(), multipliers)?;
         }
         let (x, stated) = (point.entries().to_vec(), part.stated(at));
@@ -266,7 +268,7 @@ impl Lagrangian {
         self.kept.restrict(stated.edit(), true);
         stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
         self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
-        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.slopes.len()));
+        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.reduced_costs.len()));
         Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, allowance }.run()
     }
 }

@@ -31,8 +31,8 @@ pub(crate) struct Forgiven {
 }
 
 impl Forgiven {
-    pub(super) fn slope(column: usize, slope: f64) -> Self {
-        Self { column, falls: [slope.max(0.0), (-slope).max(0.0)], unsettled: None }
+    pub(super) fn reduced_cost(column: usize, cost: f64) -> Self {
+        Self { column, falls: [cost.max(0.0), (-cost).max(0.0)], unsettled: None }
     }
 
     pub(crate) fn size(&self) -> f64 {
@@ -51,8 +51,8 @@ pub(super) struct Minimum {
 
 pub(super) enum Infimum {
     Finite(Minimum),
-    /// Steadily along this direction, if there is one.
-    Falling(Option<Vec<f64>>),
+    /// It falls without end; steadily along this direction, if there is one.
+    Unbounded(Option<Vec<f64>>),
     Empty,
 }
 
@@ -82,7 +82,7 @@ impl Minimisation<'_> {
         let threads = self.allowance.threads;
         let program = match lower(rest.checked()?, threads)?.convex(rest.model(), threads) {
             Err(Error::NotConvex { .. }) if is_quadratic && model.features.is_empty() => {
-                return Ok(Infimum::Falling(None));
+                return Ok(Infimum::Unbounded(None));
             }
             other => other?,
         };
@@ -96,13 +96,13 @@ impl Minimisation<'_> {
             let leeway = self.at.leeway(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
             match program.qp.linear[j] {
                 0.0 => {}
-                slope if slope.abs() <= leeway => forgiven.push(Forgiven::slope(k, slope)),
+                slope if slope.abs() <= leeway => forgiven.push(Forgiven::reduced_cost(k, slope)),
                 slope => downhill[k] = -slope,
             }
         }
         let falls = downhill.iter().any(|&step| step != 0.0);
         if is_quadratic && falls {
-            return Ok(Infimum::Falling(Some(downhill)));
+            return Ok(Infimum::Unbounded(Some(downhill)));
         }
         if is_quadratic && let Some(x) = closed_form(&program) {
             let value = self.stated.objective_at(&Point::from_columns(&self.stated, x.clone()))?;
@@ -112,7 +112,7 @@ impl Minimisation<'_> {
             // That shows −∞ only if there is a point to fall from.
             return Ok(match self.solve_closely(&feasibility_of(&rest))? {
                 Outcome::Infeasible(_) => Infimum::Empty,
-                other => other.optimal().map(|_| Infimum::Falling(Some(downhill)))?,
+                other => other.optimal().map(|_| Infimum::Unbounded(Some(downhill)))?,
             });
         }
         hold_at_zero(&mut rest, &flat)?;
@@ -140,7 +140,7 @@ impl Minimisation<'_> {
         let columns =
             |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
         let solution = match outcome {
-            Outcome::Unbounded(ray) => return Ok(Infimum::Falling(Some(columns(ray.direction)?))),
+            Outcome::Unbounded(ray) => return Ok(Infimum::Unbounded(Some(columns(ray.direction)?))),
             Outcome::Infeasible(_) => return Ok(Infimum::Empty),
             other => other.optimal()?,
         };

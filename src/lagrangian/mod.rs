@@ -135,15 +135,15 @@ impl Lagrangian {
     #[track_caller]
     pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
         let function: Expr = self.terms(multipliers)?.iter().sum();
-        let mut slopes = self.problem.expander_at(point)?.gradient(&function)?;
+        let mut gradient = self.problem.expander_at(point)?.gradient(&function)?;
         for block in &self.problem.model().variables {
             // A scalar variable off the diagonal stands for two entries, which share its reduced cost.
             let places = block.name.symmetric_order().into_iter().flat_map(packing);
-            for (slope, _) in slopes[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
-                *slope /= 2.0;
+            for (entry, _) in gradient[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
+                *entry /= 2.0;
             }
         }
-        Ok(Point::from_columns(&self.problem, slopes))
+        Ok(Point::from_columns(&self.problem, gradient))
     }
 
     /// `L(x, λ, μ)`.

@@ -50,8 +50,8 @@ impl Lagrangian {
     ) -> Result<Self> {
         self.problem.model().variable(variable.key)?;
         self.oracles.retain(|oracle| oracle.variable.key != variable.key);
-        let minimizer = Arc::new(move |slope: &DVector<f64>, multipliers: &Multipliers| {
-            minimizer(slope, multipliers).to_expr()
+        let minimizer = Arc::new(move |reduced_cost: &DVector<f64>, multipliers: &Multipliers| {
+            minimizer(reduced_cost, multipliers).to_expr()
         });
         self.oracles.push(Oracle { variable: variable.untyped(), minimizer });
         Ok(Self { prepared: Arc::default(), ..self })
@@ -64,9 +64,14 @@ impl Oracle {
     }
 
     /// The same point, with the user's answer to the reduced costs of the variable's columns.
-    pub(crate) fn answer(&self, point: Point, slope: Vec<f64>, multipliers: &Multipliers) -> Result<Point> {
+    pub(crate) fn answer(
+        &self,
+        point: Point,
+        reduced_cost: Vec<f64>,
+        multipliers: &Multipliers,
+    ) -> Result<Point> {
         let written =
-            point.problem().model().variable(self.variable.key)?.layout().written_multipliers(slope);
+            point.problem().model().variable(self.variable.key)?.layout().written_multipliers(reduced_cost);
         point.with(self.variable, (self.minimizer)(&written.into(), multipliers))
     }
 
@@ -74,9 +79,10 @@ impl Oracle {
     pub(crate) fn fix(&self, rest: &mut Problem, multipliers: &Multipliers) -> Result<()> {
         let (original, key) = (rest.clone(), self.variable.key);
         let (model, block) = (original.model(), original.model().variable(key)?);
-        let (terms, mut slope) = (Expander::new(model).terms(&model.objective)?, vec![0.0; block.body.len()]);
+        let (terms, mut reduced_cost) =
+            (Expander::new(model).terms(&model.objective)?, vec![0.0; block.body.len()]);
         let own = terms.linear.iter().filter(|term| block.span().contains(&(term.1 as usize)));
-        own.for_each(|&(_, column, value)| slope[column as usize - block.start] += value);
+        own.for_each(|&(_, column, value)| reduced_cost[column as usize - block.start] += value);
 
         let weighed = terms.curved.iter().filter(|term| term.1.iter().any(|weight| weight.value != 0.0));
         let mut parts = weighed.map(|term| &term.0).chain(model.constraints.iter().map(|block| &block.body));
@@ -90,7 +96,7 @@ impl Oracle {
                 advice: "relax that constraint, or make the two one variable",
             });
         }
-        let point = self.answer(Point::zero(&original), slope, multipliers)?;
+        let point = self.answer(Point::zero(&original), reduced_cost, multipliers)?;
         let value = Expr::dense(&point.entries()[block.span()], block.body.dimensions());
 
         let is_it = |node: &Expr| matches!(node.op(), Op::Variable(own) if *own == key);

@@ -90,7 +90,7 @@ impl Part {
     }
 
     fn linear(&self, at: &Coefficients) -> Expr {
-        Expr::vector(Vec::from_iter(self.columns.iter().map(|&j| at.slopes[j].value())))
+        Expr::vector(Vec::from_iter(self.columns.iter().map(|&j| at.reduced_costs[j].value())))
             .inner_product(&self.x)
     }
 

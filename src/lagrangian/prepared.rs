@@ -46,7 +46,7 @@ pub(crate) struct Split {
 /// `L = constant + Σ slopesⱼxⱼ + Σ weightsₖ·entryₖ`, at some multipliers.
 pub(crate) struct Coefficients {
     pub(crate) constant: f64,
-    pub(crate) slopes: Vec<NoisySum>,
+    pub(crate) reduced_costs: Vec<NoisySum>,
     pub(super) weights: Vec<NoisySum>,
     /// The objective's part of each reduced cost.
     costs: Vec<f64>,
@@ -77,12 +77,12 @@ impl Prepared {
             (&self.structure, lagrangian.problem.model());
         multipliers.check_in(model)?;
         let (n, objective) = (model.columns(), model.rows());
-        let (mut slopes, mut weights) =
+        let (mut reduced_costs, mut weights) =
             (vec![NoisySum::default(); n], vec![NoisySum::default(); table.entries()]);
         let (mut constants, mut costs) = (vec![table.offsets[objective]], vec![0.0; n]);
         table.weights.column(objective).for_each(|(entry, weight)| weights[entry].add(weight));
         for (j, cost) in table.forms.column(objective) {
-            slopes[j].add(cost);
+            reduced_costs[j].add(cost);
             costs[j] = cost;
         }
         let sides = multipliers.lower.iter().zip(&multipliers.upper).enumerate();
@@ -97,23 +97,24 @@ impl Prepared {
             }
             match index.checked_sub(n) {
                 _ if net == 0.0 => {}
-                None => slopes[index].add(net),
+                None => reduced_costs[index].add(net),
                 Some(row) => {
-                    table.forms.column(row).for_each(|(j, value)| slopes[j].add(net * value));
+                    table.forms.column(row).for_each(|(j, value)| reduced_costs[j].add(net * value));
                     table.weights.column(row).for_each(|(entry, value)| weights[entry].add(net * value));
                     constants.push(net * table.offsets[row]);
                 }
             }
         }
         let constant = compensated_sum(constants);
-        if !(constant.is_finite() && slopes.iter().chain(&weights).all(|total| total.size.is_finite())) {
+        if !(constant.is_finite() && reduced_costs.iter().chain(&weights).all(|total| total.size.is_finite()))
+        {
             // This names the multiplier of an absent limit, if that is the cause.
             lagrangian.terms(multipliers)?;
             return Err(Error::Overflow { what: "the Lagrangian".into() });
         }
         Ok(Coefficients {
             constant,
-            slopes,
+            reduced_costs,
             weights,
             costs,
             unit: self.unit,
@@ -136,7 +137,7 @@ impl Coefficients {
     /// The most of a column's reduced cost that is taken for zero: the tolerance times the size of its terms, and what the
     /// multipliers add up to the tolerance times the unit, since they may be all noise.
     pub(crate) fn leeway(&self, column: usize) -> f64 {
-        let size = self.slopes[column].size;
+        let size = self.reduced_costs[column].size;
         self.tolerance * size + (size - self.costs[column].abs()).min(self.tolerance * self.unit)
     }
 }

@@ -19,7 +19,7 @@ pub(crate) enum Closed {
     /// With the reduced cost that was taken for zero.
     Attained { x: f64, value: f64, forgiven: f64 },
     /// It falls without end; steadily along this step, unless that is zero.
-    Falling(f64),
+    Unbounded(f64),
     /// The terms are not convex, or their infimum is not attained, or the bounds leave their domain.
     Unknown,
 }
@@ -119,7 +119,7 @@ impl Separable {
             (profile, profile.sign * at.weights[term.entry].value())
         };
         // Where it would go without its bounds, and how fast the Lagrangian still falls as it grows beyond that.
-        let (slope, mut is_bottomless) = (at.slopes[j].value(), false);
+        let (slope, mut is_bottomless) = (at.reduced_costs[j].value(), false);
         let (best, surplus) = match terms {
             [term]
                 if let (profile, weight) = weighed(term)
@@ -135,7 +135,7 @@ impl Separable {
             }
             [term] if weighed(term).1 < 0.0 => return Closed::Unknown,
             _ => {
-                let (mut curvature, mut slope) = (NoisySum::default(), at.slopes[j]);
+                let (mut curvature, mut slope) = (NoisySum::default(), at.reduced_costs[j]);
                 for (term, weight) in terms.iter().map(|term| (term, 2.0 * weighed(term).1 * term.factor)) {
                     curvature.add(weight * term.factor);
                     slope.add(weight * term.offset);
@@ -151,7 +151,7 @@ impl Separable {
         let runs_off = surplus != 0.0 && (limit.is_finite() || surplus.abs() > at.leeway(j));
         let x = if runs_off { limit } else { best.max(lower).min(upper) };
         if x.is_infinite() && (runs_off || is_bottomless) {
-            return Closed::Falling(if runs_off { surplus } else { 0.0 });
+            return Closed::Unbounded(if runs_off { surplus } else { 0.0 });
         }
         let curved = terms.iter().map(|term| match weighed(term) {
             (_, 0.0) => 0.0,

@@ -64,7 +64,7 @@ impl Judge<'_> {
     fn conditions(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let derived = self.pair(x, rows, None)?;
         let (Some(_), Some(solution)) = (bounds, &derived.solution) else { return Ok(derived) };
-        // Given multipliers may leave a slope that passes for stationarity, though it is a gap on the way to a far bound.
+        // Given multipliers may leave a reduced cost that passes for stationarity, though it is a gap on the way to a far bound.
         let size = solution.objective().abs().max(unit_of(self.problem)?);
         let (hidden, given) = (solution.gap() / size / OBJECTIVE_ALLOWANCE, self.pair(x, rows, bounds)?);
         let least_tolerance = given.least_tolerance.map(|least_tolerance| least_tolerance.max(hidden));
