@@ -28,7 +28,7 @@ const PARALLEL_COLUMNS: usize = 100;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DualValue {
-    /// The infimum is finite, perhaps only once small slopes are `forgiven`.
+    /// The infimum is finite, perhaps only once small reduced costs are `forgiven`.
     #[non_exhaustive]
     Finite {
         /// The infimum, less a charge for what was forgiven: a lower bound on the problem's minimum.
@@ -36,7 +36,7 @@ pub enum DualValue {
         /// Where the infimum is attained, or approached to within the tolerance. The constraints' values there, from
         /// [`Problem::constraint_at`], are a supergradient of the dual function.
         minimizer: Point,
-        /// A bound on the slopes that were taken for zero, each over the unit plus the size of its own terms.
+        /// A bound on the reduced costs that were taken for zero, each over the unit plus the size of its own terms.
         /// [`Lagrangian::dual_function`] has the rule.
         forgiven: f64,
     },
@@ -74,21 +74,22 @@ impl Lagrangian {
     /// lone block is solved as [`Problem::solve`] would.
     ///
     /// # What is forgiven
-    /// Computed multipliers cancel a slope only to rounding. With `t` for the [tolerance](Self::with_tolerance), `c` for the
-    /// size of an unknown's linear cost and `m` for the summed sizes of what the multipliers add to that, a slope of up
-    /// to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The unit is 1, or the largest
-    /// coefficient of a linear or quadratic objective if that is smaller. So a cost that nothing cancels
-    /// is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
+    /// Computed multipliers cancel a reduced cost only to rounding. With `t` for the [tolerance](Self::with_tolerance),
+    /// `c` for the size of a scalar variable's linear cost and `m` for the summed sizes of what the multipliers add to
+    /// that, a reduced cost of up to `t·(c + m) + min(m, t·unit)` is taken for zero where it would make the value −∞. The
+    /// unit is 1, or the largest coefficient of a linear or quadratic objective if that is smaller. So a cost that
+    /// nothing cancels is not forgiven, however small, and a multiplier of 10⁻⁹ that should be 0 is.
     ///
-    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its slopes may be forgiven up to
-    /// `t·unit` more.
+    /// If a block's solve ends without a verdict, as when the infimum is not attained, each of its reduced costs may be
+    /// forgiven up to `t·unit` more.
     ///
     /// # Why the value is still a bound
-    /// Each forgiven slope is charged for: the value is lowered by that slope times the distance from the minimiser to a solution
-    /// of the problem. The variables' bounds give the distance if they make the charge slight. Otherwise the problem is solved,
-    /// once for all calls and clones. If neither gives a distance, nothing is forgiven: a slope gives −∞, and an infimum
-    /// that is not attained is bounded by minimising the objective and each constraint's term separately. A block that is
-    /// solved counts with its dual objective. The bound is as accurate as these solves, whose tolerance is 10⁻⁸ or less.
+    /// Each forgiven reduced cost is charged for: the value is lowered by that reduced cost times the distance from the
+    /// minimiser to a solution of the problem. The variables' bounds give the distance if they make the charge slight.
+    /// Otherwise the problem is solved, once for all calls and clones. If neither gives a distance, nothing is forgiven:
+    /// a reduced cost gives −∞, and an infimum that is not attained is bounded by minimising the objective and each
+    /// constraint's term separately. A block that is solved counts with its dual objective. The bound is as accurate as
+    /// these solves, whose tolerance is 10⁻⁸ or less.
     ///
     /// # Errors
     /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
@@ -107,7 +108,7 @@ impl Lagrangian {
         cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
     }
 
-    /// The dual function, and the slopes that were forgiven.
+    /// The dual function, and the reduced costs that were forgiven.
     #[track_caller]
     pub(crate) fn bound(
         &self,
@@ -119,7 +120,7 @@ impl Lagrangian {
             return Ok((self.told(infimum, &at)?, Vec::new()));
         };
         let (forgiven, size) = (minimum.forgiven.clone(), at.unit + minimum.value.abs());
-        let real = forgiven.iter().filter(|slope| slope.size() > at.slopes[slope.column].noise());
+        let real = forgiven.iter().filter(|slope| slope.size() > at.reduced_costs[slope.column].noise());
         let real = Vec::from_iter(real.copied());
         let charge = self.charge(&real, &minimum.x, size, allowance)?;
         let unsettled: Option<Vec<Status>> = real.iter().map(|slope| slope.unsettled).collect();
@@ -166,11 +167,12 @@ impl Lagrangian {
                 return Err(Error::Overflow { what: "the dual function".into() });
             }
             Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
-                let shares =
-                    forgiven.iter().map(|slope| slope.size() / (at.unit + at.slopes[slope.column].size));
+                let shares = forgiven
+                    .iter()
+                    .map(|slope| slope.size() / (at.unit + at.reduced_costs[slope.column].size));
                 DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) }
             }
-            Infimum::Falling(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
+            Infimum::Unbounded(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
             Infimum::Empty => DualValue::PlusInfinity,
         })
     }
@@ -189,10 +191,10 @@ impl Lagrangian {
             match closed {
                 Closed::Attained { x: best, value, forgiven: slope } => {
                     x[j] = best;
-                    forgiven.extend((slope != 0.0).then(|| Forgiven::slope(j, slope)));
+                    forgiven.extend((slope != 0.0).then(|| Forgiven::reduced_cost(j, slope)));
                     return Some(value);
                 }
-                Closed::Falling(step) => steps.push((j, step)),
+                Closed::Unbounded(step) => steps.push((j, step)),
                 Closed::Unknown => failed.push(j),
             }
             None
@@ -211,7 +213,7 @@ impl Lagrangian {
                     let placed = |slope: Forgiven| Forgiven { column: part.columns[slope.column], ..slope };
                     forgiven.extend(own.forgiven.into_iter().map(placed));
                 }
-                Ok(Infimum::Falling(direction)) => {
+                Ok(Infimum::Unbounded(direction)) => {
                     falls = true;
                     steps.extend(part.columns.iter().copied().zip(direction.into_iter().flatten()));
                 }
@@ -231,7 +233,7 @@ impl Lagrangian {
         }
         x.fill(0.0);
         steps.iter().for_each(|&(j, step)| x[j] = step);
-        Ok(Infimum::Falling(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
+        Ok(Infimum::Unbounded(steps.iter().any(|step| step.1 != 0.0).then_some(x)))
     }
 
     /// The user's minimisers, with zero in the other columns, and the value of their terms.
@@ -241,10 +243,11 @@ impl Lagrangian {
         at: &Coefficients,
         multipliers: &Multipliers,
     ) -> Result<(Vec<f64>, f64)> {
-        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.slopes.len()], 0.0)) };
+        let Some(part) = &split.supplied else { return Ok((vec![0.0; at.reduced_costs.len()], 0.0)) };
         let mut point = Point::zero(&self.problem);
         for oracle in &self.oracles {
-            let slope = at.slopes[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
+            let slope =
+                at.reduced_costs[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
             point = oracle.answer(point, slope.collect(), multipliers)?;
         }
         let (x, stated) = (point.entries().to_vec(), part.stated(at));
@@ -265,7 +268,7 @@ impl Lagrangian {
         self.kept.restrict(stated.edit(), true);
         stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
         self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
-        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.slopes.len()));
+        let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.reduced_costs.len()));
         Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, allowance }.run()
     }
 }

@@ -1,4 +1,4 @@
-//! Minimises a Lagrangian, or a block of one, whose slopes may miss zero by their leeway.
+//! Minimises a Lagrangian, or a block of one, whose reduced costs may miss zero by their leeway.
 
 use super::prepared::Coefficients;
 use crate::compile::lower;
@@ -16,11 +16,11 @@ const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 /// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
 const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 
-/// If friction that no slope called for costs more than this share of the value, it is holding up a fall, as that of
+/// If friction that no reduced cost called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.
 const MOST_DRAG: f64 = 1e-3;
 
-/// A slope that was taken for zero.
+/// A reduced cost that was taken for zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Forgiven {
     pub(crate) column: usize,
@@ -31,8 +31,8 @@ pub(crate) struct Forgiven {
 }
 
 impl Forgiven {
-    pub(super) fn slope(column: usize, slope: f64) -> Self {
-        Self { column, falls: [slope.max(0.0), (-slope).max(0.0)], unsettled: None }
+    pub(super) fn reduced_cost(column: usize, cost: f64) -> Self {
+        Self { column, falls: [cost.max(0.0), (-cost).max(0.0)], unsettled: None }
     }
 
     pub(crate) fn size(&self) -> f64 {
@@ -43,7 +43,7 @@ impl Forgiven {
 pub(super) struct Minimum {
     /// The Lagrangian at `x`.
     pub(super) value: f64,
-    /// How far that may be above the infimum, once the slopes are forgiven: the duality gap of a solve.
+    /// How far that may be above the infimum, once the reduced costs are forgiven: the duality gap of a solve.
     pub(super) gap: f64,
     pub(super) x: Vec<f64>,
     pub(super) forgiven: Vec<Forgiven>,
@@ -51,8 +51,8 @@ pub(super) struct Minimum {
 
 pub(super) enum Infimum {
     Finite(Minimum),
-    /// Steadily along this direction, if there is one.
-    Falling(Option<Vec<f64>>),
+    /// It falls without end; steadily along this direction, if there is one.
+    Unbounded(Option<Vec<f64>>),
     Empty,
 }
 
@@ -82,27 +82,27 @@ impl Minimisation<'_> {
         let threads = self.allowance.threads;
         let program = match lower(rest.checked()?, threads)?.convex(rest.model(), threads) {
             Err(Error::NotConvex { .. }) if is_quadratic && model.features.is_empty() => {
-                return Ok(Infimum::Falling(None));
+                return Ok(Infimum::Unbounded(None));
             }
             other => other?,
         };
 
-        // Where nothing curves and nothing is limited, the slope must vanish.
+        // Where nothing curves and nothing is limited, the reduced cost must vanish.
         let (added, mut flat) = (model.added_columns(rest.model()), flat_columns(&program));
         flat[added.clone()].fill(false);
         let (mut forgiven, mut downhill) = (Vec::new(), vec![0.0; model.columns()]);
         for (k, j) in (0..flat.len()).filter(|j| !added.contains(j)).enumerate().filter(|&(_, j)| flat[j]) {
-            // The conic form can have terms of its own in a slope.
+            // The conic form can have terms of its own in a reduced cost.
             let leeway = self.at.leeway(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
             match program.qp.linear[j] {
                 0.0 => {}
-                slope if slope.abs() <= leeway => forgiven.push(Forgiven::slope(k, slope)),
+                slope if slope.abs() <= leeway => forgiven.push(Forgiven::reduced_cost(k, slope)),
                 slope => downhill[k] = -slope,
             }
         }
         let falls = downhill.iter().any(|&step| step != 0.0);
         if is_quadratic && falls {
-            return Ok(Infimum::Falling(Some(downhill)));
+            return Ok(Infimum::Unbounded(Some(downhill)));
         }
         if is_quadratic && let Some(x) = closed_form(&program) {
             let value = self.stated.objective_at(&Point::from_columns(&self.stated, x.clone()))?;
@@ -112,7 +112,7 @@ impl Minimisation<'_> {
             // That shows −∞ only if there is a point to fall from.
             return Ok(match self.solve_closely(&feasibility_of(&rest))? {
                 Outcome::Infeasible(_) => Infimum::Empty,
-                other => other.optimal().map(|_| Infimum::Falling(Some(downhill)))?,
+                other => other.optimal().map(|_| Infimum::Unbounded(Some(downhill)))?,
             });
         }
         hold_at_zero(&mut rest, &flat)?;
@@ -140,7 +140,7 @@ impl Minimisation<'_> {
         let columns =
             |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
         let solution = match outcome {
-            Outcome::Unbounded(ray) => return Ok(Infimum::Falling(Some(columns(ray.direction)?))),
+            Outcome::Unbounded(ray) => return Ok(Infimum::Unbounded(Some(columns(ray.direction)?))),
             Outcome::Infeasible(_) => return Ok(Infimum::Empty),
             other => other.optimal()?,
         };
@@ -218,7 +218,7 @@ fn closed_form(program: &Program) -> Option<Vec<f64>> {
     })
 }
 
-/// Fixes the flat columns, whose slopes are forgiven.
+/// Fixes the flat columns, whose reduced costs are forgiven.
 fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
     let original = problem.clone();
     let mut expander = Expander::new(original.model());
@@ -236,7 +236,7 @@ fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
 }
 
 /// Adds `Σ frictionsⱼ|xⱼ|` over the first columns to the objective. It is then bounded below exactly if changing each
-/// slope by that much would make it so, which is what forgiving means where the Hessian is singular.
+/// reduced cost by that much would make it so, which is what forgiving means where the Hessian is singular.
 fn with_friction(mut problem: Problem, frictions: &[f64]) -> Problem {
     let chosen: Vec<usize> = (0..frictions.len()).filter(|&j| frictions[j] > 0.0).collect();
     let weights = Expr::vector(Vec::from_iter(chosen.iter().map(|&j| frictions[j])));

@@ -54,13 +54,13 @@ pub struct Lagrangian {
     pub(crate) oracles: Vec<Oracle>,
     /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
     pub(crate) prepared: Arc<OnceLock<Prepared>>,
-    /// Filled when a forgiven slope first has to be charged for. It depends only on the problem.
+    /// Filled when a forgiven reduced cost first has to be charged for. It depends only on the problem.
     pub(crate) primal: Arc<OnceLock<Primal>>,
 }
 
 /// What a solve of a Lagrangian's problem has found.
 pub(crate) enum Primal {
-    /// What each column's slope multiplies at a solution.
+    /// What each column's reduced cost multiplies at a solution.
     Solved(Vec<f64>),
     Infeasible,
     Unsolved,
@@ -135,15 +135,15 @@ impl Lagrangian {
     #[track_caller]
     pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
         let function: Expr = self.terms(multipliers)?.iter().sum();
-        let mut slopes = self.problem.expander_at(point)?.gradient(&function)?;
+        let mut gradient = self.problem.expander_at(point)?.gradient(&function)?;
         for block in &self.problem.model().variables {
-            // An unknown off the diagonal stands for two entries, which share its slope.
+            // A scalar variable off the diagonal stands for two entries, which share its reduced cost.
             let places = block.name.symmetric_order().into_iter().flat_map(packing);
-            for (slope, _) in slopes[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
-                *slope /= 2.0;
+            for (entry, _) in gradient[block.span()].iter_mut().zip(places).filter(|(_, (i, j, _))| i != j) {
+                *entry /= 2.0;
             }
         }
-        Ok(Point::from_columns(&self.problem, slopes))
+        Ok(Point::from_columns(&self.problem, gradient))
     }
 
     /// `L(x, λ, μ)`.
@@ -169,9 +169,9 @@ impl Lagrangian {
         for (_, block, _) in model.blocks() {
             let values = expander.values(&block.body)?;
             let misses = expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
-            // A value outside an atom's domain is infinite, and earns no room.
-            let rooms = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
-            if misses.zip(rooms).any(|(miss, room)| miss > room) {
+            // A value outside an atom's domain is infinite, and earns no allowance.
+            let allowances = values.iter().map(|value| (self.tolerance * (1.0 + value.abs())).min(f64::MAX));
+            if misses.zip(allowances).any(|(miss, allowance)| miss > allowance) {
                 return Ok(f64::INFINITY);
             }
         }

@@ -21,8 +21,8 @@ pub(crate) struct Oracle {
 impl Lagrangian {
     /// Has the dual function take `variable` from `minimizer`, and minimise only over the others.
     ///
-    /// The closure is given the variable's slope, which is the coefficient of its linear terms in `L`, and the
-    /// multipliers. A matrix variable's slope comes flat, down the columns; a symmetric one's is the whole symmetric
+    /// The closure is given the variable's reduced cost, which is the coefficient of its linear terms in `L`, and the
+    /// multipliers. A matrix variable's reduced cost comes flat, down the columns; a symmetric one's is the whole symmetric
     /// matrix. The closure must return a global minimiser of all the variable's terms, over whatever set you mean it
     /// to lie in, within its kept constraints. The result is a bound only if it does.
     ///
@@ -34,7 +34,7 @@ impl Lagrangian {
     /// let x = problem.vector("x", 3);
     /// problem.maximize(dot([6.0, 5.0, 4.0], x));
     /// let weight = problem.constrain("weight", constraint!(dot([3.0, 3.0, 4.0], x) <= 7.0));
-    /// let lagrangian = problem.lagrangian()?.with_minimizer(x, |slope, _| slope.map(|r| f64::from(r < 0.0)))?;
+    /// let lagrangian = problem.lagrangian()?.with_minimizer(x, |cost, _| cost.map(|r| f64::from(r < 0.0)))?;
     /// assert_eq!(lagrangian.dual_function(&Multipliers::zero(&problem).with(weight, 1.0)?)?.value(), -12.0);
     /// # Ok::<(), karush::Error>(())
     /// ```
@@ -50,8 +50,8 @@ impl Lagrangian {
     ) -> Result<Self> {
         self.problem.model().variable(variable.key)?;
         self.oracles.retain(|oracle| oracle.variable.key != variable.key);
-        let minimizer = Arc::new(move |slope: &DVector<f64>, multipliers: &Multipliers| {
-            minimizer(slope, multipliers).to_expr()
+        let minimizer = Arc::new(move |reduced_cost: &DVector<f64>, multipliers: &Multipliers| {
+            minimizer(reduced_cost, multipliers).to_expr()
         });
         self.oracles.push(Oracle { variable: variable.untyped(), minimizer });
         Ok(Self { prepared: Arc::default(), ..self })
@@ -63,10 +63,15 @@ impl Oracle {
         Ok(model.variable(self.variable.key)?.span())
     }
 
-    /// The same point, with the user's answer to the slopes of the variable's columns.
-    pub(crate) fn answer(&self, point: Point, slope: Vec<f64>, multipliers: &Multipliers) -> Result<Point> {
+    /// The same point, with the user's answer to the reduced costs of the variable's columns.
+    pub(crate) fn answer(
+        &self,
+        point: Point,
+        reduced_cost: Vec<f64>,
+        multipliers: &Multipliers,
+    ) -> Result<Point> {
         let written =
-            point.problem().model().variable(self.variable.key)?.layout().written_multipliers(slope);
+            point.problem().model().variable(self.variable.key)?.layout().written_multipliers(reduced_cost);
         point.with(self.variable, (self.minimizer)(&written.into(), multipliers))
     }
 
@@ -74,9 +79,10 @@ impl Oracle {
     pub(crate) fn fix(&self, rest: &mut Problem, multipliers: &Multipliers) -> Result<()> {
         let (original, key) = (rest.clone(), self.variable.key);
         let (model, block) = (original.model(), original.model().variable(key)?);
-        let (terms, mut slope) = (Expander::new(model).terms(&model.objective)?, vec![0.0; block.body.len()]);
+        let (terms, mut reduced_cost) =
+            (Expander::new(model).terms(&model.objective)?, vec![0.0; block.body.len()]);
         let own = terms.linear.iter().filter(|term| block.span().contains(&(term.1 as usize)));
-        own.for_each(|&(_, column, value)| slope[column as usize - block.start] += value);
+        own.for_each(|&(_, column, value)| reduced_cost[column as usize - block.start] += value);
 
         let weighed = terms.curved.iter().filter(|term| term.1.iter().any(|weight| weight.value != 0.0));
         let mut parts = weighed.map(|term| &term.0).chain(model.constraints.iter().map(|block| &block.body));
@@ -90,7 +96,7 @@ impl Oracle {
                 advice: "relax that constraint, or make the two one variable",
             });
         }
-        let point = self.answer(Point::zero(&original), slope, multipliers)?;
+        let point = self.answer(Point::zero(&original), reduced_cost, multipliers)?;
         let value = Expr::dense(&point.entries()[block.span()], block.body.dimensions());
 
         let is_it = |node: &Expr| matches!(node.op(), Op::Variable(own) if *own == key);

@@ -17,7 +17,7 @@ use crate::status::Status;
 /// Bounds within this many tolerances of each other are good enough.
 const NARROW: f64 = 30.0;
 
-/// The tolerances of a further solve. A sharp one leaves less to repair, but in a cone it also leaves less room.
+/// The tolerances of a further solve. A sharp one leaves less to repair, but in a cone it also leaves less slack.
 const USUAL: f64 = 1e-8;
 const SHARPER: f64 = 1e-3;
 const SHARPEST: f64 = 1e-12;
@@ -81,7 +81,7 @@ impl Outcome {
     /// search is begun.
     ///
     /// # Errors
-    /// If the problem holds a mistake or is not convex by the rules of composition, or a setting is out of range. A side that
+    /// If the problem holds a mistake or is not convex by the rules of DCP, or a setting is out of range. A side that
     /// cannot be proved is no error, and nor is a further solve that fails.
     pub fn certify_with(&self, settings: &Settings) -> Result<Certificate> {
         let guess = Guess::from(self);

@@ -64,7 +64,7 @@ impl Judge<'_> {
     fn conditions(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let derived = self.pair(x, rows, None)?;
         let (Some(_), Some(solution)) = (bounds, &derived.solution) else { return Ok(derived) };
-        // Given multipliers may leave a slope that passes for stationarity, though it is a gap on the way to a far bound.
+        // Given multipliers may leave a reduced cost that passes for stationarity, though it is a gap on the way to a far bound.
         let size = solution.objective().abs().max(unit_of(self.problem)?);
         let (hidden, given) = (solution.gap() / size / OBJECTIVE_ALLOWANCE, self.pair(x, rows, bounds)?);
         let least_tolerance = given.least_tolerance.map(|least_tolerance| least_tolerance.max(hidden));
@@ -74,7 +74,7 @@ impl Judge<'_> {
         })
     }
 
-    /// Without multipliers for the bounds, each slope is charged to the bound that it points at, however far that is.
+    /// Without multipliers for the bounds, each reduced cost is charged to the bound that it points at, however far that is.
     fn pair(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let (problem, model) = (self.problem, self.problem.model());
         let (point, lagrangian) = (Point::from_columns(problem, x.to_vec()), problem.lagrangian()?);

@@ -1,13 +1,13 @@
 //! Works out a table's separator, width and header from its first records.
 
-use ::csv::{ReaderBuilder, StringRecord};
-use unicode_normalization::UnicodeNormalization;
+use ::csv::StringRecord;
 
+use super::cells::{clean, filled, is_missing, is_number, line_at, records, start_of, words};
 use super::header::is_header;
 use super::numbers;
+use super::options::Options;
 use super::roles::Roles;
 use crate::error::{Error, Result};
-use crate::format::DataReader;
 use crate::format::text::legible;
 
 /// The records that are looked at.
@@ -25,82 +25,24 @@ pub(super) struct Layout {
     pub(super) roles: Roles,
 }
 
-/// The records that hold something.
-pub(super) fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let reader = ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    // Text in memory cannot fail to be read, or to be UTF-8.
-    reader.into_records().flatten().filter(|record| filled(record) > 0)
-}
-
-/// The byte at which a record starts.
-pub(super) fn start_of(record: &StringRecord) -> usize {
-    record.position().map_or(0, |position| position.byte() as usize)
-}
-
-/// The line of the record that starts at this byte.
-pub(super) fn line_at(text: &str, byte: usize) -> usize {
-    let start = text.len() - text[byte..].trim_start_matches(['\r', '\n']).len();
-    1 + text[..start].matches('\n').count()
-}
-
-/// A cell without its spaces, and without quotes that came after a space.
-pub(super) fn clean(cell: &str) -> &str {
-    let trimmed = cell.trim();
-    trimmed
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .filter(|_| cell.starts_with(' '))
-        .unwrap_or(trimmed)
-}
-
-/// A name or a label, spelt alike however its accents and spaces were stored.
-pub(super) fn words(cell: &str) -> String {
-    match clean(cell) {
-        plain if plain.is_ascii() => plain.to_owned(),
-        other => other.replace('\u{a0}', " ").nfc().collect(),
-    }
-}
-
-/// The number of cells up to the last that is not empty.
-pub(super) fn filled(record: &StringRecord) -> usize {
-    record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
-}
-
-pub(super) fn is_number(cell: &str) -> bool {
-    numbers::is_number(clean(cell))
-}
-
-/// Whether a cell says that a value is missing.
-pub(super) fn is_missing(cell: &str) -> bool {
-    let is_failed_formula = clean(cell).starts_with('#') && clean(cell).ends_with(['!', '?']);
-    is_failed_formula
-        || ["", "na", "n/a", "#n/a", "nan", "null", "?"]
-            .iter()
-            .any(|word| clean(cell).eq_ignore_ascii_case(word))
-}
-
 impl Layout {
-    pub(super) fn of(reader: &DataReader, text: &str) -> Result<Self> {
-        let expected = reader.columns.as_ref().map(|columns| &columns.features[..]);
+    pub(super) fn of(options: &Options, text: &str) -> Result<Self> {
+        let expected = options.columns.as_ref().map(|columns| &columns.features[..]);
         // Below a lone heading, a comma can only be a decimal mark.
         let is_one_column = matches!(expected, Some([name]) if text.lines().next().map(clean) == Some(name));
         let guessed = || if is_one_column { b';' } else { separator_of(text) };
-        let separator = reader.separator.map_or_else(guessed, |given| given as u8);
-        let skipped = reader.title_rows.unwrap_or(0);
+        let separator = options.separator.map_or_else(guessed, |given| given as u8);
+        let skipped = options.title_rows.unwrap_or(0);
         let head: Vec<StringRecord> = records(text, separator).skip(skipped).take(HEAD).collect();
         let width = width_of(&head);
         let titles =
-            head.iter().take_while(|record| reader.title_rows.is_none() && is_title(record, width)).count();
+            head.iter().take_while(|record| options.title_rows.is_none() && is_title(record, width)).count();
         let first = head.get(titles).ok_or_else(|| Error::parse(None, "there are no rows of data"))?;
         let (names, blame) =
             (names_in(first, width), |cause: String| Error::parse(line_at(text, start_of(first)), cause));
         let is_named =
-            reader.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
-        let has_header = match reader.has_header {
+            options.label_column.as_ref().is_some_and(|name| names.contains(name) && !is_number(name));
+        let has_header = match options.has_header {
             Some(given) => given,
             None => is_named || is_one_column || is_header(&names, &head[titles + 1..]).map_err(blame)?,
         };
@@ -113,11 +55,11 @@ impl Layout {
         let shown = || head[titles..].iter().flatten().find_map(|cell| numbers::mark_shown_by(clean(cell)));
         Ok(Self {
             separator,
-            decimal_mark: reader.decimal_mark.or_else(shown),
+            decimal_mark: options.decimal_mark.or_else(shown),
             titles: skipped + titles,
             has_header,
             width,
-            roles: Roles::of(reader, has_header.then_some(&names), width)?,
+            roles: Roles::of(options, has_header.then_some(&names), width)?,
         })
     }
 }

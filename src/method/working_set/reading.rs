@@ -1,6 +1,6 @@
 //! The method's point and multipliers, as the checker is to see them.
 //!
-//! Kernel values in single precision leave an error in both objectives. Where it could matter, the slopes that the
+//! Kernel values in single precision leave an error in both objectives. Where it could matter, the gradient entries that the
 //! objectives depend on are found again in double precision. Otherwise its size is reported.
 
 use super::WorkingSet;
@@ -54,9 +54,9 @@ impl<T: Real> WorkingSet<'_, T> {
     pub(crate) fn relative_gap(&self) -> f64 {
         let mut gap = 0.0;
         for (excess, (cost, &u)) in self.excesses().1.zip(self.qp.costs.iter().zip(&self.u)) {
-            let room = cost.stop(u, excess < 0.0) - u;
-            if room.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
-                gap -= excess * room;
+            let to_bound = cost.stop(u, excess < 0.0) - u;
+            if to_bound.is_finite() && cost.square == 0.0 && !cost.has_entropy() {
+                gap -= excess * to_bound;
             }
         }
         gap / (1.0 + self.objective_size())

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
+use super::{Atom, AtomKind, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
-/// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and falling in `y`.
+/// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and decreasing in `y`.
 #[track_caller]
 pub fn rel_entropy(x: impl ToExpr, y: impl ToExpr) -> Expr {
     entrywise(RelativeEntropy, [x.to_expr(), y.to_expr()])
@@ -39,6 +39,10 @@ impl Atom for RelativeEntropy {
         "rel_entropy"
     }
 
+    fn kind(&self) -> Option<AtomKind> {
+        Some(AtomKind::RelativeEntropy)
+    }
+
     fn monotonicity(&self, operand: usize) -> Monotonicity {
         [Monotonicity::Nonmonotonic, Monotonicity::Decreasing][operand]
     }
@@ -51,7 +55,7 @@ impl Atom for RelativeEntropy {
         operands[0].iter().zip(operands[1].iter()).map(|(&x, &y)| term(x, y)).collect()
     }
 
-    fn slopes(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
+    fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
         let ratios: Vec<f64> =
             operands[0].iter().zip(operands[1].iter()).map(|(x, y)| x / y.max(0.0)).collect();
         vec![each(&ratios, |ratio| ratio.ln() + 1.0), each(&ratios, |ratio| -ratio)]
