@@ -128,11 +128,13 @@ pub mod prelude {
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tour.md")]
 #[doc = include_str!("../docs/modelling.md")]
 #[doc = include_str!("../docs/atoms.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
+#[doc = include_str!("../docs/conic.md")]
 #[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/svm.md")]
