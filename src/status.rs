@@ -94,7 +94,7 @@ pub enum Caveat {
     /// [`Problem::slater`](crate::Problem::slater) can tell.
     HugeMultipliers,
     /// A problem with nonlinear constraints stalled, as one does that has no Slater point.
-    MayLackSlaterPoint,
+    MayLackRoom,
     /// The residuals are small, but they could hide a large error, and nothing could rule that out.
     IllConditioned,
     /// The problem was solved exactly, but its solution, rounded to `f64`, does not meet the tolerance.
@@ -120,7 +120,7 @@ impl fmt::Display for Caveat {
                 "this is the exact solution, rounded, but it is so ill-conditioned that the rounding alone leaves \
                  residuals above the tolerance"
             }
-            Self::MayLackSlaterPoint => {
+            Self::MayLackRoom => {
                 "there may be no Slater point, and the gap then need not close; or the optimum may not be attained, \
                  or the units may be far from 1"
             }

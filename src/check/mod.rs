@@ -22,7 +22,7 @@ pub(crate) use optimality::{
     objective_unit,
 };
 pub(crate) use parallel::has_nearly_parallel_lines;
-pub(crate) use rays::{Cancellation, is_farkas_ray, is_improving_ray};
+pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;

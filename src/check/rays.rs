@@ -9,6 +9,7 @@ use super::last_digits::farkas_margin;
 use super::{Sums, is_in_dual_cones, support_terms};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
+use crate::interval::Interval;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
 use crate::program::{Program, Qp};
 
@@ -67,6 +68,25 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64], cancellation: Cancella
     Ok(cancellation.holds(&pull)
         && is_small(&pull.values, &suggested_columns(qp), margin)
         && is_in_dual_cones(qp, y, Cone::surely_holds, &mut Vec::new()))
+}
+
+/// Whether the rows' multipliers are a Farkas ray of a polyhedral program in spite of all rounding.
+pub(crate) fn is_exact_farkas_ray(qp: &Qp, y: &[f64]) -> bool {
+    let n = qp.columns();
+    // At least the most that a multiplier times its entry can be, within the limits.
+    let support = |k: usize, multiplier: Interval| {
+        let at = |y: f64| match qp.weighed_bound(k, y) {
+            _ if y == 0.0 => 0.0,
+            limit if limit.is_finite() => (Interval::from(y) * limit).high(),
+            _ => f64::INFINITY,
+        };
+        at(multiplier.low()).max(at(multiplier.high()))
+    };
+    let of_columns = (0..n).map(|j| {
+        support(j, -qp.matrix.column(j).map(|(i, a)| Interval::from(a) * y[n + i]).sum::<Interval>())
+    });
+    let terms = Vec::from_iter(of_columns.chain((n..y.len()).map(|k| support(k, y[k].into()))));
+    all_finite(&terms) && terms.into_iter().map(Interval::from).sum::<Interval>().high() < 0.0
 }
 
 /// Whether the objective falls without end along this direction, which meets no limit.

@@ -70,7 +70,7 @@ pub(crate) fn solve_by(
             &mut outcome
             && !is_quadratic(conic)
         {
-            best.symptom.get_or_insert(Caveat::MayLackSlaterPoint);
+            best.symptom.get_or_insert(Caveat::MayLackRoom);
         }
         Ok(outcome)
     })?;

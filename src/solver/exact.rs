@@ -6,9 +6,9 @@ use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
-    BackwardError, Rigour, farkas_margin, has_nearly_parallel_lines, is_slight, measure, objective_allowance,
-    objective_unit, refit_bound_multipliers, rounding_in_limits, rounding_in_rows, rounding_in_slope,
-    widest_row,
+    BackwardError, Rigour, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray, is_slight, measure,
+    objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits, rounding_in_rows,
+    rounding_in_slope, widest_row,
 };
 use crate::error::Result;
 use crate::linalg::Alarm;
@@ -110,7 +110,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
 
 /// The exact answer, if it is not the one that this ray claims.
 pub(crate) fn refutation(program: &Program, ray: &Ray, alarm: &Alarm) -> Option<Exact> {
-    if !is_testable(program) {
+    if !is_testable(program) || matches!(ray, Ray::Farkas(y) if is_exact_farkas_ray(&program.qp, y)) {
         return None;
     }
     let (exact, has_met_noise) = solve_exactly(program, &Candidate::zero(&program.qp), TESTED.1, alarm)?;
