@@ -23,6 +23,10 @@ pub(crate) const TERMS_SHARE: f64 = 1e-7;
 /// far faster than rows do.
 const MOST_FROM_TERMS: f64 = 1e3;
 
+/// The entries of a large cone, and the share of its size by which a point is far outside it.
+const LARGE_CONE: usize = 100_000;
+const FAR_OUTSIDE: f64 = 1e-3;
+
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
 pub(crate) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
@@ -244,10 +248,13 @@ fn relax_to_cones(qp: &Qp, distances: &mut [f64], own_sizes: &[f64], terms: &[f6
             let size = |k: usize| own[k] + (TERMS_SHARE * terms[k]).min(MOST_FROM_TERMS * own[k]);
             cone.holds_within(point, |k| share * size(k) - 4.0 * f64::EPSILON * terms[k])
         };
-        if !is_enough(worst) {
+        let miss = cone.miss(Space::Primal, point);
+        // Each round of the bisection factors a matrix, which a large one that is far outside is not worth.
+        if point.len() > LARGE_CONE && miss > FAR_OUTSIDE * norm_inf(point) {
+            worst = own.iter().enumerate().map(|(k, own)| miss * cone.centre(k) / own).fold(worst, f64::max);
+        } else if !is_enough(worst) {
             worst = bisect(64.0, -64.0, 9, |exponent| is_enough(exponent.exp2())).exp2().max(worst);
         }
-        let miss = cone.miss(Space::Primal, point);
         point.iter_mut().enumerate().for_each(|(k, distance)| *distance = -miss * cone.centre(k));
     }
     worst

@@ -101,6 +101,11 @@ impl<'a> Blocks<'a> {
         Ok(Self { list, tangents, order })
     }
 
+    /// For a system whose method treats the cones itself.
+    pub(super) fn none(order: usize) -> Self {
+        Self { list: Vec::new(), tangents: Vec::new(), order }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.list.is_empty() && self.tangents.is_empty()
     }

@@ -13,14 +13,18 @@ mod blocks;
 mod complement;
 mod condensed;
 mod dense;
+mod iterative;
 mod krylov;
 mod outer;
 mod schur;
 mod sparse;
 mod tangent;
+mod weighted;
 
 pub(crate) use blocks::Block;
+pub(crate) use iterative::Iterative;
 pub(crate) use tangent::Tangent;
+pub(crate) use weighted::WeightedKkt;
 
 use blocks::Blocks;
 use complement::ComplementKkt;

@@ -8,12 +8,12 @@ use crate::program::Qp;
 const ELIMINATED: u32 = u32::MAX;
 
 pub(super) struct SparseKkt {
-    ldl: SparseLdl,
+    pub(super) ldl: SparseLdl,
     /// The program's unknowns that the matrix has. The cones' extra rows follow them.
     kept: Vec<u32>,
     /// The place in the matrix of each unknown and extra row.
     places: Vec<u32>,
-    hessian_diagonal: Vec<f64>,
+    pub(super) hessian_diagonal: Vec<f64>,
     /// Where each varying entry off the diagonal lies in the factorisation's matrix.
     slots: Vec<u32>,
     /// Each of those slots once, with its fixed part.

@@ -3,8 +3,6 @@
 //! They borrow the program for each call, so its values may change between solves. Once made they allocate nothing,
 //! unless the program has a semidefinite cone.
 
-mod factored;
-mod iterative;
 mod multipliers;
 mod penalties;
 mod residuals;

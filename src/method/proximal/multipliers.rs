@@ -6,10 +6,10 @@
 //! It first dashes: whole steps under firm penalties, which from a good start find the piece in two or three. If they
 //! stop closing in, it starts again with mild penalties and an exact line search, which cannot cycle.
 
-use super::factored::Factored;
 use super::penalties::Penalties;
 use super::residuals::{Gauge, Residuals};
 use super::search::{Excess, Kinks};
+use crate::kkt::WeightedKkt;
 use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
 use crate::method::stepper::Goal;
 use crate::program::{Candidate, Qp};
@@ -132,7 +132,7 @@ impl Augmented {
     }
 
     /// One Newton step; `None` if the arithmetic broke down.
-    pub(super) fn step(&mut self, qp: &Qp, system: &mut Factored, goal: Goal) -> Option<()> {
+    pub(super) fn step(&mut self, qp: &Qp, system: &mut WeightedKkt, goal: Goal) -> Option<()> {
         if self.is_round_over {
             // From near by, one more round on the same factorisation is usually enough.
             self.penalties.adapt(&self.gauge.misses, &self.residuals, goal, self.rounds > 0 || !self.is_near);
@@ -180,7 +180,7 @@ impl Augmented {
     }
 
     /// Finds the Newton direction with its products, unless the factorisation is too inaccurate.
-    fn find_direction(&mut self, qp: &Qp, system: &mut Factored) -> Option<()> {
+    fn find_direction(&mut self, qp: &Qp, system: &mut WeightedKkt) -> Option<()> {
         let (n, proximity) = (qp.columns(), self.penalties.proximity);
         let weights = self
             .excesses

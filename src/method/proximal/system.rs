@@ -1,20 +1,19 @@
 //! The linear system under ADMM's steps: factored if that fits in memory, and otherwise solved by iteration.
 
-use super::factored::Factored;
-use super::iterative::Iterative;
 use crate::error::{Error, Result};
+use crate::kkt::{Iterative, WeightedKkt};
 use crate::linalg::{Alarm, Threads};
 use crate::program::Qp;
 
 pub(super) enum System {
-    Factored(Box<Factored>),
+    Factored(Box<WeightedKkt>),
     Iterative(Box<Iterative>, Alarm),
 }
 
 impl System {
     /// The method of multipliers `needs_factor`, since its penalties are too unequal for iteration.
     pub(super) fn new(qp: &Qp, needs_factor: bool, threads: Threads) -> Result<Self> {
-        match Factored::new(qp, threads) {
+        match WeightedKkt::new(qp, threads) {
             Err(Error::OutOfMemory { .. }) if !needs_factor => {
                 Ok(Self::Iterative(Box::new(Iterative::new(qp)), Alarm::default()))
             }
@@ -22,7 +21,7 @@ impl System {
         }
     }
 
-    pub(super) fn factored(&mut self) -> Option<&mut Factored> {
+    pub(super) fn factored(&mut self) -> Option<&mut WeightedKkt> {
         if let Self::Factored(factored) = self { Some(factored) } else { None }
     }
 
@@ -46,7 +45,7 @@ impl System {
         Some(())
     }
 
-    /// From `(r, s)` to `(x, ν)`, where `(P + W_x)x + Aᵀν = r` and `ν = W_A(Ax − s)`.
+    /// As [`WeightedKkt::solve`].
     pub(super) fn solve(&mut self, qp: &Qp, sides: &mut [f64]) {
         match self {
             Self::Factored(factored) => factored.solve(sides),

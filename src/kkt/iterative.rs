@@ -12,8 +12,8 @@ const REDUCTION: f64 = 1e-6;
 
 const MOST_STEPS: usize = 1000;
 
-pub(super) struct Iterative {
-    pub(super) weights: Vec<f64>,
+pub(crate) struct Iterative {
+    pub(crate) weights: Vec<f64>,
     x: Vec<f64>,
     residual: Vec<f64>,
     direction: Vec<f64>,
@@ -23,14 +23,14 @@ pub(super) struct Iterative {
 }
 
 impl Iterative {
-    pub(super) fn new(qp: &Qp) -> Self {
+    pub(crate) fn new(qp: &Qp) -> Self {
         let (columns, all) = (vec![0.0; qp.columns()], vec![0.0; qp.lower.len()]);
         let (x, residual, direction) = (columns.clone(), columns.clone(), columns.clone());
         Self { weights: all.clone(), x, residual, direction, product: all, inverse_diagonal: columns }
     }
 
-    /// As [`System::solve`](super::System::solve). If the alarm rings, the result is only rougher.
-    pub(super) fn solve(&mut self, qp: &Qp, sides: &mut [f64], alarm: &Alarm) {
+    /// As [`WeightedKkt::solve`](super::WeightedKkt::solve). If the alarm rings, the result is only rougher.
+    pub(crate) fn solve(&mut self, qp: &Qp, sides: &mut [f64], alarm: &Alarm) {
         let n = qp.columns();
         for (j, inverse) in self.inverse_diagonal.iter_mut().enumerate() {
             let of_rows: f64 =
