@@ -28,12 +28,14 @@ pub(crate) fn solve(
     if let Verdict::Optimal(solution) = verdict {
         verdict = refinement::confirm(program, solution, budget)?;
     }
-    Ok(match exact::review(task, verdict, budget)? {
+    let verdict = exact::review(task, verdict, budget)?;
+    let statistics = budget.statistics();
+    Ok(match verdict {
         Verdict::Optimal(solution) => {
             refuse_concavity(task, &solution)?;
-            Outcome::Optimal(solution)
+            Outcome::Optimal(Solution { statistics, ..solution })
         }
-        Verdict::Stopped(reason, best) => Outcome::Stopped { reason, best },
+        Verdict::Stopped(reason, best) => Outcome::Stopped { reason, best: Solution { statistics, ..best } },
         Verdict::Ray(Ray::Farkas(ray)) => Outcome::Infeasible { ray },
         // A ray makes the program unbounded only if there is a feasible point to start it from.
         Verdict::Ray(Ray::Improving(direction)) => {

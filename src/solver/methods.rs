@@ -42,9 +42,7 @@ pub(super) fn run(
         Some(Verdict::Stopped(later, other)) if other.least_tolerance() < best.least_tolerance() => {
             Verdict::Stopped(later, other)
         }
-        Some(Verdict::Stopped(..)) | None => {
-            Verdict::Stopped(reason, Solution { statistics: budget.statistics(), ..best })
-        }
+        Some(Verdict::Stopped(..)) | None => Verdict::Stopped(reason, best),
         Some(verdict) => verdict,
     })
 }

@@ -136,8 +136,7 @@ impl Solve {
             false => problem.solve_with(&settings),
         };
         let outcome = outcome.map_err(Failure::about(&self.input.file))?;
-        if let Outcome::Optimal(solution) = &outcome
-            && let Some(caveat) = solution.caveat()
+        if let Some(caveat) = outcome.best().and_then(|best| best.caveat())
             && !self.quiet
         {
             log(&format!("karush: warning: {caveat}"));

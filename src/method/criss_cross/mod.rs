@@ -15,6 +15,11 @@ use tableau::{OutOfWork, Tableau, Term, collect_terms};
 use crate::linalg::Alarm;
 use crate::program::{Candidate, Program, Qp};
 
+/// For each pair, the steps that use the ratio test before the least-index rule takes over.
+const RATIO_TESTS: usize = 3;
+
+static ZERO: RBig = RBig::ZERO;
+
 /// 2⁻²⁵⁶.
 const INFINITESIMAL: f64 = f64::from_bits((1023 - 256) << 52);
 
@@ -139,8 +144,10 @@ impl<'a> CrissCross<'a> {
 
     /// `None` at negative curvature.
     fn run(&mut self) -> Result<Option<Exact>, OutOfWork> {
+        let mut steps = 0;
         while let Some((k, must_rise)) = (0..self.pairs).find_map(|k| Some((k, self.fault(k)?))) {
             let (basic, other) = self.pair(k);
+            steps += 1;
             // The rate at which a basic variable follows its own partner is a curvature.
             match self.tableau.rate(basic, other).map(|rate| *rate > RBig::ZERO) {
                 Some(false) => return Ok(None),
@@ -151,7 +158,9 @@ impl<'a> CrissCross<'a> {
                     continue;
                 }
                 None => {
-                    let Some((partner, rises)) = self.first_help(basic, must_rise) else {
+                    let Some((partner, rises)) =
+                        self.help(basic, must_rise, steps <= RATIO_TESTS * self.pairs)
+                    else {
                         return Ok(Some(self.ray(other, must_rise)));
                     };
                     let (partner_basic, helper) = self.pair(partner);
@@ -195,14 +204,18 @@ impl<'a> CrissCross<'a> {
         }
     }
 
-    /// The first pair whose other variable can move a basic one as it must, and whether that has to rise.
-    fn first_help(&self, basic: usize, must_rise: bool) -> Option<(usize, bool)> {
-        let moves =
-            self.tableau.row(basic).iter().map(|(other, rate)| (*other, (*rate > RBig::ZERO) == must_rise));
-        moves
-            .filter(|&(other, rises)| self.may_move(other, rises))
-            .map(|(other, rises)| (other % self.pairs, rises))
-            .min()
+    /// A pair whose other variable can move a basic one as it must, and whether that has to rise. The first such pair cannot
+    /// lead to a cycle. The simplex method's ratio test can, but it breaks no other pair's rule, and so needs far fewer steps.
+    fn help(&self, basic: usize, must_rise: bool, tests_ratios: bool) -> Option<(usize, bool)> {
+        let moves = self.tableau.row(basic).iter().filter_map(|(other, rate)| {
+            let (k, rises) = (other % self.pairs, (*rate > RBig::ZERO) == must_rise);
+            let ratio = || {
+                let stop = self.limits[k][side(rises)].as_ref().filter(|_| *other != k).unwrap_or(&ZERO);
+                ((&self.tableau.values[self.pair(k).0] - stop).to_f64_fast() / rate.to_f64_fast()).abs()
+            };
+            self.may_move(*other, rises).then(|| (if tests_ratios { ratio() } else { 0.0 }, k, rises))
+        });
+        moves.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).map(|(_, k, rises)| (k, rises))
     }
 
     /// Turns two pairs over at once. The first has no curvature, so the second's row holds it if its row holds the second.
