@@ -80,6 +80,50 @@ fn a_small_violation_counts_where_the_true_multiplier_is_huge() {
 }
 
 #[test]
+fn a_chain_of_mild_coefficients_hides_no_slope() {
+    let chain = String::from_iter((0..30).map(|i| format!(" 10 x{i} - x{} <= 0\n", i + 1)));
+    // Each variable is at least the sum of those before it, and so doubles.
+    let sums = String::from_iter(
+        (1..60)
+            .map(|i| format!(" x{i} + w {} >= 0\n", String::from_iter((0..i).map(|j| format!(" - x{j}"))))),
+    );
+    for rows in [chain, sums] {
+        assert_never_wrong(&lp(&format!("min\n - x0 + w\nst\n{rows}bounds\n x0 <= 1\nend")), -1.0);
+    }
+}
+
+#[test]
+fn nearly_dependent_lines_count_beside_a_cone() {
+    let tiny = 0.5_f64.powi(30);
+    // The third column is the sum of the others, and a trace of the target.
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 3);
+    let columns =
+        DMatrix::from_row_slice(4, 3, &[1.0, 0.0, 1.0, 0.0, 1.0, 1.0, 1.0, 1.0, 2.0 + tiny, 0.0, 0.0, 0.0]);
+    problem.minimize(norm(&columns * x - [0.0, 0.0, 4.0, 3.0]));
+    assert!(
+        problem
+            .solve()
+            .unwrap()
+            .optimal()
+            .map_or(true, |solution| (solution.objective() - 3.0).abs() <= 1e-4)
+    );
+
+    let rows = format!("x + y = 2\n x + {} y = {}\n [ u^2 + v^2 ] <= 1", 1.0 + tiny, 2.0 + tiny);
+    let outcome = lp(&format!("min\n y + u\nst\n {rows}\nbounds\n u free\nend")).solve().unwrap();
+    assert!(outcome.optimal().map_or(true, |solution| solution.objective().abs() <= 1e-4));
+}
+
+#[test]
+fn balance_equations_may_be_written_to_twelve_digits() {
+    // Each column adds up to zero but for its rounding. The stationary distribution is (7, 3, 3)/13.
+    let rows = "- 0.285714285714 a + 0.333333333333 b + 0.333333333333 c = 0\n \
+        0.142857142857 a - 0.666666666667 b + 0.333333333333 c = 0\n \
+        0.142857142857 a + 0.333333333333 b - 0.666666666667 c = 0\n a + b + c = 1";
+    assert_near(optimum(&lp(&format!("min\n a\nst\n {rows}\nend"))), 7.0 / 13.0, 1e-8);
+}
+
+#[test]
 fn rows_that_meet_far_away_are_not_parallel() {
     let far = 2.0_f64.powi(40);
     let problem = lp(&format!("min\n y\nst\n a: x - y >= 1\n b: x - {} y <= 0\nend", 1.0 + far.recip()));

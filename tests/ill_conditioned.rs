@@ -110,11 +110,11 @@ impl Small {
         truth(&self.hessian, &self.costs, &Vec::from_iter(self.rows.iter().cloned().chain(bounds)))
     }
 
-    /// Whether it is feasible once each limit has moved by the tolerance, both absolutely and relatively, and by the rounding
-    /// of its row at `x`.
+    /// Whether it is feasible once each limit has moved by the tolerance, both absolutely and beside itself or its
+    /// row's terms at `x`, and by the rounding of those.
     fn is_nearly_feasible(&self, x: &[f64]) -> bool {
         let widened = |[lower, upper]: [f64; 2], terms: f64| {
-            let way = |limit: f64| 1e-8 * limit.abs().min(1.0) + 1e-15 * terms;
+            let way = |limit: f64| 1e-8 * limit.abs().max(terms).min(1.0) + 1e-15 * terms;
             [lower - way(lower), upper + way(upper)]
         };
         let terms = |row: &[f64]| row.iter().zip(x).map(|(a, x)| (a * x).abs()).sum();

@@ -11,6 +11,7 @@
 //!
 //! If the point fails only through rounding noise, a [repaired](super::repair) copy of it passes.
 
+use super::last_digits::SLIGHT;
 use super::optimality::{OBJECTIVE_ALLOWANCE, USUAL_TOLERANCE, objective_unit};
 use super::reach::Reach;
 use super::repair::{Conditions, Repair, Unknown};
@@ -20,41 +21,43 @@ use crate::error::Result;
 use crate::linalg::Sparse;
 use crate::program::{Candidate, Program, Qp};
 
-/// Numbers with this many bits are too short for their determinants to cancel far.
-const SHORT_BITS: u32 = 10;
-
 const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
-/// How much a point must show.
+/// How much a point must show. No method is held to less than another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rigour {
-    /// That no badly scaled coefficient hides a better solution, or a worse one.
-    Scaling,
-    /// That nearly dependent rows or columns do not either. Only a Newton method reaches this.
-    Cancellation,
-    /// That badly scaled coefficients could not even magnify rounding that much. No share of the terms is excused.
+    /// For limits that are known to disagree slightly, which no point can meet more closely than that.
+    Forgiving,
+    /// For a point whose method has shown that its residuals do not come from nearly dependent rows or columns.
+    Settled,
+    /// That neither bad scaling nor nearly dependent rows or columns hide a better solution, or a worse one.
+    Usual,
+    /// That bad scaling could not even magnify rounding that much. No share of the terms is excused.
     Rounding,
 }
 
 impl Rigour {
-    /// For a Newton method. Rows of small whole numbers are dependent exactly or not at all, and what is left of their
-    /// residuals is a slight disagreement of their limits.
-    pub(crate) fn of_newton(qp: &Qp) -> Self {
-        let is_short = |a: &f64| a.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - SHORT_BITS;
-        let is_coarse = qp.matrix.values().iter().all(is_short) && qp.hessian.stored() <= qp.columns();
-        if is_coarse || !qp.smooth.is_empty() { Self::Scaling } else { Self::Cancellation }
-    }
-
     /// The share of its terms that a residual may be, and the multiple of the suggested sizes that it is weighed by.
     fn allowances(self, qp: &Qp, tolerance: f64) -> (f64, f64) {
         let looseness = tolerance / USUAL_TOLERANCE;
+        // A looser tolerance asks for a rougher answer, which a first-order method must be able to give.
+        let relaxed = |share: f64, safety: f64| match looseness {
+            ..=1.0 => (share, safety),
+            _ => (
+                (share * looseness.powi(2)).min(tolerance.max(share * looseness)),
+                (safety.min(1e9) / looseness.powi(2)).max(1e2),
+            ),
+        };
+        // Solves near a cone's boundary lose digits. In a matrix of moments, sizes grow with the powers of a number.
         match self {
             Self::Rounding => (-4.0 * f64::EPSILON, 1e2),
-            // Solves near a cone's boundary keep half the digits. In a matrix of moments, sizes grow with the powers of a number.
-            _ if qp.has_matrix() => (1e-6 * looseness, 1e8),
-            _ if !qp.cones.is_empty() => (1e-8 * looseness, 1e2),
-            Self::Scaling => (1e-12 * looseness, 1e2),
-            Self::Cancellation => (1e-13 * looseness, 1e9),
+            Self::Usual if qp.has_matrix() => relaxed(1e-8, 1e12),
+            Self::Usual if qp.is_polyhedral() => relaxed(1e-13, f64::INFINITY),
+            Self::Usual => relaxed(1e-12, 1e6),
+            _ if qp.has_matrix() => relaxed(1e-6, 1e8),
+            _ if !qp.is_polyhedral() => relaxed(1e-8, 1e2),
+            Self::Settled => relaxed(1e-9, 1e9),
+            Self::Forgiving => (SLIGHT * tolerance, 1e2),
         }
     }
 }

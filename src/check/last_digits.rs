@@ -3,7 +3,7 @@
 //! `0.1x + 0.2y = 0.3` and `0.3x + 0.6y = 0.9` are one row to their author, and two as `f64`. An exact answer that rests on
 //! such a difference says nothing of the problem that was meant.
 
-use super::support_terms;
+use super::{Sums, support_terms};
 use crate::linalg::vector::{compensated_sum, last_place};
 use crate::program::{Program, Qp};
 
@@ -11,16 +11,18 @@ use crate::program::{Program, Qp};
 const UNITS: f64 = 4.0;
 
 /// A contradiction is slight if each limit need move by only this share of the tolerance, both absolutely and relatively.
-const SLIGHT: f64 = 0.1;
+pub(super) const SLIGHT: f64 = 0.1;
 
-/// The largest ratio of two coefficients in one row, the objective included.
+/// The largest ratio of two coefficients in one row, the objective included. It allocates nothing, and suits a small program.
 pub(crate) fn widest_row(qp: &Qp) -> f64 {
-    let mut extremes = vec![(f64::INFINITY, 0.0_f64); qp.rows() + 1];
-    let costs = qp.linear.iter().map(|&cost| (qp.rows(), cost));
-    for (i, a) in qp.matrix.entries().map(|(i, _, a)| (i, a)).chain(costs).filter(|entry| entry.1 != 0.0) {
-        extremes[i] = (extremes[i].0.min(a.abs()), extremes[i].1.max(a.abs()));
-    }
-    extremes.iter().map(|(least, most)| most / least).fold(1.0, f64::max)
+    let width = |entries: &mut dyn Iterator<Item = f64>| {
+        let sizes = entries.filter(|&a| a != 0.0).map(f64::abs);
+        let (least, most) =
+            sizes.fold((f64::INFINITY, 0.0_f64), |(least, most), a| (least.min(a), most.max(a)));
+        most / least
+    };
+    let of_rows = (0..qp.rows()).map(|i| width(&mut (0..qp.columns()).map(|j| qp.matrix.get(i, j))));
+    of_rows.fold(width(&mut qp.linear.iter().copied()).max(1.0), f64::max)
 }
 
 /// What rounded numbers may add to `yᵀAx`.
@@ -50,9 +52,12 @@ pub(crate) fn farkas_margin(qp: &Qp, y: &[f64]) -> f64 {
     -compensated_sum(support_terms(qp, y))
 }
 
-/// Whether the limits that a Farkas ray weighs disagree by far less than the tolerance, or only in their last digits.
-pub(crate) fn is_slight(qp: &Qp, y: &[f64], tolerance: f64) -> bool {
+/// Whether the limits that a Farkas ray weighs disagree by far less than the tolerance, or only in their last digits. A row is as
+/// large as its limit, or as its terms at `x`.
+pub(crate) fn is_slight(qp: &Qp, y: &[f64], x: &[f64], tolerance: f64) -> bool {
+    let mut terms = Sums::of(|sums| sums.set_activities(qp, x)).sizes;
+    terms[..x.len()].fill(0.0);
     let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-    let sizes = weighed.map(|(k, &y)| y.abs() * qp.weighed_bound(k, y).abs().min(1.0));
+    let sizes = weighed.map(|(k, &y)| y.abs() * qp.weighed_bound(k, y).abs().max(terms[k]).min(1.0));
     farkas_margin(qp, y) <= SLIGHT * tolerance * sizes.sum::<f64>() + rounding_in_limits(qp, y)
 }

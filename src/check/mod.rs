@@ -21,8 +21,8 @@ pub(crate) use optimality::{
     Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_allowance,
     objective_unit,
 };
-pub(crate) use parallel::has_nearly_parallel_lines;
-pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray};
+pub(crate) use parallel::{SMALL, has_nearly_parallel_lines};
+pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray, may_be_slight};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;

@@ -8,7 +8,7 @@
 use super::{Sums, is_in_dual_cones, refill, support_terms, write_hessian_product, write_readings};
 use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
-use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, norm_inf};
+use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, largest, norm_inf};
 use crate::program::{Candidate, Program, Qp, Squares};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
@@ -22,6 +22,11 @@ pub(crate) const TERMS_SHARE: f64 = 1e-7;
 /// In a cone that allowance is at most this many times a row's own size. An infeasible cone lets the iterates run away
 /// far faster than rows do.
 const MOST_FROM_TERMS: f64 = 1e3;
+
+/// Multipliers of 10⁸ cannot balance a cost of 1 to eight digits. So this share of an entry's terms is excused in the dual
+/// residual, up to so many tolerances.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+const ROUNDING_ALLOWANCE: f64 = 50.0;
 
 /// The entries of a large cone, and the share of its size by which a point is far outside it.
 const LARGE_CONE: usize = 100_000;
@@ -204,9 +209,11 @@ impl Checker {
         let objective_error =
             (gap.abs() + abs_dot(y, violations) + abs_dot(at, residuals) + noise_of_kernels(program, x)?)
                 / objective.abs().max(unit);
+        let beyond_rounding =
+            largest(residuals, &pull.sizes, |r, terms| r.abs() - ROUNDING * terms) / (unit + dual_size);
         let errors = [
             primal_residual,
-            dual_residual,
+            beyond_rounding.max(dual_residual / ROUNDING_ALLOWANCE),
             relative_gap,
             worst_row.max(worst_column) / ENTRYWISE_ALLOWANCE,
             objective_error / OBJECTIVE_ALLOWANCE,

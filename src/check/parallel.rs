@@ -2,30 +2,33 @@
 //!
 //! Two or three such pairs multiply their effects, until a residual that is smaller than rounding hides a large error.
 
-use faer::{Mat, MatRef};
-
 use crate::program::Qp;
+
+/// The most rows and columns together of a small program.
+pub(crate) const SMALL: usize = 50;
 
 /// Lines are nearly parallel if their directions differ by more than rounding and less than this.
 const NEAR: f64 = 1e-3;
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
-/// The costs count as a row. It takes time in the cube of the size.
+/// The costs count as a row. It allocates nothing.
 pub(crate) fn has_nearly_parallel_lines(qp: &Qp) -> bool {
+    let (rows, columns) = (qp.rows() + 1, qp.columns());
     let entry = |i: usize, j: usize| if i < qp.rows() { qp.matrix.get(i, j) } else { qp.linear[j] };
-    let matrix = Mat::from_fn(qp.rows() + 1, qp.columns(), entry);
-    has_nearly_parallel_columns(matrix.as_ref()) || has_nearly_parallel_columns(matrix.transpose())
+    has_near_pair(rows, columns, entry) || has_near_pair(columns, rows, |j, i| entry(i, j))
 }
 
-fn has_nearly_parallel_columns(matrix: MatRef<'_, f64>) -> bool {
-    let directions = Vec::from_iter(matrix.col_iter().filter_map(|column| {
-        let size = column.iter().fold(0.0_f64, |size, entry| size.max(entry.abs()));
-        (size > 0.0).then(|| Vec::from_iter(column.iter().map(|entry| entry / size)))
-    }));
-    let distance = |a: &[f64], b: &[f64], sign: f64| {
-        a.iter().zip(b).map(|(a, b)| (a - sign * b).abs()).fold(0.0, f64::max)
+fn has_near_pair(count: usize, length: usize, entry: impl Fn(usize, usize) -> f64) -> bool {
+    let mut directions = [[0.0; SMALL + 1]; SMALL + 1];
+    for (k, direction) in directions[..count].iter_mut().enumerate() {
+        let size = (0..length).fold(f64::MIN_POSITIVE, |size, place| size.max(entry(k, place).abs()));
+        (0..length).for_each(|place| direction[place] = entry(k, place) / size);
+    }
+    let distance = |a: usize, b: usize, sign: f64| {
+        (0..length)
+            .map(|place| (directions[a][place] - sign * directions[b][place]).abs())
+            .fold(0.0, f64::max)
     };
-    let is_near =
-        |a: &[f64], b: &[f64]| (ROUNDING..NEAR).contains(&distance(a, b, 1.0).min(distance(a, b, -1.0)));
-    directions.iter().enumerate().any(|(k, a)| directions[..k].iter().any(|b| is_near(a, b)))
+    (0..count)
+        .any(|a| (0..a).any(|b| (ROUNDING..NEAR).contains(&distance(a, b, 1.0).min(distance(a, b, -1.0)))))
 }

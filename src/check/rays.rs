@@ -5,7 +5,7 @@
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
 //! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
 
-use super::last_digits::farkas_margin;
+use super::last_digits::{farkas_margin, is_slight};
 use super::{Sums, is_in_dual_cones, support_terms};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
@@ -87,6 +87,11 @@ pub(crate) fn is_exact_farkas_ray(qp: &Qp, y: &[f64]) -> bool {
     });
     let terms = Vec::from_iter(of_columns.chain((n..y.len()).map(|k| support(k, y[k].into()))));
     all_finite(&terms) && terms.into_iter().map(Interval::from).sum::<Interval>().high() < 0.0
+}
+
+/// Whether a Farkas ray would be [slight](is_slight) at a point of the size that the data suggest.
+pub(crate) fn may_be_slight(qp: &Qp, y: &[f64], tolerance: f64) -> bool {
+    is_slight(qp, y, &suggested_columns(qp), tolerance)
 }
 
 /// Whether the objective falls without end along this direction, which meets no limit.

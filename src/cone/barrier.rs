@@ -4,9 +4,9 @@
 //! The scaling and the corrector are Dahl and Andersen's (2022). `H` takes `z` to `s`, and also
 //! the partner of `s` to the partner of `z`; in the one direction left it follows `μF″(z)`.
 
-use nalgebra::{Matrix3, Vector3};
+use nalgebra::{Cholesky, Matrix3, U3, Vector3};
 
-use super::{Scaling, Space, bisect};
+use super::{Scaling, Space, Spectrum, bisect};
 
 pub(super) type Point = Vector3<f64>;
 
@@ -20,14 +20,67 @@ pub(super) struct Hessian {
     rest: Matrix3<f64>,
 }
 
+/// A Hessian's Cholesky factor, in a basis of one axis and two vectors that are orthogonal to its normal.
+struct Factored {
+    cholesky: Cholesky<f64, U3>,
+    /// The basis is the identity less `shear` in the row `axis`.
+    axis: usize,
+    shear: Point,
+}
+
 impl Hessian {
-    fn matrix(&self) -> Matrix3<f64> {
-        self.normal * self.normal.transpose() + self.rest
+    fn factored(&self) -> Option<Factored> {
+        let weakness = |k: usize| self.rest[(k, k)].abs() / self.normal[k].powi(2);
+        let axis = (1..3).fold(0, |best, k| if weakness(k) < weakness(best) { k } else { best });
+        let (mut shear, column) = (self.normal / self.normal[axis], self.rest.column(axis));
+        shear[axis] = 0.0;
+        let mut matrix =
+            self.rest - column * shear.transpose() - shear * (column - column[axis] * shear).transpose();
+        matrix[(axis, axis)] += self.normal[axis].powi(2);
+        Some(Factored { cholesky: matrix.cholesky()?, axis, shear })
+    }
+}
+
+impl Factored {
+    fn solve(&self, rhs: &Point) -> Point {
+        let mut solution = self.cholesky.solve(&(rhs - rhs[self.axis] * self.shear));
+        solution[self.axis] -= self.shear.dot(&solution);
+        solution
     }
 
-    fn form(&self, a: &Point, b: &Point) -> f64 {
-        self.normal.dot(a) * self.normal.dot(b) + a.dot(&(self.rest * b))
+    /// An `R` with `RRᵀ` for the Hessian.
+    fn root(&self) -> Matrix3<f64> {
+        let lower = self.cholesky.l();
+        lower + self.shear * lower.row(self.axis)
     }
+}
+
+/// The eigenvectors and eigenvalues of `RRᵀ`, by rotating the columns of `R` until they are orthogonal. Unlike multiplying
+/// out, this keeps the digits of a tiny eigenvalue (Demmel and Veselić, 1992).
+fn decompose(root: Matrix3<f64>) -> (Matrix3<f64>, Point) {
+    const MOST_SWEEPS: usize = 8;
+    const ORTHOGONAL: f64 = 1e-14;
+    let mut columns = [0, 1, 2].map(|k| root.column(k).into_owned());
+    for _ in 0..MOST_SWEEPS {
+        let mut is_done = true;
+        for (i, j) in [(0, 1), (0, 2), (1, 2)] {
+            let (a, b) = (columns[i], columns[j]);
+            let (overlap, sizes) = (a.dot(&b), (a.norm_squared(), b.norm_squared()));
+            if overlap * overlap > ORTHOGONAL * ORTHOGONAL * sizes.0 * sizes.1 {
+                let half = (sizes.1 - sizes.0) / 2.0;
+                let tangent = overlap / (half + (half * half + overlap * overlap).sqrt().copysign(half));
+                let cosine = (1.0 + tangent * tangent).sqrt().recip();
+                (columns[i], columns[j]) = (cosine * (a - tangent * b), cosine * (b + tangent * a));
+                // The next sweep's overlaps would be the squares of these.
+                is_done &= overlap * overlap <= ORTHOGONAL * sizes.0 * sizes.1;
+            }
+        }
+        if is_done {
+            break;
+        }
+    }
+    let values = Point::from(columns.map(|column| column.norm_squared()));
+    (Matrix3::from_columns(&[0, 1, 2].map(|k| columns[k] * values[k].sqrt().recip())), values)
 }
 
 pub(super) trait Barrier {
@@ -89,18 +142,21 @@ pub(super) struct BarrierScaling<B> {
     z: Point,
     /// `−F′(z)` and `F″(z)`.
     shadow: Point,
-    hessian: Hessian,
-    /// `H` is `rest` and the squares of these vectors. Multiplied out, rounding would drown its least eigenvalue.
-    roots: [Point; 3],
-    rest: Matrix3<f64>,
+    hessian: Option<Factored>,
+    /// The spectrum of `H`.
+    vectors: Matrix3<f64>,
+    values: Point,
 }
 
 impl<B: Barrier> BarrierScaling<B> {
-    /// The scaling is the identity until the first update.
+    /// It has no use until it is updated.
     pub(super) fn new(barrier: B) -> Self {
-        let z = barrier.centre();
-        let (shadow, hessian) = barrier.derivatives(&z);
-        Self { barrier, z, shadow, hessian, roots: [Point::zeros(); 3], rest: Matrix3::identity() }
+        let zero = Point::zeros();
+        Self { barrier, z: zero, shadow: zero, hessian: None, vectors: Matrix3::zeros(), values: zero }
+    }
+
+    fn own_spectrum(&self) -> Spectrum<'_> {
+        Spectrum { vectors: self.vectors.as_slice(), values: self.values.as_slice() }
     }
 }
 
@@ -108,29 +164,25 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
     fn update(&mut self, s: &[f64], z: &[f64]) {
         let (s, z) = (Point::from_column_slice(s), Point::from_column_slice(z));
         let ((shadow, hessian), partner) = (self.barrier.derivatives(&z), self.barrier.partner(&s));
-        (self.z, self.shadow, self.hessian) = (z, shadow, hessian);
+        (self.z, self.shadow, self.hessian) = (z, shadow, hessian.factored());
+        // Rounding has put `z` on the boundary. The factorisation will notice.
+        let Some(hessian) = &self.hessian else { return self.values.fill(f64::NAN) };
         let (mu, shadow_mu) = (s.dot(&z) / 3.0, shadow.dot(&partner) / 3.0);
         let (s_offset, z_offset) = (s - mu * shadow, z - mu * partner);
 
-        // What is left of F″ along the axis once z and its offset are eliminated.
-        let axis = z.cross(&z_offset).normalize();
-        let beside_z = |a: &Point, b: &Point| hessian.form(a, b) - shadow.dot(a) * shadow.dot(b) / 3.0;
-        let rest =
-            beside_z(&axis, &axis) - beside_z(&axis, &z_offset).powi(2) / beside_z(&z_offset, &z_offset);
-        let overlap = s_offset.dot(&z_offset);
-        let roots = [s / (3.0 * mu).sqrt(), s_offset / overlap.sqrt(), axis * (mu * rest).sqrt()];
-        let is_sound =
-            mu * shadow_mu - 1.0 > CENTRAL && rest > 0.0 && roots.iter().sum::<Point>().sum().is_finite();
-        (self.roots, self.rest) = match is_sound {
-            true => (roots, Matrix3::zeros()),
-            false => ([mu.sqrt() * hessian.normal, Point::zeros(), Point::zeros()], mu * hessian.rest),
-        };
+        // The last column is what is left of F″ once z and its offset are eliminated.
+        let axis = z.cross(&z_offset);
+        let root = Matrix3::from_columns(&[
+            s * (3.0 * mu).sqrt().recip(),
+            s_offset * s_offset.dot(&z_offset).sqrt().recip(),
+            axis * (mu / axis.dot(&hessian.solve(&axis))).sqrt(),
+        ]);
+        let is_sound = mu * shadow_mu - 1.0 > CENTRAL && root.sum().is_finite();
+        (self.vectors, self.values) = decompose(if is_sound { root } else { mu.sqrt() * hessian.root() });
     }
 
     fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
-        let x = Point::from_column_slice(x);
-        let product = self.roots.iter().fold(self.rest * x, |sum, root| sum + root * root.dot(&x));
-        out.iter_mut().zip(&product).for_each(|(out, entry)| *out += factor * entry);
+        self.own_spectrum().add_product(out, factor, x);
     }
 
     /// `−s − μF′(z) + ½F‴[dz, F″⁻¹ds]`.
@@ -138,9 +190,8 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
         let (ds, dz) = predicted.unwrap_or((&[0.0; 3], &[0.0; 3]));
         let pulled = self
             .hessian
-            .matrix()
-            .cholesky()
-            .map_or(Point::zeros(), |factor| factor.solve(&Point::from_column_slice(ds)));
+            .as_ref()
+            .map_or(Point::zeros(), |hessian| hessian.solve(&Point::from_column_slice(ds)));
         let correction = self.barrier.third(&self.z, &Point::from_column_slice(dz), &pulled) / 2.0;
         change.copy_from_slice((mu * self.shadow - Point::from_column_slice(s) + correction).as_slice());
     }
@@ -156,8 +207,11 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
     }
 
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        let scaling = self.roots.iter().fold(self.rest, |sum, root| sum + root * root.transpose());
-        (0..3).for_each(|j| (0..=j).for_each(|i| visit(i, j, -scaling[(i, j)])));
+        self.own_spectrum().entries(visit);
+    }
+
+    fn spectrum(&self) -> Option<Spectrum<'_>> {
+        Some(self.own_spectrum())
     }
 }
 
@@ -187,15 +241,29 @@ mod tests {
         let (a, b) = (Point::new(0.3, -0.7, 0.5), Point::new(-0.2, 0.4, 0.9));
         let (shadow, hessian) = barrier.derivatives(&z);
         assert_relative_eq!(shadow.dot(&z), 3.0, epsilon = 1e-12);
-        assert_relative_eq!(hessian.matrix() * z, shadow, epsilon = 1e-12);
+        let whole = |Hessian { normal, rest }| normal * normal.transpose() + rest;
+        let (factored, hessian) = (hessian.factored().unwrap(), whole(hessian));
+        assert_relative_eq!(hessian * z, shadow, epsilon = 1e-12);
+        assert_relative_eq!(factored.solve(&shadow), z, epsilon = 1e-12);
+        assert_relative_eq!(factored.root() * factored.root().transpose(), hessian, epsilon = 1e-12);
         assert_relative_eq!(barrier.partner(&shadow), z, epsilon = 1e-12);
         let (ahead, behind) = (barrier.derivatives(&(z + step * a)), barrier.derivatives(&(z - step * a)));
-        assert_relative_eq!((behind.0 - ahead.0) / (2.0 * step), hessian.matrix() * a, epsilon = 1e-7);
+        assert_relative_eq!((behind.0 - ahead.0) / (2.0 * step), hessian * a, epsilon = 1e-7);
         assert_relative_eq!(
-            (ahead.1.matrix() - behind.1.matrix()) * b / (2.0 * step),
+            (whole(ahead.1) - whole(behind.1)) * b / (2.0 * step),
             barrier.third(&z, &a, &b),
             epsilon = 1e-7
         );
+    }
+
+    /// The product of the eigenvalues is the square of the root's determinant, which is 1.
+    #[test]
+    fn an_eigenvalue_far_below_the_rounding_of_the_largest_keeps_its_digits() {
+        let root = Matrix3::new(2.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0)
+            * Matrix3::from_diagonal(&Point::new(1e7, 1.0, 1e-7));
+        let (vectors, values) = decompose(root);
+        assert_relative_eq!(values.product(), 1.0, epsilon = 1e-12);
+        assert_relative_eq!(vectors.tr_mul(&vectors), Matrix3::identity(), epsilon = 1e-13);
     }
 
     #[test]

@@ -20,11 +20,14 @@ use semidefinite::Congruence;
 
 use crate::linalg::packed::{packed_place, unpacked_place};
 use crate::linalg::padded::Padded;
-use crate::linalg::vector::{all_finite, norm_inf};
+use crate::linalg::vector::{add_scaled, all_finite, dot, norm_inf};
 use crate::linalg::{Alarm, Threads};
 
-/// The largest order of a semidefinite cone. A solve holds some thirty matrices of it, of 72 MB each at this size.
-pub(crate) const MAX_MATRIX_ORDER: usize = 3000;
+/// The largest order of a semidefinite cone. Each of its entries is a row, so memory runs out long before.
+pub(crate) const MAX_MATRIX_ORDER: usize = 40_000;
+
+/// Above this dimension, two extra rows hold fewer entries of a second-order cone than its dense block does.
+pub(crate) const LARGEST_SPECTRAL: usize = 5;
 
 /// More than rounding can hide in a logarithm or a power, whose exponents reach 700.
 const CURVED_MARGIN: f64 = 4096.0 * f64::EPSILON;
@@ -54,6 +57,31 @@ pub(crate) enum Space {
 impl Space {
     pub(crate) fn other(self) -> Self {
         if self == Self::Primal { Self::Dual } else { Self::Primal }
+    }
+}
+
+/// The orthonormal eigenvectors of a small `H`, one after another, and its eigenvalues.
+#[derive(Clone, Copy)]
+pub(crate) struct Spectrum<'a> {
+    pub(crate) vectors: &'a [f64],
+    pub(crate) values: &'a [f64],
+}
+
+impl<'a> Spectrum<'a> {
+    pub(crate) fn pairs(self) -> impl Iterator<Item = (&'a [f64], f64)> {
+        self.vectors.chunks_exact(self.values.len()).zip(self.values.iter().copied())
+    }
+
+    fn add_product(self, out: &mut [f64], factor: f64, x: &[f64]) {
+        self.pairs().for_each(|(vector, value)| add_scaled(out, factor * value * dot(vector, x), vector));
+    }
+
+    fn entries(self, visit: &mut dyn FnMut(usize, usize, f64)) {
+        for j in 0..self.values.len() {
+            (0..=j).for_each(|i| {
+                visit(i, j, self.pairs().map(|(vector, value)| -value * vector[i] * vector[j]).sum())
+            });
+        }
     }
 }
 
@@ -87,6 +115,11 @@ pub(crate) trait Scaling {
 
     /// Visits the upper triangle of that block, in the same order every time. Extra rows come last.
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64));
+
+    /// For a cone of at most [`LARGEST_SPECTRAL`] rows. Even the least eigenvalue has most of its digits.
+    fn spectrum(&self) -> Option<Spectrum<'_>> {
+        None
+    }
 
     /// For a cone of matrices, the `[A, B]` with which `H(X)` is the symmetric part of `AXB`.
     fn congruence(&self) -> Option<[&Padded; 2]> {

@@ -3,11 +3,10 @@
 //! With `J = diag(1, −1, …, −1)`, the scaling is `H = W² = η²(2wwᵀ − J)` for a point `w` with `wᵀJw = 1`.
 //! Complementarity is linearised at `λ = Wz = W⁻¹s`, in the product `a∘b = (aᵀb, a₀b₁ + b₀a₁)`.
 
-use super::{Scaling, Space};
-use crate::linalg::vector::{add_scaled, dot};
+use std::f64::consts::FRAC_1_SQRT_2;
 
-/// Above this dimension, two extra rows hold fewer entries than the dense block.
-const LARGEST_DENSE: usize = 5;
+use super::{LARGEST_SPECTRAL, Scaling, Space, Spectrum};
+use crate::linalg::vector::{add_scaled, dot};
 
 /// Near the boundary `I − vvᵀ` is singular to rounding. This keeps it definite, and refinement takes it out again.
 const MARGIN: f64 = 1e-12;
@@ -57,16 +56,51 @@ fn step_to_boundary(x: &[f64], direction: &[f64]) -> f64 {
 
 pub(super) struct NesterovTodd {
     eta: f64,
-    w: Vec<f64>,
-    lambda: Vec<f64>,
-    scratch: Vec<f64>,
+    dimension: usize,
+    /// `w`, `λ` and a scratch vector; then, for a small cone, the eigenvalues and the eigenvectors.
+    numbers: Vec<f64>,
 }
 
 impl NesterovTodd {
-    /// The scaling at the centre, which is the identity.
+    /// It has no use until it is updated.
     pub(super) fn new(dimension: usize) -> Self {
-        let centre: Vec<f64> = (0..dimension).map(|k| f64::from(k == 0)).collect();
-        Self { eta: 1.0, w: centre.clone(), lambda: centre.clone(), scratch: centre }
+        let vectors = if dimension > LARGEST_SPECTRAL { 3 } else { 4 + dimension };
+        Self { eta: 1.0, dimension, numbers: vec![0.0; vectors * dimension] }
+    }
+
+    fn w(&self) -> &[f64] {
+        &self.numbers[..self.dimension]
+    }
+
+    /// Those three vectors, and the rest.
+    fn parts(&mut self) -> [&mut [f64]; 4] {
+        let mut rest = &mut self.numbers[..];
+        let [w, lambda, scratch] = [(); 3].map(|()| rest.split_off_mut(..self.dimension).unwrap_or_default());
+        [w, lambda, scratch, rest]
+    }
+}
+
+/// With `w₁ = tu` for a unit vector `u`, the eigenvectors `(1, ±u)` have the eigenvalues `η²(w₀ + t)^±2`. The reflection that
+/// takes `u` to the first axis gives the others, which have `η²`.
+fn write_spectrum(values: &mut [f64], vectors: &mut [f64], eta: f64, w: &[f64]) {
+    let (n, tail) = (w.len(), tail_norm(w));
+    values.fill(eta * eta);
+    if tail < f64::EPSILON {
+        return vectors.iter_mut().enumerate().for_each(|(k, entry)| *entry = f64::from(k % (n + 1) == 0));
+    }
+    let (stretch, inverse) = ((w[0] + tail).powi(2), tail.recip());
+    (values[0], values[1]) = (values[0] * stretch, values[1] / stretch);
+    let mirror = |i: usize| inverse * w[i] + if i == 1 { 1.0_f64.copysign(w[1]) } else { 0.0 };
+    for (k, vector) in vectors.chunks_exact_mut(n).enumerate() {
+        if k < 2 {
+            let along = if k == 0 { FRAC_1_SQRT_2 * inverse } else { -FRAC_1_SQRT_2 * inverse };
+            vector.iter_mut().zip(w).for_each(|(entry, w)| *entry = along * w);
+            vector[0] = FRAC_1_SQRT_2;
+        } else {
+            let share = mirror(k) / mirror(1).abs();
+            (1..n).for_each(|i| vector[i] = f64::from(i == k) - share * mirror(i));
+            vector[0] = 0.0;
+        }
     }
 }
 
@@ -83,37 +117,41 @@ impl Scaling for NesterovTodd {
     fn update(&mut self, s: &[f64], z: &[f64]) {
         let (s_size, z_size) = (determinant(s).sqrt(), determinant(z).sqrt());
         let length = (2.0 + 2.0 * dot(s, z) / (s_size * z_size)).sqrt();
-        for (w, (s, z)) in self.w.iter_mut().zip(s.iter().zip(z)) {
+        self.eta = (s_size / z_size).sqrt();
+        let (eta, [w, lambda, _, spectrum]) = (self.eta, self.parts());
+        for (w, (s, z)) in w.iter_mut().zip(s.iter().zip(z)) {
             *w = (s / s_size - z / z_size) / length;
         }
-        self.w[0] = tail_norm(&self.w).hypot(1.0);
-        self.eta = (s_size / z_size).sqrt();
+        w[0] = (1.0 + dot(&w[1..], &w[1..])).sqrt();
         // Wz, in a form whose terms do not cancel.
         let (s_head, z_head, half) = (s[0] / s_size, z[0] / z_size, length / 2.0);
         let size = (s_size * z_size).sqrt();
-        for (lambda, (s, z)) in self.lambda.iter_mut().zip(s.iter().zip(z)) {
+        for (lambda, (s, z)) in lambda.iter_mut().zip(s.iter().zip(z)) {
             *lambda = size * ((half + z_head) * s / s_size + (half + s_head) * z / z_size)
                 / (s_head + z_head + length);
         }
-        self.lambda[0] = size * half;
+        lambda[0] = size * half;
+        if let Some((values, vectors)) = spectrum.split_at_mut_checked(s.len()) {
+            write_spectrum(values, vectors, eta, w);
+        }
     }
 
     fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
         let factor = factor * self.eta * self.eta;
-        add_scaled(out, 2.0 * factor * dot(&self.w, x), &self.w);
+        add_scaled(out, 2.0 * factor * dot(self.w(), x), self.w());
         out[0] -= factor * x[0];
         add_scaled(&mut out[1..], factor, &x[1..]);
     }
 
     /// `−s + W(λ \ (μe − W⁻¹ds ∘ Wdz))`.
     fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
-        let (other, lambda) = (&mut self.scratch, &self.lambda);
+        let (eta, [w, lambda, other, _]) = (self.eta, self.parts());
         change.fill(0.0);
         if let Some((ds, dz)) = predicted {
             change.copy_from_slice(ds);
-            scale(self.eta, &self.w, -1.0, change);
+            scale(eta, w, -1.0, change);
             other.copy_from_slice(dz);
-            scale(self.eta, &self.w, 1.0, other);
+            scale(eta, w, 1.0, other);
         }
         let (head, wanted) = (change[0], mu - dot(change, other));
         change[1..].iter_mut().zip(&other[1..]).for_each(|(a, b)| *a = -(other[0] * *a + head * b));
@@ -124,7 +162,7 @@ impl Scaling for NesterovTodd {
             .zip(&lambda[1..])
             .for_each(|(entry, l)| *entry = (*entry - head * l) / lambda[0]);
         change[0] = head;
-        scale(self.eta, &self.w, 1.0, change);
+        scale(eta, w, 1.0, change);
         add_scaled(change, -1.0, s);
     }
 
@@ -139,28 +177,29 @@ impl Scaling for NesterovTodd {
         }
     }
 
+    /// Rounding can put a point on the boundary though its step stopped short of it.
+    fn confirms(&mut self, _: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        let [.., moved, _] = self.parts();
+        moved.iter_mut().zip(point.iter().zip(direction)).for_each(|(moved, (x, dx))| *moved = x + step * dx);
+        dot(&moved[1..], &moved[1..]) < (1.0 - 8.0 * f64::EPSILON) * moved[0] * moved[0]
+    }
+
     fn extra_rows(&self) -> usize {
-        if self.w.len() > LARGEST_DENSE { 2 } else { 0 }
+        if self.dimension > LARGEST_SPECTRAL { 2 } else { 0 }
+    }
+
+    fn spectrum(&self) -> Option<Spectrum<'_>> {
+        let (values, vectors) = self.numbers[3 * self.dimension..].split_at_checked(self.dimension)?;
+        Some(Spectrum { vectors, values })
     }
 
     /// A large `H` is `η²(I + uuᵀ − vvᵀ)`, along its two eigenvectors `(1, ±w₁/‖w₁‖)` with the eigenvalues
     /// `(w₀ ± ‖w₁‖)²`. As `I − vvᵀ` is definite, the system stays quasi-definite.
     fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        let (n, w, eta) = (self.w.len(), &self.w, self.eta);
-        if self.extra_rows() == 0 {
-            let minus_j = |i: usize, j: usize| {
-                if i != j {
-                    0.0
-                } else if i == 0 {
-                    -1.0
-                } else {
-                    1.0
-                }
-            };
-            return (0..n).for_each(|j| {
-                (0..=j).for_each(|i| visit(i, j, -eta * eta * (2.0 * w[i] * w[j] + minus_j(i, j))))
-            });
+        if let Some(spectrum) = self.spectrum() {
+            return spectrum.entries(visit);
         }
+        let (n, w, eta) = (self.dimension, self.w(), self.eta);
         let tail = tail_norm(w);
         let stretch = w[0] + tail;
         // Each eigenvalue's distance from 1, shared between the head and the tail of its vector.

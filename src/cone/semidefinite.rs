@@ -10,12 +10,12 @@ use faer::{Mat, Par};
 use super::{Scaling, Space};
 use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product};
 use crate::linalg::packed::{
-    Multiplier, add_packed, diagonal_and_radii, packed_order, packing, unpack, unpack_reversed, write_lower,
-    write_whole,
+    Multiplier, add_packed, diagonal_and_radii, nonzeros, packed_order, packing, unpack, unpack_reversed,
+    write_lower, write_whole,
 };
 use crate::linalg::padded::Padded;
 use crate::linalg::vector::{add_scaled, norm_inf};
-use crate::linalg::{Alarm, Root, Threads, least_eigenvalue};
+use crate::linalg::{Alarm, Pivoting, Root, Sparse, SparseLdl, Threads, least_eigenvalue};
 
 /// Up to this order a factorisation costs far less than an eigenvalue, and is tried first to see if a step fits.
 const LARGEST_TRIED_ORDER: usize = 32;
@@ -49,10 +49,31 @@ fn is_definite_with(x: &[f64], replace: impl Fn(f64, f64) -> f64) -> bool {
         return true;
     }
     discs.iter().all(|disc| disc.0 > 0.0) && {
+        if let Some(mut ldl) = sparse_factor(x, discs.len()) {
+            let diagonal = Vec::from_iter(discs.iter().map(|disc| disc.0));
+            return ldl.factor(&diagonal, Pivoting::Exact).is_ok()
+                && ldl.pivots().all(|(_, pivot)| pivot > 0.0);
+        }
         let mut matrix = unpack_reversed(x);
         discs.iter().rev().enumerate().for_each(|(j, disc)| matrix[(j, j)] = disc.0);
         cholesky(matrix, Par::Seq).is_some()
     }
+}
+
+/// The analysis of a large matrix with few entries, if its factor costs far less than a dense one.
+fn sparse_factor(x: &[f64], order: usize) -> Option<SparseLdl> {
+    const LEAST_ORDER: usize = 400;
+    const MOST_PER_ROW: usize = 20;
+    let lower = (order >= LEAST_ORDER).then(|| nonzeros(x, MOST_PER_ROW * order))??;
+    let upper = lower.into_iter().filter(|(i, j, _)| i != j).map(|(i, j, value)| (j, i, value));
+    let upper = Sparse::from_triplets(
+        order,
+        order,
+        &Vec::from_iter(upper.chain((0..order as u32).map(|j| (j, j, 1.0)))),
+    );
+    SparseLdl::analyse(upper, Threads::AtMost(1))
+        .ok()
+        .filter(|ldl| 30.0 * ldl.flops() < (order as f64).powi(3))
 }
 
 /// Minus the least eigenvalue of a matrix that is not definite, or for a large one a little more. Beside a huge eigenvalue

@@ -79,6 +79,11 @@ fn a_scaling_is_definite_takes_z_to_s_and_matches_its_entries() {
         let h = hessian(cone, &*scaling);
         assert!(h.clone().cholesky().is_some(), "{cone}");
         assert_relative_eq!(&h * &z, s, epsilon = 1e-9);
+        for (vector, value) in scaling.spectrum().into_iter().flat_map(Spectrum::pairs) {
+            let vector = DVector::from_column_slice(vector);
+            assert_relative_eq!(&h * &vector, value * &vector, epsilon = 1e-9);
+            assert_relative_eq!(vector.norm(), 1.0, epsilon = 1e-13);
+        }
         let mut block = DMatrix::zeros(n + scaling.extra_rows(), n + scaling.extra_rows());
         scaling.entries(&mut |i, j, value| (block[(i, j)], block[(j, i)]) = (value, value));
         let eliminated = block.try_inverse().unwrap().view((0, 0), (n, n)).try_inverse().unwrap();

@@ -41,14 +41,20 @@ pub(super) enum Kind {
 pub(super) struct Product {
     pub(super) cones: Vec<(Kind, usize)>,
     pub(super) dimension: usize,
+    /// The part of it that is not in matrices.
+    pub(super) scalars: usize,
 }
 
 impl Product {
     pub(super) fn push(&mut self, kind: Kind, size: usize) -> Parsed<()> {
         self.dimension += size;
+        self.scalars += if matches!(kind, Kind::Semidefinite(_)) { 0 } else { size };
         self.cones.push((kind, size));
-        if self.dimension > MAX_DECLARED {
-            Err(format!("the cones are too large: the limit is {MAX_DECLARED} entries"))
+        let most = Cone::Semidefinite(MAX_MATRIX_ORDER).dimension();
+        if self.scalars > MAX_DECLARED || self.dimension > most || self.cones.len() > MAX_DECLARED {
+            Err(format!(
+                "the cones are too large: the limit is {MAX_DECLARED} entries, or {most} in matrices"
+            ))
         } else {
             Ok(())
         }

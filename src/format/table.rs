@@ -6,7 +6,7 @@ use super::number::INFINITE;
 use crate::compile::lower;
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::model::{Model, Problem, Sense};
+use crate::model::{Expander, Model, Problem, Sense};
 use crate::presolve::flatten;
 use crate::program::Qp;
 
@@ -62,7 +62,12 @@ impl Table {
     pub(super) fn of(problem: &Problem, legal_name: fn(&str) -> String) -> Result<Self> {
         let model = writable(problem)?;
         if let Some(block) = model.nonlinear_constraint() {
-            let what = format!("writing the nonlinear constraint `{}` to a file", block.name.text);
+            let curved = Expander::new(model).terms(&block.body)?.curved.into_iter().flat_map(|term| term.1);
+            let name = match curved.map(|weight| weight.row as usize).min() {
+                Some(row) => problem.constraint_names().nth(block.start + row).unwrap_or_default(),
+                None => block.name.text.to_string(),
+            };
+            let what = format!("writing the nonlinear constraint `{name}` to a file");
             return Err(Error::Unsupported {
                 what,
                 advice: "MPS and LP take linear and quadratic programs, so use CBF",

@@ -4,8 +4,9 @@
 use std::ops::Range;
 
 use super::condensed::{Condensed, Structure};
+use super::rotation::rotate_back;
 use super::tangent::Tangent;
-use crate::cone::{Cone, Scaling, Space};
+use crate::cone::{Cone, Scaling, Space, Spectrum};
 use crate::error::Result;
 use crate::linalg::{Alarm, Threads};
 use crate::program::Qp;
@@ -17,6 +18,8 @@ pub(crate) struct Block {
     condensed: Option<Box<Condensed>>,
     /// Where its extra rows start, after all the program's own.
     extra: usize,
+    /// Whether its rows are [rotated](super::rotation).
+    is_rotated: bool,
 }
 
 pub(crate) struct Blocks<'a> {
@@ -76,15 +79,38 @@ impl Block {
         self.scaling.confirms(self.oriented(space, space.other()).0, point, step, direction)
     }
 
-    /// `out += factor·Hx`, for a block that is not condensed.
-    pub(crate) fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
-        self.scaling.add_product(out, factor, x);
+    /// Visits its own entries in the upper triangle of the system.
+    fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        let Self { span, extra, .. } = self;
+        let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
+        match &self.condensed {
+            _ if self.is_rotated => {}
+            Some(condensed) => condensed.entries(visit),
+            None => self.scaling.entries(&mut |i, j, value| visit(place(i), place(j), value)),
+        }
     }
+
+    /// Takes its product with `x` from `out`, unless it is rotated or condensed.
+    fn subtract_product(&self, out: &mut [f64], x: &[f64]) {
+        if self.scaling.extra_rows() > 0 {
+            self.entries(|i, j, value| subtract_entry(out, x, (i, j, value)));
+        } else if !(self.is_rotated || self.is_condensed()) {
+            self.scaling.add_product(&mut out[self.span.clone()], 1.0, &x[self.span.clone()]);
+        }
+    }
+}
+
+/// Takes from `out` what an entry and its mirror image add to the product with `x`.
+fn subtract_entry(out: &mut [f64], x: &[f64], (i, j, value): (usize, usize, f64)) {
+    out[i] -= value * x[j];
+    out[j] -= if i == j { 0.0 } else { value * x[i] };
 }
 
 impl<'a> Blocks<'a> {
     pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: &Alarm) -> Result<Self> {
         let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
+        // The complement of a semidefinite cone can lie on other cones' rows, in the coordinates that were stated.
+        let may_rotate = !qp.has_matrix();
         for (cone, span) in qp.cone_spans() {
             let condensed = match cone {
                 Cone::Semidefinite(_) => {
@@ -95,7 +121,8 @@ impl<'a> Blocks<'a> {
             let (mut scaling, extra) = (cone.scaling(threads), order);
             scaling.heed(alarm);
             order += scaling.extra_rows();
-            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
+            let is_rotated = may_rotate && scaling.spectrum().is_some();
+            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra, is_rotated });
         }
         let tangents = qp.smooth.iter().map(|term| Tangent::flat(term, qp.columns())).collect();
         Ok(Self { list, tangents, order })
@@ -113,13 +140,22 @@ impl<'a> Blocks<'a> {
     /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
-        for Block { span, scaling, condensed, extra } in &self.list {
-            let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
-            match condensed {
-                Some(condensed) => condensed.entries(&mut visit),
-                None => scaling.entries(&mut |i, j, value| visit(place(i), place(j), value)),
-            }
-        }
+        self.list.iter().for_each(|block| block.entries(&mut visit));
+    }
+
+    /// The rows and the spectrum of each cone that is rotated.
+    pub(super) fn rotated(&self) -> impl Iterator<Item = (Range<usize>, Spectrum<'_>)> {
+        let rotated = self.list.iter().filter(|block| block.is_rotated);
+        rotated.filter_map(|block| Some((block.span.clone(), block.scaling.spectrum()?)))
+    }
+
+    /// Takes a solution back to the stated coordinates, and writes `H·dy` for each cone that is not condensed.
+    pub(super) fn finish(&self, solution: &mut [f64], products: &mut [f64]) {
+        products.fill(0.0);
+        self.list.iter().for_each(|block| block.subtract_product(products, solution));
+        self.rotated().for_each(|(span, spectrum)| {
+            rotate_back(spectrum, &mut solution[span.clone()], &mut products[span])
+        });
     }
 
     /// The unknowns that are not part of the matrix that is factored.
@@ -148,15 +184,12 @@ impl<'a> Blocks<'a> {
     /// Takes these parts' products from `rhs − Kx`. The rows of a condensed cone hold by construction.
     pub(super) fn complete_residual(&self, residual: &mut [f64], x: &[f64]) {
         for tangent in &self.tangents {
-            tangent.entries(|i, j, value| {
-                residual[i] -= value * x[j];
-                residual[j] -= if i == j { 0.0 } else { value * x[i] };
-            });
+            tangent.entries(|i, j, value| subtract_entry(residual, x, (i, j, value)));
         }
         for block in &self.list {
             match block.condensed {
                 Some(_) => residual[block.span.clone()].fill(0.0),
-                None => block.add_product(&mut residual[block.span.clone()], 1.0, &x[block.span.clone()]),
+                None => block.subtract_product(residual, x),
             }
         }
     }

@@ -160,6 +160,9 @@ mod tests {
         let rhs: Vec<f64> = (0..columns + rows).map(|k| (k as f64).cos()).collect();
         let (mut solution, mut residual) = (rhs.clone(), rhs.clone());
         kkt.solve_once(&mut solution);
-        assert!(kkt.measure(&rhs, &solution, &mut residual, Accuracy { columns: 1e-12, rows: 1e-12 }) < 1.0);
+        assert!(
+            kkt.measure(&rhs, &solution, &mut residual, Accuracy { columns: 1e-12, rows: 1e-12 }).largest()
+                < 1.0
+        );
     }
 }

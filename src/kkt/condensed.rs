@@ -48,8 +48,8 @@ impl<'a> Structure<'a> {
         Self { qp, rows: qp.matrix.transpose(), in_matrix_cone, threads, entries: 0 }
     }
 
-    /// The elimination of the semidefinite cone at `span` that leaves the least, unless it is best kept.
-    pub(super) fn condense(&mut self, span: &Range<usize>) -> Result<Option<Condensed>> {
+    /// The own columns of the cone at `span`, its matrices, and the unknowns that they multiply.
+    fn parts(&self, span: &Range<usize>) -> (OwnColumns, Sparse, Vec<usize>) {
         let row = |k: usize| self.rows.column(k - self.qp.columns());
         let (own, entries) = self.as_variable(span).unwrap_or_else(|| {
             let entries =
@@ -57,6 +57,12 @@ impl<'a> Structure<'a> {
             (Vec::new(), entries.collect())
         });
         let (forms, unknowns) = gather(span.len(), entries);
+        (own, forms, unknowns)
+    }
+
+    /// The elimination of the semidefinite cone at `span` that leaves the least, unless it is best kept.
+    pub(super) fn condense(&mut self, span: &Range<usize>) -> Result<Option<Condensed>> {
+        let (own, forms, unknowns) = self.parts(span);
         let is_kept = unknowns.len() > WIDEST * span.len();
         let order = if is_kept { span.len() } else { unknowns.len() };
         within_limit("the dense block of a semidefinite constraint", order, MAX_DENSE_ORDER)?;
@@ -93,6 +99,18 @@ impl<'a> Structure<'a> {
         }
         (distinct_unknowns(&entries).len() < span.len()).then_some((own, entries))
     }
+}
+
+/// The order of the largest dense block that a semidefinite cone of at least so many rows leaves.
+pub(crate) fn largest_block(qp: &Qp, least_rows: usize) -> usize {
+    let mut structure = None;
+    let large = qp
+        .cone_spans()
+        .filter(|(cone, span)| matches!(cone, Cone::Semidefinite(_)) && span.len() >= least_rows);
+    let orders = large.map(|(_, span)| {
+        structure.get_or_insert_with(|| Structure::of(qp, Threads::All)).parts(&span).2.len().min(span.len())
+    });
+    orders.max().unwrap_or(0)
 }
 
 fn distinct_unknowns(entries: &[Triplet]) -> Vec<usize> {

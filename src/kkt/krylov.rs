@@ -1,24 +1,30 @@
 //! Generalised conjugate residuals (Eisenstat, Elman and Schultz, 1983), for a solve that plain refinement
 //! cannot repair.
 //!
-//! Near the boundary of a cone, rounding spoils the factors in a few directions. Refinement then stalls, but
+//! Near the boundary of a semidefinite cone, rounding spoils the factors in a few directions. Refinement then stalls, but
 //! choosing the best combination of all its corrections removes those directions one by one.
 
-use super::{Accuracy, Kkt};
+use super::{Accuracy, Kkt, Misses};
 use crate::linalg::vector::{add_scaled, dot, scale_each};
 
-const MAX_CORRECTIONS: usize = 20;
+const MAX_CORRECTIONS: usize = 50;
 
 /// The search ends after this many corrections in a row that do not shrink the error by `GAIN`. A Schur complement
 /// is spoilt in many directions at once, and with fewer its error stays above the default tolerance.
-const PATIENCE: usize = 6;
+const PATIENCE: usize = 15;
 const GAIN: f64 = 1.5;
 
 impl Kkt<'_> {
-    /// Improves `solution`, and returns its error as a multiple of `accuracy`.
-    pub(super) fn minimise_residual(&mut self, rhs: &[f64], solution: &mut [f64], accuracy: Accuracy) -> f64 {
+    /// Improves `solution`.
+    pub(super) fn minimise_residual(
+        &mut self,
+        rhs: &[f64],
+        solution: &mut [f64],
+        accuracy: Accuracy,
+    ) -> Misses {
         let weight = |(k, diagonal): (usize, &f64)| match k < self.qp.columns() {
             true => accuracy.columns.recip(),
+            false if k >= self.qp.lower.len() => 0.0,
             false => (accuracy.rows * (1.0 - diagonal)).recip(),
         };
         let weights: Vec<f64> = self.diagonal.iter().enumerate().map(weight).collect();
@@ -27,7 +33,7 @@ impl Kkt<'_> {
         let (mut error, mut idle) = (self.measure(rhs, solution, &mut residual, accuracy), 0);
         // Corrections, each with its effect on the weighted residual. The effects are orthonormal.
         let mut basis: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
-        while error > 1.0 && idle < PATIENCE && basis.len() < MAX_CORRECTIONS {
+        while error.largest() > 1.0 && idle < PATIENCE && basis.len() < MAX_CORRECTIONS {
             let (mut correction, mut effect) = (residual.clone(), zero.clone());
             self.solve_once(&mut correction);
             self.measure(&zero, &correction, &mut effect, accuracy);
@@ -44,8 +50,8 @@ impl Kkt<'_> {
             basis.push((correction, effect));
 
             let reached = self.measure(rhs, &trial, &mut residual, accuracy);
-            idle = if reached * GAIN > error { idle + 1 } else { 0 };
-            if reached < error {
+            idle = if reached.largest() * GAIN > error.largest() { idle + 1 } else { 0 };
+            if reached.largest() < error.largest() {
                 error = reached;
                 solution.copy_from_slice(&trial);
             }

@@ -16,19 +16,24 @@ mod dense;
 mod iterative;
 mod krylov;
 mod outer;
+mod rotation;
 mod schur;
 mod sparse;
 mod tangent;
 mod weighted;
 
 pub(crate) use blocks::Block;
+pub(crate) use condensed::largest_block;
 pub(crate) use iterative::Iterative;
 pub(crate) use tangent::Tangent;
 pub(crate) use weighted::WeightedKkt;
 
+use std::borrow::Cow;
+
 use blocks::Blocks;
 use complement::ComplementKkt;
 use dense::DenseKkt;
+use rotation::{RotatedRows, rotate};
 use sparse::SparseKkt;
 
 use crate::error::Result;
@@ -54,6 +59,21 @@ impl Accuracy {
     pub(crate) const UNCHECKED: Self = Self { columns: f64::INFINITY, rows: f64::INFINITY };
 }
 
+/// The residual that remains in each block, as a multiple of its [`Accuracy`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Misses {
+    pub(crate) columns: f64,
+    pub(crate) rows: f64,
+}
+
+impl Misses {
+    pub(crate) const BREAKDOWN: Self = Self { columns: f64::INFINITY, rows: f64::INFINITY };
+
+    pub(crate) fn largest(self) -> f64 {
+        self.columns.max(self.rows)
+    }
+}
+
 enum Factors {
     Sparse(Box<SparseKkt>),
     Dense(Box<DenseKkt>),
@@ -66,6 +86,10 @@ pub(crate) struct Kkt<'a> {
     /// `D₁` and `D₂`. The caller fills it before [`Self::factor`].
     pub(crate) diagonal: Vec<f64>,
     pub(crate) blocks: Blocks<'a>,
+    rotated: Option<RotatedRows>,
+    /// With cones: the last right-hand side and solution in the system's own unknowns, and each cone's `H·dy` for that solution.
+    own: [Vec<f64>; 2],
+    pub(crate) products: Vec<f64>,
     /// The error of the last solve that was checked, before it was refined.
     pub(crate) unrefined_error: f64,
     /// Once it has rung, factorisations and solves fail.
@@ -77,15 +101,23 @@ pub(crate) struct Kkt<'a> {
 impl<'a> Kkt<'a> {
     pub(crate) fn new(qp: &'a Qp, threads: Threads, alarm: Alarm) -> Result<Self> {
         let blocks = Blocks::new(qp, threads, &alarm)?;
+        let rotated = RotatedRows::new(qp, &blocks);
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)?))
         } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
             Factors::Complement(Box::new(complement))
         } else {
-            Factors::Sparse(Box::new(SparseKkt::new(qp, &blocks, threads, alarm.clone())?))
+            let rows = rotated
+                .as_ref()
+                .map_or_else(|| Cow::Owned(qp.matrix.transpose()), |own| Cow::Borrowed(&own.rows));
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &rows, &blocks, threads, alarm.clone())?))
         };
-        let zeros = vec![0.0; qp.columns() + qp.rows()];
+        let zeros = vec![0.0; blocks.order];
+        let for_cones = || vec![0.0; if blocks.list.is_empty() { 0 } else { blocks.order }];
         Ok(Self {
+            own: [for_cones(), for_cones()],
+            products: for_cones(),
+            rotated,
             qp,
             factors,
             blocks,
@@ -104,7 +136,13 @@ impl<'a> Kkt<'a> {
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
             Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation, &self.alarm),
-            Factors::Sparse(sparse) => sparse.factor(&self.diagonal, &self.blocks, inflation),
+            Factors::Sparse(sparse) => {
+                if let Some(rotated) = &mut self.rotated {
+                    rotated.update(&self.blocks, &mut self.diagonal);
+                    sparse.load_rows(&rotated.rows);
+                }
+                sparse.factor(&self.diagonal, &self.blocks, inflation)
+            }
         }
     }
 
@@ -118,34 +156,50 @@ impl<'a> Kkt<'a> {
         }
     }
 
-    /// Solves and refines. Returns the remaining error as a multiple of `accuracy`.
-    pub(crate) fn solve(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> f64 {
+    /// Solves and refines.
+    pub(crate) fn solve(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> Misses {
+        if self.blocks.list.is_empty() {
+            return self.refine(rhs, solution, accuracy);
+        }
+        let [mut own_rhs, mut own_solution] = std::mem::take(&mut self.own);
+        own_rhs[..rhs.len()].copy_from_slice(rhs);
+        self.blocks.rotated().for_each(|(span, spectrum)| rotate(spectrum, &mut own_rhs[span]));
+        let error = self.refine(&own_rhs, &mut own_solution, accuracy);
+        self.blocks.finish(&mut own_solution, &mut self.products);
+        solution.copy_from_slice(&own_solution[..rhs.len()]);
+        self.own = [own_rhs, own_solution];
+        error
+    }
+
+    fn refine(&mut self, rhs: &[f64], solution: &mut Vec<f64>, accuracy: Accuracy) -> Misses {
         solution.copy_from_slice(rhs);
         self.solve_once(solution);
         if accuracy.columns.is_infinite() {
-            return if all_finite(solution) { 0.0 } else { f64::INFINITY };
+            return if all_finite(solution) { Misses::default() } else { Misses::BREAKDOWN };
         }
         let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
         let mut error = self.measure(rhs, solution, &mut residual, accuracy);
-        self.unrefined_error = error;
+        self.unrefined_error = error.largest();
         for _ in 0..MAX_REFINEMENTS {
-            if error <= 1.0 || error.is_infinite() {
+            let before = error.largest();
+            if before <= 1.0 || before.is_infinite() {
                 break;
             }
             self.solve_once(&mut residual);
             trial.copy_from_slice(solution);
             add_scaled(&mut trial, 1.0, &residual);
-            let (before, after) = (error, self.measure(rhs, &trial, &mut residual, accuracy));
-            if after < before {
+            let after = self.measure(rhs, &trial, &mut residual, accuracy);
+            if after.largest() < before {
                 std::mem::swap(solution, &mut trial);
                 error = after;
             }
-            if after * WORTHWHILE_GAIN > before {
+            if after.largest() * WORTHWHILE_GAIN > before {
                 break;
             }
         }
         (self.residual, self.trial) = (residual, trial);
-        let has_stalled = error > 1.0 && error.is_finite() && !self.blocks.is_empty();
+        let has_dense_blocks = !self.blocks.tangents.is_empty() || self.blocks.eliminated().next().is_some();
+        let has_stalled = error.largest() > 1.0 && error.largest().is_finite() && has_dense_blocks;
         if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
     }
 
@@ -158,20 +212,23 @@ impl<'a> Kkt<'a> {
         }
     }
 
-    /// Fills `residual` with `rhs − K·solution`, and returns its size as a multiple of `accuracy`.
-    fn measure(&self, rhs: &[f64], solution: &[f64], residual: &mut [f64], accuracy: Accuracy) -> f64 {
-        let (qp, n, diagonal) = (self.qp, self.qp.columns(), &self.diagonal);
+    /// Fills `residual` with `rhs − K·solution`.
+    fn measure(&self, rhs: &[f64], solution: &[f64], residual: &mut [f64], accuracy: Accuracy) -> Misses {
+        let (qp, n, end, diagonal) = (self.qp, self.qp.columns(), self.qp.lower.len(), &self.diagonal);
         residual.iter_mut().zip(diagonal).zip(solution).for_each(|((product, d), x)| *product = d * x);
-        let ((dx, dy), (top, bottom)) = (solution.split_at(n), residual.split_at_mut(n));
+        let ((dx, dy), (top, bottom)) = (solution[..end].split_at(n), residual[..end].split_at_mut(n));
         qp.hessian.add_product(top, dx);
-        qp.matrix.add_both_products(bottom, dx, top, dy);
+        match &self.rotated {
+            Some(rotated) => rotated.rows.add_both_products(top, dy, bottom, dx),
+            None => qp.matrix.add_both_products(bottom, dx, top, dy),
+        }
         residual.iter_mut().zip(rhs).for_each(|(product, rhs)| *product = rhs - *product);
         self.blocks.complete_residual(residual, solution);
         if !all_finite(residual) {
-            return f64::INFINITY;
+            return Misses::BREAKDOWN;
         }
         // A row far from its limits has a huge diagonal and right-hand side, and its error matters less.
-        let rows = largest(&residual[n..], &diagonal[n..], |r, d| r.abs() / (1.0 - d));
-        (norm_inf(&residual[..n]) / accuracy.columns).max(rows / accuracy.rows)
+        let rows = largest(&residual[n..end], &diagonal[n..end], |r, d| r.abs() / (1.0 - d));
+        Misses { columns: norm_inf(&residual[..n]) / accuracy.columns, rows: rows / accuracy.rows }
     }
 }

@@ -2,14 +2,14 @@
 
 use super::blocks::Blocks;
 use crate::error::Result;
-use crate::linalg::{Alarm, Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
+use crate::linalg::{Alarm, Ordering, Pivoting, Sparse, SparseLdl, Threads, Triplet, ZeroPivot};
 use crate::program::Qp;
 
 const ELIMINATED: u32 = u32::MAX;
 
 pub(super) struct SparseKkt {
     pub(super) ldl: SparseLdl,
-    /// The program's unknowns that the matrix has. The cones' extra rows follow them.
+    /// The unknowns that the matrix has.
     kept: Vec<u32>,
     /// The place in the matrix of each unknown and extra row.
     places: Vec<u32>,
@@ -22,7 +22,14 @@ pub(super) struct SparseKkt {
 }
 
 impl SparseKkt {
-    pub(super) fn new(qp: &Qp, blocks: &Blocks<'_>, threads: Threads, alarm: Alarm) -> Result<Self> {
+    /// `rows` is the program's matrix by rows.
+    pub(super) fn new(
+        qp: &Qp,
+        rows: &Sparse,
+        blocks: &Blocks<'_>,
+        threads: Threads,
+        alarm: Alarm,
+    ) -> Result<Self> {
         let mut places = vec![0; blocks.order];
         blocks.eliminated().for_each(|k| places[k] = ELIMINATED);
         let all: Vec<u32> = (0..blocks.order as u32).filter(|&k| places[k as usize] != ELIMINATED).collect();
@@ -31,7 +38,11 @@ impl SparseKkt {
         let mut varying: Vec<Triplet> = Vec::new();
         blocks.entries(|i, j, _| varying.extend((i != j).then_some((places[i], places[j], 1.0))));
         let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
-        let mut ldl = SparseLdl::analyse(upper_triangle(qp, &all, &places, &pattern), threads)?;
+        let upper = upper_triangle(qp, rows, &all, &places, &pattern);
+        // A free column before its cone's rows would have only the regularisation for a pivot.
+        let first = Vec::from_iter(blocks.rotated().flat_map(|(span, _)| span).map(|k| k as u32));
+        let ordering = Ordering::by_degree(&upper, &first)?.or_dissected(&upper, &alarm);
+        let mut ldl = SparseLdl::in_order(upper, ordering, threads)?;
         ldl.alarm = alarm;
         let distinct: Vec<u32> = pattern.entries().map(|(i, j, _)| ldl.slot(i, j) as u32).collect();
         let slot =
@@ -50,7 +61,7 @@ impl SparseKkt {
                 .collect(),
             compact: vec![0.0; all.len()],
             hessian_diagonal: all.iter().map_while(|&k| curvatures.get(k as usize).copied()).collect(),
-            kept: all.into_iter().take_while(|&k| (k as usize) < qp.lower.len()).collect(),
+            kept: all,
             ldl,
             places,
         })
@@ -58,6 +69,15 @@ impl SparseKkt {
 
     pub(super) fn solves_per_factorisation(&self) -> f64 {
         self.ldl.solves_per_factorisation()
+    }
+
+    /// Takes new values of the rows, in the same places. No unknown may be eliminated.
+    pub(super) fn load_rows(&mut self, rows: &Sparse) {
+        let (n, upper) = (rows.rows(), self.ldl.matrix_mut());
+        for i in 0..rows.columns() {
+            let (start, row) = (upper.span(n + i).start, &rows.values()[rows.span(i)]);
+            upper.values_mut()[start..].iter_mut().zip(row).for_each(|(entry, value)| *entry = *value);
+        }
     }
 
     pub(super) fn factor(
@@ -71,7 +91,7 @@ impl SparseKkt {
             .iter_mut()
             .zip(&self.hessian_diagonal)
             .for_each(|(entry, curvature)| *entry += curvature);
-        let (values, mut slots) = (self.ldl.values_mut(), self.slots.iter());
+        let (values, mut slots) = (self.ldl.matrix_mut().values_mut(), self.slots.iter());
         self.resets.iter().for_each(|&(slot, fixed)| values[slot as usize] = fixed);
         blocks.entries(|i, j, value| match i == j {
             true => self.compact[self.places[i] as usize] += value,
@@ -80,7 +100,7 @@ impl SparseKkt {
         if inflation > 0.0 {
             self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
         }
-        self.ldl.factor(&self.compact, Some(SparseLdl::REPAIRED_PIVOT))
+        self.ldl.factor(&self.compact, Pivoting::Guarded)
     }
 
     /// Leaves the eliminated unknowns as they are.
@@ -95,19 +115,18 @@ impl SparseKkt {
 
     fn gather(&mut self, values: &[f64]) {
         match self.compact.len() == self.places.len() {
-            true => self.compact[..values.len()].copy_from_slice(values),
+            true => self.compact.copy_from_slice(values),
             false => {
                 self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = values[k as usize])
             }
         }
-        self.compact[self.kept.len()..].fill(0.0);
     }
 }
 
 /// The upper triangle of the system on the `kept` unknowns. Ones stand in for what varies.
-fn upper_triangle(qp: &Qp, kept: &[u32], places: &[u32], varying: &Sparse) -> Sparse {
-    let (n, order, rows) = (qp.columns(), kept.len(), qp.matrix.transpose());
-    let entries = qp.hessian.stored() / 2 + qp.matrix.nonzeros() + varying.nonzeros() + order;
+fn upper_triangle(qp: &Qp, rows: &Sparse, kept: &[u32], places: &[u32], varying: &Sparse) -> Sparse {
+    let (n, order) = (qp.columns(), kept.len());
+    let entries = qp.hessian.stored() / 2 + rows.nonzeros() + varying.nonzeros() + order;
     let (mut upper, mut column) = (Sparse::with_capacity(order, order, entries), Vec::new());
     for (place, k) in kept.iter().map(|&k| k as usize).enumerate() {
         let mut add = |i: usize, value: f64| {

@@ -36,7 +36,8 @@ fn each_coupling(qp: &Qp, mut visit: impl FnMut(usize, usize, f64)) {
 impl WeightedKkt {
     pub(crate) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
         let (order, mut slots) = (qp.lower.len(), Vec::new());
-        let factors = SparseKkt::new(qp, &Blocks::none(order), threads, Alarm::default())?;
+        let factors =
+            SparseKkt::new(qp, &qp.matrix.transpose(), &Blocks::none(order), threads, Alarm::default())?;
         each_coupling(qp, |i, j, _| slots.push(factors.ldl.slot(i, j) as u32));
         let (diagonal, residual) = (vec![0.0; order], vec![0.0; order]);
         Ok(Self { factors, columns: qp.columns(), slots, diagonal, is_factored: false, residual, work: 0.0 })
@@ -45,7 +46,7 @@ impl WeightedKkt {
     /// Takes new values of the matrices, in the same places.
     pub(crate) fn load(&mut self, qp: &Qp) {
         let SparseKkt { ldl, hessian_diagonal, .. } = &mut self.factors;
-        let (values, mut slots) = (ldl.values_mut(), self.slots.iter());
+        let (values, mut slots) = (ldl.matrix_mut().values_mut(), self.slots.iter());
         each_coupling(qp, |_, _, value| {
             values[*slots.next().expect("the pattern is fixed") as usize] = value
         });

@@ -2,7 +2,7 @@
 //!
 //! The matrix is scaled to a unit diagonal first, so the answer does not depend on the units of any variable.
 
-use super::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, Sparse, SparseLdl, Symmetric, Threads};
+use super::{Alarm, DenseLdl, LEAST_DENSE_FLOPS, Pivoting, Sparse, SparseLdl, Symmetric, Threads};
 use crate::error::{Error, Result};
 
 /// The size of the eigenvalues that rounding gives a singular matrix with a unit diagonal, and so many entries in a row.
@@ -66,7 +66,7 @@ pub(crate) fn semidefinite_within(
                 }
                 error => error,
             })?;
-            let breakdown = ldl.factor(&grown, None).err().map(|_| 0);
+            let breakdown = ldl.factor(&grown, Pivoting::Exact).err().map(|_| 0);
             ldl.pivots().find(|pivot| pivot.1 <= 0.0 || pivot.1.is_nan()).map(|(j, _)| j).or(breakdown)
         }
     };

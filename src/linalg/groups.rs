@@ -34,6 +34,12 @@ impl<T: Copy + Default> Groups<T> {
         self.items.len()
     }
 
+    /// Where each key's items start, with their end; and the items.
+    pub(crate) fn into_parts(mut self) -> (Vec<u32>, Vec<T>) {
+        self.starts.pop();
+        (self.starts, self.items)
+    }
+
     /// All the items, by key.
     pub(crate) fn into_items(self) -> Vec<T> {
         self.items

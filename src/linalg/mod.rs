@@ -10,6 +10,7 @@ mod lanczos;
 pub(crate) mod lanes;
 mod ldl;
 mod memory;
+mod ordering;
 pub(crate) mod packed;
 pub(crate) mod padded;
 mod root;
@@ -24,8 +25,9 @@ pub(crate) use definite::{Indefinite, eigenvalue_noise, semidefinite, semidefini
 pub(crate) use dense_ldl::DenseLdl;
 pub(crate) use groups::Groups;
 pub(crate) use lanczos::least_eigenvalue;
-pub(crate) use ldl::SparseLdl;
+pub(crate) use ldl::{Pivoting, SparseLdl};
 pub(crate) use memory::{claim, claim_for_factor};
+pub(crate) use ordering::Ordering;
 pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};

@@ -10,7 +10,7 @@ use faer::linalg::cholesky::llt::solve::solve_in_place;
 use super::dense::{factor_in_place, write_inverse};
 use super::packed::{count_nonzeros, nonzeros, packed_place, write_lower};
 use super::padded::{LINE, Line, Padded};
-use super::{Alarm, Sparse, SparseLdl, Threads, Triplet};
+use super::{Alarm, Pivoting, Sparse, SparseLdl, Threads, Triplet};
 
 /// Below this order the bookkeeping of a sparse factor costs more than it saves.
 const LEAST_SPARSE_ORDER: usize = 40;
@@ -220,11 +220,14 @@ impl SparseFactor {
     }
 
     fn factor(&mut self, packed: &[f64], inverse_diagonal: &mut [f64]) -> bool {
-        let (diagonal, values): (Vec<f64>, _) = (self.diagonal(packed).collect(), self.ldl.values_mut());
+        let (diagonal, values): (Vec<f64>, _) =
+            (self.diagonal(packed).collect(), self.ldl.matrix_mut().values_mut());
         for entry in &self.entries {
             values[entry.slot] = std::f64::consts::FRAC_1_SQRT_2 * packed[entry.index];
         }
-        if self.ldl.factor(&diagonal, None).is_err() || !self.ldl.pivots().all(|(_, pivot)| pivot > 0.0) {
+        if self.ldl.factor(&diagonal, Pivoting::Exact).is_err()
+            || !self.ldl.pivots().all(|(_, pivot)| pivot > 0.0)
+        {
             return false;
         }
         self.pivots = self.ldl.pivots().map(|(j, _)| j).collect();

@@ -272,17 +272,6 @@ impl Sparse {
         self.entries().for_each(|(i, j, value)| dense[(i, j)] = value);
         dense
     }
-
-    pub(super) fn as_faer(&self) -> faer::sparse::SparseColMatRef<'_, u32, f64> {
-        let pattern = faer::sparse::SymbolicSparseColMatRef::new_checked(
-            self.rows,
-            self.columns(),
-            &self.starts,
-            None,
-            &self.indices,
-        );
-        faer::sparse::SparseColMatRef::new(pattern, &self.values)
-    }
 }
 
 /// Where each of `buckets` groups starts when `keys` are sorted, and the total after them.

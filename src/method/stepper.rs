@@ -37,6 +37,14 @@ pub(crate) trait Stepper {
         None
     }
 
+    /// Learns that an iterate which met its goal failed the check. The stated units, or the conditioning, ask for more digits.
+    fn tighten(&mut self) {}
+
+    /// Whether it can show that its residuals do not come from rows or columns that are nearly dependent.
+    fn rules_out_dependence(&mut self) -> bool {
+        false
+    }
+
     /// Once an iterate is optimal, whether a [centring step](Self::centre) would make it more accurate. `has_passed` tells
     /// whether the last such step ended at an optimal point too.
     fn wants_centring(&mut self, _has_passed: bool) -> bool {

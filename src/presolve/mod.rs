@@ -1,6 +1,8 @@
-//! The reductions between a program and a method, each with its postsolve: flattening squares, splitting matrices into
+//! The reductions between a program and a method, each with its postsolve: flattening squares, balancing cones, splitting matrices into
 //! blocks, substituting definitions, the rules of presolve proper, and scaling.
 
+mod balance;
+mod cliques;
 mod flatten;
 mod in_place;
 mod rules;
@@ -8,6 +10,7 @@ mod scaling;
 mod split;
 mod substitute;
 
+pub(crate) use balance::Balance;
 pub(crate) use flatten::flatten;
 pub(crate) use in_place::Scaled;
 pub(crate) use rules::Presolve;
@@ -33,13 +36,16 @@ pub(crate) struct Reduced {
     pub(crate) objective_scale: f64,
     /// Multipliers of its rows that presolve took for a Farkas ray.
     pub(crate) contradiction: Option<Vec<f64>>,
-    steps: [Box<dyn Reduction>; 5],
+    pub(crate) is_balanced: bool,
+    steps: [Box<dyn Reduction>; 6],
 }
 
 impl Reduced {
-    pub(crate) fn new(program: &Program, extent: Presolve) -> Result<Self> {
-        let (flat, lifted) = flatten(program)?;
-        let (mut flat, split) = split(flat);
+    pub(crate) fn new(program: &Program, extent: Presolve, balance: &Balance) -> Result<Self> {
+        let (mut flat, lifted) = flatten(program)?;
+        let (is_balanced, balance) = (balance.is_far_from(&Balance::default()), balance.widened(flat.rows()));
+        balance.apply(&mut flat);
+        let (mut flat, split) = split(flat, extent == Presolve::Full)?;
         // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
         let has_matrix = flat.has_matrix();
         let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
@@ -54,8 +60,10 @@ impl Reduced {
             qp,
             objective_scale,
             contradiction,
+            is_balanced,
             steps: [
                 Box::new(lifted),
+                Box::new(balance),
                 Box::new(split),
                 Box::new(substituted),
                 Box::new(presolved),

@@ -3,7 +3,7 @@
 use super::ties::tie_breakers;
 use crate::enclosure::RankWitness;
 use crate::linalg::vector::{dot, norm_inf, scale_each};
-use crate::linalg::{Alarm, Sparse, SparseLdl, Threads};
+use crate::linalg::{Alarm, Pivoting, Sparse, SparseLdl, Threads};
 
 /// What is added to a unit diagonal, so that a dependent row's pivot is about this and not noise.
 const SHIFT: f64 = 1e-13;
@@ -70,7 +70,7 @@ impl Factored {
         let diagonal = Vec::from_iter(
             self.is_dependent.iter().map(|&is_out| if is_out { DETACHED } else { 1.0 + shift }),
         );
-        self.ldl.factor(&diagonal, Some(SHIFT)).ok()
+        self.ldl.factor(&diagonal, Pivoting::Replaced(SHIFT)).ok()
     }
 
     /// By inverse iteration. Returns its direction.

@@ -4,7 +4,7 @@ use super::budget::Budget;
 use super::solution::{Outcome, Solution};
 use super::task::{Ray, Source, Task, Verdict};
 use super::{exact, methods, refinement};
-use crate::check::{is_slight, measure, objective_allowance, objective_unit};
+use crate::check::{Rigour, is_slight, may_be_slight, measure, objective_allowance, objective_unit};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
 use crate::linalg::claim;
@@ -19,11 +19,16 @@ pub(crate) fn solve(
     let (task, dual) = (Task::new(program, source, budget.settings.tolerance), source.dual()?);
     let mut verdict = methods::run(task, dual.as_ref(), budget)?;
     // Limits that disagree by far less than the tolerance were meant to agree. If no point meets them that well, the ray stands.
-    if matches!(&verdict, Verdict::Ray(Ray::Farkas(ray)) if is_slight(&program.qp, ray, task.tolerance))
-        && let found @ (Verdict::Optimal(_) | Verdict::Ray(Ray::Improving(_))) =
-            methods::run(Task { is_slightly_infeasible: true, ..task }, dual.as_ref(), budget)?
+    if let Verdict::Ray(Ray::Farkas(ray)) = &verdict
+        && may_be_slight(&program.qp, ray, task.tolerance)
     {
-        verdict = found;
+        let found = methods::run(Task { rigour: Rigour::Forgiving, ..task }, dual.as_ref(), budget)?;
+        let is_met = |solution: &Solution| is_slight(&program.qp, ray, solution.x(), task.tolerance);
+        match &found {
+            Verdict::Optimal(solution) if is_met(solution) => verdict = found,
+            Verdict::Ray(Ray::Improving(_)) => verdict = found,
+            _ => {}
+        }
     }
     if let Verdict::Optimal(solution) = verdict {
         verdict = refinement::confirm(program, solution, budget)?;

@@ -8,7 +8,7 @@ use super::ray_search::search_for_rays;
 use super::route::Route;
 use super::solution::Solution;
 use super::stall::StallDetector;
-use super::task::Ray;
+use super::task::{Ray, Task};
 use crate::check::{BackwardError, Checker, Rigour, make_complementary};
 use crate::error::Result;
 use crate::linalg::vector::norm_inf;
@@ -19,7 +19,7 @@ use crate::status::{Algorithm, Caveat, Status};
 /// A run with cones that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
 const NEAR_OPTIMUM: f64 = 1e-6;
 
-/// After a point that could not be trusted, a run gets a quarter of its steps again to find a better one, and this many more.
+/// After a point that could not be trusted, a run gets as many steps again to find a better one, and this many more.
 const EXTRA_STEPS: usize = 30;
 
 /// A warm run takes up to this many more steps before it has a point repaired. A step costs less, and allocates nothing.
@@ -56,7 +56,6 @@ pub(super) struct Workspace {
 pub(super) struct Run<'a, 'b> {
     pub(super) route: Route<'a>,
     pub(super) method: &'a mut dyn Stepper,
-    pub(super) rigour: Rigour,
     pub(super) work: &'a mut Workspace,
     pub(super) budget: &'a mut Budget<'b, Solution>,
 }
@@ -69,9 +68,24 @@ enum Pause {
 }
 
 impl Run<'_, '_> {
-    /// Runs the method from its start, with every remedy for a stall.
-    pub(super) fn pursue(mut self) -> Result<End> {
-        let mut pause = self.start()?.map_or_else(|| self.iterate(true), Ok)?;
+    /// Runs the method from its start, with every remedy for a stall, unless it `gives_way` at the point of its first. Taking
+    /// the most steps counts as one.
+    pub(super) fn pursue(
+        mut self,
+        most_steps: usize,
+        gives_way: &mut dyn FnMut(&Candidate) -> bool,
+    ) -> Result<End> {
+        let early = self.start()?;
+        self.work.stall.allow(most_steps);
+        let mut pause = early.map_or_else(|| self.iterate(true), Ok)?;
+        if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() {
+            self.method.write_point(&mut self.work.current);
+            let Workspace { current, best, best_error, .. } = &*self.work;
+            let is_lost = *best_error < NEAR_OPTIMUM || !self.method.progress().error.is_finite();
+            if gives_way(&self.route.restored(if is_lost { best } else { current }, Kind::Point)) {
+                return self.finish(End::Stopped(Status::Inaccurate));
+            }
+        }
         let is_ray_likely = self.route.qp.cones.is_empty() || self.work.best_error > NEAR_OPTIMUM;
         if is_ray_likely {
             pause = self.or_ray(pause)?;
@@ -161,6 +175,8 @@ impl Run<'_, '_> {
                 return ended(End::Optimal);
             } else if is_interrupted {
                 return ended(End::Stopped(Status::Interrupted));
+            } else if progress.error <= self.route.goal.tolerance {
+                self.method.tighten();
             }
         }
         let suspects = self.method.suspected_rays();
@@ -204,13 +220,18 @@ impl Run<'_, '_> {
     fn trust(&mut self) -> Result<bool> {
         let Workspace { solution, doubted, stall, backward_error, steps_before_repair, .. } = &mut *self.work;
         backward_error.skips_repair = *steps_before_repair > 0;
-        if self.route.task.trusts(solution, self.rigour, backward_error)? {
+        let Route { task, may_settle, .. } = self.route;
+        let is_settled =
+            |test: &mut BackwardError| Task { rigour: Rigour::Settled, ..task }.trusts(solution, test);
+        if task.trusts(solution, backward_error)?
+            || (may_settle && is_settled(backward_error)? && self.method.rules_out_dependence())
+        {
             return Ok(true);
         } else if backward_error.skips_repair {
             *steps_before_repair -= 1;
             return Ok(false);
         }
-        stall.allow(stall.steps() / 4 + EXTRA_STEPS);
+        stall.allow(stall.steps() + EXTRA_STEPS);
         *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });
         Ok(false)
     }

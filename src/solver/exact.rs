@@ -6,9 +6,9 @@ use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
-    BackwardError, Rigour, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray, is_slight, measure,
-    objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits, rounding_in_rows,
-    rounding_in_slope, widest_row,
+    BackwardError, Rigour, SMALL, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray, is_slight,
+    measure, objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits,
+    rounding_in_rows, rounding_in_slope, widest_row,
 };
 use crate::error::Result;
 use crate::linalg::Alarm;
@@ -18,7 +18,7 @@ use crate::program::{Candidate, Program};
 use crate::status::{Algorithm, Caveat, Status};
 
 /// The most columns and rows, and the most work, for testing a claim. It takes some milliseconds at most.
-const TESTED: (usize, usize) = (50, 2_000_000);
+const TESTED: (usize, usize) = (SMALL, 2_000_000);
 
 /// The same for finding an answer where there is none. It takes up to a second.
 const RESCUED: (usize, usize) = (2000, 30_000_000);
@@ -45,9 +45,7 @@ pub(crate) fn is_beyond_doubt(
 ) -> Result<bool> {
     let mut test = BackwardError::default();
     let mut holds = |rigour| test.is_small(program, candidate, objective, (rigour, tolerance));
-    Ok(!has_nearly_parallel_lines(&program.qp)
-        && holds(Rigour::Rounding)?
-        && holds(Rigour::of_newton(&program.qp))?)
+    Ok(!has_nearly_parallel_lines(&program.qp) && holds(Rigour::Rounding)? && holds(Rigour::Usual)?)
 }
 
 pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, Solution>) -> Result<Verdict> {
@@ -77,7 +75,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
     // A point that meets the optimality conditions may only have lacked a proof.
     let is_plausible = is_claimed
         || (task.passes(solution)
-            && task.trusts(solution, Rigour::Scaling, &mut BackwardError::default())?);
+            && Task { rigour: Rigour::Forgiving, ..task }.trusts(solution, &mut BackwardError::default())?);
     let (agrees, is_within_rounding) = match &exact {
         Exact::Optimum(optimum) => {
             let truth = measure(program, optimum)?.objective;
@@ -91,7 +89,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
         }
         Exact::Farkas(ray) => {
             let is_within_rounding = is_plausible && explains_farkas(program, &candidate, ray);
-            (is_within_rounding || is_slight(&program.qp, ray, tolerance), false)
+            (is_within_rounding || is_slight(&program.qp, ray, &candidate.x, tolerance), false)
         }
         Exact::Improving(ray) => (false, is_plausible && explains_improving(program, &candidate, ray)),
     };

@@ -6,100 +6,181 @@ use super::route::Route;
 use super::settings::Method;
 use super::solution::Solution;
 use super::task::{DualProgram, Task, Verdict};
-use crate::check::{Rigour, objective_unit};
+use crate::check::objective_unit;
+use crate::cone::Cone;
 use crate::error::{Error, Result};
+use crate::kkt::largest_block;
 use crate::method::{Goal, PathFollowing, Proximal, Stepper, Suspect};
-use crate::presolve::{Presolve, Reduced, Reduction};
-use crate::program::{Candidate, Kind, Qp};
+use crate::presolve::{Balance, Presolve, Reduced, Reduction};
+use crate::program::{Candidate, Kind, Program, Qp};
 use crate::status::Status;
 
-/// The interior point takes over from a method whose answer cannot be trusted. Presolve can hide the scale of a row, so if the
-/// interior point fails it tries again without.
+/// How often the cones may be balanced anew.
+const MOST_BALANCINGS: usize = 3;
+
+/// A dense block of a lower order costs the interior point little.
+const COSTLY_BLOCK: usize = 1000;
+
+/// The multiplications in a whole run of the interior point, for the cube of that order; and in a step of ADMM, for the cube of a
+/// matrix's order.
+const PER_RUN: f64 = 4.0;
+const PER_PROJECTION: f64 = 10.0;
+
+/// ADMM is worth a try if that run would pay for so many of its steps.
+const WORTHWHILE_STEPS: f64 = 3000.0;
+
+/// The runs on one task, and the best point of those that have failed.
+struct Runs<'a, 'b> {
+    task: Task<'a>,
+    dual: Option<&'a DualProgram>,
+    budget: &'a mut Budget<'b, Solution>,
+    best: Option<Solution>,
+}
+
+/// The interior point takes over from a method whose answer cannot be trusted.
 pub(super) fn run(
     task: Task<'_>,
     dual: Option<&DualProgram>,
     budget: &mut Budget<'_, Solution>,
 ) -> Result<Verdict> {
-    let reduced = |extent| Reduced::new(dual.map_or(task.program, |dual| &dual.program), extent);
-    let method = budget.settings.method;
+    let (method, mut runs) = (budget.settings.method, Runs { task, dual, budget, best: None });
     if !matches!(method, Method::Auto | Method::InteriorPoint) {
-        match run_once(method, task, dual, &reduced(Presolve::Least)?, budget)? {
+        let reduced = Reduced::new(runs.program(), Presolve::Least, &Balance::default())?;
+        match runs.run(method, &reduced, usize::MAX, &mut |_| false)? {
             Verdict::Stopped(Status::Inaccurate, best) if best.is_doubted() => {}
             verdict => return Ok(verdict),
         }
     }
-    let presolved = reduced(Presolve::Full)?;
-    let (reason, best) = match run_once(Method::InteriorPoint, task, dual, &presolved, budget)? {
-        Verdict::Stopped(reason @ (Status::Inaccurate | Status::NumericalError), best) => (reason, best),
-        verdict => return Ok(verdict),
-    };
-    let size = presolved.qp.lower.len();
-    drop(presolved);
-    let plain = reduced(Presolve::Least)?;
-    let again =
-        (plain.qp.lower.len() > size).then(|| run_once(Method::InteriorPoint, task, dual, &plain, budget));
-    Ok(match again.transpose()? {
-        Some(Verdict::Stopped(later, other)) if other.least_tolerance() < best.least_tolerance() => {
-            Verdict::Stopped(later, other)
+    match (runs.run_presolved(), runs.best) {
+        (Err(Error::OutOfMemory { .. } | Error::TooLarge { .. }), Some(best)) => {
+            Ok(Verdict::Stopped(Status::Inaccurate, best))
         }
-        Some(Verdict::Stopped(..)) | None => Verdict::Stopped(reason, best),
-        Some(verdict) => verdict,
-    })
+        (verdict, _) => verdict,
+    }
 }
 
-fn run_once(
-    method: Method,
-    task: Task<'_>,
-    dual: Option<&DualProgram>,
-    reduced: &Reduced,
-    budget: &mut Budget<'_, Solution>,
-) -> Result<Verdict> {
-    let (stated, qp) = (&task.program.qp, &reduced.qp);
-    let is_feasibility = dual.is_none() && !task.program.has_objective();
-    let unit = objective_unit(task.program) * reduced.objective_scale;
-    let goal = Goal { tolerance: task.tolerance, unit, is_feasibility };
-    let postsolve = |candidate: &Candidate, kind: Kind, restored: &mut Candidate| {
-        *restored = reduced.restore(candidate.clone(), kind);
-        if let Some(dual) = dual {
-            *restored = (dual.recover)(stated, restored, kind);
+impl<'a> Runs<'a, '_> {
+    fn program(&self) -> &'a Program {
+        self.dual.map_or(self.task.program, |dual| &dual.program)
+    }
+
+    /// A run that stalls with its cones far out of balance gives way to one in which they are balanced. Presolve or balancing can
+    /// hide the scale of a row, so if the method fails it tries last without either.
+    fn run_presolved(&mut self) -> Result<Verdict> {
+        let (program, mut balance) = (self.program(), Balance::default());
+        let mut reduced = Reduced::new(program, Presolve::Full, &balance)?;
+        if self.budget.settings.method == Method::Auto
+            && let Some(steps) = worthwhile_admm_steps(&reduced.qp)
+        {
+            let verdict = self.run(Method::Admm, &reduced, steps, &mut |_| true)?;
+            if !has_failed(&verdict) {
+                return Ok(verdict);
+            }
         }
-        if kind == Kind::Point {
-            settle(stated, restored, is_feasibility);
+        let can_balance = self.dual.is_none() && program.features.is_empty() && !program.qp.cones.is_empty();
+        let mut rounds = 0..if can_balance { MOST_BALANCINGS } else { 0 };
+        let verdict = loop {
+            let mut next = None;
+            let verdict = self.run(Method::InteriorPoint, &reduced, usize::MAX, &mut |last| {
+                next = rounds
+                    .next()
+                    .map(|_| Balance::at(&program.qp, last))
+                    .filter(|next| next.is_far_from(&balance));
+                next.is_some()
+            })?;
+            let Some(next) = next else { break verdict };
+            (reduced, balance) = (Reduced::new(program, Presolve::Full, &next)?, next);
+        };
+        if !has_failed(&verdict) {
+            return Ok(verdict);
         }
-    };
-    let route = Route { task, qp, goal, postsolve: &postsolve };
-    if let Some(rows) = reduced.contradiction.as_ref().filter(|_| method == Method::InteriorPoint) {
-        let x = vec![0.0; qp.columns()];
-        if let Some(ray) = route.try_ray(&Suspect::Farkas(Candidate { y: [&x[..], rows].concat(), x }))? {
-            return Ok(Verdict::Ray(ray));
+        let (size, is_balanced) = (reduced.qp.lower.len(), reduced.is_balanced);
+        drop(reduced);
+        let plain = Reduced::new(program, Presolve::Least, &Balance::default())?;
+        if is_balanced || plain.qp.lower.len() != size {
+            self.run(Method::InteriorPoint, &plain, usize::MAX, &mut |_| false)
+        } else {
+            Ok(verdict)
         }
     }
 
-    let (threads, alarm, mut work) = (budget.settings.threads, budget.alarm.clone(), Workspace::default());
-    let mut drive =
-        |method: &mut dyn Stepper, rigour| Run { route, method, rigour, work: &mut work, budget }.pursue();
-    let end = match method {
-        Method::Auto | Method::InteriorPoint => {
-            drive(&mut PathFollowing::new(qp, goal, threads, alarm)?, Rigour::of_newton(stated))
+    /// As [`Run::pursue`]. If it stops, it has the best point of all the runs.
+    fn run(
+        &mut self,
+        method: Method,
+        reduced: &Reduced,
+        most_steps: usize,
+        gives_way: &mut dyn FnMut(&Candidate) -> bool,
+    ) -> Result<Verdict> {
+        let (task, dual, qp) = (self.task, self.dual, &reduced.qp);
+        let (stated, is_feasibility) = (&task.program.qp, dual.is_none() && !task.program.has_objective());
+        let unit = objective_unit(task.program) * reduced.objective_scale;
+        let goal = Goal { tolerance: task.tolerance, unit, is_feasibility };
+        let postsolve = |candidate: &Candidate, kind: Kind, restored: &mut Candidate| {
+            *restored = reduced.restore(candidate.clone(), kind);
+            if let Some(dual) = dual {
+                *restored = (dual.recover)(stated, restored, kind);
+            }
+            if kind == Kind::Point {
+                settle(stated, restored, is_feasibility);
+            }
+        };
+        // Cones that needed balancing have shown that sizes cannot be guessed.
+        let route = Route { task, qp, goal, postsolve: &postsolve, may_settle: !reduced.is_balanced };
+        if let Some(rows) = reduced.contradiction.as_ref().filter(|_| method == Method::InteriorPoint) {
+            let x = vec![0.0; qp.columns()];
+            if let Some(ray) = route.try_ray(&Suspect::Farkas(Candidate { y: [&x[..], rows].concat(), x }))? {
+                return Ok(Verdict::Ray(ray));
+            }
         }
-        Method::Admm if !qp.smooth.is_empty() => {
-            let advice = "use the interior point, the method of multipliers or dual ascent";
-            Err(Error::Unsupported { what: "ADMM with a function of your own".into(), advice })
-        }
-        Method::Admm => drive(&mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm), Rigour::Scaling),
-        Method::AugmentedLagrangian if qp.is_polyhedral() => {
-            drive(&mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm), Rigour::Scaling)
-        }
-        Method::AugmentedLagrangian | Method::DualAscent => Err(Error::Unsupported {
-            what: format!("`Method::{method:?}` on this program, which needs its Lagrangian,"),
-            advice: "state it as a `Problem`",
-        }),
-    }?;
-    Ok(match end {
-        End::Optimal => Verdict::Optimal(work.solution),
-        End::Ray(ray) => Verdict::Ray(ray),
-        End::Stopped(reason) => Verdict::Stopped(reason, work.solution),
-    })
+
+        let (threads, alarm, mut work) =
+            (self.budget.settings.threads, self.budget.alarm.clone(), Workspace::default());
+        let mut drive = |method: &mut dyn Stepper| {
+            Run { route, method, work: &mut work, budget: self.budget }.pursue(most_steps, gives_way)
+        };
+        let end = match method {
+            Method::Auto | Method::InteriorPoint => drive(&mut PathFollowing::new(qp, goal, threads, alarm)?),
+            Method::Admm if !qp.smooth.is_empty() => {
+                let advice = "use the interior point, the method of multipliers or dual ascent";
+                Err(Error::Unsupported { what: "ADMM with a function of your own".into(), advice })
+            }
+            Method::Admm => drive(&mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm)),
+            Method::AugmentedLagrangian if qp.is_polyhedral() => {
+                drive(&mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm))
+            }
+            Method::AugmentedLagrangian | Method::DualAscent => Err(Error::Unsupported {
+                what: format!("`Method::{method:?}` on this program, which needs its Lagrangian,"),
+                advice: "state it as a `Problem`",
+            }),
+        }?;
+        Ok(match end {
+            End::Optimal => Verdict::Optimal(work.solution),
+            End::Ray(ray) => Verdict::Ray(ray),
+            End::Stopped(reason) => {
+                let earlier =
+                    self.best.take().filter(|best| best.least_tolerance() < work.solution.least_tolerance());
+                Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(work.solution)).clone())
+            }
+        })
+    }
+}
+
+fn has_failed(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Stopped(Status::Inaccurate | Status::NumericalError, _))
+}
+
+/// A quadratic objective or a determinant on a matrix of order `n` leaves the interior point a dense block of order `n²/2`. ADMM
+/// only projects on the cone, so it may have the steps that would cost as much, if those are many.
+fn worthwhile_admm_steps(qp: &Qp) -> Option<usize> {
+    let block = Some(largest_block(qp, COSTLY_BLOCK))
+        .filter(|&order| order >= COSTLY_BLOCK && qp.smooth.is_empty())?;
+    let cubes = qp
+        .cones
+        .iter()
+        .map(|(_, cone)| if let Cone::Semidefinite(order) = *cone { (order as f64).powi(3) } else { 0.0 });
+    let steps = PER_RUN * (block as f64).powi(3) / (PER_PROJECTION * cubes.sum::<f64>());
+    (steps >= WORTHWHILE_STEPS).then_some(steps as usize)
 }
 
 /// Postsolve rounds, and a bound or a sign gets no allowance. With no objective, no multipliers are needed.

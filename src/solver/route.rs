@@ -17,6 +17,8 @@ pub(super) struct Route<'a> {
     pub(super) goal: Goal,
     /// Writes the stated program's candidate for one of `qp`.
     pub(super) postsolve: &'a dyn Fn(&Candidate, Kind, &mut Candidate),
+    /// Whether a point is held to less once its method has ruled out nearly dependent rows and columns.
+    pub(super) may_settle: bool,
 }
 
 impl Route<'_> {

@@ -39,6 +39,6 @@ impl StallDetector {
 
     /// Allows at most so many more steps.
     pub(super) fn allow(&mut self, steps: usize) {
-        self.deadline = self.deadline.min(self.steps + steps);
+        self.deadline = self.deadline.min(self.steps.saturating_add(steps));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::solution::{Solution, Statistics};
 use crate::check::{
-    BackwardError, Cancellation, Checker, Measures, Rigour, is_farkas_ray, is_improving_ray, is_slight,
+    BackwardError, Cancellation, Checker, Measures, Rigour, is_farkas_ray, is_improving_ray, may_be_slight,
 };
 use crate::error::Result;
 use crate::program::{Candidate, Kind, Program, Qp};
@@ -55,13 +55,12 @@ pub(super) struct Task<'a> {
     pub(super) program: &'a Program,
     pub(super) source: &'a dyn Source,
     pub(super) tolerance: f64,
-    /// Whether its limits are known to disagree, by far less than the tolerance.
-    pub(super) is_slightly_infeasible: bool,
+    pub(super) rigour: Rigour,
 }
 
 impl<'a> Task<'a> {
     pub(super) fn new(program: &'a Program, source: &'a dyn Source, tolerance: f64) -> Self {
-        Self { program, source, tolerance, is_slightly_infeasible: false }
+        Self { program, source, tolerance, rigour: Rigour::Usual }
     }
 
     pub(super) fn measure(&self, candidate: &Candidate, checker: &mut Checker) -> Result<Measures> {
@@ -82,21 +81,15 @@ impl<'a> Task<'a> {
     }
 
     /// Whether a solution that passes has a small backward error too.
-    pub(super) fn trusts(
-        &self,
-        solution: &Solution,
-        rigour: Rigour,
-        test: &mut BackwardError,
-    ) -> Result<bool> {
-        let rigour = if self.is_slightly_infeasible { Rigour::Scaling } else { rigour };
-        test.is_small(self.program, &solution.candidate, solution.objective(), (rigour, self.tolerance))
+    pub(super) fn trusts(&self, solution: &Solution, test: &mut BackwardError) -> Result<bool> {
+        test.is_small(self.program, &solution.candidate, solution.objective(), (self.rigour, self.tolerance))
     }
 
     /// The ray that a pair of directions holds, if it holds one. `linear` is the program with tangents for its functions.
     pub(super) fn ray(&self, linear: &Program, Candidate { mut x, y }: Candidate) -> Result<Option<Ray>> {
         if linear.qp.smooth.is_empty()
             && is_farkas_ray(linear, &y, Cancellation::FULL)?
-            && !(self.is_slightly_infeasible && is_slight(&linear.qp, &y, self.tolerance))
+            && !(self.rigour == Rigour::Forgiving && may_be_slight(&linear.qp, &y, self.tolerance))
         {
             return Ok(Some(Ray::Farkas(y)));
         }

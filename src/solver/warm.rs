@@ -25,7 +25,8 @@ pub(crate) struct WarmStart {
     /// Absent if every solve starts from scratch.
     method: Option<(Scaled, Proximal)>,
     work: Workspace,
-    rigour: Rigour,
+    /// `None` if the program needs an exact test, which only a solve from scratch has.
+    rigour: Option<Rigour>,
     is_convex: bool,
     /// The last point, and whether it is anything but the origin.
     last: Candidate,
@@ -51,19 +52,20 @@ impl WarmStart {
                 });
             }
         };
-        // A small program that could magnify rounding is solved from scratch, where it gets an exact test.
-        let rigour = if is_testable(program) && widest_row(qp) > WIDE_ROW {
-            Rigour::Rounding
-        } else {
-            Rigour::Scaling
-        };
-        let needs_exact_test = is_testable(program) && has_nearly_parallel_lines(qp);
-        let method = build.filter(|_| !needs_exact_test).map(|build| {
+        let method = build.map(|build| {
             let scaled = Scaled::new(program);
             build(&scaled.qp, settings.threads).map(|method| (scaled, method))
         });
         let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
-        Ok(Self { method, work, rigour, is_convex: false, last, is_near: false, is_paused: false })
+        Ok(Self {
+            method,
+            work,
+            rigour: rigour_for(program),
+            is_convex: false,
+            last,
+            is_near: false,
+            is_paused: false,
+        })
     }
 
     /// Takes the program's new numbers, which stand in the same places.
@@ -79,7 +81,7 @@ impl WarmStart {
         if has_new_matrices {
             scaled.follow_matrices(program);
             method.load(&scaled.qp);
-            self.is_convex = false;
+            (self.is_convex, self.rigour) = (false, rigour_for(program));
         }
         self.is_convex =
             self.is_convex || is_known_convex || semidefinite(&scaled.qp.hessian, threads)?.is_ok();
@@ -109,7 +111,9 @@ impl WarmStart {
         budget: &mut Budget<'_, Solution>,
     ) -> Result<Option<(Status, &Solution)>> {
         let is_usable = self.is_convex && program.qp.first_crossed().is_none();
-        let Some((scaled, method)) = self.method.as_mut().filter(|_| is_usable) else { return Ok(None) };
+        let (Some((scaled, method)), Some(rigour), true) = (&mut self.method, self.rigour, is_usable) else {
+            return Ok(None);
+        };
         let is_resumed = std::mem::take(&mut self.is_paused);
         if !is_resumed {
             scaled.carry(program, &self.last, &mut method.origin);
@@ -120,13 +124,16 @@ impl WarmStart {
         let goal = Goal { tolerance, unit, is_feasibility: false };
         let postsolve =
             |point: &Candidate, _: Kind, stated: &mut Candidate| scaled.restore(program, point, stated);
-        let route =
-            Route { task: Task::new(program, &(), tolerance), qp: &scaled.qp, goal, postsolve: &postsolve };
-        let rigour = self.rigour;
+        let route = Route {
+            task: Task { rigour, ..Task::new(program, &(), tolerance) },
+            qp: &scaled.qp,
+            goal,
+            postsolve: &postsolve,
+            may_settle: false,
+        };
         let most_steps = (budget.settings.method == Method::Auto).then_some(WARM_STEPS);
         let method = &mut method.on(&scaled.qp, goal, &budget.alarm);
-        let end =
-            Run { route, method, rigour, work: &mut self.work, budget }.attempt(is_resumed, most_steps)?;
+        let end = Run { route, method, work: &mut self.work, budget }.attempt(is_resumed, most_steps)?;
         let solution = &self.work.solution;
         let status = match end {
             Some(End::Optimal) if solution.measures.bare_error <= tolerance => Status::Optimal,
@@ -136,5 +143,13 @@ impl WarmStart {
         self.last.copy_from(&solution.candidate);
         (self.is_near, self.is_paused) = (true, status != Status::Optimal);
         Ok(Some((status, solution)))
+    }
+}
+
+fn rigour_for(program: &Program) -> Option<Rigour> {
+    match is_testable(program) {
+        true if has_nearly_parallel_lines(&program.qp) => None,
+        true if widest_row(&program.qp) > WIDE_ROW => Some(Rigour::Rounding),
+        _ => Some(Rigour::Usual),
     }
 }

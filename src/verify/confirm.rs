@@ -24,8 +24,7 @@ pub(super) fn by_conditions(stated: &Program, solution: &Solution, tolerance: f6
     let is_sure = match is_testable(stated) {
         true => is_beyond_doubt(stated, &candidate, objective, tolerance)?,
         false => {
-            let standard = (Rigour::of_newton(&stated.qp), tolerance);
-            BackwardError::default().is_small(stated, &candidate, objective, standard)?
+            BackwardError::default().is_small(stated, &candidate, objective, (Rigour::Usual, tolerance))?
         }
     };
     Ok(is_sure || by_solving(solution, tolerance, &Allowance::default())?)
@@ -77,7 +76,7 @@ pub(crate) fn by_weak_duality(solution: &Solution, tolerance: f64, allowance: &A
             &rows,
             &candidate,
             objective,
-            (Rigour::Scaling, tolerance),
+            (Rigour::Usual, tolerance),
         );
     Ok(is_sure || by_solving(solution, tolerance, allowance)?)
 }

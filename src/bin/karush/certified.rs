@@ -20,7 +20,7 @@ pub struct Certified {
     pub contradiction: Option<&'static str>,
     seconds: Option<f64>,
     #[serde(skip)]
-    certificate: Certificate,
+    pub certificate: Certificate,
 }
 
 impl Certified {

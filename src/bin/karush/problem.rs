@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use karush::format::{self, Encoding, ProblemReader};
-use karush::{Outcome, Problem, Settings, Solution};
+use karush::{Outcome, Problem, Settings, Solution, Status};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
@@ -146,7 +146,7 @@ impl Solve {
         if self.certify {
             let verdict = Verdict::of_outcome(&outcome, self.tol);
             let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&remaining()));
-            report.certified = Some(certified.map_err(Failure::about(&self.input.file))?);
+            report.add_proof(certified.map_err(Failure::about(&self.input.file))?);
         }
         if let Some(path) = &self.output {
             output::write(path, json(&report))?;
@@ -157,7 +157,10 @@ impl Solve {
             show(explanation(&problem, &outcome, remaining))?;
         }
         trace.map_or(Ok(()), |trace| trace.draw(&outcome))?;
-        if matches!(outcome, Outcome::Stopped(_)) { Err(Failure::Inconclusive(None)) } else { Ok(()) }
+        match report.record.status {
+            Status::Optimal | Status::Infeasible | Status::Unbounded => Ok(()),
+            _ => Err(Failure::Inconclusive(None)),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use karush::format::solution::Record;
-use karush::{Constraint, Multipliers, Outcome, Problem};
+use karush::{Constraint, Multipliers, Outcome, Problem, Status};
 use serde::Serialize;
 
 use crate::certified::Certified;
@@ -15,9 +15,9 @@ const LISTED: usize = 20;
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
-    record: Record,
+    pub record: Record,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub certified: Option<Certified>,
+    certified: Option<Certified>,
     /// The summary leaves a ray to the explanation that follows it.
     #[serde(skip)]
     pub omits_ray: bool,
@@ -33,6 +33,14 @@ impl Report {
             _ => None,
         };
         Self { record: Record::new(outcome), certified: None, omits_ray: false, crossed }
+    }
+
+    /// A proof takes back a status that it contradicts. Limits that disagree by less than the tolerance do not count.
+    pub fn add_proof(&mut self, certified: Certified) {
+        if certified.contradiction.is_some() && !certified.certificate.proves_infeasible() {
+            self.record.status = Status::Inaccurate;
+        }
+        self.certified = Some(certified);
     }
 }
 

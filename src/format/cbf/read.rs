@@ -160,7 +160,7 @@ impl Powers {
             cones.push(self.cone(name, below(size, MAX_DECLARED + 1)?)?);
         }
         match cones.iter().map(|cone| cone.1).sum::<usize>() {
-            total if total == dimension => Ok(Product { cones, dimension }),
+            total if total == dimension => Ok(Product { cones, dimension, scalars: dimension }),
             total => Err(format!("the cones' sizes add up to {total}, not to the {dimension} declared")),
         }
     }

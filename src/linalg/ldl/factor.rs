@@ -6,7 +6,7 @@ use super::Pivots;
 use super::layout::Layout;
 use super::partition::WIDEST_SUPERNODE;
 use super::supernode::{Supernode, Update};
-use super::tile::{EMPTY_STRIP, TILE, Tile};
+use super::tile::{EMPTY_STRIP, TILE, Tile, ZERO};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::{Alarm, Threads};
 
@@ -15,6 +15,7 @@ pub(super) struct Factor {
     pub(super) values: Aligned<f64>,
     /// Scratch storage for the largest supernode.
     scratch: Aligned<f64>,
+    sizes: Vec<Tile>,
     pub(super) arch: Arch,
     threads: Threads,
 }
@@ -24,7 +25,12 @@ impl Factor {
         let largest =
             layout.supernodes.iter().map(|supernode| supernode.length().max(WIDEST_SUPERNODE * TILE)).max();
         let (values, scratch) = (Aligned::zeros(layout.length), Aligned::zeros(largest.unwrap_or(0)));
-        Self { layout, values, scratch, arch: Arch::new(), threads }
+        let tallest = layout
+            .supernodes
+            .iter()
+            .map(|supernode| supernode.length() / supernode.columns.len() / TILE)
+            .max();
+        Self { sizes: vec![ZERO; tallest.unwrap_or(0)], layout, values, scratch, arch: Arch::new(), threads }
     }
 
     /// Turns the matrix in `values` into its factor. Returns whether it got to the end before the alarm.
@@ -48,14 +54,17 @@ impl WithSimd for Eliminate<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self(Factor { layout: Layout { supernodes, .. }, values, scratch, arch, threads }, pivots, alarm) =
-            self;
+        let Self(
+            Factor { layout: Layout { supernodes, .. }, values, scratch, sizes, arch, threads },
+            pivots,
+            alarm,
+        ) = self;
         let mut strip = EMPTY_STRIP;
         for supernode in &*supernodes {
             let (end, flops) = (supernode.start + supernode.length(), supernode.update_flops());
             let (own, later) = values[supernode.start..].split_at_mut(supernode.length());
             let (own, scaled) = (own.as_chunks_mut().0, scratch.as_chunks_mut().0);
-            supernode.factor(simd, (own, scaled), &mut strip, pivots);
+            supernode.factor(simd, (own, scaled, sizes), &mut strip, pivots);
             if threads.for_sharing(flops) == 1 {
                 for update in &supernode.updates {
                     supernode.apply(simd, update, (own, scaled), &mut strip, (end, later));

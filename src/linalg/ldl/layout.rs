@@ -7,7 +7,7 @@ use super::partition::Partition;
 use super::supernode::Supernode;
 use super::thin::Thin;
 use super::tile::TILE;
-use super::tree::{NONE, Tree};
+use crate::linalg::ordering::{NONE, Tree};
 
 pub(super) struct Layout {
     pub(super) thin: Thin,

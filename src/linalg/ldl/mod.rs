@@ -5,20 +5,20 @@
 
 mod factor;
 mod layout;
-mod ordering;
 mod partition;
-mod small_graph;
+mod pivots;
 mod supernode;
 mod thin;
 mod tile;
-mod tree;
 
 use factor::Factor;
 use layout::Layout;
 use partition::Partition;
-use tree::Tree;
+pub(crate) use pivots::Pivoting;
+use pivots::Pivots;
 
 use super::memory::claim_for_factor;
+use super::ordering::{Ordering, inverse};
 use super::vector::all_finite;
 use super::{Alarm, Sparse, Threads, Triplet, ZeroPivot};
 use crate::error::Result;
@@ -28,32 +28,6 @@ const DENSE_SPEED: f64 = 3.0;
 
 /// Clearing so many values for the first time takes a tenth of a second, since their pages are new.
 const UNWATCHED_VALUES: usize = 1 << 24;
-
-/// The pivots of a factor, as they are found.
-struct Pivots {
-    /// The diagonal of the matrix, whose signs they should have.
-    diagonal: Vec<f64>,
-    inverses: Vec<f64>,
-    /// The size that replaces a pivot without that sign, if any does.
-    repaired: Option<f64>,
-}
-
-impl Pivots {
-    /// Its square is still a normal number.
-    const LEAST: f64 = 1.5e-154;
-
-    #[inline(always)]
-    fn invert(&mut self, j: usize, mut pivot: f64) -> f64 {
-        let sign = 1.0_f64.copysign(self.diagonal[j]);
-        if sign * pivot <= Self::LEAST {
-            std::hint::cold_path();
-            pivot = self.repaired.map_or(pivot, |size| sign * size);
-        }
-        // An infinite pivot must not pass for a finite inverse.
-        self.inverses[j] = 1.0 / pivot + 0.0 * pivot;
-        1.0 / pivot
-    }
-}
 
 pub(crate) struct SparseLdl {
     /// The upper triangle, in its original order.
@@ -71,26 +45,26 @@ pub(crate) struct SparseLdl {
 }
 
 impl SparseLdl {
-    /// A size for a pivot that cancellation has left zero or of the wrong sign. Refinement then usually makes up for
-    /// it, which saves a factorisation.
-    pub(crate) const REPAIRED_PIVOT: f64 = 1e-7;
-
     /// Analyses a matrix given by its upper triangle, in which every diagonal entry is stored.
     pub(crate) fn analyse(upper: Sparse, threads: Threads) -> Result<Self> {
-        let n = upper.columns();
-        let sparse_order = ordering::for_sparsity(&upper)?;
-        let tree = Tree::new(&upper, &sparse_order);
+        let ordering = Ordering::by_degree(&upper, &[])?;
+        Self::in_order(upper, ordering, threads)
+    }
+
+    /// The same, for an ordering of that matrix.
+    pub(crate) fn in_order(upper: Sparse, ordering: Ordering, threads: Threads) -> Result<Self> {
+        let (n, Ordering { order: sparse_order, tree, flops, .. }) = (upper.columns(), ordering);
         let partition = Partition::new(&tree);
         claim_for_factor(partition.bytes(&tree))?;
         let order = Vec::from_iter(partition.order.iter().map(|&j| sparse_order[j as usize]));
         Ok(Self {
             matrix: upper,
-            position: ordering::inverse(&order),
+            position: inverse(&order),
             order,
             factor: Factor::new(Layout::new(&tree, &partition), threads),
-            pivots: Pivots { diagonal: vec![0.0; n], inverses: vec![0.0; n], repaired: None },
+            pivots: Pivots::new(n),
             permuted: vec![0.0; n + 1],
-            flops: tree.counts.iter().map(|&count| f64::from(count).powi(2) / 2.0).sum(),
+            flops,
             alarm: Alarm::default(),
         })
     }
@@ -105,18 +79,18 @@ impl SparseLdl {
         2.0 + self.flops / (DENSE_SPEED * (2 * self.factor.layout.length + 1) as f64)
     }
 
-    /// Where an entry of the analysed pattern is kept, among [`Self::values_mut`].
+    /// Where an entry of the analysed pattern is kept, among the values of [`Self::matrix_mut`].
     pub(crate) fn slot(&self, i: usize, j: usize) -> usize {
         self.matrix.slot(i.min(j), i.max(j)).expect("the entry was analysed")
     }
 
-    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
-        self.matrix.values_mut()
+    /// Only its values may change.
+    pub(crate) fn matrix_mut(&mut self) -> &mut Sparse {
+        &mut self.matrix
     }
 
-    /// Factors the matrix with `diagonal`, given in the original order, in place of its own. A pivot
-    /// that lacks the sign of its diagonal entry gets that sign and the size `repaired_pivot`, if given.
-    pub(crate) fn factor(&mut self, diagonal: &[f64], repaired_pivot: Option<f64>) -> Result<(), ZeroPivot> {
+    /// Factors the matrix with `diagonal`, given in the original order, in place of its own.
+    pub(crate) fn factor(&mut self, diagonal: &[f64], pivoting: Pivoting) -> Result<(), ZeroPivot> {
         let (values, layout) = (&mut self.factor.values[..], &self.factor.layout);
         for part in values.chunks_mut(UNWATCHED_VALUES) {
             part.fill(0.0);
@@ -135,7 +109,7 @@ impl SparseLdl {
             *own = diagonal[original as usize];
             values[slot as usize] = *own;
         }
-        self.pivots.repaired = repaired_pivot;
+        self.pivots.begin(pivoting);
         let is_done = self.factor.eliminate(&mut self.pivots, &self.alarm);
         if is_done && all_finite(&self.pivots.inverses) { Ok(()) } else { Err(ZeroPivot) }
     }
@@ -161,13 +135,9 @@ impl SparseLdl {
         Sparse::from_triplets(n, n, &entries)
     }
 
-    /// If `x` is short, the rest of the right-hand side is zero, and the rest of the solution is dropped.
     pub(crate) fn solve(&mut self, x: &mut [f64]) {
         let permuted = &mut self.permuted[..];
-        permuted
-            .iter_mut()
-            .zip(&self.order)
-            .for_each(|(y, &original)| *y = x.get(original as usize).map_or(0.0, |x| *x));
+        permuted.iter_mut().zip(&self.order).for_each(|(y, &original)| *y = x[original as usize]);
         permuted[self.order.len()] = 0.0;
         self.factor.solve(&self.pivots.inverses, permuted);
         x.iter_mut().zip(&self.position).for_each(|(x, &pivot)| *x = permuted[pivot as usize]);

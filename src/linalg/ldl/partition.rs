@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::tree::{NONE, Tree};
 use crate::linalg::Groups;
+use crate::linalg::ordering::{BYTES_PER_ENTRY, NONE, Tree};
 
 /// The longest thin column. It lists the place of each product, which takes the square of its length.
 pub(super) const LONGEST_THIN: usize = 40;
@@ -19,9 +19,6 @@ const SIBLINGS: u32 = 16;
 
 /// A chain of columns this long may be worth a supernode, even though no two of them are.
 const PROMISING: u32 = 8;
-
-/// A value, with its share of the padding and the indices.
-pub(super) const BYTES_PER_ENTRY: f64 = 10.0;
 
 /// What any supernode costs, and any column of one.
 const SUPERNODE: f32 = 400.0;

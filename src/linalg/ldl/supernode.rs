@@ -88,16 +88,18 @@ impl Supernode {
         values[self.start..][..self.length()].as_chunks().0
     }
 
-    /// Turns `tiles`, which every earlier column has updated, into columns of `L`, and writes `LD` to `scaled`.
+    /// Turns `tiles`, which every earlier column has updated, into columns of `L`, and writes `LD` to `scaled`. `sizes` is
+    /// scratch storage, with a tile for each row of tiles.
     #[inline(always)]
     pub(super) fn factor<S: Simd>(
         &self,
         simd: S,
-        (tiles, scaled): (&mut [Tile], &mut [Tile]),
+        (tiles, scaled, sizes): (&mut [Tile], &mut [Tile], &mut [Tile]),
         strip: &mut Strip,
         pivots: &mut Pivots,
     ) {
         let (width, count) = (self.columns.len(), self.rows.len());
+        sizes[..count].fill(ZERO);
         for first in (0..width).step_by(GROUP) {
             let (top, size) = (first / TILE, GROUP.min(width - first));
             for start in (top..count).step_by(STRIP).filter(|_| first > 0) {
@@ -114,6 +116,7 @@ impl Supernode {
             }
             for j in first..first + size {
                 let (corner, later) = (tiles[top * width + j], first + size - j - 1);
+                pivots.updates[self.columns.start + j] += std::mem::take(&mut sizes[top][j % TILE]);
                 let inverse = pivots.invert(self.columns.start + j, corner[j % TILE]);
                 tiles[top * width + j] = fused_each(simd, &corner, &FROM[j % TILE + 1], ZERO);
                 let weights = &corner[j % TILE + 1..][..later];
@@ -121,6 +124,8 @@ impl Supernode {
                     let (own, others) = tiles[row * width + j..][..=later].split_at_mut(1);
                     scaled[row * width + j] = own[0];
                     let column = fused(simd, &own[0], inverse, ZERO);
+                    sizes[row] =
+                        fused_each(simd, &fused(simd, &own[0], inverse.abs(), ZERO), &own[0], sizes[row]);
                     own[0] = column;
                     for (other, weight) in others.iter_mut().zip(weights) {
                         *other = fused(simd, &column, -weight, *other);
@@ -128,6 +133,8 @@ impl Supernode {
                 }
             }
         }
+        let below = self.rows.as_flattened().iter().zip(sizes.as_flattened()).take(self.height).skip(width);
+        below.for_each(|(&i, size)| pivots.updates[i as usize] += size);
     }
 
     /// Subtracts `L·(LD)ᵀ` from the values of the update's target, whose first slot is `base`.

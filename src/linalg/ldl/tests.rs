@@ -20,7 +20,7 @@ fn solved(n: u32, couplings: impl Iterator<Item = (u32, u32)>, threads: Threads)
     for arch in instruction_sets() {
         let mut x = rhs.clone();
         ldl.factor.arch = arch;
-        ldl.factor(&diagonal, None).unwrap();
+        ldl.factor(&diagonal, Pivoting::Exact).unwrap();
         ldl.solve(&mut x);
         assert!(x.iter().zip(&truth).all(|(x, t)| (x - t).abs() < 1e-13), "{arch:?}");
         assert!(ldl.pivots().all(|(j, pivot)| (pivot > 0.0) == (j % 2 == 0)));
@@ -55,7 +55,7 @@ fn the_root_multiplies_back_to_the_matrix() {
     let upper = Vec::from_iter(band(90, 30).chain(band(120, 2)).map(|(i, j)| (i, j, 0.25)));
     let upper = Sparse::from_triplets(120, 120, &[upper, (0..120).map(|j| (j, j, 50.0)).collect()].concat());
     let mut ldl = SparseLdl::analyse(upper.clone(), Threads::All).unwrap();
-    ldl.factor(&[50.0; 120], None).unwrap();
+    ldl.factor(&[50.0; 120], Pivoting::Exact).unwrap();
     let product = ldl.root().transpose().times(&ldl.root());
     assert!((0..120).all(|j| (0..=j).all(|i| (product.get(i, j) - upper.get(i, j)).abs() < 1e-12)));
 }
@@ -64,9 +64,9 @@ fn the_root_multiplies_back_to_the_matrix() {
 fn a_bad_pivot_is_repaired_or_reported() {
     let ones = Sparse::from_triplets(2, 2, &[(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1.0)]);
     let mut ldl = SparseLdl::analyse(ones, Threads::All).unwrap();
-    assert_eq!(ldl.factor(&[1.0, 1.0], None), Err(ZeroPivot));
-    assert_eq!(ldl.factor(&[f64::INFINITY, 1.0], Some(0.5)), Err(ZeroPivot));
-    ldl.factor(&[1.0, 1.0], Some(0.5)).unwrap();
+    assert_eq!(ldl.factor(&[1.0, 1.0], Pivoting::Exact), Err(ZeroPivot));
+    assert_eq!(ldl.factor(&[f64::INFINITY, 1.0], Pivoting::Replaced(0.5)), Err(ZeroPivot));
+    ldl.factor(&[1.0, 1.0], Pivoting::Replaced(0.5)).unwrap();
     assert_eq!(Vec::from_iter(ldl.pivots().map(|pivot| pivot.1)), [1.0, 0.5]);
 }
 

@@ -99,7 +99,9 @@ impl Thin {
     fn eliminate(&self, run: &Run, count: usize, targets: &[u32], values: &mut [f64], pivots: &mut Pivots) {
         let (mut start, mut column) = (self.columns + run.entries.start, [0.0; LONGEST_THIN]);
         let column = &mut column[..count];
-        for (j, mut targets) in run.columns.clone().zip(targets.chunks_exact(triangle(count))) {
+        let places =
+            self.rows[run.entries.clone()].chunks_exact(count).zip(targets.chunks_exact(triangle(count)));
+        for (j, (rows, mut targets)) in run.columns.clone().zip(places) {
             let inverse = pivots.invert(j, values[j]);
             for (own, entry) in column.iter_mut().zip(&mut values[start..start + count]) {
                 *own = *entry;
@@ -107,6 +109,7 @@ impl Thin {
             }
             for b in 0..count {
                 let (weight, row) = (column[b] * inverse, targets.split_off(..=b).unwrap_or_default());
+                pivots.updates[rows[b] as usize] += (weight * column[b]).abs();
                 row.iter()
                     .zip(&column[..=b])
                     .for_each(|(&slot, entry)| values[slot as usize] -= weight * entry);

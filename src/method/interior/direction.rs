@@ -1,26 +1,29 @@
 //! The search direction: Mehrotra's predictor and corrector (1992), then Gondzio's (1996).
 
+use super::accuracy::USABLE_ERROR;
+use super::embedding::Embedding;
 use super::state::Iterate;
 use super::{Aim, InteriorPoint};
 use crate::cone::Space;
-use crate::kkt::Accuracy;
-use crate::linalg::vector::{dot, larger, step_to_boundary};
-
-/// A linear solve may leave this share of the residual that the step is meant to remove, or of the
-/// tolerance once the residual is below that.
-const INEXACTNESS: f64 = 1e-2;
+use crate::kkt::{Accuracy, Misses};
+use crate::linalg::vector::{abs_dot, add_scaled, all_finite, dot, larger, step_to_boundary};
 
 /// The predictor only estimates, so it may be this much less accurate.
 const PREDICTOR_SLACK: f64 = 1e3;
-
-/// A direction whose error is more than this multiple of the wanted accuracy is not worth taking.
-pub(super) const USABLE_ERROR: f64 = 1e2;
 
 /// Complementarity is asked to fall by at most this factor, so that it does not outrun the residuals.
 const LEAST_CENTRING: f64 = 1e-6;
 
 /// A predictor shorter than this has its second-order term trusted only in proportion.
 const SHORT_PREDICTOR: f64 = 0.2;
+
+/// In cones that are not symmetric the second-order term can lead to the boundary. It is dropped if it leaves less than this share
+/// of the predictor's step, and the step then centres by at least the second share.
+const MISLED: f64 = 0.3;
+const RECENTRING: f64 = 0.1;
+
+/// No cone aims at a product `sᵀz` below this share of its terms, which rounding would hide.
+const RESOLUTION: f64 = 1e-13;
 
 /// Each of Gondzio's correctors costs a solve, and saves less than the last. Each is tried if a factorisation costs so many
 /// solves more than the sparsest does.
@@ -37,21 +40,52 @@ const LONG_STEP: f64 = 0.9;
 const NEIGHBOURHOOD: f64 = 10.0;
 
 impl InteriorPoint<'_> {
-    /// Fills the direction, and returns the error of its linear solve as a multiple of what is wanted.
-    pub(super) fn find_direction(&mut self, aim: Aim) -> f64 {
-        let wanted = |(residual, size): (f64, f64)| INEXACTNESS * residual.max(self.tolerance * size);
-        let accuracy = Accuracy { columns: wanted(self.residuals.dual), rows: wanted(self.residuals.primal) };
-        let point = &self.point;
-        let state = (&self.sides, point, &self.residuals);
+    /// Fills the direction.
+    pub(super) fn find_direction(&mut self, aim: Aim) -> Misses {
+        let accuracy = self.wanted_accuracy();
         if self.change.is_empty() {
-            return self.newton.solve(state, &[], accuracy, &mut self.direction);
+            return self.solve_towards(0.0, 0.0, accuracy);
+        } else if self.predict(aim, accuracy).largest().is_infinite() {
+            return Misses::BREAKDOWN;
         }
+        let lengths = self.lengths(&self.direction, 1.0);
+        let (target, predicted) = (self.target(lengths), lengths.0.min(lengths.1));
+        // A predictor that is far too long, as it is where a function is flat, has a second-order term that leads astray.
+        let trust = match aim {
+            Aim::Centre => 0.0,
+            Aim::Optimum if self.sides.smooth.is_empty() => (predicted / SHORT_PREDICTOR).min(1.0),
+            Aim::Optimum => lengths.0,
+        };
+        let misses = self.correct(target, trust, accuracy);
+        if misses.largest() > USABLE_ERROR || self.embedding.is_some() {
+            misses
+        } else if self.sides.cones.is_empty() {
+            self.correct_centrality(target, accuracy, misses)
+        } else if trust > 0.0
+            && !self.sides.is_symmetric()
+            && self.lengths(&self.direction, 1.0).0 < MISLED * predicted
+        {
+            self.correct(target.max(RECENTRING * self.optimality.complementarity), 0.0, accuracy)
+        } else {
+            misses
+        }
+    }
 
-        // The predictor aims straight at optimality.
+    /// The predictor aims straight at optimality. A centring step has none.
+    fn predict(&mut self, aim: Aim, accuracy: Accuracy) -> Misses {
+        let point = &self.point;
         self.change.iter_mut().zip(point.s.iter().zip(&point.z)).for_each(|(c, (s, z))| *c = -s * z);
-        let scalars = self.sides.scalars;
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
             block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
+        }
+        if let Some(Embedding { change, shrinking, .. }) = &mut self.embedding {
+            *change = self.change.iter().map(|c| 2.0 * c).collect();
+            self.newton.solve((&self.sides, point, &self.residuals), change, accuracy, shrinking);
+        }
+        if aim == Aim::Centre {
+            self.direction.s.fill(0.0);
+            self.direction.z.fill(0.0);
+            return Misses::default();
         }
         let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
             true => Accuracy::UNCHECKED,
@@ -60,31 +94,41 @@ impl InteriorPoint<'_> {
                 rows: PREDICTOR_SLACK * accuracy.rows,
             },
         };
-        if aim == Aim::Centre {
-            self.direction.s.fill(0.0);
-            self.direction.z.fill(0.0);
-        } else if self.newton.solve(state, &self.change, rough, &mut self.direction).is_infinite() {
-            return f64::INFINITY;
+        self.solve_towards(0.0, 0.0, rough)
+    }
+
+    /// The corrector aims at `target`, with so much `trust` in the second-order term of the present direction. A cone takes all
+    /// of that or none.
+    fn correct(&mut self, target: f64, trust: f64, accuracy: Accuracy) -> Misses {
+        let (point, predictor, scalars) = (&self.point, &self.direction, self.sides.scalars);
+        let sides = point.s.iter().zip(&point.z).zip(predictor.s.iter().zip(&predictor.z));
+        for (c, ((s, z), (ds, dz))) in self.change[..scalars].iter_mut().zip(sides) {
+            *c = target - s * z - trust * ds * dz;
         }
-        let (predictor, lengths) = (&self.direction, self.lengths(&self.direction, 1.0));
-        let target = self.target(lengths);
-        // A predictor that is far too long, as it is where a function is flat, has a second-order term that leads astray.
-        let trust = match self.sides.smooth.is_empty() {
-            true => (lengths.0.min(lengths.1) / SHORT_PREDICTOR).min(1.0),
-            false => lengths.0,
-        };
-        let second_order = predictor.s[..scalars].iter().zip(&predictor.z);
-        self.change.iter_mut().zip(second_order).for_each(|(c, (ds, dz))| *c += target - trust * ds * dz);
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
-            let predicted = (aim == Aim::Optimum).then(|| predictor.sides(span));
-            block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
+            let (s, z) = point.sides(span);
+            let least = if block.is_condensed() { 0.0 } else { RESOLUTION * abs_dot(s, z) };
+            block.aim(
+                &mut self.change[span.clone()],
+                (s, z),
+                target.max(least),
+                (trust > 0.0).then(|| predictor.sides(span)),
+            );
         }
-        let error = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
-        if error > USABLE_ERROR || !self.sides.cones.is_empty() {
-            error
-        } else {
-            self.correct_centrality(target, accuracy, error)
-        }
+        self.solve_towards(target, trust, accuracy)
+    }
+
+    /// Solves for the change that has been filled in, which aims at `target`.
+    fn solve_towards(&mut self, target: f64, trust: f64, accuracy: Accuracy) -> Misses {
+        let (state, sigma) = (
+            (&self.sides, &self.point, &self.residuals),
+            (target / self.optimality.complementarity).min(1.0),
+        );
+        self.embedding.iter().for_each(|embedding| add_scaled(&mut self.change, sigma, &embedding.change));
+        let misses = self.newton.solve(state, &self.change, accuracy, &mut self.direction);
+        let Some(embedding) = &mut self.embedding else { return misses };
+        embedding.complete((&self.point, &self.residuals), &mut self.direction, (sigma, target, trust));
+        if all_finite(&self.direction.z) { misses } else { Misses::BREAKDOWN }
     }
 
     /// The complementarity to aim at. The longer the predictor's steps, the less centring is needed.
@@ -107,7 +151,7 @@ impl InteriorPoint<'_> {
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
         let is_feasible = optimality.primal_residual.max(optimality.dual_residual) <= self.tolerance;
-        if is_feasible && !self.sides.cones.is_empty() {
+        if is_feasible && !self.sides.cones.is_empty() && self.embedding.is_none() {
             target.max(mu - optimality.signed_gap.max(0.0) / degree)
         } else {
             target
@@ -115,7 +159,7 @@ impl InteriorPoint<'_> {
     }
 
     /// Tries for a longer step, by pulling the products that would then stray back towards the target.
-    fn correct_centrality(&mut self, target: f64, accuracy: Accuracy, mut error: f64) -> f64 {
+    fn correct_centrality(&mut self, target: f64, accuracy: Accuracy, mut error: Misses) -> Misses {
         let (low, high) = (target / NEIGHBOURHOOD, target * NEIGHBOURHOOD);
         let (mut primal, mut dual) = self.lengths(&self.direction, 1.0);
         let accuracy = if self.newton.kkt.unrefined_error <= SOUND { Accuracy::UNCHECKED } else { accuracy };
@@ -134,7 +178,9 @@ impl InteriorPoint<'_> {
             let state = (&self.sides, point, &self.residuals);
             let trial_error = self.newton.solve(state, &self.change, accuracy, &mut self.trial);
             let reached = self.lengths(&self.trial, 1.0);
-            if reached.0 + reached.1 < 1.01 * (primal + dual) || trial_error > 10.0 * error.max(1.0) {
+            if reached.0 + reached.1 < 1.01 * (primal + dual)
+                || trial_error.largest() > 10.0 * error.largest().max(1.0)
+            {
                 break;
             }
             std::mem::swap(&mut self.direction, &mut self.trial);
@@ -164,6 +210,7 @@ impl InteriorPoint<'_> {
             || is_curved
             || !self.sides.smooth.is_empty()
             || !self.sides.is_symmetric();
+        let most = self.embedding.as_ref().map_or(most, |embedding| embedding.step_to_boundary().min(most));
         let primal = longest(Space::Primal, &self.point.s, &direction.s, most);
         let dual = longest(Space::Dual, &self.point.z, &direction.z, if is_tied { primal } else { most });
         (if is_tied { dual } else { primal }, dual)

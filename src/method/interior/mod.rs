@@ -2,7 +2,9 @@
 //!
 //! It follows the central path from an infeasible start. Bounds and two-sided rows stay native.
 
+mod accuracy;
 mod direction;
+mod embedding;
 mod newton;
 mod nonlinear;
 mod polish;
@@ -12,7 +14,7 @@ mod start;
 mod state;
 mod stepper;
 
-use direction::USABLE_ERROR;
+use embedding::Embedding;
 use newton::Newton;
 use regularisation::Regularisation;
 use sides::Sides;
@@ -21,8 +23,10 @@ pub(crate) use stepper::PathFollowing;
 
 use crate::cone::Space;
 use crate::error::Result;
-use crate::linalg::vector::{abs_dot, all_finite};
+use crate::kkt::Misses;
+use crate::linalg::vector::all_finite;
 use crate::linalg::{Alarm, Threads};
+use crate::method::stepper::Goal;
 use crate::program::{Candidate, Qp};
 
 /// The share of the way to the boundary that a step goes: the least, the usual and the most. Without cones it
@@ -35,13 +39,6 @@ const SHYNESS: f64 = 0.05;
 
 /// The shares of a step that are tried in turn, when the step to the boundary was only estimated.
 const RETREATS: [f64; 6] = [1.0, 0.9, 0.75, 0.5, 0.25, 0.1];
-
-/// How often one step may raise the regularisation, and after how many it raises both sides alike.
-const MAX_RETRIES: usize = 12;
-const TILTED_RETRIES: usize = 3;
-
-/// A solve whose error is this large has met pivots of the wrong sign, and not only inaccurate ones.
-const BLOWN_UP: f64 = 1e8;
 
 /// Where a step heads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,19 +55,26 @@ struct Strategy {
     regularisation: f64,
     /// Separate steps are longer, but with a Hessian they can raise the dual residual.
     equal_steps: bool,
+    /// The [embedding] takes more steps on most programs, but copes with those that have no interior.
+    is_embedded: bool,
 }
 
 impl Strategy {
-    const FIRST: Self = Self { regularisation: 1e-10, equal_steps: false };
+    const FIRST: Self = Self { regularisation: 1e-10, equal_steps: false, is_embedded: false };
 
-    /// What to try when that fails: a more exact Newton step, then a more stable one.
-    const FALLBACKS: [Self; 2] =
-        [Self { regularisation: 1e-13, equal_steps: true }, Self { regularisation: 1e-8, equal_steps: true }];
+    /// What to try when that fails: the embedding, a more exact Newton step, and a more stable one.
+    const FALLBACKS: [Self; 3] = [
+        Self { equal_steps: true, is_embedded: true, ..Self::FIRST },
+        Self { regularisation: 1e-13, equal_steps: true, ..Self::FIRST },
+        Self { regularisation: 1e-8, equal_steps: true, ..Self::FIRST },
+    ];
 }
 
 struct InteriorPoint<'a> {
     qp: &'a Qp,
+    /// The tolerance falls if the check asks for more. The unit stands for 1 beside the objective.
     tolerance: f64,
+    unit: f64,
     strategy: Strategy,
     sides: Sides,
     newton: Newton<'a>,
@@ -84,16 +88,22 @@ struct InteriorPoint<'a> {
     trial: Iterate,
     /// The change in `s∘z` that a direction aims for.
     change: Vec<f64>,
+    /// Of the linear solve for that direction.
+    misses: Misses,
+    embedding: Option<Embedding>,
 }
 
 impl<'a> InteriorPoint<'a> {
     /// Orders, analyses and allocates. There is no iterate until [`Self::restart`].
-    fn new(qp: &'a Qp, tolerance: f64, threads: Threads, alarm: Alarm) -> Result<Self> {
+    fn new(qp: &'a Qp, goal: Goal, threads: Threads, alarm: Alarm) -> Result<Self> {
         let sides = Sides::of(qp);
         let zero = Iterate::zero(qp, &sides);
         Ok(Self {
             qp,
-            tolerance,
+            tolerance: goal.tolerance,
+            unit: goal.unit.min(1.0),
+            misses: Misses::default(),
+            embedding: None,
             strategy: Strategy::FIRST,
             newton: Newton::new(qp, &sides, threads, alarm)?,
             regularisation: Regularisation::new(Strategy::FIRST.regularisation),
@@ -113,7 +123,10 @@ impl<'a> InteriorPoint<'a> {
     fn restart(&mut self, strategy: Strategy) -> Result<bool> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
         self.has_stepped = false;
-        if self.start()? { self.assess(f64::INFINITY, false) } else { Ok(false) }
+        let has_started = self.start()? && self.assess(f64::INFINITY, false)?;
+        let is_embedded = strategy.is_embedded && self.sides.smooth.is_empty() && self.sides.len() > 0;
+        self.embedding = is_embedded.then(|| Embedding::new(&self.point, self.optimality.complementarity));
+        Ok(has_started)
     }
 
     fn step(&mut self, aim: Aim) -> Result<bool> {
@@ -122,7 +135,13 @@ impl<'a> InteriorPoint<'a> {
             return Ok(false);
         }
         self.adapt_regularisation();
-        let Some(mut lengths) = self.confirmed(self.step_lengths()) else { return Ok(false) };
+        let mut lengths = self.step_lengths();
+        if let Some(embedding) = &mut self.embedding {
+            let step = embedding.normalise(&self.point, &mut self.direction, lengths.0);
+            lengths = (step, step);
+        }
+        let Some(mut lengths) = self.confirmed(lengths) else { return Ok(false) };
+        self.embedding.iter_mut().for_each(|embedding| embedding.advance(lengths.0));
         if !self.sides.smooth.is_empty() {
             let Some(length) = self.trusted(lengths.0)? else { return Ok(false) };
             lengths = (length, length);
@@ -147,24 +166,6 @@ impl<'a> InteriorPoint<'a> {
         Candidate { x: self.direction.xy[..self.qp.columns()].to_vec(), y }
     }
 
-    fn find_usable_direction(&mut self, aim: Aim) -> bool {
-        let mut retries = 0..=MAX_RETRIES;
-        loop {
-            let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
-            let error = factored.map_or(f64::INFINITY, |()| self.find_direction(aim));
-            if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
-                return true;
-            }
-            if self.newton.kkt.alarm.has_rung() {
-                return false;
-            }
-            if !(error > BLOWN_UP && self.sides.has_matrix() && self.regularisation.inflate()) {
-                let Some(retry) = retries.next() else { return false };
-                self.regularisation.raise(retry >= TILTED_RETRIES);
-            }
-        }
-    }
-
     fn step_lengths(&self) -> (f64, f64) {
         let [least, usual, most] = FRACTION_TO_BOUNDARY;
         if self.sides.cones.is_empty() {
@@ -187,21 +188,6 @@ impl<'a> InteriorPoint<'a> {
             })
         };
         RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside)
-    }
-
-    fn adapt_regularisation(&mut self) {
-        let (n, point, direction) = (self.qp.columns(), &self.point, &self.direction);
-        // The gap that is left, but no less than a tenth of the gap that will do.
-        let wanted = 0.1 * self.tolerance * (1.0 + self.optimality.objective.abs());
-        let gap = wanted.max(self.optimality.complementarity * self.sides.degree as f64);
-        let of_equalities: f64 = self
-            .sides
-            .equalities
-            .iter()
-            .map(|rows| abs_dot(&point.xy[rows.clone()], &direction.xy[rows.clone()]))
-            .sum();
-        let dual_motion = of_equalities + abs_dot(&point.z, &direction.z);
-        self.regularisation.adapt(abs_dot(&point.xy[..n], &direction.xy[..n]) / gap, dual_motion / gap);
     }
 
     fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<bool> {

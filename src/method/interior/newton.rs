@@ -20,7 +20,7 @@ use super::regularisation::Regularisation;
 use super::sides::{Run, Sides};
 use super::state::{Iterate, Residuals};
 use crate::error::Result;
-use crate::kkt::{Accuracy, Block, Kkt};
+use crate::kkt::{Accuracy, Block, Kkt, Misses};
 use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
@@ -52,6 +52,15 @@ impl<'a> Newton<'a> {
     pub(super) fn scale_cones_at(&mut self, sides: &Sides, point: &Iterate) {
         for (block, (_, span)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
             block.update(&point.s[span.clone()], &point.z[span.clone()]);
+        }
+    }
+
+    /// Gives every side the same weight.
+    pub(super) fn scale_at_centre(&mut self, sides: &Sides) {
+        self.weights.fill(1.0);
+        for (block, (cone, _)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
+            let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
+            block.update(&centre, &centre);
         }
     }
 
@@ -104,15 +113,14 @@ impl<'a> Newton<'a> {
         self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
     }
 
-    /// The direction that removes the residuals and changes `s∘z` by `change`. Returns the error of
-    /// the linear solve, as a multiple of `accuracy`.
+    /// The direction that removes the residuals and changes `s∘z` by `change`.
     pub(super) fn solve(
         &mut self,
         (sides, point, residuals): (&Sides, &Iterate, &Residuals),
         change: &[f64],
         accuracy: Accuracy,
         direction: &mut Iterate,
-    ) -> f64 {
+    ) -> Misses {
         vectorised(
             #[inline(always)]
             || self.eliminate_sides((sides, residuals), change, &mut direction.z),
@@ -132,7 +140,7 @@ impl<'a> Newton<'a> {
             #[inline(always)]
             || self.recover_sides((sides, point), change, direction),
         );
-        self.finish_cones((sides, residuals), change, error > 1.0, direction);
+        self.finish_cones((sides, residuals), change, error.largest() > 1.0 && sides.has_matrix(), direction);
         error
     }
 
@@ -191,7 +199,7 @@ impl<'a> Newton<'a> {
         is_inexact: bool,
         direction: &mut Iterate,
     ) {
-        // Near the boundary H·dz cancels. If the solve shows it, `ds` comes from `A·dx` instead: the error then
+        // Near the boundary H·dz cancels, in a program with matrices. If the solve shows it, `ds` comes from `A·dx` instead: the error then
         // goes into complementarity, where the next step mends it, instead of undoing feasibility.
         let follows_rows = |block: &Block| is_inexact || block.is_condensed();
         let (n, dv) = (self.qp.columns(), &mut self.dv);
@@ -210,7 +218,7 @@ impl<'a> Newton<'a> {
                 add_scaled(ds, self.kkt.diagonal[rows.start], dy);
             } else {
                 ds.copy_from_slice(change);
-                block.add_product(ds, 1.0, dy);
+                add_scaled(ds, 1.0, &self.kkt.products[rows]);
             }
             if block.inverted().is_some() {
                 add_scaled(dz, 1.0, change);

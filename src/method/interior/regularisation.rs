@@ -3,7 +3,10 @@
 //! A step leaves `ρ·dx` in the dual residual and `δ·dy` in the primal one, and so holds the gap open by
 //! about `ρΣ|x·dx|` and `δΣ|y·dy|`. That is the *drag* of each. Either is lowered while its drag
 //! matters, which problems with huge solutions or multipliers need. When a factorisation proves
-//! inaccurate, their product is raised, mostly on the side that drags less.
+//! inaccurate, one is raised again. A pivot `δ` leaves rounding of `ε/δ` in the columns, and a pivot `ρ` leaves `ε/ρ` in the
+//! rows, so an error in either block is the fault of the other.
+
+use crate::kkt::Misses;
 
 /// The share of the gap that a drag may be.
 const HARMLESS_DRAG: f64 = 1e-3;
@@ -15,7 +18,7 @@ const LEAST: f64 = 1e-18;
 /// How fast either returns to its usual level after it was raised.
 const DECAY: f64 = 0.3;
 
-/// The geometric mean of the two rises by this much after an inaccurate solve.
+/// The most that either rises in one step, and what their geometric mean rises by after a breakdown.
 const BOOST: f64 = 30.0;
 
 /// With `ρδ` above the unit roundoff a factorisation in any order is stable, so raising it further
@@ -55,22 +58,35 @@ impl Regularisation {
         can_grow
     }
 
-    /// After an inaccurate solve. Unless `evenly`, the side that drags less takes more of the rise.
+    /// After a solve that was too inaccurate to use.
+    pub(super) fn mend(&mut self, misses: Misses) {
+        let factor = |miss: f64| miss.sqrt().clamp(1.0, BOOST * BOOST);
+        self.multiply(factor(misses.rows), factor(misses.columns));
+    }
+
+    /// After a breakdown. Unless `evenly`, the side that drags less takes more of the rise.
     pub(super) fn raise(&mut self, evenly: bool) {
         let tilt = (self.drag.1 / self.drag.0).sqrt().clamp(BOOST.recip(), BOOST);
         let tilt = if evenly || tilt.is_nan() { 1.0 } else { tilt };
         self.multiply(BOOST * tilt, BOOST / tilt);
     }
 
-    /// After a step whose `Σ|x·dx|` and `Σ|y·dy|` were these shares of the gap.
-    pub(super) fn adapt(&mut self, primal_motion: f64, dual_motion: f64) {
+    /// After a step whose `Σ|x·dx|` and `Σ|y·dy|` were these shares of the gap. A miss that is left is weighed against
+    /// the drag of the side that causes it.
+    pub(super) fn adapt(&mut self, primal_motion: f64, dual_motion: f64, misses: Misses) {
         self.inflation *= INFLATION_DECAY;
         self.drag = (self.primal * primal_motion, self.dual * dual_motion);
-        let factor = |level: f64, drag: f64| {
+        let factor = |level: f64, drag: f64, miss: f64| {
+            if miss > 1.0 {
+                return (miss / (drag / HARMLESS_DRAG).max(1.0)).sqrt().clamp(DECAY, BOOST);
+            }
             let at_most = if level > self.usual { DECAY } else { 1.0 };
             (HARMLESS_DRAG / drag).min(at_most).max(STEEPEST_FALL).max(LEAST / level)
         };
-        self.multiply(factor(self.primal, self.drag.0), factor(self.dual, self.drag.1));
+        self.multiply(
+            factor(self.primal, self.drag.0, misses.rows),
+            factor(self.dual, self.drag.1, misses.columns),
+        );
     }
 
     fn multiply(&mut self, primal: f64, dual: f64) {
@@ -84,9 +100,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_miss_in_the_columns_raises_the_regularisation_of_the_rows() {
+        let mut regularisation = Regularisation::new(1.0);
+        regularisation.adapt(0.0, 0.0, Misses { columns: 16.0, rows: 0.5 });
+        assert_eq!((regularisation.primal, regularisation.dual), (1.0, 4.0));
+    }
+
+    #[test]
     fn the_side_that_drags_falls_and_the_other_takes_the_rise() {
         let mut regularisation = Regularisation::new(1e-10);
-        regularisation.adapt(1.0, 1e12);
+        regularisation.adapt(1.0, 1e12, Misses::default());
         assert_eq!((regularisation.primal, regularisation.dual), (1e-10, 1e-10 * STEEPEST_FALL));
         let before = regularisation;
         regularisation.raise(false);

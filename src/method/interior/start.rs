@@ -34,11 +34,7 @@ impl InteriorPoint<'_> {
         if newton.kkt.alarm.has_rung() {
             return Ok(false);
         }
-        newton.weights.fill(1.0);
-        for (block, (cone, _)) in newton.kkt.blocks.list.iter_mut().zip(&sides.cones) {
-            let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
-            block.update(&centre, &centre);
-        }
+        newton.scale_at_centre(sides);
         newton
             .kkt
             .blocks

@@ -43,6 +43,10 @@ impl Iterate {
         add_scaled(&mut self.z, dual, &direction.z);
     }
 
+    pub(super) fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.advance(0, (factor, factor), other);
+    }
+
     /// Fills `net` with one signed multiplier for each column and row.
     pub(super) fn net_multipliers(&self, sides: &Sides, net: &mut [f64]) {
         net.fill(0.0);
@@ -102,6 +106,12 @@ impl Residuals {
             multipliers: zeros,
             curvature: vec![0.0; qp.columns()],
         }
+    }
+
+    /// What they add to the gap `sᵀz` at this point.
+    pub(super) fn weighed_by(&self, Iterate { xy, z, .. }: &Iterate) -> f64 {
+        let n = self.curvature.len();
+        dot(&xy[..n], &self.equations[..n]) - dot(&xy[n..], &self.equations[n..]) + dot(z, &self.sides)
     }
 
     pub(super) fn update(

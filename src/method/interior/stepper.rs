@@ -16,10 +16,17 @@ const LATER_PATIENCE: usize = 30;
 /// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
 const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 
+/// Residuals below this are as small as the linear solves can make them.
+const CONVERGED: f64 = 1e-12;
+
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
 const POLISH_AGAIN: f64 = 1e-2;
+
+/// The method's own tolerance falls by this factor each time that the check asks for more, down to this least value.
+const TIGHTENING: f64 = 1e-2;
+const LEAST_TOLERANCE: f64 = 1e-14;
 
 /// Once near the central path, each squares the distance from it.
 const MAX_CENTRING_STEPS: usize = 8;
@@ -46,6 +53,8 @@ pub(crate) struct PathFollowing<'a> {
 struct Centring {
     steps: usize,
     misses: usize,
+    /// Whether a step fell short because its linear solve had no more digits to give.
+    has_run_out: bool,
     /// Residuals may have hidden part of the gap, which the next step must then shrink.
     needs_gap: bool,
     /// The relative length of the last step if it was a full one towards the centre, and of the last such step before it.
@@ -55,7 +64,7 @@ struct Centring {
 
 impl<'a> PathFollowing<'a> {
     pub(crate) fn new(qp: &'a Qp, goal: Goal, threads: Threads, alarm: Alarm) -> Result<Self> {
-        let method = InteriorPoint::new(qp, goal.tolerance, threads, alarm)?;
+        let method = InteriorPoint::new(qp, goal, threads, alarm)?;
         let polish_below = POLISH_FROM.max(goal.tolerance);
         Ok(Self { method, goal, polish_below, fallbacks: None, centring: Centring::default() })
     }
@@ -130,6 +139,21 @@ impl Stepper for PathFollowing<'_> {
         polished
     }
 
+    fn tighten(&mut self) {
+        self.method.tolerance =
+            (TIGHTENING * self.method.tolerance).max(LEAST_TOLERANCE.min(self.goal.tolerance));
+    }
+
+    /// Without cones, Newton's method otherwise takes its residuals down to rounding. A program that the first strategy
+    /// could not solve gets no such benefit of the doubt.
+    fn rules_out_dependence(&mut self) -> bool {
+        let Optimality { primal_residual, dual_residual, .. } = self.method.optimality;
+        match self.method.qp.cones.is_empty() {
+            true => primal_residual.max(dual_residual) <= CONVERGED && self.fallbacks <= Some(0),
+            false => self.method.are_residuals_removable(),
+        }
+    }
+
     fn wants_centring(&mut self, has_passed: bool) -> bool {
         let (qp, centring) = (self.method.qp, &mut self.centring);
         (centring.needs_gap, centring.misses) = (!has_passed, centring.misses + usize::from(!has_passed));
@@ -138,8 +162,9 @@ impl Stepper for PathFollowing<'_> {
             let ratio = centring.moved_before.replace(moved).map(|before| moved / before);
             moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance || ratio >= Some(1.0)
         });
-        let is_spent =
-            centring.steps == MAX_CENTRING_STEPS || (qp.has_matrix() && centring.misses == MAX_MATRIX_MISSES);
+        let is_spent = centring.has_run_out
+            || centring.steps == MAX_CENTRING_STEPS
+            || (qp.has_matrix() && centring.misses == MAX_MATRIX_MISSES);
         !(qp.is_polyhedral() || is_settled || is_spent)
     }
 
@@ -152,6 +177,8 @@ impl Stepper for PathFollowing<'_> {
         };
         let after = self.point();
         self.centring.steps += 1;
+        self.centring.has_run_out =
+            !self.method.optimality.was_full_step && self.method.misses.largest() > 1.0;
         self.centring.moved = (aim == Aim::Centre && self.method.optimality.was_full_step)
             .then(|| distance(&before.x, &after.x).max(distance(&before.y, &after.y)));
         Ok(has_stepped)
@@ -166,6 +193,7 @@ impl Stepper for PathFollowing<'_> {
         }
         for (k, &strategy) in Strategy::FALLBACKS.iter().enumerate().skip(self.fallbacks.unwrap_or(0)) {
             self.fallbacks = Some(k + 1);
+            self.method.tolerance = self.goal.tolerance;
             if self.method.restart(strategy)? {
                 return Ok(true);
             }

@@ -55,10 +55,12 @@ impl Work {
         }
     }
 
-    /// A column in one row only widens that row's limits. Its cost passes to the row's other columns, which takes an equality.
+    /// A column in one row only widens that row's limits. If it is free and the row an equality, its cost passes to the row's
+    /// other columns. That of a bounded one may be a huge penalty, which would drown theirs.
     fn absorb_slack(&mut self, column: usize, row: usize, value: f64) {
         let (cost, bounds, limits) = (self.qp.linear[column], self.limits(column), self.limits(row));
-        if self.is_curved[row] || (cost != 0.0 && limits[0] != limits[1]) {
+        let is_free = bounds.iter().all(|bound| bound.is_infinite());
+        if self.is_curved[row] || (cost != 0.0 && !(is_free && limits[0] == limits[1])) {
             return;
         }
         self.allowance = self.allowance.saturating_sub(self.rows.span(row - self.qp.columns()).len());

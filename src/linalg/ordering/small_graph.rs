@@ -4,14 +4,12 @@
 //! they leave the normal equations. If the rest are few, joining two lists of neighbours is a handful of instructions, which
 //! is over twice as fast as keeping lists, for the same fill.
 
+use super::MOST_NEIGHBOURS;
 use crate::linalg::Sparse;
 use crate::linalg::vector::vectorised;
 
 /// The low bits of a key are its index, and the rest its degree. Past so many indices, bits are slower than lists.
 const INDEX_BITS: u32 = 11;
-
-/// The most neighbours of an index that goes first. Joining them takes the square of this.
-const MOST_NEIGHBOURS: u32 = 32;
 
 const WORD: usize = u64::BITS as usize;
 const GONE: u32 = u32::MAX;
@@ -27,7 +25,8 @@ pub(super) fn order(upper: &Sparse) -> Option<Vec<u32>> {
         above(upper, j)
             .for_each(|i| (least[i], least[j]) = (least[i].min(degrees[j]), least[j].min(degrees[i])));
     }
-    let goes_first = |j: usize| degrees[j] <= MOST_NEIGHBOURS && least[j] > degrees[j] + degrees[j] / 2;
+    let goes_first =
+        |j: usize| degrees[j] as usize <= MOST_NEIGHBOURS && least[j] > degrees[j] + degrees[j] / 2;
     let (mut order, rest): (Vec<u32>, Vec<u32>) = (0..n as u32).partition(|&j| goes_first(j as usize));
     if rest.len() > 1 << INDEX_BITS {
         return None;
@@ -157,22 +156,4 @@ fn size(bits: &[u64]) -> u32 {
         size += word.count_ones();
     }
     size
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::tree::Tree;
-    use super::*;
-
-    /// A binary tree has an order with no fill, though its own is the worst.
-    #[test]
-    fn a_tree_gets_no_fill() {
-        let edges = (1..511).map(|j| ((j - 1) / 2, j, 1.0));
-        let upper =
-            Sparse::from_triplets(511, 511, &Vec::from_iter(edges.chain((0..511).map(|j| (j, j, 1.0)))));
-        let mut order = order(&upper).unwrap();
-        assert_eq!(Tree::new(&upper, &order).counts.iter().sum::<u32>(), 510);
-        order.sort_unstable();
-        assert!(order.into_iter().eq(0..511));
-    }
 }

@@ -1,22 +1,21 @@
 //! The elimination tree of an ordered matrix, and the length of each column of its factor.
 
-use super::ordering::inverse;
 use crate::linalg::{Groups, Sparse};
 
 /// The parent of a root.
-pub(super) const NONE: u32 = u32::MAX;
+pub(in crate::linalg) const NONE: u32 = u32::MAX;
 
-pub(super) struct Tree {
+pub(in crate::linalg) struct Tree {
     /// For each row, the entries up to the diagonal: their column, and their place among the matrix's values.
-    pub(super) rows: Groups<(u32, u32)>,
-    pub(super) parents: Vec<u32>,
+    pub(in crate::linalg) rows: Groups<(u32, u32)>,
+    pub(in crate::linalg) parents: Vec<u32>,
     /// The entries of each column of the factor, below the diagonal.
-    pub(super) counts: Vec<u32>,
+    pub(in crate::linalg) counts: Vec<u32>,
 }
 
 impl Tree {
     /// For the upper triangle with its indices in this order.
-    pub(super) fn new(upper: &Sparse, order: &[u32]) -> Self {
+    pub(in crate::linalg) fn new(upper: &Sparse, order: &[u32]) -> Self {
         let (n, position) = (order.len(), inverse(order));
         let moved = upper.entries().enumerate().map(|(place, (i, j, _))| {
             (position[i].max(position[j]) as usize, (position[i].min(position[j]), place as u32))
@@ -37,4 +36,11 @@ impl Tree {
         }
         Self { rows, parents, counts }
     }
+}
+
+/// The pivot of each index.
+pub(in crate::linalg) fn inverse(order: &[u32]) -> Vec<u32> {
+    let mut position = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&index, pivot)| position[index as usize] = pivot);
+    position
 }

@@ -1,0 +1,123 @@
+//! How accurate the linear solves must be, and how the regularisation follows what they achieve.
+
+use super::regularisation::Regularisation;
+use super::{Aim, InteriorPoint};
+use crate::kkt::{Accuracy, Misses};
+use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf};
+
+/// A linear solve may leave this share of the residual that the step is meant to remove, or of one that would be small enough.
+const INEXACTNESS: f64 = 1e-2;
+
+/// A relative residual is small enough at the tolerance or at this share of the relative gap, if it cannot move the objective by
+/// as much as the gap. It always is at the second share of its terms.
+const LEAD: f64 = 1e-3;
+const ROUNDING: f64 = 1e-13;
+
+/// A direction whose error is more than this multiple of the wanted accuracy is not worth taking.
+pub(super) const USABLE_ERROR: f64 = 1e2;
+
+/// How often one step may raise the regularisation, and after how many it raises both sides alike.
+const MAX_RETRIES: usize = 12;
+const TILTED_RETRIES: usize = 3;
+
+/// What regularisation leaves in a residual counts as a drag of this share of the gap, if it is as large as that residual.
+const DRAG_OF_RESIDUAL: f64 = 1e-2;
+
+/// The regularisation of the test for dependence, and how often it is solved.
+const GENTLE: f64 = 1e-8;
+const REMOVALS: usize = 4;
+
+impl InteriorPoint<'_> {
+    /// Whether the residuals of the equations could be removed if no cone stood in the way. A program without an interior keeps
+    /// residuals that could be. Those of nearly dependent rows or columns could not, or only by a huge step.
+    pub(super) fn are_residuals_removable(&mut self) -> bool {
+        let (n, sides, newton) = (self.qp.columns(), &self.sides, &mut self.newton);
+        newton.scale_at_centre(sides);
+        newton.weigh(sides, Regularisation::new(GENTLE));
+        if newton.kkt.factor(0.0).is_err() {
+            return false;
+        }
+        let (mut left, mut step) = (self.residuals.equations.clone(), vec![0.0; self.qp.lower.len()]);
+        let accuracy =
+            Accuracy { columns: ROUNDING * self.residuals.dual.1, rows: ROUNDING * self.residuals.primal.1 };
+        (0..REMOVALS).any(|_| {
+            newton.kkt.solve(&left, &mut step, accuracy);
+            // What the regularisation has taken up.
+            left.fill(0.0);
+            (0..n).for_each(|j| left[j] = GENTLE * step[j]);
+            sides.equalities.iter().flat_map(Clone::clone).for_each(|k| left[k] = -GENTLE * step[k]);
+            all_finite(&left)
+                && norm_inf(&left[..n]) <= accuracy.columns
+                && norm_inf(&left[n..]) <= accuracy.rows
+        })
+    }
+
+    fn objective_size(&self) -> f64 {
+        self.unit + self.optimality.objective.abs()
+    }
+
+    /// The gap that is left, but no less than this share of the gap that will do.
+    fn gap(&self, share: f64) -> f64 {
+        (self.optimality.complementarity * self.sides.degree as f64)
+            .max(share * self.tolerance * self.objective_size())
+    }
+
+    pub(super) fn wanted_accuracy(&self) -> Accuracy {
+        let gap = self.gap(1.0);
+        let share = self.tolerance.max(LEAD * (gap / self.objective_size()).min(1.0));
+        let wanted = |(residual, terms): (f64, f64), weights: &[f64]| {
+            let harmless = (gap / dot(weights, weights).sqrt()).max(ROUNDING * terms);
+            // Beside a Schur complement an error costs centrality, and little more than the tolerance is to be had.
+            let enough =
+                if self.sides.has_matrix() { self.tolerance * terms } else { harmless.min(share * terms) };
+            INEXACTNESS * residual.max(enough)
+        };
+        Accuracy {
+            columns: wanted(self.residuals.dual, &self.point.xy[..self.qp.columns()]),
+            rows: wanted(self.residuals.primal, &self.residuals.multipliers),
+        }
+    }
+
+    pub(super) fn find_usable_direction(&mut self, aim: Aim) -> bool {
+        let (mut retries, has_matrix) = (0..=MAX_RETRIES, self.sides.has_matrix());
+        loop {
+            let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
+            self.misses = factored.map_or(Misses::BREAKDOWN, |()| self.find_direction(aim));
+            let error = self.misses.largest();
+            if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
+                return true;
+            } else if self.newton.kkt.alarm.has_rung() {
+                return false;
+            } else if has_matrix && self.regularisation.inflate() {
+                continue;
+            }
+            match retries.next() {
+                Some(..TILTED_RETRIES) if error.is_finite() && !has_matrix => {
+                    self.regularisation.mend(self.misses)
+                }
+                Some(retry) => self.regularisation.raise(retry >= TILTED_RETRIES),
+                None => return false,
+            }
+        }
+    }
+
+    pub(super) fn adapt_regularisation(&mut self) {
+        let (n, point, direction, gap) = (self.qp.columns(), &self.point, &self.direction, self.gap(0.1));
+        let motion = |pairs: &mut dyn Iterator<Item = (&[f64], &[f64])>, (residual, terms): (f64, f64)| {
+            let (weighed, longest) = pairs.fold((0.0, 0.0), |(sum, most), (at, step)| {
+                (sum + abs_dot(at, step), norm_inf(step).max(most))
+            });
+            (weighed / gap).max(DRAG_OF_RESIDUAL * longest / residual.max(self.tolerance * terms))
+        };
+        let equalities =
+            self.sides.equalities.iter().map(|rows| (&point.xy[rows.clone()], &direction.xy[rows.clone()]));
+        let primal = motion(&mut std::iter::once((&point.xy[..n], &direction.xy[..n])), self.residuals.dual);
+        let dual = motion(&mut equalities.chain([(&point.z[..], &direction.z[..])]), self.residuals.primal);
+        // The error of a Schur complement is its own rounding, which no regularisation mends.
+        self.regularisation.adapt(
+            primal,
+            dual,
+            if self.sides.has_matrix() { Misses::default() } else { self.misses },
+        );
+    }
+}

@@ -1,0 +1,185 @@
+//! Scaling inside cones, by maps that take each cone onto itself.
+//!
+//! In `t ≥ ‖x‖²` with `t = 10⁸`, the cone's first two rows agree in all the digits that matter. Equilibration cannot mend that,
+//! since it scales a cone's rows alike, and the data do not show it. An iterate does: each map is the one that brings that
+//! iterate's slack and multiplier closest to each other in size, entry by entry.
+
+use super::Reduction;
+use super::scaling::power_of_two;
+use crate::cone::Cone;
+use crate::linalg::packed::{packed_place, packing};
+use crate::linalg::{Sparse, Triplet};
+use crate::program::{Candidate, Kind, Qp};
+
+/// A change of some factor by this much is worth a new run.
+const NOTABLE: f64 = 16.0;
+
+#[derive(Default)]
+pub(crate) struct Balance {
+    /// The rows are multiplied by each in turn. The first only adds and subtracts, so what cancels does so exactly.
+    maps: Vec<Sparse>,
+    /// The numbers that they were made from.
+    factors: Vec<f64>,
+}
+
+impl Balance {
+    pub(crate) fn at(qp: &Qp, Candidate { x, y }: &Candidate) -> Self {
+        let (n, mut slacks) = (qp.columns(), vec![0.0; qp.lower.len()]);
+        qp.write_activities(&mut slacks, x);
+        slacks.iter_mut().zip(&qp.lower).for_each(|(slack, apex)| *slack -= apex);
+        let identity = || Vec::from_iter((0..qp.rows() as u32).map(|i| (i, i, 1.0)));
+        let (mut maps, mut factors) = ([identity(), identity()], Vec::new());
+        for (cone, span) in qp.cone_spans() {
+            let (first, z) = (span.start - n, Vec::from_iter(y[span.clone()].iter().map(|y| -y)));
+            let mut set = |map: usize, i: usize, j: usize, value: f64| {
+                let entry: Triplet = ((first + i) as u32, (first + j) as u32, value);
+                if i == j { maps[map][first + i] = entry } else { maps[map].push(entry) }
+            };
+            factors.extend(balance(cone, &slacks[span], &z, &mut set));
+        }
+        Self {
+            maps: maps.iter().map(|map| Sparse::from_triplets(qp.rows(), qp.rows(), map)).collect(),
+            factors,
+        }
+    }
+
+    pub(crate) fn is_far_from(&self, other: &Self) -> bool {
+        let others = other.factors.iter().chain(std::iter::repeat(&1.0));
+        self.factors.iter().zip(others).any(|(own, other)| (own / other).max(other / own) >= NOTABLE)
+    }
+
+    /// The same for a program that has more rows after its own.
+    pub(super) fn widened(&self, rows: usize) -> Self {
+        let widen = |map: &Sparse| {
+            let entries = map.entries().chain((map.rows()..rows).map(|i| (i, i, 1.0)));
+            Sparse::from_triplets(
+                rows,
+                rows,
+                &Vec::from_iter(entries.map(|(i, j, value)| (i as u32, j as u32, value))),
+            )
+        };
+        Self { maps: self.maps.iter().map(widen).collect(), factors: Vec::new() }
+    }
+
+    pub(super) fn apply(&self, qp: &mut Qp) {
+        let (n, in_cones) = (qp.columns(), qp.in_cones());
+        for map in &self.maps {
+            qp.matrix = map.times(&qp.matrix);
+            let mut apexes = vec![0.0; qp.rows()];
+            map.entries().for_each(|(i, j, value)| apexes[i] += value * qp.lower[n + j]);
+            for (k, apex) in (n..).zip(apexes).filter(|entry| in_cones[entry.0]) {
+                (qp.lower[k], qp.upper[k]) = (apex, apex);
+            }
+        }
+    }
+}
+
+/// Sets the entries of one cone's two maps that are not the identity's, and returns its factors.
+fn balance(cone: Cone, s: &[f64], z: &[f64], set: &mut dyn FnMut(usize, usize, usize, f64)) -> Vec<f64> {
+    // A slack that is not yet inside its cone says nothing.
+    let factor = |ratio: f64, exponent: f64| {
+        if ratio > 0.0 && ratio.is_finite() { power_of_two(ratio.powf(exponent)) } else { 1.0 }
+    };
+    match cone {
+        Cone::SecondOrder(dimension) => {
+            let Some(k) = (1..dimension).max_by(|&a, &b| (s[a] * z[a]).abs().total_cmp(&(s[b] * z[b]).abs()))
+            else {
+                return Vec::new();
+            };
+            // The larger of `v₀ ± vₖ` over the smaller, which is found without cancellation as it is on the boundary.
+            let skew = |v: &[f64]| {
+                let (larger, rest) =
+                    (v[0] + v[k].abs(), (1..dimension).filter(|&i| i != k).map(|i| v[i] * v[i]).sum::<f64>());
+                (larger / (v[0] - v[k].abs()).max(rest / larger)).powf(v[k].signum())
+            };
+            let boost = factor(skew(s) / skew(z), 0.25);
+            [(0, 0, 1.0), (0, k, 1.0), (k, 0, 1.0), (k, k, -1.0)]
+                .into_iter()
+                .for_each(|(i, j, value)| set(0, i, j, value));
+            let (shrunk, grown) = (0.5 / boost, 0.5 * boost);
+            [(0, 0, shrunk), (0, k, grown), (k, 0, shrunk), (k, k, -grown)]
+                .into_iter()
+                .for_each(|(i, j, value)| set(1, i, j, value));
+            vec![boost]
+        }
+        Cone::Exponential => {
+            let level = factor(s[2] / s[1], 0.5) * factor(-z[0] / z[2], 0.5);
+            set(1, 0, 1, -level.ln());
+            set(1, 2, 2, level.recip());
+            vec![level]
+        }
+        Cone::Power(alpha) => {
+            let tilt = factor(s[1] / s[0], 0.5) * factor(z[0] / z[1], 0.5);
+            set(1, 0, 0, tilt.powf(1.0 - alpha));
+            set(1, 1, 1, tilt.powf(-alpha));
+            vec![tilt]
+        }
+        Cone::Semidefinite(order) => {
+            let diagonal = (0..order).map(|i| packed_place(i, i).0);
+            let mut units = Vec::from_iter(diagonal.map(|k| factor(z[k] / s[k], 0.25)));
+            let mean = factor((units.iter().map(|unit| unit.ln()).sum::<f64>() / order as f64).exp(), 1.0);
+            units.iter_mut().for_each(|unit| *unit /= mean);
+            packing(order).enumerate().for_each(|(k, (i, j, _))| set(1, k, k, units[i] * units[j]));
+            units
+        }
+    }
+}
+
+impl Reduction for Balance {
+    fn restore(&self, Candidate { x, mut y }: Candidate, _: Kind) -> Candidate {
+        for map in self.maps.iter().rev() {
+            let rows = y.split_off(x.len());
+            y.extend((0..rows.len()).map(|i| map.column_dot(i, &rows)));
+        }
+        Candidate { x, y }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cone::Space;
+    use crate::linalg::Symmetric;
+
+    /// Each slack is far off centre, and its multiplier is its partner on the central path.
+    #[test]
+    fn a_map_keeps_its_cone_and_brings_a_central_pair_near_the_centre() {
+        let cases: [(Cone, &[f64]); 4] = [
+            (Cone::SecondOrder(3), &[1e6 + 1.0, 1e3, 1.0 - 1e6]),
+            (Cone::Exponential, &[19.0, 1.0, 1e9]),
+            (Cone::Power(0.25), &[1e9, 1e-3, 0.5]),
+            (Cone::Semidefinite(2), &[1e8, 1.0, 1e-8]),
+        ];
+        for (cone, s) in cases {
+            let (size, mut z) = (s.len(), s.to_vec());
+            cone.write_partner(&mut z, s, -1.0);
+            let matrix =
+                Sparse::from_triplets(size, size, &Vec::from_iter((0..size as u32).map(|k| (k, k, 1.0))));
+            let (zeros, limits) = (vec![0.0; size], vec![0.0; 2 * size]);
+            let (hessian, cones) = (Symmetric::zeros(size), vec![(0, cone)]);
+            let mut qp = Qp {
+                hessian,
+                linear: zeros.clone(),
+                constant: 0.0,
+                matrix,
+                lower: limits.clone(),
+                upper: limits,
+                cones,
+                smooth: Vec::new(),
+            };
+            let balance =
+                Balance::at(&qp, &Candidate { x: s.to_vec(), y: [zeros.clone(), z.clone()].concat() });
+            assert!(balance.is_far_from(&Balance::default()) && !balance.is_far_from(&balance));
+
+            balance.apply(&mut qp);
+            let (mut mapped, mut partner) = (zeros.clone(), zeros.clone());
+            qp.matrix.add_product(&mut mapped, s);
+            cone.write_partner(&mut partner, &mapped, -1.0);
+            let terms: f64 = mapped.iter().zip(&partner).map(|(s, z)| (s * z).abs()).sum();
+            assert!(cone.miss(Space::Primal, &mapped) == 0.0 && terms < 20.0, "{cone}: {mapped:?}");
+            let restored =
+                balance.restore(Candidate { x: zeros.clone(), y: [zeros, partner].concat() }, Kind::Point);
+            approx::assert_relative_eq!(restored.y[size..], z[..], max_relative = 1e-6);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Conic programs that are badly scaled, lack an interior, or are too large for a dense Newton system.
+
+mod common;
+
+use common::{assert_near, sines, tabulate};
+use karush::Algorithm;
+use karush::prelude::*;
+
+#[track_caller]
+fn solved(problem: &Problem) -> Solution {
+    problem.solve().unwrap().optimal().unwrap()
+}
+
+#[test]
+fn a_sum_of_squares_may_be_bounded_by_a_huge_number() {
+    for scale in [1e2, 1e4] {
+        let (data, mut problem) =
+            (DVector::from_vec(tabulate(200, |i| scale * (i * i).sin())), Problem::new());
+        let (level, bound) = (problem.scalar("level"), problem.scalar("bound"));
+        problem.minimize(bound);
+        problem.constrain("fit", constraint!(sum_squares(level - &data) <= bound));
+        assert_near(solved(&problem).objective() / (200.0 * data.variance()), 1.0, 1e-7);
+    }
+}
+
+#[test]
+fn a_geometric_program_may_have_a_huge_coefficient() {
+    for exponent in [6, 12, 18] {
+        let mut problem = Problem::new();
+        let u = problem.scalar("u");
+        problem.minimize(2.0 * exp(u) + 2.0 * 10_f64.powi(exponent) * exp(-u));
+        assert_near(solved(&problem).objective() / 10_f64.powi(exponent / 2), 4.0, 1e-7);
+    }
+}
+
+/// The least `p`-norm on `aᵀx = 1` is one over the dual norm of `a`.
+#[test]
+fn power_cones_near_the_one_norm_do_not_freeze() {
+    for p in [1.02, 1.1] {
+        let (a, mut problem) = (tabulate(300, |i| 100.0 * (i * i).sin()), Problem::new());
+        let x = problem.vector("x", 300);
+        problem.minimize(norm_p(x, p));
+        problem.constrain("plane", constraint!(dot(&a, x) == 1.0));
+        let (solution, q) = (solved(&problem), p / (p - 1.0));
+        assert_near(
+            solution.objective(),
+            a.iter().map(|a| a.abs().powf(q)).sum::<f64>().powf(-q.recip()),
+            1e-7,
+        );
+        assert!(solution.statistics().iterations < 60);
+    }
+}
+
+/// `‖UᵀV‖*` is the largest trace that the corner beside `UUᵀ` and `VVᵀ` can have. No such matrix is definite.
+#[test]
+fn a_matrix_inequality_may_have_no_interior() {
+    let [u, v] = [1, 2].map(|k| DMatrix::from_fn(4, 2, |i, j| ((i * (j + k) + k * k) % 5) as f64 - 2.0));
+    let mut problem = Problem::new();
+    let corner = problem.matrix("corner", 4, 4);
+    let parts = stack(exprs![
+        (&u * u.transpose()).as_slice(),
+        (&v * v.transpose()).as_slice(),
+        corner.reshape(16, 1)
+    ]);
+    let place = |(i, j): (usize, usize)| match (i.min(j), i.max(j)) {
+        (i, j @ 0..4) => 4 * j + i,
+        (i @ 4.., j) => 16 + 4 * (j - 4) + i - 4,
+        (i, j) => 32 + 4 * (j - 4) + i,
+    };
+    problem.maximize(trace(corner));
+    problem.constrain(
+        "whole",
+        Relation::semidefinite(parts.select((0..64).map(|k| place((k % 8, k / 8)))).reshape(8, 8)),
+    );
+    assert_near(solved(&problem).objective(), u.tr_mul(&v).singular_values().sum(), 1e-4);
+}
+
+/// On a tree, the relaxation of a cut is exact, and collects every weight.
+#[test]
+fn a_sparse_matrix_inequality_is_solved_on_its_cliques() {
+    let (n, mut problem) = (400, Problem::new());
+    let weights =
+        DMatrix::from_fn(n, n, |i, j| if i.abs_diff(j) == 1 { ((i * j) as f64).sin() } else { 0.0 });
+    let y = problem.vector("y", n);
+    problem.minimize(sum(y));
+    let cut = problem.constrain("cut", Relation::semidefinite(diagonal_matrix(y) - &weights));
+    let solution = solved(&problem);
+    assert_near(solution.objective(), weights.abs().sum(), 1e-7);
+    let completed = DMatrix::from_column_slice(n, n, solution.multiplier(cut).unwrap().as_slice());
+    assert!(
+        completed.diagonal().iter().all(|entry| (entry - 1.0).abs() < 1e-7)
+            && completed[(0, n - 1)].abs() > 0.5
+    );
+}
+
+#[test]
+fn a_quadratic_objective_on_a_large_matrix_goes_to_admm() {
+    let (n, mut problem) = (50, Problem::new());
+    let target = sines(n, n) + sines(n, n).transpose();
+    let x = problem.symmetric("x", n);
+    problem.minimize(sum_squares(x - &target));
+    problem.constrain("cone", Relation::semidefinite(x));
+    let solution = solved(&problem);
+    let clipped: f64 = target.symmetric_eigenvalues().iter().map(|value| value.min(0.0).powi(2)).sum();
+    assert_near(solution.objective(), clipped, 1e-7);
+    assert_eq!(solution.statistics().algorithm, Some(Algorithm::Admm));
+}
