@@ -1,13 +1,14 @@
-//! Model-predictive control from one compiled model, and dual decomposition at two sizes. Run with `cargo bench --bench resolve`.
+//! Model-predictive control and a frontier from compiled models, dual decomposition at two sizes, and entropic transport by
+//! dual ascent. Run with `cargo bench --bench resolve`.
 
 #[allow(dead_code)]
 #[path = "../tests/common/models.rs"]
 mod models;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use karush::prelude::*;
-use models::{Flows, Springs};
+use models::{Flows, Fund, Springs, transport};
 
 /// Each time is the least over so many runs.
 const REPEATS: usize = 5;
@@ -16,6 +17,24 @@ fn main() -> karush::Result<()> {
     [Method::Auto, Method::Admm].into_iter().try_for_each(control)?;
     let [small, large] = [decompose(10_000)?, decompose(100_000)?];
     println!("ten times the flows take {:.1} times as long", large / small);
+    frontier()?;
+    let ascended = transport(20, 0.02).solve_with(&Settings::new().threads(1).method(Method::DualAscent))?;
+    println!("entropic transport: {:.1?}, {ascended}", ascended.statistics().elapsed);
+    Ok(())
+}
+
+fn frontier() -> karush::Result<()> {
+    let (Fund { mut problem, limit }, settings) = (Fund::new(500, 1000), Settings::new().threads(1));
+    let started = Instant::now();
+    let mut solver = problem.compile_with(&settings)?;
+    let (mut compiled, mut afresh) = (started.elapsed(), Duration::ZERO);
+    for value in Fund::frontier(20) {
+        solver.set_parameter(limit, value)?;
+        problem.set_parameter(limit, value)?;
+        compiled += solver.solve()?.as_optimal()?.statistics().elapsed;
+        afresh += problem.solve_with(&settings)?.optimal()?.statistics().elapsed;
+    }
+    println!("a frontier under a CVaR limit: {compiled:.2?} compiled, {afresh:.2?} afresh");
     Ok(())
 }
 

@@ -2,10 +2,10 @@
 
 mod common;
 
-use common::models::Flows;
+use common::models::{Flows, transport};
 use common::{assert_all_near, assert_near, optimum, sines, tabulate};
 use karush::prelude::*;
-use karush::{Caveat, Constraint, Result, Variable};
+use karush::{Caveat, Constraint, Error, Result, Variable};
 
 fn on_paper() -> (Problem, Variable) {
     let mut problem = Problem::new();
@@ -223,6 +223,54 @@ fn a_slight_slope_over_a_long_way_is_not_forgiven() -> Result<()> {
     let run = ascent.solve()?;
     assert!(run.history.iter().all(|bounds| bounds.dual < -0.4999 && bounds.primal > -0.5001));
     assert_near(run.outcome.optimal()?.objective(), -0.5, 1e-5);
+    Ok(())
+}
+
+#[test]
+fn a_slope_that_is_forgiven_is_charged_for() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    problem.minimize(x.at(0) - (1.0 + 5e-14) * x.at(1));
+    let bounds = problem.set_bounds(x, 0.0, f64::INFINITY);
+    let order = problem.constrain("order", constraint!(x.at(1) <= x.at(0)));
+    problem.constrain("cap", constraint!(x.at(0) <= 1e14));
+    let start = Multipliers::zero(&problem).with(order, 1.0)?;
+    let ascent = problem.lagrangian()?.keeping([bounds])?.ascent().start_from(&start);
+    let run = ascent.step_rule(StepRule::Fixed(1e-30)).solve_with(&Settings::new().max_iterations(1))?;
+    assert!(run.history[0].dual < -4.9 && run.outcome.best().unwrap().dual_objective() < -4.9);
+    assert_ne!(run.outcome.status(), Status::Optimal);
+    Ok(())
+}
+
+#[test]
+fn entropic_transport_steps_back_from_an_overflow() -> Result<()> {
+    let problem = transport(20, 0.02);
+    let solution = problem.solve_with(&Settings::new().method(Method::DualAscent))?.optimal()?;
+    assert_near(solution.objective(), -0.0846796108, 1e-8);
+    assert!(solution.statistics().iterations < 100);
+    Ok(())
+}
+
+#[test]
+fn a_closed_form_needs_no_solve_to_overflow_or_to_approach_its_infimum() -> Result<()> {
+    // Every solve is cut off at once, so only a closed form can give a value.
+    let first = |cost: fn(Variable) -> Expr, price: f64| {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 2);
+        problem.minimize(sum(cost(x)));
+        let total = problem.constrain("μ", constraint!(sum(x) == 1.0));
+        let ascent =
+            problem.lagrangian()?.ascent().start_from(&Multipliers::zero(&problem).with(total, price)?);
+        let run = ascent
+            .step_rule(StepRule::Fixed(1.0))
+            .solve_with(&Settings::new().time_limit(Default::default()))?;
+        Ok(run.history[0].dual)
+    };
+    assert!(matches!(first(|x| -entropy(x), -1e3), Err(Error::Overflow { .. })));
+    assert!(matches!(first(exp, -1e307), Err(Error::Overflow { .. })));
+    assert_near(first(exp, 0.0)?, 0.0, 1e-14);
+    assert_near(first(logistic, 0.0)?, 0.0, 1e-14);
+    assert_near(first(logistic, -1.0)?, 1.0, 1e-14);
     Ok(())
 }
 

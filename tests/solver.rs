@@ -2,10 +2,10 @@
 
 mod common;
 
-use common::models::Springs;
+use common::models::{Fund, Springs};
 use common::{assert_all_near, assert_near, optimum, sines, tabulate};
 use karush::prelude::*;
-use karush::{Error, Parameter, Result};
+use karush::{Algorithm, Error, Parameter, Result};
 
 #[test]
 fn a_closed_loop_from_one_model_allocates_nothing() -> Result<()> {
@@ -89,6 +89,8 @@ fn a_lasso_path_from_one_model() -> Result<()> {
     let mut solver = problem.compile()?;
     for j in 1..=50 {
         assert!(resolve(&mut solver, t, largest * 10_f64.powf(-f64::from(j) / 25.0)) == 0 || j == 1, "{j}");
+        let entries = solver.solve()?.as_optimal()?.entries(x)?;
+        assert!(entries.iter().all(|entry| *entry == 0.0 || entry.abs() > 1e-6), "{j}");
         if let Some((objective, count)) = [(25, (18.323233557, 11)), (50, (2.0256288766, 34))]
             .iter()
             .find(|row| row.0 == j)
@@ -98,6 +100,43 @@ fn a_lasso_path_from_one_model() -> Result<()> {
             assert_near(solution.objective(), objective, 1e-7);
             assert_eq!(solution.entries(x)?.iter().filter(|entry| entry.abs() > 1e-6).count(), count);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn warm_starts_that_keep_losing_are_given_up_and_tried_again_later() -> Result<()> {
+    let Fund { mut problem, limit } = Fund::new(30, 60);
+    let (mut solver, mut extra) = (problem.compile()?, 0);
+    // Between these limits nearly every active constraint changes.
+    for value in [0.05, 0.2].repeat(6) {
+        solver.set_parameter(limit, value)?;
+        problem.set_parameter(limit, value)?;
+        let (found, fresh) = (solver.solve()?.as_optimal()?, problem.solve()?.optimal()?);
+        assert_near(found.objective(), fresh.objective(), 1e-8);
+        extra += found.statistics().iterations.saturating_sub(fresh.statistics().iterations);
+    }
+    assert!(extra < 100, "{extra}");
+    let is_warm = |outcome: &Outcome| outcome.statistics().algorithm == Some(Algorithm::AugmentedLagrangian);
+    assert!((0..32).any(|_| is_warm(solver.solve().unwrap())));
+    assert!((0..5).all(|_| is_warm(solver.solve().unwrap())));
+    Ok(())
+}
+
+#[test]
+fn a_warm_answer_is_judged_on_the_atoms() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, t) = (problem.vector("x", 20), problem.parameter("t", 1.0, Sign::Positive));
+    let cost = norm(x - tabulate(20, f64::sin)) + 0.2 * t * norm_1(x);
+    problem.minimize(&cost);
+    let idle = problem.constrain("idle", constraint!(norm(x) <= 1e-3));
+    let mut solver = problem.compile_with(&Settings::new().method(Method::Admm).tolerance(1e-3))?;
+    solver.set_enabled(idle, false)?;
+    for value in [1.0, 1.1] {
+        solver.set_parameter(t, value)?;
+        let solution = solver.solve()?.as_optimal()?;
+        assert_eq!(solution.statistics().algorithm, Some(Algorithm::Admm));
+        assert_near(solution.objective(), solution.evaluate_scalar(&cost)?, 1e-14);
     }
     Ok(())
 }

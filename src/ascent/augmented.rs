@@ -51,6 +51,8 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             _ => break,
         };
         let value = solution.dual_objective() + 0.5 * penalty * solution.evaluate_scalar(slacks)?;
+        // Residuals that could hide a large error leave the value no bound.
+        let bound = if solution.is_doubted() { f64::NEG_INFINITY } else { value };
         let (doubt, before) = (solution.least_tolerance(), climb.error());
         let solution = solution.restricted(&Restriction { problem, explicit: None });
         multipliers = solution.multipliers().clone();
@@ -59,6 +61,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             lambda: Vec::new(),
             multipliers: multipliers.clone(),
             value,
+            bound,
             doubt,
             supergradient: Vec::new(),
             reading,
@@ -103,18 +106,17 @@ fn run_flat(climb: &mut Climb<'_, '_>) -> Result<Outcome> {
     let (lagrangian, check, tolerance) = (climb.lagrangian, &climb.check, climb.budget.settings.tolerance);
     let (mut observer, history, is_closed) =
         (climb.budget.observer.take(), &mut climb.history, lagrangian.is_closed()?);
+    let allowance = climb.budget.allowance();
     let is_watched = observer.is_some() || history.is_some();
     // An iterate's own objectives are bounds only once it is optimal.
     let bounds = |iterate: &Solution| {
         if iterate.least_tolerance() <= tolerance {
             return Bracket { dual: iterate.dual_objective(), primal: iterate.objective() };
         }
-        let dual = is_closed
-            .then(|| lagrangian.forgiving(iterate.multipliers(), &Default::default()).ok())
-            .flatten();
+        let dual = is_closed.then(|| lagrangian.bound(iterate.multipliers(), &allowance).ok()).flatten();
         let primal = check.read(iterate.point().clone()).ok().filter(Reading::is_feasible);
         Bracket {
-            dual: sign * dual.map_or(f64::NEG_INFINITY, |dual| dual.value()),
+            dual: sign * dual.map_or(f64::NEG_INFINITY, |(dual, _)| dual.value()),
             primal: sign * primal.map_or(f64::INFINITY, |reading| reading.objective),
         }
     };

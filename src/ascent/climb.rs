@@ -4,7 +4,7 @@ use super::space::Space;
 use super::{Bracket, DualAscent};
 use crate::check::Measures;
 use crate::error::{Error, Result};
-use crate::lagrangian::{DualValue, Lagrangian, unit_of};
+use crate::lagrangian::{DualValue, Inquiry, Lagrangian, unit_of};
 use crate::linalg::vector::all_finite;
 use crate::model::{Multipliers, Point, Side};
 use crate::solve::{Budget, Outcome, Solution, Stopped};
@@ -23,6 +23,8 @@ pub(super) struct Probe {
     pub(super) lambda: Vec<f64>,
     pub(super) multipliers: Multipliers,
     pub(super) value: f64,
+    /// The value, less the charge for what was forgiven. Only this is reported, or can close the gap.
+    pub(super) bound: f64,
     /// The relative error of the value.
     pub(super) doubt: f64,
     pub(super) supergradient: Vec<f64>,
@@ -39,7 +41,7 @@ pub(super) struct Climb<'a, 'b> {
     pub(super) check: WeakDuality,
     pub(super) space: Space,
     pub(super) history: Option<Vec<Bracket>>,
-    /// The highest value so far, and the point that goes best with it.
+    /// The highest bound so far, and the point that goes best with it.
     best: Option<(Probe, Reading, Measures)>,
 }
 
@@ -64,20 +66,26 @@ impl<'a, 'b> Climb<'a, 'b> {
         Ok(Self { ascent, lagrangian, budget, check, space, history, best: None })
     }
 
-    fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
-        self.lagrangian.forgiving(multipliers, &self.budget.allowance())
-    }
-
     /// `None` where the dual function is not finite.
-    pub(super) fn probe(&self, lambda: Vec<f64>) -> Result<Option<Probe>> {
+    pub(super) fn probe(&self, lambda: Vec<f64>, inquiry: Inquiry) -> Result<Option<Probe>> {
         let multipliers = self.space.multipliers(&lambda);
-        let DualValue::Finite { value, minimizer, forgiven } = self.dual_function(&multipliers)? else {
+        let (DualValue::Finite { value, minimizer, forgiven }, charge) =
+            self.lagrangian.uncharged(&multipliers, inquiry, &self.budget.allowance())?
+        else {
             return Ok(None);
         };
         let reading = self.check.read(minimizer)?;
         let supergradient = self.space.supergradient(&reading.activities);
-        let probe =
-            Probe { lambda, multipliers, value, doubt: forgiven, supergradient, reading, is_complete: false };
+        let probe = Probe {
+            lambda,
+            multipliers,
+            value,
+            bound: value - charge,
+            doubt: forgiven,
+            supergradient,
+            reading,
+            is_complete: false,
+        };
         Ok(Some(probe).filter(|probe| all_finite(&probe.supergradient)))
     }
 
@@ -85,7 +93,7 @@ impl<'a, 'b> Climb<'a, 'b> {
     pub(super) fn finite_probe(&self, lambda: Vec<f64>) -> Result<Probe> {
         let step = self.budget.statistics().iterations;
         let refusal = |what: String, advice: &'static str| Err(Error::Unsupported { what, advice });
-        let cause = match self.probe(lambda.clone()) {
+        let cause = match self.probe(lambda.clone(), Inquiry::Full) {
             Ok(Some(probe)) => return Ok(probe),
             Err(Error::Overflow { .. }) if step > 0 => {
                 return refusal(
@@ -95,16 +103,18 @@ impl<'a, 'b> Climb<'a, 'b> {
             }
             Err(Error::NotOptimal { status, .. }) if !status.is_cut_off() => "could not be found",
             Err(error) => return Err(error),
-            Ok(None) => match self.dual_function(&self.space.multipliers(&lambda))? {
-                DualValue::PlusInfinity => {
-                    return refusal(
-                        "dual ascent under kept constraints that no point meets".into(),
-                        "`Problem::solve` finds the proof",
-                    );
+            Ok(None) => {
+                match self.lagrangian.bound(&self.space.multipliers(&lambda), &self.budget.allowance())?.0 {
+                    DualValue::PlusInfinity => {
+                        return refusal(
+                            "dual ascent under kept constraints that no point meets".into(),
+                            "`Problem::solve` finds the proof",
+                        );
+                    }
+                    DualValue::Finite { .. } => "has no finite supergradient",
+                    _ => "is not finite",
                 }
-                DualValue::Finite { .. } => "has no finite supergradient",
-                _ => "is not finite",
-            },
+            }
         };
         let advice = match self.lagrangian.oracles.is_empty() {
             true => "keep more bounds, or use `StepRule::Auto`, which turns to the method of multipliers",
@@ -148,7 +158,7 @@ impl<'a, 'b> Climb<'a, 'b> {
         let sign = self.lagrangian.problem.sense().sign();
         let bounds = Bracket {
             dual: sign
-                * if probe.doubt <= self.budget.settings.tolerance { probe.value } else { f64::NEG_INFINITY },
+                * if probe.doubt <= self.budget.settings.tolerance { probe.bound } else { f64::NEG_INFINITY },
             primal: sign * feasible.fold(f64::INFINITY, f64::min),
         };
         self.history.iter_mut().for_each(|history| history.push(bounds));
@@ -157,10 +167,10 @@ impl<'a, 'b> Climb<'a, 'b> {
         let noise = (ROUNDING + probe.doubt + highest.as_ref().map_or(0.0, |highest| highest.doubt))
             * (1.0 + probe.value.abs());
         let highest =
-            highest.filter(|highest| highest.value > probe.value + noise).unwrap_or_else(|| probe.clone());
+            highest.filter(|highest| highest.bound > probe.bound + noise).unwrap_or_else(|| probe.clone());
         readings.extend(earlier);
         let measured = readings.into_iter().map(|reading| {
-            (self.check.measure(&reading, &highest.multipliers, highest.value, highest.doubt), reading)
+            (self.check.measure(&reading, &highest.multipliers, highest.bound, highest.doubt), reading)
         });
         // Where the gap may never close, a feasible point is worth more than one that is nearly so.
         let rank = |(measures, reading): &(Measures, Reading)| {

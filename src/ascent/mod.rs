@@ -91,7 +91,7 @@ pub struct Bracket {
 impl Lagrangian {
     /// Dual ascent on the constraints that it relaxes, from zero multipliers.
     pub fn ascent<'a>(&self) -> DualAscent<'a> {
-        // A forgiven reduced cost could be worth any amount over a long way, and the value would then be no bound.
+        // The steps cannot see what a forgiven reduced cost is charged, and would settle where that keeps the gap open.
         let lagrangian = Self { tolerance: self.tolerance.min(FORGIVEN), ..self.clone() };
         DualAscent { lagrangian, step: StepRule::Auto, start: None, repair: None }
     }

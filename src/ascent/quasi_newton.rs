@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use super::augmented::is_flat;
 use super::climb::{Climb, Probe, ROUNDING};
 use crate::error::{Error, Result};
+use crate::lagrangian::Inquiry;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
 use crate::solve::Outcome;
 
@@ -62,7 +63,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<ControlF
 
 /// A minimisation that ends without a verdict, or overflows, is as good as −∞ here.
 fn try_probe(climb: &Climb<'_, '_>, lambda: Vec<f64>) -> Result<Option<Probe>> {
-    match climb.probe(lambda) {
+    match climb.probe(lambda, Inquiry::Trial) {
         Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => Ok(None),
         probe => probe,
     }

@@ -5,8 +5,8 @@
 //! optimal value. So the sum at `x*` is subtracted. A reduced cost that is small beside its own terms says nothing of how
 //! far away `x*` is: the variable's bounds may, and otherwise a solve does.
 
-use super::infimum::{Forgiven, solve_closely};
-use super::prepared::cached;
+use super::infimum::{Forgiven, Minimum, solve_closely};
+use super::prepared::{Coefficients, cached};
 use super::{Lagrangian, Primal};
 use crate::error::{Error, Result};
 use crate::model::{Expander, Multipliers, Sense};
@@ -17,16 +17,11 @@ use crate::solver::{Allowance, Settings};
 const SLIGHT: f64 = 1e-9;
 
 impl Lagrangian {
-    /// At least what the reduced costs gain between the minimiser and a solution, beside a value of this size. It is
-    /// infinite if no solution is known to be within reach.
-    pub(super) fn charge(
-        &self,
-        forgiven: &[Forgiven],
-        minimizer: &[f64],
-        size: f64,
-        allowance: &Allowance,
-    ) -> Result<f64> {
-        if forgiven.is_empty() {
+    /// At least what the reduced costs gain between the minimiser and a solution. It is infinite if no solution is known to
+    /// be within reach.
+    pub(super) fn charge(&self, minimum: &Minimum, at: &Coefficients, allowance: &Allowance) -> Result<f64> {
+        let (minimizer, size) = (&minimum.x, at.unit + minimum.value.abs());
+        if minimum.chargeable(at).next().is_none() {
             return Ok(0.0);
         }
         let within = |lower: &[f64], upper: &[f64]| -> f64 {
@@ -36,7 +31,7 @@ impl Lagrangian {
                 let sides = cost.falls.into_iter().zip(distances).filter(|side| side.0 > 0.0);
                 sides.fold(0.0, |most: f64, (rate, distance)| most.max(rate * distance))
             };
-            forgiven.iter().map(gain).sum()
+            minimum.chargeable(at).map(gain).sum()
         };
         let [lower, upper] = Expander::new(self.problem.model()).limits()?;
         let by_bounds = within(&lower, &upper);

@@ -3,10 +3,12 @@
 //! At fixed multipliers that is a problem with only the constraints that are kept. It falls into independent blocks,
 //! each of which has a closed form, is the user's to minimise, or is solved like any other problem.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 
 use super::Lagrangian;
-use super::infimum::{Forgiven, Infimum, Minimisation, Minimum};
+use super::infimum::{Forgiven, Infimum, Inquiry, Minimisation, Minimum};
 use super::part::Part;
 use super::prepared::{Coefficients, Prepared, Split, cached};
 use super::separable::Closed;
@@ -92,8 +94,8 @@ impl Lagrangian {
     /// these solves, whose tolerance is 10⁻⁸ or less.
     ///
     /// # Errors
-    /// If the multipliers are another problem's, or the minimisation ends without a verdict. A Lagrangian that is
-    /// not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
+    /// If the multipliers are another problem's, or the minimisation overflows or ends without a verdict. A Lagrangian
+    /// that is not convex is refused too, unless it is a quadratic with nothing kept: a local minimum would be no bound.
     #[track_caller]
     pub fn dual_function(&self, multipliers: &Multipliers) -> Result<DualValue> {
         Ok(self.bound(multipliers, &Allowance::default())?.0)
@@ -115,15 +117,12 @@ impl Lagrangian {
         multipliers: &Multipliers,
         allowance: &Allowance,
     ) -> Result<(DualValue, Vec<Forgiven>)> {
-        let (mut infimum, at) = self.infimum(multipliers, allowance)?;
+        let (mut infimum, at) = self.infimum(multipliers, Inquiry::Full, allowance)?;
         let Infimum::Finite(minimum) = &mut infimum else {
             return Ok((self.told(infimum, &at)?, Vec::new()));
         };
-        let (forgiven, size) = (minimum.forgiven.clone(), at.unit + minimum.value.abs());
-        let real = forgiven.iter().filter(|slope| slope.size() > at.reduced_costs[slope.column].noise());
-        let real = Vec::from_iter(real.copied());
-        let charge = self.charge(&real, &minimum.x, size, allowance)?;
-        let unsettled: Option<Vec<Status>> = real.iter().map(|slope| slope.unsettled).collect();
+        let (forgiven, charge) = (minimum.forgiven.clone(), self.charge(minimum, &at, allowance)?);
+        let unsettled: Option<Vec<Status>> = minimum.chargeable(&at).map(|slope| slope.unsettled).collect();
         minimum.value = match unsettled.as_deref() {
             _ if charge.is_finite() => minimum.value - minimum.gap - charge,
             Some(&[status, ..]) => self
@@ -134,26 +133,40 @@ impl Lagrangian {
         Ok((self.told(infimum, &at)?, forgiven))
     }
 
-    /// The Lagrangian at its minimiser, with nothing charged. It serves an ascent, which forgives little more than rounding, and
-    /// needs values that agree with their supergradients.
+    /// The Lagrangian at its minimiser, and apart from it the charge that makes it a bound: the steps of an ascent need values
+    /// that agree with their supergradients.
     #[track_caller]
-    pub(crate) fn forgiving(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<DualValue> {
-        let (infimum, at) = self.infimum(multipliers, allowance)?;
-        self.told(infimum, &at)
+    pub(crate) fn uncharged(
+        &self,
+        multipliers: &Multipliers,
+        inquiry: Inquiry,
+        allowance: &Allowance,
+    ) -> Result<(DualValue, f64)> {
+        let (infimum, at) = self.infimum(multipliers, inquiry, allowance)?;
+        let charge = match &infimum {
+            Infimum::Finite(minimum) => self.charge(minimum, &at, allowance)?,
+            _ => 0.0,
+        };
+        Ok((self.told(infimum, &at)?, charge))
     }
 
     #[track_caller]
-    fn infimum(&self, multipliers: &Multipliers, allowance: &Allowance) -> Result<(Infimum, Coefficients)> {
+    fn infimum(
+        &self,
+        multipliers: &Multipliers,
+        inquiry: Inquiry,
+        allowance: &Allowance,
+    ) -> Result<(Infimum, Coefficients)> {
         let prepared = self.prepared()?;
         let at = prepared.at(self, multipliers)?;
         let infimum = match prepared
             .split
             .as_ref()
-            .map(|split| self.by_blocks(prepared, split, &at, multipliers, allowance))
+            .map(|split| self.by_blocks(prepared, split, &at, multipliers, inquiry, allowance))
         {
             // A block has lost the user's names, so the whole must say what is not convex.
             None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
-                self.as_a_whole(&at, multipliers, allowance)?
+                self.as_a_whole(&at, multipliers, inquiry, allowance)?
             }
             Some(infimum) => infimum?,
         };
@@ -164,7 +177,7 @@ impl Lagrangian {
         let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
         Ok(match infimum {
             Infimum::Finite(Minimum { value, .. }) if !value.is_finite() => {
-                return Err(Error::Overflow { what: "the dual function".into() });
+                return Err(overflow());
             }
             Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
                 let shares = forgiven
@@ -183,9 +196,10 @@ impl Lagrangian {
         split: &Split,
         at: &Coefficients,
         multipliers: &Multipliers,
+        inquiry: Inquiry,
         allowance: &Allowance,
     ) -> Result<Infimum> {
-        let (mut x, supplied) = self.supplied(split, at, multipliers)?;
+        let ((mut x, supplied), mut overflows) = (self.supplied(split, at, multipliers)?, false);
         let (mut forgiven, mut failed, mut steps) = (Vec::new(), Vec::new(), Vec::new());
         let closed = prepared.closed(split, at).filter_map(|(j, closed)| {
             match closed {
@@ -195,16 +209,22 @@ impl Lagrangian {
                     return Some(value);
                 }
                 Closed::Unbounded(step) => steps.push((j, step)),
+                Closed::Overflow => overflows = true,
                 Closed::Unknown => failed.push(j),
             }
             None
         });
         let mut values = vec![at.constant, supplied, compensated_sum(closed)];
+        if overflows && steps.is_empty() {
+            return Err(overflow());
+        } else if inquiry == Inquiry::Trial && !steps.is_empty() {
+            return Ok(Infimum::Unbounded(None));
+        }
 
         let others = prepared.parts_for(split, &self.problem, &failed);
         let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
         let (mut falls, mut faults, mut gap) = (!steps.is_empty(), Vec::new(), 0.0);
-        for (part, infimum) in parts.iter().zip(solve_each(&parts, at, allowance)) {
+        for (part, infimum) in parts.iter().zip(solve_each(&parts, at, inquiry, allowance)) {
             match infimum {
                 Ok(Infimum::Finite(own)) => {
                     values.push(own.value);
@@ -262,6 +282,7 @@ impl Lagrangian {
         &self,
         at: &Coefficients,
         multipliers: &Multipliers,
+        inquiry: Inquiry,
         allowance: &Allowance,
     ) -> Result<Infimum> {
         let mut stated = self.problem.clone();
@@ -269,7 +290,7 @@ impl Lagrangian {
         stated.optimize(Sense::Minimize, self.terms(multipliers)?.iter().sum());
         self.oracles.iter().try_for_each(|oracle| oracle.fix(&mut stated, multipliers))?;
         let (conic, columns) = (conic_form(&stated)?, Vec::from_iter(0..at.reduced_costs.len()));
-        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, allowance }.run()
+        Minimisation { stated, conic, columns: &columns, at, may_be_flat: true, inquiry, allowance }.run()
     }
 }
 
@@ -281,24 +302,53 @@ pub(crate) fn unit_of(problem: &Problem) -> Result<f64> {
     })
 }
 
-fn solve_each(parts: &[&Part], at: &Coefficients, shared: &Allowance) -> Vec<Result<Infimum>> {
+fn overflow() -> Error {
+    Error::Overflow { what: "the dual function".into() }
+}
+
+/// In a trial the list ends at the first part without a minimum, whichever thread meets one first.
+fn solve_each(
+    parts: &[&Part],
+    at: &Coefficients,
+    inquiry: Inquiry,
+    shared: &Allowance,
+) -> Vec<Result<Infimum>> {
     let allowance = &if parts.len() > 1 { shared.on_one_thread() } else { shared.clone() };
-    let solve = |part: &&Part| {
+    let minimise = |part: &Part| {
         let stated = part.stated(at);
         let conic = part.conic(&stated, at)?;
-        Minimisation { stated, conic, columns: &part.columns, at, may_be_flat: !part.is_steady(), allowance }
-            .run()
+        Minimisation {
+            stated,
+            conic,
+            columns: &part.columns,
+            at,
+            may_be_flat: !part.is_steady(),
+            inquiry,
+            allowance,
+        }
+        .run()
+    };
+    let wanted = AtomicUsize::new(parts.len());
+    let solve = |k: usize| {
+        let infimum = (k < wanted.load(Ordering::Relaxed)).then(|| minimise(parts[k]))?;
+        if inquiry == Inquiry::Trial && !matches!(infimum, Ok(Infimum::Finite(_))) {
+            wanted.fetch_min(k + 1, Ordering::Relaxed);
+        }
+        Some(infimum)
     };
     let columns: usize = parts.iter().map(|part| part.columns.len()).sum();
     let is_long = parts.len() >= PARALLEL_PARTS || (parts.len() > 1 && columns >= PARALLEL_COLUMNS);
-    match shared.threads {
-        Threads::All if is_long => parts.par_iter().map(solve).collect(),
+    let all = 0..parts.len();
+    let mut found: Vec<_> = match shared.threads {
+        Threads::All if is_long => all.into_par_iter().filter_map(solve).collect(),
         Threads::AtMost(count @ 2..) if is_long => {
-            let runs = parts.par_chunks(parts.len().div_ceil(count));
-            runs.flat_map_iter(|run| run.iter().map(solve)).collect()
+            let runs = all.into_par_iter().chunks(parts.len().div_ceil(count));
+            runs.flat_map_iter(|run| run.into_iter().filter_map(solve)).collect()
         }
-        _ => parts.iter().map(solve).collect(),
-    }
+        _ => all.filter_map(solve).collect(),
+    };
+    found.truncate(wanted.into_inner());
+    found
 }
 
 /// Whether a point is found that meets a block's constraints, within the domain of its terms.

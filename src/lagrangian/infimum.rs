@@ -20,6 +20,15 @@ const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 /// a logarithm, and not just ending an approach.
 const MOST_DRAG: f64 = 1e-3;
 
+/// How far to go into a minimisation that finds no minimum.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Inquiry {
+    /// Far enough to tell which infinity it is, or that the infimum is only far away.
+    Full,
+    /// No further, since a line search has other multipliers to try. An infinite value may then have the wrong sign.
+    Trial,
+}
+
 /// A reduced cost that was taken for zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Forgiven {
@@ -49,6 +58,13 @@ pub(super) struct Minimum {
     pub(super) forgiven: Vec<Forgiven>,
 }
 
+impl Minimum {
+    /// The forgiven reduced costs that are more than the rounding of their sums.
+    pub(super) fn chargeable(&self, at: &Coefficients) -> impl Iterator<Item = &Forgiven> {
+        self.forgiven.iter().filter(|slope| slope.size() > at.reduced_costs[slope.column].noise())
+    }
+}
+
 pub(super) enum Infimum {
     Finite(Minimum),
     /// It falls without end; steadily along this direction, if there is one.
@@ -65,6 +81,7 @@ pub(super) struct Minimisation<'a> {
     pub(super) at: &'a Coefficients,
     /// Whether a column may have no curved term and no limit.
     pub(super) may_be_flat: bool,
+    pub(super) inquiry: Inquiry,
     pub(super) allowance: &'a Allowance,
 }
 
@@ -128,6 +145,7 @@ impl Minimisation<'_> {
         let allowed: Vec<f64> = ordinary.iter().map(|&j| self.at.leeway(j) + extra).collect();
         // Most falls are steep, and one more solve shows that no share will stop them.
         let is_hopeless = allowed.iter().all(|&friction| friction == 0.0)
+            || (self.inquiry == Inquiry::Trial && first != Status::Unbounded)
             || (first == Status::Unbounded
                 && self.solve_closely(&with_friction(rest.clone(), &allowed))?.status() == first);
         for share in FRICTIONS {

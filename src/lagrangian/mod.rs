@@ -12,6 +12,7 @@ mod table;
 
 pub use dual_function::DualValue;
 pub(crate) use dual_function::unit_of;
+pub(crate) use infimum::Inquiry;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

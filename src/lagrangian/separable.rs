@@ -16,11 +16,13 @@ use crate::model::{Expander, Expr};
 
 /// The minimum over one column.
 pub(crate) enum Closed {
-    /// With the reduced cost that was taken for zero.
+    /// Or approached to within rounding. With the reduced cost that was taken for zero.
     Attained { x: f64, value: f64, forgiven: f64 },
     /// It falls without end; steadily along this step, unless that is zero.
     Unbounded(f64),
-    /// The terms are not convex, or their infimum is not attained, or the bounds leave their domain.
+    /// The minimiser or the minimum is finite, but beyond the range of `f64`. No solve would do better.
+    Overflow,
+    /// The terms are not convex, or the bounds leave their domain.
     Unknown,
 }
 
@@ -157,11 +159,15 @@ impl Separable {
             (_, 0.0) => 0.0,
             (profile, weight) => weight * profile.value(term.factor * x + term.offset),
         });
-        let value = slope * x + curved.sum::<f64>();
-        if best.is_nan() || !value.is_finite() {
-            return Closed::Unknown;
+        let curved: f64 = curved.sum();
+        match slope * x + curved {
+            _ if best.is_nan() => Closed::Unknown,
+            value if value.is_finite() => {
+                Closed::Attained { x, value, forgiven: if runs_off { 0.0 } else { -surplus } }
+            }
+            _ if x != best && curved == f64::INFINITY => Closed::Unknown,
+            _ => Closed::Overflow,
         }
-        Closed::Attained { x, value, forgiven: if runs_off { 0.0 } else { -surplus } }
     }
 }
 
@@ -201,10 +207,17 @@ impl Profile {
         matches!(self.form, Form::Pieces { gain: 0.5 }) && self.slopes.iter().all(|slope| slope.is_infinite())
     }
 
+    /// Where it has this slope. If it only tends to that, and has a floor, it is where the rest of the fall is lost in rounding.
     fn argument(&self, slope: f64) -> f64 {
         match self.form {
             Form::Pieces { gain } => gain * slope,
-            Form::Smooth(curve) => (curve.argument)(slope / curve.scale),
+            Form::Smooth(curve) => {
+                let inward = f64::from(slope == self.slopes[0]) - f64::from(slope == self.slopes[1]);
+                let is_approached = inward != 0.0 && slope.is_finite() && !self.is_bottomless;
+                let nudge =
+                    if is_approached { inward * f64::EPSILON * slope.abs().max(f64::EPSILON) } else { 0.0 };
+                (curve.argument)((slope + nudge) / curve.scale)
+            }
         }
     }
 

@@ -1,14 +1,42 @@
 //! What a [`Solver`](super::Solver) keeps between solves, and its two ways to solve: warm, or from scratch.
 
 use super::outcome::{Outcome, Restriction, Stopped};
+use super::remeasure::measure_as_stated;
 use super::solution::Solution;
 use super::{Budget, solve_conic};
+use crate::check::Measures;
 use crate::compile::{Change, Template, conic_form_with_premises, lower};
 use crate::error::{Error, Result};
 use crate::model::{Multipliers, Point, Problem, Side, Target};
-use crate::program::Candidate;
-use crate::solver::{Settings, WarmStart, check_tolerance};
+use crate::program::{Candidate, Program};
+use crate::solver::{Settings, Source, WarmStart, check_tolerance};
 use crate::status::Status;
+
+/// Residuals below this are rounding. Piecewise atoms then have the values of their conic forms.
+const EXACT: f64 = 1e-12;
+
+/// The model that a warm answer is judged on, with its switches.
+struct Stated<'a>(&'a Problem);
+
+impl Source for Stated<'_> {
+    /// Evaluating the atoms allocates, so it is spared where it could change nothing.
+    fn remeasure(&self, program: &Program, candidate: &Candidate, measures: Measures) -> Result<Measures> {
+        if self.0.model().is_conic() || (program.qp.is_polyhedral() && measures.error <= EXACT) {
+            return Ok(measures);
+        }
+        let stated = switched(self.0);
+        let mut point = Point::zero(&stated);
+        point.overwrite(&stated, &candidate.x);
+        measure_as_stated((&stated, &point), (program, candidate), measures)
+    }
+}
+
+/// The same problem without the limits that are switched off.
+fn switched(problem: &Problem) -> Problem {
+    let mut stated = problem.clone();
+    problem.model().disabled.restrict(stated.edit(), false);
+    stated
+}
 
 pub(super) struct Compiled {
     conic: Problem,
@@ -31,7 +59,7 @@ impl Compiled {
         let warm = WarmStart::new(template.program(), settings)?;
         let mut compiled = Self { conic, template, warm, is_stale: false };
         problem.model().blocks().try_for_each(|(target, ..)| compiled.switch(target, problem))?;
-        match compiled.update(problem, settings)? {
+        match compiled.update(problem) {
             true => Ok(compiled),
             false => Err(Error::Overflow { what: "an expression of the parameters".into() }),
         }
@@ -53,14 +81,14 @@ impl Compiled {
     }
 
     /// Takes the problem's values, and tells whether it could.
-    pub(super) fn update(&mut self, problem: &Problem, settings: &Settings) -> Result<bool> {
+    pub(super) fn update(&mut self, problem: &Problem) -> bool {
         let change = self.template.update(problem.model());
         self.is_stale = change == Change::Everything;
         if !self.is_stale {
             let (program, is_convex) = (self.template.program(), self.template.is_evidently_convex());
-            self.warm.follow(program, change == Change::Matrices, is_convex, settings.threads)?;
+            self.warm.follow(program, change == Change::Matrices, is_convex);
         }
-        Ok(!self.is_stale)
+        !self.is_stale
     }
 
     /// `None` if the problem must be solved from scratch.
@@ -72,11 +100,11 @@ impl Compiled {
     ) -> Result<Option<Outcome>> {
         let (warm, program) = (&mut self.warm, self.template.program());
         budget.converting(&|iterate| Solution::reusing(None, problem, iterate), |budget| {
-            Ok(warm.solve(program, budget)?.map(|(reason, found)| {
-                match Solution::reusing(spare, problem, found) {
-                    solution if reason == Status::Optimal => Outcome::Optimal(solution),
-                    best => Outcome::Stopped(Stopped { reason, best }),
-                }
+            Ok(warm.solve(program, &Stated(problem), budget)?.map(|(reason, found)| match Solution::reusing(
+                spare, problem, found,
+            ) {
+                solution if reason == Status::Optimal => Outcome::Optimal(solution),
+                best => Outcome::Stopped(Stopped { reason, best }),
             }))
         })
     }
@@ -92,11 +120,11 @@ impl Compiled {
         // The outcome's copy must not share storage with the solver's, which is overwritten in place.
         let mut own = problem.clone();
         own.follow(problem);
-        let mut stated = own.clone();
-        problem.model().disabled.restrict(stated.edit(), false);
+        let (stated, warm_steps) = (switched(&own), budget.statistics().iterations);
         let back = Restriction { problem: &own, explicit: None };
         let shown = |iterate: &Solution| iterate.clone().restricted(&back);
         let outcome = budget.converting(&shown, |budget| solve_conic(&stated, &conic, budget))?;
+        self.warm.note_cold(outcome.status(), budget.statistics().iterations - warm_steps);
         if let Outcome::Optimal(solution) = &outcome {
             self.start_from(solution.point(), solution.multipliers());
         }

@@ -15,7 +15,7 @@ use crate::model::expr::Numbers;
 use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
 use crate::solver::Settings;
 
-/// A problem made ready to be solved many times. Each solve starts from the last solution.
+/// A problem made ready to be solved many times. Each solve starts from the last solution, as long as that saves work.
 ///
 /// ```
 /// use karush::prelude::*;
@@ -144,7 +144,7 @@ impl Solver {
             }
             _ => None,
         };
-        if self.compiled.is_stale || !self.compiled.update(&self.problem, &self.settings)? {
+        if self.compiled.is_stale || !self.compiled.update(&self.problem) {
             self.compiled = Compiled::new(&self.problem, &self.settings)?;
         }
         if let Some((point, multipliers)) = self.start.take() {

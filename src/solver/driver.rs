@@ -103,12 +103,11 @@ impl Run<'_, '_> {
         })
     }
 
-    /// Runs the method for at most so many steps, or goes on from where a limit stopped it. `None` if it stalls or seems to
+    /// Runs the method from its start, or goes on from where a limit stopped it. `None` if it stalls or seems to
     /// diverge, which are left to a solve from scratch.
-    pub(super) fn attempt(mut self, is_resumed: bool, most_steps: Option<usize>) -> Result<Option<End>> {
+    pub(super) fn attempt(mut self, is_resumed: bool) -> Result<Option<End>> {
         self.work.steps_before_repair = STEPS_BEFORE_REPAIR;
         let early = if is_resumed { None } else { self.start()? };
-        most_steps.filter(|_| !is_resumed).into_iter().for_each(|steps| self.work.stall.allow(steps));
         match early.map_or_else(|| self.iterate(false), Ok)? {
             Pause::Ended(end) => self.finish(end).map(Some),
             Pause::Stalled | Pause::BrokeDown => Ok(None),

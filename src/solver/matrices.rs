@@ -15,8 +15,8 @@ use crate::status::Status;
 /// Solves a [`Program`], and then others with the same sparsity pattern.
 ///
 /// Without cones, each solve after the first starts from the last solution, and reuses the ordering and as much of the last
-/// factorisation as still holds. With cones that takes [`Method::Admm`](crate::Method::Admm), since an interior point
-/// cannot start warm.
+/// factorisation as still holds, unless that has been costing more than solving afresh. With cones it takes
+/// [`Method::Admm`](crate::Method::Admm), since an interior point cannot start warm.
 pub struct Solver {
     program: Program,
     settings: Settings,
@@ -48,10 +48,11 @@ impl Solver {
         }
         let has_new_matrices = !self.program.has_matrices_of(&program);
         self.program = program;
-        self.warm.iter_mut().try_for_each(|warm| {
+        if let Some(warm) = &mut self.warm {
             warm.restart();
-            warm.follow(&self.program, has_new_matrices, false, self.settings.threads)
-        })
+            warm.follow(&self.program, has_new_matrices, false);
+        }
+        Ok(())
     }
 
     /// Has the next solve start from this point and these multipliers of the rows.
@@ -75,16 +76,18 @@ impl Solver {
     pub fn solve(&mut self) -> Result<&Outcome> {
         let _ceiling = self.settings.threads.as_ceiling();
         let mut budget = Budget::new(&self.settings, None)?;
-        let mut spare = match self.outcome.take() {
-            Some(Outcome::Optimal(last) | Outcome::Stopped { best: last, .. }) => {
+        let mut spare = match self.outcome.take().map(|outcome| (outcome.status(), outcome)) {
+            Some((status, Outcome::Optimal(last) | Outcome::Stopped { best: last, .. })) => {
                 if self.warm.is_none() {
-                    self.warm_start()?.start_mut().copy_from(&last.candidate);
+                    let warm = self.warm_start()?;
+                    warm.note_cold(status, last.statistics.iterations);
+                    warm.start_mut().copy_from(&last.candidate);
                 }
                 last
             }
             _ => Solution::default(),
         };
-        let warm = self.warm.as_mut().map(|warm| warm.solve(&self.program, &mut budget));
+        let warm = self.warm.as_mut().map(|warm| warm.solve(&self.program, &(), &mut budget));
         let outcome = match warm.transpose()?.flatten() {
             Some((reason, solution)) => {
                 spare.copy_from(solution);
@@ -104,7 +107,7 @@ impl Solver {
             Some(warm) => warm,
             None => {
                 let mut warm = WarmStart::new(&self.program, &self.settings)?;
-                warm.follow(&self.program, false, false, self.settings.threads)?;
+                warm.follow(&self.program, false, false);
                 warm
             }
         };
@@ -118,9 +121,13 @@ impl Solver {
                 let cause = format!("P curves the wrong way in a direction that involves variable {column}");
                 Error::NotConvex { needed: "convex", cause }
             })?;
+        let warm_steps = budget.statistics().iterations;
         let outcome = solve(&program, &(), budget)?;
-        if let (Outcome::Optimal(solution), Some(warm)) = (&outcome, &mut self.warm) {
-            warm.start_mut().copy_from(&solution.candidate);
+        if let Some(warm) = &mut self.warm {
+            warm.note_cold(outcome.status(), budget.statistics().iterations - warm_steps);
+            if let Outcome::Optimal(solution) = &outcome {
+                warm.start_mut().copy_from(&solution.candidate);
+            }
         }
         Ok(outcome)
     }

@@ -7,6 +7,7 @@ mod budget;
 mod cold;
 mod driver;
 mod exact;
+mod ledger;
 mod matrices;
 mod methods;
 mod ray_search;

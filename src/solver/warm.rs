@@ -3,10 +3,11 @@
 use super::budget::Budget;
 use super::driver::{End, Run, Workspace};
 use super::exact::is_testable;
+use super::ledger::Ledger;
 use super::route::Route;
 use super::settings::{Method, Settings};
 use super::solution::Solution;
-use super::task::Task;
+use super::task::{Source, Task};
 use crate::check::{Rigour, has_nearly_parallel_lines, objective_unit, widest_row};
 use crate::error::{Error, Result};
 use crate::linalg::{Threads, semidefinite};
@@ -15,15 +16,14 @@ use crate::presolve::Scaled;
 use crate::program::{Candidate, Kind, Program};
 use crate::status::Status;
 
-/// With `Method::Auto`, the steps after which the interior point takes over. It would have been done by then.
-const WARM_STEPS: usize = 100;
-
 /// Two rows whose coefficients are further apart than this can magnify the backward error that a warm method is allowed.
 const WIDE_ROW: f64 = 1e5;
 
 pub(crate) struct WarmStart {
     /// Absent if every solve starts from scratch.
     method: Option<(Scaled, Proximal)>,
+    /// Absent if the user has chosen the method.
+    ledger: Option<Ledger>,
     work: Workspace,
     /// `None` if the program needs an exact test, which only a solve from scratch has.
     rigour: Option<Rigour>,
@@ -57,35 +57,21 @@ impl WarmStart {
             build(&scaled.qp, settings.threads).map(|method| (scaled, method))
         });
         let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
-        Ok(Self {
-            method,
-            work,
-            rigour: rigour_for(program),
-            is_convex: false,
-            last,
-            is_near: false,
-            is_paused: false,
-        })
+        let chosen = method.as_ref().filter(|_| settings.method == Method::Auto);
+        let ledger = chosen.map(|(_, method)| Ledger::new(method.factor_work()));
+        Ok(Self { method, ledger, work, rigour: rigour_for(program), is_convex: false, last, is_near: false, is_paused: false })
     }
 
     /// Takes the program's new numbers, which stand in the same places.
-    pub(crate) fn follow(
-        &mut self,
-        program: &Program,
-        has_new_matrices: bool,
-        is_known_convex: bool,
-        threads: Threads,
-    ) -> Result<()> {
-        let Some((scaled, method)) = &mut self.method else { return Ok(()) };
+    pub(crate) fn follow(&mut self, program: &Program, has_new_matrices: bool, is_known_convex: bool) {
+        let Some((scaled, method)) = &mut self.method else { return };
         scaled.follow_vectors(program);
         if has_new_matrices {
             scaled.follow_matrices(program);
             method.load(&scaled.qp);
             (self.is_convex, self.rigour) = (false, rigour_for(program));
         }
-        self.is_convex =
-            self.is_convex || is_known_convex || semidefinite(&scaled.qp.hessian, threads)?.is_ok();
-        Ok(())
+        self.is_convex |= is_known_convex;
     }
 
     /// Has the next solve start again, where it would have gone on from a limit.
@@ -100,16 +86,29 @@ impl WarmStart {
 
     /// Where the next solve starts, for the caller to fill.
     pub(crate) fn start_mut(&mut self) -> &mut Candidate {
+        self.ledger.iter_mut().filter(|_| !self.is_near).for_each(Ledger::reopen);
         (self.is_near, self.is_paused) = (true, false);
         &mut self.last
     }
 
-    /// `None` if it takes more than a warm method has: a test of convexity, a ray, a closer look, or the interior point.
+    /// Learns how a solve from scratch ended, and in how many iterations of its own.
+    pub(crate) fn note_cold(&mut self, status: Status, iterations: usize) {
+        self.ledger.iter_mut().for_each(|ledger| ledger.note_cold(status, iterations));
+    }
+
+    /// `None` if a solve from scratch is likely to cost less, or it takes more than a warm method has: a test of convexity, a
+    /// ray, or a closer look.
     pub(crate) fn solve(
         &mut self,
         program: &Program,
+        source: &dyn Source,
         budget: &mut Budget<'_, Solution>,
     ) -> Result<Option<(Status, &Solution)>> {
+        let stake = self.ledger.as_ref().map_or(Some(f64::INFINITY), |ledger| ledger.stake(self.is_near));
+        let Some(stake) = stake else { return Ok(None) };
+        if let (Some((scaled, _)), false) = (&self.method, self.is_convex) {
+            self.is_convex = semidefinite(&scaled.qp.hessian, budget.settings.threads)?.is_ok();
+        }
         let is_usable = self.is_convex && program.qp.first_crossed().is_none();
         let (Some((scaled, method)), Some(rigour), true) = (&mut self.method, self.rigour, is_usable) else {
             return Ok(None);
@@ -117,7 +116,7 @@ impl WarmStart {
         let is_resumed = std::mem::take(&mut self.is_paused);
         if !is_resumed {
             scaled.carry(program, &self.last, &mut method.origin);
-            method.is_near = self.is_near;
+            (method.is_near, method.most_work) = (self.is_near, stake);
         }
         let (tolerance, unit) =
             (budget.settings.tolerance, objective_unit(program) * scaled.objective_scale());
@@ -125,21 +124,24 @@ impl WarmStart {
         let postsolve =
             |point: &Candidate, _: Kind, stated: &mut Candidate| scaled.restore(program, point, stated);
         let route = Route {
-            task: Task { rigour, ..Task::new(program, &(), tolerance) },
+            task: Task { rigour, ..Task::new(program, source, tolerance) },
             qp: &scaled.qp,
             goal,
             postsolve: &postsolve,
             may_settle: false,
         };
-        let most_steps = (budget.settings.method == Method::Auto).then_some(WARM_STEPS);
-        let method = &mut method.on(&scaled.qp, goal, &budget.alarm);
-        let end = Run { route, method, work: &mut self.work, budget }.attempt(is_resumed, most_steps)?;
+        let stepper = &mut method.on(&scaled.qp, goal, &budget.alarm);
+        let end = Run { route, method: stepper, work: &mut self.work, budget }.attempt(is_resumed)?;
         let solution = &self.work.solution;
         let status = match end {
-            Some(End::Optimal) if solution.measures.bare_error <= tolerance => Status::Optimal,
-            Some(End::Stopped(reason)) => reason,
-            Some(End::Optimal | End::Ray(_)) | None => return Ok(None),
+            Some(End::Optimal) if solution.measures.bare_error <= tolerance => Some(Status::Optimal),
+            Some(End::Stopped(reason)) => Some(reason),
+            Some(End::Optimal | End::Ray(_)) | None => None,
         };
+        if let (Some(ledger), None | Some(Status::Optimal)) = (&mut self.ledger, status) {
+            ledger.note_warm(method.work(), status.is_some());
+        }
+        let Some(status) = status else { return Ok(None) };
         self.last.copy_from(&solution.candidate);
         (self.is_near, self.is_paused) = (true, status != Status::Optimal);
         Ok(Some((status, solution)))

@@ -149,7 +149,7 @@ impl Judge<'_> {
             Ok(DualValue::Finite { value, forgiven, .. }) => (value, forgiven),
             Ok(infinite) => (infinite.value(), 0.0),
             // An infimum that could not be found is no bound.
-            Err(Error::NotOptimal { .. }) => (f64::NEG_INFINITY, 0.0),
+            Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => (f64::NEG_INFINITY, 0.0),
             Err(error) => return Err(error),
         };
         let check = WeakDuality::new(self.problem, unit)?;

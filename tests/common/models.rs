@@ -71,6 +71,51 @@ impl Springs {
     }
 }
 
+/// A long-only fund that maximises its return, with a limit on the mean loss in its worst twentieth of scenarios.
+pub struct Fund {
+    pub problem: Problem,
+    pub limit: Parameter,
+}
+
+impl Fund {
+    pub fn new(assets: usize, scenarios: usize) -> Self {
+        let noise = |i: usize, j: usize| (((i + 1) * (i + 1) + 7 * (i + 2) * (j + 1) * (j + 1)) as f64).sin();
+        let means = DVector::from_fn(assets, |j, _| 0.06 + 0.04 * (j as f64).sin());
+        let returns = DMatrix::from_fn(scenarios, assets, |s, j| {
+            means[j] * (1.0 + 2.0 * noise(s, assets)) + 0.2 * noise(s, j)
+        });
+        let mut problem = Problem::new();
+        let (w, level) = (problem.vector("w", assets), problem.scalar("level"));
+        let limit = problem.parameter("limit", 0.1, Sign::Any);
+        problem.maximize(dot(means, w));
+        problem.set_bounds(w, 0.0, f64::INFINITY);
+        problem.constrain("budget", constraint!(sum(w) == 1.0));
+        let tail = sum(pos(-(returns * w) - level)) / (0.05 * scenarios as f64);
+        problem.constrain("CVaR", constraint!(level + tail <= limit));
+        Self { problem, limit }
+    }
+
+    /// So many limits, from tight to loose.
+    pub fn frontier(count: u32) -> impl Iterator<Item = f64> {
+        (0..count).map(move |k| 0.05 + 0.15 * f64::from(k) / f64::from(count))
+    }
+}
+
+/// Optimal transport between two rows of so many points, less this multiple of the plan's entropy.
+pub fn transport(count: usize, regulariser: f64) -> Problem {
+    let masses = |phase: f64| {
+        let masses = DVector::from_fn(count, |i, _| 1.5 + (phase * (i + 1) as f64).sin());
+        &masses / masses.sum()
+    };
+    let costs = DMatrix::from_fn(count, count, |i, j| (i.abs_diff(j) as f64 / count as f64).powi(2));
+    let mut problem = Problem::new();
+    let plan = problem.matrix("plan", count, count);
+    problem.minimize(dot(costs, plan) - regulariser * sum(entropy(plan)));
+    problem.constrain("supply", constraint!(row_sums(plan) == masses(1.0)));
+    problem.constrain("demand", constraint!(row_sums(plan.transpose()) == masses(2.0)));
+    problem
+}
+
 /// Flows that share ten links.
 pub struct Flows {
     pub problem: Problem,

@@ -3,6 +3,7 @@
 //! They borrow the program for each call, so its values may change between solves. Once made they allocate nothing,
 //! unless the program has a semidefinite cone.
 
+mod active_set;
 mod multipliers;
 mod penalties;
 mod residuals;
@@ -44,6 +45,8 @@ pub(crate) struct Proximal {
     /// Where a run starts, and whether that solved a similar program.
     pub(crate) origin: Candidate,
     pub(crate) is_near: bool,
+    /// The [work](Self::work) at which a run gives up.
+    pub(crate) most_work: f64,
     /// Of the present run.
     steps: usize,
     next_ray_step: usize,
@@ -71,6 +74,7 @@ impl Proximal {
             polish_from: 0.0,
             origin: Candidate::zero(qp),
             is_near: false,
+            most_work: f64::INFINITY,
             steps: 0,
             next_ray_step: 0,
             scratch: vec![0.0; qp.lower.len()],
@@ -82,6 +86,16 @@ impl Proximal {
         self.system.factored().into_iter().for_each(|factored| factored.load(qp));
     }
 
+    /// The cost of a factorisation, in solves with its factor.
+    pub(crate) fn factor_work(&self) -> f64 {
+        self.system.weighing_work()
+    }
+
+    /// What the last run has spent, in the same units.
+    pub(crate) fn work(&self) -> f64 {
+        if let System::Factored(factored) = &self.system { factored.work } else { 0.0 }
+    }
+
     fn start(&mut self, qp: &Qp) {
         self.system.factored().into_iter().for_each(|factored| factored.work = 0.0);
         (self.polish_from, self.polish_until) = (self.system.weighing_work() + FIRST_POLISH, None);
@@ -91,9 +105,11 @@ impl Proximal {
         }
     }
 
-    /// Takes at least one step and at most `most`, and says how many; `None` if the arithmetic broke down.
+    /// Takes at least one step and at most `most`, and says how many; `None` if the arithmetic broke down, or the work is spent.
     fn advance(&mut self, qp: &Qp, most: usize, goal: Goal) -> Option<usize> {
-        if self.splitting.is_some() && self.polish(qp, goal).is_some() {
+        if self.work() >= self.most_work {
+            return None;
+        } else if self.splitting.is_some() && self.polish(qp, goal).is_some() {
             return Some(1);
         }
         match &mut self.splitting {
@@ -131,11 +147,11 @@ impl Proximal {
     }
 
     fn point(&self) -> &Candidate {
-        self.mover().map_or(&self.multipliers.point, |splitting| &splitting.point)
+        self.mover().map_or(self.multipliers.offer().0, |splitting| &splitting.point)
     }
 
     fn residuals(&self) -> Residuals {
-        self.mover().map_or(self.multipliers.residuals, |splitting| splitting.residuals)
+        self.mover().map_or(self.multipliers.offer().1, |splitting| splitting.residuals)
     }
 
     /// A recent move. Where there is no optimum, it tends to a ray.

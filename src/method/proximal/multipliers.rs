@@ -4,8 +4,10 @@
 //! penalties. That function is piecewise quadratic, so Newton's method ends once it has found the right piece.
 //!
 //! It first dashes: whole steps under firm penalties, which from a good start find the piece in two or three. If they
-//! stop closing in, it starts again with mild penalties and an exact line search, which cannot cycle.
+//! stop closing in, it starts again with mild penalties and an exact line search, which cannot cycle. Once the
+//! error is small, it offers the [exact solution](super::active_set) on the piece that it has reached.
 
+use super::active_set::ActiveSet;
 use super::penalties::Penalties;
 use super::residuals::{Gauge, Residuals};
 use super::search::{Excess, Kinks};
@@ -24,6 +26,11 @@ const ROUND_STEPS: usize = 100;
 
 /// A direction is refined until its error would add the first share of the gradient, and refused if that stays above the second.
 const DIRECTION_ERRORS: [f64; 2] = [1e-3, 0.3];
+
+/// The exact solve is first tried at this error. It is tried again once the error has fallen to the first share, or to the
+/// second if the iterate may be the last.
+const EXACT_FROM: f64 = 1e-4;
+const EXACT_AGAIN: [f64; 2] = [1e-2, 0.5];
 
 #[derive(Clone, Copy)]
 enum Gait {
@@ -60,6 +67,10 @@ pub(super) struct Augmented {
     activities: Vec<f64>,
     bend: Vec<f64>,
     kinks: Kinks,
+    active_set: ActiveSet,
+    /// The error at which it was last solved on, and whether that was in the last step and met the goal.
+    tried_at: f64,
+    is_exact: bool,
 }
 
 impl Augmented {
@@ -84,6 +95,9 @@ impl Augmented {
             activities: vec![0.0; order],
             bend: vec![0.0; n],
             kinks: Kinks::new(order),
+            active_set: ActiveSet::new(qp),
+            tried_at: f64::INFINITY,
+            is_exact: false,
         }
     }
 
@@ -93,8 +107,16 @@ impl Augmented {
         self.drift.set_difference(point, point);
         self.penalties.start_firm();
         (self.gait, self.is_near) = (Gait::Dash { fewest: usize::MAX, has_slipped: false }, is_near);
-        (self.target, self.rounds) = (0.0, 0);
+        (self.target, self.rounds, self.tried_at, self.is_exact) = (0.0, 0, f64::INFINITY, false);
         self.begin_round(qp);
+    }
+
+    /// The iterate, or the exact solution beside it. If that is refused, the steps go on from the iterate.
+    pub(super) fn offer(&self) -> (&Candidate, Residuals) {
+        match self.is_exact {
+            true => (&self.active_set.point, self.active_set.residuals),
+            false => (&self.point, self.residuals),
+        }
     }
 
     fn give_up_dash(&mut self, qp: &Qp) {
@@ -133,6 +155,7 @@ impl Augmented {
 
     /// One Newton step; `None` if the arithmetic broke down.
     pub(super) fn step(&mut self, qp: &Qp, system: &mut WeightedKkt, goal: Goal) -> Option<()> {
+        self.is_exact = false;
         if self.is_round_over {
             // From near by, one more round on the same factorisation is usually enough.
             self.penalties.adapt(&self.gauge.misses, &self.residuals, goal, self.rounds > 0 || !self.is_near);
@@ -176,7 +199,17 @@ impl Augmented {
                     || self.steps_in_round >= ROUND_STEPS
             }
         };
-        self.residuals.is_finite().then_some(())
+        self.residuals.is_finite().then(|| self.try_exact(qp, system, goal))
+    }
+
+    fn try_exact(&mut self, qp: &Qp, system: &mut WeightedKkt, goal: Goal) {
+        let error = self.residuals.error(goal.unit);
+        let is_near = goal.is_near(error);
+        if (is_near || error <= EXACT_FROM) && error < EXACT_AGAIN[usize::from(is_near)] * self.tried_at {
+            self.tried_at = error;
+            self.is_exact = self.active_set.solve(qp, system, &self.point, &self.excesses).is_some()
+                && self.active_set.residuals.error(goal.unit) <= goal.tolerance;
+        }
     }
 
     /// Finds the Newton direction with its products, unless the factorisation is too inaccurate.

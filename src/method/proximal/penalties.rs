@@ -6,8 +6,8 @@ use crate::method::stepper::Goal;
 use crate::program::Qp;
 
 /// With these, one round on the right piece is accurate to about seven digits.
-const FIRM_PENALTY: f64 = 1e7;
-const FIRM_PROXIMITY: f64 = 1e-7;
+pub(super) const FIRM_PENALTY: f64 = 1e7;
+pub(super) const FIRM_PROXIMITY: f64 = 1e-7;
 
 const MOST_PENALTY: f64 = 1e10;
 const LEAST_PROXIMITY: f64 = 1e-12;
