@@ -65,7 +65,7 @@ pub use model::{
 pub use solve::{Infeasibility, Outcome, Reply, Solution, Solver, Stopped, Unboundedness};
 pub use solver::{Method, Settings, Statistics, Through};
 pub use status::{Algorithm, Caveat, Status};
-pub use verify::{Claim, ClaimKind, GapReport, Miss, Slater, Verification};
+pub use verify::{Claim, ClaimKind, Miss, Slater, Verification};
 pub use {nalgebra, nalgebra_sparse};
 
 /// The functions that expressions are written with. `docs/atoms.md` has their curvatures, and the rules of

@@ -88,7 +88,7 @@ fn duals_and_conversions_keep_the_optimal_value() {
     let desk = Desk::new();
     desk.run("dual dispatch.lp -o dual.qps.gz", 0);
     desk.run("convert dual.qps.gz dual.lp", 0);
-    assert!(desk.get("dual.lp").starts_with("Maximize"));
+    assert!(desk.get("dual.lp").starts_with("\\ The objective's constant is the cost of Constant\nMaximize"));
     assert_near(desk.json("solve dual.lp", 0)["objective"].as_f64().unwrap(), 5290.0, 1e-7);
     assert!(
         desk.run("dual workshop.mps", 0).0.contains("20 wood + 15 hours + tables.upper ≥ 80    (tables)")

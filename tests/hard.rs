@@ -80,7 +80,7 @@ fn a_matrix_inequality_may_have_no_interior() {
 fn a_sparse_matrix_inequality_is_solved_on_its_cliques() {
     let (n, mut problem) = (400, Problem::new());
     let weights =
-        DMatrix::from_fn(n, n, |i, j| if i.abs_diff(j) == 1 { ((i * j) as f64).sin() } else { 0.0 });
+        DMatrix::from_fn(n, n, |i, j| if i.abs_diff(j) == 1 { 1.5 + ((i * j) as f64).sin() } else { 0.0 });
     let y = problem.vector("y", n);
     problem.minimize(sum(y));
     let cut = problem.constrain("cut", Relation::semidefinite(diagonal_matrix(y) - &weights));

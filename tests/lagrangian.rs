@@ -146,6 +146,7 @@ fn a_report_names_what_misses_each_condition() -> Result<()> {
     let expected = "primal feasibility  total by 1.5e0, cap[2] by 5.0e-1\ndual feasibility    holds\n\
                     complementarity     order by 1.0e0\nstationarity        x[2] by 6.5e0\n";
     assert!(report.to_string().ends_with(expected), "{report}");
+    assert!(!report.is_verified && report.least_tolerance.unwrap() > 0.1);
 
     problem.constrain("ball", Relation::second_order_cone(1.89, x));
     let solution = problem.solve()?.optimal()?;

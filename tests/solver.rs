@@ -144,7 +144,20 @@ fn a_warm_answer_is_judged_on_the_atoms() -> Result<()> {
 type Statement = fn(&mut Problem, Expr, [Expr; 3]);
 
 /// Each has a vector `x`, and the parameters `s > 0`, a vector `v` and a square matrix `m`.
-const STATEMENTS: [Statement; 12] = [
+const STATEMENTS: [Statement; 15] = [
+    |p, x, [s, v, _]| {
+        let q = [[2.0, 1.0, 0.5], [0.0, 3.0, 1.0], [0.5, 0.0, 2.0]];
+        p.minimize(quad_form(&x, q) + quad_form(&x - v, q) + s * quad_form(x - 1.0, q))
+    },
+    |p, x, [s, v, _]| {
+        let squares = sum_squares(&x - v);
+        p.minimize(2.0 * &squares - s * squares + dot(&x + 1.0, x))
+    },
+    |p, x, [s, v, m]| {
+        p.minimize(sum_squares(&x - 3.0));
+        p.constrain("fixed", constraint!(sum(&x) + 1.0 <= 2.0 * s));
+        p.constrain("rows", constraint!(m * x + v <= [0.0, f64::INFINITY, 1.0]));
+    },
     |p, x, [s, v, m]| p.minimize(sum_squares(m * &x - v) + s * sum_squares(x)),
     |p, x, [s, v, m]| p.minimize(quad_form(&x - v, m.transpose() * &m) + sum(x) / s),
     |p, x, [s, v, _]| p.minimize(&s * quad_form(&x, DMatrix::identity(3, 3)) + &s * &s * dot(v, x)),

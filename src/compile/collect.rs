@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::model::expr::{Op, Shape};
+use crate::model::expr::Op;
 use crate::model::{Block, Expander, Expr, Limits, Model, Problem, Shift, Terms};
 
 /// The problem in such variables, wherever there is one.
@@ -22,8 +22,7 @@ pub(super) fn collect_norms(problem: &Problem) -> Result<Problem> {
                 .body
                 .with_curved_nodes(|node| if is_norm(node) { Expr::default() } else { node.clone() });
         }
-        model.objective += Expr::node(Op::FeatureNorm(model.features[feature].key), Shape::SCALAR)
-            .scaled(cost * shift.factor);
+        model.objective += model.features[feature].norm_squared().scaled(cost * shift.factor);
         model.shifts.push(shift);
     }
     Ok(collected)
@@ -50,14 +49,8 @@ fn find_shift(
     );
     let Some((first, weight)) = of_norm.iter().next() else { return Ok(None) };
 
-    let curved = rows
-        .curved
-        .iter()
-        .chain(&objective.curved)
-        .flat_map(|term| term.0.nodes_where(|node| !node.is_data()));
-    let in_curved: Vec<usize> = curved
-        .filter_map(|node| if let Op::Variable(key) = node.op() { Some(key.index) } else { None })
-        .collect();
+    let curved = rows.curved.iter().chain(&objective.curved);
+    let in_curved = Vec::from_iter(curved.flat_map(|term| term.0.variables()).map(|key| key.index));
     let is_free = |block: &&Block| {
         block.body.len() == 1 && matches!(block.limits, Limits::None) && !in_curved.contains(&block.key.index)
     };

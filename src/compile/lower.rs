@@ -1,15 +1,39 @@
 //! From a model to numbers, with the test of convexity.
+//!
+//! Parameters are read at their present values, except for a template. There, whatever depends on one is left out of the
+//! program, and listed with its place as a number on the tape.
 
+use super::forms::{Recorder, Unit, factors};
+use super::tape::Number;
 use crate::error::{Error, ModelFault, Result};
 use crate::linalg::vector::{Total, all_finite};
 use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Sparse, Symmetric, Threads, semidefinite};
 use crate::model::expr::Op;
-use crate::model::{Epigraph, Expander, Expr, Model, Sense, Terms, Weight};
+use crate::model::{Epigraph, Expander, Expr, Model, Sense, Terms};
 use crate::program::{FeatureColumns, Program, Quadratic, SmoothRow, Squares, concavity, is_dense};
+
+/// Where a number stands in a program.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Constant,
+    Linear(usize),
+    Hessian(usize, usize),
+    Matrix(usize, usize),
+    /// The lower side for 0 and the upper for 1, of a column or a row.
+    Limit(usize, usize),
+    /// A column's coefficient in a square.
+    Form(usize, usize),
+    Offset(usize),
+    Weight(usize),
+}
 
 /// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
 pub(crate) struct Lowered {
-    program: Program,
+    pub(super) program: Program,
+    /// The terms that are yet to be added to it.
+    pub(super) varying: Vec<(Place, Number)>,
+    /// Those of the Hessian are semidefinite while these weights are nonnegative; `None` if no signs can show that.
+    pub(super) convex_weights: Option<Vec<Number>>,
     /// Every term is convex by its form, so the Hessian needs no test.
     evidently_convex: bool,
     /// How a kernel failed its test on the data.
@@ -18,23 +42,45 @@ pub(crate) struct Lowered {
 
 /// The whole problem, as a minimisation, at its parameters' present values. Its constraints must be affine.
 pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
-    let mut lowered = lower_objective(model, &model.objective.scaled(model.sense.sign()), threads)?;
-    let (mut expander, mut terms) = (Expander::new(model), Terms::default());
-    let (mut lower, mut upper) = (Vec::new(), Vec::new());
-    for block in &model.variables {
-        expander.push_limits(block, &mut lower, &mut upper)?;
+    lower_with(&mut Recorder::new(model, false), threads)
+}
+
+/// The same, but for the terms that the recorder follows.
+pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Result<Lowered> {
+    let model = recorder.expander.model();
+    let mut lowered = Objective::lower(recorder, &model.objective.scaled(model.sense.sign()), threads)?;
+    let (n, varying) = (model.columns(), &mut lowered.varying);
+    let (mut limits, mut terms) = (Expander::new(model).limits()?, Terms::default());
+    for (_, block, span) in model.blocks() {
+        for (side, limit) in [block.limits.lower(), block.limits.upper()].into_iter().enumerate() {
+            if let Some(limit) = limit.filter(|limit| recorder.follows(limit)) {
+                let places = span.clone().map(|k| Place::Limit(side, k));
+                varying.extend(places.zip(recorder.numbers(limit)?.into_iter().cycle()));
+                limits[side][span.clone()].fill(0.0);
+            }
+        }
     }
-    lower.resize(model.columns(), f64::NEG_INFINITY);
-    upper.resize(model.columns(), f64::INFINITY);
     for block in &model.constraints {
         debug_assert!(!block.body.traits().curved);
-
+        if recorder.follows(&block.body) {
+            let forms = recorder.expand(&block.body)?;
+            for row in block.span() {
+                for &(unit, number) in forms.of(row - block.start) {
+                    match unit {
+                        Unit::Column(j) => varying.push((Place::Matrix(row, j as usize), number)),
+                        _ => varying
+                            .extend([0, 1].map(|side| (Place::Limit(side, n + row), number.scaled(-1.0)))),
+                    }
+                }
+            }
+            terms.constants.resize(block.span().end, Total::default());
+            continue;
+        }
         let known = terms.linear.len();
-        expander.expand(&block.body, &mut terms)?;
-        expander.push_limits(block, &mut lower, &mut upper)?;
+        recorder.expander.expand(&block.body, &mut terms)?;
         let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
         for row in block.span() {
-            for limit in [&mut lower[model.columns() + row], &mut upper[model.columns() + row]] {
+            for limit in limits.iter_mut().map(|limits| &mut limits[n + row]) {
                 let shifted = terms.constants[row].taken_from(*limit);
                 is_finite &=
                     terms.constants[row].value().is_finite() && shifted.is_finite() == limit.is_finite();
@@ -46,22 +92,17 @@ pub(crate) fn lower(model: &Model, threads: Threads) -> Result<Lowered> {
         }
     }
     let qp = &mut lowered.program.qp;
-    (qp.lower, qp.upper) = (lower, upper);
+    let smooth = |term: &Epigraph| {
+        SmoothRow::new(term.row, term.first_column, &term.function, term.weight, &term.start)
+    };
+    [qp.lower, qp.upper] = limits;
     qp.cones = model.cones().collect();
-    qp.smooth = smooth_rows(model);
-    qp.matrix = Sparse::from_triplets(model.rows(), model.columns(), &terms.linear);
+    qp.smooth = model.epigraphs.iter().map(smooth).collect();
+    qp.matrix = Sparse::from_triplets(model.rows(), n, &terms.linear);
     if !all_finite(qp.matrix.values()) {
         return Err(Error::Overflow { what: "a constraint's coefficient".into() });
     }
     Ok(lowered)
-}
-
-/// The rows that hold the user's functions.
-pub(super) fn smooth_rows(model: &Model) -> Vec<SmoothRow> {
-    let row = |term: &Epigraph| {
-        SmoothRow::new(term.row, term.first_column, &term.function, term.weight, &term.start)
-    };
-    model.epigraphs.iter().map(row).collect()
 }
 
 /// The constraints alone, with no limits on the rows that are not affine.
@@ -82,46 +123,7 @@ pub(crate) fn lower_affine_rows(model: &Model, threads: Threads) -> Result<Progr
 
 /// The minimisation of a scalar expression over the model's variables, with no constraint or bound.
 pub(crate) fn lower_objective(model: &Model, objective: &Expr, threads: Threads) -> Result<Lowered> {
-    objective.check()?;
-    let n = model.columns();
-    let features = model.features.iter().enumerate().map(|(index, feature)| {
-        feature.gram.diagonal()?;
-        Ok(FeatureColumns { columns: model.feature_columns(index), weight: 0.0, gram: feature.gram.clone() })
-    });
-    let mut builder = Builder {
-        expander: Expander::new(model),
-        quadratic: Quadratic::new(n),
-        squares: Squares::none(n),
-        features: features.collect::<Result<_>>()?,
-        evidently_convex: true,
-        indefinite_kernel: None,
-        threads,
-    };
-    let terms = builder.expander.terms(objective)?;
-    builder.quadratic.constant = terms.constants[0].value();
-    let mut slopes = vec![Total::default(); n];
-    terms.linear.iter().for_each(|&(_, column, value)| slopes[column as usize].add(value));
-    builder.quadratic.linear = slopes.iter().map(|slope| slope.value()).collect();
-    let linear_terms = slopes.iter().map(|slope| slope.size).collect();
-    for (node, weights) in &terms.curved {
-        builder.add(node, weights)?;
-    }
-
-    let Builder { quadratic, squares, features, evidently_convex, indefinite_kernel, .. } = builder;
-    let qp = quadratic.unconstrained();
-    let numbers =
-        [&qp.linear[..], &[qp.constant], squares.forms.values(), &squares.offsets, &squares.weights];
-    if !(numbers.into_iter().all(all_finite)
-        && qp.hessian.is_finite()
-        && features.iter().all(|f| f.weight.is_finite()))
-    {
-        return Err(Error::Overflow { what: "the objective".into() });
-    }
-    Ok(Lowered {
-        program: Program { qp, squares, features, linear_terms, concavity: 0.0 },
-        evidently_convex,
-        indefinite_kernel,
-    })
+    Objective::lower(&mut Recorder::new(model, false), objective, threads)
 }
 
 /// The Hessian, the linear term and the constant of a scalar expression that is at most quadratic.
@@ -140,62 +142,187 @@ fn total(program: &Program) -> Result<(Symmetric, Vec<f64>, f64)> {
     Ok(total.finish())
 }
 
-struct Builder<'a> {
-    expander: Expander<'a>,
-    quadratic: Quadratic,
-    squares: Squares,
-    features: Vec<FeatureColumns>,
-    evidently_convex: bool,
-    indefinite_kernel: Option<Error>,
+/// An objective under construction.
+struct Objective<'a, 'm> {
+    recorder: &'a mut Recorder<'m>,
     threads: Threads,
+    quadratic: Quadratic,
+    /// All but the quadratic, which replaces this one's at the end.
+    lowered: Lowered,
 }
 
-impl Builder<'_> {
-    fn add(&mut self, node: &Expr, weights: &[Weight]) -> Result<()> {
+impl<'a, 'm> Objective<'a, 'm> {
+    fn lower(recorder: &'a mut Recorder<'m>, objective: &Expr, threads: Threads) -> Result<Lowered> {
+        objective.check()?;
+        let model = recorder.expander.model();
+        let mut program = Program::of(Quadratic::new(0).unconstrained());
+        program.squares = Squares::none(model.columns());
+        for (index, feature) in model.features.iter().enumerate() {
+            feature.gram.diagonal()?;
+            let (columns, gram) = (model.feature_columns(index), feature.gram.clone());
+            program.features.push(FeatureColumns { columns, weight: 0.0, gram });
+        }
+        let (varying, convex_weights) = (Vec::new(), Some(Vec::new()));
+        let lowered =
+            Lowered { program, varying, convex_weights, evidently_convex: true, indefinite_kernel: None };
+        let mut this = Self { recorder, threads, quadratic: Quadratic::new(model.columns()), lowered };
+        this.add_scalar(objective)?;
+
+        let Self { quadratic, mut lowered, .. } = this;
+        let Program { qp, squares, features, .. } = &mut lowered.program;
+        *qp = quadratic.unconstrained();
+        let numbers =
+            [&qp.linear[..], &[qp.constant], squares.forms.values(), &squares.offsets, &squares.weights];
+        let is_finite = numbers.into_iter().all(all_finite)
+            && qp.hessian.is_finite()
+            && features.iter().all(|feature| feature.weight.is_finite());
+        if is_finite { Ok(lowered) } else { Err(Error::Overflow { what: "the objective".into() }) }
+    }
+
+    fn add_scalar(&mut self, scalar: &Expr) -> Result<()> {
+        if self.recorder.follows(scalar) {
+            let mut curved = Vec::new();
+            for &(unit, number) in self.recorder.expand(scalar)?.of(0) {
+                match unit {
+                    Unit::One => self.add(Place::Constant, number),
+                    Unit::Column(j) => self.add(Place::Linear(j as usize), number),
+                    Unit::Curved(node, entry) => curved.push((node as usize, (entry as usize, number))),
+                }
+            }
+            return curved.chunk_by(|a, b| a.0 == b.0).try_for_each(|run| {
+                self.add_curved(&self.recorder.curved[run[0].0].clone(), run.iter().map(|term| term.1))
+            });
+        }
+        let terms = self.recorder.expander.terms(scalar)?;
+        let mut slopes = vec![Total::default(); self.quadratic.linear.len()];
+        terms.linear.iter().for_each(|&(_, column, value)| slopes[column as usize].add(value));
+        self.quadratic.constant = terms.constants[0].value();
+        (self.quadratic.linear, self.lowered.program.linear_terms) =
+            slopes.iter().map(|slope| (slope.value(), slope.size)).unzip();
+        terms.curved.iter().try_for_each(|(node, weights)| {
+            self.add_curved(
+                node,
+                weights.iter().map(|weight| (weight.index as usize, Number::fixed(weight.value))),
+            )
+        })
+    }
+
+    fn add(&mut self, place: Place, number: Number) {
+        match (place, number.as_fixed()) {
+            (Place::Constant, Some(value)) => self.quadratic.constant += value,
+            (Place::Linear(j), Some(value)) => self.quadratic.linear[j] += value,
+            (Place::Hessian(i, j), Some(value)) => self.quadratic.add_entry(i, j, value),
+            (Place::Weight(k), Some(value)) => self.lowered.program.squares.weights[k] += value,
+            _ => self.lowered.varying.push((place, number)),
+        }
+    }
+
+    /// Adds the weighted entries of a node that is not affine.
+    fn add_curved(
+        &mut self,
+        node: &Expr,
+        weights: impl Iterator<Item = (usize, Number)> + Clone,
+    ) -> Result<()> {
         if node.traits().beyond_quadratic {
             let what = "an objective that is not quadratic, in an MPS or LP file,".into();
             return Err(Error::Unsupported { what, advice: "use CBF" });
         }
-        let entries =
-            weights.iter().map(|weight| (weight.index as usize, weight.value)).filter(|entry| entry.1 != 0.0);
-        match node.op() {
-            Op::Square(operand) => {
-                let affine = self.expander.affine(operand)?;
-                for (k, weight) in entries {
-                    self.evidently_convex &= weight > 0.0;
-                    self.squares.forms.push_column(affine.forms.column(k));
-                    self.squares.offsets.push(affine.offsets[k]);
-                    self.squares.weights.push(weight);
+        let (_, first) = weights.clone().next().expect("a term has a weight");
+        let (model, weights) = (self.recorder.expander.model(), weights.filter(|entry| !entry.1.is_zero()));
+        match (node.op(), first.as_fixed()) {
+            (Op::Square(operand), _) => self.add_squares(operand, weights),
+            (Op::QuadForm([operand, matrix]), weight) if !self.recorder.follows(node) => match weight {
+                Some(weight) => self.add_form(operand, matrix, weight),
+                None => self.add_multiple(node, first),
+            },
+            (Op::FeatureNorm(key), Some(weight)) if model.feature(*key).is_ok() => {
+                self.lowered.program.features[key.index].weight += weight;
+                Ok(())
+            }
+            _ => self.add_products(node, weights),
+        }
+    }
+
+    /// Squares stay as they are, since multiplying them out could cost accuracy and sparsity.
+    fn add_squares(&mut self, operand: &Expr, weights: impl Iterator<Item = (usize, Number)>) -> Result<()> {
+        let (fixed, varying) = match self.recorder.follows(operand) {
+            true => (Expr::zeros(operand.dimensions()), Some(self.recorder.expand(operand)?)),
+            false => (operand.clone(), None),
+        };
+        let fixed = self.recorder.expander.affine(&fixed)?;
+        for (k, weight) in weights {
+            let squares = &mut self.lowered.program.squares;
+            let square = squares.weights.len();
+            squares.forms.push_column(fixed.forms.column(k));
+            squares.offsets.push(fixed.offsets[k]);
+            squares.weights.push(0.0);
+            self.add(Place::Weight(square), weight);
+            self.lowered.evidently_convex &= weight.as_fixed().is_some_and(|weight| weight > 0.0);
+            for &(unit, number) in varying.iter().flat_map(|forms| forms.of(k)) {
+                match unit {
+                    Unit::Column(j) => self.add(Place::Form(j as usize, square), number),
+                    _ => self.add(Place::Offset(square), number),
                 }
             }
-            Op::Times([a, b]) => {
-                let (a, b) = (self.expander.affine(a)?, self.expander.affine(b)?);
-                for (k, weight) in entries {
-                    self.evidently_convex = false;
-                    let (left, right) =
-                        ((a.forms.column(k), a.offsets[k]), (b.forms.column(k), b.offsets[k]));
-                    self.quadratic.add_product(weight, left, right)?;
+        }
+        Ok(())
+    }
+
+    /// A quadratic form of fixed numbers, which keeps a dense matrix dense.
+    fn add_form(&mut self, operand: &Expr, matrix: &Expr, weight: f64) -> Result<()> {
+        let (affine, lowered) = (self.recorder.expander.affine(operand)?, &mut self.lowered);
+        let Op::Gram(gram) = matrix.op() else {
+            lowered.evidently_convex = false;
+            let inner = symmetric_part(&mut self.recorder.expander, matrix)?;
+            return self.quadratic.add_form(weight, &affine.forms, &affine.offsets, &inner);
+        };
+        let (inner, fault) = (gram.matrix(self.threads)?, gram.confirm_semidefinite(self.threads).err());
+        lowered.evidently_convex &= fault.is_none() && weight >= 0.0;
+        lowered.indefinite_kernel = lowered.indefinite_kernel.take().or(fault);
+        self.quadratic.add_form(weight, &affine.forms, &affine.offsets, inner)
+    }
+
+    /// The same under a weight that varies. Its convexity is tested once, here.
+    fn add_multiple(&mut self, form: &Expr, weight: Number) -> Result<()> {
+        let (hessian, linear, constant) = multiplied_out(self.recorder.expander.model(), form, self.threads)?;
+        match (semidefinite(&hessian, self.threads)?, &mut self.lowered.convex_weights) {
+            (Ok(()), Some(weights)) => weights.push(weight),
+            (_, weights) => *weights = None,
+        }
+        let mut add = |place: Place, value: f64| {
+            self.lowered.varying.extend((value != 0.0).then_some((place, weight.scaled(value))))
+        };
+        hessian.for_each(|i, j, value| add(Place::Hessian(i, j), value));
+        linear.into_iter().enumerate().for_each(|(j, value)| add(Place::Linear(j), value));
+        add(Place::Constant, constant);
+        Ok(())
+    }
+
+    /// Multiplies out any other quadratic node, term by term.
+    fn add_products(&mut self, node: &Expr, weights: impl Iterator<Item = (usize, Number)>) -> Result<()> {
+        let [a, b] = factors(node).ok_or_else(|| node.blame(ModelFault::ForeignHandle))?;
+        let (left, right) = (self.recorder.expand(&a)?, self.recorder.expand(&b)?);
+        let entries = |(first, weight)| (first..a.len()).step_by(node.len()).map(move |k| (k, weight));
+        for (k, weight) in weights.flat_map(entries) {
+            self.lowered.evidently_convex = false;
+            self.quadratic.admit(self.lowered.varying.len() + 2 * left.of(k).len() * right.of(k).len())?;
+            for &(first, factor) in left.of(k) {
+                let weighed = self.recorder.tape.times(weight, factor);
+                for &(second, factor) in right.of(k) {
+                    let product = self.recorder.tape.times(weighed, factor);
+                    match (first, second) {
+                        (Unit::Column(i), Unit::Column(j)) => {
+                            self.add(Place::Hessian(i as usize, j as usize), product);
+                            self.add(Place::Hessian(j as usize, i as usize), product);
+                            self.lowered.convex_weights.take_if(|_| product.varies());
+                        }
+                        (Unit::Column(j), _) | (_, Unit::Column(j)) => {
+                            self.add(Place::Linear(j as usize), product)
+                        }
+                        _ => self.add(Place::Constant, product),
+                    }
                 }
             }
-            Op::QuadForm([operand, matrix]) => {
-                let (affine, weight) = (self.expander.affine(operand)?, weights[0].value);
-                if let Op::Gram(gram) = matrix.op() {
-                    let inner = gram.matrix(self.threads)?;
-                    let fault = gram.confirm_semidefinite(self.threads).err();
-                    self.evidently_convex &= fault.is_none() && weight >= 0.0;
-                    self.indefinite_kernel = self.indefinite_kernel.take().or(fault);
-                    self.quadratic.add_form(weight, &affine.forms, &affine.offsets, inner)?;
-                } else {
-                    self.evidently_convex = false;
-                    let inner = symmetric_part(&mut self.expander, matrix)?;
-                    self.quadratic.add_form(weight, &affine.forms, &affine.offsets, &inner)?;
-                }
-            }
-            Op::FeatureNorm(key) => {
-                self.expander.model().feature(*key).map_err(|_| node.blame(ModelFault::ForeignHandle))?;
-                self.features[key.index].weight += weights[0].value;
-            }
-            _ => return Err(node.blame(ModelFault::ForeignHandle)),
         }
         Ok(())
     }

@@ -5,10 +5,9 @@
 //! the limits on `ν`.
 
 use super::fuse::conjugate;
-use super::minorant::Tangent;
 use super::separable_term::SeparableTerm;
 use super::stationarity::{Slope, Stationarity};
-use super::{Caption, Dual, Link, Recovery};
+use super::{Caption, Dual, Link, Recovery, Tangent};
 use crate::error::Result;
 use crate::model::atom::Conjugate;
 use crate::model::expr::Selection;

@@ -101,7 +101,7 @@ impl ConeTerm<'_> {
         };
         let constraint = dual.problem.constrain(name, self.in_dual_cone(&multipliers));
         let (entries, value) = (Selection::all(self.block.body.len()), -self.in_own_cone(&multipliers).body);
-        dual.multipliers.push(Recovery { start: self.start, entries, value, link: None, caption: None });
+        dual.multipliers.push(Recovery::new(self.start, entries, value));
 
         for (number, (part, multiplier)) in self.parts.iter().zip(&multipliers).enumerate() {
             let mut recover =
@@ -109,11 +109,8 @@ impl ConeTerm<'_> {
                     let link =
                         link.map(|(factor, positions)| Link { factor: -factor, constraint, positions });
                     dual.variables.push(Recovery {
-                        start: model.variables[variable].start,
-                        entries,
-                        value,
                         link,
-                        caption: None,
+                        ..Recovery::new(model.variables[variable].start, entries, value)
                     });
                 };
             match (part, self.set.cone) {

@@ -233,11 +233,7 @@ fn total(terms: &[(Expr, Expr)]) -> Expr {
 
 /// The distinct variables in an expression.
 fn variables_in(expr: &Expr) -> impl Iterator<Item = usize> {
-    let nodes = expr.nodes_where(|node| !node.is_data());
-    let indices = nodes
-        .iter()
-        .filter_map(|node| if let Op::Variable(key) = node.op() { Some(key.index) } else { None });
-    indices.collect::<std::collections::BTreeSet<usize>>().into_iter()
+    std::collections::BTreeSet::from_iter(expr.variables().map(|key| key.index)).into_iter()
 }
 
 /// The operand and the weights, if the term is a weighted sum of squares.

@@ -16,7 +16,7 @@ impl Dual {
     /// and the norms of feature vectors. It takes the handles of an `earlier` dual, as far as the two are alike.
     pub(crate) fn derive(primal: &Problem, earlier: Option<&Self>) -> Result<Self> {
         let (model, mut problem) = (primal.model(), primal.with_same_parameters());
-        problem.edit().predecessor = earlier.map(|earlier| earlier.problem.clone());
+        problem.edit().predecessor = earlier.map(|earlier| earlier.problem.model().clone().into());
         let mut dual = Self {
             primal: primal.clone(),
             extended: primal.clone(),
@@ -51,13 +51,7 @@ impl Dual {
             let net = side.add_multiplier(&mut dual.problem).stored().scaled(side.kind.sign());
             value -= side.limit().inner_product(&net);
             seeds.push((side.body(), net.clone()));
-            dual.multipliers.push(Recovery {
-                start: side.start,
-                entries: side.entries,
-                value: net,
-                link: None,
-                caption: None,
-            });
+            dual.multipliers.push(Recovery::new(side.start, side.entries, net));
         }
         atoms.iter().for_each(|atom| value -= atom.relax(&mut dual, &mut seeds));
         let conjugates = curvature.linearise(&mut expander, &mut dual.problem, &mut seeds)?;

@@ -3,21 +3,13 @@
 //! Each atom that entered the dual through its conjugate becomes its tangent `⟨ν, u⟩ − F*(ν)`, and each `‖w‖²` in a
 //! constraint its tangent at the recovered `w`. A bound on that problem is a bound on the primal.
 
-use super::Dual;
 use super::fuse::conjugate;
+use super::{Dual, Tangent};
 use crate::error::Result;
 use crate::linalg::vector::dot;
 use crate::model::atom::{Conjugate, Domain};
 use crate::model::expr::{Op, Shape};
 use crate::model::{Expander, Expr, Model, Problem};
-
-/// A term `⟨weight, node⟩` of the objective that is minimised, and its slopes in the dual's variables.
-#[derive(Clone)]
-pub(super) struct Tangent {
-    pub(super) node: Expr,
-    pub(super) weight: Expr,
-    pub(super) slopes: Expr,
-}
 
 impl Dual {
     /// At the columns `of_dual` of the dual. Without the primal's own `columns`, the norms are taken at zero.

@@ -1,4 +1,4 @@
-//! The Lagrangian and the derivation of the dual. Everything here is symbolic: nothing is solved.
+//! The derivation of the dual. Everything here is symbolic: nothing is solved.
 //!
 //! `docs/duality.md` gives the rules with their signs.
 
@@ -21,9 +21,6 @@ pub(crate) use fuse::conjugate;
 pub(crate) use sides::{Kind, sides};
 
 use std::fmt;
-
-use minorant::Tangent;
-use steps::Step;
 
 use crate::compile::{Coordinates, conic_form, conic_form_sparing, has_bounded_norm, lower};
 use crate::error::{Error, Result};
@@ -79,6 +76,12 @@ pub(crate) struct Recovery {
     caption: Option<Caption>,
 }
 
+impl Recovery {
+    fn new(start: usize, entries: Selection, value: Expr) -> Self {
+        Self { start, entries, value, link: None, caption: None }
+    }
+}
+
 /// A factor times some entries of the net multiplier of one of the dual's constraints, on one side or both.
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -93,6 +96,34 @@ enum Caption {
     Equals(Name, f64),
     /// `name = Σ valueᵢΦ(xᵢ)`.
     Expands(String),
+}
+
+/// A term `⟨weight, node⟩` of the objective that is minimised, and its slopes in the dual's variables.
+#[derive(Clone)]
+struct Tangent {
+    node: Expr,
+    weight: Expr,
+    slopes: Expr,
+}
+
+/// How the Lagrangian was minimised over one variable.
+#[derive(Clone)]
+struct Step {
+    variable: String,
+    /// In the dual's variables.
+    slope: Expr,
+    /// What became of its entries; different ones may fare differently.
+    fates: Vec<Fate>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Quadratic,
+    Feature,
+    /// An atom or a cone of its own took it.
+    Claimed,
+    Limited,
+    Free,
 }
 
 impl Problem {

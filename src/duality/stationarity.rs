@@ -15,8 +15,7 @@ use super::curvature::{Curvature, Own};
 use super::separable_term::SeparableTerm;
 use super::sides::{Kind, Side};
 use super::sign::signs;
-use super::steps::{Fate, Step};
-use super::{Caption, Dual, Link, Recovery};
+use super::{Caption, Dual, Fate, Link, Recovery, Step};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::atom::{inv_pos, quad_over_lin};
@@ -184,13 +183,7 @@ impl Stationarity<'_> {
         if let Some(value) = minimiser {
             let caption = Some(Caption::Equals(block.name.part(shape, &curved, ""), 1.0));
 
-            self.dual.variables.push(Recovery {
-                start: block.start,
-                entries: curved,
-                value,
-                link: None,
-                caption,
-            });
+            self.dual.variables.push(Recovery { caption, ..Recovery::new(block.start, curved, value) });
         }
 
         for Anchor { side, term, kind } in anchors {
@@ -201,22 +194,14 @@ impl Stationarity<'_> {
             self.value += point.inner_product(&slope.total());
             let name = block.name.part(shape, &term.entries, "");
             let link = if *kind == Kind::Equal { None } else { Some(self.require(name, &slope, *kind)?) };
-            self.dual.variables.push(Recovery {
-                start: block.start,
-                entries: term.entries.clone(),
-                value: point,
-                link,
-                caption: None,
-            });
+            self.dual
+                .variables
+                .push(Recovery { link, ..Recovery::new(block.start, term.entries.clone(), point) });
             let caption = Some(Caption::Equals(side.name(), side.kind.sign()));
             let value = slope.total().times(&term.factor.reciprocal()).scaled(-1.0);
-            self.dual.multipliers.push(Recovery {
-                start: side.start,
-                entries: side.entries.clone(),
-                value,
-                link: None,
-                caption,
-            });
+            self.dual
+                .multipliers
+                .push(Recovery { caption, ..Recovery::new(side.start, side.entries.clone(), value) });
         }
 
         let free: Selection = (0..shape.len()).filter(|&k| !is_settled[k]).collect();
@@ -238,13 +223,7 @@ impl Stationarity<'_> {
             let slope = slope.part(&free);
             let link = Some(self.require(block.name.part(shape, &free, ""), &slope, Kind::Equal)?);
             let value = Expr::zeros(slope.cost.dimensions());
-            self.dual.variables.push(Recovery {
-                start: block.start,
-                entries: free,
-                value,
-                link,
-                caption: None,
-            });
+            self.dual.variables.push(Recovery { link, ..Recovery::new(block.start, free, value) });
         }
         Ok(())
     }
@@ -280,11 +259,12 @@ impl Stationarity<'_> {
         });
         self.value -= least.scaled(0.25);
         self.dual.variables.push(Recovery {
-            start: model.feature_columns(index).start,
-            entries: Selection::all(r.len()),
-            value: inverse.times(&r).scaled(-0.5),
-            link: None,
             caption: Some(Caption::Expands(feature.name.clone())),
+            ..Recovery::new(
+                model.feature_columns(index).start,
+                Selection::all(r.len()),
+                inverse.times(&r).scaled(-0.5),
+            )
         });
         Ok(())
     }

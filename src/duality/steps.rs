@@ -2,32 +2,11 @@
 
 use std::fmt::Write;
 
-use super::Dual;
-use crate::model::Expr;
+use super::{Dual, Fate, Step};
 use crate::model::print::{Printer, inert};
 
 /// The most variables whose steps are told.
 const MOST_TOLD: usize = 40;
-
-/// How the Lagrangian was minimised over one variable.
-#[derive(Clone)]
-pub(super) struct Step {
-    pub(super) variable: String,
-    /// In the dual's variables.
-    pub(super) slope: Expr,
-    /// What became of its entries; different ones may fare differently.
-    pub(super) fates: Vec<Fate>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
-    Quadratic,
-    Feature,
-    /// An atom or a cone of its own took it.
-    Claimed,
-    Limited,
-    Free,
-}
 
 impl Fate {
     fn in_words(self) -> &'static str {

@@ -21,23 +21,13 @@ use crate::linalg::{Indefinite, Sparse, Symmetric, Threads, Triplet, semidefinit
 /// A Hessian may miss being semidefinite by this share of the terms that were added up to it.
 const CURVATURE_NOISE: f64 = 1e-9;
 
+type Value = Box<dyn Fn(&[f64]) -> f64 + Send + Sync>;
+type Filler = Box<dyn Fn(&[f64], &mut [f64]) + Send + Sync>;
+
 /// A function's value and its first two derivatives, wherever it is defined.
-pub(crate) trait Formula: Send + Sync {
-    /// +∞ where it overflows.
-    fn value(&self, x: &[f64]) -> f64;
-
-    /// The rows and columns of the Hessian's entries, in its lower triangle. Repeats add up.
-    fn pattern(&self) -> &[(u32, u32)];
-
-    fn differentiate(&self, x: &[f64], into: &mut Derivatives);
-
-    /// For each row of the Hessian, the size of the terms whose rounding it bears.
-    fn curvature_terms(&self, x: &[f64], derivatives: &Derivatives) -> Vec<f64>;
-
-    /// Its steps, if they can be seen.
-    fn tape(&self) -> Option<&Tape> {
-        None
-    }
+pub(crate) enum Formula {
+    Recorded(Tape),
+    Supplied { value: Value, gradient: Filler, pattern: Vec<(u32, u32)>, hessian: Filler },
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +43,7 @@ type Region = Arc<dyn Fn(&[f64]) -> bool + Send + Sync>;
 #[derive(Clone)]
 pub(crate) struct Smooth {
     pub(crate) name: Arc<str>,
-    formula: Arc<dyn Formula>,
+    formula: Arc<Formula>,
     /// The domain lies strictly within these limits, and where `region` holds.
     pub(crate) lower: Vec<f64>,
     pub(crate) upper: Vec<f64>,
@@ -62,7 +52,7 @@ pub(crate) struct Smooth {
 }
 
 impl Smooth {
-    pub(crate) fn new(name: &str, arity: usize, formula: impl Formula + 'static) -> Self {
+    pub(crate) fn new(name: &str, arity: usize, formula: Formula) -> Self {
         let (lower, upper) = (vec![f64::NEG_INFINITY; arity], vec![f64::INFINITY; arity]);
         Self { name: name.into(), formula: Arc::new(formula), lower, upper, region: None, start: None }
     }
@@ -71,19 +61,27 @@ impl Smooth {
         self.lower.len()
     }
 
+    /// The rows and columns of the Hessian's entries, in its lower triangle. Repeats add up.
     pub(crate) fn pattern(&self) -> &[(u32, u32)] {
-        self.formula.pattern()
+        match &*self.formula {
+            Formula::Recorded(tape) => &tape.plan.pattern,
+            Formula::Supplied { pattern, .. } => pattern,
+        }
     }
 
     pub(crate) fn tape(&self) -> Option<&Tape> {
-        self.formula.tape()
+        if let Formula::Recorded(tape) = &*self.formula { Some(tape) } else { None }
     }
 
     /// The formula as it stands, on the edge of the domain too; +∞ outside.
     pub(crate) fn evaluate(&self, x: &[f64]) -> f64 {
         let is_within = x.iter().enumerate().all(|(j, x)| (self.lower[j]..=self.upper[j]).contains(x));
         let is_defined = is_within && self.region.as_ref().is_none_or(|region| region(x));
-        if is_defined { self.formula.value(x) } else { f64::INFINITY }
+        match &*self.formula {
+            _ if !is_defined => f64::INFINITY,
+            Formula::Recorded(tape) => tape.value(x),
+            Formula::Supplied { value, .. } => value(x),
+        }
     }
 
     /// The value at a point that a method may stand on, and +∞ at any other.
@@ -101,7 +99,15 @@ impl Smooth {
     pub(crate) fn derivatives(&self, x: &[f64]) -> Result<Derivatives> {
         let mut derivatives =
             Derivatives { gradient: vec![0.0; self.arity()], hessian: vec![0.0; self.pattern().len()] };
-        self.formula.differentiate(x, &mut derivatives);
+        match &*self.formula {
+            Formula::Recorded(tape) => {
+                tape.differentiate(x, &mut derivatives.gradient, &mut derivatives.hessian)
+            }
+            Formula::Supplied { gradient, hessian, .. } => {
+                gradient(x, &mut derivatives.gradient);
+                hessian(x, &mut derivatives.hessian);
+            }
+        }
         if all_finite(&derivatives.gradient) && all_finite(&derivatives.hessian) {
             return Ok(derivatives);
         }
@@ -127,7 +133,9 @@ impl Smooth {
         if test(&[])?.is_ok() {
             return Ok(());
         }
-        let terms = self.formula.curvature_terms(x, derivatives);
+        // Supplied terms cannot be seen. Those that cancel are usually products of slopes, as in `p − p²`.
+        let hidden = norm_inf(&derivatives.hessian) + 1e-4 * (1.0 + norm_inf(&derivatives.gradient)).powi(2);
+        let terms = self.tape().map_or_else(|| vec![hidden; x.len()], |tape| tape.curvature_terms(x));
         let shifts: Vec<f64> = terms.iter().map(|size| CURVATURE_NOISE * size).collect();
         match if all_finite(&shifts) { test(&shifts)? } else { Ok(()) } {
             Ok(()) => Ok(()),
@@ -189,40 +197,6 @@ impl Smooth {
 
     fn fault(&self, x: &[f64], cause: String) -> Error {
         Error::Function { name: self.name.to_string(), point: x.to_vec(), cause }
-    }
-}
-
-/// Closures that compute a function and its derivatives.
-pub(crate) struct Supplied<V, G, H> {
-    pub(crate) value: V,
-    pub(crate) gradient: G,
-    pub(crate) pattern: Vec<(u32, u32)>,
-    pub(crate) hessian: H,
-}
-
-impl<V, G, H> Formula for Supplied<V, G, H>
-where
-    V: Fn(&[f64]) -> f64 + Send + Sync,
-    G: Fn(&[f64], &mut [f64]) + Send + Sync,
-    H: Fn(&[f64], &mut [f64]) + Send + Sync,
-{
-    fn value(&self, x: &[f64]) -> f64 {
-        (self.value)(x)
-    }
-
-    fn pattern(&self) -> &[(u32, u32)] {
-        &self.pattern
-    }
-
-    fn differentiate(&self, x: &[f64], into: &mut Derivatives) {
-        (self.gradient)(x, &mut into.gradient);
-        (self.hessian)(x, &mut into.hessian);
-    }
-
-    /// The terms cannot be seen. Those that cancel are usually products of slopes, as in `p − p²`.
-    fn curvature_terms(&self, x: &[f64], derivatives: &Derivatives) -> Vec<f64> {
-        let hidden = 1e-4 * (1.0 + norm_inf(&derivatives.gradient)).powi(2);
-        vec![norm_inf(&derivatives.hessian) + hidden; x.len()]
     }
 }
 

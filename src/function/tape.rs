@@ -10,7 +10,6 @@ use nalgebra::Vector4;
 use super::hessian::Plan;
 use super::step::{Arithmetic, Elementary, Step};
 use super::traced::{MAX_STEPS, Traced, record};
-use super::{Derivatives, Formula};
 use crate::error::{Error, Result, within_limit};
 use crate::linalg::vector::{all_finite, norm_inf};
 
@@ -36,7 +35,7 @@ pub(crate) struct Tape {
     /// The arguments come first, and every other step is used.
     pub(super) steps: Vec<Step>,
     pub(super) result: usize,
-    plan: Plan,
+    pub(super) plan: Plan,
 }
 
 impl Tape {
@@ -104,6 +103,57 @@ impl Tape {
         }
         adjoints
     }
+
+    /// +∞ where it overflows.
+    pub(super) fn value(&self, x: &[f64]) -> f64 {
+        let values = self.values(x);
+        // What follows an overflow may be NaN, through no fault of the formula.
+        let first_fault =
+            (!all_finite(&values)).then(|| values.iter().find(|value| !value.is_finite())).flatten();
+        let vanishes = |step: &Step| matches!(*step, Step::Elementary(Elementary::Ln, a) if (0.0..LEAST_LOGARITHM).contains(&values[a as usize]));
+        if first_fault.map_or_else(|| self.steps.iter().any(vanishes), |value| value.is_infinite()) {
+            f64::INFINITY
+        } else {
+            values[self.result]
+        }
+    }
+
+    pub(super) fn differentiate(&self, x: &[f64], gradient: &mut [f64], hessian: &mut [f64]) {
+        let mut links = self.links(&self.values(x));
+        gradient.copy_from_slice(&self.pull_back(&mut links)[..x.len()]);
+        let mut tangents = vec![Vector4::<f64>::zeros(); self.steps.len()];
+        let mut products = tangents.clone();
+        for group in self.plan.readings.chunk_by(|a, b| a.colour / 4 == b.colour / 4) {
+            let first = group[0].colour / 4 * 4;
+            for (tangent, &colour) in tangents.iter_mut().zip(&self.plan.colours) {
+                *tangent = Vector4::from_fn(|lane, _| f64::from(colour == first + lane as u32));
+            }
+            products.fill(Vector4::zeros());
+            multiply(&links, &mut tangents, &mut products);
+            for reading in group {
+                hessian[reading.entry as usize] = products[reading.row as usize][reading.colour as usize % 4];
+            }
+        }
+    }
+
+    /// For each row of the Hessian, the size of the terms whose rounding it bears: a product with ones in which nothing cancels.
+    pub(super) fn curvature_terms(&self, x: &[f64]) -> Vec<f64> {
+        let values = self.values(x);
+        if norm_inf(&values) > WILD || values.iter().any(|&value| value != 0.0 && value.abs() < WILD.recip())
+        {
+            return vec![f64::INFINITY; x.len()];
+        }
+        let mut links = self.links(&values);
+        links.iter_mut().for_each(|link| {
+            (link.first, link.second, link.factor) =
+                (link.first.map(f64::abs), link.second.map(f64::abs), link.factor.abs())
+        });
+        self.pull_back(&mut links);
+        let (mut tangents, mut sizes) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+        tangents[..x.len()].fill(1.0);
+        multiply(&links, &mut tangents, &mut sizes);
+        sizes[..x.len()].to_vec()
+    }
 }
 
 /// Given directions in the arguments' places of `tangents`, leaves the Hessian's products with them in those of `products`.
@@ -125,67 +175,6 @@ fn multiply<V: Copy + AddAssign + Mul<f64, Output = V>>(
             products[operands[k]] += own;
             products[operands[k]] += change * (factor * adjoint);
         }
-    }
-}
-
-impl Formula for Tape {
-    fn value(&self, x: &[f64]) -> f64 {
-        let values = self.values(x);
-        // What follows an overflow may be NaN, through no fault of the formula.
-        let first_fault =
-            (!all_finite(&values)).then(|| values.iter().find(|value| !value.is_finite())).flatten();
-        let vanishes = |step: &Step| matches!(*step, Step::Elementary(Elementary::Ln, a) if (0.0..LEAST_LOGARITHM).contains(&values[a as usize]));
-        if first_fault.map_or_else(|| self.steps.iter().any(vanishes), |value| value.is_infinite()) {
-            f64::INFINITY
-        } else {
-            values[self.result]
-        }
-    }
-
-    fn tape(&self) -> Option<&Tape> {
-        Some(self)
-    }
-
-    fn pattern(&self) -> &[(u32, u32)] {
-        &self.plan.pattern
-    }
-
-    fn differentiate(&self, x: &[f64], into: &mut Derivatives) {
-        let mut links = self.links(&self.values(x));
-        into.gradient.copy_from_slice(&self.pull_back(&mut links)[..x.len()]);
-        let mut tangents = vec![Vector4::<f64>::zeros(); self.steps.len()];
-        let mut products = tangents.clone();
-        for group in self.plan.readings.chunk_by(|a, b| a.colour / 4 == b.colour / 4) {
-            let first = group[0].colour / 4 * 4;
-            for (tangent, &colour) in tangents.iter_mut().zip(&self.plan.colours) {
-                *tangent = Vector4::from_fn(|lane, _| f64::from(colour == first + lane as u32));
-            }
-            products.fill(Vector4::zeros());
-            multiply(&links, &mut tangents, &mut products);
-            for reading in group {
-                into.hessian[reading.entry as usize] =
-                    products[reading.row as usize][reading.colour as usize % 4];
-            }
-        }
-    }
-
-    /// The product with a vector of ones, in which nothing is allowed to cancel.
-    fn curvature_terms(&self, x: &[f64], _: &Derivatives) -> Vec<f64> {
-        let values = self.values(x);
-        if norm_inf(&values) > WILD || values.iter().any(|&value| value != 0.0 && value.abs() < WILD.recip())
-        {
-            return vec![f64::INFINITY; x.len()];
-        }
-        let mut links = self.links(&values);
-        links.iter_mut().for_each(|link| {
-            (link.first, link.second, link.factor) =
-                (link.first.map(f64::abs), link.second.map(f64::abs), link.factor.abs())
-        });
-        self.pull_back(&mut links);
-        let (mut tangents, mut sizes) = (vec![0.0; values.len()], vec![0.0; values.len()]);
-        tangents[..x.len()].fill(1.0);
-        multiply(&links, &mut tangents, &mut sizes);
-        sizes[..x.len()].to_vec()
     }
 }
 
@@ -212,14 +201,14 @@ fn without_unused(all: &[Step], result: usize) -> (Vec<Step>, usize) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Real, Smooth};
+    use super::super::{Formula, Real, Smooth};
     use super::*;
 
     /// Convexity is tested last, so a function that only fails there has the right derivatives.
     fn has_right_derivatives(arity: usize, formula: impl FnOnce(&[Traced]) -> Traced) -> bool {
         let x: Vec<f64> = (0..arity).map(|j| 1.3 + (j as f64).sin()).collect();
-        let verdict =
-            Smooth::new("f", arity, Tape::record("f", arity, formula).unwrap()).check_derivatives(&x);
+        let verdict = Smooth::new("f", arity, Formula::Recorded(Tape::record("f", arity, formula).unwrap()))
+            .check_derivatives(&x);
         verdict.err().is_none_or(|error| error.to_string().contains("not convex"))
     }
 

@@ -134,6 +134,14 @@ impl Sparse {
         Self { rows: self.columns(), starts, indices, values }
     }
 
+    /// The same matrix, with zeros stored at any of these places that it lacks.
+    pub(crate) fn widened(&self, places: impl Iterator<Item = (usize, usize)>) -> Self {
+        let places = self.entries().map(|(i, j, _)| (i, j)).chain(places);
+        let ones = Vec::from_iter(places.map(|(i, j)| (i as u32, j as u32, 1.0)));
+        let pattern = Self::from_triplets(self.rows, self.columns(), &ones);
+        Self { values: pattern.entries().map(|(i, j, _)| self.get(i, j)).collect(), ..pattern }
+    }
+
     /// The submatrix on increasing lists of rows and columns.
     pub(crate) fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
         let mut renumbered = vec![None; self.rows];

@@ -5,19 +5,10 @@ use std::sync::Arc;
 
 use super::expr::functions::stack;
 use super::expr::{Expr, Op, Selection, Shape, ToExpr};
-use super::{Limits, Relation};
+use super::{Limits, Membership, Relation};
 use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::ModelFault;
 use crate::linalg::packed::packing;
-
-/// A cone constraint as it was written. Its block's body has the same entries in the cone's own coordinates.
-#[derive(Debug)]
-pub(crate) struct Membership {
-    pub(crate) cone: Cone,
-    pub(crate) is_rotated: bool,
-    /// The constructor's operands; none for a matrix that was given packed.
-    pub(crate) parts: Vec<Expr>,
-}
 
 /// A relation `u ∈ K` adds `−⟨λ, u⟩` to the Lagrangian, with `λ` in the dual cone. Its multiplier has
 /// the entries of `u`, in the order that each constructor gives.

@@ -1,8 +1,11 @@
 //! The objective, the constraints and any other expression at a point.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
 
-use super::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Side, ToExpr, Value};
+use super::expr::Shape;
+use super::{Block, Constraint, Expander, Expr, Limits, Model, Point, Problem, Side, ToExpr, Value};
 use crate::error::{Error, ModelFault, Result};
 
 impl Point {
@@ -85,10 +88,7 @@ impl Problem {
     pub fn violation_at(&self, point: &Point) -> Result<f64> {
         let (mut expander, mut worst) = (self.expander_at(point)?, 0.0_f64);
         for (_, block, _) in self.model().blocks() {
-            worst = expander
-                .excesses(block)?
-                .iter()
-                .fold(worst, |worst, &(below, above)| worst.max(below).max(above));
+            worst = expander.violations(block)?.into_iter().fold(worst, f64::max);
         }
         Ok(worst)
     }
@@ -106,6 +106,28 @@ impl Problem {
     pub(crate) fn expander_at<'a>(&'a self, point: &'a Point) -> Result<Expander<'a>> {
         let model = self.checked()?;
         Ok(Expander::at(model, point.columns_in(model)?))
+    }
+}
+
+impl Model {
+    /// The finite numbers that a caller passed for something of the given shape. A vector of the
+    /// right length serves for a matrix, since values are handed back that way.
+    #[track_caller]
+    pub(crate) fn numbers(&self, value: &Expr, shape: Shape) -> Result<Arc<[f64]>> {
+        let value = if value.dimensions() == Shape::vector(shape.len()) {
+            value.clone()
+        } else {
+            value.broadcast(shape)
+        };
+        value.check()?;
+        if !value.is_data() {
+            return Err(ModelFault::NeedsData { role: "a value" }.here());
+        }
+        let numbers = Expander::new(self).values(&value)?;
+        match numbers.iter().find(|number| !number.is_finite()) {
+            Some(&value) => Err(ModelFault::NotFinite { value }.here()),
+            None => Ok(numbers),
+        }
     }
 }
 
@@ -163,6 +185,12 @@ impl Expander<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// How far each of a block's entries is outside its limits or its cone.
+    pub(crate) fn violations(&mut self, block: &Block) -> Result<Vec<f64>> {
+        let excesses = self.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
+        Ok(excesses.map(|excess| if excess.is_nan() { f64::INFINITY } else { excess.max(0.0) }).collect())
     }
 
     /// `(lower − body, body − upper)` for each of a block's entries.

@@ -28,11 +28,7 @@ impl Expander<'_> {
                         continue;
                     }
                     if slopes.iter().any(|slope| !slope.is_finite()) {
-                        let unknown = operand.nodes_where(|node| !node.is_data());
-                        let variables = unknown.iter().filter_map(|node| {
-                            if let Op::Variable(key) = node.op() { Some(*key) } else { None }
-                        });
-                        for key in variables {
+                        for key in operand.variables() {
                             gradient[self.model().variable(key)?.span()].fill(f64::NAN);
                         }
                         continue;

@@ -4,10 +4,10 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use nalgebra::{DMatrix, DVector};
+use rustc_hash::FxHashSet;
 
+use super::Name;
 use super::expr::{Expr, Op, Shape, ToExpr, next_serial};
-use super::{Expander, Model, Name};
-use crate::error::ModelFault;
 use crate::linalg::packed::packing;
 
 /// A place in one of a problem's lists. The serial number tells its owner from any other problem,
@@ -58,7 +58,7 @@ pub struct Variable<V = DVector<f64>> {
     pub(crate) key: Key,
     pub(crate) shape: Shape,
     /// It stores only its lower triangle.
-    is_symmetric: bool,
+    pub(super) is_symmetric: bool,
     value: PhantomData<fn() -> V>,
 }
 
@@ -76,25 +76,6 @@ impl<V> Variable<V> {
 
     pub(crate) fn untyped(self) -> Variable {
         Variable { key: self.key, shape: self.shape, is_symmetric: self.is_symmetric, value: PhantomData }
-    }
-
-    /// A bound as written, for the entries that it stores.
-    #[track_caller]
-    pub(super) fn stored_bound(&self, model: &Model, written: Expr) -> Expr {
-        if !(self.is_symmetric && written.dimensions() == self.shape && written.is_data()) {
-            return written;
-        }
-        let order = self.shape.rows;
-        match Expander::new(model).values(&written) {
-            Ok(values) if (0..values.len()).all(|k| values[k] == values[k / order + order * (k % order)]) => {
-                written.lower_triangle()
-            }
-            Ok(_) => Expr::fault(ModelFault::Argument {
-                function: "set_bounds",
-                needs: "symmetric bounds for a symmetric variable",
-            }),
-            Err(error) => Expr::invalid(error),
-        }
     }
 
     /// The stored entries that stand for a value of its shape: of a symmetric variable, for the symmetric part.
@@ -223,6 +204,10 @@ pub(crate) enum Target {
     Rows(Key),
     Bounds(Key),
 }
+
+/// Some sides of constraints and bounds. An equality and a cone are in it whole or not at all.
+#[derive(Clone, Default)]
+pub(crate) struct SideSet(pub(super) FxHashSet<(Target, Side)>);
 
 /// A constraint, or a variable's bounds. It fetches that constraint's value and multiplier.
 ///

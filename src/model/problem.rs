@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::expr::{Expr, MAX_ENTRIES, Numbers, Op, Shape, ToExpr};
 use super::store::{Block, Limits, Model, ParameterData, Sense};
-use super::{Constraint, Key, Name, Parameter, Relation, Sign, Variable};
+use super::{Constraint, Expander, Key, Name, Parameter, Relation, Sign, Variable};
 use crate::error::{ModelFault, Result};
 
 /// An optimization problem: minimise `f(x)` subject to `gᵢ(x) ≤ 0` and `hⱼ(x) = 0`.
@@ -73,8 +73,8 @@ impl Problem {
         upper: impl ToExpr,
     ) -> Constraint {
         let (lower, upper, stored) = (
-            variable.stored_bound(&self.0, lower.to_expr()),
-            variable.stored_bound(&self.0, upper.to_expr()),
+            self.stored_bound(variable, lower.to_expr()),
+            self.stored_bound(variable, upper.to_expr()),
             variable.stored(),
         );
         let Relation { body, limits } = Relation::between(lower, &stored, upper);
@@ -83,6 +83,25 @@ impl Problem {
             self.edit().variables[variable.key.index].limits = limits;
         }
         variable.bounds()
+    }
+
+    /// A bound as written, for the entries that its variable stores.
+    #[track_caller]
+    fn stored_bound<V>(&self, variable: Variable<V>, written: Expr) -> Expr {
+        if !(variable.is_symmetric && written.dimensions() == variable.shape && written.is_data()) {
+            return written;
+        }
+        let order = variable.shape.rows;
+        match Expander::new(&self.0).values(&written) {
+            Ok(values) if (0..values.len()).all(|k| values[k] == values[k / order + order * (k % order)]) => {
+                written.lower_triangle()
+            }
+            Ok(_) => Expr::fault(ModelFault::Argument {
+                function: "set_bounds",
+                needs: "symmetric bounds for a symmetric variable",
+            }),
+            Err(error) => Expr::invalid(error),
+        }
     }
 
     /// Adds a parameter with its first value, which also gives its shape.
@@ -232,7 +251,7 @@ impl Problem {
     fn next_key(&self, list: fn(&Model) -> &Vec<Block>, name: &Name, shape: Shape) -> Key {
         let (own, index) = (list(&self.0), list(&self.0).len());
         let inherited = self.0.predecessor.as_ref().and_then(|predecessor| {
-            let (block, before) = list(&predecessor.0).get(..=index)?.split_last()?;
+            let (block, before) = list(predecessor).get(..=index)?.split_last()?;
             let is_alike = before.last().map(|last| last.key) == own.last().map(|last| last.key)
                 && (&block.name.text, block.layout().shape()) == (&name.text, shape);
             is_alike.then_some(block.key)

@@ -1,13 +1,7 @@
 //! A set of the sides of constraints and bounds: those that a Lagrangian keeps, or that a solver has switched off.
 
-use rustc_hash::FxHashSet;
-
-use super::{Block, Constraint, Expr, Limits, Model, Side, Target};
+use super::{Block, Constraint, Expr, Limits, Model, Side, SideSet, Target};
 use crate::error::Result;
-
-/// An equality and a cone are in it whole or not at all.
-#[derive(Clone, Default)]
-pub(crate) struct SideSet(FxHashSet<(Target, Side)>);
 
 impl SideSet {
     pub(crate) fn all(model: &Model) -> Self {

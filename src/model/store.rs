@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::expr::{Expr, Shape};
-use super::{Constraint, Expander, Key, Membership, Name, Side, SideSet, Sign, Target};
+use super::expr::{Expr, Op, Shape};
+use super::{Constraint, Key, Name, Side, SideSet, Sign, Target};
 use crate::cone::Cone;
 use crate::error::{Error, ModelFault, Result};
 use crate::function::Smooth;
@@ -50,7 +50,7 @@ pub(crate) struct Model {
     /// from the conic form, so that the domains of their atoms still hold.
     pub(crate) disabled: Arc<SideSet>,
     /// While a problem is built again, the one whose handles it takes over.
-    pub(crate) predecessor: Option<super::Problem>,
+    pub(crate) predecessor: Option<Arc<Model>>,
     /// The first mistake made in building.
     pub(super) fault: Option<Error>,
 }
@@ -76,6 +76,15 @@ pub(crate) enum Limits {
     Between(Expr, Expr),
     /// The body fills one copy of the cone after another.
     Cone(Arc<Membership>),
+}
+
+/// A cone constraint as it was written. Its block's body has the same entries in the cone's own coordinates.
+#[derive(Debug)]
+pub(crate) struct Membership {
+    pub(crate) cone: Cone,
+    pub(crate) is_rotated: bool,
+    /// The constructor's operands; none for a matrix that was given packed.
+    pub(crate) parts: Vec<Expr>,
 }
 
 #[derive(Clone)]
@@ -111,6 +120,13 @@ pub(crate) struct Epigraph {
     pub(crate) weight: f64,
     /// A value of `u` in the function's domain.
     pub(crate) start: Vec<f64>,
+}
+
+impl FeatureData {
+    /// `‖w‖²`.
+    pub(crate) fn norm_squared(&self) -> Expr {
+        Expr::node(Op::FeatureNorm(self.key), Shape::SCALAR)
+    }
 }
 
 impl Epigraph {
@@ -296,25 +312,5 @@ impl Model {
     pub(crate) fn has_rows_of(&self, other: &Self) -> bool {
         let last = |model: &Self| model.constraints.last().map(|block| block.key);
         self.has_columns_of(other) && last(self) == last(other)
-    }
-
-    /// The finite numbers that a caller passed for something of the given shape. A vector of the
-    /// right length serves for a matrix, since values are handed back that way.
-    #[track_caller]
-    pub(crate) fn numbers(&self, value: &Expr, shape: Shape) -> Result<Arc<[f64]>> {
-        let value = if value.dimensions() == Shape::vector(shape.len()) {
-            value.clone()
-        } else {
-            value.broadcast(shape)
-        };
-        value.check()?;
-        if !value.is_data() {
-            return Err(ModelFault::NeedsData { role: "a value" }.here());
-        }
-        let numbers = Expander::new(self).values(&value)?;
-        match numbers.iter().find(|number| !number.is_finite()) {
-            Some(&value) => Err(ModelFault::NotFinite { value }.here()),
-            None => Ok(numbers),
-        }
     }
 }

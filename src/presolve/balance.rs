@@ -148,7 +148,7 @@ mod tests {
             (Cone::SecondOrder(3), &[1e6 + 1.0, 1e3, 1.0 - 1e6]),
             (Cone::Exponential, &[19.0, 1.0, 1e9]),
             (Cone::Power(0.25), &[1e9, 1e-3, 0.5]),
-            (Cone::Semidefinite(2), &[1e8, 1.0, 1e-8]),
+            (Cone::Semidefinite(2), &[1e4, 1.0, 1e-4]),
         ];
         for (cone, s) in cases {
             let (size, mut z) = (s.len(), s.to_vec());

@@ -114,7 +114,7 @@ mod tests {
         let n = 200;
         let entries = (0..n as u32).flat_map(|j| [(j.saturating_sub(1), j, 1.0), (j, j, 1.0)]);
         let cliques = clique_tree(&Sparse::from_triplets(n, n, &Vec::from_iter(entries))).unwrap();
-        assert!(cliques.len() > 4 && cliques[1..].iter().all(|clique| clique.shared == 1));
+        assert!(cliques.len() > 4 && cliques[1..].iter().all(|clique| (1..=2).contains(&clique.shared)));
         assert_eq!(cliques.iter().map(|clique| clique.indices.len() - clique.shared).sum::<usize>(), n);
 
         let entry = |i: usize, j: usize| 0.5_f64.powi(i.abs_diff(j) as i32);

@@ -37,32 +37,14 @@ impl Quadratic {
         quadratic
     }
 
-    /// Adds `weight·xⱼ²`.
-    pub(crate) fn add_square(&mut self, column: usize, weight: f64) {
-        self.triplets.push((column as u32, column as u32, 2.0 * weight));
+    /// Adds to one entry of the Hessian. Its mirror image is the caller's to add.
+    pub(crate) fn add_entry(&mut self, i: usize, j: usize, value: f64) {
+        self.triplets.push((i as u32, j as u32, value));
     }
 
-    /// Adds `weight·(aᵀx + α)(bᵀx + β)`.
-    pub(crate) fn add_product<F>(
-        &mut self,
-        weight: f64,
-        (a, alpha): (F, f64),
-        (b, beta): (F, f64),
-    ) -> Result<()>
-    where
-        F: ExactSizeIterator<Item = (usize, f64)> + Clone,
-    {
-        within_limit("the Hessian", self.triplets.len() + 2 * a.len() * b.len(), MAX_TRIPLETS)?;
-        for (i, left) in a {
-            self.linear[i] += weight * beta * left;
-            for (j, right) in b.clone() {
-                let value = weight * left * right;
-                self.triplets.extend([(i as u32, j as u32, value), (j as u32, i as u32, value)]);
-            }
-        }
-        b.for_each(|(j, right)| self.linear[j] += weight * alpha * right);
-        self.constant += weight * alpha * beta;
-        Ok(())
+    /// Refuses so many more entries, if they would not fit.
+    pub(crate) fn admit(&self, entries: usize) -> Result<()> {
+        within_limit("the Hessian", self.triplets.len() + entries, MAX_TRIPLETS)
     }
 
     /// Adds `weight·uᵀSu`, where `u = formsᵀx + offsets`.

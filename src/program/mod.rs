@@ -54,7 +54,7 @@ pub struct Program {
     pub(crate) squares: Squares,
     pub(crate) features: Vec<FeatureColumns>,
     /// For each column, the total size of the terms that were added up to its linear coefficient. Only
-    /// lowering fills it: a template keeps no terms.
+    /// lowering fills it, with the terms that no template follows.
     pub(crate) linear_terms: Vec<f64>,
     /// How far slight negative curvature could take the objective below its tangents, within the constraints.
     pub(crate) concavity: f64,

@@ -9,8 +9,8 @@ use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System,
 use crate::error::{Error, Result};
 use crate::interval::Interval;
 use crate::linalg::{Alarm, Sparse};
-use crate::model::{Epigraph, Multipliers, Point, Problem};
-use crate::solve::{Hints, Outcome, Solution, Stopped};
+use crate::model::{Epigraph, Multipliers, Problem};
+use crate::solve::{Hints, Infeasibility, Outcome, Solution, Stopped, Unboundedness};
 use crate::solver::{Method, Settings, check_tolerance};
 use crate::status::Status;
 
@@ -46,7 +46,7 @@ impl Solution {
     /// # Errors
     /// As for [`Outcome::certify_with`].
     pub fn certify_with(&self, settings: &Settings) -> Result<Certificate> {
-        certify(self.point().problem(), Guess::of(self), settings)
+        certify(&Outcome::Optimal(self.clone()), settings)
     }
 }
 
@@ -84,44 +84,13 @@ impl Outcome {
     /// If the problem holds a mistake or is not convex by the rules of DCP, or a setting is out of range. A side that
     /// cannot be proved is no error, and nor is a further solve that fails.
     pub fn certify_with(&self, settings: &Settings) -> Result<Certificate> {
-        let guess = Guess::from(self);
-        certify(guess.problem(), guess, settings)
+        certify(self, settings)
     }
 }
 
-#[derive(Clone, Copy)]
-enum Guess<'a> {
-    Optimum(&'a Point, &'a Multipliers),
-    Contradiction(&'a Multipliers),
-    Runaway { from: &'a Point, direction: &'a Point },
-}
-
-impl<'a> Guess<'a> {
-    fn of(solution: &'a Solution) -> Self {
-        Self::Optimum(solution.point(), solution.multipliers())
-    }
-
-    fn problem(self) -> &'a Problem {
-        match self {
-            Self::Optimum(point, _) | Self::Runaway { from: point, .. } => point.problem(),
-            Self::Contradiction(ray) => ray.problem(),
-        }
-    }
-}
-
-impl<'a> From<&'a Outcome> for Guess<'a> {
-    fn from(outcome: &'a Outcome) -> Self {
-        match outcome {
-            Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. }) => {
-                Self::of(solution)
-            }
-            Outcome::Infeasible(proof) => Self::Contradiction(&proof.multipliers),
-            Outcome::Unbounded(proof) => Self::Runaway { from: &proof.point, direction: &proof.direction },
-        }
-    }
-}
-
-fn certify(problem: &Problem, guess: Guess<'_>, settings: &Settings) -> Result<Certificate> {
+/// The outcome is only a guess at where the witnesses are.
+fn certify(guess: &Outcome, settings: &Settings) -> Result<Certificate> {
+    let problem = guess.problem();
     check_tolerance(settings.tolerance)?;
     let _ceiling = settings.threads.as_ceiling();
     let alarm = settings.alarm();
@@ -159,13 +128,11 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     /// An error is what kept the search from its end. What it has proved by then stands.
-    fn search(&mut self, conic: &Problem, guess: Option<Guess<'_>>) -> Result<(), Unproved> {
+    fn search(&mut self, conic: &Problem, guess: Option<&Outcome>) -> Result<(), Unproved> {
         let failed = |error: Error| Unproved::Solve(error.to_string());
         match guess {
             Some(guess) => self.improve(guess, true),
-            None => {
-                self.improve(Guess::from(&conic.solve_with(&self.settings_left()?).map_err(failed)?), true)
-            }
+            None => self.improve(&conic.solve_with(&self.settings_left()?).map_err(failed)?, true),
         }
         if self.needs(true) == [false; 2] {
             return Ok(());
@@ -186,8 +153,8 @@ impl Prover<'_> {
         let outcome = conic
             .solve_hinted(&settings, Hints::default(), has_cones.then_some(&mut keep as _))
             .map_err(failed)?;
-        self.improve(Guess::from(&outcome), true);
-        trail.iter().rev().for_each(|iterate| self.improve(Guess::of(iterate), false));
+        self.improve(&outcome, true);
+        trail.into_iter().rev().for_each(|iterate| self.improve(&Outcome::Optimal(iterate), false));
         if outcome.status() == Status::IterationLimit { Err(Unproved::IterationLimit) } else { Ok(()) }
     }
 
@@ -206,16 +173,17 @@ impl Prover<'_> {
             .map(|side| matches!(side, Err(Unproved::Point | Unproved::Multipliers)) || is_wide)
     }
 
-    fn improve(&mut self, guess: Guess<'_>, may_narrow: bool) {
+    fn improve(&mut self, guess: &Outcome, may_narrow: bool) {
         let ([needs_lower, needs_upper], program) = (self.needs(may_narrow), self.proof.program());
         if self.alarm.has_rung() || !(needs_lower || needs_upper) {
             return;
         }
         match guess {
-            Guess::Optimum(point, multipliers) => {
-                let (x, readings) = (point.columns(), program.read(point.columns(), self.settings.threads));
+            Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. }) => {
+                let x = solution.point().columns();
+                let readings = program.read(x, self.settings.threads);
                 if needs_lower {
-                    let (tangents, mut prices) = prices(program, x, multipliers);
+                    let (tangents, mut prices) = prices(program, x, solution.multipliers());
                     let at = program.unstretched(x).into_iter().map(Interval::from).collect();
                     let arguments = program.arguments().values(&program.with_readings(at, &readings));
                     prices.extend(arguments.into_iter().map(Interval::middle));
@@ -225,13 +193,13 @@ impl Prover<'_> {
                     self.try_upper(x, &readings);
                 }
             }
-            Guess::Contradiction(ray) => {
+            Outcome::Infeasible(Infeasibility { multipliers: ray, .. }) => {
                 let mut x = vec![0.0; program.columns()];
                 program.functions().iter().for_each(|term| x[term.columns()].copy_from_slice(&term.start));
                 let (tangents, prices) = prices(program, &x, ray);
                 self.proof.try_infeasible(&tangents, &self.near(prices));
             }
-            Guess::Runaway { from, direction } => {
+            Outcome::Unbounded(Unboundedness { point: from, direction, .. }) => {
                 self.try_upper(from.columns(), &program.read(from.columns(), self.settings.threads));
                 self.proof.try_unbounded(&self.near(direction.columns().to_vec()));
             }

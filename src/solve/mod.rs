@@ -20,19 +20,23 @@ pub(crate) use outcome::Restriction;
 pub use outcome::{Infeasibility, Outcome, Stopped, Unboundedness};
 pub use resolve::Solver;
 pub use solution::Solution;
-pub(crate) use source::feasibility_of;
+pub(crate) use source::{Budget, Observer, feasibility_of, is_quadratic, solve_conic};
 
-use crate::compile::{Coordinates, conic_form, has_bounded_norm, lower};
-use crate::error::{Error, Result};
-use crate::model::{Multipliers, Problem, Sense};
-use crate::solver;
-use crate::solver::{Method, Settings, Through, claim_vectors};
+use crate::compile::{Coordinates, conic_form, has_bounded_norm};
+use crate::duality::Dual;
+use crate::error::Result;
+use crate::model::Problem;
+use crate::solver::{Method, Settings, Through};
 use crate::status::{Caveat, Status};
 use kernel_route::solve_in_feature_space;
-use source::Compilation;
+use primal_recovery::PrimalRecovery;
+use recover::Assessor;
 
-pub(crate) type Budget<'a> = solver::Budget<'a, Solution>;
-pub(crate) type Observer<'a> = solver::Observer<'a, Solution>;
+/// A recovered solution may be this many times less accurate than the dual's, or than the default tolerance.
+const LOSS: f64 = 1e3;
+
+/// A solution of the dual that is rougher than this is no optimum, and is recovered as it is.
+const ROUGH: f64 = 1e-4;
 
 /// Solves a problem, given with its conic form, for the outcome of either.
 pub(crate) type Strategy = fn(&Problem, &Problem, &mut Budget<'_>) -> Result<Outcome>;
@@ -77,28 +81,34 @@ pub(crate) fn solve_by(
     Ok(outcome.restricted(&back))
 }
 
-/// Lowers the conic form of a problem and hands it to the solver. The outcome is that of the conic form.
-pub(crate) fn solve_conic(problem: &Problem, conic: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
-    let (model, Settings { threads, through, .. }) = (conic.checked()?, budget.settings.clone());
-    claim_vectors(model.columns(), model.rows(), model.cones().map(|cone| cone.1))?;
-    let program = lower(model, threads)?.convex(model, threads)?;
-    if let Some(index) = program.qp.first_crossed() {
-        let mut multipliers = Multipliers::zero(conic);
-        (multipliers.lower[index], multipliers.upper[index]) = (1.0, 1.0);
-        return Ok(Outcome::Infeasible(Infeasibility { multipliers, statistics: budget.statistics() }));
-    }
-    let source = Compilation { problem: problem.clone(), conic: conic.clone(), through, threads };
-    let shown = |iterate: &solver::Solution| Solution::of_program(conic, iterate.clone());
-    match budget.converting(&shown, |budget| solver::solve(&program, &source, budget)) {
-        Ok(outcome) => Ok(Outcome::of_program(conic, outcome, budget.statistics())),
-        Err(Error::NotConvex { cause, .. }) if model.sense == Sense::Maximize => {
-            Err(Error::NotConvex { needed: "concave", cause })
+impl Dual {
+    /// The primal point and multipliers that a solution of the dual stands for. The objectives and
+    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for.
+    ///
+    /// Where an atom is nearly flat, or a bound on a norm is slack, the dual's optimum does not fix the point. The primal
+    /// is then solved for it.
+    ///
+    /// # Errors
+    /// If the solution is not one of [`problem`](Self::problem).
+    #[track_caller]
+    pub fn recover(&self, solution: &Solution) -> Result<Solution> {
+        let model = self.problem().model();
+        solution.multipliers().check_in(model)?;
+        solution.point().columns_in(model)?;
+        let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
+        let recovered = Assessor::new(&dual, PrimalRecovery::new(&dual)?, None).assess(
+            &solution.candidate(),
+            None,
+            solution.statistics(),
+        )?;
+        let is_lost = recovered.least_tolerance() > LOSS * solution.least_tolerance().max(settings.tolerance);
+        if is_lost
+            && solution.least_tolerance() <= ROUGH
+            && !dual.extended.model().is_conic()
+            && let Outcome::Optimal(solved) = solve_directly(&dual.primal, &settings)?
+        {
+            return Ok(solved);
         }
-        Err(error) => Err(error),
+        Ok(recovered.restricted(&Restriction { problem: &dual.primal, explicit: None }))
     }
-}
-
-/// Whether a conic form has no cone and none of the user's functions.
-pub(crate) fn is_quadratic(conic: &Problem) -> bool {
-    conic.model().nonlinear_constraint().is_none() && conic.model().epigraphs.is_empty()
 }

@@ -73,6 +73,16 @@ impl Outcome {
         }
     }
 
+    pub(crate) fn problem(&self) -> &Problem {
+        match self {
+            Self::Optimal(solution) | Self::Stopped(Stopped { best: solution, .. }) => {
+                solution.point().problem()
+            }
+            Self::Infeasible(proof) => proof.multipliers.problem(),
+            Self::Unbounded(proof) => proof.point.problem(),
+        }
+    }
+
     fn not_optimal(&self) -> Error {
         Error::NotOptimal { status: self.status(), caveat: self.best().and_then(Solution::caveat) }
     }
@@ -141,6 +151,13 @@ impl Restriction<'_> {
     pub(crate) fn multipliers(&self, multipliers: Multipliers) -> Multipliers {
         let multipliers = multipliers.narrowed(self.problem);
         self.explicit.map(|explicit| explicit.multipliers(&multipliers)).unwrap_or(multipliers)
+    }
+}
+
+impl Solution {
+    pub(crate) fn restricted(mut self, back: &Restriction<'_>) -> Self {
+        (self.point, self.multipliers) = (back.point(self.point), back.multipliers(self.multipliers));
+        self
     }
 }
 

@@ -1,9 +1,7 @@
 //! From a solution of a derived dual to one of its primal, measured there.
 
-use super::outcome::{Outcome, Restriction};
 use super::primal_recovery::PrimalRecovery;
 use super::solution::Solution;
-use super::solve_directly;
 use crate::check::{measure, objective_unit};
 use crate::compile::lower;
 use crate::duality::Dual;
@@ -13,46 +11,7 @@ use crate::linalg::Threads;
 use crate::linalg::vector::all_finite;
 use crate::model::Point;
 use crate::program::{Candidate, Kind, Program};
-use crate::solver::{Settings, Statistics};
-
-/// A recovered solution may be this many times less accurate than the dual's, or than the default tolerance.
-const LOSS: f64 = 1e3;
-
-/// A solution of the dual that is rougher than this is no optimum, and is recovered as it is.
-const ROUGH: f64 = 1e-4;
-
-impl Dual {
-    /// The primal point and multipliers that a solution of the dual stands for. The objectives and
-    /// residuals are measured afresh, on the primal, at the parameter values that it was solved for.
-    ///
-    /// Where an atom is nearly flat, or a bound on a norm is slack, the dual's optimum does not fix the point. The primal
-    /// is then solved for it.
-    ///
-    /// # Errors
-    /// If the solution is not one of [`problem`](Self::problem).
-    #[track_caller]
-    pub fn recover(&self, solution: &Solution) -> Result<Solution> {
-        let model = self.problem().model();
-        solution.multipliers().check_in(model)?;
-        let y = (0..model.columns() + model.rows()).map(|k| solution.multipliers().net(k)).collect();
-        let of_dual = Candidate { x: solution.point().columns_in(model)?.to_vec(), y };
-        let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
-        let recovered = Assessor::new(&dual, PrimalRecovery::new(&dual)?, None).assess(
-            &of_dual,
-            None,
-            solution.statistics(),
-        )?;
-        let is_lost = recovered.least_tolerance() > LOSS * solution.least_tolerance().max(settings.tolerance);
-        if is_lost
-            && solution.least_tolerance() <= ROUGH
-            && !dual.extended.model().is_conic()
-            && let Outcome::Optimal(solved) = solve_directly(&dual.primal, &settings)?
-        {
-            return Ok(solved);
-        }
-        Ok(recovered.restricted(&Restriction { problem: &dual.primal, explicit: None }))
-    }
-}
+use crate::solver::Statistics;
 
 /// Carries points of a dual back, and measures them on the problem that it was derived from.
 pub(super) struct Assessor<'a> {

@@ -4,7 +4,6 @@ use std::fmt;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::outcome::Restriction;
 use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel};
@@ -17,8 +16,8 @@ use crate::status::Caveat;
 /// A point and multipliers, with their residuals on the problem as stated.
 #[derive(Clone)]
 pub struct Solution {
-    point: Point,
-    multipliers: Multipliers,
+    pub(super) point: Point,
+    pub(super) multipliers: Multipliers,
     measures: Measures,
     statistics: Statistics,
     /// What the run that led here noticed of itself.
@@ -97,10 +96,6 @@ impl Solution {
         self.measures.dual_objective -= rounding;
         self.measures.gap += 2.0 * rounding;
         self
-    }
-
-    pub(crate) fn restricted(self, back: &Restriction<'_>) -> Self {
-        Self { point: back.point(self.point), multipliers: back.multipliers(self.multipliers), ..self }
     }
 
     /// The value of a variable: an `f64`, a `DVector` or a `DMatrix`.

@@ -1,22 +1,52 @@
-//! What the solver asks of the model that a program was compiled from.
+//! Hands a conic form to the solver, and answers what that asks of the model which its program was compiled from.
 
+use super::outcome::{Infeasibility, Outcome};
 use super::primal_recovery::PrimalRecovery;
 use super::remeasure::measure_as_stated;
+use super::solution::Solution;
 use crate::check::Measures;
 use crate::compile::lower;
 use crate::duality::Dual;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::model::expr::{Op, Shape};
-use crate::model::{Expr, Point, Problem, Sense};
+use crate::model::{Multipliers, Point, Problem, Sense};
 use crate::program::{Candidate, Program};
-use crate::solver::{DualProgram, Source, Through};
+use crate::solver::{self, DualProgram, Settings, Source, Through, claim_vectors};
 
-pub(super) struct Compilation {
-    pub(super) problem: Problem,
-    pub(super) conic: Problem,
-    pub(super) through: Through,
-    pub(super) threads: Threads,
+pub(crate) type Budget<'a> = solver::Budget<'a, Solution>;
+pub(crate) type Observer<'a> = solver::Observer<'a, Solution>;
+
+/// Lowers the conic form of a problem and hands it to the solver. The outcome is that of the conic form.
+pub(crate) fn solve_conic(problem: &Problem, conic: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
+    let (model, Settings { threads, through, .. }) = (conic.checked()?, budget.settings.clone());
+    claim_vectors(model.columns(), model.rows(), model.cones().map(|cone| cone.1))?;
+    let program = lower(model, threads)?.convex(model, threads)?;
+    if let Some(index) = program.qp.first_crossed() {
+        let mut multipliers = Multipliers::zero(conic);
+        (multipliers.lower[index], multipliers.upper[index]) = (1.0, 1.0);
+        return Ok(Outcome::Infeasible(Infeasibility { multipliers, statistics: budget.statistics() }));
+    }
+    let source = Compilation { problem: problem.clone(), conic: conic.clone(), through, threads };
+    let shown = |iterate: &solver::Solution| Solution::of_program(conic, iterate.clone());
+    match budget.converting(&shown, |budget| solver::solve(&program, &source, budget)) {
+        Ok(outcome) => Ok(Outcome::of_program(conic, outcome, budget.statistics())),
+        Err(Error::NotConvex { cause, .. }) if model.sense == Sense::Maximize => {
+            Err(Error::NotConvex { needed: "concave", cause })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether a conic form has no cone and none of the user's functions.
+pub(crate) fn is_quadratic(conic: &Problem) -> bool {
+    conic.model().nonlinear_constraint().is_none() && conic.model().epigraphs.is_empty()
+}
+
+struct Compilation {
+    problem: Problem,
+    conic: Problem,
+    through: Through,
+    threads: Threads,
 }
 
 impl Source for Compilation {
@@ -50,11 +80,7 @@ impl Source for Compilation {
 
 /// The same constraints under an objective that is bounded below.
 pub(crate) fn feasibility_of(problem: &Problem) -> Problem {
-    let norms = problem
-        .model()
-        .features
-        .iter()
-        .map(|feature| Expr::node(Op::FeatureNorm(feature.key), Shape::SCALAR));
+    let norms = problem.model().features.iter().map(|feature| feature.norm_squared());
     let mut feasibility = problem.clone();
     feasibility.optimize(Sense::Minimize, norms.sum());
     feasibility

@@ -269,12 +269,11 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    /// A method other than the interior point leaves the search to that, if it has found a doubtful optimum or searched already.
+    /// A method that has found a doubtful optimum leaves the search to the interior point.
     fn or_ray(&mut self, pause: Pause) -> Result<Pause> {
-        let most = self.method.patience().false_rays;
-        let is_needless =
-            most.is_some_and(|most| self.work.false_rays >= most || self.work.doubted.is_some());
-        if matches!(pause, Pause::Ended(_)) || is_needless {
+        let is_left = self.work.doubted.is_some() && self.method.algorithm() != Algorithm::InteriorPoint;
+        let has_searched = self.method.patience().false_rays.is_some_and(|most| self.work.false_rays >= most);
+        if matches!(pause, Pause::Ended(_)) || is_left || has_searched {
             return Ok(pause);
         }
         Ok(self.search()?.map_or(pause, Pause::Ended))

@@ -98,7 +98,7 @@ impl<'a> Runs<'a, '_> {
         drop(reduced);
         let plain = Reduced::new(program, Presolve::Least, &Balance::default())?;
         if is_balanced || plain.qp.lower.len() != size {
-            self.run(Method::InteriorPoint, &plain, usize::MAX, &mut |_| false)
+            self.run(Method::InteriorPoint, &plain, usize::MAX, &mut |_| is_balanced)
         } else {
             Ok(verdict)
         }

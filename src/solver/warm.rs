@@ -59,7 +59,16 @@ impl WarmStart {
         let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
         let chosen = method.as_ref().filter(|_| settings.method == Method::Auto);
         let ledger = chosen.map(|(_, method)| Ledger::new(method.factor_work()));
-        Ok(Self { method, ledger, work, rigour: rigour_for(program), is_convex: false, last, is_near: false, is_paused: false })
+        Ok(Self {
+            method,
+            ledger,
+            work,
+            rigour: rigour_for(program),
+            is_convex: false,
+            last,
+            is_near: false,
+            is_paused: false,
+        })
     }
 
     /// Takes the program's new numbers, which stand in the same places.

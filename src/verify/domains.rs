@@ -46,7 +46,7 @@ impl Domains {
                         format!("the domain of {}", atom.given_name().map_or(atom.name(), |given| given.0));
                     stated.constrain(name, without_constants(&mut expander, relation)?);
                 }
-                opaque.extend(atom.is_opaque().then(|| node.clone()));
+                opaque.extend(atom.given_name().map(|_| node.clone()));
             }
         }
         Ok(Self { limits: stated.checked()?.constraints.clone(), opaque })

@@ -1,47 +1,46 @@
 //! Judges a point: by the optimality conditions if the problem is conic, and otherwise by weak duality.
 
 use super::cancellation::{row_error, slope_noise};
+use super::confirm;
 use super::domains::Domains;
-use super::gap::{Miss, every, ranked, sort_worst_first};
+use super::report::{ClaimKind, Miss, Verification, every, ranked, sort_worst_first};
 use super::signs::Signed;
-use super::weak_duality::WeakDuality;
-use super::{ClaimKind, Judge, Verification, confirm};
+use super::weak_duality::{WeakDuality, measure_beside};
 use crate::check::{Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance};
-use crate::compile::lower;
 use crate::error::{Error, Result};
-use crate::lagrangian::{DualValue, Lagrangian, unit_of};
-use crate::linalg::Threads;
-use crate::model::{Expander, Expr, Multipliers, Point};
-use crate::program::Candidate;
-use crate::solve::{Solution, feasibility_of};
+use crate::lagrangian::{DualValue, unit_of};
+use crate::model::{Expander, Expr, Multipliers, Point, Problem};
+use crate::program::{Candidate, Program};
+use crate::solve::Solution;
 use crate::solver::{Allowance, Statistics};
+
+pub(super) struct Judge<'a> {
+    pub(super) problem: &'a Problem,
+    /// The problem in numbers, unless that would take auxiliary variables, whose values no claim holds.
+    pub(super) stated: Option<Program>,
+    /// As [`Program::concavity`].
+    pub(super) concavity: f64,
+    pub(super) tolerance: f64,
+}
 
 impl Judge<'_> {
     pub(super) fn feasibility(&self, x: &[f64]) -> Result<Verification> {
         let problem = self.problem;
         let (point, multipliers) = (Point::from_columns(problem, x.to_vec()), Multipliers::zero(problem));
         let objective = problem.sense().sign() * problem.objective_at(&point)?;
-        let measures = match self.stated {
+        let measures = match &self.stated {
             // With no objective, a point is optimal if it is feasible.
-            Some(_) => measure(
-                &lower(feasibility_of(problem).checked()?, Threads::All)?.unchecked(),
-                &Candidate { x: x.to_vec(), y: vec![0.0; multipliers.lower.len()] },
-            )?,
+            Some(stated) => {
+                measure(&stated.feasibility(), &Candidate { x: x.to_vec(), ..Candidate::zero(&stated.qp) })?
+            }
             None => {
                 let check = WeakDuality::new(problem, 1.0)?;
                 check.measure(&check.read(point.clone())?, &multipliers, objective, 0.0)
             }
         };
-        let [violations, ..] = problem.misses_at(&point, &multipliers)?;
         let unbounded = Measures { objective, ..measures }.with_bound(f64::NEG_INFINITY);
-        let (least_tolerance, primal_feasibility) =
-            (measures.error.max(self.row_error(x)), self.broken(&point, &violations)?);
-        Ok(Verification {
-            least_tolerance: Some(least_tolerance),
-            solution: Some(Solution::of_parts(point, multipliers, unbounded, Statistics::default())),
-            primal_feasibility,
-            ..Verification::of(ClaimKind::Feasible, least_tolerance <= self.tolerance)
-        })
+        let solution = Solution::of_parts(point, multipliers, unbounded, Statistics::default());
+        self.report(ClaimKind::Feasible, solution, measures.error)
     }
 
     pub(super) fn optimality(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
@@ -98,61 +97,53 @@ impl Judge<'_> {
             None => {
                 // At a kink the derived multipliers rest on one subgradient, which need not be the right one.
                 let kept = model.variables.iter().filter(|_| bounds.is_none()).map(|block| block.bounds());
-                self.by_weak_duality(lagrangian.keeping(kept)?, &point, &multipliers, unit)?
+                let bound = match lagrangian
+                    .keeping(kept)?
+                    .with_tolerance(self.tolerance)?
+                    .dual_function(&multipliers)
+                {
+                    // An infimum that could not be found is no bound.
+                    Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => {
+                        DualValue::MinusInfinity { direction: None }
+                    }
+                    bound => bound?,
+                };
+                measure_beside(&bound, &point, &multipliers, unit)?
             }
         };
-        let least_tolerance = measures.error.max(sign_error).max(self.row_error(x));
-        let [violations, _, products] = problem.misses_at(&point, &multipliers)?;
-        let primal_feasibility = self.broken(&point, &violations)?;
-        let [dual_feasibility, stationarity, complementarity] =
-            [signed.faults, slopes, products].map(|sizes| ranked(model, &sizes, every));
+        let solution = Solution::of_parts(point, multipliers, measures, Statistics::default());
         Ok(Verification {
-            least_tolerance: Some(least_tolerance),
-            solution: Some(Solution::of_parts(point, multipliers, measures, Statistics::default())),
-            primal_feasibility,
-            dual_feasibility,
-            stationarity,
-            complementarity,
-            ..Verification::of(ClaimKind::Optimal, least_tolerance <= self.tolerance)
+            dual_feasibility: ranked(model, &signed.faults, every),
+            stationarity: ranked(model, &slopes, every),
+            ..self.report(ClaimKind::Optimal, solution, measures.error.max(sign_error))?
         })
     }
 
-    fn row_error(&self, x: &[f64]) -> f64 {
-        self.stated.as_ref().map_or(0.0, |stated| row_error(&stated.qp, x))
-    }
-
-    /// The limits with these violations, and the domains that the point is outside, worst first.
-    fn broken(&self, point: &Point, violations: &[f64]) -> Result<Vec<Miss>> {
-        let (domains, mut expander) = (Domains::of(self.problem)?, self.problem.expander_at(point)?);
-        let mut misses = ranked(self.problem.model(), violations, every);
-        for block in &domains.limits {
-            let excesses =
-                expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above).max(0.0));
-            misses.extend(every(block, &Vec::from_iter(excesses)));
+    /// The verdict on a point with this error in all but its rows' own scales, and the limits and domains that it misses.
+    fn report(&self, kind: ClaimKind, solution: Solution, error: f64) -> Result<Verification> {
+        let (model, point) = (self.problem.model(), solution.point());
+        let error =
+            error.max(self.stated.as_ref().map_or(0.0, |stated| row_error(&stated.qp, point.columns())));
+        let [violations, _, products] = self.problem.misses_at(point, solution.multipliers())?;
+        let (mut broken, mut expander) =
+            (ranked(model, &violations, every), self.problem.expander_at(point)?);
+        for block in &Domains::of(self.problem)?.limits {
+            broken.extend(every(block, &expander.violations(block)?));
         }
         // The edge of an open domain breaks no limit, and nor does a function's own test.
-        if misses.is_empty() && !self.problem.objective_at(point)?.is_finite() {
-            misses.push(Miss { name: "the domain of the objective".into(), size: f64::INFINITY });
+        if broken.is_empty() && !self.problem.objective_at(point)?.is_finite() {
+            broken.push(Miss { name: "the domain of the objective".into(), size: f64::INFINITY });
         }
-        sort_worst_first(&mut misses);
-        Ok(misses)
-    }
-
-    fn by_weak_duality(
-        &self,
-        lagrangian: Lagrangian,
-        point: &Point,
-        multipliers: &Multipliers,
-        unit: f64,
-    ) -> Result<Measures> {
-        let (bound, doubt) = match lagrangian.with_tolerance(self.tolerance)?.dual_function(multipliers) {
-            Ok(DualValue::Finite { value, forgiven, .. }) => (value, forgiven),
-            Ok(infinite) => (infinite.value(), 0.0),
-            // An infimum that could not be found is no bound.
-            Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => (f64::NEG_INFINITY, 0.0),
-            Err(error) => return Err(error),
-        };
-        let check = WeakDuality::new(self.problem, unit)?;
-        Ok(check.measure(&check.read(point.clone())?, multipliers, bound, doubt))
+        sort_worst_first(&mut broken);
+        Ok(Verification {
+            least_tolerance: Some(error),
+            primal_feasibility: broken,
+            complementarity: if kind == ClaimKind::Optimal {
+                ranked(model, &products, every)
+            } else {
+                Vec::new()
+            },
+            ..Verification::new(kind, error <= self.tolerance, Some(solution))
+        })
     }
 }

@@ -1,8 +1,9 @@
 //! Judges a ray, and names the equations that it misses.
 
-use super::gap::{every, ranked};
+use super::confirm;
+use super::point::Judge;
+use super::report::{ClaimKind, Verification, every, ranked};
 use super::signs::Signed;
-use super::{ClaimKind, Judge, Verification, confirm};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{compensated_sum, dot};
 use crate::program::Program;
@@ -22,7 +23,7 @@ impl Judge<'_> {
         // The two weights of crossed limits cancel, so net multipliers cannot show this ray.
         if let Some(k) = qp.first_crossed() {
             let margin = Some(qp.lower[k] - qp.upper[k]);
-            return Ok(Verification { margin, ..Verification::of(ClaimKind::Infeasible, true) });
+            return Ok(Verification { margin, ..Verification::new(ClaimKind::Infeasible, true, None) });
         }
         let mut signed = Signed::new(model, [&qp.lower, &qp.upper], rows, bounds);
         let (sign_error, y) = (signed.residual(0.0), &mut signed.multipliers);
@@ -41,7 +42,7 @@ impl Judge<'_> {
             margin: Some(margin),
             dual_feasibility: ranked(model, &signed.faults, every),
             stationarity: ranked(model, &slopes, every),
-            ..Verification::of(ClaimKind::Infeasible, is_verified)
+            ..Verification::new(ClaimKind::Infeasible, is_verified, None)
         })
     }
 
@@ -68,7 +69,7 @@ impl Judge<'_> {
             margin: Some(0.0 - dot(&qp.linear, direction)),
             primal_feasibility: ranked(model, &blocked, every),
             stationarity: ranked(model, &curvature, every),
-            ..Verification::of(ClaimKind::Unbounded, is_verified)
+            ..Verification::new(ClaimKind::Unbounded, is_verified, None)
         })
     }
 }

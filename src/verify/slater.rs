@@ -5,7 +5,6 @@ use std::fmt;
 use super::domains::Domains;
 use crate::error::Result;
 use crate::model::atom::pos;
-use crate::model::expr::{Op, Shape};
 use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation, ToExpr};
 use crate::solve::{Outcome, solve_directly};
 use crate::solver::Settings;
@@ -129,8 +128,7 @@ impl Problem {
 
     /// Maximises the search's objective, less `weight·‖w‖²` of each feature vector, and measures the least slack afresh.
     fn widest(&self, search: &Problem, margin: &Expr, slacks: &[Expr], weight: f64) -> Result<Found> {
-        let features = self.model().features.iter();
-        let norms: Expr = features.map(|w| Expr::node(Op::FeatureNorm(w.key), Shape::SCALAR)).sum();
+        let norms: Expr = self.model().features.iter().map(|feature| feature.norm_squared()).sum();
         let mut search = search.clone();
         search.maximize(&search.model().objective - weight * norms);
         let solution = match solve_directly(&search, &Settings::new())? {

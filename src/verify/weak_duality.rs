@@ -5,6 +5,7 @@
 
 use crate::check::{ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE};
 use crate::error::Result;
+use crate::lagrangian::DualValue;
 use crate::linalg::vector::norm_inf;
 use crate::model::{Expander, Multipliers, Point, Problem};
 
@@ -39,6 +40,18 @@ impl Reading {
     }
 }
 
+/// The residuals of one point beside a value of the dual function.
+pub(super) fn measure_beside(
+    bound: &DualValue,
+    point: &Point,
+    multipliers: &Multipliers,
+    unit: f64,
+) -> Result<Measures> {
+    let doubt = if let DualValue::Finite { forgiven, .. } = bound { *forgiven } else { 0.0 };
+    let check = WeakDuality::new(point.problem(), unit)?;
+    Ok(check.measure(&check.read(point.clone())?, multipliers, bound.value(), doubt))
+}
+
 impl WeakDuality {
     /// `unit` stands for 1 beside the objective.
     pub(crate) fn new(problem: &Problem, unit: f64) -> Result<Self> {
@@ -59,15 +72,14 @@ impl WeakDuality {
             (vec![0.0; self.floors.len()], vec![0.0; self.floors.len()], 0.0_f64);
         for (_, block, span) in model.blocks() {
             activities[span.clone()].copy_from_slice(&expander.values(&block.body)?);
+            match expander.violations(block) {
+                Ok(own) => violations[span.clone()].copy_from_slice(&own),
+                // A value is NaN.
+                Err(_) => violations[span.clone()].fill(f64::INFINITY),
+            }
             let width = block.limits.cone().map_or(1, |cone| cone.dimension());
             for k in span.step_by(width) {
                 let nearest = activities[k].max(self.limits[0][k]).min(self.limits[1][k]);
-                let violation = match block.limits.cone() {
-                    Some(cone) => cone.distance(&activities[k..k + width]),
-                    None if nearest == activities[k] => 0.0,
-                    None => (activities[k] - nearest).abs(),
-                };
-                violations[k..k + width].fill(if violation.is_nan() { f64::INFINITY } else { violation });
                 let size = norm_inf(&self.floors[k..k + width])
                     + if nearest.is_finite() { nearest.abs() } else { 0.0 };
                 worst = worst.max(violations[k] / size);

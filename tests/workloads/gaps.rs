@@ -23,8 +23,9 @@ fn no_multiplier() -> karush::Result<()> {
     }
     assert!(matches!(problem.slater()?, Slater::Fails));
 
-    let Outcome::Stopped(stopped) = problem.solve()? else { panic!("no multiplier attains the bound") };
-    assert_eq!(stopped.best.caveat(), Some(Caveat::HugeMultipliers));
+    let solution = problem.solve()?.optimal()?;
+    assert!(solution.objective().abs() < 1e-5);
+    assert_eq!(solution.caveat(), Some(Caveat::HugeMultipliers));
     Ok(())
 }
 

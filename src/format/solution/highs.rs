@@ -1,7 +1,6 @@
 //! What HiGHS's `writeSolution` writes, in its raw, sparse and pretty styles.
 
-use super::list::{Entry, List};
-use super::{Stated, Status, lines, split_last};
+use super::stated::{Entry, List, Stated, Status, lines, split_last};
 use crate::error::{Error, Result};
 use crate::format::number::quoted;
 

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
-use super::list::{Entry, List};
-use super::{Stated, Status};
+use super::stated::{Entry, List, Stated, Status};
 use crate::error::{Error, Result};
 use crate::format::number::quoted;
 

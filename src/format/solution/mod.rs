@@ -15,10 +15,10 @@
 
 mod highs;
 mod json;
-mod list;
 mod plain;
 #[cfg(feature = "serde")]
 mod record;
+mod stated;
 
 use std::path::Path;
 
@@ -27,9 +27,9 @@ use super::text::{Encoding, normalized};
 use crate::error::{Error, Result};
 use crate::model::Problem;
 use crate::verify::Claim;
-use list::List;
 #[cfg(feature = "serde")]
 pub use record::Record;
+use stated::{List, Stated, Status, lines};
 
 const FORMATS: &str = "karush reads JSON with a list `x`, HiGHS's solution files, and lines of `name value`";
 
@@ -99,42 +99,4 @@ pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
         }
     };
     Ok(bounds.into_iter().fold(claim, Claim::with_bound_multipliers))
-}
-
-/// What a file holds, in its own order and signs.
-#[derive(Default)]
-struct Stated {
-    status: Status,
-    values: Option<List>,
-    row_duals: Option<List>,
-    column_duals: Option<List>,
-}
-
-/// A file's status only tells a ray from a point. Nothing else is taken on its word.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Status {
-    Infeasible,
-    Unbounded,
-    #[default]
-    Other,
-}
-
-impl Status {
-    fn named(word: &str) -> Self {
-        match &*word.trim().to_lowercase() {
-            "infeasible" => Self::Infeasible,
-            "unbounded" => Self::Unbounded,
-            _ => Self::Other,
-        }
-    }
-}
-
-/// The lines that hold something, trimmed, with their numbers.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
-}
-
-/// A line's last word, and what comes before it, which may be a name with blanks.
-fn split_last(line: &str) -> (&str, &str) {
-    line.rsplit_once(char::is_whitespace).map_or(("", line), |(rest, last)| (rest.trim_end(), last))
 }

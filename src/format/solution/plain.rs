@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::list::{Entry, List};
-use super::{Stated, lines, split_last};
+use super::stated::{Entry, List, Stated, lines, split_last};
 use crate::error::{Error, Result};
 
 /// The lines in which MIPLIB's and SCIP's files state a result.

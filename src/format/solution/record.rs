@@ -7,8 +7,7 @@ use serde::{Serialize, Serializer};
 use super::json::VERSION;
 use crate::error::Result;
 use crate::format::write_atomically;
-use crate::model::{Multipliers, Problem};
-use crate::solve::{Outcome, Solution, Stopped};
+use crate::solve::{Outcome, Solution};
 use crate::status::{Algorithm, Status};
 
 /// An outcome in flat lists, as `karush solve --json` prints it and [`read`](super::read) takes it back. It needs the feature `serde`.
@@ -55,13 +54,13 @@ pub struct Record {
     pub iterations: usize,
     /// The time of the solve, set-up included.
     pub solve_seconds: f64,
-    /// [`Problem::variable_names`].
+    /// [`Problem::variable_names`](crate::Problem::variable_names).
     pub column_names: Vec<String>,
     /// The point, or an unbounded problem's improving direction.
     pub x: Option<Vec<f64>>,
     /// The prices of the bounds, or their weights in an infeasible problem's ray, where a positive one weighs a lower limit.
     pub column_duals: Option<Vec<f64>>,
-    /// [`Problem::constraint_names`].
+    /// [`Problem::constraint_names`](crate::Problem::constraint_names).
     pub row_names: Vec<String>,
     /// The same as [`column_duals`](Self::column_duals), for the constraints.
     pub row_duals: Option<Vec<f64>>,
@@ -70,18 +69,32 @@ pub struct Record {
 impl Record {
     /// The record of an outcome.
     pub fn new(outcome: &Outcome) -> Self {
-        match outcome {
-            Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. }) => {
-                Self::of_solution(outcome, solution)
-            }
+        let (problem, best, statistics) = (outcome.problem(), outcome.best(), outcome.statistics());
+        let (x, multipliers, sign) = match outcome {
             // A ray has no sense.
-            Outcome::Infeasible(proof) => {
-                Self::bare(outcome, proof.multipliers.problem()).with_duals(&proof.multipliers, -1.0)
-            }
-            Outcome::Unbounded(proof) => Self {
-                x: Some(proof.direction.entries().to_vec()),
-                ..Self::bare(outcome, proof.direction.problem())
-            },
+            Outcome::Infeasible(proof) => (None, Some(&proof.multipliers), -1.0),
+            Outcome::Unbounded(proof) => (Some(&proof.direction), None, 0.0),
+            _ => (best.map(Solution::point), best.map(Solution::multipliers), -problem.sense().sign()),
+        };
+        // Adding zero turns −0 into 0.
+        let price = |multiplier: f64| sign * multiplier + 0.0;
+        Self {
+            format_version: VERSION,
+            status: outcome.status(),
+            objective: best.map(Solution::objective),
+            dual_objective: best.map(Solution::dual_objective),
+            gap: best.map(Solution::gap),
+            primal_residual: best.map(Solution::primal_residual),
+            dual_residual: best.map(Solution::dual_residual),
+            is_polished: best.is_some_and(Solution::is_polished),
+            method: statistics.algorithm,
+            iterations: statistics.iterations,
+            solve_seconds: statistics.elapsed.as_secs_f64(),
+            column_names: problem.variable_names().collect(),
+            x: x.map(|x| x.entries().to_vec()),
+            column_duals: multipliers.map(|all| all.net_of_bounds().map(price).collect()),
+            row_names: problem.constraint_names().collect(),
+            row_duals: multipliers.map(|all| all.net_of_constraints().map(price).collect()),
         }
     }
 
@@ -92,51 +105,6 @@ impl Record {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let text = serde_json::to_string(self).expect("a record holds only numbers, strings and lists");
         write_atomically(path, text + "\n")
-    }
-
-    fn bare(outcome: &Outcome, problem: &Problem) -> Self {
-        Self {
-            format_version: VERSION,
-            status: outcome.status(),
-            objective: None,
-            dual_objective: None,
-            gap: None,
-            primal_residual: None,
-            dual_residual: None,
-            is_polished: false,
-            method: outcome.statistics().algorithm,
-            iterations: outcome.statistics().iterations,
-            solve_seconds: outcome.statistics().elapsed.as_secs_f64(),
-            column_names: problem.variable_names().collect(),
-            x: None,
-            column_duals: None,
-            row_names: problem.constraint_names().collect(),
-            row_duals: None,
-        }
-    }
-
-    fn of_solution(outcome: &Outcome, solution: &Solution) -> Self {
-        let problem = solution.point().problem();
-        Self {
-            objective: Some(solution.objective()),
-            dual_objective: Some(solution.dual_objective()),
-            gap: Some(solution.gap()),
-            primal_residual: Some(solution.primal_residual()),
-            dual_residual: Some(solution.dual_residual()),
-            is_polished: solution.is_polished(),
-            x: Some(solution.point().entries().to_vec()),
-            ..Self::bare(outcome, problem).with_duals(solution.multipliers(), -problem.sense().sign())
-        }
-    }
-
-    fn with_duals(self, multipliers: &Multipliers, sign: f64) -> Self {
-        // Adding zero turns −0 into 0.
-        let price = |multiplier: f64| sign * multiplier + 0.0;
-        Self {
-            column_duals: Some(multipliers.net_of_bounds().map(price).collect()),
-            row_duals: Some(multipliers.net_of_constraints().map(price).collect()),
-            ..self
-        }
     }
 }
 

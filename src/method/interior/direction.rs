@@ -6,7 +6,7 @@ use super::state::Iterate;
 use super::{Aim, InteriorPoint};
 use crate::cone::Space;
 use crate::kkt::{Accuracy, Misses};
-use crate::linalg::vector::{abs_dot, add_scaled, all_finite, dot, larger, step_to_boundary};
+use crate::linalg::vector::{add_scaled, all_finite, dot, larger, step_to_boundary};
 
 /// The predictor only estimates, so it may be this much less accurate.
 const PREDICTOR_SLACK: f64 = 1e3;
@@ -21,9 +21,6 @@ const SHORT_PREDICTOR: f64 = 0.2;
 /// of the predictor's step, and the step then centres by at least the second share.
 const MISLED: f64 = 0.3;
 const RECENTRING: f64 = 0.1;
-
-/// No cone aims at a product `sᵀz` below this share of its terms, which rounding would hide.
-const RESOLUTION: f64 = 1e-13;
 
 /// Each of Gondzio's correctors costs a solve, and saves less than the last. Each is tried if a factorisation costs so many
 /// solves more than the sparsest does.
@@ -106,14 +103,8 @@ impl InteriorPoint<'_> {
             *c = target - s * z - trust * ds * dz;
         }
         for (block, (_, span)) in self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones) {
-            let (s, z) = point.sides(span);
-            let least = if block.is_condensed() { 0.0 } else { RESOLUTION * abs_dot(s, z) };
-            block.aim(
-                &mut self.change[span.clone()],
-                (s, z),
-                target.max(least),
-                (trust > 0.0).then(|| predictor.sides(span)),
-            );
+            let predicted = (trust > 0.0).then(|| predictor.sides(span));
+            block.aim(&mut self.change[span.clone()], point.sides(span), target, predicted);
         }
         self.solve_towards(target, trust, accuracy)
     }

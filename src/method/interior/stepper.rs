@@ -11,7 +11,10 @@ use crate::status::Algorithm;
 
 /// Iterations without progress before rays are sought, and before a later strategy is given up.
 const FIRST_PATIENCE: usize = 10;
-const LATER_PATIENCE: usize = 30;
+const LATER_PATIENCE: usize = 20;
+
+/// So many iterates may look like rays and fail the check before one is sought.
+const FALSE_RAYS: usize = 8;
 
 /// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
 const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
@@ -87,7 +90,7 @@ impl Stepper for PathFollowing<'_> {
 
     fn patience(&self) -> Patience {
         let steps = if self.fallbacks.is_none() { FIRST_PATIENCE } else { LATER_PATIENCE };
-        Patience { steps, growth: 0, improvement: 0.8, false_rays: None }
+        Patience { steps, growth: 0, improvement: 0.8, false_rays: Some(FALSE_RAYS) }
     }
 
     fn start(&mut self) -> Result<bool> {
@@ -144,12 +147,12 @@ impl Stepper for PathFollowing<'_> {
             (TIGHTENING * self.method.tolerance).max(LEAST_TOLERANCE.min(self.goal.tolerance));
     }
 
-    /// Without cones, Newton's method otherwise takes its residuals down to rounding. A program that the first strategy
-    /// could not solve gets no such benefit of the doubt.
+    /// Without cones, Newton's method otherwise takes its residuals down to rounding. A run that has stalled
+    /// gets no such benefit of the doubt.
     fn rules_out_dependence(&mut self) -> bool {
         let Optimality { primal_residual, dual_residual, .. } = self.method.optimality;
         match self.method.qp.cones.is_empty() {
-            true => primal_residual.max(dual_residual) <= CONVERGED && self.fallbacks <= Some(0),
+            true => primal_residual.max(dual_residual) <= CONVERGED && self.fallbacks.is_none(),
             false => self.method.are_residuals_removable(),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, Monotonicity, each, of_square_matrix, symmetric_part};
+use super::{Atom, each, of_square_matrix, symmetric_part};
 use crate::model::expr::Shape;
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -26,14 +26,6 @@ struct LargestEigenvalue;
 impl Atom for LargestEigenvalue {
     fn name(&self) -> &'static str {
         "lambda_max"
-    }
-
-    fn monotonicity(&self, _: usize) -> Monotonicity {
-        Monotonicity::Nonmonotonic
-    }
-
-    fn is_nonnegative(&self, _: &[bool]) -> bool {
-        false
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {

@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Monotonicity};
+use super::Atom;
 use crate::error::{Error, ModelFault, Result};
-use crate::function::{Smooth, Supplied, Tape, Traced};
+use crate::function::{Formula, Smooth, Tape, Traced};
 use crate::model::expr::{Op, Shape};
 use crate::model::store::Epigraph;
 use crate::model::{Expander, Expr, Model, Name, Problem, Relation, ToExpr};
@@ -46,7 +46,7 @@ impl Function {
         formula: impl FnOnce(&[Traced]) -> Traced,
     ) -> Result<Self> {
         let name = &name.into();
-        Ok(Self(Arc::new(Smooth::new(name, arity, Tape::record(name, arity, formula)?))))
+        Ok(Self(Arc::new(Smooth::new(name, arity, Formula::Recorded(Tape::record(name, arity, formula)?)))))
     }
 
     /// A function whose derivatives you supply. [`check_derivatives`](Self::check_derivatives) tests them.
@@ -91,7 +91,8 @@ impl Function {
             )),
         };
         let pattern = pattern.into_iter().map(entry).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Smooth::new(name, arity, Supplied { value, gradient, pattern, hessian }))))
+        let (value, gradient, hessian) = (Box::new(value), Box::new(gradient), Box::new(hessian));
+        Ok(Self(Arc::new(Smooth::new(name, arity, Formula::Supplied { value, gradient, pattern, hessian }))))
     }
 
     /// Declares the domain to lie within these limits, which become constraints wherever the function is used.
@@ -186,14 +187,6 @@ impl Atom for Function {
         Some((&self.0.name, Arc::as_ptr(&self.0).addr()))
     }
 
-    fn monotonicity(&self, _: usize) -> Monotonicity {
-        Monotonicity::Nonmonotonic
-    }
-
-    fn is_nonnegative(&self, _: &[bool]) -> bool {
-        false
-    }
-
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         vec![self.0.evaluate(&operands[0])]
     }
@@ -204,10 +197,6 @@ impl Atom for Function {
 
     fn domain(&self, operands: &[Expr]) -> Vec<Relation> {
         vec![Relation::between(&self.0.lower, operands[0].slice(..), &self.0.upper)]
-    }
-
-    fn is_opaque(&self) -> bool {
-        true
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

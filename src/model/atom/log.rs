@@ -30,10 +30,6 @@ impl Atom for Log {
         Monotonicity::Increasing
     }
 
-    fn is_nonnegative(&self, _: &[bool]) -> bool {
-        false
-    }
-
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         each(&operands[0], |x| x.max(0.0).ln())
     }

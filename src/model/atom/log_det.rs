@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Monotonicity, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
+use super::{Atom, Curvature, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -24,14 +24,6 @@ impl Atom for LogDet {
 
     fn curvature(&self) -> Curvature {
         Curvature::Concave
-    }
-
-    fn monotonicity(&self, _: usize) -> Monotonicity {
-        Monotonicity::Nonmonotonic
-    }
-
-    fn is_nonnegative(&self, _: &[bool]) -> bool {
-        false
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {

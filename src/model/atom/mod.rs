@@ -82,7 +82,7 @@ pub(crate) trait Atom: Send + Sync {
     /// What it is called, as its function is.
     fn name(&self) -> &'static str;
 
-    /// The user's name for it, and an address that tells it from its namesakes.
+    /// For a function of the user's, its name and an address that tells it from its namesakes.
     fn given_name(&self) -> Option<(&str, usize)> {
         None
     }
@@ -100,10 +100,14 @@ pub(crate) trait Atom: Send + Sync {
         Curvature::Convex
     }
 
-    fn monotonicity(&self, operand: usize) -> Monotonicity;
+    fn monotonicity(&self, _operand: usize) -> Monotonicity {
+        Monotonicity::Nonmonotonic
+    }
 
     /// Whether it is never negative, given which of its operands are not.
-    fn is_nonnegative(&self, operands: &[bool]) -> bool;
+    fn is_nonnegative(&self, _operands: &[bool]) -> bool {
+        false
+    }
 
     /// Outside its domain a convex atom is +∞ and a concave one −∞.
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64>;
@@ -125,11 +129,6 @@ pub(crate) trait Atom: Send + Sync {
     /// The limits on its operands. It is finite wherever they hold strictly, unless it is a user's function.
     fn domain(&self, _operands: &[Expr]) -> Vec<Relation> {
         Vec::new()
-    }
-
-    /// Whether its domain may be smaller than it says.
-    fn is_opaque(&self) -> bool {
-        false
     }
 
     fn piece(&self) -> Option<Piece> {

@@ -47,10 +47,6 @@ impl Atom for RelativeEntropy {
         [Monotonicity::Nonmonotonic, Monotonicity::Decreasing][operand]
     }
 
-    fn is_nonnegative(&self, _: &[bool]) -> bool {
-        false
-    }
-
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         operands[0].iter().zip(operands[1].iter()).map(|(&x, &y)| term(x, y)).collect()
     }

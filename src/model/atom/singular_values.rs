@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, Monotonicity, each, scalar, symmetric_blocks};
+use super::{Atom, each, scalar, symmetric_blocks};
 
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
@@ -34,10 +34,6 @@ struct SingularValues {
 impl Atom for SingularValues {
     fn name(&self) -> &'static str {
         if self.are_summed { "nuclear_norm" } else { "spectral_norm" }
-    }
-
-    fn monotonicity(&self, _: usize) -> Monotonicity {
-        Monotonicity::Nonmonotonic
     }
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {

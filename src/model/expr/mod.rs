@@ -341,6 +341,12 @@ impl Expr {
         copies.remove(&self.serial()).unwrap_or_else(|| leaf(self))
     }
 
+    /// The keys of the variables in it, which may repeat.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = Key> {
+        let nodes = self.nodes_where(|node| !node.is_data()).into_iter();
+        nodes.filter_map(|node| if let Op::Variable(key) = node.op() { Some(*key) } else { None })
+    }
+
     /// Every distinct node reached through nodes that `enter` accepts, operands before their users.
     pub(crate) fn nodes_where(&self, enter: impl Fn(&Self) -> bool) -> Vec<&Self> {
         let (mut seen, mut found) = (FxHashSet::default(), Vec::new());

@@ -1,4 +1,4 @@
-//! A file's numbers for the variables or the constraints, and their places in the problem.
+//! What a file of any format states, and the places of its numbers in the problem.
 
 use std::cell::LazyCell;
 
@@ -7,6 +7,44 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::format::lp;
 use crate::format::number::{finite, quoted};
+
+/// What a file holds, in its own order and signs.
+#[derive(Default)]
+pub(super) struct Stated {
+    pub(super) status: Status,
+    pub(super) values: Option<List>,
+    pub(super) row_duals: Option<List>,
+    pub(super) column_duals: Option<List>,
+}
+
+/// A file's status only tells a ray from a point. Nothing else is taken on its word.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Status {
+    Infeasible,
+    Unbounded,
+    #[default]
+    Other,
+}
+
+impl Status {
+    pub(super) fn named(word: &str) -> Self {
+        match &*word.trim().to_lowercase() {
+            "infeasible" => Self::Infeasible,
+            "unbounded" => Self::Unbounded,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The lines that hold something, trimmed, with their numbers.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// A line's last word, and what comes before it, which may be a name with blanks.
+pub(super) fn split_last(line: &str) -> (&str, &str) {
+    line.rsplit_once(char::is_whitespace).map_or(("", line), |(rest, last)| (rest.trim_end(), last))
+}
 
 pub(super) struct List {
     /// Where it starts.

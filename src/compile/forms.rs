@@ -11,7 +11,7 @@ use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model};
 
 /// The most terms in one expansion: 2.4 GB of them.
-pub(super) const MAX_TERMS: usize = 100_000_000;
+const MAX_TERMS: usize = 100_000_000;
 
 /// What a coefficient multiplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,14 +35,8 @@ impl Forms {
         &self.terms[self.starts[entry]..self.starts[entry + 1]]
     }
 
-    pub(super) fn constant(&self, entry: usize) -> Number {
+    fn constant(&self, entry: usize) -> Number {
         self.of(entry).first().filter(|term| term.0 == Unit::One).map_or(Number::fixed(0.0), |term| term.1)
-    }
-
-    pub(super) fn columns(&self, entry: usize) -> impl Iterator<Item = (u32, Number)> {
-        self.of(entry)
-            .iter()
-            .filter_map(|&(unit, number)| if let Unit::Column(j) = unit { Some((j, number)) } else { None })
     }
 
     pub(super) fn terms(&self) -> &[Term] {
@@ -50,32 +44,45 @@ impl Forms {
     }
 }
 
+/// Two affine expressions whose products, entry by entry, are the entries of a quadratic node, or add up to its one entry.
+pub(super) fn factors(node: &Expr) -> Option<[Expr; 2]> {
+    match node.op() {
+        Op::Times(factors) => Some(factors.clone()),
+        Op::QuadForm([x, matrix]) => Some([x.clone(), matrix.product(false, x)]),
+        _ => None,
+    }
+}
+
 pub(super) struct Recorder<'a> {
     pub(super) tape: Tape,
-    expander: Expander<'a>,
+    pub(super) expander: Expander<'a>,
     pub(super) curved: Vec<Expr>,
     numbering: FxHashMap<u64, u32>,
     /// Of the nodes where a parameter enters.
     known: FxHashMap<u64, Forms>,
+    /// If not, parameters are read at their present values, and every number is fixed.
+    follows_parameters: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub(super) fn new(model: &'a Model) -> Self {
-        let (tape, expander) = (Tape::new(model), Expander::deferring(model));
-        Self {
-            tape,
-            expander,
-            curved: Vec::new(),
-            numbering: FxHashMap::default(),
-            known: FxHashMap::default(),
-        }
+    pub(super) fn new(model: &'a Model, follows_parameters: bool) -> Self {
+        let (tape, expander) = match follows_parameters {
+            true => (Tape::new(&model.parameters), Expander::deferring(model)),
+            false => (Tape::new(&[]), Expander::new(model)),
+        };
+        let (numbering, known) = Default::default();
+        Self { tape, expander, curved: Vec::new(), numbering, known, follows_parameters }
+    }
+
+    /// Whether the numbers of an expression may vary.
+    pub(super) fn follows(&self, expr: &Expr) -> bool {
+        self.follows_parameters && expr.traits().parameters
     }
 
     pub(super) fn expand(&mut self, expr: &Expr) -> Result<Forms> {
-        let is_new = |node: &Expr| node.traits().parameters && !self.known.contains_key(&node.serial());
+        let is_new = |node: &Expr| self.follows(node) && !self.known.contains_key(&node.serial());
         let mut nodes = expr.nodes_where(is_new);
-        nodes.retain(|node| is_new(node) && node.takes_parameters());
-        nodes.sort_unstable_by_key(|node| node.serial());
+        nodes.retain(|node| node.takes_parameters());
         for node in nodes {
             let forms = self.expand_node(node)?;
             self.known.insert(node.serial(), forms);
@@ -117,6 +124,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn expand_node(&mut self, node: &Expr) -> Result<Forms> {
+        if let (Op::QuadForm(_), Some([x, image])) = (node.op(), factors(node)) {
+            return self.expand(&x.inner_product(&image));
+        }
         let mut operands = Vec::new();
         for operand in node.op().operands() {
             operands.push(self.expand_around(operand)?);
@@ -157,13 +167,6 @@ impl<'a> Recorder<'a> {
             }
             Op::Reciprocal(_) => data(0).map(|number| tape.reciprocal(number)).collect(),
             Op::Square(_) => data(0).map(|number| tape.times(number, number)).collect(),
-            Op::QuadForm([x, _]) => {
-                for (k, entry) in data(1).enumerate() {
-                    let left = tape.times(entry, operands[0].constant(k % x.len()));
-                    add(tape, 0, left, operands[0].of(k / x.len()))?;
-                }
-                Vec::new()
-            }
             Op::Atom(atom, _) => {
                 tape.atom(atom, (0..operands.len()).map(|k| data(k).collect()).collect(), node.len())
             }

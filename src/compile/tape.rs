@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::linalg::vector::Total;
-use crate::model::Model;
 use crate::model::atom::Atom;
+use crate::model::{Model, ParameterData};
 
 /// `factor` times the value in a slot of the tape. Slot 0 holds 1, and the parameters' entries follow it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +44,10 @@ impl Number {
         self.slot != 0
     }
 
+    pub(super) fn as_fixed(self) -> Option<f64> {
+        (!self.varies()).then_some(self.factor)
+    }
+
     pub(super) fn is_zero(self) -> bool {
         self.factor == 0.0
     }
@@ -58,9 +62,9 @@ impl Number {
 }
 
 impl Tape {
-    pub(super) fn new(model: &Model) -> Self {
+    pub(super) fn new(parameters: &[ParameterData]) -> Self {
         let (mut values, mut starts) = (vec![1.0], vec![1]);
-        for parameter in &model.parameters {
+        for parameter in parameters {
             values.extend_from_slice(&parameter.values);
             starts.push(values.len());
         }
@@ -87,16 +91,14 @@ impl Tape {
 
     pub(super) fn times(&mut self, a: Number, b: Number) -> Number {
         let (factor, key) = (a.factor * b.factor, (a.slot.min(b.slot), a.slot.max(b.slot)));
-        let slot = match self.products.get(&key) {
-            _ if factor == 0.0 => 0,
-            _ if key.0 == 0 => key.1,
-            Some(&slot) => slot,
-            None => {
-                let slot = self.record(Step::Product(key.0, key.1), 1) as u32;
-                self.products.insert(key, slot);
-                slot
-            }
-        };
+        if factor == 0.0 || key.0 == 0 {
+            return Number { factor, slot: if factor == 0.0 { 0 } else { key.1 } };
+        }
+        let slot = self.products.get(&key).copied().unwrap_or_else(|| {
+            let slot = self.record(Step::Product(key.0, key.1), 1) as u32;
+            self.products.insert(key, slot);
+            slot
+        });
         Number { factor, slot }
     }
 
