@@ -66,7 +66,7 @@ pub enum Algorithm {
     AugmentedLagrangian,
     /// Steps on the dual function.
     DualAscent,
-    /// Decomposition of a kernel problem's dual, as in sequential minimal optimization.
+    /// Decomposition of a kernel problem's dual, as in sequential minimal optimization or coordinate descent.
     WorkingSet,
     /// Pivoting in rational numbers, which settles small ill-conditioned programs.
     ExactArithmetic,

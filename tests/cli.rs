@@ -192,6 +192,31 @@ fn a_tuned_model_predicts_words_from_raw_tables() {
 }
 
 #[test]
+fn training_can_standardise_and_keeps_the_scaling() {
+    let desk = Desk::with(&[
+        ("raw.txt", "1 1:1000\n1 1:1000\n2 1:5000\n2 1:5000\n"),
+        ("new.txt", "1 1:2900\n2 1:3100\n"),
+    ]);
+    desk.run("svm train --scale standard raw.txt model", 0);
+    assert!(desk.get("model").contains("# interval -1 1\n# range 1 1000 5000\n"));
+    assert_eq!(desk.json("svm predict new.txt model out", 0)["accuracy"], 1.0);
+    assert_eq!(desk.json("svm train --scale standard -v 2 raw.txt", 0)["accuracy"], 1.0);
+    desk.run("svm tune --scale standard --no-scaling raw.txt model", 2);
+}
+
+#[test]
+fn one_class_has_probabilities() {
+    let desk = Desk::with(&[("new.txt", "1 1:0 2:0\n-1 1:90 2:90\n")]);
+    desk.run("svm train -s 2 -n 0.3 -g 0.05 -b 1 rings.txt model", 0);
+    desk.run("svm predict -b 1 new.txt model out", 0);
+    assert_eq!(desk.get("out"), "label normal outlier\n1 0.999 0.001\n-1 0.001 0.999\n");
+    desk.put("unsorted", &desk.get("model").replace("marks -", "marks 9"));
+    assert!(desk.run("svm predict new.txt unsorted out", 2).1.contains("increasing order"));
+    assert!(desk.run("svm train -s 2 -b 1 new.txt model", 0).1.contains("no probabilities"));
+    desk.run("svm predict -b 1 new.txt model out", 2);
+}
+
+#[test]
 fn scaling_saves_and_restores_its_ranges() {
     let desk = Desk::new();
     desk.put("train.txt", "10 1:2 2:5\n30 1:6 2:5 3:4\n");

@@ -160,6 +160,14 @@ mod under_serde {
         Ok(())
     }
 
+    #[test]
+    fn one_class_with_probabilities() -> Result<()> {
+        let model: Model<Standard, Novelty> = read("3/one_class.json");
+        // The value at 1 is 0.029, which is past six marks.
+        assert_eq!(model.predict_probabilities(&at(1.0))?[0], 0.6);
+        Ok(())
+    }
+
     /// As formats that name no fields store them.
     #[test]
     fn models_as_sequences() -> Result<()> {
@@ -183,8 +191,8 @@ mod under_serde {
 
     #[test]
     fn a_later_version_is_refused_before_its_fields() {
-        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":3,"task":7}"#);
-        assert!(refusal.unwrap_err().to_string().contains("reads up to 2"));
+        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":4,"task":7}"#);
+        assert!(refusal.unwrap_err().to_string().contains("reads up to 3"));
     }
 
     #[test]

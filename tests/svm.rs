@@ -8,7 +8,9 @@ use std::time::Duration;
 use common::*;
 use karush::kernel::{FnKernel, Sigmoid};
 use karush::prelude::*;
-use karush::svm::{Classifier, Grid, Loss, OneClass, Regressor, Scaling};
+use karush::svm::{
+    AnyModel, AnyTrainer, Classifier, Grid, Loss, Mismatch, OneClass, Regressor, Scaler, Scaling,
+};
 use karush::{Error, Result, Through};
 use proptest::prelude::*;
 
@@ -562,5 +564,84 @@ fn a_regression_is_as_accurate_in_any_unit() -> Result<()> {
         fit.primal_objective / (unit * unit)
     };
     assert_near(optimum(1e-4), optimum(1.0), 2e-3);
+    Ok(())
+}
+
+/// All the rows allow a ν of 6/13, and a fold that holds out one of the three only 4/10.
+#[test]
+fn probabilities_take_a_nu_that_only_an_inner_fold_cannot_meet() -> Result<()> {
+    let points = Dataset::from_rows((0..13).map(|i| [f64::from(i) + if i < 3 { -3.0 } else { 0.0 }]))?;
+    let (labels, classifier) = (Vec::from_iter((0..13).map(|i| i < 3)), Classifier::new(Linear).nu(0.45));
+    let fit = classifier.clone().estimate_probabilities(true).fit(&points, &labels)?;
+    assert_eq!(
+        (fit.status, fit.dual_objective),
+        (Status::Optimal, classifier.fit(&points, &labels)?.dual_objective)
+    );
+    let shares = fit.model.predict_probabilities(&points)?;
+    assert!(shares[(0, 1)] > 0.5 && shares[(12, 1)] < 0.5, "{shares}");
+    assert!(classifier.clone().nu(0.47).estimate_probabilities(true).fit(&points, &labels).is_err());
+    assert!(classifier.cross_validate(&points, &labels, 5).is_err());
+    Ok(())
+}
+
+/// Two points at a distance `d` have the optimum `2/d²`, unless `C` is less than that.
+#[test]
+fn pairs_of_one_shape_each_get_their_own_answer() -> Result<()> {
+    let (places, labels) = ([0.0, 1.0, 3.0, 7.0, 15.0], [3, 0, 4, 1, 2]);
+    let points = Dataset::from_rows(places.map(|x| [x]))?;
+    let fit =
+        Classifier::new(Linear).cost(10.0).class_weight(3, 0.1).tolerance(1e-9).fit(&points, &labels)?;
+    let pairs = (1..5).flat_map(|i| (0..i).map(move |j| 2.0 / f64::powi(places[i] - places[j], 2)));
+    // The first two are held to a coefficient of 1, and so to 2 − ½.
+    assert_all_near(&[fit.primal_objective, fit.dual_objective], &[pairs.sum::<f64>() - 0.5; 2], 1e-8);
+    assert_eq!(fit.model.predict(&points)?[1..], labels[1..]);
+    Ok(())
+}
+
+#[test]
+fn standardising_counts_the_zeros_and_drops_a_constant() -> Result<()> {
+    // The first feature has the mean 2 and the variance 16.
+    let raw = Dataset::from_rows([0.0, 0.0, 10.0, 0.0, 0.0].map(|x| [x, 7.0, 1e300 - 1e299 * x]))?;
+    let scaled = Scaling::standardize(&raw)?.apply(&raw)?;
+    assert_all_near(&[1, 2, 3].map(|k| scaled[0].feature(k)), &[-0.5, 0.0, 0.5], 1e-14);
+    assert_all_near(&[1, 2, 3].map(|k| scaled[2].feature(k)), &[2.0, 0.0, -2.0], 1e-14);
+    Ok(())
+}
+
+#[test]
+fn each_fold_fits_its_own_scaling() -> Result<()> {
+    let (places, targets) = ([100.0, 300.0, 400.0, 2000.0], [1.0, 2.0, 0.0, 5.0]);
+    let (raw, ridge) =
+        (Dataset::from_rows(places.map(|x| [x]))?, Regressor::new(Linear).ridge().tolerance(1e-10));
+    let ridge = ridge.scale(Scaler::Standard);
+    // On `n` standardised rows, w = 2Σxy/(1 + 2n).
+    let predicted = |rows: &[usize], x: f64| {
+        let n = rows.len() as f64;
+        let mean = rows.iter().map(|&i| places[i]).sum::<f64>() / n;
+        let variance = rows.iter().map(|&i| (places[i] - mean).powi(2)).sum::<f64>() / n;
+        let product: f64 = rows.iter().map(|&i| (places[i] - mean) * targets[i]).sum();
+        2.0 * product * (x - mean) / variance / (1.0 + 2.0 * n)
+    };
+    let left_out = [0, 1, 2, 3].map(|i| predicted(&Vec::from_iter((0..4).filter(|&j| j != i)), places[i]));
+    assert_all_near(ridge.cross_validate(&raw, &targets, 4)?.as_slice(), &left_out, 1e-7);
+    let model = ridge.fit(&raw, &targets)?.model;
+    assert_near(model.predict(&raw)?[3], predicted(&[0, 1, 2, 3], 2000.0), 1e-7);
+    assert!(model.width() == Some(1) && ridge.verify(&raw, &targets, &model)?.relative_gap < 1e-7);
+    Ok(())
+}
+
+/// Workloads K2a and K3a.
+#[test]
+fn a_machine_may_be_chosen_at_run_time() -> Result<()> {
+    let (points, y) = rings(0.7);
+    let (z, trainer) =
+        (ring_targets(&points), |loss| AnyTrainer::new(rbf(), loss).unwrap().cost(2.0).tolerance(1e-9));
+    let fit = trainer(Loss::Hinge).fit(&points, &y)?;
+    assert_near(fit.dual_objective, 66.637563078, 1e-8);
+    assert_near(trainer(Loss::EpsilonInsensitive(0.1)).fit(&points, &z)?.dual_objective, 11.004613741, 1e-8);
+    assert!(matches!(trainer(Loss::OneClass(0.5)).fit(&points, &[])?.model, AnyModel::OneClass(_)));
+    assert_eq!(trainer(Loss::Squared).verify(&points, &z, &fit.model)?.mismatch, Some(Mismatch::Machine));
+    assert!(trainer(Loss::Squared).class_weight(1.0, 2.0).fit(&points, &z).is_err());
+    assert!(AnyTrainer::new(rbf(), Loss::Own).is_err());
     Ok(())
 }

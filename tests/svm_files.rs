@@ -188,7 +188,7 @@ fn models_pass_through_serde_and_are_checked() -> Result<()> {
         1e-14,
     );
     for (old, new) in [
-        ("\"format_version\":2", "\"format_version\":3"),
+        ("\"format_version\":2", "\"format_version\":4"),
         ("\"training\"", "\"other\""),
         ("\"cost\":1.0", "\"cost\":0.0"),
         ("\"hinge\"", "\"squared\""),

@@ -282,11 +282,7 @@ fn write_noise_of_squares(noise: &mut Vec<f64>, squares: &Squares, sizes: &[f64]
 fn noise_of_kernels(program: &Program, x: &[f64]) -> Result<f64> {
     let mut noise = 0.0;
     for feature in &program.features {
-        let terms = x[feature.columns.clone()].iter().zip(feature.gram.diagonal()?);
-        noise += feature.gram.doubt()
-            * feature.weight
-            * x[feature.columns.clone()].iter().map(|beta| beta.abs()).sum::<f64>();
-        noise += f64::EPSILON * feature.weight * terms.map(|(beta, k)| beta * beta * k.abs()).sum::<f64>();
+        noise += feature.weight * feature.gram.rounding_in_form(&x[feature.columns.clone()])?;
     }
     Ok(noise)
 }

@@ -4,7 +4,8 @@ use std::any::Any;
 
 use rayon::prelude::*;
 
-use super::sums::Functions;
+use super::explicit::as_feature_map;
+use super::sums::{Functions, MAX_WEIGHTS};
 use super::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
 
@@ -50,6 +51,12 @@ impl<K: Kernel> Batch<'_, K> {
                 &points,
                 threads,
             )
+        {
+            return values;
+        }
+        if let Some(map) = as_feature_map(self.kernel)
+            && let Some(values) =
+                map.values((self.centres.iter(), self.coefficients), points.iter(), MAX_WEIGHTS)
         {
             return values;
         }

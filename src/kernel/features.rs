@@ -23,6 +23,10 @@ impl<T> FeatureMap<T> {
         Self(Arc::new(features))
     }
 
+    pub(super) fn of(&self, x: &T) -> Vec<f64> {
+        (self.0)(x)
+    }
+
     /// One row of features for each point.
     ///
     /// # Errors

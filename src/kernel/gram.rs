@@ -11,14 +11,15 @@ use rayon::prelude::*;
 
 use super::batch::as_standard;
 use super::enclosure::between;
+use super::explicit::as_feature_map;
 use super::known_product::KnownProduct;
 use super::source::Source;
-use super::{Dataset, Expansion, Kernel, Sample, Standard};
+use super::{Dataset, Expansion, Kernel, LongSums, Sample, Standard};
 use crate::error::{Error, Result, within_limit};
 use crate::interval::Interval;
 use crate::linalg::dense::eigenpairs;
-use crate::linalg::vector::all_finite;
-use crate::linalg::{MAX_DENSE_ORDER, Symmetric, Threads, claim, semidefinite_within};
+use crate::linalg::vector::{all_finite, norm_inf};
+use crate::linalg::{MAX_DENSE_ORDER, Sparse, Symmetric, Threads, claim, semidefinite_within};
 
 /// The negative eigenvalues that computing kernel values, or writing them to twelve digits, may leave.
 const KERNEL_NOISE: f64 = 1e-9;
@@ -38,6 +39,8 @@ trait List: Any + Send + Sync {
     fn is_semidefinite(&self) -> bool;
     fn is_same(&self, other: &dyn List) -> bool;
     fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)>;
+    /// A point's features, if the kernel is a feature map.
+    fn mapped(&self, point: usize) -> Option<Vec<f64>>;
     fn diagonal(&self) -> Vec<f64>;
     /// The exact value between one of this list and one of another, and whether the kernel itself enclosed it.
     fn enclose(&self, own: usize, other: &dyn List, others: usize) -> (Interval, bool);
@@ -72,6 +75,10 @@ impl<K: Kernel> List for Typed<K> {
 
     fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)> {
         as_standard(&*self.kernel, &self.points)
+    }
+
+    fn mapped(&self, point: usize) -> Option<Vec<f64>> {
+        as_feature_map(&*self.kernel).map(|map| map.of(&self.points[point]))
     }
 
     fn diagonal(&self) -> Vec<f64> {
@@ -114,6 +121,7 @@ pub struct Gram {
 struct Known {
     matrix: OnceLock<Result<Symmetric>>,
     diagonal: OnceLock<Vec<f64>>,
+    features: OnceLock<Option<Sparse>>,
     is_confirmed: OnceLock<()>,
 }
 
@@ -190,6 +198,10 @@ impl Gram {
         Self { product: Some(Arc::new(product)), ..self.clone() }
     }
 
+    pub(crate) fn forget_product(&mut self) {
+        self.product = None;
+    }
+
     /// Knowing the product by these coefficients instead, if they are a multiple of the known ones but for rounding.
     pub(crate) fn aligned_with(self, coefficients: &[f64]) -> Self {
         let product = self.product.as_ref().and_then(|product| product.aligned_with(coefficients));
@@ -201,11 +213,49 @@ impl Gram {
         self.product.as_ref().map_or(0.0, |product| product.doubt)
     }
 
+    /// `Φ(xᵢ)` as columns, for a linear kernel or a feature map.
+    pub(crate) fn features(&self) -> Option<&Sparse> {
+        // Not inside `get_or_init`, for the same reason as the matrix: a feature map may use threads.
+        let known = &self.known.features;
+        if known.get().is_none() {
+            let written = self.write_features();
+            known.get_or_init(|| written);
+        }
+        known.wait().as_ref()
+    }
+
+    /// The features and `w`, if [`times`](Self::times) goes through them, and so meets no kernel value.
+    fn written_out(&self, coefficients: &[f64]) -> Option<(&Sparse, Vec<f64>)> {
+        let features =
+            (self.product.is_none() && self.known.matrix.get().is_none()).then(|| self.features())??;
+        Some((features, LongSums::of_product(features, coefficients).rounded()))
+    }
+
+    /// By how much rounding may move `βᵀKβ`, if it is found by [`times`](Self::times).
+    pub(crate) fn rounding_in_form(&self, coefficients: &[f64]) -> Result<f64> {
+        let sizes = coefficients.iter().map(|beta| beta.abs()).enumerate();
+        let Some((features, w)) = self.written_out(coefficients) else {
+            let diagonal = self.diagonal()?;
+            return Ok(sizes
+                .map(|(i, size)| size * (self.doubt() + f64::EPSILON * size * diagonal[i].abs()))
+                .sum());
+        };
+        // The second term is what twice the digits leave.
+        let lost = f64::EPSILON * norm_inf(self.diagonal()?) * sizes.clone().map(|size| size.1).sum::<f64>();
+        let terms = |i: usize| features.column(i).map(|(k, x)| (x * w[k]).abs()).sum::<f64>();
+        Ok(sizes.filter(|size| size.1 > 0.0).map(|(i, size)| f64::EPSILON * size * (terms(i) + lost)).sum())
+    }
+
     pub(super) fn as_standard(&self) -> Option<(Standard, Vec<&Sample>)> {
         let mut lists = self.lists.iter().map(|list| list.as_standard());
         let (kernel, mut samples) = lists.next()??;
         samples.extend(lists.flatten().flat_map(|list| list.1));
         Some((kernel, samples))
+    }
+
+    /// Each point's features, if the kernel is a feature map.
+    pub(super) fn mapped(&self) -> impl Iterator<Item = Option<Vec<f64>>> {
+        self.lists.iter().flat_map(|list| (0..list.len()).map(|point| list.mapped(point)))
     }
 
     fn is_semidefinite_by_theorem(&self) -> bool {
@@ -284,6 +334,9 @@ impl Gram {
     pub(crate) fn times(&self, coefficients: &[f64]) -> Result<Vec<f64>> {
         if let Some(product) = self.product.as_ref().filter(|product| product.coefficients == coefficients) {
             return Ok(product.values.clone());
+        }
+        if let Some((features, w)) = self.written_out(coefficients) {
+            return Ok((0..self.order()).map(|point| features.column_dot(point, &w)).collect());
         }
         if self.known.matrix.get().is_none() {
             let terms = Vec::from_iter(coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));

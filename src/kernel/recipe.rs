@@ -53,7 +53,7 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    fn new<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, nonzeros: usize) -> Self {
+    pub(super) fn new<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, nonzeros: usize) -> Self {
         let count = samples
             .clone()
             .filter_map(|sample| sample.indices().last())

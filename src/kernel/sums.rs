@@ -5,7 +5,7 @@ use pulp::{Arch, Simd};
 
 use super::recipe::{Layout, REGISTERS, Recipe};
 use super::tile::{Queries, Rows, Sink, Tile};
-use super::{Kernel, Sample, Standard};
+use super::{Kernel, LongSums, Sample, Standard};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::{Lanes, Real};
 use crate::linalg::vector::vectorised;
@@ -21,7 +21,7 @@ const POSTINGS: usize = 2048;
 pub(super) const LOADING: f64 = 50.0;
 
 /// The most numbers in a linear kernel's weight vectors.
-const MAX_WEIGHTS: usize = 20_000_000;
+pub(super) const MAX_WEIGHTS: usize = 20_000_000;
 
 /// Functions `Σ βᵢk(xᵢ, ·)` on the same centres.
 #[derive(Clone, Copy)]
@@ -108,12 +108,13 @@ impl Standard {
             add_values::<T>(&recipe, functions, points, &mut values, threads);
             return Some(values);
         }
-        let mut weights = vec![0.0; recipe.numbering.count * outputs];
+        let mut sums = LongSums::zeros(recipe.numbering.count * outputs);
         for (function, centre, beta) in functions.coefficients.entries() {
             recipe.numbering.each(functions.centres[centre], |feature, x| {
-                weights[feature * outputs + function] += beta * x
+                sums.add(feature * outputs + function, beta, x)
             });
         }
+        let weights = sums.rounded();
         for (point, values) in points.iter().zip(values.chunks_mut(outputs.max(1))) {
             recipe.numbering.each(point, |feature, x| {
                 values

@@ -1,13 +1,17 @@
 //! Numerical methods on flat programs. They know nothing of models, and never decide a status.
 
+mod coordinate;
 mod criss_cross;
 mod interior;
+mod low_rank;
 mod proximal;
 mod stepper;
 mod working_set;
 
+pub(crate) use coordinate::CoordinateDescent;
 pub(crate) use criss_cross::{Exact, solve_exactly};
 pub(crate) use interior::PathFollowing;
+pub(crate) use low_rank::{Iterate, LowRank};
 pub(crate) use proximal::Proximal;
 pub(crate) use stepper::{Goal, Patience, RAY_SUSPICION, Stepper, Suspect};
-pub(crate) use working_set::{Reading, WorkingSet, with_sums_met};
+pub(crate) use working_set::{Reading, WorkingSet, expected_work, with_sums_met};

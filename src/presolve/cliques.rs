@@ -10,7 +10,7 @@ use crate::linalg::vector::add_scaled;
 use crate::linalg::{Groups, Ordering, Sparse};
 
 /// The cost of a block in multiplications: for any, for the cube of its order, and for each entry of its Schur complement.
-const PER_BLOCK: f64 = 3e4;
+const PER_BLOCK: f64 = 5e3;
 const PER_CUBE: f64 = 3.0;
 const PER_ENTRY: f64 = 100.0;
 

@@ -16,6 +16,7 @@ pub(crate) const GROUPS: usize = 2;
 /// The sine of the angle below which two variables' coefficients in the equalities are parallel.
 const PARALLEL: f64 = 1e-14;
 
+#[derive(Clone)]
 pub(crate) struct KernelQp {
     pub(crate) gram: Gram,
     pub(crate) weight: f64,
@@ -79,10 +80,28 @@ impl KernelQp {
         .then_some(Self { gram, weight, map, offsets, costs, groups, totals, scales, mixtures, rows })
     }
 
+    /// `β`.
+    pub(crate) fn coefficients(&self, u: &[f64]) -> Vec<f64> {
+        let mut betas = self.offsets.clone();
+        self.map.add_product(&mut betas, u);
+        betas
+    }
+
     /// Whether each variable is simply a term of one point's coefficient.
     pub(crate) fn is_plain(&self) -> bool {
         (0..self.costs.len()).all(|j| self.map.span(j).len() == 1)
             && self.map.values().iter().all(|&value| value == 1.0)
+    }
+
+    /// The same as a [`candidate`](Self::candidate), given the slope of the Gram matrix's term for each variable.
+    pub(crate) fn pulled_candidate(
+        &self,
+        u: &[f64],
+        levels: [f64; GROUPS],
+        pull: impl Fn(usize) -> f64,
+    ) -> Candidate {
+        let level = |j: usize| levels.get(usize::from(self.groups[j])).unwrap_or(&0.0);
+        self.candidate(u, levels, (0..u.len()).map(|j| self.costs[j].least_slope(u[j], pull(j) - level(j))))
     }
 
     /// The problem's point and multipliers, from the level that each group's slopes meet at, and each slope's excess

@@ -79,6 +79,12 @@ impl SeparableCost {
         )
     }
 
+    /// The subgradient nearest to zero at `u`, with `pull` added and the ends left aside.
+    pub(crate) fn least_slope(&self, u: f64, pull: f64) -> f64 {
+        let smooth = pull + self.smooth_slope(u);
+        smooth + if u == 0.0 { (-smooth).clamp(-self.kink, self.kink) } else { self.kink.copysign(u) }
+    }
+
     /// Where a move from `u`, upwards or not, meets the kink or an end.
     #[inline]
     pub(crate) fn stop(&self, u: f64, upwards: bool) -> f64 {

@@ -1,6 +1,6 @@
 //! The derived dual of a problem in feature space, evaluated at a feature vector's coefficients from anywhere.
 
-use super::kernel_route::other_terms;
+use super::kernel_run::other_terms;
 use crate::compile::as_kernel_qp;
 use crate::duality::Dual;
 use crate::error::{Error, Result};
@@ -47,17 +47,11 @@ impl KernelDual {
         let recovery =
             this.dual.variables.iter().find(|recovery| recovery.start == first).ok_or_else(unsupported)?;
         let probe = Vec::from_iter((1..=this.qp.costs.len()).map(|j| j as f64));
-        let (betas, columns) = (this.betas(&probe), this.columns(&probe));
+        let (betas, columns) = (this.qp.coefficients(&probe), this.columns(&probe));
         let recovered = Expander::at(this.dual.problem().model(), &columns).values(&recovery.value)?;
         this.factor =
             if recovered.len() == betas.len() { dot(&recovered, &betas) / dot(&betas, &betas) } else { 0.0 };
         if this.factor.is_normal() { Ok(this) } else { Err(unsupported()) }
-    }
-
-    fn betas(&self, u: &[f64]) -> Vec<f64> {
-        let mut betas = self.qp.offsets.clone();
-        self.qp.map.add_product(&mut betas, u);
-        betas
     }
 
     fn columns(&self, u: &[f64]) -> Vec<f64> {
@@ -89,7 +83,8 @@ impl KernelDual {
             Err(breach) => return Ok(Err(breach)),
         };
         let model = self.dual.problem().model();
-        let minimised = other_terms(model, &self.columns(&u))? + 0.5 * self.qp.weight * form(&self.betas(&u));
+        let minimised =
+            other_terms(model, &self.columns(&u))? + 0.5 * self.qp.weight * form(&self.qp.coefficients(&u));
         Ok(Ok(model.sense.sign() * minimised))
     }
 
@@ -97,7 +92,7 @@ impl KernelDual {
     fn within_limits(&self, coefficients: &[f64]) -> Result<Vec<f64>, Breach> {
         let clip = |j: usize, value: f64| value.max(self.qp.costs[j].lower).min(self.qp.costs[j].upper);
         let mut u = Vec::from_iter((0..self.qp.costs.len()).map(|j| clip(j, 0.0)));
-        let (at_rest, largest) = (self.betas(&u), norm_inf(coefficients));
+        let (at_rest, largest) = (self.qp.coefficients(&u), norm_inf(coefficients));
         for (point, &coefficient) in coefficients.iter().enumerate() {
             let mut left = coefficient / self.factor - at_rest[point];
             for (j, _) in self.variables.column(point) {

@@ -1,29 +1,25 @@
-//! Solves a problem in feature space by the working-set method, if its dual has the shape.
+//! Solves a problem in feature space through its dual, if that has the shape, and chooses among the ways to do so.
 //!
-//! The method runs in single precision where the tolerance allows, and again in double if that falls short. It hands a
-//! small problem over to the interior point once it has done as much work as that would, which is how rays are found too.
+//! The working set goes first, unless it is expected to cost far more than solving in explicit features, or those are wide and
+//! suit coordinate descent. It gives way to the features, or for a small problem to the interior point on the whole Gram matrix,
+//! once it has done as much work as they would. The last is how rays are found too.
 
+use super::kernel_run::{End, Run};
 use super::outcome::{Outcome, Restriction, Stopped};
 use super::primal_recovery::PrimalRecovery;
 use super::recover::Assessor;
 use super::solution::Solution;
 use super::{Budget, solve_conic};
-use crate::compile::as_kernel_qp;
-use crate::compile::{conic_form, lower};
+use crate::compile::{as_kernel_qp, conic_form, lower};
 use crate::duality::Dual;
 use crate::error::Result;
-use crate::linalg::lanes::Real;
-use crate::method::{Reading, WorkingSet};
-use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Model, Problem};
-use crate::program::{GROUPS, KernelQp, Program};
-use crate::status::{Algorithm, Status};
-
-/// Single precision is tried down to this tolerance.
-const SINGLE_TOLERANCE: f64 = 1e-5;
-
-/// The share of the tolerance that kernel values may be in doubt by.
-const MOST_DOUBT: f64 = 0.5;
+use crate::kernel::Gram;
+use crate::linalg::Threads;
+use crate::method::{LowRank, WorkingSet, expected_work};
+use crate::model::Problem;
+use crate::program::{KernelQp, Program};
+use crate::solver::Settings;
+use crate::status::Status;
 
 /// The most variables that are handed to the interior point, which needs four dense matrices of that order,
 const MOST_HANDED_OVER: usize = 5000;
@@ -33,14 +29,11 @@ const INTERIOR_WORK: f64 = 10.0;
 /// What is handed over is badly conditioned, and a loose tolerance would let rounding through.
 const HANDED_OVER_TOLERANCE: f64 = 1e-8;
 
-/// Slopes are judged beside their own size where that is below 1, but it counts as at least this share of its first value.
-const LEAST_SCALE: f64 = 1e-4;
+/// The working set is passed over if it is expected to cost this many times as much as solving in the features. Its guess is rough.
+const CLEAR_LEAD: f64 = 4.0;
 
-/// A relative residual that is only rounding.
-const ROUNDING: f64 = 1e-12;
-
-/// Rounds that may pass without a new least violation, beyond twice those that it took.
-const PATIENCE: usize = 200;
+/// The share of the interior point's work that is spent on borrowed points, which cannot be handed over to it.
+const BORROWED_SHARE: f64 = 0.1;
 
 /// What the method can use of a caller that solves many problems.
 #[derive(Clone, Copy, Default)]
@@ -53,11 +46,83 @@ pub(crate) struct Hints<'a> {
     pub(crate) is_optional: bool,
 }
 
-enum End {
-    Optimal(Solution),
-    Stopped(Status, Solution),
-    /// It cannot go on from these variables.
-    Stalled(Vec<f64>, Solution),
+/// A problem's dual in the shape that these methods take, with the way back from it.
+pub(crate) struct Derived {
+    conic: Option<Problem>,
+    /// The problem, lowered, if it has no atoms.
+    stated: Option<Program>,
+    dual: Dual,
+    qp: KernelQp,
+    recovery: PrimalRecovery,
+}
+
+impl Derived {
+    /// `None` if the problem is for the interior point alone.
+    pub(crate) fn new(problem: &Problem, threads: Threads) -> Result<Option<Self>> {
+        let conic = conic_form(problem)?;
+        let model = conic.as_ref().unwrap_or(problem).checked()?;
+        let stated = lower(model, threads)?.convex(model, threads)?;
+        if stated.qp.first_crossed().is_some() || !stated.qp.smooth.is_empty() {
+            return Ok(None);
+        }
+        let (stated, dual) = (conic.is_none().then_some(stated), Dual::of_convex(problem)?);
+        let Some(qp) = as_kernel_qp(dual.problem().model())? else { return Ok(None) };
+        Ok(Some(Self { conic, stated, qp, recovery: PrimalRecovery::new(&dual)?, dual }))
+    }
+
+    /// Solves and checks the same problem on as many other points, and tells whether the answer is optimal. Their matrix must be
+    /// semidefinite, and none of the problem's data may depend on the points. The solution's expressions still name the
+    /// first points, so only its measures and its columns may be read. `None` if the problem has atoms, or no start.
+    pub(crate) fn solve_on(
+        &self,
+        gram: &Gram,
+        hints: Hints<'_>,
+        settings: &Settings,
+    ) -> Result<Option<(Solution, bool)>> {
+        let (mut qp, mut budget) = (self.qp.clone(), Budget::new(settings, None)?);
+        qp.gram = gram.clone();
+        let (Some(mut stated), Some(start)) =
+            (self.stated.clone(), WorkingSet::<f64>::start(&qp, hints.start))
+        else {
+            return Ok(None);
+        };
+        stated.features[0].gram = gram.clone();
+        let (_ceiling, assessor) =
+            (settings.threads.as_ceiling(), Assessor::new(&self.dual, &self.recovery, Some(stated)));
+        let mut run = Run::new(self.dual.problem().model(), &qp, assessor, &mut budget, hints.pulse);
+        Ok(Some(match by_cheapest(&mut run, start, hints, BORROWED_SHARE * interior_work(&qp))? {
+            End::Optimal(solution) => (solution, true),
+            End::Stopped(_, best) | End::Stalled(_, best) => (best, false),
+        }))
+    }
+}
+
+fn interior_work(qp: &KernelQp) -> f64 {
+    INTERIOR_WORK * (qp.costs.len() as f64 + 50.0).powi(3)
+}
+
+/// By the working set and, where they are few, in the features. Without those the working set may do `allowance` of work.
+fn by_cheapest(run: &mut Run<'_, '_>, mut start: Vec<f64>, hints: Hints<'_>, allowance: f64) -> Result<End> {
+    let (in_features, mut earlier) = (LowRank::work(run.qp), None);
+    let work = in_features.unwrap_or(allowance);
+    if in_features.is_none() || hints.start.is_some() || expected_work(run.qp)? <= CLEAR_LEAD * work {
+        match run.by_coordinates(&start)? {
+            Some(End::Stalled(reached, _)) => start = reached,
+            Some(end) => return Ok(end),
+            None => {}
+        }
+        match run.by_working_set(start, work)? {
+            End::Stalled(reached, best) if in_features.is_some() => (start, earlier) = (reached, Some(best)),
+            end => return Ok(end),
+        }
+    }
+    let end = match run.in_features()? {
+        // A point that only just falls short is a good start for the working set.
+        Some(End::Stalled(reached, best)) => run.by_working_set(reached, CLEAR_LEAD * work)?.or_better(best),
+        Some(end) => end,
+        None => run.by_working_set(start, allowance)?,
+    };
+    Ok(earlier.into_iter().fold(end, End::or_better))
 }
 
 /// `None` if the problem is for the interior point alone. The outcome is that of a problem which extends it.
@@ -66,30 +131,17 @@ pub(super) fn solve_in_feature_space(
     hints: Hints<'_>,
     budget: &mut Budget<'_>,
 ) -> Result<Option<Outcome>> {
-    let (conic, threads) = (conic_form(problem)?, budget.settings.threads);
-    let model = conic.as_ref().unwrap_or(problem).checked()?;
-    let stated = lower(model, threads)?.convex(model, threads)?;
-    if stated.qp.first_crossed().is_some() || !stated.qp.smooth.is_empty() {
+    let Some(Derived { conic, stated, dual, qp, recovery }) = Derived::new(problem, budget.settings.threads)?
+    else {
         return Ok(None);
-    }
-    let dual = Dual::of_convex(problem)?;
-    let Some(qp) = as_kernel_qp(dual.problem().model())? else { return Ok(None) };
-    let Some(start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
-    let stated: Option<Program> = conic.is_none().then_some(stated);
-    let can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER && !qp.gram.is_vouched();
-    let allowance =
-        if can_hand_over { INTERIOR_WORK * (qp.costs.len() as f64 + 50.0).powi(3) } else { f64::INFINITY };
-    let mut run = Run {
-        dual: dual.problem().model(),
-        qp: &qp,
-        assessor: Assessor::new(&dual, PrimalRecovery::new(&dual)?, stated),
-        budget,
-        pulse: hints.pulse,
-        allowance,
-        work_left: allowance,
     };
+    let Some(start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
+    let can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER && !qp.gram.is_vouched();
+    let allowance = if can_hand_over { interior_work(&qp) } else { f64::INFINITY };
+    let assessor = Assessor::new(&dual, &recovery, stated);
+    let mut run = Run::new(dual.problem().model(), &qp, assessor, budget, hints.pulse);
 
-    let best = match run.in_either_precision(start)? {
+    let best = match by_cheapest(&mut run, start, hints, allowance)? {
         End::Optimal(solution) => return Ok(Some(Outcome::Optimal(solution))),
         End::Stopped(reason, best) => return Ok(Some(Outcome::Stopped(Stopped { reason, best }))),
         End::Stalled(_, best) => best,
@@ -105,7 +157,7 @@ pub(super) fn solve_in_feature_space(
     // An interior point leaves no coefficient at zero. A few steps from it do.
     let Some(interior) = outcome.best() else { return Ok(Some(outcome)) };
     let coefficients = &interior.point().columns_in(problem.model())?[problem.model().feature_columns(0)];
-    run.work_left = run.allowance;
+    run.work_left = allowance;
     if let Some(start) = WorkingSet::<f64>::start(&qp, Some(coefficients))
         && let Some(End::Optimal(sparse)) = run.in_precision::<f64>(&start)?
     {
@@ -119,129 +171,4 @@ pub(super) fn solve_in_feature_space(
         }
         outcome => outcome,
     }))
-}
-
-/// The dual's objective as one to minimise, without the Gram matrix's term.
-pub(super) fn other_terms(dual: &Model, columns: &[f64]) -> Result<f64> {
-    let is_gram =
-        |node: &Expr| matches!(node.op(), Op::QuadForm([_, matrix]) if matches!(matrix.op(), Op::Gram(_)));
-    let others =
-        dual.objective.with_curved_nodes(|node| if is_gram(node) { Expr::default() } else { node.clone() });
-    Ok(dual.sense.sign() * Expander::at(dual, columns).values(&others)?[0])
-}
-
-struct Run<'a, 'b> {
-    dual: &'a Model,
-    qp: &'a KernelQp,
-    assessor: Assessor<'a>,
-    budget: &'a mut Budget<'b>,
-    pulse: Option<&'a (dyn Fn(f64) + Sync)>,
-    allowance: f64,
-    work_left: f64,
-}
-
-impl Run<'_, '_> {
-    fn in_either_precision(&mut self, mut start: Vec<f64>) -> Result<End> {
-        if self.budget.settings.tolerance >= SINGLE_TOLERANCE {
-            match self.in_precision::<f32>(&start)? {
-                Some(End::Stalled(reached, _)) if self.work_left > 0.0 => start = reached,
-                Some(end) => return Ok(end),
-                None => {}
-            }
-        }
-        Ok(self.in_precision::<f64>(&start)?.expect("double precision suits every kernel"))
-    }
-
-    fn in_precision<T: Real>(&mut self, start: &[f64]) -> Result<Option<End>> {
-        let settings = self.budget.settings.clone();
-        self.budget.count(Algorithm::WorkingSet, 0);
-        let Some(mut method) =
-            WorkingSet::<T>::new(self.qp, start, settings.kernel_memory, settings.threads)?
-        else {
-            return Ok(None);
-        };
-        if !method.begin(&self.budget.alarm)? {
-            // Zero is the one point that can be measured at no cost.
-            let zero = self.qp.candidate(&vec![0.0; start.len()], [0.0; GROUPS], start.iter().map(|_| 0.0));
-            let solution = self.assessor.assess(&zero, None, self.budget.statistics())?;
-            return Ok(Some(End::Stopped(self.budget.cut_off().unwrap_or(Status::TimeLimit), solution)));
-        }
-        let (least_scale, first_violation) = (LEAST_SCALE * method.scale(), method.violation());
-        let (mut strictness, mut rounds, mut record, mut is_stuck) = (1.0, 0, (0, f64::INFINITY), false);
-        let mut has_moved = true;
-        loop {
-            let tolerance = settings.tolerance * method.scale().max(least_scale).min(1.0);
-            let target = (strictness * tolerance).max(8.0 * f64::EPSILON * method.scale());
-            let (is_close, limit) =
-                (method.violation() <= target, self.budget.steps_left(Algorithm::WorkingSet, start.len()));
-            if (is_close || is_stuck) && !method.is_awake() {
-                method.wake()?;
-                // Without a step since it last woke, it would only set the same variables aside again.
-                is_stuck &= !std::mem::take(&mut has_moved);
-                record = (rounds, f64::INFINITY);
-                continue;
-            }
-            let has_stalled = is_stuck || self.work_left <= 0.0 || rounds > 3 * record.0 + PATIENCE;
-            let is_at_rounding = target > strictness * tolerance;
-            let stricter = |violation: f64, error: f64| {
-                violation / tolerance * (0.8 * settings.tolerance / error).clamp(0.05, 0.8)
-            };
-            if is_close
-                && !has_stalled
-                && !is_at_rounding
-                && method.violation() > 0.0
-                && let gap = method.relative_gap()
-                && gap > settings.tolerance
-            {
-                strictness = stricter(method.violation(), gap);
-                continue;
-            }
-            if is_close || has_stalled || limit.is_err() || self.budget.observer.is_some() {
-                let Reading { candidate, gram, rounding } =
-                    method.read(is_close.then_some(settings.tolerance))?;
-                let is_doubtful = self.qp.weight * gram.doubt() > MOST_DOUBT * tolerance;
-                let mut solution = self.assessor.assess(&candidate, Some(gram), self.budget.statistics())?;
-                // Squares have no multipliers, so their error shows as a slope, and the checker's dual objective is no bound.
-                if solution.dual_residual() > ROUNDING {
-                    solution =
-                        solution.with_bound(-other_terms(self.dual, &candidate.x)? - method.gram_term());
-                }
-                let solution = solution.widened(rounding);
-                let is_interrupted = self.budget.show(&solution);
-                match limit {
-                    _ if method.violation() <= target.max(tolerance)
-                        && !is_doubtful
-                        && solution.least_tolerance() <= settings.tolerance =>
-                    {
-                        return Ok(Some(End::Optimal(solution)));
-                    }
-                    Err(reason) => return Ok(Some(End::Stopped(reason, solution))),
-                    _ if is_interrupted => {
-                        return Ok(Some(End::Stopped(Status::Interrupted, solution)));
-                    }
-                    _ if has_stalled
-                        || is_doubtful
-                        || (is_close && is_at_rounding)
-                        || method.violation() <= 0.0 =>
-                    {
-                        return Ok(Some(End::Stalled(method.variables().to_vec(), solution)));
-                    }
-                    _ if is_close => strictness = stricter(method.violation(), solution.least_tolerance()),
-                    _ => {}
-                }
-            }
-            let round = method.round(0.9 * target.min(strictness * tolerance), limit.unwrap_or(0))?;
-            self.budget.count(Algorithm::WorkingSet, round.steps);
-            has_moved |= round.steps > 0;
-            (is_stuck, rounds, self.work_left) = (round.steps == 0, rounds + 1, self.work_left - round.work);
-            if method.violation() < record.1 {
-                record = (rounds, method.violation());
-                self.pulse.inspect(|pulse| {
-                    pulse(
-                        ((first_violation / record.1).ln() / (first_violation / target).ln()).clamp(0.0, 1.0),
-                    )
-                });
-            }
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod compiled;
 mod kernel_dual;
 mod kernel_route;
+mod kernel_run;
 mod observer;
 mod outcome;
 mod primal_recovery;
@@ -13,7 +14,7 @@ mod solution;
 mod source;
 
 pub(crate) use kernel_dual::{Breach, KernelDual};
-pub(crate) use kernel_route::Hints;
+pub(crate) use kernel_route::{Derived, Hints};
 pub use observer::Reply;
 pub(crate) use observer::heeded;
 pub(crate) use outcome::Restriction;
@@ -96,7 +97,7 @@ impl Dual {
         solution.multipliers().check_in(model)?;
         solution.point().columns_in(model)?;
         let (dual, settings) = (self.with_parameters_of(solution.point().problem()), Settings::new());
-        let recovered = Assessor::new(&dual, PrimalRecovery::new(&dual)?, None).assess(
+        let recovered = Assessor::new(&dual, &PrimalRecovery::new(&dual)?, None).assess(
             &solution.candidate(),
             None,
             solution.statistics(),

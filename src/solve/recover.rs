@@ -16,13 +16,13 @@ use crate::solver::Statistics;
 /// Carries points of a dual back, and measures them on the problem that it was derived from.
 pub(super) struct Assessor<'a> {
     dual: &'a Dual,
-    recovery: PrimalRecovery,
+    recovery: &'a PrimalRecovery,
     /// That problem, if it has no atoms and has been lowered.
     stated: Option<Program>,
 }
 
 impl<'a> Assessor<'a> {
-    pub(super) fn new(dual: &'a Dual, recovery: PrimalRecovery, stated: Option<Program>) -> Self {
+    pub(super) fn new(dual: &'a Dual, recovery: &'a PrimalRecovery, stated: Option<Program>) -> Self {
         Self { dual, recovery, stated }
     }
 
@@ -53,6 +53,7 @@ impl<'a> Assessor<'a> {
             let objective = primal.objective_at(&Point::from_columns(&primal, candidate.x.clone()))?;
             measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));
         }
+        stated.features.iter_mut().for_each(|feature| feature.gram.forget_product());
         self.stated = is_conic.then_some(stated);
         Ok(Solution::new(&primal, candidate, measures, statistics))
     }

@@ -35,6 +35,8 @@ struct Runs<'a, 'b> {
     dual: Option<&'a DualProgram>,
     budget: &'a mut Budget<'b, Solution>,
     best: Option<Solution>,
+    /// Whether the interior point has stalled, which shows that the sizes of the answer cannot be guessed.
+    has_stalled: bool,
 }
 
 /// The interior point takes over from a method whose answer cannot be trusted.
@@ -43,7 +45,7 @@ pub(super) fn run(
     dual: Option<&DualProgram>,
     budget: &mut Budget<'_, Solution>,
 ) -> Result<Verdict> {
-    let (method, mut runs) = (budget.settings.method, Runs { task, dual, budget, best: None });
+    let (method, mut runs) = (budget.settings.method, Runs { task, dual, budget, best: None, has_stalled: false });
     if !matches!(method, Method::Auto | Method::InteriorPoint) {
         let reduced = Reduced::new(runs.program(), Presolve::Least, &Balance::default())?;
         match runs.run(method, &reduced, usize::MAX, &mut |_| false)? {
@@ -125,8 +127,7 @@ impl<'a> Runs<'a, '_> {
                 settle(stated, restored, is_feasibility);
             }
         };
-        // Cones that needed balancing have shown that sizes cannot be guessed.
-        let route = Route { task, qp, goal, postsolve: &postsolve, may_settle: !reduced.is_balanced };
+        let route = Route { task, qp, goal, postsolve: &postsolve, may_settle: !self.has_stalled };
         if let Some(rows) = reduced.contradiction.as_ref().filter(|_| method == Method::InteriorPoint) {
             let x = vec![0.0; qp.columns()];
             if let Some(ray) = route.try_ray(&Suspect::Farkas(Candidate { y: [&x[..], rows].concat(), x }))? {
@@ -158,6 +159,7 @@ impl<'a> Runs<'a, '_> {
             End::Optimal => Verdict::Optimal(work.solution),
             End::Ray(ray) => Verdict::Ray(ray),
             End::Stopped(reason) => {
+                self.has_stalled |= matches!(method, Method::Auto | Method::InteriorPoint);
                 let earlier =
                     self.best.take().filter(|best| best.least_tolerance() < work.solution.least_tolerance());
                 Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(work.solution)).clone())

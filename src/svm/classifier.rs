@@ -25,6 +25,12 @@ pub struct Classification<L> {
     weights: Vec<f64>,
 }
 
+impl<L> Classification<L> {
+    pub(super) fn unweighted() -> Self {
+        Self { labels: Vec::new(), weights: Vec::new() }
+    }
+}
+
 impl<K: Kernel, L> Model<K, Classification<L>> {
     pub(crate) fn with_classes(machine: Machine<K>, labels: Vec<L>) -> Self {
         let weights =
@@ -40,7 +46,7 @@ pub type Classifier<K, L> = Trainer<K, Classification<L>>;
 impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
     /// C-SVC, the soft margin: minimises `½‖w‖² + CΣξᵢ` subject to `yᵢfᵢ ≥ 1 − ξᵢ` and `ξ ≥ 0`.
     pub fn new(kernel: K) -> Self {
-        Self::start(kernel, Primal::SoftMargin, Classification { labels: Vec::new(), weights: Vec::new() })
+        Self::start(kernel, Primal::SoftMargin, Classification::unweighted())
     }
 
     /// Minimises `½‖w‖²` subject to `yᵢfᵢ ≥ 1`.

@@ -1,18 +1,20 @@
 //! Training with labels as numbers: one function, or one for each pair of classes, shared out among the threads.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::function::Function;
 use super::machine::Machine;
-use super::primal::Primal;
-use super::probability::{Calibration, fitted_curve, noise_scale};
+use super::primal::{Primal, largest_nu};
+use super::probability::{Calibration, density_marks, fitted_curve, noise_scale};
 use super::rows::{Rows, Split};
+use super::shapes::Shapes;
 use super::share::Share;
-use super::{Fit, Intake, Parameters, memory};
+use super::{Fit, Intake, Parameters, Scaler, Scaling, memory};
 use crate::enclosure::{Certificate, Unproved};
-use crate::error::Result;
-use crate::kernel::{Batch, Kernel};
+use crate::error::{Error, Result};
+use crate::kernel::{Batch, Dataset, Kernel, Standard};
 use crate::linalg::{Sparse, Threads};
 use crate::solver::{Settings, Statistics};
 use crate::status::Status;
@@ -33,6 +35,9 @@ pub(super) struct Engine<K> {
     pub(super) gap: Option<f64>,
     pub(super) sample_weights: Option<Arc<[f64]>>,
     pub(super) has_probabilities: bool,
+    /// Whether it is for one class, whose probabilities take no folds.
+    pub(super) is_novelty: bool,
+    pub(super) scaler: Option<Scaler>,
     pub(super) allows_indefinite: bool,
     pub(super) certifies: bool,
     pub(super) seed: u64,
@@ -61,20 +66,39 @@ impl<K: Kernel> Engine<K> {
         fits: usize,
         job: impl FnOnce(&Share<'_>) -> Result<R>,
     ) -> Result<R> {
-        job(&Share::whole(&memory::for_training(&self.primal, rows, fits, &self.settings)?, &|fraction| {
+        let settings = memory::for_training(&self.primal, rows, fits, &self.settings)?;
+        job(&Share::whole(&settings, &Shapes::default(), &|fraction| {
             self.progress.iter().for_each(|progress| progress(fraction))
         }))
     }
 
     pub(super) fn fit(&self, rows: &Rows<K::Input>) -> Result<Fit<Machine<K>>> {
-        let fits = if self.has_probabilities { CALIBRATION_FOLDS + 1 } else { 1 };
+        let fits = if self.has_probabilities && !self.is_novelty { CALIBRATION_FOLDS + 1 } else { 1 };
         let fit = self
             .within_limits(rows, fits, |share| Ok(self.train(rows, self.has_probabilities, &[], share)?.0))?;
-        Ok(fit.map(|machine| Machine {
-            threads: self.settings.threads,
-            intake: Intake::of(&rows.points),
-            ..machine
+        Ok(fit.map(|mut machine| {
+            (machine.threads, machine.intake.width) = (self.settings.threads, Intake::of(&rows.points).width);
+            machine
         }))
+    }
+
+    /// The rows as the kernel is to see them, and the scaling that was fitted to them, if one is asked for.
+    pub(super) fn scaled(&self, rows: &Rows<K::Input>) -> Result<Option<(Rows<K::Input>, Scaling)>> {
+        let (Some(scaler), Some(samples)) = (self.scaler, rows.points.as_samples()) else { return Ok(None) };
+        let kernel: &dyn Any = &*self.kernel;
+        if kernel.downcast_ref() == Some(&Standard::Precomputed) {
+            return Err(Error::Unsupported {
+                what: "scaling a precomputed kernel".into(),
+                advice: "scale the points that it was computed from",
+            });
+        }
+        let scaling = scaler.fit(&samples.subset((0..rows.len()).filter(|&row| rows.weights[row] > 0.0)))?;
+        let points: &dyn Any = &scaling.apply(samples)?;
+        let points = points.downcast_ref::<Dataset<K::Input>>().expect("the points are samples").clone();
+        Ok(Some((
+            Rows { points, targets: rows.targets.clone(), weights: rows.weights.clone(), ..*rows },
+            scaling,
+        )))
     }
 
     /// `starts` is empty, or has coefficients for each function.
@@ -85,7 +109,9 @@ impl<K: Kernel> Engine<K> {
         starts: &[Vec<f64>],
         share: &Share<'_>,
     ) -> Result<Trained<K>> {
-        let (started, split) = (Instant::now(), Split::new(rows));
+        let (started, (scaled, scaling)) = (Instant::now(), self.scaled(rows)?.unzip());
+        let rows = scaled.as_ref().unwrap_or(rows);
+        let split = Split::new(rows);
         let sizes = split.sizes();
         let parts = share.divide_while(
             &sizes,
@@ -97,6 +123,15 @@ impl<K: Kernel> Engine<K> {
                     Primal::Logistic => {
                         (self.train_function(&rows, start, share)?, Calibration::Curves(vec![LOGISTIC]))
                     }
+                    _ if calibrates && self.is_novelty => {
+                        let function = self.train_function(&rows, start, share)?;
+                        let values = self.values_of(&function, &rows, &rows.points, share.threads);
+                        (
+                            function,
+                            density_marks(&values, &rows.weights)
+                                .map_or(Calibration::None, Calibration::Marks),
+                        )
+                    }
                     _ if calibrates => self.train_calibrated(&rows, share)?,
                     _ => (self.train_function(&rows, start, share)?, Calibration::None),
                 };
@@ -104,7 +139,8 @@ impl<K: Kernel> Engine<K> {
             },
         )?;
 
-        let (machine, support) = self.assembled(rows, sizes.len(), &parts, share.threads);
+        let (mut machine, support) = self.assembled(rows, sizes.len(), &parts, share.threads);
+        scaling.into_iter().for_each(|scaling| machine.set_scaling(scaling));
         let (functions, is_whole) =
             (|| parts.iter().map(|(_, part)| &part.function), parts.len() == sizes.len());
         let [primal_objective, dual_objective] = match is_whole {
@@ -178,6 +214,36 @@ impl<K: Kernel> Engine<K> {
         (machine, support)
     }
 
+    /// The values at some points of a function that was trained on these rows.
+    fn values_of(
+        &self,
+        function: &Function,
+        rows: &Rows<K::Input>,
+        points: &Dataset<K::Input>,
+        threads: Threads,
+    ) -> Vec<f64> {
+        let support = (0..rows.len()).filter(|&row| function.coefficients[row] != 0.0);
+        let (centres, coefficients) = (
+            &rows.points.subset(support.clone()),
+            &Sparse::row(support.map(|row| function.coefficients[row])),
+        );
+        let values = Batch { kernel: &*self.kernel, centres, coefficients }.values(points, threads);
+        values.into_iter().map(|value| value + function.bias).collect()
+    }
+
+    /// The user did not choose these rows, so a ν that they cannot meet is lowered, and one that leaves them no margin gives zero.
+    fn train_inner_fold(&self, rows: &Rows<K::Input>, share: &Share<'_>) -> Result<Function> {
+        let mut engine = Self { certifies: false, ..self.clone() };
+        let Primal::NuMargin { nu } = &mut engine.primal else {
+            return engine.train_function(rows, None, share);
+        };
+        *nu = nu.min(largest_nu(&rows.targets, &rows.weights));
+        match engine.train_function(rows, None, share) {
+            Err(Error::InvalidArgument { .. }) => Ok(Function::constant(rows.len(), 0.0)),
+            trained => trained,
+        }
+    }
+
     /// The function, with the curve or the noise that fits its values on held-out rows.
     fn train_calibrated(&self, rows: &Rows<K::Input>, share: &Share<'_>) -> Result<(Function, Calibration)> {
         let classes = Rows {
@@ -193,25 +259,19 @@ impl<K: Kernel> Engine<K> {
             |k, share| {
                 let held_out = if k == 0 { &[][..] } else { &folds[k - 1] };
                 let kept = rows.without(held_out);
-                let engine = Self { certifies: self.certifies && k == 0, ..self.clone() };
-                let function = engine.train_function(&kept, None, share)?;
+                let function = match k {
+                    0 => self.train_function(rows, None, share)?,
+                    _ => self.train_inner_fold(&kept, share)?,
+                };
                 if k == 0 || whole.is_over() {
                     return Ok((Vec::new(), function));
                 }
-                let support =
-                    Vec::from_iter((0..kept.len()).filter(|&row| function.coefficients[row] != 0.0));
-                let (centres, coefficients) = (
-                    &kept.points.subset(support.iter().copied()),
-                    &Sparse::row(support.iter().map(|&row| function.coefficients[row])),
-                );
-                let values = Batch { kernel: &*self.kernel, centres, coefficients }
-                    .values(&rows.points.subset(held_out.iter().copied()), share.threads);
+                let points = rows.points.subset(held_out.iter().copied());
+                let values = self.values_of(&function, &kept, &points, share.threads);
                 Ok((Vec::from_iter(held_out.iter().copied().zip(values)), function))
             },
         )?;
-        let mut found = Vec::from_iter(trained.iter().flat_map(|(_, (values, function))| {
-            values.iter().map(|&(row, value)| (row, value + function.bias))
-        }));
+        let mut found = Vec::from_iter(trained.iter().flat_map(|(_, (values, _))| values.iter().copied()));
         found.sort_by_key(|found| found.0);
         let (seen, values): (Vec<usize>, Vec<f64>) = found.into_iter().unzip();
         let Rows { targets, weights, .. } = rows.subset(&seen);

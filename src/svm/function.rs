@@ -9,7 +9,7 @@ use super::rows::Rows;
 use super::share::Share;
 use crate::enclosure::{Certificate, Unproved};
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Gram, Kernel};
 use crate::linalg::vector::abs_dot;
 use crate::model::{Expr, Problem};
 use crate::solve::{Hints, Outcome, Solution, Stopped};
@@ -70,6 +70,7 @@ struct Stated<'a> {
     /// `⟨w, Φ(xᵢ)⟩`.
     values: Expr,
     targets: &'a [f64],
+    weights: &'a [f64],
     /// What the rounding of the function's values may cost in the loss.
     rounding: f64,
 }
@@ -119,10 +120,24 @@ impl<K: Kernel> Engine<K> {
         if let Some(gap) = self.gap.filter(|gap| !(*gap > 0.0 && *gap < 1.0)) {
             return Err(Error::argument("the gap to stop at", "between 0 and 1", gap));
         }
+        let mut reached = None;
+        if let Some(found) = self.solve_by_shape(rows, start, share)? {
+            let weights = Vec::from_iter(found.order.iter().map(|&row| rows.weights[row]));
+            let function = self.read_out(&found.shape.readout, &found.solution, &found.gram, &weights)?;
+            if found.is_optimal
+                && self.has_margin(&found.shape.readout, &found.solution)?
+                && self.relative_gap(function.objectives) <= self.settings.tolerance
+            {
+                return Ok(Function { coefficients: found.by_row(&function.coefficients), ..function });
+            }
+            reached = Some((found.by_row(coefficients(&found.solution)?), function.iterations));
+        }
+        let start = reached.as_ref().map(|reached| &reached.0[..]).or(start);
         let (problem, readout, values) = self.problem(rows)?;
         let cost = if self.primal.has_cost() { self.cost } else { 1.0 };
         let rounding = VALUE_ROUNDING * cost * abs_dot(&rows.weights, &rows.targets);
-        let stated = Stated { problem, readout, values, targets: &rows.targets, rounding };
+        let stated =
+            Stated { problem, readout, values, targets: &rows.targets, weights: &rows.weights, rounding };
         let hints = Hints { start, pulse: Some(share.pulse), ..Hints::default() };
         let (mut solution, mut status) = self.solve(&stated, &share.settings(&self.settings), hints)?;
         if status == Status::Optimal && !self.is_clear(&solution) {
@@ -130,7 +145,7 @@ impl<K: Kernel> Engine<K> {
             (solution, status) = self.solve(&stated, &sharp, hints)?;
         }
         if let (Primal::NuMargin { nu }, Status::Optimal) = (&self.primal, status)
-            && !(self.is_clear(&solution) && solution.evaluate_scalar(&stated.readout.unit)? > 0.0)
+            && !self.has_margin(&stated.readout, &solution)?
         {
             return Err(Error::argument(
                 rows.nu_name(),
@@ -144,7 +159,8 @@ impl<K: Kernel> Engine<K> {
         }
         let certificate =
             self.certifies.then(|| solution.certify_with(&share.settings(&self.settings))).transpose()?;
-        Ok(Function { certificate, ..function })
+        let iterations = function.iterations + reached.as_ref().map_or(0, |reached| reached.1);
+        Ok(Function { certificate, iterations, ..function })
     }
 
     /// The gap over the larger objective in size, so that it does not depend on the units of the data.
@@ -219,24 +235,46 @@ impl<K: Kernel> Engine<K> {
             || solution.objective().abs() > CLEAR_OF_ZERO * solution.gap()
     }
 
-    fn read(
-        &self,
-        Stated { readout, values, targets, .. }: &Stated<'_>,
-        solution: &Solution,
-    ) -> Result<Function> {
-        let unit = unit_of(solution, readout)?;
-        let (bias, mut primal) = (solution.evaluate_scalar(&readout.bias)?, solution.objective());
+    fn has_margin(&self, readout: &Readout, solution: &Solution) -> Result<bool> {
+        Ok(self.is_clear(solution) && solution.evaluate_scalar(&readout.unit)? > 0.0)
+    }
+
+    fn read(&self, stated: &Stated<'_>, solution: &Solution) -> Result<Function> {
+        let Stated { problem, readout, values, targets, weights, .. } = stated;
+        let mut function = self.read_out(readout, solution, &problem.model().features[0].gram, weights)?;
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
-            let scores = solution.evaluate(values)?;
-            let least =
-                scores.iter().zip(*targets).map(|(f, y)| y * (f + bias)).fold(f64::INFINITY, f64::min);
-            primal = if least > 0.0 { primal / (least * least) } else { f64::INFINITY };
+            let (scores, primal) = (solution.evaluate(values)?, &mut function.objectives[0]);
+            let least = scores
+                .iter()
+                .zip(*targets)
+                .map(|(f, y)| y * (f + function.bias))
+                .fold(f64::INFINITY, f64::min);
+            *primal = if least > 0.0 { *primal / (least * least) } else { f64::INFINITY };
+        }
+        Ok(function)
+    }
+
+    /// For rows with this Gram matrix and these weights.
+    fn read_out(
+        &self,
+        readout: &Readout,
+        solution: &Solution,
+        gram: &Gram,
+        weights: &[f64],
+    ) -> Result<Function> {
+        let (unit, betas) = (unit_of(solution, readout)?, coefficients(solution)?);
+        let (bias, mut primal) = (solution.evaluate_scalar(&readout.bias)?, solution.objective());
+        let coefficients = Vec::from_iter(betas.iter().map(|beta| beta / unit));
+        if unit != 1.0 && gram.extent().is_some() {
+            // Large features magnify what the division rounds off, and the slacks must cover that.
+            let errors = coefficients.iter().zip(betas).map(|(divided, beta)| divided.mul_add(unit, -beta));
+            primal += abs_dot(weights, &gram.times(&Vec::from_iter(errors))?);
         }
         let has_bound = solution.dual_residual() <= self.settings.tolerance.max(USABLE_ACCURACY);
         let dual = if has_bound { solution.dual_objective() } else { f64::NEG_INFINITY };
         Ok(Function {
-            coefficients: coefficients(solution)?.iter().map(|beta| beta / unit).collect(),
+            coefficients,
             bias: bias / unit,
             objectives: [primal, dual].map(|objective| objective / (unit * unit)),
             status: Status::Optimal,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::pairs::pairs;
-use super::probability::{Calibration, coupled};
+use super::probability::{Calibration, coupled, marked_probability};
 use super::{Intake, Parameters, Scaling, memory};
 use crate::error::{Error, Result};
 use crate::kernel::{Batch, Dataset, Expansion, Kernel};
@@ -148,6 +148,14 @@ impl<K: Kernel> Machine<K> {
     }
 
     pub(super) fn probabilities(&self, points: &Dataset<K::Input>) -> Result<DMatrix<f64>> {
+        if let Calibration::Marks(marks) = &self.calibration {
+            let values = self.values(points)?.into_iter();
+            return Ok(DMatrix::from_iterator(
+                points.len(),
+                1,
+                values.map(|value| marked_probability(marks, value)),
+            ));
+        }
         let Calibration::Curves(curves) = &self.calibration else {
             return Err(Error::Unsupported {
                 what: "asking this model for probabilities".into(),

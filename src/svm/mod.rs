@@ -19,6 +19,7 @@
 //! # Ok::<(), karush::Error>(())
 //! ```
 
+mod any;
 mod classifier;
 mod engine;
 mod fit;
@@ -35,6 +36,7 @@ mod probability;
 mod regressor;
 mod rows;
 mod scaling;
+mod shapes;
 mod share;
 #[cfg(feature = "serde")]
 mod stored;
@@ -42,6 +44,7 @@ mod trainer;
 mod validation;
 mod verify;
 
+pub use any::{AnyModel, AnyTask, AnyTrainer};
 pub(crate) use classifier::MAX_CLASSES;
 pub use classifier::{Classification, Classifier};
 pub use fit::Fit;
@@ -53,9 +56,9 @@ pub(crate) use pairs::pairs;
 pub(crate) use parameters::Output;
 pub use parameters::{Loss, Parameters};
 pub use primal::Terms;
-pub(crate) use probability::Calibration;
+pub(crate) use probability::{Calibration, MARKS};
 pub use regressor::{Regression, Regressor};
-pub use scaling::Scaling;
+pub use scaling::{Scaler, Scaling};
 pub use trainer::Trainer;
 pub use validation::{Grid, Tuning};
 pub use verify::{Mismatch, Verification};

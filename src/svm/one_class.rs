@@ -3,6 +3,7 @@
 use nalgebra::DVector;
 
 use super::primal::Primal;
+use super::probability::Calibration;
 use super::{Fit, Model, Trainer};
 use crate::error::Result;
 use crate::kernel::{Dataset, Expansion, Kernel};
@@ -26,6 +27,12 @@ impl<K: Kernel> OneClass<K> {
     /// left outside.
     pub fn nu(self, nu: f64) -> Self {
         self.with(|engine| engine.primal = Primal::OneClass { nu })
+    }
+
+    /// Whether to fit probabilities too, from the values of the training rows. The model [gets none](Model::has_probabilities)
+    /// if fewer than five rows are inside, or fewer than five outside.
+    pub fn estimate_probabilities(self, is_wanted: bool) -> Self {
+        self.with(|engine| engine.has_probabilities = is_wanted)
     }
 
     /// The primal problem, to print or to take the dual of.
@@ -73,6 +80,20 @@ impl<K: Kernel> Model<K, Novelty> {
     #[doc(alias = "decision_function")]
     pub fn decision_values(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
         Ok(self.machine.values(points)?.into())
+    }
+
+    /// Whether [`predict_probabilities`](Self::predict_probabilities) can answer.
+    pub fn has_probabilities(&self) -> bool {
+        self.machine.calibration != Calibration::None
+    }
+
+    /// The probability that each point is ordinary, as LIBSVM gives it: 0.001, 0.1, 0.2, …, 0.9 or 0.999.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict), or if it has no probabilities.
+    #[doc(alias = "predict_proba")]
+    pub fn predict_probabilities(&self, points: &Dataset<K::Input>) -> Result<DVector<f64>> {
+        Ok(self.machine.probabilities(points)?.column(0).into())
     }
 
     /// `w`, which lives among the scaled points if the model has a scaling.

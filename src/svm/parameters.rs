@@ -42,6 +42,18 @@ pub struct Parameters {
 }
 
 impl Loss {
+    /// What its machine predicts, with so many classes if it has any; `None` for a primal of the user's own.
+    pub(super) fn output(self, classes: usize) -> Option<Output> {
+        match self {
+            Self::Hinge | Self::HardMargin | Self::NuHinge(_) | Self::Logistic => {
+                Some(Output::Classes(classes))
+            }
+            Self::EpsilonInsensitive(_) | Self::NuInsensitive(_) | Self::Squared => Some(Output::Value),
+            Self::OneClass(_) => Some(Output::Novelty),
+            Self::Own => None,
+        }
+    }
+
     /// `None` for a primal of the user's own.
     pub(super) fn primal(self) -> Option<Primal> {
         Some(match self {
@@ -59,7 +71,7 @@ impl Loss {
 }
 
 /// What a model predicts, as far as its parameters must agree with that.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Output {
     Classes(usize),
     Value,
@@ -85,13 +97,7 @@ impl Parameters {
     /// Whether training could have recorded them for such a model. Those from a file are put to this test.
     pub(crate) fn suit(&self, output: Output, has_nu: bool) -> bool {
         let classes = if let Output::Classes(count) = output { count } else { 0 };
-        let is_of_task = match self.loss {
-            Loss::Hinge | Loss::HardMargin | Loss::NuHinge(_) | Loss::Logistic => classes > 0,
-            Loss::EpsilonInsensitive(_) | Loss::NuInsensitive(_) | Loss::Squared => output == Output::Value,
-            Loss::OneClass(_) => output == Output::Novelty,
-            Loss::Own => true,
-        };
-        is_of_task
+        self.loss.output(classes).is_none_or(|own| own == output && own != Output::Classes(0))
             && has_nu == matches!(self.loss, Loss::NuHinge(_) | Loss::NuInsensitive(_))
             && self.cost.is_some() == self.loss.primal().is_none_or(|primal| primal.has_cost())
             && self.check_ranges().is_ok()

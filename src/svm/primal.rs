@@ -106,10 +106,7 @@ impl Primal {
         self.has_cost().then(|| positive("C", cost)).transpose()?;
         match *self {
             Self::NuMargin { nu } => {
-                let of = |sign: f64| {
-                    targets.iter().zip(weights).filter(|(y, _)| **y == sign).map(|row| row.1).sum::<f64>()
-                };
-                let most = 2.0 * of(1.0).min(of(-1.0)) / (of(1.0) + of(-1.0));
+                let most = largest_nu(targets, weights);
                 let expected =
                     "positive, and at most twice the smaller class's share of each pair of classes";
                 let found = || format!("{nu} (it is infeasible beyond {most:.4})");
@@ -129,6 +126,13 @@ impl Primal {
     pub(super) fn has_cost(&self) -> bool {
         !matches!(self, Self::HardMargin | Self::NuMargin { .. } | Self::OneClass { .. })
     }
+}
+
+/// Beyond it, the primal of ν-SVC has no least value.
+pub(super) fn largest_nu(targets: &[f64], weights: &[f64]) -> f64 {
+    let of =
+        |sign: f64| targets.iter().zip(weights).filter(|(y, _)| **y == sign).map(|row| row.1).sum::<f64>();
+    2.0 * of(1.0).min(of(-1.0)) / (of(1.0) + of(-1.0))
 }
 
 impl fmt::Debug for Terms<'_> {

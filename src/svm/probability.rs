@@ -13,6 +13,11 @@ const LEAST_PROBABILITY: f64 = 1e-7;
 /// Residuals beyond this many standard deviations say nothing of the noise.
 const OUTLIER: f64 = 5.0;
 
+pub(crate) const MARKS: usize = 10;
+
+/// The probability of being ordinary below the first mark, and of being novel beyond the last.
+const BEYOND_MARKS: f64 = 1e-3;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 pub(crate) enum Calibration {
@@ -22,6 +27,8 @@ pub(crate) enum Calibration {
     Curves(Vec<[f64; 2]>),
     /// The scale of a Laplace distribution of a regression's errors.
     Noise(f64),
+    /// For one class, the values at which the probability rises by a tenth, in increasing order.
+    Marks([f64; MARKS]),
 }
 
 impl Calibration {
@@ -94,6 +101,31 @@ pub(super) fn coupled(curves: &[[f64; 2]], values: &[f64], classes: usize) -> Ve
     (&shares / shares.sum()).data.into()
 }
 
+/// Que and Lin's binning by density, for one class. The training values on each side of zero are cut into five equal shares,
+/// and a mark lies midway between two cuts. `None` unless each side has a weight of five.
+pub(super) fn density_marks(values: &[f64], weights: &[f64]) -> Option<[f64; MARKS]> {
+    let (mut rows, mut total) = (Vec::from_iter(values.iter().copied().zip(weights.iter().copied())), 0.0);
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for (_, weight) in &mut rows {
+        total += *weight;
+        *weight = total;
+    }
+    let (half, outside) = ((MARKS / 2) as f64, rows.iter().rfind(|row| row.0 < 0.0)?.1);
+    let at = |rank: f64| rows[rows.partition_point(|row| row.1 <= rank).min(rows.len() - 1)].0;
+    let cut = |k: usize| match k as f64 - half {
+        0.0 => 0.0,
+        ..0.0 => at(k as f64 * outside / half),
+        above => at(outside - 1.0 + above * (total - outside) / half),
+    };
+    (outside.min(total - outside) >= half).then(|| std::array::from_fn(|k| cut(k).midpoint(cut(k + 1))))
+}
+
+/// The probability that a point with this value is ordinary.
+pub(super) fn marked_probability(marks: &[f64; MARKS], value: f64) -> f64 {
+    (marks.partition_point(|&mark| mark <= value) as f64 / MARKS as f64)
+        .clamp(BEYOND_MARKS, 1.0 - BEYOND_MARKS)
+}
+
 /// The mean size of held-out residuals, outliers aside.
 pub(super) fn noise_scale(residuals: &[f64], weights: &[f64]) -> f64 {
     let mean_below = |limit: f64| {
@@ -116,6 +148,18 @@ mod tests {
         let values = Vec::from_iter(pairs(4).map(|(first, second)| f64::ln(truth[second] / truth[first])));
         let found = coupled(&[[-1.0, 0.0]; 6], &values, 4);
         assert!(found.iter().zip(truth).all(|(found, truth)| (found - truth).abs() < 1e-12), "{found:?}");
+    }
+
+    #[test]
+    fn marks_lie_between_fifths_of_each_side() {
+        // The cuts are −7, −6, −5, −3, −2, 0, 1, 3, 6, 8 and 11.
+        let values = Vec::from_iter((-7..=11).rev().map(f64::from));
+        let marks = [-6.5, -5.5, -4.0, -2.5, -1.0, 0.5, 2.0, 4.5, 7.0, 9.5];
+        assert_eq!(density_marks(&values, &[1.0; 19]), Some(marks));
+        assert_eq!(density_marks(&values, &[2.0; 19]), density_marks(&values.repeat(2), &[1.0; 38]));
+        assert_eq!(density_marks(&values[..16], &[1.0; 16]), None);
+        let found = [-7.0, -6.0, 0.0, 9.0, 10.0].map(|value| marked_probability(&marks, value));
+        assert_eq!(found, [0.001, 0.1, 0.5, 0.9, 0.999]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Scales each feature to one interval.
+//! Scales each feature to one interval, or to one mean and deviation.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -11,6 +11,25 @@ use crate::linalg::claim;
 
 /// The most zeros that scaling may turn into other numbers.
 const MAX_FILLED: usize = 200_000_000;
+
+/// How a [`Scaling`] is to be fitted, for a trainer that [does that itself](super::Trainer::scale).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Scaler {
+    /// To this lower and upper end, as [`Scaling::fit`] does.
+    Interval(f64, f64),
+    /// To a mean of 0 and a deviation of 1, as [`Scaling::standardize`] does.
+    Standard,
+}
+
+impl Scaler {
+    pub(super) fn fit(self, points: &Dataset) -> Result<Scaling> {
+        match self {
+            Self::Interval(lower, upper) => Scaling::fit(points, lower, upper),
+            Self::Standard => Scaling::standardize(points),
+        }
+    }
+}
 
 /// A linear map of each feature, from its range on some data to a common interval.
 ///
@@ -44,6 +63,34 @@ impl Scaling {
             if count < points.len() { (index, least.min(0.0), most.max(0.0)) } else { (index, least, most) }
         };
         Self::from_ranges(seen.into_iter().map(range), lower, upper)
+    }
+
+    /// To a mean of 0 and a standard deviation of 1 on `points`, where the variance is divided by their number. Each range is
+    /// one deviation either side of the mean, and the interval is from −1 to 1. A feature that is constant there is dropped.
+    ///
+    /// # Errors
+    /// If a feature's range overflows.
+    pub fn standardize(points: &Dataset) -> Result<Self> {
+        let (Self { ranges, .. }, total) = (Self::fit(points, -1.0, 1.0)?, points.len() as f64);
+        // Welford's count, mean and sum of squares, in shares of the range so that no square overflows.
+        let mut moments = vec![(0.0, 0.0, 0.0); ranges.len()];
+        for (index, value) in points.iter().flat_map(Sample::entries) {
+            let Ok(k) = ranges.binary_search_by_key(&index, |range| range.0) else { continue };
+            let ((count, mean, squares), (_, least, most)) = (&mut moments[k], ranges[k]);
+            let step = (value - least) / (most - least) - *mean;
+            *count += 1.0;
+            *mean += step / *count;
+            *squares += step * step * (1.0 - 1.0 / *count);
+        }
+        let range = |((index, least, most), (count, mean, squares)): ((u32, f64, f64), (f64, f64, f64))| {
+            // The zeros, which no sample lists, join as one lot.
+            let (width, zeros) = (most - least, 1.0 - count / total);
+            let step = -least / width - mean;
+            let (mean, deviation) =
+                (mean + zeros * step, ((squares + count * zeros * step * step) / total).sqrt());
+            (index, least + width * (mean - deviation), least + width * (mean + deviation))
+        };
+        Self::from_ranges(ranges.into_iter().zip(moments).map(range), -1.0, 1.0)
     }
 
     /// From these ranges, each as (feature, least, greatest).

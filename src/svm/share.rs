@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::shapes::Shapes;
 use crate::error::Result;
 use crate::linalg::Threads;
 use crate::solver::Settings;
@@ -20,16 +21,18 @@ pub(super) struct Share<'a> {
     memory: usize,
     deadline: Option<Instant>,
     pub(super) pulse: &'a (dyn Fn(f64) + Sync),
+    pub(super) shapes: &'a Shapes,
 }
 
 impl<'a> Share<'a> {
     /// All that the settings allow, from now on.
-    pub(super) fn whole(settings: &Settings, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
+    pub(super) fn whole(settings: &Settings, shapes: &'a Shapes, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
         Self {
             threads: settings.threads,
             memory: settings.kernel_memory,
             deadline: settings.alarm().deadline,
             pulse,
+            shapes,
         }
     }
 
@@ -93,7 +96,10 @@ impl<'a> Share<'a> {
                     self.deadline.map(|deadline| now + deadline.saturating_duration_since(now).mul_f64(due));
                 results.push((
                     k,
-                    part(k, &Share { threads, memory: self.memory / workers, deadline, pulse: &pulse }),
+                    part(
+                        k,
+                        &Share { threads, memory: self.memory / workers, deadline, pulse: &pulse, ..*self },
+                    ),
                 ));
                 pulse(1.0);
                 if results.last().is_some_and(|result| result.1.is_err()) {

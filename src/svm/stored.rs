@@ -48,7 +48,7 @@ enum Task<Labels> {
 
 #[derive(Serialize, Deserialize)]
 struct Stored<K, Points, Labels> {
-    format_version: Version<2>,
+    format_version: Version<3>,
     task: Task<Labels>,
     kernel: K,
     support_vectors: Points,
@@ -57,7 +57,7 @@ struct Stored<K, Points, Labels> {
     biases: Vec<f64>,
     nu: bool,
     calibration: Calibration,
-    /// Version 2 has it, and version 1 does not.
+    /// Version 1 lacks it. Version 3 adds only the marks of one class, and is written only for a model that has them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     training: Option<Training>,
 }
@@ -101,7 +101,7 @@ impl<'de, K: Deserialize<'de>, P: Deserialize<'de>, L: Deserialize<'de>> Visitor
         fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
             fields.next_element()?.ok_or_else(|| A::Error::custom("the model has too few fields"))
         }
-        let format_version: Version<2> = next(&mut fields)?;
+        let format_version: Version<3> = next(&mut fields)?;
         Ok(Stored {
             format_version,
             task: next(&mut fields)?,
@@ -125,10 +125,11 @@ where
     K: Kernel<Input: Serialize> + Serialize,
 {
     let Intake { width, scaling, .. } = machine.intake.clone();
+    let has_marks = matches!(machine.calibration, Calibration::Marks(_));
     let training = Some(Training { parameters: machine.parameters.clone(), width, scaling })
-        .filter(|training| *training != Training::default());
+        .filter(|training| has_marks || *training != Training::default());
     Stored {
-        format_version: Version(if training.is_some() { 2 } else { 1 }),
+        format_version: Version(1 + u32::from(training.is_some()) + u32::from(has_marks)),
         task,
         kernel: &*machine.kernel,
         support_vectors: Vec::from_iter(machine.centres.iter()),
@@ -183,6 +184,7 @@ where
             classes.is_some() && curves.len() == functions && all_finite(curves.as_flattened())
         }
         Calibration::Noise(scale) => matches!(task, Task::Regression) && scale.is_finite(),
+        Calibration::Marks(marks) => matches!(task, Task::Novelty) && all_finite(marks) && marks.is_sorted(),
     };
     let mut is_whole = is_calibrated
         && parameters.as_ref().is_none_or(|parameters| parameters.suit(output, nu))

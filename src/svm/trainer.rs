@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::engine::Engine;
 use super::primal::{Primal, Terms};
 use super::rows::{Rows, Split};
-use super::{Grid, Model, Tuning};
+use super::{Grid, Model, Scaler, Tuning};
 use crate::error::Result;
-use crate::kernel::{Dataset, Kernel};
+use crate::kernel::{Dataset, Kernel, Sample};
 use crate::model::{Expr, Problem};
 use crate::solver::Settings;
 
@@ -28,16 +28,18 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     pub(super) fn start(kernel: impl Into<Arc<K>>, primal: Primal, task: Task) -> Self {
         let engine = Engine {
             kernel: kernel.into(),
-            primal,
             cost: 1.0,
             settings: Settings::new().tolerance(DEFAULT_TOLERANCE),
             gap: None,
             sample_weights: None,
             has_probabilities: false,
+            is_novelty: matches!(primal, Primal::OneClass { .. }),
+            scaler: None,
             allows_indefinite: false,
             certifies: false,
             seed: 0,
             progress: None,
+            primal,
         };
         Self { engine, task }
     }
@@ -122,7 +124,8 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         self.with(|engine| engine.seed = seed)
     }
 
-    /// Whether to train without testing a kernel that no theorem vouches for. The result is then only [`Status::Stationary`].
+    /// Whether to train without testing a kernel that no theorem vouches for. The result is then only
+    /// [`Status::Stationary`](crate::Status::Stationary).
     pub fn allow_indefinite(self, is_allowed: bool) -> Self {
         self.with(|engine| engine.allows_indefinite = is_allowed)
     }
@@ -152,7 +155,8 @@ impl<K: Kernel, Task> Trainer<K, Task> {
 
     /// The first function's primal.
     pub(super) fn problem(&self, rows: &Rows<K::Input>) -> Result<Problem> {
-        Ok(self.engine.problem(&Split::new(rows).part(0).1)?.0)
+        let scaled = self.engine.scaled(rows)?;
+        Ok(self.engine.problem(&Split::new(scaled.as_ref().map_or(rows, |scaled| &scaled.0)).part(0).1)?.0)
     }
 
     pub(super) fn tuned(&self, rows: &Rows<K::Input>, grid: Grid<K>) -> Result<Tuning<Self>>
@@ -161,6 +165,15 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     {
         let Tuning { trainer: engine, best, errors } = self.engine.tune(rows, grid)?;
         Ok(Tuning { trainer: Self { engine, task: self.task.clone() }, best, errors })
+    }
+}
+
+impl<K: Kernel<Input = Sample>, Task> Trainer<K, Task> {
+    /// Scales the features as a part of training. The model keeps the [scaling](Model::scaling) and takes raw points. In
+    /// cross-validation and tuning each fold fits its own, so that the held-out rows stay unseen. Every row that has a weight
+    /// counts once in it.
+    pub fn scale(self, scaler: Scaler) -> Self {
+        self.with(|engine| engine.scaler = Some(scaler))
     }
 }
 

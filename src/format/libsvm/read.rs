@@ -12,7 +12,9 @@ use crate::format::number::{Exact, Parsed, finite, quoted};
 use crate::format::text::normalized;
 use crate::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
-use crate::svm::{Calibration, Intake, MAX_CLASSES, Machine, Model, Novelty, Output, Regression, owners};
+use crate::svm::{
+    Calibration, Intake, MARKS, MAX_CLASSES, Machine, Model, Novelty, Output, Regression, owners,
+};
 
 /// LIBSVM stops at this field, where it would otherwise predict from points that are not scaled.
 pub(super) const NEEDS_SCALING: &str = "needs_karush_to_scale_its_input";
@@ -201,6 +203,13 @@ impl<'a> Header<'a> {
 
     fn calibration(&self, kind: &str, functions: usize) -> Result<Calibration> {
         Ok(match kind {
+            "one_class" if self.0.contains_key("prob_density_marks") => {
+                let marks = self.list("prob_density_marks", MARKS, finite)?;
+                if !marks.is_sorted() {
+                    return Err(self.blame("prob_density_marks", "the marks are not in increasing order"));
+                }
+                Calibration::Marks(std::array::from_fn(|k| marks[k]))
+            }
             _ if !self.0.contains_key("probA") => Calibration::None,
             "one_class" => Calibration::None,
             "c_svc" | "nu_svc" => {

@@ -53,6 +53,7 @@ impl fmt::Display for ModelFile {
         match calibration {
             Calibration::None => {}
             Calibration::Noise(scale) => list(f, "probA", [Exact(*scale)])?,
+            Calibration::Marks(marks) => list(f, "prob_density_marks", marks.map(Exact))?,
             Calibration::Curves(curves) => {
                 list(f, "probA", curves.iter().map(|curve| Exact(curve[0])))?;
                 list(f, "probB", curves.iter().map(|curve| Exact(-curve[1])))?;

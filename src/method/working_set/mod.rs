@@ -44,6 +44,22 @@ fn violation(group: usize, rising: f64, falling: f64) -> f64 {
     if group == GROUPS { (-rising).max(falling) } else { falling - rising }
 }
 
+/// A guess at the work of a run from zero. A step moves a variable by about the costs' slope over its curvature, and it may have
+/// its whole interval to cross. Without a slope or an interval there is no telling, and it counts for nothing.
+pub(crate) fn expected_work(qp: &KernelQp) -> Result<f64> {
+    let (diagonal, slope) = (
+        qp.gram.diagonal()?,
+        qp.costs.iter().map(|cost| cost.linear.abs() + cost.entropy[0]).fold(0.0, f64::max),
+    );
+    let steps = |(j, cost): (usize, &SeparableCost)| {
+        let curvature: f64 = qp.map.column(j).map(|(point, factor)| factor * factor * diagonal[point]).sum();
+        Some(qp.weight * curvature * ((cost.upper - cost.lower) / slope).min(cost.square.recip()))
+            .filter(|steps| steps.is_finite())
+    };
+    let members = qp.costs.len().min(choice::FIRST_SIZE) + STEP_OVERHEAD;
+    Ok(STEP_COST * members as f64 * qp.costs.iter().enumerate().filter_map(steps).sum::<f64>())
+}
+
 /// What a round did.
 pub(crate) struct Round {
     pub(crate) steps: usize,
@@ -111,8 +127,7 @@ impl<'a, T: Real> WorkingSet<'a, T> {
 
     /// Finds the first slopes, which takes long if many coefficients start off zero. `false` if the alarm cut that short.
     pub(crate) fn begin(&mut self, alarm: &Alarm) -> Result<bool> {
-        let mut coefficients = self.qp.offsets.clone();
-        self.qp.map.add_product(&mut coefficients, &self.u);
+        let coefficients = self.qp.coefficients(&self.u);
         let terms = Vec::from_iter(coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0));
         let cost =
             if self.product.is_linear() { 0 } else { self.diagonal.len() * self.product.cost() as usize };

@@ -17,6 +17,8 @@ const SHARE_OF_TOLERANCE: f64 = 0.05;
 pub(crate) struct Reading {
     /// Of the problem that the program came from.
     pub(crate) candidate: Candidate,
+    /// Where each group's slopes meet.
+    pub(crate) levels: [f64; GROUPS],
     /// It knows its product at the candidate.
     pub(crate) gram: Gram,
     /// By how much single precision may have moved either objective.
@@ -36,10 +38,8 @@ impl<T: Real> WorkingSet<'_, T> {
             if sums[group].0 > 0.0 { sums[group].1 / sums[group].0 } else { self.level(group) }
         });
         let excess = move |j: usize| {
-            let (cost, u) = (&self.qp.costs[j], self.u[j]);
-            let smooth = self.pull(j) + cost.smooth_slope(u)
-                - levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
-            smooth + if u == 0.0 { (-smooth).clamp(-cost.kink, cost.kink) } else { cost.kink.copysign(u) }
+            let level = levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
+            self.qp.costs[j].least_slope(self.u[j], self.pull(j) - level)
         };
         (levels, (0..self.u.len()).map(excess))
     }
@@ -80,7 +80,7 @@ impl<T: Real> WorkingSet<'_, T> {
         }
         let (levels, excesses) = self.excesses();
         let candidate = self.qp.candidate(&self.u, levels, excesses);
-        Ok(Reading { candidate, gram: self.product.settled(doubt), rounding })
+        Ok(Reading { candidate, levels, gram: self.product.settled(doubt), rounding })
     }
 
     /// How far the free variables with no curvature of their own can move, in all. An error in such a variable's slope,

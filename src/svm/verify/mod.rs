@@ -134,7 +134,7 @@ impl<K: Kernel<Input = Sample>> OneClass<K> {
 }
 
 impl<K: Kernel<Input = Sample>> Engine<K> {
-    fn audit(&self, rows: &Rows<Sample>, machine: &Machine<K>) -> Result<Verification> {
+    pub(super) fn audit(&self, rows: &Rows<Sample>, machine: &Machine<K>) -> Result<Verification> {
         let engine = Self { kernel: Arc::clone(&machine.kernel), ..self.clone() };
         if machine.is_nu != matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }) {
             return Ok(engine.without_bounds(Mismatch::Machine));
@@ -160,7 +160,7 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         Ok(engine.summary(objectives, parts.into_iter().find_map(|part| part.1)))
     }
 
-    fn without_bounds(&self, mismatch: Mismatch) -> Verification {
+    pub(super) fn without_bounds(&self, mismatch: Mismatch) -> Verification {
         self.summary([f64::INFINITY, f64::NEG_INFINITY], Some(mismatch))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use karush::format::Data;
 use karush::format::libsvm::Predictor;
-use karush::kernel::{Dataset, Standard};
+use karush::kernel::{Dataset, Expansion, Standard};
 use karush::svm::Scaling;
 
 use super::is_same_label;
@@ -23,6 +23,9 @@ const FEW_ROWS: usize = 10;
 const WIDE: f64 = 10.0;
 const LOPSIDED: f64 = 100.0;
 
+/// The share of a margin, or of a regression's values, that rounding may take unremarked.
+const VISIBLE: f64 = 0.05;
+
 pub fn about_scaling(points: &Dataset) -> Option<String> {
     let scaling = Scaling::fit(points, 0.0, 1.0).ok()?;
     let widths = || scaling.ranges().iter().map(|&(index, least, most)| (index, most - least));
@@ -30,10 +33,28 @@ pub fn about_scaling(points: &Dataset) -> Option<String> {
         (widths().max_by(|a, b| a.1.total_cmp(&b.1))?, widths().min_by(|a, b| a.1.total_cmp(&b.1))?);
     (widest.1 > WIDE && widest.1 > LOPSIDED * narrowest.1).then(|| {
         format!(
-            "the features are badly scaled: feature {} spans {}, and feature {} only {}; `karush svm tune` scales them",
+            "the features are badly scaled: feature {} spans {}, and feature {} only {}; `--scale standard` or `karush svm tune` scales them",
             widest.0, short(widest.1), narrowest.0, short(narrowest.1)
         )
     })
+}
+
+/// karush adds a linear model up to `w`, with twice the digits. LIBSVM adds up kernel values, which may cancel.
+pub fn about_cancellation(model: &Predictor) -> Option<&'static str> {
+    let rounding = |w: Expansion<Standard>| {
+        let terms = w.centers().zip(w.coefficients()).map(|(x, beta)| (beta * x.dot(x)).powi(2));
+        f64::EPSILON * (terms.sum::<f64>() * w.coefficients().len() as f64).sqrt()
+    };
+    let is_lost = match model {
+        Predictor::Classifier(model) if *model.kernel() == Standard::Linear => {
+            model.weights().any(|w| rounding(w) > VISIBLE)
+        }
+        Predictor::Regressor(model) if *model.kernel() == Standard::Linear => {
+            rounding(model.weights()) > VISIBLE * model.predict(model.support_vectors()).ok()?.amax()
+        }
+        _ => false,
+    };
+    is_lost.then_some("the features are so large that LIBSVM's svm-predict may lose this model's values in rounding; `karush svm predict` does not")
 }
 
 pub fn about_classes(names: &[String], classes: &[usize]) -> Option<String> {

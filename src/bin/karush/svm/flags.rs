@@ -4,10 +4,11 @@ use std::io::{IsTerminal, stderr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, value_parser};
+use clap::{ArgAction, Args, ValueEnum, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use karush::format::Data;
 use karush::kernel::{Polynomial, Rbf, Sigmoid, Standard};
-use karush::svm::Trainer;
+use karush::svm::{AnyTrainer, Loss, Scaler, Trainer};
 
 use super::Common;
 use crate::failure::Failure;
@@ -89,6 +90,28 @@ pub struct Flags {
     pub model: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scale {
+    /// To [-1, 1], or sparse features to [0, 1]
+    Interval,
+    /// To a mean of 0 and a standard deviation of 1
+    Standard,
+}
+
+impl Scale {
+    pub fn scaler(self, Data { points, largest_index, .. }: &Data) -> Scaler {
+        let entries: usize = points.iter().map(|point| point.entries().len()).sum();
+        match self {
+            Self::Standard => Scaler::Standard,
+            // An interval from 0 keeps sparse data sparse.
+            Self::Interval if 2 * entries < points.len() * *largest_index as usize => {
+                Scaler::Interval(0.0, 1.0)
+            }
+            Self::Interval => Scaler::Interval(-1.0, 1.0),
+        }
+    }
+}
+
 fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a positive number")
 }
@@ -120,18 +143,32 @@ impl Flags {
         })
     }
 
+    pub fn loss(&self, cost: f64) -> Loss {
+        match self.machine {
+            0 if cost == f64::INFINITY => Loss::HardMargin,
+            0 => Loss::Hinge,
+            1 => Loss::NuHinge(self.nu),
+            2 => Loss::OneClass(self.nu),
+            3 => Loss::EpsilonInsensitive(self.tube),
+            4 => Loss::NuInsensitive(self.nu),
+            5 => Loss::Logistic,
+            _ => Loss::Squared,
+        }
+    }
+
     /// Applies the flags that every machine has. Its bar is cleared when the trainer is dropped.
-    pub fn applied<Task>(
+    pub fn applied(
         &self,
-        trainer: Trainer<Standard, Task>,
+        trainer: AnyTrainer<Standard>,
         weights: Option<&[f64]>,
         time_limit: Option<Duration>,
-    ) -> Trainer<Standard, Task> {
+    ) -> AnyTrainer<Standard> {
         let mut trainer = trainer
             .tolerance(self.tolerance.min(LOOSEST_TOLERANCE))
             .kernel_memory((self.memory * f64::from(1 << 20)) as usize)
             .threads(self.common.threads)
             .seed(self.seed)
+            .estimate_probabilities(self.common.probability == 1)
             .certify(self.certify)
             .allow_indefinite(true);
         trainer = self.gap.into_iter().fold(trainer, Trainer::stop_at_gap);

@@ -7,8 +7,7 @@ use std::time::Duration;
 use karush::format::libsvm::Predictor;
 use karush::format::{Data, DataReader};
 use karush::kernel::{Dataset, Standard};
-use karush::nalgebra::DMatrix;
-use karush::svm::{Classifier, Fit, Grid, OneClass, Regressor, Verification};
+use karush::svm::{AnyModel, AnyTrainer, Fit, Grid, Scaler, Tuning, Verification};
 
 use super::flags::Flags;
 use super::score::Score;
@@ -20,6 +19,7 @@ pub struct Job<'a> {
     pub data: Data,
     /// For its next step. At first it is that of the flags.
     pub time_limit: Option<Duration>,
+    pub scaler: Option<Scaler>,
     weights: Option<Vec<f64>>,
     labels: Labels,
 }
@@ -41,9 +41,6 @@ impl<'a> Job<'a> {
             flags.sample_weights.as_ref().map(|path| weights(path, data.points.len())).transpose()?;
         let labels = match flags.machine {
             0 | 1 | 5 => classes(flags, &data.labels().unwrap_or_default())?,
-            2 if flags.common.probability == 1 => {
-                return Err(Failure::Refused("a one-class machine has no probability estimates".into()));
-            }
             2 => Labels::OneClass,
             _ => Labels::Targets(data.targets()?.to_vec()),
         };
@@ -59,7 +56,7 @@ impl<'a> Job<'a> {
                 "with a precomputed kernel each row starts with `0:` and the number of its own column";
             return Err(Failure::Refused(format!("{}: row {}: {cause}", flags.data.display(), row + 1)));
         }
-        Ok(Self { flags, data, time_limit: flags.time_limit, weights, labels })
+        Ok(Self { flags, data, time_limit: flags.time_limit, scaler: None, weights, labels })
     }
 
     /// What was read, in a line.
@@ -78,123 +75,78 @@ impl<'a> Job<'a> {
         self.flags.kernel(self.flags.gamma().unwrap_or(1.0 / f64::from(self.data.largest_index.max(1))))
     }
 
-    fn classifier(
-        &self,
-        kernel: Standard,
-        cost: f64,
-        weights: &[(usize, f64)],
-    ) -> Classifier<Standard, usize> {
-        let (flags, classifier) = (self.flags, Classifier::new(kernel).cost(cost));
-        let classifier = match (flags.machine, cost) {
-            (1, _) => classifier.nu(flags.nu),
-            (5, _) => classifier.logistic(),
-            (_, f64::INFINITY) => classifier.hard_margin(),
-            _ => classifier,
-        };
-        let weighted = weights
-            .iter()
-            .fold(classifier, |classifier, &(class, weight)| classifier.class_weight(class, weight));
-        flags.applied(
-            weighted.estimate_probabilities(flags.common.probability == 1),
-            self.weights.as_deref(),
-            self.time_limit,
-        )
-    }
-
-    fn regressor(&self, kernel: Standard, cost: f64) -> Regressor<Standard> {
-        let (flags, regressor) = (self.flags, Regressor::new(kernel).cost(cost));
-        let regressor = match flags.machine {
-            3 => regressor.epsilon(flags.tube),
-            4 => regressor.nu(flags.nu),
-            _ => regressor.ridge(),
-        };
-        flags.applied(
-            regressor.estimate_noise(flags.common.probability == 1),
-            self.weights.as_deref(),
-            self.time_limit,
-        )
-    }
-
-    fn one_class(&self, kernel: Standard) -> OneClass<Standard> {
-        self.flags.applied(OneClass::new(kernel).nu(self.flags.nu), self.weights.as_deref(), self.time_limit)
-    }
-
-    pub fn fit(&self, points: &Dataset, kernel: Standard, cost: f64) -> karush::Result<Fit<Predictor>> {
-        Ok(match &self.labels {
-            Labels::Classes(classes, names, weights) => self
-                .classifier(kernel, cost, weights)
-                .fit(points, classes)?
-                .map(|model| model.map_labels(|class| &names[class]).into()),
-            Labels::Targets(targets) => {
-                self.regressor(kernel, cost).fit(points, targets)?.map(Predictor::from)
+    fn trainer(&self, kernel: Standard, cost: f64) -> karush::Result<AnyTrainer<Standard>> {
+        let mut trainer = AnyTrainer::new(kernel, self.flags.loss(cost))?.cost(cost);
+        if let Labels::Classes(_, _, weights) = &self.labels {
+            for &(class, weight) in weights {
+                trainer = trainer.class_weight(class as f64, weight);
             }
-            Labels::OneClass => self.one_class(kernel).fit(points)?.map(Predictor::from),
-        })
-    }
-
-    /// The flags must name the model's type of machine.
-    pub fn verify(&self, points: &Dataset, model: Predictor, cost: f64) -> karush::Result<Verification> {
-        match (&self.labels, model) {
-            (Labels::Classes(classes, names, weights), Predictor::Classifier(model)) => {
-                let number = |label: String| names.iter().position(|name| is_same_label(name, &label));
-                let model = model.map_labels(|label| number(label).unwrap_or(usize::MAX));
-                self.classifier(*model.kernel(), cost, weights).verify(points, classes, &model)
-            }
-            (Labels::Targets(targets), Predictor::Regressor(model)) => {
-                self.regressor(*model.kernel(), cost).verify(points, targets, &model)
-            }
-            (Labels::OneClass, Predictor::OneClass(model)) => {
-                self.one_class(*model.kernel()).verify(points, &model)
-            }
-            _ => unreachable!("`verify` refuses a type that contradicts the model"),
         }
+        trainer = self.scaler.into_iter().fold(trainer, AnyTrainer::scale);
+        Ok(self.flags.applied(trainer, self.weights.as_deref(), self.time_limit))
+    }
+
+    /// Each row's class or target.
+    fn numbers(&self) -> Vec<f64> {
+        match &self.labels {
+            Labels::Classes(classes, ..) => classes.iter().map(|&class| class as f64).collect(),
+            Labels::Targets(targets) => targets.clone(),
+            Labels::OneClass => Vec::new(),
+        }
+    }
+
+    /// Those of the classes, if it has any.
+    pub fn names(&self) -> &[String] {
+        if let Labels::Classes(_, names, _) = &self.labels { names } else { &[] }
+    }
+
+    pub fn fit(&self, kernel: Standard, cost: f64) -> karush::Result<Fit<Predictor>> {
+        Ok(self.trainer(kernel, cost)?.fit(&self.data.points, &self.numbers())?.map(|model| match model {
+            AnyModel::Classifier(model) => model.map_labels(|class| &self.names()[class as usize]).into(),
+            AnyModel::Regressor(model) => model.into(),
+            AnyModel::OneClass(model) => {
+                if self.flags.common.probability == 1 && !model.has_probabilities() {
+                    self.flags.common.warn(
+                        "the model has no probabilities, which take five rows inside it and five outside",
+                    );
+                }
+                model.into()
+            }
+            _ => unreachable!("the program and the library are released together"),
+        }))
+    }
+
+    pub fn verify(&self, points: &Dataset, model: Predictor, cost: f64) -> karush::Result<Verification> {
+        let number = |label: String| self.names().iter().position(|name| is_same_label(name, &label));
+        let model = match model {
+            Predictor::Classifier(model) => AnyModel::Classifier(
+                model.map_labels(|label| number(label).map_or(-1.0, |class| class as f64)),
+            ),
+            Predictor::Regressor(model) => AnyModel::Regressor(model),
+            Predictor::OneClass(model) => AnyModel::OneClass(model),
+            _ => unreachable!("the program and the library are released together"),
+        };
+        // The kernel is the model's, whichever the trainer has.
+        self.trainer(Standard::Linear, cost)?.verify(points, &self.numbers(), &model)
     }
 
     pub fn cross_validate(&self, kernel: Standard, cost: f64, folds: usize) -> karush::Result<Score> {
-        let points = &self.data.points;
+        let given = self.numbers();
+        let found = self.trainer(kernel, cost)?.cross_validate(&self.data.points, &given, folds)?;
         Ok(match &self.labels {
-            Labels::Classes(classes, _, weights) => Score::of_labels(
-                self.classifier(kernel, cost, weights)
-                    .cross_validate(points, classes, folds)?
-                    .iter()
-                    .zip(classes)
-                    .map(|(ours, given)| ours == given),
-            ),
-            Labels::Targets(targets) => Score::of_values(
-                self.regressor(kernel, cost).cross_validate(points, targets, folds)?.as_slice(),
-                targets,
-            ),
+            Labels::Classes(..) => {
+                Score::of_labels(found.iter().zip(&given).map(|(ours, given)| ours == given))
+            }
+            Labels::Targets(_) => Score::of_values(&found, &given),
             Labels::OneClass => {
-                let (ordinary, labels) = (
-                    self.one_class(kernel).cross_validate(points, folds)?,
-                    self.data.labels().unwrap_or_default(),
-                );
-                Score::of_labels(
-                    ordinary.iter().zip(&labels).map(|(&is_ordinary, label)| {
-                        is_same_label(if is_ordinary { "1" } else { "-1" }, label)
-                    }),
-                )
+                let labels = self.data.labels().unwrap_or_default();
+                Score::of_labels(found.iter().zip(&labels).map(|(ours, label)| label.parse() == Ok(*ours)))
             }
         })
     }
 
-    /// The errors on the grid and the best place in it, and whether those are of labels.
-    pub fn tune(
-        &self,
-        points: &Dataset,
-        grid: Grid<Standard>,
-    ) -> karush::Result<(DMatrix<f64>, (usize, usize), bool)> {
-        match &self.labels {
-            Labels::Classes(classes, _, weights) => self
-                .classifier(Standard::Linear, 1.0, weights)
-                .tune(points, classes, grid)
-                .map(|found| (found.errors, found.best, true)),
-            Labels::Targets(targets) => self
-                .regressor(Standard::Linear, 1.0)
-                .tune(points, targets, grid)
-                .map(|found| (found.errors, found.best, false)),
-            Labels::OneClass => unreachable!("`tune` refuses a machine without a C"),
-        }
+    pub fn tune(&self, grid: Grid<Standard>) -> karush::Result<Tuning<AnyTrainer<Standard>>> {
+        self.trainer(Standard::Linear, 1.0)?.tune(&self.data.points, &self.numbers(), grid)
     }
 }
 

@@ -75,6 +75,11 @@ impl Predict {
                 let noise = model.noise().filter(|_| wants_probabilities);
                 model.with_threads(threads).predict(points).map(|values| Predictions::Values(values, noise))
             }
+            Predictor::OneClass(model) if !wants_probabilities || model.has_probabilities() => {
+                let model = model.with_threads(threads);
+                let shares = wants_probabilities.then(|| model.predict_probabilities(points)).transpose();
+                shares.and_then(|shares| Ok(Predictions::Novelty(model.predict(points)?, shares)))
+            }
             _ if wants_probabilities => {
                 return Err(Failure::Refused(format!(
                     "{}: the model has no probability estimates; train it with -b 1",
@@ -83,13 +88,6 @@ impl Predict {
             }
             Predictor::Classifier(model) => {
                 model.with_threads(threads).predict(points).map(Predictions::Labels)
-            }
-            Predictor::OneClass(model) => {
-                let label = |is_ordinary: bool| if is_ordinary { "1" } else { "-1" }.to_owned();
-                model
-                    .with_threads(threads)
-                    .predict(points)
-                    .map(|verdicts| Predictions::Labels(verdicts.into_iter().map(label).collect()))
             }
             _ => unreachable!("the program and the library are released together"),
         };

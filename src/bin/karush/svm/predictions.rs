@@ -10,6 +10,8 @@ pub enum Predictions {
     Labels(Vec<String>),
     /// The classes, and a row for each point.
     Probabilities(Vec<String>, DMatrix<f64>),
+    /// Whether each point is ordinary, and the probability of that.
+    Novelty(Vec<bool>, Option<DVector<f64>>),
     /// With the scale of their noise, if that was asked for.
     Values(DVector<f64>, Option<f64>),
 }
@@ -22,6 +24,9 @@ impl Predictions {
             Self::Probabilities(classes, rows) => {
                 rows.row_iter().map(|row| &*classes[row.transpose().imax()]).collect()
             }
+            Self::Novelty(verdicts, _) => {
+                verdicts.iter().map(|&is_ordinary| if is_ordinary { "1" } else { "-1" }).collect()
+            }
             Self::Values(..) => Vec::new(),
         }
     }
@@ -32,7 +37,9 @@ impl Predictions {
         match name.trim_end_matches(".gz").rsplit_once('.') {
             Some((_, "csv")) => self.table(b',', inert),
             Some((_, "tsv")) => self.table(b'\t', inert),
-            _ if matches!(self, Self::Probabilities(..)) => self.table(b' ', str::to_owned),
+            _ if matches!(self, Self::Probabilities(..) | Self::Novelty(_, Some(_))) => {
+                self.table(b' ', str::to_owned)
+            }
             // A lone label needs no quotes, since no table gives one a line end.
             _ => self.rows(str::to_owned).flat_map(|row| (row.concat() + "\n").into_bytes()).collect(),
         }
@@ -47,7 +54,12 @@ impl Predictions {
     fn rows(&self, spell: fn(&str) -> String) -> Box<dyn Iterator<Item = Vec<String>> + '_> {
         let labels = self.labels().into_iter().map(spell);
         match self {
-            Self::Labels(_) => Box::new(labels.map(|label| vec![label])),
+            Self::Labels(_) | Self::Novelty(_, None) => Box::new(labels.map(|label| vec![label])),
+            Self::Novelty(_, Some(shares)) => {
+                let rows =
+                    labels.zip(shares).map(|(label, &share)| vec![label, short(share), short(1.0 - share)]);
+                Box::new([["label", "normal", "outlier"].map(String::from).into()].into_iter().chain(rows))
+            }
             Self::Values(values, _) => Box::new(values.iter().map(|value| vec![value.to_string()])),
             Self::Probabilities(classes, shares) => {
                 let header = ["labels".into()].into_iter().chain(classes.iter().map(|class| spell(class)));

@@ -7,11 +7,11 @@ use clap::Args;
 use karush::Status;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::Standard;
-use karush::svm::{Fit, Scaling};
+use karush::svm::Fit;
 use serde_json::{Value, json};
 
 use super::doubts;
-use super::flags::Flags;
+use super::flags::{Flags, Scale};
 use super::job::Job;
 use super::pictures::{self, Plane};
 use crate::certified::Certified;
@@ -21,6 +21,9 @@ use crate::output;
 #[derive(Args)]
 #[command(disable_help_flag = true, allow_negative_numbers = true, args_override_self = true)]
 pub struct Train {
+    /// Scale the features, and keep the scaling in the model; with -v, within each fold
+    #[arg(long, value_name = "HOW")]
+    scale: Option<Scale>,
     /// Draw the decision boundary of two classes in two features
     #[arg(long, value_name = "FILE.svg", conflicts_with = "folds")]
     plot: Option<PathBuf>,
@@ -31,17 +34,18 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<(), Failure> {
         let (flags, blame) = (&self.flags, Failure::about(&self.flags.data));
-        let (path, job) = (flags.model_path()?, Job::read(flags)?);
+        let (path, mut job) = (flags.model_path()?, Job::read(flags)?);
+        job.scaler = self.scale.map(|scale| scale.scaler(&job.data));
         self.plot.iter().try_for_each(|plot| pictures::check_file(plot, flags, &path))?;
         let plane = self.plot.as_ref().map(|plot| Plane::new(plot, flags, &job.data)).transpose()?;
         let (kernel, cost) = (job.kernel()?, flags.cost.unwrap_or(1.0));
-        if kernel != Standard::Precomputed && !flags.common.quiet {
+        if kernel != Standard::Precomputed && self.scale.is_none() && !flags.common.quiet {
             doubts::about_scaling(&job.data.points).inspect(|warning| flags.common.warn(warning));
         }
         let Some(folds) = flags.folds else {
-            let fit = job.fit(&job.data.points, kernel, cost).map_err(blame)?;
+            let fit = job.fit(kernel, cost).map_err(blame)?;
             let draw = |model: &Predictor| plane.map_or(Ok(()), |plane| plane.draw(model));
-            return finish(flags, &job, fit, None, &path, (json!({}), String::new()), draw);
+            return finish(flags, &job, fit, &path, (json!({}), String::new()), draw);
         };
         let started = Instant::now();
         let score = job.cross_validate(kernel, cost, folds as usize).map_err(blame)?;
@@ -57,13 +61,15 @@ pub fn finish(
     flags: &Flags,
     job: &Job<'_>,
     fit: Fit<Predictor>,
-    scaling: Option<Scaling>,
     path: &Path,
     (mut report, mut summary): (Value, String),
     draw: impl FnOnce(&Predictor) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
+    if !flags.common.quiet {
+        doubts::about_cancellation(&fit.model).inspect(|warning| flags.common.warn(warning));
+    }
     let mut file = ModelFile::new(fit.model);
-    (file.scaling, file.columns) = (scaling, job.data.columns.clone());
+    file.columns = job.data.columns.clone();
     output::write(path, file.to_string())?;
 
     let (iterations, seconds) = (fit.statistics.iterations, fit.statistics.elapsed.as_secs_f64());

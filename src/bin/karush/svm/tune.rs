@@ -6,10 +6,10 @@ use std::time::Instant;
 use clap::Args;
 use karush::kernel::Standard;
 use karush::nalgebra::DMatrix;
-use karush::svm::{Grid, Scaling};
+use karush::svm::{Grid, Tuning};
 use serde_json::json;
 
-use super::flags::Flags;
+use super::flags::{Flags, Scale};
 use super::job::Job;
 use super::pictures;
 use super::train::finish;
@@ -27,6 +27,9 @@ const SEARCH_QUARTERS: u32 = 3;
 #[command(mut_arg("folds", |arg| arg.help("The number of folds [default: 5]")))]
 #[command(mut_arg("time_limit", |arg| arg.help("End within this many seconds, and give up on the settings that do not fit in")))]
 pub struct Tune {
+    /// How to scale the features, within each fold [default: interval]
+    #[arg(long, value_name = "HOW", conflicts_with = "no_scaling")]
+    scale: Option<Scale>,
     /// Leave the features as they are
     #[arg(long)]
     no_scaling: bool,
@@ -47,16 +50,9 @@ impl Tune {
         }
         let (path, mut job) = (flags.model_path()?, Job::read(flags)?);
         self.plot.iter().try_for_each(|plot| pictures::check_file(plot, flags, &path))?;
-        let (started, raw) = (Instant::now(), &job.data.points.clone());
-        // An interval from 0 keeps sparse data sparse.
-        let is_sparse = 2 * raw.iter().map(|point| point.entries().len()).sum::<usize>()
-            < raw.len() * job.data.largest_index as usize;
-        let scaling = (!self.no_scaling && flags.kernel != 4)
-            .then(|| Scaling::fit(raw, if is_sparse { 0.0 } else { -1.0 }, 1.0))
-            .transpose()
-            .map_err(&blame)?;
-        let points =
-            scaling.as_ref().map_or(Ok(raw.clone()), |scaling| scaling.apply(raw)).map_err(&blame)?;
+        let (started, default) =
+            (Instant::now(), (!self.no_scaling && flags.kernel != 4).then_some(Scale::Interval));
+        job.scaler = self.scale.or(default).map(|scale| scale.scaler(&job.data));
 
         let powers = |given: Option<f64>, from: i32, to: i32| {
             given.map_or_else(
@@ -70,10 +66,12 @@ impl Tune {
             gammas.iter().map(|&gamma| flags.kernel(gamma)).collect::<Result<_, _>>()?;
         let grid = Grid::new(costs.clone(), kernels.clone()).folds(flags.folds.unwrap_or(5) as usize);
         job.time_limit = flags.time_limit.map(|limit| limit / 4 * SEARCH_QUARTERS);
-        let (errors, best, are_labels) = job.tune(&points, grid).map_err(&blame)?;
+        let (errors, best) =
+            job.tune(grid).map(|Tuning { errors, best, .. }| (errors, best)).map_err(&blame)?;
+        let are_labels = !job.names().is_empty();
         let (cost, gamma, seconds) = (costs[best.0], gammas[best.1], started.elapsed().as_secs_f64());
         job.time_limit = flags.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
-        let fit = job.fit(&points, kernels[best.1], cost).map_err(&blame)?;
+        let fit = job.fit(kernels[best.1], cost).map_err(&blame)?;
 
         let (key, scores) = if are_labels {
             ("accuracy", errors.map(|error| 1.0 - error))
@@ -92,7 +90,7 @@ impl Tune {
         );
         let draw =
             |plot: &PathBuf| picture::write(plot, pictures::grid(&errors, are_labels, &costs, &gammas));
-        finish(flags, &job, fit, scaling, &path, (report, summary), |_| self.plot.iter().try_for_each(draw))
+        finish(flags, &job, fit, &path, (report, summary), |_| self.plot.iter().try_for_each(draw))
     }
 }
 
