@@ -93,6 +93,25 @@ fn a_chain_of_mild_coefficients_hides_no_slope() {
 }
 
 #[test]
+fn a_variable_that_is_fixed_at_zero_raises_no_doubt() {
+    let problem = padded(lp("min\n x + y\nst\n x + y >= 1\nbounds\n y = 0\nend"));
+    let solution = problem.solve_with(&Settings::new().method(Method::Admm)).unwrap().optimal().unwrap();
+    assert_eq!(solution.statistics().algorithm, Some(karush::Algorithm::Admm));
+}
+
+#[test]
+fn nearly_parallel_lines_count_at_any_size() {
+    for (tilt, ball) in [(1e-9, "[ u^2 + v^2 ] <= 1"), (1e-12, "u <= 1")] {
+        let steep = 1.0 + tilt;
+        let wedge =
+            format!("min\n - y + u\nst\n x - y <= 0\n x - {steep} y >= 0\n {ball}\nbounds\n y <= 1\nend");
+        assert_never_wrong(&padded(lp(&wedge)), 0.0);
+        let slope = format!("min\n x - {steep} y + u\nst\n x - y >= 1\n y >= -5\n {ball}\nend");
+        assert!(padded(lp(&slope)).solve().unwrap().optimal().is_err());
+    }
+}
+
+#[test]
 fn nearly_dependent_lines_count_beside_a_cone() {
     let tiny = 0.5_f64.powi(30);
     // The third column is the sum of the others, and a trace of the target.

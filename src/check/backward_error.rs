@@ -9,12 +9,15 @@
 //! - a tiny share of its own terms. The point is then exact for data that differ by that share, whatever the units. This
 //!   is the componentwise backward error of Oettli and Prager (1964).
 //!
+//! A row or column that is [nearly a multiple of another](super::separation) magnifies its residual, and is excused that much less.
+//!
 //! If the point fails only through rounding noise, a [repaired](super::repair) copy of it passes.
 
 use super::last_digits::SLIGHT;
 use super::optimality::{OBJECTIVE_ALLOWANCE, USUAL_TOLERANCE, objective_unit};
 use super::reach::Reach;
 use super::repair::{Conditions, Repair, Unknown};
+use super::separation::Separations;
 use super::{Sums, refill};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
@@ -23,7 +26,13 @@ use crate::program::{Candidate, Program, Qp};
 
 const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
-/// How much a point must show. No method is held to less than another.
+/// The share of its terms that rounding leaves in a sum.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
+/// An inequality is active in a column if it makes up this share of the terms of its reduced cost.
+const ACTIVE: f64 = 1e-6;
+
+/// How much a point must show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rigour {
     /// For limits that are known to disagree slightly, which no point can meet more closely than that.
@@ -50,7 +59,7 @@ impl Rigour {
         };
         // Solves near a cone's boundary lose digits. In a matrix of moments, sizes grow with the powers of a number.
         match self {
-            Self::Rounding => (-4.0 * f64::EPSILON, 1e2),
+            Self::Rounding => (-ROUNDING, 1e2),
             Self::Usual if qp.has_matrix() => relaxed(1e-8, 1e12),
             Self::Usual if qp.is_polyhedral() => relaxed(1e-13, f64::INFINITY),
             Self::Usual => relaxed(1e-12, 1e6),
@@ -75,6 +84,9 @@ pub(crate) struct BackwardError {
     stiffness: Vec<f64>,
     reach: Reach,
     conditions: Conditions,
+    separations: Separations,
+    /// For each condition, the distance of its line from the nearest other, or 1.
+    distances: Vec<f64>,
 }
 
 /// A point on trial.
@@ -88,7 +100,21 @@ struct Trial<'a> {
     /// The size of the objective, and the most that it may be off by.
     size: f64,
     allowance: f64,
+    share: f64,
     safety: f64,
+    heeds_near_lines: bool,
+}
+
+impl Trial<'_> {
+    /// The share and the safety for a line at this distance from another.
+    fn allowances_at(&self, distance: f64) -> (f64, f64) {
+        let share = (distance * self.allowance / self.size).max(ROUNDING);
+        if distance < 1.0 {
+            (self.share.min(share), self.safety.max(1e2 / distance))
+        } else {
+            (self.share, self.safety)
+        }
+    }
 }
 
 impl BackwardError {
@@ -141,36 +167,47 @@ impl BackwardError {
         }
         let (size, (share, safety)) =
             (objective.abs().max(objective_unit(program)), rigour.allowances(qp, tolerance));
-        self.conditions.share = share;
-        Trial { program, data: qp, x, y, size, allowance: OBJECTIVE_ALLOWANCE * tolerance * size, safety }
+        let (allowance, heeds_near_lines) =
+            (OBJECTIVE_ALLOWANCE * tolerance * size, rigour != Rigour::Forgiving);
+        self.separations.reserve(qp.rows().max(qp.columns()));
+        Trial { program, data: qp, x, y, size, allowance, share, safety, heeds_near_lines }
     }
 
     fn is_feasible(&mut self, trial: Trial<'_>) -> bool {
-        let Self { skips_repair, sums, gradient, reach, conditions, .. } = self;
-        let (Trial { x, y, size, allowance, safety, .. }, qp) = (trial, &trial.program.qp);
+        let Self { skips_repair, sums, gradient, reach, conditions, separations, distances, .. } = self;
+        let (Trial { x, y, size, allowance, share, .. }, qp) = (trial, &trial.program.qp);
         let n = x.len();
         sums.set_activities(qp, x);
         refill(&mut conditions.values, sums.values[n..].iter().copied());
         refill(&mut conditions.terms, (n..y.len()).map(|k| sums.sizes[k] + qp.clip(k, sums.values[k]).abs()));
         refill(&mut conditions.limits, (n..y.len()).map(|k| [qp.lower[k], qp.upper[k]]));
         qp.cones.iter().for_each(|&(row, cone)| conditions.limits[row..][..cone.dimension()].fill(FREE));
+        refill(distances, (n..y.len()).map(|_| 1.0));
+        conditions.set_shares(ROUNDING);
+        if trial.heeds_near_lines && !conditions.hold() {
+            separations.for_each_near(qp.rows(), qp.matrix.entries(), |i, distance| {
+                distances[i] = distance.min(distances[i])
+            });
+        }
+        refill(&mut conditions.shares, distances.iter().map(|&distance| trial.allowances_at(distance).0));
 
         // Even without a cost, a variable that is off by its own size matters as much as the objective does.
         let slopes = (0..n).map(|j| gradient.values[j].abs().max(size / x[j].abs().max(1.0)));
         reach.spread_to_multipliers(trial.data, slopes, &y[n..]);
-        let harmless = |row: usize| allowance / (safety * reach.rows[row]).max(size);
+        let harmless =
+            |row: usize| allowance / (trial.allowances_at(distances[row]).1 * reach.rows[row]).max(size);
         for (row, [lower, upper]) in conditions.limits.iter_mut().enumerate() {
             (*lower, *upper) = (*lower - harmless(row), *upper + harmless(row));
         }
         let point = &mut sums.values;
         let mut holds = |conditions: &Conditions, &(start, cone): &(usize, Cone)| {
             refill(point, (start..start + cone.dimension()).map(|i| conditions.values[i] - qp.lower[n + i]));
-            cone.holds_within(point, |k| conditions.share * conditions.terms[start + k] + harmless(start + k))
+            cone.holds_within(point, |k| share * conditions.terms[start + k] + harmless(start + k))
         };
         let outside = Vec::from_iter(qp.cones.iter().filter(|cone| !holds(conditions, cone)));
         if outside.is_empty() && conditions.hold() {
             return true;
-        } else if *skips_repair || conditions.share < 0.0 {
+        } else if *skips_repair || share < 0.0 {
             return false;
         }
 
@@ -195,8 +232,8 @@ impl BackwardError {
 
     /// The conditions are on the reduced costs `∇f + Aᵀy`.
     fn is_dual_feasible(&mut self, trial: Trial<'_>) -> bool {
-        let Self { gradient, stiffness, reach, conditions, .. } = self;
-        let (Trial { x, y, size, allowance, safety, .. }, qp) = (trial, &trial.program.qp);
+        let Self { gradient, stiffness, reach, conditions, separations, distances, .. } = self;
+        let (Trial { x, y, size, allowance, share, .. }, qp) = (trial, &trial.program.qp);
         let (n, each) = (x.len(), allowance / x.len() as f64);
         conditions.values.clone_from(&gradient.values);
         conditions.terms.clone_from(&gradient.sizes);
@@ -210,17 +247,36 @@ impl BackwardError {
         let ways = (0..n).map(|j| x[j].abs().max(if is_linear(j) { size / gradient.sizes[j] } else { 1.0 }));
         reach.spread_to_variables(trial.data, ways);
         let limits = (0..n).map(|j| {
-            let harmless = (allowance / (safety * reach.columns[j])).max((2.0 * stiffness[j] * each).sqrt());
+            let curved = (2.0 * stiffness[j] * each).sqrt();
             // The gap already holds what the bounds' own multipliers cost.
             let [rise, fall] = [qp.upper[j] - x[j], x[j] - qp.lower[j]].map(|way| each / way.max(0.0));
-            [-rise.max(y[j]) - harmless, fall.max(-y[j]) + harmless]
+            [-rise.max(y[j]) - curved, fall.max(-y[j]) + curved]
         });
         refill(&mut conditions.limits, limits);
-        conditions.hold() || (!self.skips_repair && conditions.share >= 0.0 && self.repair_multipliers(trial))
+        refill(distances, (0..n).map(|_| 1.0));
+        conditions.set_shares(ROUNDING);
+        if trial.heeds_near_lines && !conditions.hold() {
+            // Curvature keeps a column from going far, but an inactive inequality does not. The costs count as a row.
+            let (is_flat, terms) = (|j: &usize| gradient.sizes[*j] == qp.linear[*j].abs(), &conditions.terms);
+            let column = |j: usize| {
+                let active = qp.matrix.column(j).filter(move |&(i, a)| {
+                    qp.lower[n + i] == qp.upper[n + i] || (a * y[n + i]).abs() > ACTIVE * terms[j]
+                });
+                active.chain([(qp.rows(), qp.linear[j])]).map(move |(i, a)| (j, i, a))
+            };
+            let entries = (0..n).filter(is_flat).flat_map(column);
+            separations.for_each_near(n, entries, |j, distance| distances[j] = distance.min(distances[j]));
+        }
+        for (j, [lower, upper]) in conditions.limits.iter_mut().enumerate() {
+            let (share, safety) = trial.allowances_at(distances[j]);
+            let harmless = allowance / (safety * reach.columns[j].max(f64::MIN_POSITIVE));
+            (conditions.shares[j], *lower, *upper) = (share, *lower - harmless, *upper + harmless);
+        }
+        conditions.hold() || (!self.skips_repair && share >= 0.0 && self.repair_multipliers(trial))
     }
 
     /// The unknowns are the rows' multipliers, and the points where the Hessian's term and each square get their tangents.
-    fn repair_multipliers(&mut self, Trial { program, x, y, allowance, .. }: Trial<'_>) -> bool {
+    fn repair_multipliers(&mut self, Trial { program, x, y, allowance, share, .. }: Trial<'_>) -> bool {
         let (Program { qp, squares, .. }, n) = (program, x.len());
         let (m, forms, in_cones) = (qp.rows(), squares.forms.transpose(), qp.in_cones());
         let mut matrix = Sparse::with_capacity(m + n + forms.rows(), n, qp.matrix.nonzeros());
@@ -253,7 +309,6 @@ impl BackwardError {
         repair.run()
             && qp.cone_spans().all(|(cone, span)| {
                 let repaired = Vec::from_iter(span.clone().map(|k| -repair.unknowns[k - n].value));
-                let share = repair.conditions.share;
                 repaired.iter().zip(&y[span]).all(|(new, old)| *new == -old)
                     || match cone.is_symmetric() {
                         true => cone.holds_within(&repaired, |k| share * repaired[k].abs()),

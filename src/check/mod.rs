@@ -1,7 +1,7 @@
 //! Judges a point or a ray on the problem as it was stated.
 //!
-//! Every conclusive status passes through here. This module shares only data types with the methods
-//! and the reductions, so a fault in them can cost an answer but cannot make a false one.
+//! Every conclusive status passes through here. This module shares only data types with the methods and the reductions. The one
+//! thing that it takes on their word is [`Rigour::Settled`].
 
 mod backward_error;
 mod exactness;
@@ -11,6 +11,7 @@ mod parallel;
 mod rays;
 mod reach;
 mod repair;
+mod separation;
 
 pub(crate) use backward_error::{BackwardError, Rigour};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};

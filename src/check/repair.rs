@@ -17,7 +17,7 @@ pub(super) struct Conditions {
     pub(super) values: Vec<f64>,
     pub(super) terms: Vec<f64>,
     pub(super) limits: Vec<[f64; 2]>,
-    pub(super) share: f64,
+    pub(super) shares: Vec<f64>,
 }
 
 /// A number that the sums depend on. Moving it by `δ` loosens the bound on the optimum by `price·|δ| + curvature·δ²`.
@@ -56,12 +56,17 @@ impl Conditions {
         (0..self.values.len()).all(|k| self.holds(k))
     }
 
+    pub(super) fn set_shares(&mut self, share: f64) {
+        self.shares.clear();
+        self.shares.resize(self.values.len(), share);
+    }
+
     fn holds(&self, k: usize) -> bool {
         self.admits(k, self.values[k])
     }
 
     fn admits(&self, k: usize, value: f64) -> bool {
-        let ([lower, upper], allowance) = (self.limits[k], self.share * self.terms[k]);
+        let ([lower, upper], allowance) = (self.limits[k], self.shares[k] * self.terms[k]);
         lower - value <= allowance && value - upper <= allowance
     }
 }

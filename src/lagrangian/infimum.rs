@@ -3,6 +3,7 @@
 use super::prepared::Coefficients;
 use crate::compile::lower;
 use crate::error::{Error, Result};
+use crate::linalg::vector::abs_dot;
 use crate::model::expr::functions::stack;
 use crate::model::{Expander, Expr, Limits, Point, Problem, Relation, Target, ToExpr};
 use crate::program::Program;
@@ -19,6 +20,9 @@ const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 /// If friction that no reduced cost called for costs more than this share of the value, it is holding up a fall, as that of
 /// a logarithm, and not just ending an approach.
 const MOST_DRAG: f64 = 1e-3;
+
+/// Friction leaves the minimiser so far away that rounding may hold the gap open. It need only be this share of what friction costs.
+const GAP_BESIDE_FRICTION: f64 = 1e-2;
 
 /// How far to go into a minimisation that finds no minimum.
 #[derive(Clone, Copy, PartialEq)]
@@ -148,15 +152,23 @@ impl Minimisation<'_> {
             || (self.inquiry == Inquiry::Trial && first != Status::Unbounded)
             || (first == Status::Unbounded
                 && self.solve_closely(&with_friction(rest.clone(), &allowed))?.status() == first);
+        let columns =
+            |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
         for share in FRICTIONS {
             if is_hopeless || matches!(outcome.status(), Status::Optimal | Status::Infeasible) {
                 break;
             }
             (frictions, drag) = (allowed.iter().map(|friction| share * friction).collect(), share * extra);
             outcome = self.solve_closely(&with_friction(rest.clone(), &frictions))?;
+            if let (Status::Inaccurate, Some(best)) = (outcome.status(), outcome.best())
+                && best.primal_residual().max(best.dual_residual()) <= SOLVE_TOLERANCES[0]
+                && best.gap().abs()
+                    < GAP_BESIDE_FRICTION
+                        * abs_dot(&frictions, &columns(best.point().clone())?[..frictions.len()])
+            {
+                outcome = Outcome::Optimal(best.clone());
+            }
         }
-        let columns =
-            |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
         let solution = match outcome {
             Outcome::Unbounded(ray) => return Ok(Infimum::Unbounded(Some(columns(ray.direction)?))),
             Outcome::Infeasible(_) => return Ok(Infimum::Empty),
@@ -170,9 +182,8 @@ impl Minimisation<'_> {
         if drag * distance > MOST_DRAG * (self.at.unit + value.abs()) {
             return Err(Error::NotOptimal { status: first, caveat: None });
         }
-        let rubbed: f64 = frictions.iter().zip(&x).map(|(friction, x)| friction * x.abs()).sum();
         let (gap, unsettled) = (
-            (value + rubbed - solution.dual_objective()).max(0.0),
+            (value + abs_dot(&frictions, &x[..frictions.len()]) - solution.dual_objective()).max(0.0),
             Some(first).filter(|_| first != Status::Unbounded),
         );
         let chosen = frictions.into_iter().enumerate().filter(|friction| friction.1 > 0.0);

@@ -10,7 +10,7 @@ use crate::linalg::vector::add_scaled;
 use crate::linalg::{Groups, Ordering, Sparse};
 
 /// The cost of a block in multiplications: for any, for the cube of its order, and for each entry of its Schur complement.
-const PER_BLOCK: f64 = 5e3;
+const PER_BLOCK: f64 = 3e4;
 const PER_CUBE: f64 = 3.0;
 const PER_ENTRY: f64 = 100.0;
 
@@ -111,7 +111,7 @@ mod tests {
     /// The inverse of `0.5^|i − j|` is tridiagonal, so it is the completion of its own band.
     #[test]
     fn a_path_is_cut_into_cliques_and_completed() {
-        let n = 200;
+        let n = 600;
         let entries = (0..n as u32).flat_map(|j| [(j.saturating_sub(1), j, 1.0), (j, j, 1.0)]);
         let cliques = clique_tree(&Sparse::from_triplets(n, n, &Vec::from_iter(entries))).unwrap();
         assert!(cliques.len() > 4 && cliques[1..].iter().all(|clique| (1..=2).contains(&clique.shared)));

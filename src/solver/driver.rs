@@ -48,6 +48,7 @@ pub(super) struct Workspace {
     best_error: f64,
     stall: StallDetector,
     false_rays: usize,
+    has_searched: bool,
     steps_before_repair: usize,
     checker: Checker,
     backward_error: BackwardError,
@@ -78,6 +79,9 @@ impl Run<'_, '_> {
         let early = self.start()?;
         self.work.stall.allow(most_steps);
         let mut pause = early.map_or_else(|| self.iterate(true), Ok)?;
+        if !matches!(pause, Pause::Ended(_)) && !self.method.suspected_rays().is_empty() {
+            pause = self.or_ray(pause)?;
+        }
         if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() {
             self.method.write_point(&mut self.work.current);
             let Workspace { current, best, best_error, .. } = &*self.work;
@@ -116,7 +120,7 @@ impl Run<'_, '_> {
 
     fn start(&mut self) -> Result<Option<Pause>> {
         let (qp, work) = (self.route.qp, &mut *self.work);
-        (work.best_error, work.false_rays, work.doubted) = (f64::INFINITY, 0, None);
+        (work.best_error, work.false_rays, work.has_searched, work.doubted) = (f64::INFINITY, 0, false, None);
         self.budget.count(self.method.algorithm(), 0);
         if self.method.start()? {
             self.method.write_point(&mut work.best);
@@ -190,7 +194,8 @@ impl Run<'_, '_> {
             }
         }
         self.work.false_rays += 1;
-        let is_time = Some(self.work.false_rays) == self.method.patience().false_rays;
+        let is_time =
+            !self.work.has_searched && Some(self.work.false_rays) == self.method.patience().false_rays;
         Ok(if is_time { self.search()?.map(Pause::Ended) } else { None })
     }
 
@@ -272,14 +277,14 @@ impl Run<'_, '_> {
     /// A method that has found a doubtful optimum leaves the search to the interior point.
     fn or_ray(&mut self, pause: Pause) -> Result<Pause> {
         let is_left = self.work.doubted.is_some() && self.method.algorithm() != Algorithm::InteriorPoint;
-        let has_searched = self.method.patience().false_rays.is_some_and(|most| self.work.false_rays >= most);
-        if matches!(pause, Pause::Ended(_)) || is_left || has_searched {
+        if matches!(pause, Pause::Ended(_)) || is_left || self.work.has_searched {
             return Ok(pause);
         }
         Ok(self.search()?.map_or(pause, Pause::Ended))
     }
 
     fn search(&mut self) -> Result<Option<End>> {
+        self.work.has_searched = true;
         let found = search_for_rays(self.route, self.budget)?;
         let algorithm =
             if matches!(found, Some(Ok(_))) { Algorithm::InteriorPoint } else { self.method.algorithm() };

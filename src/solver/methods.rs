@@ -45,7 +45,8 @@ pub(super) fn run(
     dual: Option<&DualProgram>,
     budget: &mut Budget<'_, Solution>,
 ) -> Result<Verdict> {
-    let (method, mut runs) = (budget.settings.method, Runs { task, dual, budget, best: None, has_stalled: false });
+    let (method, mut runs) =
+        (budget.settings.method, Runs { task, dual, budget, best: None, has_stalled: false });
     if !matches!(method, Method::Auto | Method::InteriorPoint) {
         let reduced = Reduced::new(runs.program(), Presolve::Least, &Balance::default())?;
         match runs.run(method, &reduced, usize::MAX, &mut |_| false)? {

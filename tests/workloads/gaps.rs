@@ -47,10 +47,11 @@ fn convex_with_a_gap() -> karush::Result<()> {
     assert!(matches!(problem.slater()?, Slater::Fails));
 
     let outcome = problem.solve()?;
-    assert!(
-        outcome.status() == Status::Inaccurate && outcome.to_string().contains("no Slater point"),
-        "{outcome}"
-    );
+    assert!(outcome.to_string().contains("no Slater point"), "{outcome}");
+    match outcome {
+        Outcome::Optimal(solution) => assert_value(solution.objective(), 1.0),
+        outcome => assert_eq!(outcome.status(), Status::Inaccurate),
+    }
     Ok(())
 }
 

@@ -161,8 +161,9 @@ mod tests {
     #[test]
     fn dissection_beats_minimum_degree_on_a_cube() {
         let side: u32 = 24;
-        let along =
-            |step: u32| (0..side.pow(3)).filter(move |j| j / step % side > 0).map(move |j| (j - step, j));
+        let along = |step: u32| {
+            (0..side.pow(3)).filter(move |j| !(j / step).is_multiple_of(side)).map(move |j| (j - step, j))
+        };
         let cube = matrix(side.pow(3), [1, side, side * side].into_iter().flat_map(along));
         let by_degree = Ordering::by_degree(&cube, &[]).unwrap();
         let (before, mut dissected) = (by_degree.flops, by_degree.or_dissected(&cube, &Alarm::default()));

@@ -13,7 +13,7 @@ use crate::status::Algorithm;
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 20;
 
-/// So many iterates may look like rays and fail the check before one is sought.
+/// So many iterates may look like rays and fail the check before one is sought. With matrices, early iterates often do.
 const FALSE_RAYS: usize = 8;
 
 /// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
@@ -90,7 +90,8 @@ impl Stepper for PathFollowing<'_> {
 
     fn patience(&self) -> Patience {
         let steps = if self.fallbacks.is_none() { FIRST_PATIENCE } else { LATER_PATIENCE };
-        Patience { steps, growth: 0, improvement: 0.8, false_rays: Some(FALSE_RAYS) }
+        let false_rays = (!self.method.qp.has_matrix()).then_some(FALSE_RAYS);
+        Patience { steps, growth: 0, improvement: 0.8, false_rays }
     }
 
     fn start(&mut self) -> Result<bool> {
