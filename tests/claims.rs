@@ -100,6 +100,13 @@ fn a_variable_that_is_fixed_at_zero_raises_no_doubt() {
 }
 
 #[test]
+fn the_last_digit_counts_in_a_wide_row() {
+    let rows = "x + 1000000 y = 1000000\n x + 1000000.0000000001 y >= 1000000.0000000001";
+    let text = format!("min\n 3 x + [ 41 x^2 - 136 x * y + 113 y^2 ] / 2\nst\n {rows}\nend");
+    assert_never_wrong(&lp(&text), 56.5);
+}
+
+#[test]
 fn nearly_parallel_lines_count_at_any_size() {
     for (tilt, ball) in [(1e-9, "[ u^2 + v^2 ] <= 1"), (1e-12, "u <= 1")] {
         let steep = 1.0 + tilt;

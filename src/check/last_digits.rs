@@ -13,6 +13,10 @@ const UNITS: f64 = 4.0;
 /// A contradiction is slight if each limit need move by only this share of the tolerance, both absolutely and relatively.
 pub(super) const SLIGHT: f64 = 0.1;
 
+/// Coefficients of one row that are further apart than this can lose each other in a sum. Only without them does a sum that
+/// cancels to its last digits show that its terms were meant to be equal.
+pub(crate) const PLAIN_ROW: f64 = 1e4;
+
 /// The largest ratio of two coefficients in one row, the objective included. It allocates nothing, and suits a small program.
 pub(crate) fn widest_row(qp: &Qp) -> f64 {
     let width = |entries: &mut dyn Iterator<Item = f64>| {

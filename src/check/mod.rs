@@ -16,7 +16,7 @@ mod separation;
 pub(crate) use backward_error::{BackwardError, Rigour};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
 pub(crate) use last_digits::{
-    farkas_margin, is_slight, rounding_in_limits, rounding_in_rows, rounding_in_slope, widest_row,
+    PLAIN_ROW, farkas_margin, is_slight, rounding_in_limits, rounding_in_rows, rounding_in_slope, widest_row,
 };
 pub(crate) use optimality::{
     Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_allowance,

@@ -6,8 +6,8 @@ use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
-    BackwardError, Rigour, SMALL, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray, is_slight,
-    measure, objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits,
+    BackwardError, PLAIN_ROW, Rigour, SMALL, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray,
+    is_slight, measure, objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits,
     rounding_in_rows, rounding_in_slope, widest_row,
 };
 use crate::error::Result;
@@ -22,10 +22,6 @@ const TESTED: (usize, usize) = (SMALL, 2_000_000);
 
 /// The same for finding an answer where there is none. It takes up to a second.
 const RESCUED: (usize, usize) = (2000, 30_000_000);
-
-/// Coefficients of one row that are further apart than this can lose each other in a sum. Only without them does a sum that
-/// cancels to its last digits show that its terms were meant to be equal.
-const PLAIN_ROW: f64 = 1e4;
 
 fn fits(Program { qp, features, concavity, .. }: &Program, (most, _): (usize, usize)) -> bool {
     qp.lower.len() <= most && qp.is_polyhedral() && features.is_empty() && *concavity == 0.0

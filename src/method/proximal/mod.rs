@@ -113,9 +113,7 @@ impl Proximal {
             return Some(1);
         }
         match &mut self.splitting {
-            Some(splitting) => {
-                splitting.advance(qp, &mut self.system, most.min(STRIDE)).map(|()| most.min(STRIDE))
-            }
+            Some(splitting) => splitting.advance(qp, &mut self.system, most.min(STRIDE)),
             None => self.multipliers.step(qp, self.system.factored()?, goal).map(|()| 1),
         }
     }

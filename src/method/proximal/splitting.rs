@@ -121,23 +121,26 @@ impl Splitting {
         }
     }
 
-    /// Takes so many steps, and measures the last; `None` if the arithmetic broke down.
-    pub(super) fn advance(&mut self, qp: &Qp, system: &mut System, count: usize) -> Option<()> {
+    /// Takes so many steps, or fewer if the alarm rings, and measures the last; `None` if the arithmetic broke down.
+    pub(super) fn advance(&mut self, qp: &Qp, system: &mut System, count: usize) -> Option<usize> {
         if self.steps >= self.review {
             self.adapt(qp, system);
         }
         system.weigh(&self.weights)?;
-        for left in (0..count).rev() {
+        let (mut taken, mut is_last) = (0, false);
+        while !is_last {
             let length = self.find_step(qp, system);
             if !length.is_finite() {
                 return None;
             }
-            if left == 0 {
+            taken += 1;
+            is_last = taken >= count || system.alarm().has_rung();
+            if is_last {
                 self.measure(qp);
             }
             self.take_step(length);
         }
-        self.residuals.is_finite().then_some(())
+        self.residuals.is_finite().then_some(taken)
     }
 
     /// Leaves `x` in `solved`, and the step `Bx − z` in the gauge's misses. Returns the step's squared length.
