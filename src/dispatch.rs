@@ -1,12 +1,12 @@
 //! [`Problem::solve`], which sends a problem to the solver or to dual ascent.
 
 use crate::ascent::{StepRule, climb_dual};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Problem;
 use crate::solve::{
     Budget, Hints, Observer, Outcome, Reply, Solution, heeded, is_quadratic, solve_by, solve_conic,
 };
-use crate::solver::{Method, Settings};
+use crate::solver::{Method, Settings, not_linear};
 
 impl Problem {
     /// Solves with the default [`Settings`].
@@ -50,6 +50,10 @@ impl Problem {
 
 fn by_method(problem: &Problem, conic: &Problem, budget: &mut Budget<'_>) -> Result<Outcome> {
     match budget.settings.method {
+        _ if budget.settings.vertex && !is_quadratic(conic) => Err(not_linear()),
+        Method::DualAscent if budget.settings.vertex => {
+            Err(Error::Unsupported { what: "a vertex by dual ascent".into(), advice: "use another method" })
+        }
         Method::DualAscent => climb_dual(problem, StepRule::Auto, budget),
         Method::AugmentedLagrangian if !is_quadratic(conic) => {
             climb_dual(problem, StepRule::Augmented, budget)

@@ -130,6 +130,15 @@ pub enum Error {
         /// What may be the cause.
         caveat: Option<Caveat>,
     },
+    /// A question about a solution could not be answered.
+    #[error("{what} could not be finished: the status is {status}")]
+    #[non_exhaustive]
+    Unfinished {
+        /// What was asked for.
+        what: &'static str,
+        /// The limit that was reached, or that the linear algebra broke down.
+        status: Status,
+    },
     /// A hard margin was asked of classes that overlap in the kernel's feature space.
     #[error("the classes are not separable with this kernel; use a soft margin or a richer kernel")]
     NotSeparable,
@@ -288,6 +297,11 @@ impl ModelFault {
 impl Error {
     pub(crate) fn argument(name: impl Into<String>, expected: &'static str, found: impl ToString) -> Self {
         Self::InvalidArgument { name: name.into(), expected, found: found.to_string() }
+    }
+
+    /// For work that a limit, or else rounding, has ended.
+    pub(crate) fn unfinished(what: &'static str, cut_off: Option<Status>) -> Self {
+        Self::Unfinished { what, status: cut_off.unwrap_or(Status::NumericalError) }
     }
 
     pub(crate) fn io(path: &Path, action: &'static str, error: &std::io::Error) -> Self {

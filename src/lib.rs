@@ -44,6 +44,7 @@ pub mod plot;
 mod presolve;
 mod program;
 mod proof;
+mod simplex;
 mod solve;
 mod solver;
 mod status;
@@ -62,7 +63,8 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
-pub use solve::{Infeasibility, Outcome, Reply, Solution, Solver, Stopped, Unboundedness};
+pub use simplex::{Basis, BasisStatus, DataRange};
+pub use solve::{Infeasibility, Outcome, Ranges, Reply, Solution, Solver, Stopped, Unboundedness};
 pub use solver::{Method, Settings, Statistics, Through};
 pub use status::{Algorithm, Caveat, Status};
 pub use verify::{Claim, ClaimKind, Miss, Slater, Verification};
@@ -106,6 +108,7 @@ pub mod atom {
 pub mod conic {
     pub use crate::cone::Cone;
     pub use crate::program::Program;
+    pub use crate::simplex::Ranges;
     pub use crate::solver::{Outcome, Solution, Solver};
 }
 

@@ -70,6 +70,8 @@ pub enum Algorithm {
     WorkingSet,
     /// Pivoting in rational numbers, which settles small ill-conditioned programs.
     ExactArithmetic,
+    /// The primal and dual simplex methods, after a crossover or from the last basis.
+    Simplex,
 }
 
 impl fmt::Display for Algorithm {
@@ -82,6 +84,7 @@ impl fmt::Display for Algorithm {
             Self::DualAscent => "dual-ascent",
             Self::WorkingSet => "working-set",
             Self::ExactArithmetic => "exact-arithmetic",
+            Self::Simplex => "simplex",
         })
     }
 }
@@ -103,6 +106,8 @@ pub enum Caveat {
     Zigzag,
     /// The dual function was still rising steadily, as it does without end if the problem is infeasible.
     StillRising,
+    /// The solution is optimal, but the vertex that was asked for could not be found.
+    NoVertex,
 }
 
 impl fmt::Display for Caveat {
@@ -123,6 +128,10 @@ impl fmt::Display for Caveat {
             Self::MayLackRoom => {
                 "there may be no Slater point, and the gap then need not close; or the optimum may not be attained, \
                  or the units may be far from 1"
+            }
+            Self::NoVertex => {
+                "this point is optimal, but no vertex passed the check; look for huge or tiny coefficients, and for \
+                 rows that are nearly parallel"
             }
             Self::StillRising => {
                 "the dual function is still rising steadily, because the steps are too short or the problem is \

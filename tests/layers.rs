@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 27] = [
+const LAYERS: [&str; 28] = [
     "status",
     "error",
     "interval",
@@ -15,6 +15,7 @@ const LAYERS: [&str; 27] = [
     "presolve",
     "kkt",
     "method",
+    "simplex",
     "check",
     "solver",
     "model",
@@ -63,6 +64,6 @@ fn no_module_uses_one_below_it() {
 #[test]
 fn the_checker_and_the_methods_keep_apart() {
     let is_apart = |layer: &str, others: &[&str]| uses(layer).iter().all(|used| !others.contains(used));
-    assert!(is_apart("check", &["presolve", "kkt", "method"]));
+    assert!(is_apart("check", &["presolve", "kkt", "method", "simplex"]));
     assert!(is_apart("duality", &["kkt", "method", "check", "solver"]));
 }

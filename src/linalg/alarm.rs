@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::status::Status;
+
 /// A flag that another thread, or a signal handler, may raise. Two are equal if they are the same one.
 #[derive(Clone, Debug)]
 pub(crate) struct Flag(pub(crate) Arc<AtomicBool>);
@@ -37,6 +39,11 @@ impl Alarm {
 
     pub(crate) fn is_raised(&self) -> bool {
         self.flag.as_ref().is_some_and(|flag| flag.0.load(Ordering::Relaxed))
+    }
+
+    /// Why the work must stop now, if it must.
+    pub(crate) fn cut_off(&self) -> Option<Status> {
+        self.has_rung().then(|| if self.is_raised() { Status::Interrupted } else { Status::TimeLimit })
     }
 
     /// Whether the flag is raised or the deadline has passed.

@@ -14,7 +14,7 @@ pub(crate) use balance::Balance;
 pub(crate) use flatten::flatten;
 pub(crate) use in_place::Scaled;
 pub(crate) use rules::Presolve;
-pub(crate) use scaling::{geometric_units, quantile_size};
+pub(crate) use scaling::{geometric_units, power_of_two, quantile_size};
 
 use crate::error::Result;
 use crate::program::{Candidate, Kind, Program, Qp};

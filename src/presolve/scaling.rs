@@ -176,7 +176,7 @@ pub(crate) fn quantile_size(values: impl Iterator<Item = f64>, share: f64) -> Op
 }
 
 /// The power of two nearest to a positive number, within the allowed range.
-pub(super) fn power_of_two(value: f64) -> f64 {
+pub(crate) fn power_of_two(value: f64) -> f64 {
     const EXPONENT_BITS: u64 = 0x7ff << 52;
     let limit = LARGEST_EXPONENT.exp2();
     f64::from_bits((value * std::f64::consts::SQRT_2).max(limit.recip()).min(limit).to_bits() & EXPONENT_BITS)

@@ -7,6 +7,7 @@ mod kernel_run;
 mod observer;
 mod outcome;
 mod primal_recovery;
+mod ranges;
 mod recover;
 mod remeasure;
 mod resolve;
@@ -19,6 +20,7 @@ pub use observer::Reply;
 pub(crate) use observer::heeded;
 pub(crate) use outcome::Restriction;
 pub use outcome::{Infeasibility, Outcome, Stopped, Unboundedness};
+pub use ranges::Ranges;
 pub use resolve::Solver;
 pub use solution::Solution;
 pub(crate) use source::{Budget, Observer, feasibility_of, is_quadratic, solve_conic};
@@ -27,7 +29,7 @@ use crate::compile::{Coordinates, conic_form, has_bounded_norm};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::model::Problem;
-use crate::solver::{Method, Settings, Through};
+use crate::solver::{Method, Settings, Through, not_linear};
 use crate::status::{Caveat, Status};
 use kernel_route::solve_in_feature_space;
 use primal_recovery::PrimalRecovery;
@@ -56,6 +58,9 @@ pub(crate) fn solve_by(
 ) -> Result<Outcome> {
     let Settings { threads, through, method, .. } = budget.settings;
     let _ceiling = threads.as_ceiling();
+    if budget.settings.vertex && !stated.model().features.is_empty() {
+        return Err(not_linear());
+    }
     let is_primal_asked = through == Through::Primal && !stated.model().features.is_empty();
     let needs_coordinates = is_primal_asked || has_bounded_norm(stated)?;
     let explicit = needs_coordinates.then(|| Coordinates::new(stated, threads)).transpose()?;

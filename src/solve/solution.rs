@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel};
 use crate::model::{Constraint, FeatureVector, Multipliers, Point, Problem, ToExpr, Value, Variable};
 use crate::program::Candidate;
+use crate::simplex::Basis;
 use crate::solver;
 use crate::solver::Statistics;
 use crate::status::Caveat;
@@ -23,6 +24,8 @@ pub struct Solution {
     /// What the run that led here noticed of itself.
     pub(crate) symptom: Option<Caveat>,
     pub(crate) is_polished: bool,
+    /// Of the conic form.
+    pub(super) basis: Option<Basis>,
 }
 
 impl Solution {
@@ -46,24 +49,27 @@ impl Solution {
         measures: Measures,
         statistics: Statistics,
     ) -> Self {
-        Self { point, multipliers, measures, statistics, symptom: None, is_polished: false }
+        Self { point, multipliers, measures, statistics, symptom: None, is_polished: false, basis: None }
     }
 
     pub(super) fn of_program(problem: &Problem, solution: solver::Solution) -> Self {
-        let solver::Solution { candidate, measures, statistics, symptom, is_polished } = solution;
-        Self { symptom, is_polished, ..Self::new(problem, candidate, measures, statistics) }
+        let solver::Solution { candidate, measures, statistics, symptom, is_polished, basis } = solution;
+        Self { symptom, is_polished, basis, ..Self::new(problem, candidate, measures, statistics) }
     }
 
     /// The solution of `problem` that one of its conic form's program stands for, in the storage of a `spare` one.
     pub(super) fn reusing(spare: Option<Self>, problem: &Problem, found: &solver::Solution) -> Self {
-        let (mut point, mut multipliers) = spare.map_or_else(
-            || (Point::zero(problem), Multipliers::zero(problem)),
-            |spare| (spare.point, spare.multipliers),
+        let (mut point, mut multipliers, mut basis) = spare.map_or_else(
+            || (Point::zero(problem), Multipliers::zero(problem), None),
+            |spare| (spare.point, spare.multipliers, spare.basis),
         );
+        basis.clone_from(&found.basis);
         point.overwrite(problem, found.x());
         multipliers.overwrite(problem, (found.bound_multipliers(), found.row_multipliers()));
         Self {
             symptom: found.symptom,
+            is_polished: found.is_polished,
+            basis,
             ..Self::of_parts(point, multipliers, found.measures, found.statistics)
         }
     }

@@ -107,6 +107,7 @@ impl<'a, S> Budget<'a, S> {
             (None, Algorithm::AugmentedLagrangian | Algorithm::DualAscent) => (10_000, steps),
             (None, Algorithm::Admm) => (1_000_000, steps),
             (None, Algorithm::WorkingSet) => ((100 * variables).max(10_000_000), steps),
+            (None, Algorithm::Simplex) => (10_000 + 10 * variables, 0),
             (None, Algorithm::ExactArithmetic) => (usize::MAX, 0),
         };
         match most.saturating_sub(taken) {
@@ -124,8 +125,6 @@ impl<'a, S> Budget<'a, S> {
 
     /// Why the run must stop now, whatever steps are left.
     pub(crate) fn cut_off(&self) -> Option<Status> {
-        self.alarm
-            .has_rung()
-            .then(|| if self.alarm.is_raised() { Status::Interrupted } else { Status::TimeLimit })
+        self.alarm.cut_off()
     }
 }

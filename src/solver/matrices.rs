@@ -3,13 +3,15 @@
 use std::fmt;
 
 use super::budget::Budget;
-use super::cold::{claim_vectors, solve};
+use super::cold::claim_vectors;
 use super::settings::{Settings, check_tolerance};
 use super::solution::{Outcome, Solution};
+use super::vertex::{lacks_basis, ranges, solve};
 use super::warm::WarmStart;
-use crate::error::{Error, Result};
+use crate::error::{Error, ModelFault, Result};
 use crate::linalg::Indefinite;
 use crate::program::{Program, concavity, finite_vector};
+use crate::simplex::Ranges;
 use crate::status::Status;
 
 /// Solves a [`Program`], and then others with the same sparsity pattern.
@@ -23,6 +25,8 @@ pub struct Solver {
     /// Made for the second solve, or for a given start.
     warm: Option<WarmStart>,
     outcome: Option<Outcome>,
+    /// Whether the outcome is that of the present numbers.
+    is_solved: bool,
 }
 
 impl Solver {
@@ -33,7 +37,7 @@ impl Solver {
     pub fn new(program: Program, settings: &Settings) -> Result<Self> {
         check_tolerance(settings.tolerance)?;
         claim_vectors(program.qp.columns(), program.qp.rows(), program.qp.cones.iter().map(|cone| cone.1))?;
-        Ok(Self { program, settings: settings.clone(), warm: None, outcome: None })
+        Ok(Self { program, settings: settings.clone(), warm: None, outcome: None, is_solved: false })
     }
 
     /// Takes new numbers for the next solve.
@@ -47,7 +51,7 @@ impl Solver {
             return Err(Error::Unsupported { what, advice });
         }
         let has_new_matrices = !self.program.has_matrices_of(&program);
-        self.program = program;
+        (self.program, self.is_solved) = (program, false);
         if let Some(warm) = &mut self.warm {
             warm.restart();
             warm.follow(&self.program, has_new_matrices, false);
@@ -99,7 +103,36 @@ impl Solver {
             }
             None => self.solve_from_scratch(&mut budget)?,
         };
+        self.is_solved = true;
         Ok(self.outcome.insert(outcome))
+    }
+
+    /// The ranges of the costs and the limits at the vertex that the last solve found. The time limit counts from this call.
+    ///
+    /// # Errors
+    /// If the present numbers have not been solved to optimality, or no [vertex](Settings::vertex) was asked for.
+    /// [`Error::Unfinished`] if the time limit or an interrupt ends the work.
+    #[track_caller]
+    pub fn ranges(&self) -> Result<Ranges> {
+        let solution = self.solution("ranges")?;
+        ranges(
+            &self.program.qp,
+            solution.basis().ok_or_else(lacks_basis)?,
+            solution.x(),
+            &self.settings.alarm(),
+        )
+    }
+
+    /// The optimal solution of the present numbers, for the `function` that needs it.
+    #[track_caller]
+    fn solution(&self, function: &'static str) -> Result<&Solution> {
+        match self.outcome.as_ref().filter(|_| self.is_solved) {
+            Some(outcome) => outcome.optimal(),
+            None => {
+                Err(ModelFault::Argument { function, needs: "a solve before it, and after any update" }
+                    .here())
+            }
+        }
     }
 
     fn warm_start(&mut self) -> Result<&mut WarmStart> {

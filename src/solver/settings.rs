@@ -24,8 +24,8 @@ pub enum Through {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// The working set for a kernel problem that suits it, the method of multipliers for a quadratic program in a
-    /// [`Solver`](crate::Solver), and otherwise the interior point.
+    /// The working set for a kernel problem that suits it, and otherwise the interior point. A [`Solver`](crate::Solver)
+    /// starts warm with the simplex method for a linear program, and with the method of multipliers for a quadratic one.
     #[default]
     Auto,
     /// A few dozen factorisations. It is the most reliable, and cannot start warm.
@@ -56,6 +56,7 @@ pub struct Settings {
     pub(crate) threads: Threads,
     pub(crate) through: Through,
     pub(crate) method: Method,
+    pub(crate) vertex: bool,
 }
 
 impl Default for Settings {
@@ -69,6 +70,7 @@ impl Default for Settings {
             threads: Threads::All,
             through: Through::Auto,
             method: Method::Auto,
+            vertex: false,
         }
     }
 }
@@ -87,7 +89,7 @@ impl Settings {
 
     /// The most iterations in all, those spent looking for a ray included. At first the interior point may take 1,000.
     /// The working set's are far cheaper, and it may take ten million, or 100 for each variable. ADMM may take a million,
-    /// and the method of multipliers and dual ascent 10,000.
+    /// and the method of multipliers and dual ascent 10,000. The simplex method may take 10,000, and ten more for each variable and row.
     pub fn max_iterations(self, max_iterations: usize) -> Self {
         Self { max_iterations: Some(max_iterations), ..self }
     }
@@ -113,6 +115,12 @@ impl Settings {
         Self { method, ..self }
     }
 
+    /// Whether the solution of a linear program must be a vertex, with its [basis](crate::Solution::basis). Otherwise a tie
+    /// between vertices may be answered with a blend of them. Any other problem is then refused.
+    pub fn vertex(self, vertex: bool) -> Self {
+        Self { vertex, ..self }
+    }
+
     /// Which side the method works on.
     pub fn through(self, through: Through) -> Self {
         Self { through, ..self }
@@ -130,9 +138,9 @@ impl Settings {
         Alarm { deadline, flag: self.interrupt.clone() }
     }
 
-    /// For one of several solves that share an alarm.
+    /// For one of several solves that share an alarm. They serve a larger question, and need no vertex.
     pub(crate) fn until(self, alarm: &Alarm) -> Self {
-        Self { time_limit: alarm.time_left(), interrupt: alarm.flag.clone(), ..self }
+        Self { time_limit: alarm.time_left(), interrupt: alarm.flag.clone(), vertex: false, ..self }
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::program::Candidate;
+use crate::simplex::Basis;
 use crate::status::{Algorithm, Caveat, Status};
 
 /// How a solve of a [`Program`](crate::conic::Program) ended. The first three are claims, and each was checked on its data.
@@ -50,6 +51,7 @@ pub struct Solution {
     /// What the run that led here noticed of itself.
     pub(crate) symptom: Option<Caveat>,
     pub(crate) is_polished: bool,
+    pub(crate) basis: Option<Basis>,
 }
 
 /// The work done by a solve.
@@ -107,6 +109,11 @@ impl Solution {
         &self.candidate.y[self.candidate.x.len()..]
     }
 
+    /// The optimal basis, if [a vertex](crate::Settings::vertex) was asked for.
+    pub fn basis(&self) -> Option<&Basis> {
+        self.basis.as_ref()
+    }
+
     /// The objective at the point.
     pub fn objective(&self) -> f64 {
         self.measures.objective
@@ -132,6 +139,7 @@ impl Solution {
         self.candidate.copy_from(&other.candidate);
         (self.measures, self.statistics) = (other.measures, other.statistics);
         (self.symptom, self.is_polished) = (other.symptom, other.is_polished);
+        self.basis.clone_from(&other.basis);
     }
 
     /// Whether it meets the optimality conditions, but its backward error is not small.

@@ -4,6 +4,7 @@ use super::budget::Budget;
 use super::driver::{End, Run, Workspace};
 use super::exact::is_testable;
 use super::ledger::Ledger;
+use super::reoptimise::Reoptimiser;
 use super::route::Route;
 use super::settings::{Method, Settings};
 use super::solution::Solution;
@@ -19,9 +20,13 @@ use crate::status::Status;
 /// Two rows whose coefficients are further apart than this can magnify the backward error that a warm method is allowed.
 const WIDE_ROW: f64 = 1e5;
 
+/// The least that a factorisation of the interior point costs, in the simplex method's passes over a linear program.
+const LINEAR_FACTOR: f64 = 2.0;
+
 pub(crate) struct WarmStart {
-    /// Absent if every solve starts from scratch.
+    /// A linear program has the second, unless the user has chosen the method. With neither, every solve starts from scratch.
     method: Option<(Scaled, Proximal)>,
+    reoptimiser: Option<Reoptimiser>,
     /// Absent if the user has chosen the method.
     ledger: Option<Ledger>,
     work: Workspace,
@@ -39,7 +44,10 @@ impl WarmStart {
     /// Scales and orders the program. It must be told to [`follow`](Self::follow) it before the first solve.
     pub(crate) fn new(program: &Program, settings: &Settings) -> Result<Self> {
         let qp = &program.qp;
+        let is_linear = qp.is_polyhedral() && qp.hessian.stored() == 0 && program.squares.weights.is_empty();
+        let reoptimiser = (is_linear && settings.method == Method::Auto).then(Reoptimiser::default);
         let build: Option<fn(&_, Threads) -> _> = match settings.method {
+            _ if reoptimiser.is_some() => None,
             Method::Auto | Method::AugmentedLagrangian if qp.is_polyhedral() => Some(Proximal::multipliers),
             Method::Admm if qp.smooth.is_empty() => Some(Proximal::admm),
             Method::Auto | Method::InteriorPoint => None,
@@ -58,9 +66,11 @@ impl WarmStart {
         });
         let (method, work, last) = (method.transpose()?, Workspace::default(), Candidate::zero(qp));
         let chosen = method.as_ref().filter(|_| settings.method == Method::Auto);
-        let ledger = chosen.map(|(_, method)| Ledger::new(method.factor_work()));
+        let ledger = chosen.map(|(_, method)| method.factor_work());
+        let ledger = ledger.or(reoptimiser.as_ref().map(|_| LINEAR_FACTOR)).map(Ledger::new);
         Ok(Self {
             method,
+            reoptimiser,
             ledger,
             work,
             rigour: rigour_for(program),
@@ -73,6 +83,9 @@ impl WarmStart {
 
     /// Takes the program's new numbers, which stand in the same places.
     pub(crate) fn follow(&mut self, program: &Program, has_new_matrices: bool, is_known_convex: bool) {
+        if let (Some(reoptimiser), true) = (&mut self.reoptimiser, has_new_matrices) {
+            (reoptimiser.has_new_matrix, self.rigour) = (true, rigour_for(program));
+        }
         let Some((scaled, method)) = &mut self.method else { return };
         scaled.follow_vectors(program);
         if has_new_matrices {
@@ -96,6 +109,7 @@ impl WarmStart {
     /// Where the next solve starts, for the caller to fill.
     pub(crate) fn start_mut(&mut self) -> &mut Candidate {
         self.ledger.iter_mut().filter(|_| !self.is_near).for_each(Ledger::reopen);
+        self.reoptimiser.iter_mut().for_each(Reoptimiser::forget_basis);
         (self.is_near, self.is_paused) = (true, false);
         &mut self.last
     }
@@ -115,6 +129,11 @@ impl WarmStart {
     ) -> Result<Option<(Status, &Solution)>> {
         let stake = self.ledger.as_ref().map_or(Some(f64::INFINITY), |ledger| ledger.stake(self.is_near));
         let Some(stake) = stake else { return Ok(None) };
+        if self.reoptimiser.is_some() {
+            return self.reoptimise(program, source, stake, budget);
+        } else if budget.settings.vertex {
+            return Ok(None);
+        }
         if let (Some((scaled, _)), false) = (&self.method, self.is_convex) {
             self.is_convex = semidefinite(&scaled.qp.hessian, budget.settings.threads)?.is_ok();
         }
@@ -153,6 +172,30 @@ impl WarmStart {
         let Some(status) = status else { return Ok(None) };
         self.last.copy_from(&solution.candidate);
         (self.is_near, self.is_paused) = (true, status != Status::Optimal);
+        Ok(Some((status, solution)))
+    }
+
+    /// The same by the simplex method, which is no match for the interior point from afar.
+    fn reoptimise(
+        &mut self,
+        program: &Program,
+        source: &dyn Source,
+        stake: f64,
+        budget: &mut Budget<'_, Solution>,
+    ) -> Result<Option<(Status, &Solution)>> {
+        let is_usable = self.is_near && program.qp.first_crossed().is_none();
+        let (Some(reoptimiser), Some(rigour), true) = (&mut self.reoptimiser, self.rigour, is_usable) else {
+            return Ok(None);
+        };
+        let task = Task { rigour, ..Task::new(program, source, budget.settings.tolerance) };
+        let status = reoptimiser.run(task, &self.last, stake, budget)?;
+        if let (Some(ledger), None | Some(Status::Optimal)) = (&mut self.ledger, status) {
+            ledger.note_warm(reoptimiser.work, status.is_some());
+        }
+        let Some(status) = status else { return Ok(None) };
+        let solution = &reoptimiser.vertex.solution;
+        budget.show(solution);
+        self.last.copy_from(&solution.candidate);
         Ok(Some((status, solution)))
     }
 }

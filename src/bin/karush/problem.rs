@@ -82,6 +82,12 @@ pub struct Solve {
     /// Prove bounds on the optimal value, with rounding accounted for
     #[arg(long)]
     certify: bool,
+    /// Take a linear program's solution to a vertex, and report its basis
+    #[arg(long)]
+    vertex: bool,
+    /// Also report how far each cost and each binding limit can move before that basis changes
+    #[arg(long)]
+    ranges: bool,
     /// If there is no optimum, name the constraints that conflict, or the variables that run away
     #[arg(long, conflicts_with = "json")]
     explain: bool,
@@ -120,9 +126,9 @@ impl Solve {
         let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
         let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
-        let settings = settings.interrupt_on(ctrl_c());
+        let settings = settings.vertex(self.vertex || self.ranges).interrupt_on(ctrl_c());
         let started = Instant::now();
-        // The time limit is for the solve, the proof and the explanation together.
+        // The time limit is for the solve, the ranges, the proof and the explanation together.
         let remaining = || {
             let left = self.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
             left.into_iter().fold(settings.clone(), Settings::time_limit)
@@ -143,6 +149,13 @@ impl Solve {
         }
         let mut report = Report::new(&problem, &outcome);
         report.omits_ray = self.explain;
+        let mut unfinished = None;
+        if let (true, Outcome::Optimal(solution)) = (self.ranges, &outcome) {
+            match solution.ranges_with(&remaining()) {
+                Ok(ranges) => report = report.with_ranges(ranges),
+                Err(error) => unfinished = Some(error.to_string()),
+            }
+        }
         if self.certify {
             let verdict = Verdict::of_outcome(&outcome, self.tol);
             let certified = Certified::by(problem.sense(), verdict, || outcome.certify_with(&remaining()));
@@ -158,6 +171,7 @@ impl Solve {
         }
         trace.map_or(Ok(()), |trace| trace.draw(&outcome))?;
         match report.record.status {
+            _ if unfinished.is_some() => Err(Failure::Inconclusive(unfinished)),
             Status::Optimal | Status::Infeasible | Status::Unbounded => Ok(()),
             _ => Err(Failure::Inconclusive(None)),
         }

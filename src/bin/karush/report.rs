@@ -3,11 +3,12 @@
 use std::fmt;
 
 use karush::format::solution::Record;
-use karush::{Constraint, Multipliers, Outcome, Problem, Status};
+use karush::{Constraint, Multipliers, Outcome, Problem, Ranges, Status};
 use serde::Serialize;
 
 use crate::certified::Certified;
 use crate::number::readable;
+use crate::ranges::Ranging;
 
 /// The most variables, or rows, that the summary lists.
 const LISTED: usize = 20;
@@ -18,6 +19,8 @@ pub struct Report {
     pub record: Record,
     #[serde(skip_serializing_if = "Option::is_none")]
     certified: Option<Certified>,
+    #[serde(skip)]
+    ranges: Option<Ranges>,
     /// The summary leaves a ray to the explanation that follows it.
     #[serde(skip)]
     pub omits_ray: bool,
@@ -32,7 +35,11 @@ impl Report {
             Outcome::Infeasible(proof) => crossed(problem, &proof.multipliers),
             _ => None,
         };
-        Self { record: Record::new(outcome), certified: None, omits_ray: false, crossed }
+        Self { record: Record::new(outcome), certified: None, ranges: None, omits_ray: false, crossed }
+    }
+
+    pub fn with_ranges(self, ranges: Ranges) -> Self {
+        Self { record: self.record.with_ranges(&ranges), ranges: Some(ranges), ..self }
     }
 
     /// A proof takes back a status that it contradicts. Limits that disagree by less than the tolerance do not count.
@@ -80,6 +87,9 @@ impl fmt::Display for Report {
         self.certified.iter().try_for_each(|certified| certified.fmt(f))?;
         if let Some(name) = &self.crossed {
             return writeln!(f, "\nThe lower limit of {} is above its upper limit.", name.escape_debug());
+        }
+        if let Some(ranges) = &self.ranges {
+            return Ranging { record, ranges }.fmt(f);
         }
         let is_ray = record.objective.is_none();
         if is_ray && self.omits_ray {

@@ -7,7 +7,8 @@ use serde::{Serialize, Serializer};
 use super::json::VERSION;
 use crate::error::Result;
 use crate::format::write_atomically;
-use crate::solve::{Outcome, Solution};
+use crate::simplex::{BasisStatus, DataRange};
+use crate::solve::{Outcome, Ranges, Solution};
 use crate::status::{Algorithm, Status};
 
 /// An outcome in flat lists, as `karush solve --json` prints it and [`read`](super::read) takes it back. It needs the feature `serde`.
@@ -64,6 +65,18 @@ pub struct Record {
     pub row_names: Vec<String>,
     /// The same as [`column_duals`](Self::column_duals), for the constraints.
     pub row_duals: Option<Vec<f64>>,
+    /// The status of each variable in the [basis](Solution::basis). This key and the next three are written only if they have a value.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "each_in_words")]
+    pub column_basis: Option<Vec<BasisStatus>>,
+    /// The same for the constraints.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "each_in_words")]
+    pub row_basis: Option<Vec<BasisStatus>>,
+    /// The ends of each cost's range, from [`with_ranges`](Self::with_ranges).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_ranges: Option<Vec<[f64; 2]>>,
+    /// The same for the limit of each constraint that is not basic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rhs_ranges: Option<Vec<Option<[f64; 2]>>>,
 }
 
 impl Record {
@@ -76,6 +89,7 @@ impl Record {
             Outcome::Unbounded(proof) => (Some(&proof.direction), None, 0.0),
             _ => (best.map(Solution::point), best.map(Solution::multipliers), -problem.sense().sign()),
         };
+        let basis = best.and_then(Solution::basis);
         // Adding zero turns −0 into 0.
         let price = |multiplier: f64| sign * multiplier + 0.0;
         Self {
@@ -95,6 +109,20 @@ impl Record {
             column_duals: multipliers.map(|all| all.net_of_bounds().map(price).collect()),
             row_names: problem.constraint_names().collect(),
             row_duals: multipliers.map(|all| all.net_of_constraints().map(price).collect()),
+            column_basis: basis.map(|basis| basis.columns()[..problem.variable_count()].to_vec()),
+            row_basis: basis.map(|basis| basis.rows()[..problem.constraint_count()].to_vec()),
+            cost_ranges: None,
+            rhs_ranges: None,
+        }
+    }
+
+    /// The same record with the ranges of its solution.
+    #[must_use]
+    pub fn with_ranges(self, ranges: &Ranges) -> Self {
+        Self {
+            cost_ranges: Some(ranges.all().costs().iter().map(|range| range.ends()).collect()),
+            rhs_ranges: Some(ranges.all().rows().iter().map(|range| range.map(DataRange::ends)).collect()),
+            ..self
         }
     }
 
@@ -110,6 +138,10 @@ impl Record {
 
 fn in_words_if_any<S: Serializer>(algorithm: &Option<Algorithm>, serializer: S) -> Result<S::Ok, S::Error> {
     algorithm.map(|algorithm| algorithm.to_string()).serialize(serializer)
+}
+
+fn each_in_words<S: Serializer>(basis: &Option<Vec<BasisStatus>>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(basis.iter().flatten().map(BasisStatus::to_string))
 }
 
 fn in_words<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,0 +1,84 @@
+//! Chooses the variable whose infeasibility the next step removes, by the Devex rule of Harris (1973).
+//!
+//! It looks only at the variables that have changed since they were last found feasible, so a sparse step stays cheap.
+
+use super::lu::Entry;
+
+/// Weights only grow. Beyond this they no longer tell the lengths of the edges, and start again.
+const LARGEST_WEIGHT: f64 = 1e8;
+
+/// After so many steps in a row without progress, the method perturbs its problem.
+const PATIENCE: usize = 30;
+
+/// The size of a perturbation in the first round, in scaled units. It falls to this share in each round, to spoil less.
+const PERTURBATION: f64 = 1e-6;
+const FADING: f64 = 0.3;
+
+#[derive(Default)]
+pub(super) struct Pricing {
+    /// Estimates of the squared lengths of the edges.
+    weights: Vec<f64>,
+    listed: Vec<u32>,
+    /// A variable that is set aside counts as listed, without being so.
+    is_listed: Vec<bool>,
+    idle_steps: usize,
+    pub(super) work: usize,
+}
+
+impl Pricing {
+    /// Starts again, and never chooses the variables that are excused.
+    pub(super) fn restart(&mut self, is_excused: &[bool]) {
+        let width = is_excused.len();
+        self.weights.clear();
+        self.weights.resize(width, 1.0);
+        self.is_listed.clear();
+        self.is_listed.resize(width, true);
+        self.listed.clear();
+        self.listed.extend((0..width as u32).filter(|&k| !is_excused[k as usize]));
+        self.idle_steps = 0;
+    }
+
+    /// The variable with the largest infeasibility beside its weight, if any is above the tolerance.
+    pub(super) fn choose(&mut self, tolerance: f64, infeasibility: impl Fn(usize) -> f64) -> Option<usize> {
+        let (mut best, mut merit) = (None, 0.0);
+        self.work += 2 * self.listed.len();
+        self.listed.retain(|&k| {
+            let (k, miss) = (k as usize, infeasibility(k as usize));
+            self.is_listed[k] = miss > tolerance;
+            if miss > tolerance && miss * miss > merit * self.weights[k] {
+                (best, merit) = (Some(k), miss * miss / self.weights[k]);
+            }
+            self.is_listed[k]
+        });
+        best
+    }
+
+    /// Does not choose this variable again before a restart.
+    pub(super) fn set_aside(&mut self, variable: usize) {
+        self.listed.retain(|&k| k as usize != variable);
+    }
+
+    /// After a pivot between the `chosen` variable and its `partner`, which has changed all those in `line`.
+    pub(super) fn update(&mut self, chosen: usize, partner: usize, pivot: f64, line: &[Entry]) {
+        let weight = self.weights[chosen] / (pivot * pivot);
+        for &(k, entry) in line.iter().chain(&[(partner as u32, 1.0)]) {
+            self.weights[k as usize] = self.weights[k as usize].max(weight * entry * entry);
+            if !std::mem::replace(&mut self.is_listed[k as usize], true) {
+                self.listed.push(k);
+            }
+        }
+        self.weights[partner] = weight.max(1.0);
+        if weight > LARGEST_WEIGHT {
+            self.weights.fill(1.0);
+        }
+    }
+
+    /// Notes the length of a step. If the method is stalling, gives the size of the perturbation that should end that.
+    pub(super) fn stalling(&mut self, step: f64, round: usize, tolerance: f64) -> Option<f64> {
+        self.idle_steps = if step.abs() <= tolerance { self.idle_steps + 1 } else { 0 };
+        (self.idle_steps > PATIENCE).then(|| {
+            self.idle_steps = 0;
+            (PERTURBATION * FADING.powi(round as i32)).max(10.0 * tolerance)
+        })
+    }
+}
