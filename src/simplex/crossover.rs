@@ -5,15 +5,15 @@
 //! way, the two change places. Each push is one step that keeps the pair optimal, and is never undone.
 
 use super::form::Form;
-use super::ratio::{Blocker, ratio_test};
+use super::ratio::{Blocker, Leniency, SOUND_PIVOT, ratio_test};
 use super::state::{Halt, Limits, Simplex};
 use crate::program::{Candidate, Qp};
 
 /// The first basis takes no smaller pivot. A column that it leaves out wrongly comes in by a push.
 const LEAST_PIVOT: f64 = 1e-4;
 
-/// By how much a push may overshoot, to find a larger pivot. An interior solution is no more accurate than this.
-const OVERSHOOT: f64 = 1e-9;
+/// An interior solution is no more accurate than this overshoot.
+const LENIENCY: Leniency = Leniency { overshoot: 1e-9, ignored: SOUND_PIVOT };
 
 impl Simplex {
     /// Starts at any point and multipliers. The nearer to optimal they are, the less is left for [`Self::optimise`].
@@ -58,7 +58,7 @@ impl Simplex {
     fn push_reduced_cost(&mut self, basic: usize) {
         let target = self.reduced[basic];
         self.tableau.find_row(basic);
-        match ratio_test(&self.tableau.row, target, OVERSHOOT, |k, falls| self.dual_slack(k, falls)) {
+        match ratio_test(&self.tableau.row, target, LENIENCY, |k, falls| self.dual_slack(k, falls)) {
             None => self.move_reduced_cost(basic, target),
             Some(Blocker { variable, pivot, step }) => {
                 let was_fresh = self.tableau.lu.updates() == 0;
@@ -75,7 +75,7 @@ impl Simplex {
     fn push_value(&mut self, variable: usize, rest: f64) {
         let target = rest - self.values[variable];
         self.tableau.find_column(variable);
-        match ratio_test(&self.tableau.column, target, OVERSHOOT, |k, falls| self.primal_slack(k, falls)) {
+        match ratio_test(&self.tableau.column, target, LENIENCY, |k, falls| self.primal_slack(k, falls)) {
             None => {
                 self.move_value(variable, target);
                 self.values[variable] = rest;

@@ -1,10 +1,11 @@
 //! The dual simplex method, which keeps the reduced costs feasible and brings the basic values within their limits.
 
 use super::ratio::{Blocker, ratio_test};
-use super::state::{Halt, Limits, Simplex};
+use super::state::{Halt, Limits, SLIGHT, Simplex};
 
 impl Simplex {
-    /// Shifts the costs as it needs to, so it can start from any basis. It ends early if the basis had to be repaired.
+    /// Shifts the costs as it needs to, so it can start from any basis. It ends early if the basis had to be repaired,
+    /// or a row seems infeasible in numbers that steps may have spoilt.
     pub(super) fn run_dual(&mut self, round: usize, limits: &Limits<'_>) -> Result<(), Halt> {
         for k in 0..self.values.len() {
             if self.dual_infeasibility(k) > 0.0 {
@@ -12,6 +13,7 @@ impl Simplex {
             }
         }
         self.pricing.restart(&self.excused);
+        let first_step = self.steps + 1;
         while self.prepare_pivot(limits)? {
             let Some(leaving) = self.choose(Self::primal_infeasibility, limits)? else { break };
             let limit = self.values[leaving]
@@ -20,8 +22,11 @@ impl Simplex {
             self.tableau.find_row(leaving);
             let slack = |k: usize, falls: bool| self.dual_slack(k, falls);
             let found =
-                ratio_test(&self.tableau.row, f64::INFINITY.copysign(excess), self.tolerance / 2.0, slack);
+                ratio_test(&self.tableau.row, f64::INFINITY.copysign(excess), self.leniency(round), slack);
             let Some(Blocker { variable: entering, pivot, step }) = found else {
+                if self.steps > first_step && excess.abs() > SLIGHT {
+                    break;
+                }
                 self.excuse(leaving, excess)?;
                 continue;
             };

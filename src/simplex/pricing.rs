@@ -10,8 +10,8 @@ const LARGEST_WEIGHT: f64 = 1e8;
 /// After so many steps in a row without progress, the method perturbs its problem.
 const PATIENCE: usize = 30;
 
-/// The size of a perturbation in the first round, in scaled units. It falls to this share in each round, to spoil less.
-const PERTURBATION: f64 = 1e-6;
+/// The size of a perturbation in the first round, in tolerances. It falls to this share in each round, to spoil less.
+const PERTURBATION: f64 = 1e3;
 const FADING: f64 = 0.3;
 
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl Pricing {
         self.idle_steps = if step.abs() <= tolerance { self.idle_steps + 1 } else { 0 };
         (self.idle_steps > PATIENCE).then(|| {
             self.idle_steps = 0;
-            (PERTURBATION * FADING.powi(round as i32)).max(10.0 * tolerance)
+            (PERTURBATION * FADING.powi(round as i32)).max(10.0) * tolerance
         })
     }
 }

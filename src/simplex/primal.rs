@@ -1,12 +1,14 @@
 //! The primal simplex method, which keeps the basic values within their limits and gives the reduced costs their signs.
 
 use super::ratio::{Blocker, ratio_test};
-use super::state::{Halt, Limits, Simplex};
+use super::state::{Halt, Limits, SLIGHT, Simplex};
 
 impl Simplex {
-    /// The basis must be feasible. It ends early if the basis had to be repaired.
+    /// The basis must be feasible. It ends early if the basis had to be repaired, or an edge seems endless in numbers that
+    /// steps may have spoilt.
     pub(super) fn run_primal(&mut self, round: usize, limits: &Limits<'_>) -> Result<(), Halt> {
         self.pricing.restart(&self.excused);
+        let first_step = self.steps + 1;
         while self.prepare_pivot(limits)? {
             let Some(entering) = self.choose(Self::dual_infeasibility, limits)? else { break };
             let far_limit = if self.reduced[entering] < 0.0 {
@@ -17,7 +19,13 @@ impl Simplex {
             let target = far_limit - self.values[entering];
             self.tableau.find_column(entering);
             let slack = |k: usize, falls: bool| self.primal_slack(k, falls);
-            match ratio_test(&self.tableau.column, target, self.tolerance / 2.0, slack) {
+            match ratio_test(&self.tableau.column, target, self.leniency(round), slack) {
+                None if target.is_infinite()
+                    && self.steps > first_step
+                    && self.reduced[entering].abs() > SLIGHT =>
+                {
+                    break;
+                }
                 None if target.is_infinite() => self.excuse(entering, self.reduced[entering])?,
                 None => {
                     self.move_value(entering, target);

@@ -3,6 +3,7 @@
 use super::basis::{Basis, BasisStatus};
 use super::form::Form;
 use super::pricing::Pricing;
+use super::ratio::{Leniency, SOUND_PIVOT};
 use super::tableau::Tableau;
 use crate::linalg::Alarm;
 use crate::linalg::vector::all_finite;
@@ -14,11 +15,11 @@ const MOST_ROUNDS: usize = 30;
 /// Rounds of refinement in a basic solution, the first included.
 const CORRECTIONS: usize = 2;
 
-/// A computed value that is this near to a limit or to zero, in scaled units, is there.
-const NOISE: f64 = 1e-15;
+/// A computed value that is within this share of the tolerance from a limit, or from zero, is there.
+const NOISE: f64 = 1e-6;
 
 /// The most infeasibility that the last digits of the data may be blamed for, in scaled units.
-const SLIGHT: f64 = 1e-5;
+pub(super) const SLIGHT: f64 = 1e-5;
 
 /// When a run must give up.
 pub(crate) struct Limits<'a> {
@@ -49,7 +50,7 @@ pub(crate) struct Simplex {
     /// The variables whose slight infeasibility no step can mend. The check judges whether it matters.
     pub(super) excused: Vec<bool>,
     pub(super) random: fastrand::Rng,
-    steps: usize,
+    pub(super) steps: usize,
     earlier_work: usize,
 }
 
@@ -174,13 +175,13 @@ impl Simplex {
     /// Moves a variable, whose column the tableau holds, and the basic ones with it.
     pub(super) fn move_value(&mut self, variable: usize, step: f64) {
         self.values[variable] += step;
-        self.tableau.column.iter().for_each(|&(k, rate)| self.values[k as usize] -= step * rate);
+        self.tableau.column.iter().for_each(|&(k, rate)| subtract(&mut self.values[k as usize], step * rate));
     }
 
     /// Lowers the reduced cost of a basic variable, whose row the tableau holds, and moves the others with it.
     pub(super) fn move_reduced_cost(&mut self, basic: usize, step: f64) {
         self.reduced[basic] -= step;
-        self.tableau.row.iter().for_each(|&(k, rate)| self.reduced[k as usize] -= step * rate);
+        self.tableau.row.iter().for_each(|&(k, rate)| subtract(&mut self.reduced[k as usize], step * rate));
     }
 
     /// Heeds the limits, and renews worn factors. Tells whether the basis is still the same one.
@@ -194,6 +195,11 @@ impl Simplex {
         } else {
             Ok(true)
         }
+    }
+
+    /// Later rounds pass over less, so that they end.
+    pub(super) fn leniency(&self, round: usize) -> Leniency {
+        Leniency { overshoot: self.tolerance / 2.0, ignored: SOUND_PIVOT * 0.1_f64.powi(round as i32 / 2) }
     }
 
     /// The variable that the next step deals with, if any is infeasible. The step is counted.
@@ -251,17 +257,24 @@ impl Simplex {
 
     /// Writes the basic solution. Bounds and signs are made exact, so that any infeasibility shows in the residuals.
     pub(crate) fn write_point(&self, qp: &Qp, Candidate { x, y }: &mut Candidate) {
-        let form = &self.tableau.form;
+        let (form, noise) = (&self.tableau.form, NOISE * self.tolerance);
         x.clear();
         x.extend(self.values[..qp.columns()].iter().enumerate().map(|(j, &value)| {
             let rest = form.resting_place(j, value);
-            let near = [rest, 0.0].into_iter().find(|place| (value - place).abs() <= NOISE);
+            let near = [rest, 0.0].into_iter().find(|place| (value - place).abs() <= noise);
             qp.clip(j, near.unwrap_or(value) * form.units[j]) + 0.0
         }));
         y.clear();
         y.extend(self.reduced.iter().enumerate().map(|(k, &reduced)| {
-            let is_zero = reduced.abs() <= NOISE || self.dual_infeasibility(k) > 0.0;
+            let is_zero = reduced.abs() <= noise || self.dual_infeasibility(k) > 0.0;
             if is_zero { 0.0 } else { -reduced * form.cost_unit / form.units[k] }
         }));
     }
+}
+
+/// A difference that has cancelled is zero, so that the rounding of large numbers does not pass for infeasibility.
+#[inline]
+fn subtract(value: &mut f64, change: f64) {
+    const CANCELLED: f64 = 1e-14;
+    *value = if (*value - change).abs() <= CANCELLED * change.abs() { 0.0 } else { *value - change };
 }

@@ -3,7 +3,7 @@
 use super::form::Form;
 use super::lu::{Entry, Lu};
 use crate::linalg::Alarm;
-use crate::linalg::vector::vectorised;
+use crate::linalg::vector::{NoisySum, vectorised};
 
 /// A row of the tableau is built by columns if building it by rows would read one entry of the matrix in so many.
 const DENSE_ROW: usize = 3;
@@ -154,11 +154,8 @@ impl Tableau {
         let n = self.form.columns();
         let (columns, prices) = reduced.split_at_mut(n);
         for (j, own) in columns.iter_mut().enumerate() {
-            *own = if self.lu.is_basic(j) {
-                0.0
-            } else {
-                self.form.costs[j] - self.form.matrix.column_dot(j, prices)
-            };
+            let terms = self.form.matrix.column(j).map(|(i, entry)| -entry * prices[i]);
+            *own = if self.lu.is_basic(j) { 0.0 } else { NoisySum::of(terms.chain([self.form.costs[j]])) };
         }
         (n..).zip(prices).filter(|(k, _)| self.lu.is_basic(*k)).for_each(|(_, price)| *price = 0.0);
     }

@@ -11,8 +11,9 @@ use crate::program::{Program, Qp};
 use crate::simplex::{Basis, Halt, Limits, Ranges, Simplex};
 use crate::status::{Algorithm, Caveat, Status};
 
-/// The simplex method's own tolerances, in its scaled units. It goes on to the next while the check refuses its vertex.
-const TOLERANCES: [f64; 3] = [1e-9, 1e-11, 1e-13];
+/// The simplex method's own tolerances, in its scaled units. It goes on to the next while the check refuses its vertex,
+/// as it does if some costs or limits are tiny beside the others.
+const TOLERANCES: [f64; 4] = [1e-10, 1e-13, 1e-16, 1e-19];
 
 /// The passes over the program that polishing by crossover may take, for each iteration of the interior point. That is a third of
 /// what the cheapest iterations cost.
