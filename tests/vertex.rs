@@ -24,11 +24,12 @@ struct Lp {
 }
 
 impl Lp {
-    /// Built around a point and multipliers that are optimal, with the optimal value. With `ties`, whole numbers make it
+    /// Built around a point and multipliers that are optimal, with the optimal value. Nothing is rounded. With `ties`, whole numbers make it
     /// degenerate on both sides, and a row and a column are repeated.
     fn seeded(seed: u64, (m, n): (usize, usize), ties: bool) -> (Self, f64) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut draw = |most: f64| if ties { (most * random.f64()).round() } else { most * random.f64() };
+        let grain = if ties { 1.0 } else { 4096.0 };
+        let mut draw = |most: f64| (grain * most * random.f64()).round() / grain;
         let mut matrix = DMatrix::from_fn(m, n, |_, _| if draw(4.0) < 2.0 { 0.0 } else { draw(6.0) - 3.0 });
         if ties {
             matrix.set_row(m - 1, &(matrix.row(0) + matrix.row(m / 2)));

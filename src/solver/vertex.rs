@@ -32,7 +32,7 @@ pub(crate) fn solve(
     let task = Task::new(program, source, budget.settings.tolerance);
     let (near, is_optimal) = match cold::solve(program, source, budget)? {
         Outcome::Optimal(near) if is_asked => (near, true),
-        Outcome::Stopped { reason: Status::Inaccurate, best } if is_asked && best.symptom.is_none() => {
+        Outcome::Stopped { reason: Status::Inaccurate, best } if is_asked => {
             (best, false)
         }
         Outcome::Optimal(near) if is_linear && !near.is_polished => {
@@ -60,7 +60,7 @@ pub(crate) fn solve(
         }
         Err(halt) => limit_behind(halt, budget),
     };
-    let symptom = (is_optimal && reason.is_none()).then_some(Caveat::NoVertex);
+    let symptom = (is_optimal && reason.is_none()).then_some(Caveat::NoVertex).or(near.symptom);
     let statistics = Statistics { algorithm: near.statistics.algorithm, ..budget.statistics() };
     Ok(Outcome::Stopped {
         reason: reason.unwrap_or(Status::Inaccurate),
