@@ -44,6 +44,7 @@ pub mod plot;
 mod presolve;
 mod program;
 mod proof;
+mod sensitivity;
 mod simplex;
 mod solve;
 mod solver;
@@ -63,9 +64,13 @@ pub use model::{
     Constraint, Expr, Family, FamilyKey, FeatureVector, Multipliers, Parameter, Point, Problem, Relation,
     Sense, Sign, ToExpr, Value, Variable,
 };
+pub use sensitivity::Kink;
 pub use simplex::{Basis, BasisStatus, DataRange};
-pub use solve::{Infeasibility, Outcome, Ranges, Reply, Solution, Solver, Stopped, Unboundedness};
-pub use solver::{Method, Settings, Statistics, Through};
+pub use solve::{
+    Cotangent, Derivative, Gradient, Infeasibility, Outcome, Ranges, Reply, Solution, Solver, Stopped,
+    Tangent, Unboundedness, Variation,
+};
+pub use solver::{Batch, Method, Settings, Statistics, Through};
 pub use status::{Algorithm, Caveat, Status};
 pub use verify::{Claim, ClaimKind, Miss, Slater, Verification};
 pub use {nalgebra, nalgebra_sparse};
@@ -109,7 +114,7 @@ pub mod conic {
     pub use crate::cone::Cone;
     pub use crate::program::Program;
     pub use crate::simplex::Ranges;
-    pub use crate::solver::{Outcome, Solution, Solver};
+    pub use crate::solver::{Derivative, Outcome, Perturbation, Solution, Solver, Variation};
 }
 
 /// What most programs need: `use karush::prelude::*;`.
@@ -139,6 +144,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
 #[doc = include_str!("../docs/conic.md")]
+#[doc = include_str!("../docs/sensitivity.md")]
 #[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/proofs.md")]
 #[doc = include_str!("../docs/svm.md")]

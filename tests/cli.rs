@@ -79,7 +79,7 @@ fn the_examples_in_the_help_run_and_the_completions_know_the_flags() {
     ["rows.csv", "new.csv"].into_iter().for_each(|name| desk.put(name, &format!("a,b,kind\n{rows}")));
     let help = desk.run("--help", 0).0;
     let examples = help.lines().filter_map(|line| line.strip_prefix("  karush ")?.split("  ").next());
-    assert_eq!(Vec::from_iter(examples.map(|example| desk.run(example, 0))).len(), 6);
+    assert_eq!(Vec::from_iter(examples.map(|example| desk.run(example, 0))).len(), 7);
     assert!(desk.run("completions bash", 0).0.contains("--time-limit"));
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 28] = [
+const LAYERS: [&str; 29] = [
     "status",
     "error",
     "interval",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 28] = [
     "method",
     "simplex",
     "check",
+    "sensitivity",
     "solver",
     "model",
     "enclosure",

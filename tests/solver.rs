@@ -106,7 +106,12 @@ fn a_lasso_path_from_one_model() -> Result<()> {
 
 #[test]
 fn warm_starts_that_keep_losing_are_given_up_and_tried_again_later() -> Result<()> {
-    let Fund { mut problem, limit } = Fund::new(30, 60);
+    lose_and_try_again(Fund::with_ridge(30, 60, Some(1e-6)), Algorithm::AugmentedLagrangian, 100)?;
+    // A step of the simplex method costs far less than a factorisation.
+    lose_and_try_again(Fund::new(30, 60), Algorithm::Simplex, 200)
+}
+
+fn lose_and_try_again(Fund { mut problem, limit }: Fund, warm: Algorithm, most_extra: usize) -> Result<()> {
     let (mut solver, mut extra) = (problem.compile()?, 0);
     // Between these limits nearly every active constraint changes.
     for value in [0.05, 0.2].repeat(6) {
@@ -116,8 +121,8 @@ fn warm_starts_that_keep_losing_are_given_up_and_tried_again_later() -> Result<(
         assert_near(found.objective(), fresh.objective(), 1e-8);
         extra += found.statistics().iterations.saturating_sub(fresh.statistics().iterations);
     }
-    assert!(extra < 100, "{extra}");
-    let is_warm = |outcome: &Outcome| outcome.statistics().algorithm == Some(Algorithm::AugmentedLagrangian);
+    assert!(extra < most_extra, "{extra}");
+    let is_warm = |outcome: &Outcome| outcome.statistics().algorithm == Some(warm);
     assert!((0..32).any(|_| is_warm(solver.solve().unwrap())));
     assert!((0..5).all(|_| is_warm(solver.solve().unwrap())));
     Ok(())

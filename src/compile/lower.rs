@@ -27,6 +27,12 @@ pub(super) enum Place {
     Weight(usize),
 }
 
+impl Place {
+    pub(super) fn is_in_matrix(self) -> bool {
+        matches!(self, Self::Hessian(..) | Self::Matrix(..) | Self::Form(..) | Self::Weight(_))
+    }
+}
+
 /// A program that may not be convex. Only [`Self::convex`] gives one that a method may have.
 pub(crate) struct Lowered {
     pub(super) program: Program,

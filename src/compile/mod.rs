@@ -11,6 +11,7 @@ mod forms;
 mod hint;
 mod kernel_dual;
 mod lower;
+mod rates;
 mod refusal;
 mod squares;
 mod tape;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::linalg::vector::Total;
+use crate::linalg::vector::{Total, add_scaled, all_finite};
 use crate::model::atom::Atom;
 use crate::model::{Model, ParameterData};
 
@@ -16,6 +16,7 @@ pub(super) struct Number {
     slot: u32,
 }
 
+#[derive(Clone)]
 enum Step {
     /// Of a run of the tape's terms.
     Sum(Range<usize>),
@@ -25,6 +26,7 @@ enum Step {
     Atom(Arc<dyn Atom>, Vec<Vec<Number>>, usize),
 }
 
+#[derive(Clone)]
 pub(super) struct Tape {
     values: Vec<f64>,
     /// The first slot of each parameter, and then that of the first step.
@@ -56,6 +58,16 @@ impl Number {
         Self { factor: factor * self.factor, ..self }
     }
 
+    pub(super) fn slot(self) -> usize {
+        self.slot as usize
+    }
+
+    /// Its value or its rate, from those of all the slots.
+    #[inline]
+    pub(super) fn read(self, slots: &[f64]) -> f64 {
+        self.factor * slots[self.slot()]
+    }
+
     fn of_slot(slot: usize) -> Self {
         Self { factor: 1.0, slot: slot as u32 }
     }
@@ -77,7 +89,7 @@ impl Tape {
 
     #[inline]
     pub(super) fn value(&self, number: Number) -> f64 {
-        number.factor * self.values[number.slot as usize]
+        number.read(&self.values)
     }
 
     /// Adds a step and runs it. Returns its first slot.
@@ -153,12 +165,65 @@ impl Tape {
         (0..self.steps.len()).for_each(|step| self.run(step));
     }
 
-    /// The derivative of a weighted sum of numbers, by each entry of a parameter. A weight of NaN marks all that it depends on.
-    pub(super) fn gradient(
-        &self,
-        weighted: impl Iterator<Item = (Number, f64)>,
-        parameter: usize,
-    ) -> Vec<f64> {
+    /// The rate of each slot, if the entries of some parameters change at these.
+    pub(super) fn rates(&self, of_parameters: &[(usize, Arc<[f64]>)]) -> Vec<f64> {
+        let mut rates = vec![0.0; self.values.len()];
+        for (parameter, own) in of_parameters {
+            add_scaled(&mut rates[self.starts[*parameter]..][..own.len()], 1.0, own);
+        }
+        for &(slot, ref step) in &self.steps {
+            match *step {
+                Step::Sum(ref terms) => {
+                    rates[slot] = self.terms[terms.clone()].iter().map(|term| term.read(&rates)).sum()
+                }
+                Step::Product(a, b) => {
+                    rates[slot] = rates[a as usize] * self.values[b as usize]
+                        + self.values[a as usize] * rates[b as usize]
+                }
+                Step::Reciprocal(a) => rates[slot] = -rates[a as usize] * self.values[slot].powi(2),
+                Step::Atom(ref atom, ref operands, count) => {
+                    for (operand, own) in operands.iter().zip(atom.derivatives(&self.arguments(operands))) {
+                        for (k, (number, own)) in operand.iter().zip(own).enumerate() {
+                            let rate = number.read(&rates);
+                            rates[slot + k % count] += if rate == 0.0 { 0.0 } else { rate * own };
+                        }
+                    }
+                }
+            }
+        }
+        rates
+    }
+
+    /// The degree of each slot as a polynomial in a parameter, with 2 for anything above 1.
+    pub(super) fn degrees(&self, parameter: usize) -> Vec<u8> {
+        let mut degrees = vec![0_u8; self.values.len()];
+        degrees[self.starts[parameter]..self.starts[parameter + 1]].fill(1);
+        for &(slot, ref step) in &self.steps {
+            let highest =
+                |numbers: &[Number]| numbers.iter().map(|number| degrees[number.slot()]).fold(0, u8::max);
+            let (degree, count) = match *step {
+                Step::Sum(ref terms) => (highest(&self.terms[terms.clone()]), 1),
+                Step::Product(a, b) => (degrees[a as usize] + degrees[b as usize], 1),
+                Step::Reciprocal(a) => (2 * degrees[a as usize], 1),
+                Step::Atom(_, ref operands, count) => (2 * highest(&operands.concat()), count),
+            };
+            degrees[slot..][..count].fill(degree.min(2));
+        }
+        degrees
+    }
+
+    /// For each parameter, whether any of these numbers depends on it.
+    pub(super) fn sources(&self, numbers: impl Iterator<Item = Number>) -> Vec<bool> {
+        let mut marks = numbers.map(|number| (number, f64::NAN)).peekable();
+        match marks.peek() {
+            None => vec![false; self.starts.len() - 1],
+            // NaN survives all arithmetic.
+            Some(_) => self.gradient(marks).iter().map(|slopes| !all_finite(slopes)).collect(),
+        }
+    }
+
+    /// The derivative of a weighted sum of numbers, by each entry of each parameter.
+    pub(super) fn gradient(&self, weighted: impl Iterator<Item = (Number, f64)>) -> Vec<Vec<f64>> {
         let mut slopes = vec![0.0; self.values.len()];
         let pass = |slopes: &mut [f64], number: Number, slope: f64| {
             slopes[number.slot as usize] += number.factor * slope
@@ -185,6 +250,6 @@ impl Tape {
                 }
             }
         }
-        slopes[self.starts[parameter]..self.starts[parameter + 1]].to_vec()
+        self.starts.windows(2).map(|ends| slopes[ends[0]..ends[1]].to_vec()).collect()
     }
 }

@@ -8,7 +8,7 @@ use super::lower::{Lowered, Place, lower_with};
 use super::tape::{Number, Tape};
 use crate::cone::Cone;
 use crate::error::Result;
-use crate::linalg::vector::{all_finite, norm_inf};
+use crate::linalg::vector::norm_inf;
 use crate::linalg::{Sparse, Symmetric, Threads, semidefinite};
 use crate::model::Model;
 use crate::program::{Candidate, Program};
@@ -17,12 +17,14 @@ use crate::program::{Candidate, Program};
 const CLEAR_OF_GAP: f64 = 1e3;
 
 /// A number that the conic form relied on.
-struct Guard {
-    number: Number,
-    need: Need,
+#[derive(Clone)]
+pub(super) struct Guard {
+    pub(super) number: Number,
+    pub(super) need: Need,
 }
 
-enum Need {
+#[derive(Clone, Copy)]
+pub(super) enum Need {
     Value(f64),
     Sign(f64),
     Nonnegative,
@@ -37,16 +39,19 @@ pub(crate) enum Change {
     Everything,
 }
 
+#[derive(Clone)]
 pub(crate) struct Template {
     program: Program,
-    tape: Tape,
+    pub(super) tape: Tape,
     /// Each with its index among the stored values, if its place is in a matrix.
-    varying: Vec<(Place, usize, Number)>,
-    guards: Vec<Guard>,
+    pub(super) varying: Vec<(Place, usize, Number)>,
+    pub(super) guards: Vec<Guard>,
     /// The limits and the cones as they are when all are on, and which sides are.
     limits: [Vec<f64>; 2],
     cones: Vec<(usize, Cone)>,
     is_on: Vec<[bool; 2]>,
+    /// Which were on at the last update.
+    switched: Vec<[bool; 2]>,
     /// The Hessian is semidefinite while these are nonnegative.
     convex_weights: Option<Vec<Number>>,
 }
@@ -70,6 +75,7 @@ impl Template {
             limits: [program.qp.lower.clone(), program.qp.upper.clone()],
             cones: program.qp.cones.clone(),
             is_on: vec![[true; 2]; program.qp.lower.len()],
+            switched: vec![[true; 2]; program.qp.lower.len()],
             convex_weights,
             program,
         };
@@ -96,8 +102,14 @@ impl Template {
         self.is_on[span].fill(is_on);
     }
 
-    /// Takes the values that the model's parameters now have.
+    /// Takes the switches, and the values that the model's parameters now have.
     pub(crate) fn update(&mut self, model: &Model) -> Change {
+        self.switched.copy_from_slice(&self.is_on);
+        self.follow_parameters(model)
+    }
+
+    /// The same with the switches of the last update.
+    pub(crate) fn follow_parameters(&mut self, model: &Model) -> Change {
         self.tape.replay(model);
         let holds = |guard: &Guard| match (self.tape.value(guard.number), &guard.need) {
             (value, Need::Value(old)) => value == *old,
@@ -114,22 +126,17 @@ impl Template {
                 return Change::Everything;
             }
             let old = std::mem::replace(stored(&mut self.program, &mut self.limits, place, slot), value);
-            if old != value
-                && matches!(
-                    place,
-                    Place::Hessian(..) | Place::Matrix(..) | Place::Form(..) | Place::Weight(_)
-                )
-            {
+            if old != value && place.is_in_matrix() {
                 change = Change::Matrices;
             }
         }
         let qp = &mut self.program.qp;
-        for (k, is_on) in self.is_on.iter().enumerate() {
+        for (k, is_on) in self.switched.iter().enumerate() {
             qp.lower[k] = if is_on[0] { self.limits[0][k] } else { f64::NEG_INFINITY };
             qp.upper[k] = if is_on[1] { self.limits[1][k] } else { f64::INFINITY };
         }
         qp.cones.clear();
-        qp.cones.extend(self.cones.iter().filter(|cone| self.is_on[qp.linear.len() + cone.0][0]));
+        qp.cones.extend(self.cones.iter().filter(|cone| self.switched[qp.linear.len() + cone.0][0]));
         change
     }
 
@@ -143,23 +150,24 @@ impl Template {
     /// The derivative of the Lagrangian by each entry of a parameter, at a solution with this gap; `None` if the conic form
     /// has absorbed some of it, or an atom's weight is so small that the gap hides the atom's value.
     pub(crate) fn slopes(&self, solution: &Candidate, gap: f64, parameter: usize) -> Option<Vec<f64>> {
-        let slopes = self.slopes_on_tape(solution, parameter);
+        let slopes = self.slopes_on_tape(solution).swap_remove(parameter);
         let least_weight = CLEAR_OF_GAP * gap / (1.0 + norm_inf(&slopes));
-        let hides = |guard: &&Guard| match guard.need {
+        let hides = |guard: &Guard| match guard.need {
             Need::Value(_) => true,
             Need::Sign(_) => self.tape.value(guard.number).abs() < least_weight,
             Need::Nonnegative => false,
         };
-        let marks = self
-            .tape
-            .gradient(self.guards.iter().filter(hides).map(|guard| (guard.number, f64::NAN)), parameter);
-        all_finite(&marks).then_some(slopes)
+        (!self.feeds(hides)[parameter]).then_some(slopes)
     }
 
-    fn slopes_on_tape(&self, Candidate { x, y }: &Candidate, parameter: usize) -> Vec<f64> {
+    /// For each parameter, whether any of the chosen guards depends on it.
+    pub(super) fn feeds(&self, is_chosen: impl Fn(&Guard) -> bool) -> Vec<bool> {
+        self.tape.sources(self.guards.iter().filter(|guard| is_chosen(guard)).map(|guard| guard.number))
+    }
+
+    fn slopes_on_tape(&self, Candidate { x, y }: &Candidate) -> Vec<Vec<f64>> {
         let squares = &self.program.squares;
-        let mut arguments = squares.offsets.clone();
-        squares.forms.add_transposed_product(&mut arguments, x);
+        let arguments = squares.arguments(x);
         let pull = |k: usize| 2.0 * squares.weights[k] * arguments[k];
         let slope = |place: Place| match place {
             Place::Constant => 1.0,
@@ -172,7 +180,7 @@ impl Template {
             Place::Offset(k) => pull(k),
             Place::Weight(k) => arguments[k].powi(2),
         };
-        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, slope(place))), parameter)
+        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, slope(place))))
     }
 }
 

@@ -142,6 +142,13 @@ impl Sparse {
         Self { values: pattern.entries().map(|(i, j, _)| self.get(i, j)).collect(), ..pattern }
     }
 
+    /// The same matrix without the zeros that it stores.
+    pub(crate) fn without_zeros(&self) -> Self {
+        let mut kept = Self::with_capacity(self.rows, self.columns(), self.nonzeros());
+        (0..self.columns()).for_each(|j| kept.push_column(self.column(j).filter(|entry| entry.1 != 0.0)));
+        kept
+    }
+
     /// The submatrix on increasing lists of rows and columns.
     pub(crate) fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
         let mut renumbered = vec![None; self.rows];

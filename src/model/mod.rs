@@ -26,6 +26,7 @@ pub use family::{Family, FamilyKey};
 pub use feature::FeatureVector;
 pub use handle::{Constraint, Parameter, Sign, Value, Variable};
 pub(crate) use handle::{Key, Side, SideSet, Target};
+pub(crate) use layout::Layout;
 pub use multipliers::Multipliers;
 pub(crate) use name::Name;
 pub use point::Point;

@@ -116,7 +116,7 @@ impl Program {
     }
 
     /// The Hessian and the constraint matrix of a program that was built here.
-    fn matrices(&self) -> [&Sparse; 2] {
+    pub(crate) fn matrices(&self) -> [&Sparse; 2] {
         let Symmetric::Sparse(hessian) = &self.qp.hessian else {
             unreachable!("it was given as a sparse one")
         };
@@ -140,12 +140,7 @@ impl Program {
 
     /// Presolve and scaling divide by the entries.
     pub(crate) fn without_stored_zeros(&self) -> Self {
-        let [hessian, matrix] = self.matrices().map(|stored| {
-            let mut kept = Sparse::with_capacity(stored.rows(), stored.columns(), stored.nonzeros());
-            (0..stored.columns())
-                .for_each(|j| kept.push_column(stored.column(j).filter(|entry| entry.1 != 0.0)));
-            kept
-        });
+        let [hessian, matrix] = self.matrices().map(Sparse::without_zeros);
         Self::of(Qp { hessian: Symmetric::Sparse(hessian), matrix, ..self.qp.clone() })
     }
 }

@@ -111,6 +111,13 @@ impl Program {
 }
 
 impl Squares {
+    /// What each squares at this point.
+    pub(crate) fn arguments(&self, x: &[f64]) -> Vec<f64> {
+        let mut arguments = self.offsets.clone();
+        self.forms.add_transposed_product(&mut arguments, x);
+        arguments
+    }
+
     pub(crate) fn none(columns: usize) -> Self {
         Self { forms: Sparse::zeros(columns, 0), offsets: Vec::new(), weights: Vec::new() }
     }

@@ -21,8 +21,7 @@ impl Form {
     /// `x` is near the solution, and shows which limits say something about its size.
     pub(super) fn new(qp: &Qp, x: &[f64]) -> Self {
         let (n, m) = (qp.columns(), qp.rows());
-        let mut matrix = Sparse::with_capacity(m, n + m, qp.matrix.nonzeros() + m);
-        (0..n).for_each(|j| matrix.push_column(qp.matrix.column(j).filter(|entry| entry.1 != 0.0)));
+        let mut matrix = qp.matrix.without_zeros();
         let mut units = geometric_units(&matrix);
         let factors = Vec::from_iter(units[n..].iter().map(|unit| unit.recip()));
         for (j, unit) in units[..n].iter_mut().enumerate().filter(|(j, _)| !matrix.span(*j).is_empty()) {

@@ -1,11 +1,13 @@
 //! A model's way down to the solver and back, with the check on the model itself.
 
 mod compiled;
+mod derivative;
 mod kernel_dual;
 mod kernel_route;
 mod kernel_run;
 mod observer;
 mod outcome;
+mod parameter_range;
 mod primal_recovery;
 mod ranges;
 mod recover;
@@ -14,6 +16,7 @@ mod resolve;
 mod solution;
 mod source;
 
+pub use derivative::{Cotangent, Derivative, Gradient, Tangent, Variation};
 pub(crate) use kernel_dual::{Breach, KernelDual};
 pub(crate) use kernel_route::{Derived, Hints};
 pub use observer::Reply;

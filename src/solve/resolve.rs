@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::compiled::Compiled;
+use super::derivative::Derivative;
 use super::observer::{Reply, heeded};
 use super::outcome::{Outcome, Stopped};
 use super::solution::Solution;
@@ -13,7 +14,8 @@ use super::{Budget, Observer};
 use crate::error::{Error, ModelFault, Result};
 use crate::model::expr::Numbers;
 use crate::model::{Constraint, Multipliers, Parameter, Point, Problem, ToExpr};
-use crate::solver::Settings;
+use crate::sensitivity::Linearisation;
+use crate::solver::{Batch, Settings};
 
 /// A problem made ready to be solved many times. Each solve starts from the last solution, as long as that saves work.
 ///
@@ -40,6 +42,8 @@ pub struct Solver {
     settings: Settings,
     compiled: Compiled,
     outcome: Option<Outcome>,
+    /// Made for the first derivative of that outcome.
+    linearisation: Option<Linearisation>,
     /// Where the next solve is to start, if not at the last solution.
     start: Option<(Point, Multipliers)>,
     /// For the largest parameter.
@@ -70,9 +74,19 @@ impl Problem {
             problem,
             settings: settings.clone(),
             outcome: None,
+            linearisation: None,
             start: None,
             buffer: Numbers(Vec::with_capacity(largest)),
         })
+    }
+
+    /// So many solvers of this problem, to be used side by side. The settings' threads are for all of them together, and their
+    /// limits for each solve.
+    ///
+    /// # Errors
+    /// As for [`compile_with`](Self::compile_with).
+    pub fn compile_batch(&self, count: usize, settings: &Settings) -> Result<Batch<Solver>> {
+        Batch::new(0..count, settings, |_, settings| self.compile_with(settings))
     }
 }
 
@@ -138,6 +152,7 @@ impl Solver {
     fn run(&mut self, observer: Option<Observer<'_>>) -> Result<&Outcome> {
         let _ceiling = self.settings.threads.as_ceiling();
         let mut budget = Budget::new(&self.settings, observer)?;
+        self.linearisation = None;
         let spare = match self.outcome.take() {
             Some(Outcome::Optimal(solution) | Outcome::Stopped(Stopped { best: solution, .. })) => {
                 Some(solution)
@@ -179,6 +194,31 @@ impl Solver {
             })?;
         let (rows, columns) = parameter.shape();
         Ok(self.problem.sense().sign() * DMatrix::from_vec(rows, columns, slopes))
+    }
+
+    /// The derivative of the variables and the multipliers by the parameters, at the last solve, whatever has been set since. The
+    /// first call after a solve factors one matrix, and every product with the derivative reuses that. The time limit counts from
+    /// this call, and from each product.
+    ///
+    /// # Errors
+    /// If the last solve was not optimal, or the factor would not fit in memory. [`Error::Unfinished`] if the time limit or an
+    /// interrupt ends the work.
+    #[track_caller]
+    pub fn derivative(&mut self) -> Result<Derivative<'_>> {
+        let Self { settings, compiled, outcome, linearisation, .. } = self;
+        let unsolved = ModelFault::Argument { function: "derivative", needs: "a solve before it" }.here();
+        let problem = outcome.as_ref().ok_or(unsolved)?.as_optimal()?.point().problem();
+        let (template, point) = (&compiled.template, compiled.warm.last());
+        let linearisation = match linearisation {
+            Some(kept) => kept,
+            None => linearisation.insert(Linearisation::at(
+                template.program(),
+                point,
+                settings.threads,
+                &settings.alarm(),
+            )?),
+        };
+        Ok(Derivative { problem, template, point, settings, linearisation })
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use super::batch::Batch;
 use super::budget::Budget;
 use super::cold::claim_vectors;
+use super::derivative::Derivative;
 use super::settings::{Settings, check_tolerance};
 use super::solution::{Outcome, Solution};
 use super::vertex::{lacks_basis, ranges, solve};
@@ -11,6 +13,7 @@ use super::warm::WarmStart;
 use crate::error::{Error, ModelFault, Result};
 use crate::linalg::Indefinite;
 use crate::program::{Program, concavity, finite_vector};
+use crate::sensitivity::Linearisation;
 use crate::simplex::Ranges;
 use crate::status::Status;
 
@@ -27,6 +30,8 @@ pub struct Solver {
     outcome: Option<Outcome>,
     /// Whether the outcome is that of the present numbers.
     is_solved: bool,
+    /// Made for the first derivative of that outcome.
+    linearisation: Option<Linearisation>,
 }
 
 impl Solver {
@@ -37,7 +42,23 @@ impl Solver {
     pub fn new(program: Program, settings: &Settings) -> Result<Self> {
         check_tolerance(settings.tolerance)?;
         claim_vectors(program.qp.columns(), program.qp.rows(), program.qp.cones.iter().map(|cone| cone.1))?;
-        Ok(Self { program, settings: settings.clone(), warm: None, outcome: None, is_solved: false })
+        Ok(Self {
+            program,
+            settings: settings.clone(),
+            warm: None,
+            outcome: None,
+            is_solved: false,
+            linearisation: None,
+        })
+    }
+
+    /// A solver for each of these programs, to be used side by side. The settings' threads are for all of them together, and
+    /// their limits for each solve.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn batch(programs: Vec<Program>, settings: &Settings) -> Result<Batch<Self>> {
+        Batch::new(programs.into_iter(), settings, Self::new)
     }
 
     /// Takes new numbers for the next solve.
@@ -80,6 +101,7 @@ impl Solver {
     pub fn solve(&mut self) -> Result<&Outcome> {
         let _ceiling = self.settings.threads.as_ceiling();
         let mut budget = Budget::new(&self.settings, None)?;
+        self.linearisation = None;
         let mut spare = match self.outcome.take().map(|outcome| (outcome.status(), outcome)) {
             Some((status, Outcome::Optimal(last) | Outcome::Stopped { best: last, .. })) => {
                 if self.warm.is_none() {
@@ -114,7 +136,7 @@ impl Solver {
     /// [`Error::Unfinished`] if the time limit or an interrupt ends the work.
     #[track_caller]
     pub fn ranges(&self) -> Result<Ranges> {
-        let solution = self.solution("ranges")?;
+        let solution = optimum(self.outcome.as_ref().filter(|_| self.is_solved), "ranges")?;
         ranges(
             &self.program.qp,
             solution.basis().ok_or_else(lacks_basis)?,
@@ -123,16 +145,23 @@ impl Solver {
         )
     }
 
-    /// The optimal solution of the present numbers, for the `function` that needs it.
+    /// The derivative of the last solution by the program's numbers. The first call after a solve factors one matrix, and every
+    /// product with the derivative reuses that. The time limit counts from this call, and from each product.
+    ///
+    /// # Errors
+    /// If the present numbers have not been solved to optimality, or the factor would not fit in memory.
+    /// [`Error::Unfinished`] if the time limit or an interrupt ends the work.
     #[track_caller]
-    fn solution(&self, function: &'static str) -> Result<&Solution> {
-        match self.outcome.as_ref().filter(|_| self.is_solved) {
-            Some(outcome) => outcome.optimal(),
+    pub fn derivative(&mut self) -> Result<Derivative<'_>> {
+        let Self { program, settings, outcome, is_solved, linearisation, .. } = self;
+        let point = &optimum(outcome.as_ref().filter(|_| *is_solved), "derivative")?.candidate;
+        let linearisation = match linearisation {
+            Some(kept) => kept,
             None => {
-                Err(ModelFault::Argument { function, needs: "a solve before it, and after any update" }
-                    .here())
+                linearisation.insert(Linearisation::at(program, point, settings.threads, &settings.alarm())?)
             }
-        }
+        };
+        Ok(Derivative { program, point, settings, linearisation })
     }
 
     fn warm_start(&mut self) -> Result<&mut WarmStart> {
@@ -164,6 +193,13 @@ impl Solver {
         }
         Ok(outcome)
     }
+}
+
+/// The optimal solution of the present numbers, for the `function` that needs it.
+#[track_caller]
+fn optimum<'a>(outcome: Option<&'a Outcome>, function: &'static str) -> Result<&'a Solution> {
+    let unsolved = ModelFault::Argument { function, needs: "a solve before it, and after any update" }.here();
+    outcome.ok_or(unsolved)?.optimal()
 }
 
 impl fmt::Debug for Solver {

@@ -3,8 +3,10 @@
 //! One driver steps the interior point, ADMM and the method of multipliers. It owns the limits, the observer, the detection of stalls, the search for rays and the
 //! fall-backs, and it has every answer checked on the program as it was stated.
 
+mod batch;
 mod budget;
 mod cold;
+mod derivative;
 mod driver;
 mod exact;
 mod ledger;
@@ -21,8 +23,10 @@ mod task;
 mod vertex;
 mod warm;
 
+pub use batch::Batch;
 pub(crate) use budget::{Allowance, Budget, Observer};
 pub(crate) use cold::claim_vectors;
+pub use derivative::{Derivative, Perturbation, Variation};
 pub(crate) use exact::{is_beyond_doubt, is_testable, refutation};
 pub use matrices::Solver;
 pub(crate) use settings::check_tolerance;

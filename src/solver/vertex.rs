@@ -32,9 +32,7 @@ pub(crate) fn solve(
     let task = Task::new(program, source, budget.settings.tolerance);
     let (near, is_optimal) = match cold::solve(program, source, budget)? {
         Outcome::Optimal(near) if is_asked => (near, true),
-        Outcome::Stopped { reason: Status::Inaccurate, best } if is_asked => {
-            (best, false)
-        }
+        Outcome::Stopped { reason: Status::Inaccurate, best } if is_asked => (best, false),
         Outcome::Optimal(near) if is_linear && !near.is_polished => {
             return polish(task, near, budget).map(Outcome::Optimal);
         }

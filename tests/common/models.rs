@@ -79,6 +79,11 @@ pub struct Fund {
 
 impl Fund {
     pub fn new(assets: usize, scenarios: usize) -> Self {
+        Self::with_ridge(assets, scenarios, None)
+    }
+
+    /// A ridge on the shares makes it a quadratic program.
+    pub fn with_ridge(assets: usize, scenarios: usize, ridge: Option<f64>) -> Self {
         let noise = |i: usize, j: usize| (((i + 1) * (i + 1) + 7 * (i + 2) * (j + 1) * (j + 1)) as f64).sin();
         let means = DVector::from_fn(assets, |j, _| 0.06 + 0.04 * (j as f64).sin());
         let returns = DMatrix::from_fn(scenarios, assets, |s, j| {
@@ -87,7 +92,7 @@ impl Fund {
         let mut problem = Problem::new();
         let (w, level) = (problem.vector("w", assets), problem.scalar("level"));
         let limit = problem.parameter("limit", 0.1, Sign::Any);
-        problem.maximize(dot(means, w));
+        problem.maximize(ridge.iter().fold(dot(means, w), |mean, ridge| mean - *ridge * sum_squares(w)));
         problem.set_bounds(w, 0.0, f64::INFINITY);
         problem.constrain("budget", constraint!(sum(w) == 1.0));
         let tail = sum(pos(-(returns * w) - level)) / (0.05 * scenarios as f64);

@@ -24,7 +24,7 @@ use failure::{Failure, print, settle};
 const EXAMPLES: &str = "Examples:
   karush solve plan.mps                          solve, and print a summary
   karush solve plan.lp --certify -o answer.json  prove bounds on the optimum, and keep the answer
-  karush solve plan.lp --ranges                  say how far each cost and limit can move
+  karush solve plan.mps --ranges                 say how far each cost and limit can move
   karush solve plan.lp --explain                 name the constraints that conflict
   karush dual plan.lp                            print the Lagrange dual
   karush svm tune rows.csv rows.model            scale, choose C and gamma, and train

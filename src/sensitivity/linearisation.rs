@@ -1,0 +1,249 @@
+//! The optimality conditions, linearised at a solution and factored.
+//!
+//! A variable on an active bound moves with it, so the system has only the others, and its multiplier follows from stationarity.
+
+use std::fmt;
+
+use super::active::{ActiveSet, Forcing};
+use super::system::System;
+use super::ties::Ties;
+use crate::error::{Error, Result};
+use crate::linalg::vector::{add_scaled, norm_inf};
+use crate::linalg::{Alarm, Sparse, Threads};
+use crate::presolve::flatten;
+use crate::program::{Candidate, Program, Qp, Quadratic};
+
+/// A random null vector has entries of about 1. One below this is no part of the null space.
+const IN_NULL_SPACE: f64 = 1e-5;
+
+/// A reason why a solution may have no derivative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kink {
+    /// A constraint is met with no multiplier, as far as the solution's accuracy can tell. The derivative is that of one side.
+    WeaklyActive,
+    /// Other points are optimal too. The derivative has no part along them.
+    PointNotUnique,
+    /// The active constraints depend on each other. They share the change of their multipliers, and a change of the data that
+    /// they cannot all follow is met in the sense of least squares.
+    MultipliersNotUnique,
+}
+
+impl fmt::Display for Kink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::WeaklyActive => "a constraint is met with no multiplier",
+            Self::PointNotUnique => "the optimal point is not unique",
+            Self::MultipliersNotUnique => "the multipliers are not unique",
+        })
+    }
+}
+
+pub(crate) struct Linearisation {
+    pub(crate) active: ActiveSet,
+    /// The program with the Lagrangian's Hessian. Its squares may have added columns and rows after the stated ones.
+    flat: Qp,
+    columns: usize,
+    /// The columns that no bound holds, which are the system's first unknowns. The releases follow, and then the ties.
+    free: Vec<usize>,
+    ties: Ties,
+    system: System,
+}
+
+impl Linearisation {
+    /// At a solution of the program.
+    pub(crate) fn at(program: &Program, point: &Candidate, threads: Threads, alarm: &Alarm) -> Result<Self> {
+        let linear =
+            program.linearised(&point.x)?.ok_or_else(|| Error::unfinished("the derivative", None))?;
+        let (active, mut flat) = (ActiveSet::at(&linear, point, threads, alarm)?, flatten(&linear)?.0);
+        if !program.qp.smooth.is_empty() {
+            let mut lagrangian = Quadratic::of(&flat, 0);
+            for term in &program.qp.smooth {
+                let (first, weight) = (term.columns.start, point.y[point.x.len() + term.row]);
+                for (&(i, j), value) in
+                    term.pattern().iter().zip(term.derivatives(&point.x[term.columns.clone()])?.hessian)
+                {
+                    let (i, j) = (first + i as usize, first + j as usize);
+                    [(i, j), (j, i)][..1 + usize::from(i != j)]
+                        .iter()
+                        .for_each(|&(i, j)| lagrangian.add_entry(i, j, weight * value));
+                }
+            }
+            flat.hessian = lagrangian.finish().0;
+        }
+        Self::new(active, flat, point.x.len(), threads, alarm)
+    }
+
+    /// For a quadratic program, with these constraints held whether or not they should be.
+    pub(crate) fn holding(
+        program: &Program,
+        active: &ActiveSet,
+        threads: Threads,
+        alarm: &Alarm,
+    ) -> Result<Self> {
+        Self::new(active.clone(), flatten(program)?.0, program.qp.columns(), threads, alarm)
+    }
+
+    fn new(active: ActiveSet, flat: Qp, columns: usize, threads: Threads, alarm: &Alarm) -> Result<Self> {
+        let rows = active.sides.len() - columns;
+        let free = Vec::from_iter((0..flat.columns()).filter(|&j| j >= columns || active.sides[j].is_none()));
+        let mut ties = active.ties.clone();
+        ties.hold(rows..flat.rows());
+
+        // What a square has added gets the unit of the point as a whole.
+        let (root, typical) = (active.objective_unit.sqrt(), active.units.first().copied().unwrap_or(1.0));
+        let unit = |k: usize, stated: usize, first: usize| {
+            if k < stated { active.units[first + k] } else { typical }
+        };
+        let tie_units = (0..ties.len())
+            .map(|t| ties.weights.column(t).next().map_or(typical, |(i, _)| unit(i, rows, columns)));
+        let mut scales = Vec::from_iter(free.iter().map(|&j| unit(j, columns, 0) / root));
+        scales.resize(free.len() + ties.release_count, 1.0);
+        for (tie_unit, release) in tie_units.zip(&ties.releases) {
+            release.iter().for_each(|&(own, _)| scales[free.len() + own] = tie_unit / root);
+            scales.push(root / tie_unit);
+        }
+        let matrix = assemble(&flat, &free, &ties, alarm)
+            .ok_or_else(|| Error::unfinished("the derivative", alarm.cut_off()))?;
+        let system = System::new(matrix, free.len() + ties.release_count, scales, threads, alarm)?;
+        Ok(Self { active, flat, columns, free, ties, system })
+    }
+
+    /// What may keep the multipliers, or the first so many columns, from having a derivative.
+    pub(crate) fn kinks(&self, columns: usize) -> Vec<Kink> {
+        let is_loose = |span: std::ops::Range<usize>| {
+            self.system.null_vector.as_ref().is_some_and(|null| norm_inf(&null[span]) > IN_NULL_SPACE)
+        };
+        let first_tie = self.free.len() + self.ties.release_count;
+        let found = [
+            (Kink::WeaklyActive, self.active.is_weak),
+            (Kink::PointNotUnique, is_loose(0..self.free.partition_point(|&j| j < columns))),
+            (Kink::MultipliersNotUnique, is_loose(first_tie..first_tie + self.ties.len())),
+        ];
+        found.into_iter().filter_map(|(kink, is_there)| is_there.then_some(kink)).collect()
+    }
+
+    /// The rate of the solution, and whether it can follow the data exactly.
+    pub(crate) fn forward(&mut self, forcing: &Forcing, alarm: &Alarm) -> Result<(Candidate, bool)> {
+        let sides = self.active.sides.iter().enumerate();
+        let excess =
+            sides.map(|(k, side)| side.map_or(0.0, |side| forcing.activities[k] - forcing.limits[side][k]));
+        self.respond(&forcing.gradient, &Vec::from_iter(excess), alarm)
+    }
+
+    /// The adjoint of [`Self::forward`]: from the derivatives of a loss by the solution to those by each rate of a forcing.
+    pub(crate) fn reverse(&mut self, Candidate { x, y }: &Candidate, alarm: &Alarm) -> Result<Forcing> {
+        let (Candidate { x: gradient, y: activities }, _) = self.respond(x, y, alarm)?;
+        let limits = [0, 1].map(|side| {
+            let slopes = activities.iter().zip(&self.active.sides);
+            slopes.map(|(slope, own)| if *own == Some(side) { 0.0 - slope } else { 0.0 }).collect()
+        });
+        Ok(Forcing { gradient, activities, limits })
+    }
+
+    /// Moves a point of a quadratic program to the optimum with the held constraints as equalities, and tells whether there is one.
+    pub(crate) fn settle(&mut self, program: &Program, point: &mut Candidate, alarm: &Alarm) -> Result<bool> {
+        let (Program { qp, squares, .. }, n) = (program, self.columns);
+        point
+            .y
+            .iter_mut()
+            .zip(&self.active.sides)
+            .filter(|(_, side)| side.is_none())
+            .for_each(|(y, _)| *y = 0.0);
+        let mut forcing = Forcing {
+            gradient: qp.linear.clone(),
+            limits: [qp.lower.clone(), qp.upper.clone()],
+            ..Forcing::zero(point)
+        };
+        qp.write_activities(&mut forcing.activities, &point.x);
+        qp.hessian.add_product(&mut forcing.gradient, &point.x);
+        let pulls = squares
+            .arguments(&point.x)
+            .into_iter()
+            .zip(&squares.weights)
+            .map(|(argument, weight)| 2.0 * weight * argument);
+        squares.forms.add_product(&mut forcing.gradient, &Vec::from_iter(pulls));
+        add_scaled(&mut forcing.gradient, 1.0, &point.y[..n]);
+        qp.matrix.add_transposed_product(&mut forcing.gradient, &point.y[n..]);
+        let (step, is_consistent) = self.forward(&forcing, alarm)?;
+        add_scaled(&mut point.x, 1.0, &step.x);
+        add_scaled(&mut point.y, 1.0, &step.y);
+        Ok(is_consistent)
+    }
+
+    /// The module's map from `(g, e)` to `(dx, dy)`.
+    fn respond(&mut self, gradient: &[f64], excess: &[f64], alarm: &Alarm) -> Result<(Candidate, bool)> {
+        let Self { active, flat, columns: n, free, ties, system } = self;
+        let held = || (0..*n).filter(|&j| active.sides[j].is_some());
+        let (mut dx, mut pull, mut miss) =
+            (vec![0.0; flat.columns()], gradient.to_vec(), excess[*n..].to_vec());
+        pull.resize(flat.columns(), 0.0);
+        miss.resize(flat.rows(), 0.0);
+        for j in held().filter(|&j| excess[j] != 0.0) {
+            dx[j] = -excess[j];
+            flat.hessian.for_column(j, |i, value| pull[i] -= value * excess[j]);
+            flat.matrix.column(j).for_each(|(i, value)| miss[i] -= value * excess[j]);
+        }
+        let mut unknowns = Vec::from_iter(free.iter().map(|&j| -pull[j]));
+        unknowns.resize(free.len() + ties.release_count, 0.0);
+        unknowns.extend((0..ties.len()).map(|t| -ties.weights.column_dot(t, &miss)));
+        system.alarm = alarm.clone();
+        let is_consistent = system.solve(&mut unknowns)?;
+
+        free.iter().zip(&unknowns).for_each(|(&j, &value)| dx[j] = value);
+        let mut dy = vec![0.0; *n + flat.rows()];
+        ties.weights.add_product(&mut dy[*n..], &unknowns[free.len() + ties.release_count..]);
+        for j in held() {
+            let mut slope = gradient[j] + flat.matrix.column_dot(j, &dy[*n..]);
+            flat.hessian.for_column(j, |i, value| slope += value * dx[i]);
+            dy[j] = 0.0 - slope;
+        }
+        dx.truncate(*n);
+        dy.truncate(excess.len());
+        Ok((Candidate { x: dx, y: dy }, is_consistent))
+    }
+}
+
+/// The system's upper triangle, with zeros on the diagonal, and the diagonal. `None` if the alarm rang.
+fn assemble(flat: &Qp, free: &[usize], ties: &Ties, alarm: &Alarm) -> Option<(Sparse, Vec<f64>)> {
+    let (first_tie, mut places) = (free.len() + ties.release_count, vec![usize::MAX; flat.columns()]);
+    let order = first_tie + ties.len();
+    free.iter().enumerate().for_each(|(place, &j)| places[j] = place);
+    let rows = flat.matrix.select_transposed(free, &Vec::from_iter(0..flat.rows()));
+    let mut upper = Sparse::with_capacity(order, order, flat.hessian.stored() / 2 + rows.nonzeros() + order);
+    let (mut column, mut diagonal) = (Vec::new(), Vec::with_capacity(order));
+    for (place, &j) in free.iter().enumerate() {
+        flat.hessian
+            .for_column(j, |i, value| column.extend((places[i] < place).then_some((places[i], value))));
+        upper.push_column(column.drain(..).chain([(place, 0.0)]));
+        diagonal.push(flat.hessian.get(j, j));
+    }
+    (free.len()..first_tie).for_each(|place| upper.push_column([(place, 0.0)]));
+    diagonal.resize(first_tie, 0.0);
+    diagonal.extend(ties.compliances.iter().map(|compliance| -compliance));
+
+    let (mut sums, mut touched) = (vec![None; free.len()], Vec::new());
+    for (t, release) in ties.releases.iter().enumerate() {
+        let last =
+            release.map(|(own, value)| (free.len() + own, value)).into_iter().chain([(first_tie + t, 0.0)]);
+        let mut weights = ties.weights.column(t);
+        if weights.len() == 1 {
+            let (i, weight) = weights.next()?;
+            upper.push_column(rows.column(i).map(|(place, value)| (place, weight * value)).chain(last));
+            continue;
+        } else if alarm.has_rung() {
+            return None;
+        }
+        for (i, weight) in weights {
+            for (place, value) in rows.column(i) {
+                touched.extend(sums[place].is_none().then_some(place));
+                *sums[place].get_or_insert(0.0) += weight * value;
+            }
+        }
+        touched.sort_unstable();
+        upper.push_column(
+            touched.drain(..).filter_map(|place| Some((place, sums[place].take()?))).chain(last),
+        );
+    }
+    Some((upper, diagonal))
+}

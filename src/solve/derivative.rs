@@ -1,0 +1,228 @@
+//! The derivative of a compiled problem's solution by its parameters.
+
+use std::fmt;
+
+use nalgebra::DMatrix;
+
+use crate::compile::Template;
+use crate::error::{Error, Result};
+use crate::linalg::vector::add_scaled;
+use crate::model::{
+    Constraint, Expr, Layout, Multipliers, Parameter, Point, Problem, Side, ToExpr, Value, Variable,
+};
+use crate::program::Candidate;
+use crate::sensitivity::{Kink, Linearisation};
+use crate::solver::Settings;
+
+/// The derivative of a solution by the parameters, as a linear map. [`Solver::derivative`](super::Solver::derivative) gives it.
+///
+/// ```
+/// use karush::prelude::*;
+/// use karush::{Cotangent, Tangent};
+///
+/// let mut problem = Problem::new();
+/// let (x, budget) = (problem.vector("x", 2), problem.parameter("budget", 2.0, Sign::Any));
+/// problem.minimize(sum_squares(x - [3.0, 1.0]));
+/// problem.constrain("cap", constraint!(sum(x) <= budget));
+/// let mut solver = problem.compile()?;
+/// solver.solve()?.as_optimal()?;
+///
+/// let mut derivative = solver.derivative()?;
+/// let rate = derivative.forward(&Tangent::new().parameter(budget, 1.0))?;
+/// let gradient = derivative.reverse(&Cotangent::new().variable(x, [1.0, 0.0]))?;
+/// assert!((rate.value(x)?[0] - 0.5).abs() < 1e-9 && (gradient.by(budget)?[0] - 0.5).abs() < 1e-9);
+/// # Ok::<(), karush::Error>(())
+/// ```
+pub struct Derivative<'a> {
+    /// As it was solved.
+    pub(super) problem: &'a Problem,
+    pub(super) template: &'a Template,
+    /// Of the template's program.
+    pub(super) point: &'a Candidate,
+    pub(super) settings: &'a Settings,
+    pub(super) linearisation: &'a mut Linearisation,
+}
+
+/// A direction in which the parameters change. Those that it does not name stay.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Tangent(Vec<(Parameter, Expr)>);
+
+/// The gradient of a loss by the variables and the multipliers. It is zero for those that it does not name.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Cotangent {
+    /// Each variable is named by its bounds.
+    variables: Vec<(Constraint, Expr)>,
+    multipliers: Vec<(Constraint, Expr)>,
+}
+
+/// The rates at which the variables and the multipliers change along a [`Tangent`].
+#[derive(Clone, Debug)]
+pub struct Variation {
+    point: Point,
+    multipliers: Multipliers,
+}
+
+/// The gradient of a loss by the parameters.
+#[derive(Clone, Debug)]
+pub struct Gradient {
+    problem: Problem,
+    /// `None` for a parameter that the conic form has absorbed.
+    slopes: Vec<Option<Vec<f64>>>,
+}
+
+impl Tangent {
+    /// No change.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a rate for a parameter, in its shape. A scalar is broadcast.
+    #[track_caller]
+    pub fn parameter(mut self, parameter: Parameter, rate: impl ToExpr) -> Self {
+        self.0.push((parameter, rate.to_expr()));
+        self
+    }
+}
+
+impl Cotangent {
+    /// A loss that depends on nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the derivative of the loss by each entry of a variable, in its shape. A scalar is broadcast.
+    #[track_caller]
+    pub fn variable<V>(mut self, variable: Variable<V>, slopes: impl ToExpr) -> Self {
+        self.variables.push((variable.bounds(), slopes.to_expr()));
+        self
+    }
+
+    /// The same for the [multipliers](crate::Solution::multiplier) of a constraint.
+    #[track_caller]
+    pub fn multiplier(mut self, constraint: Constraint, slopes: impl ToExpr) -> Self {
+        self.multipliers.push((constraint, slopes.to_expr()));
+        self
+    }
+}
+
+impl Derivative<'_> {
+    /// Why the solution may have no derivative. If there is no reason, it has one. Otherwise this is the least-squares derivative.
+    pub fn kinks(&self) -> Vec<Kink> {
+        self.linearisation.kinks(self.problem.model().columns())
+    }
+
+    /// The rate at which the solution changes as the parameters move in this direction.
+    ///
+    /// # Errors
+    /// If a parameter is another problem's or is factored into a cone, or a rate has another shape or is not finite.
+    /// [`Error::Unfinished`] if the time limit or an interrupt ends the work.
+    #[track_caller]
+    pub fn forward(&mut self, Tangent(rates): &Tangent) -> Result<Variation> {
+        let (model, absorbed, mut numbers) = (self.problem.model(), self.template.absorbed(), Vec::new());
+        for (parameter, rate) in rates {
+            model.parameter(parameter.key)?;
+            if absorbed[parameter.key.index] {
+                return Err(absorbed_parameter());
+            }
+            numbers.push((parameter.key.index, model.numbers(rate, parameter.shape)?));
+        }
+        let forcing = self.template.forcing(self.point, &self.template.rates(&numbers));
+        let (Candidate { x, y }, _) = self.linearisation.forward(&forcing, &self.settings.alarm())?;
+
+        let mut multipliers = Multipliers::zero(self.problem);
+        for own in 0..multipliers.lower.len() {
+            match self.linearisation.active.sides[self.place(own)] {
+                Some(0) => multipliers.lower[own] = 0.0 - y[self.place(own)],
+                _ => multipliers.upper[own] = y[self.place(own)],
+            }
+        }
+        Ok(Variation { point: Point::from_columns(self.problem, x[..model.columns()].to_vec()), multipliers })
+    }
+
+    /// The gradient of a loss by all the parameters, from its gradient by the solution.
+    ///
+    /// # Errors
+    /// If a handle is another problem's, or the numbers for it have another shape or are not finite. [`Error::Unfinished`] if the
+    /// time limit or an interrupt ends the work.
+    #[track_caller]
+    pub fn reverse(&mut self, cotangent: &Cotangent) -> Result<Gradient> {
+        let (model, mut seed) = (self.problem.model(), Candidate::zero(&self.template.program().qp));
+        for (bounds, slopes) in &cotangent.variables {
+            let (block, span) = model.locate(bounds.target)?;
+            let written = model.numbers(slopes, block.layout().shape())?;
+            add_scaled(&mut seed.x[span], 1.0, &block.layout().stored_multipliers(&written));
+        }
+        for (constraint, slopes) in &cotangent.multipliers {
+            let (block, span) = model.locate(constraint.target)?;
+            // This layout's `stored_multipliers` is the adjoint of the block's `written_multipliers`.
+            let adjoint = match block.layout() {
+                Layout::Triangle { order, weight } => Layout::Triangle { order, weight: 2.0 / weight },
+                layout => layout,
+            };
+            for (own, slope) in span.zip(adjoint.stored_multipliers(&model.numbers(slopes, adjoint.shape())?))
+            {
+                let k = self.place(own);
+                seed.y[k] += match (constraint.side, self.linearisation.active.sides[k]) {
+                    (Some(Side::Cone), _) | (Some(Side::Lower), Some(0)) => -slope,
+                    (None, _) | (Some(Side::Upper), Some(1)) => slope,
+                    _ => 0.0,
+                };
+            }
+        }
+        let adjoint = self.linearisation.reverse(&seed, &self.settings.alarm())?;
+        let slopes = self.template.pull_back(self.point, &adjoint).into_iter().zip(self.template.absorbed());
+        let slopes = slopes.map(|(slopes, is_absorbed)| (!is_absorbed).then_some(slopes)).collect();
+        Ok(Gradient { problem: self.problem.clone(), slopes })
+    }
+
+    /// The place in the program of one of the problem's columns and rows.
+    fn place(&self, own: usize) -> usize {
+        own.checked_sub(self.problem.model().columns()).map_or(own, |row| self.point.x.len() + row)
+    }
+}
+
+impl fmt::Debug for Derivative<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Derivative").field("kinks", &self.kinks()).finish_non_exhaustive()
+    }
+}
+
+impl Variation {
+    /// The rate of a variable.
+    ///
+    /// # Errors
+    /// If the variable is another problem's.
+    #[track_caller]
+    pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
+        self.point.value(variable)
+    }
+
+    /// The rates of a constraint's multipliers, in its shape.
+    ///
+    /// # Errors
+    /// If the constraint is another problem's.
+    #[track_caller]
+    pub fn multiplier(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
+        self.multipliers.matrix(constraint)
+    }
+}
+
+impl Gradient {
+    /// The derivative of the loss by each entry of a parameter.
+    ///
+    /// # Errors
+    /// If the parameter is another problem's, or is factored into a cone.
+    #[track_caller]
+    pub fn by(&self, parameter: Parameter) -> Result<DMatrix<f64>> {
+        self.problem.model().parameter(parameter.key)?;
+        let (slopes, (rows, columns)) = (self.slopes[parameter.key.index].as_ref(), parameter.shape());
+        Ok(DMatrix::from_column_slice(rows, columns, slopes.ok_or_else(absorbed_parameter)?))
+    }
+}
+
+pub(super) fn absorbed_parameter() -> Error {
+    let what = "following a parameter that is an atom's weight of 0, or is factored into a cone,".into();
+    Error::Unsupported { what, advice: "use a weight above 0, or write the cone as `norm(m * x)`" }
+}
