@@ -263,7 +263,7 @@ fn a_model_agrees_with_differences_and_with_its_adjoint() -> karush::Result<()> 
             let mut moved = problem.clone();
             (0..3)
                 .for_each(|k| moved.set_parameter([a, b, c][k], &values[k] + step * &directions[k]).unwrap());
-            let solution = optimum(&moved);
+            let solution = moved.compile_with(&tight()).ok()?.solve().ok()?.clone().optimal().ok()?;
             let parts = [solution.evaluate(x), solution.evaluate(s)]
                 .into_iter()
                 .chain(sides.map(|side| solution.multiplier(side)));

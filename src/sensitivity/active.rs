@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::linalg::vector::{dot, larger};
 use crate::linalg::{Alarm, Sparse, Threads};
 use crate::presolve::geometric_units;
-use crate::program::{Candidate, Program};
+use crate::program::{Candidate, Program, Qp};
 
 /// A slack and a multiplier that differ by less than this many roots of their product, plus the least doubt, may both be zero.
 const DOUBT: f64 = 10.0;
@@ -109,6 +109,29 @@ impl ActiveSet {
     /// What counts as 1 in a multiplier.
     pub(super) fn price_unit(&self, k: usize) -> f64 {
         self.objective_unit / self.units[k]
+    }
+
+    /// Makes the multipliers complementary to the active set. Returns the activities, and the limits with each cone's apex replaced
+    /// by the point of the cone that its multiplier is then normal to.
+    pub(super) fn complement(
+        &self,
+        qp: &Qp,
+        Candidate { x, y }: &mut Candidate,
+    ) -> (Vec<f64>, [Vec<f64>; 2]) {
+        let (mut values, mut limits) = (vec![0.0; y.len()], [qp.lower.clone(), qp.upper.clone()]);
+        qp.write_activities(&mut values, x);
+        y.iter_mut().zip(&self.sides).filter(|(_, side)| side.is_none()).for_each(|(y, _)| *y = 0.0);
+        for (cone, span) in qp.cone_spans() {
+            let (unit, price) = (self.units[span.start], self.price_unit(span.start));
+            let w = Vec::from_iter(span.clone().map(|k| (values[k] - qp.lower[k]) / unit + y[k] / price));
+            let mut slack = w.clone();
+            cone.project(&mut slack);
+            for (k, (w, slack)) in span.clone().zip(w.into_iter().zip(slack)) {
+                (y[k], limits[0][k]) = ((w - slack) * price, qp.lower[k] + slack * unit);
+            }
+            cone.correct_multipliers(&mut y[span]);
+        }
+        (values, limits)
     }
 
     /// How far a point of a program without cones can move at this `rate`, and its data at theirs, before a limit that is not

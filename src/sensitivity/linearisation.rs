@@ -141,21 +141,14 @@ impl Linearisation {
         Ok(Forcing { gradient, activities, limits })
     }
 
-    /// Moves a point of a quadratic program to the optimum with the held constraints as equalities, and tells whether there is one.
+    /// Takes a Newton step on the optimality conditions with the active constraints held, which is exact for a quadratic program.
+    /// Tells whether they can all be.
     pub(crate) fn settle(&mut self, program: &Program, point: &mut Candidate, alarm: &Alarm) -> Result<bool> {
-        let (Program { qp, squares, .. }, n) = (program, self.columns);
-        point
-            .y
-            .iter_mut()
-            .zip(&self.active.sides)
-            .filter(|(_, side)| side.is_none())
-            .for_each(|(y, _)| *y = 0.0);
-        let mut forcing = Forcing {
-            gradient: qp.linear.clone(),
-            limits: [qp.lower.clone(), qp.upper.clone()],
-            ..Forcing::zero(point)
-        };
-        qp.write_activities(&mut forcing.activities, &point.x);
+        let linear =
+            program.linearised(&point.x)?.ok_or_else(|| Error::unfinished("the derivative", None))?;
+        let (Program { qp, squares, .. }, n) = (&*linear, self.columns);
+        let (activities, limits) = self.active.complement(qp, point);
+        let mut forcing = Forcing { gradient: qp.linear.clone(), activities, limits };
         qp.hessian.add_product(&mut forcing.gradient, &point.x);
         let pulls = squares
             .arguments(&point.x)
@@ -168,6 +161,7 @@ impl Linearisation {
         let (step, is_consistent) = self.forward(&forcing, alarm)?;
         add_scaled(&mut point.x, 1.0, &step.x);
         add_scaled(&mut point.y, 1.0, &step.y);
+        self.active.complement(qp, point);
         Ok(is_consistent)
     }
 

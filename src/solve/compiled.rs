@@ -9,7 +9,7 @@ use crate::compile::{Change, Template, conic_form_with_premises, lower};
 use crate::error::{Error, Result};
 use crate::model::{Multipliers, Point, Problem, Side, Target};
 use crate::program::{Candidate, Program};
-use crate::solver::{Settings, Source, WarmStart, check_tolerance};
+use crate::solver::{Settings, Source, WarmStart, check_tolerance, sharpen};
 use crate::status::Status;
 
 /// Residuals below this are rounding. Piecewise atoms then have the values of their conic forms.
@@ -127,6 +127,12 @@ impl Compiled {
         self.warm.note_cold(outcome.status(), budget.statistics().iterations - warm_steps);
         if let Outcome::Optimal(solution) = &outcome {
             self.start_from(solution.point(), solution.multipliers());
+            if !solution.is_polished
+                && let Some(sharp) = sharpen(self.template.program(), &Stated(&own), self.warm.last(), budget)
+            {
+                self.warm.start_mut().copy_from(&sharp.candidate);
+                return Ok(Outcome::Optimal(Solution::reusing(None, &own, &sharp)));
+            }
         }
         Ok(outcome.restricted(&back))
     }

@@ -7,6 +7,7 @@ use super::budget::Budget;
 use super::cold::claim_vectors;
 use super::derivative::Derivative;
 use super::settings::{Settings, check_tolerance};
+use super::sharpen::sharpen;
 use super::solution::{Outcome, Solution};
 use super::vertex::{lacks_basis, ranges, solve};
 use super::warm::WarmStart;
@@ -184,7 +185,13 @@ impl Solver {
                 Error::NotConvex { needed: "convex", cause }
             })?;
         let warm_steps = budget.statistics().iterations;
-        let outcome = solve(&program, &(), budget)?;
+        let mut outcome = solve(&program, &(), budget)?;
+        if let Outcome::Optimal(rough) = &mut outcome
+            && !rough.is_polished
+            && let Some(sharp) = sharpen(&program, &(), &rough.candidate, budget)
+        {
+            *rough = sharp;
+        }
         if let Some(warm) = &mut self.warm {
             warm.note_cold(outcome.status(), budget.statistics().iterations - warm_steps);
             if let Outcome::Optimal(solution) = &outcome {

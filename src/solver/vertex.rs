@@ -142,7 +142,7 @@ impl Vertex {
 }
 
 /// Whether two objectives are as near as the check holds each to the optimum.
-fn agrees(task: Task<'_>, one: &Solution, other: &Solution) -> bool {
+pub(super) fn agrees(task: Task<'_>, one: &Solution, other: &Solution) -> bool {
     let size = other.objective().abs().max(objective_unit(task.program));
     (one.objective() - other.objective()).abs() <= OBJECTIVE_ALLOWANCE * task.tolerance * size
 }
