@@ -74,7 +74,8 @@ impl<V> Variable<V> {
         }
     }
 
-    pub(crate) fn untyped(self) -> Variable {
+    /// The same variable, whose value comes back as a vector of all its entries.
+    pub fn untyped(self) -> Variable {
         Variable { key: self.key, shape: self.shape, is_symmetric: self.is_symmetric, value: PhantomData }
     }
 

@@ -9,6 +9,7 @@ mod family;
 mod feature;
 mod gradient;
 mod handle;
+mod inspect;
 mod layout;
 mod matrices;
 mod multipliers;

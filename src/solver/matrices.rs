@@ -1,14 +1,15 @@
 //! The solver of programs that are given as matrices.
 
 use std::fmt;
+use std::ops::ControlFlow;
 
 use super::batch::Batch;
-use super::budget::Budget;
+use super::budget::{Budget, Observer};
 use super::cold::claim_vectors;
 use super::derivative::Derivative;
 use super::settings::{Settings, check_tolerance};
 use super::sharpen::sharpen;
-use super::solution::{Outcome, Solution};
+use super::solution::{Outcome, Solution, Statistics};
 use super::vertex::{lacks_basis, ranges, solve};
 use super::warm::WarmStart;
 use crate::error::{Error, ModelFault, Result};
@@ -33,6 +34,7 @@ pub struct Solver {
     is_solved: bool,
     /// Made for the first derivative of that outcome.
     linearisation: Option<Linearisation>,
+    statistics: Statistics,
 }
 
 impl Solver {
@@ -48,6 +50,7 @@ impl Solver {
             settings: settings.clone(),
             warm: None,
             outcome: None,
+            statistics: Statistics::default(),
             is_solved: false,
             linearisation: None,
         })
@@ -100,8 +103,28 @@ impl Solver {
     /// # Errors
     /// If the objective is not convex, the method does not suit the program, or its factorisation would not fit in memory.
     pub fn solve(&mut self) -> Result<&Outcome> {
+        self.run(None)
+    }
+
+    /// The same, and shows every iterate to `observer`, whose `Break` ends the run.
+    ///
+    /// # Errors
+    /// As for [`solve`](Self::solve).
+    pub fn solve_observed(
+        &mut self,
+        mut observer: impl FnMut(&Solution) -> ControlFlow<()>,
+    ) -> Result<&Outcome> {
+        self.run(Some(&mut observer))
+    }
+
+    /// The work of the last solve, even if it ended in a ray.
+    pub fn statistics(&self) -> Statistics {
+        self.statistics
+    }
+
+    fn run(&mut self, observer: Option<Observer<'_, Solution>>) -> Result<&Outcome> {
         let _ceiling = self.settings.threads.as_ceiling();
-        let mut budget = Budget::new(&self.settings, None)?;
+        let mut budget = Budget::new(&self.settings, observer)?;
         self.linearisation = None;
         let mut spare = match self.outcome.take().map(|outcome| (outcome.status(), outcome)) {
             Some((status, Outcome::Optimal(last) | Outcome::Stopped { best: last, .. })) => {
@@ -127,6 +150,7 @@ impl Solver {
             None => self.solve_from_scratch(&mut budget)?,
         };
         self.is_solved = true;
+        self.statistics = budget.statistics();
         Ok(self.outcome.insert(outcome))
     }
 

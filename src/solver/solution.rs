@@ -129,6 +129,21 @@ impl Solution {
         self.measures.error
     }
 
+    /// The largest violation of a constraint or bound, over one plus the largest value among them.
+    pub fn primal_residual(&self) -> f64 {
+        self.measures.primal_residual
+    }
+
+    /// The largest entry of the Lagrangian's gradient, over one plus the largest of its terms.
+    pub fn dual_residual(&self) -> f64 {
+        self.measures.dual_residual
+    }
+
+    /// A reason for doubt that the run noticed, and that the residuals do not show.
+    pub fn caveat(&self) -> Option<Caveat> {
+        self.symptom
+    }
+
     /// The work that was done to get here.
     pub fn statistics(&self) -> Statistics {
         self.statistics

@@ -211,6 +211,12 @@ impl<K: Kernel, L> Model<K, Classification<L>> {
         self.machine.calibration != Calibration::None
     }
 
+    /// Platt's `[a, b]` for each pair of classes, if it has probabilities. At the decision value `v`, the later class has the
+    /// probability `1/(1 + exp(av + b))`.
+    pub fn sigmoids(&self) -> &[[f64; 2]] {
+        if let Calibration::Curves(curves) = &self.machine.calibration { curves } else { &[] }
+    }
+
     /// A row for each point, with the probability of each class. The likeliest need not be the one that is predicted.
     ///
     /// # Errors

@@ -153,9 +153,11 @@ impl<K: Kernel> Engine<K> {
             true => Certificate::exactly(0.0),
             false => Certificate::unproved(Unproved::TimeLimit, Unproved::TimeLimit),
         };
+        let mut iterations = vec![0; sizes.len()];
+        parts.iter().for_each(|(k, part)| iterations[*k] = part.function.iterations);
         let fit = Fit {
             model: machine,
-            status: if is_whole { shortfall.unwrap_or(at_best) } else { Status::TimeLimit },
+            status: if is_whole { shortfall.unwrap_or(at_best) } else { share.cut_off() },
             support,
             primal_objective,
             dual_objective,
@@ -168,6 +170,7 @@ impl<K: Kernel> Engine<K> {
                 elapsed: started.elapsed(),
                 algorithm: None,
             },
+            iterations,
         };
         Ok((
             fit,
@@ -284,7 +287,7 @@ impl<K: Kernel> Engine<K> {
         let shortfall =
             trained.iter().map(|(_, part)| part.1.status).find(|&status| status != Status::Optimal);
         let is_whole = folds.is_empty() || seen.len() == rows.len();
-        let status = if is_whole { shortfall.unwrap_or(Status::Optimal) } else { Status::TimeLimit };
+        let status = if is_whole { shortfall.unwrap_or(Status::Optimal) } else { whole.cut_off() };
         let (_, (_, function)) = trained.swap_remove(0);
         Ok((Function { status, ..function }, calibration))
     }

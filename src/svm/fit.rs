@@ -27,13 +27,24 @@ pub struct Fit<M> {
     pub certificate: Option<Certificate>,
     /// The work that was done.
     pub statistics: Statistics,
+    /// The iterations of each pair of classes, or of the one function.
+    pub iterations: Vec<usize>,
 }
 
 impl<M> Fit<M> {
     /// The same figures with another model, made from this one.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fit<N> {
-        let Self { model, status, support, primal_objective, dual_objective, gap, certificate, statistics } =
-            self;
+        let Self {
+            model,
+            status,
+            support,
+            primal_objective,
+            dual_objective,
+            gap,
+            certificate,
+            statistics,
+            iterations,
+        } = self;
         Fit {
             model: convert(model),
             status,
@@ -43,6 +54,7 @@ impl<M> Fit<M> {
             gap,
             certificate,
             statistics,
+            iterations,
         }
     }
 }

@@ -221,7 +221,9 @@ impl<K: Kernel> Engine<K> {
             }
             match outcome.status() {
                 Status::Optimal if settings.tolerance > LEAST_TOLERANCE => continue,
-                limit @ (Status::TimeLimit | Status::IterationLimit) => shortfall = limit,
+                limit @ (Status::TimeLimit | Status::IterationLimit | Status::Interrupted) => {
+                    shortfall = limit
+                }
                 _ => {}
             }
             break;

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use nalgebra_sparse::CooMatrix;
+
 use super::machine::Machine;
 use super::{Parameters, Scaling};
-use crate::kernel::{Dataset, Kernel, Sample};
+use crate::kernel::{Dataset, Kernel, Sample, Standard};
 use crate::solver::Settings;
 
 /// A trained machine with the kernel `K`, for the task of [`Classification`](super::Classification),
@@ -23,6 +25,16 @@ impl<K: Kernel, Task> Model<K, Task> {
     /// The training points that it is made of; class by class, for a classifier. They are scaled, if it has a scaling.
     pub fn support_vectors(&self) -> &Dataset<K::Input> {
         &self.machine.centres
+    }
+
+    /// The coefficients of each `w`, with a row for each decision function and a column for each support vector.
+    pub fn coefficients(&self) -> CooMatrix<f64> {
+        let mut matrix = CooMatrix::new(self.machine.biases.len(), self.machine.centres.len());
+        self.machine
+            .coefficients
+            .entries()
+            .for_each(|(function, centre, beta)| matrix.push(function, centre, beta));
+        matrix
     }
 
     /// Whether it is a ν-SVC or a ν-SVR.
@@ -72,6 +84,20 @@ impl<K: Kernel<Input = Sample>, Task> Model<K, Task> {
     #[must_use]
     pub fn with_scaling(mut self, scaling: Scaling) -> Self {
         self.machine.set_scaling(scaling);
+        self
+    }
+}
+
+impl<Task> Model<Standard, Task> {
+    /// The same model in the least memory. A trained one shares its support vectors with the training points, and so keeps all of
+    /// those alive. Of a precomputed kernel's rows, only the numbers are needed.
+    #[must_use]
+    pub fn compact(mut self) -> Self {
+        let is_numbered = *self.kernel() == Standard::Precomputed;
+        let number = |centre: &Sample| Sample::sparse([(0, centre.feature(0))]).expect("a feature is finite");
+        let centres = self.machine.centres.iter();
+        self.machine.centres =
+            centres.map(|centre| if is_numbered { number(centre) } else { centre.clone() }).collect();
         self
     }
 }

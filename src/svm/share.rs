@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use super::shapes::Shapes;
 use crate::error::Result;
-use crate::linalg::Threads;
+use crate::linalg::{Flag, Threads};
 use crate::solver::Settings;
+use crate::status::Status;
 
 /// The multiplications in training, roughly, over the square of the rows.
 const WORK_PER_PAIR_OF_ROWS: f64 = 200.0;
@@ -20,17 +21,19 @@ pub(super) struct Share<'a> {
     pub(super) threads: Threads,
     memory: usize,
     deadline: Option<Instant>,
+    interrupt: Option<&'a Flag>,
     pub(super) pulse: &'a (dyn Fn(f64) + Sync),
     pub(super) shapes: &'a Shapes,
 }
 
 impl<'a> Share<'a> {
     /// All that the settings allow, from now on.
-    pub(super) fn whole(settings: &Settings, shapes: &'a Shapes, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
+    pub(super) fn whole(settings: &'a Settings, shapes: &'a Shapes, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
         Self {
             threads: settings.threads,
             memory: settings.kernel_memory,
             deadline: settings.alarm().deadline,
+            interrupt: settings.interrupt.as_ref(),
             pulse,
             shapes,
         }
@@ -40,9 +43,16 @@ impl<'a> Share<'a> {
         Self { pulse: &|_| {}, ..*self }
     }
 
-    /// Whether its time has run out.
+    /// Whether its time has run out, or the job was interrupted.
     pub(super) fn is_over(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.cut_off() == Status::Interrupted
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// The status of a job that was over before all its parts were begun.
+    pub(super) fn cut_off(&self) -> Status {
+        let is_interrupted = self.interrupt.is_some_and(|flag| flag.0.load(Ordering::Relaxed));
+        if is_interrupted { Status::Interrupted } else { Status::TimeLimit }
     }
 
     pub(super) fn settings(&self, of_whole: &Settings) -> Settings {

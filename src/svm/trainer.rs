@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::engine::Engine;
@@ -102,6 +103,11 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     /// After this time, `fit` returns the model that it has, with its gap.
     pub fn time_limit(self, limit: Duration) -> Self {
         self.with_settings(|settings| settings.time_limit(limit))
+    }
+
+    /// Once `flag` is set, `fit` returns the model that it has, as [`Status::Interrupted`](crate::Status::Interrupted).
+    pub fn interrupt_on(self, flag: Arc<AtomicBool>) -> Self {
+        self.with_settings(|settings| settings.interrupt_on(flag))
     }
 
     /// The most steps for each function; see [`Settings::max_iterations`].
