@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use karush::{Error, Status};
 
@@ -31,13 +30,13 @@ impl Failure {
         }
     }
 
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (status, message) = match self {
             Self::Inconclusive(message) => (1, message),
             Self::Refused(message) => (2, Some(message)),
         };
         message.inspect(|message| log(&format!("karush: {message}")));
-        ExitCode::from(status)
+        status
     }
 }
 

@@ -13,6 +13,7 @@ mod trace;
 mod verdict;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -35,7 +36,7 @@ const EXAMPLES: &str = "Examples:
 /// Exit status: 0 for a conclusive answer, 1 for a run that ended without one or a solution that fails
 /// verification, 2 for bad usage or input.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(name = "karush", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -61,18 +62,24 @@ enum Command {
     Completions { shell: Shell },
 }
 
+#[allow(dead_code, reason = "the Python package builds this file as a library")]
 fn main() -> ExitCode {
+    ExitCode::from(exit_status(std::env::args_os()))
+}
+
+/// Runs a command line. The Python package's `karush` command is a call of this.
+pub fn exit_status(arguments: impl Iterator<Item = OsString>) -> u8 {
     // Once it has freed a block this large, glibc reuses memory instead of asking the kernel for fresh pages. None is touched.
     let _ = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(30 << 20);
     // Unless this signal is caught, a limit on the size of files kills the program before it can clear up and say why.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
-    let outcome = match Arguments::try_parse_from(svm::rewrite_weights(std::env::args_os())) {
+    let outcome = match Arguments::try_parse_from(svm::rewrite_weights(arguments)) {
         Ok(arguments) => run(arguments.command),
         Err(misuse) if misuse.use_stderr() => misuse.exit(),
         Err(help) => settle(help.print()),
     };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(Failure::report, |()| 0)
 }
 
 fn run(command: Command) -> Result<(), Failure> {
