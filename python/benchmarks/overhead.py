@@ -1,0 +1,51 @@
+"""What a caller pays for Python: on a tiny QP, and on an SVM beside the program's own training time.
+
+Run as `OMP_NUM_THREADS=1 python python/benchmarks/overhead.py`.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.datasets import dump_svmlight_file, make_classification
+
+import karush
+from karush import conic
+
+
+def tiny_qp(name, layout):
+    P, q = layout([[4.0, 1.0], [1.0, 2.0]]), np.array([1.0, 1.0])
+    G, h, A, b = layout(-np.eye(2)), np.zeros(2), layout([[1.0, 1.0]]), np.ones(1)
+    program = conic.Program(q, P=P, A=[[-1, 0], [0, -1], [1, 1]], l=[-np.inf, -np.inf, 1], u=[0, 0, 1])
+    # Rust's clock covers its solve alone, so building and checking the program count against Python.
+    rust = min(conic.solve(program).seconds for _ in range(5000))
+    python = min(timeit.repeat(lambda: karush.solve_qp(P, q, G, h, A, b), number=1, repeat=5000))
+    print(f"solve_qp, {name}: {1e6 * python:.0f} µs, of which {1e6 * (python - rust):.0f} are not the solve")
+
+
+def svm(rows, features):
+    X, y = make_classification(rows, features, n_informative=features // 2, random_state=0)
+    model, rust, python = karush.svm.SVC(), [], []
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "data.txt")
+        dump_svmlight_file(X, y, str(data), zero_based=False)
+        flags = ["-q", "--json", "-m", "200", "-g", str(1 / (features * X.var()))]
+        command = [sys.executable, "-m", "karush", "svm", "train", *flags, data, Path(folder, "model")]
+        for _ in range(7):
+            rust.append(json.loads(subprocess.check_output(command))["train_seconds"])
+            python.append(timeit.timeit(lambda: model.fit(X, y), number=1))
+    print(
+        f"SVC.fit, {rows} × {features}: {min(python):.3f} s, {min(python) / min(rust):.2f} of the Rust time"
+    )
+
+
+if __name__ == "__main__":
+    tiny_qp("dense", np.array)
+    tiny_qp("sparse", sp.csc_array)
+    for shape in [(5000, 20), (20000, 20), (5000, 500)]:
+        svm(*shape)
