@@ -50,6 +50,8 @@ def linprog(
 ) -> OptimizeResult:
     """Minimise `cᵀx` subject to `A_ub·x ≤ b_ub`, `A_eq·x = b_eq` and bounds, as SciPy's `linprog` does.
 
+    The solution is a vertex, unless the option `vertex` is false.
+
     Args:
         bounds: A pair `(lower, upper)` for each variable or one for all, with `None` for an absent side;
             or a `scipy.optimize.Bounds`. By default, `x ≥ 0`.
@@ -109,6 +111,7 @@ def _bounds(bounds: Any, n: int) -> tuple[Array, Array]:
 def _options(method: str, options: Mapping[str, Any]) -> tuple[Any, bool]:
     settings = {name: options[name] for name in options.keys() & Settings.__optional_keys__}
     settings.setdefault("method", "auto" if method.lower() in _SCIPY_METHODS else method.lower())
+    settings.setdefault("vertex", True)
     settings.setdefault("max_iterations", options.get("maxiter"))
     tolerances = [options[name] for name in options.keys() & _TOLERANCES if options[name] is not None]
     settings.setdefault("tolerance", min(tolerances, default=None))

@@ -30,6 +30,7 @@ class Settings:
         through: str = "auto",
         threads: int | None = None,
         kernel_memory: int | None = None,
+        vertex: bool = False,
     ) -> Self: ...
 
 @final
@@ -52,6 +53,12 @@ class ConicSolver:
         start: tuple[Array, Array] | None,
         callback: Callable[[_Fields], bool] | None,
     ) -> _Fields: ...
+
+@final
+class Batch:
+    def __new__(cls, programs: Sequence[Program], settings: Settings) -> Self: ...
+    def solve(self) -> list[tuple[Array, Array]]: ...
+    def reverse(self, slopes: Sequence[tuple[Array, Array]]) -> list[list[Array]]: ...
 
 @final
 class Expr:

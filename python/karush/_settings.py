@@ -26,6 +26,8 @@ class Settings(TypedDict, total=False):
     """The most threads to use."""
     kernel_memory: int | None
     """The size of the cache of kernel values, in bytes."""
+    vertex: bool
+    """Whether a linear program's solution must be a vertex, where it could be a blend of tied ones."""
 
 
 _DEFAULT = _native.Settings()

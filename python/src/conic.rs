@@ -21,7 +21,7 @@ type Cones<'py> = (Matrix<'py>, Vector<'py>, Vec<(String, f64)>);
 
 #[pyclass(frozen, module = "karush._native")]
 pub struct Program {
-    inner: Arc<conic::Program>,
+    pub inner: Arc<conic::Program>,
     variables: usize,
     rows: usize,
 }

@@ -4,6 +4,7 @@
 //! the Python package around it, and `karush/_native.pyi` declares what is exported here.
 
 mod arrays;
+mod batch;
 mod conic;
 mod dual;
 mod error;
@@ -29,6 +30,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        batch::Batch,
         conic::{ConicSolver, Program},
         dual::Dual,
         expr::{Constraint, Expr, Parameter, Variable},

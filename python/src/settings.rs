@@ -33,7 +33,8 @@ pub struct Settings {
 #[pymethods]
 impl Settings {
     #[new]
-    #[pyo3(signature = (*, tolerance=None, max_iterations=None, time_limit=None, method="auto", through="auto", threads=None, kernel_memory=None))]
+    #[pyo3(signature = (*, tolerance=None, max_iterations=None, time_limit=None, method="auto", through="auto", threads=None, kernel_memory=None, vertex=false))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         tolerance: Option<f64>,
         max_iterations: Option<i64>,
@@ -42,9 +43,13 @@ impl Settings {
         through: &str,
         threads: Option<i64>,
         kernel_memory: Option<i64>,
+        vertex: bool,
     ) -> Result<Self> {
         let method = choose("method", method, &METHODS)?;
-        let mut inner = karush::Settings::new().method(method).through(choose("through", through, &SIDES)?);
+        let mut inner = karush::Settings::new()
+            .method(method)
+            .vertex(vertex)
+            .through(choose("through", through, &SIDES)?);
         inner = tolerance.into_iter().fold(inner, karush::Settings::tolerance);
         inner = count("max_iterations", max_iterations)?
             .into_iter()

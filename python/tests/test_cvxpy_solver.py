@@ -97,6 +97,19 @@ def test_a_hinge_loss_gets_no_inferred_bounds():
     assert cp.Problem(cp.Minimize(cp.sum(losses))).solve(solver=Solver()) == pytest.approx(0, abs=1e-8)
 
 
+def test_a_false_promise_of_convexity_is_a_solver_error():
+    saddle = cp.quad_form(cp.Variable(2), np.diag([1, -1]), assume_PSD=True)
+    with pytest.raises(cp.SolverError, match="not convex"):
+        cp.Problem(cp.Minimize(saddle)).solve(solver=Solver())
+
+
+@pytest.mark.parametrize("solver", [Solver(), "KARUSH"])
+def test_a_perspective_finds_the_solver_by_name(solver):
+    x, s = cp.Variable(), cp.Variable(nonneg=True)
+    problem = cp.Problem(cp.Minimize(cp.perspective(cp.square(x), s)), [x >= 3, s <= 2])
+    assert problem.solve(solver=solver) == pytest.approx(4.5)
+
+
 def test_integers_are_refused_by_name():
     x = cp.Variable(integer=True)
     with pytest.raises(cp.SolverError, match=r"mixed-integer.*KARUSH"):

@@ -54,6 +54,13 @@ def test_statuses(arguments, status):
     assert (result.status, result.success, result.x, result.fun) == (status, False, None, None)
 
 
+def test_a_tie_gets_a_vertex():
+    rows = np.vstack([np.kron(np.eye(3), np.ones(3)), np.kron(np.ones(3), np.eye(3))])
+    for start in [None, np.full(9, 1 / 3)]:
+        assignment = karush.linprog(np.ones(9), A_eq=rows, b_eq=np.ones(6), x0=start).x
+        assert_allclose(np.sort(assignment), [0] * 6 + [1] * 3, atol=1e-12)
+
+
 def test_nothing_is_ignored_in_silence():
     with pytest.raises(karush.UnsupportedError, match="integer"):
         karush.linprog([1, 1], integrality=[0, 1])

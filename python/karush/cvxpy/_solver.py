@@ -10,14 +10,16 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 from cvxpy import settings as keys
 from cvxpy.constraints import SOC, ExpCone, PowCone3D, SvecPSD
+from cvxpy.error import SolverError
 from cvxpy.reductions.solution import Solution, failure_solution
-from cvxpy.reductions.solvers import utilities
+from cvxpy.reductions.solvers import defines, utilities
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from cvxpy.utilities.psd_utils import TriangleKind
 
 from karush import _settings, conic
 from karush._settings import Settings
 from karush.cvxpy._bounds import Bounds
+from karush.errors import NotConvexError, OutOfMemoryError, UnsupportedError
 
 # Other solvers' names for karush's settings.
 _SYNONYMS = {
@@ -104,8 +106,7 @@ class Solver(ConicSolver):
         solver_cache: dict[str, Any] | None = None,
     ) -> conic.Result:
         """Solve CVXPY's standard form, from the last solution if `warm_start` allows it."""
-        options = {_SYNONYMS.get(name, name): value for name, value in solver_opts.items()}
-        options.pop("use_quad_obj", None)
+        options = renamed(solver_opts)
         callback = options.pop("callback", None)
         settings: Any = {**self._settings, **options}
         cache = {} if solver_cache is None else solver_cache
@@ -116,7 +117,11 @@ class Solver(ConicSolver):
         program = program_of(data)
         if program is None:
             return conic.Result("infeasible", objective=np.inf, dual_objective=np.inf)
-        result: conic.Result = solver.solve(program, verbose=verbose, callback=callback)
+        try:
+            result: conic.Result = solver.solve(program, verbose=verbose, callback=callback)
+        except (NotConvexError, OutOfMemoryError, UnsupportedError) as error:
+            # This is what CVXPY's users catch, and what makes `solver_path` try the next solver.
+            raise SolverError(f"Solver '{self.name()}' failed: {error}") from error
         return result
 
     def invert(self, solution: conic.Result, inverse_data: Mapping[str, Any]) -> Solution:
@@ -141,11 +146,20 @@ class Solver(ConicSolver):
         return Solution(status, value, {inverse_data[self.VAR_ID]: solution.x}, duals, statistics)
 
 
+# CVXPY finds the solver by its name to compile a `perspective`. This also lets users write `solver="KARUSH"`.
+defines.SOLVER_MAP_CONIC[Solver().name()] = Solver()
+
+
 class _Kept(tuple[Any, Any]):
     """The last settings and solver. A problem that is pickled leaves them behind."""
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return tuple, ((None, None),)
+
+
+def renamed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options under karush's names, without the one that is meant for CVXPY itself."""
+    return {_SYNONYMS.get(name, name): value for name, value in options.items() if name != "use_quad_obj"}
 
 
 def cones_of(dimensions: Any) -> list[conic.Cone]:

@@ -8,7 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _num_samples,
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from karush import _arrays, _native
 from karush._arrays import Array
@@ -72,6 +78,8 @@ class KernelEstimator(BaseEstimator):
             return _native.Kernel("precomputed")
         if self.gamma == "scale":
             variance = 1.0 if self.kernel == "linear" else _variance(X)
+            if not np.isfinite(variance):
+                raise ArgumentError("the variance of X overflows, so gamma has no scale; rescale X", name="X")
             self._gamma = 1 / (X.shape[1] * variance) if variance else 1.0
         else:
             self._gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
@@ -95,6 +103,9 @@ class KernelEstimator(BaseEstimator):
         gram: Array = check_array(
             _arrays.real("the kernel's result", values), input_name="the kernel's result"
         )
+        shape = _num_samples(X), _num_samples(self._inputs)
+        if gram.shape != shape:
+            raise ArgumentError(f"the kernel must return the shape {shape}, not {gram.shape}", name="kernel")
         return gram
 
 

@@ -57,7 +57,11 @@ class Classifier(ClassifierMixin, Machine):
         if len(self.classes_) < 2:
             raise ArgumentError("the number of classes must be at least two, but y has 1 class", name="y")
         self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        return numbers.astype(float), weights * self.class_weight_[numbers]
+        weights = weights * self.class_weight_[numbers]
+        if len(np.unique(numbers[weights > 0])) == 1:
+            message = "Invalid input - all samples with positive weights belong to the same class."
+            raise ArgumentError(message, name="sample_weight")
+        return numbers.astype(float), weights
 
     def _pairs(self) -> tuple[Indices, Indices]:
         earlier, later = np.triu_indices(len(self.classes_), 1)
