@@ -1,21 +1,18 @@
-"""What a caller pays for Python: on a tiny QP, and on an SVM beside the program's own training time.
+"""What a caller pays for Python: on a tiny QP, and on an SVM.
 
 Run as `OMP_NUM_THREADS=1 python python/benchmarks/overhead.py`.
 """
 
-import json
-import subprocess
-import sys
-import tempfile
+import time
 import timeit
-from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.datasets import dump_svmlight_file, make_classification
+from sklearn.datasets import make_classification
 
 import karush
-from karush import conic
+from karush import _native, conic
 
 
 def tiny_qp(name, layout):
@@ -30,18 +27,19 @@ def tiny_qp(name, layout):
 
 def svm(rows, features):
     X, y = make_classification(rows, features, n_informative=features // 2, random_state=0)
-    model, rust, python = karush.svm.SVC(), [], []
-    with tempfile.TemporaryDirectory() as folder:
-        data = Path(folder, "data.txt")
-        dump_svmlight_file(X, y, str(data), zero_based=False)
-        flags = ["-q", "--json", "-m", "200", "-g", str(1 / (features * X.var()))]
-        command = [sys.executable, "-m", "karush", "svm", "train", *flags, data, Path(folder, "model")]
-        for _ in range(7):
-            rust.append(json.loads(subprocess.check_output(command))["train_seconds"])
-            python.append(timeit.timeit(lambda: model.fit(X, y), number=1))
-    print(
-        f"SVC.fit, {rows} × {features}: {min(python):.3f} s, {min(python) / min(rust):.2f} of the Rust time"
-    )
+    train, rust = _native.Machine.train, []
+
+    def timed_train(*arguments):
+        start = time.process_time()
+        fit = train(*arguments)
+        rust.append(time.process_time() - start)
+        return fit
+
+    model = karush.svm.SVC()
+    with mock.patch.object(_native.Machine, "train", timed_train):
+        python = timeit.repeat(lambda: model.fit(X, y), timer=time.process_time, number=1, repeat=5)
+    ratio = np.median(np.divide(python, rust))
+    print(f"SVC.fit, {rows} × {features}: {min(python):.3f} s of CPU, {ratio:.3f} times the Rust training")
 
 
 if __name__ == "__main__":

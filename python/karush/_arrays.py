@@ -13,6 +13,9 @@ Indices: TypeAlias = NDArray[np.intp]
 MatrixLike: TypeAlias = "ArrayLike | sp.sparray[Any, Any] | sp.spmatrix[Any]"
 Shape: TypeAlias = tuple[int, ...]
 
+# The most that SciPy's usual indices count, which is also the most features of a point.
+_LONGEST_SIDE = 2**31 - 1
+
 
 class Compressed(NamedTuple):
     """The arrays of a CSR or CSC matrix. The extension module checks them."""
@@ -84,6 +87,9 @@ def matrix(name: str, value: Any, columns: int | None = None) -> Array | Compres
 
 
 def _compressed(name: str, value: Any) -> Compressed:
+    # A sparse matrix can declare any shape for nothing, and converting it takes a number for each line.
+    if max(value.shape) > _LONGEST_SIDE:
+        raise ArgumentError(f"{name} is too large: it may have {_LONGEST_SIDE} rows or columns", name=name)
     if value.format not in ("csr", "csc"):
         value = value.tocsc()
     offsets, indices = (np.asarray(part, np.intp) for part in (value.indptr, value.indices))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -127,6 +128,8 @@ class Expression:
         return _matmul(cast(other), self)
 
     def __pow__(self, exponent: float) -> Expression:
+        if not isinstance(exponent, Real):
+            raise ModelError(f"an exponent must be a number, not {exponent!r}")
         if exponent > 1 and exponent % 2 != 0:
             raise ModelError(
                 f"x**{exponent} is convex only for x ≥ 0; karush.power(x, {exponent}) is |x|**{exponent}"

@@ -146,6 +146,7 @@ def test_names_and_parameters_are_kept():
     [
         (lambda x: cp.xexp(x) <= 1, "the atom `xexp`, in the constraint `λ0`"),
         (lambda x: cp.pnorm(x, 0.5) >= 1, "`pnorm` with p = 0.5"),
+        (lambda x: cp.transforms.indicator([x >= 0]) <= 1, "the atom `indicator`"),
         (lambda x: cp.FiniteSet(x, [1, 2]), "FiniteSet"),
         (lambda x: x == cp.Variable(2, name="k", boolean=True), "`k` is an integer variable"),
         (lambda x: x == cp.Variable(2, name="z", complex=True), "complex.*`z`"),

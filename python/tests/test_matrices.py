@@ -63,6 +63,7 @@ def test_a_corrupt_sparse_matrix_is_refused(part, place, value):
         ({"P": np.triu(P)}, r"entry \(0, 1\) of P"),
         ({"P": [[1, 2], [3]]}, "P must be an array of real numbers"),
         ({"G": [[1, np.inf]], "h": [1]}, r"G\[0, 1\] must be finite"),
+        ({"G": sp.csc_array((10**12, 2))}, "G is too large"),
         ({"G": ROW}, "G is given without h"),
         ({"h": [1]}, "h must have 0 entries"),
         ({"G": ROW, "h": [np.nan]}, r"h\[0\] must be a number"),

@@ -15,7 +15,7 @@ from karush._relation import Relation
 from karush.cvxpy import _leaves
 from karush.cvxpy._affine import AFFINE
 from karush.cvxpy._nonlinear import NONLINEAR, domain
-from karush.cvxpy._rules import Untranslatable, refusal
+from karush.cvxpy._rules import Rule, Untranslatable, refusal
 
 
 def from_cvxpy(problem: cp.Problem) -> Problem:
@@ -58,7 +58,7 @@ class _Translation:
         optimize(self._expression(problem.objective.expr))
         for k, constraint in enumerate(problem.constraints):
             # Two copies of one constraint would share its multiplier.
-            if self._symbols.translation(constraint) is constraint:
+            if not self._is_known(constraint):
                 name = constraint.label or f"{'μ' if isinstance(constraint, Equality | Zero) else 'λ'}{k}"
                 self._place = f"the constraint `{name}`"
                 self._symbols.record(constraint, self._problem.constrain(name, self._relation(constraint)))
@@ -99,44 +99,52 @@ class _Translation:
     def _expression(self, root: Any) -> Expression:
         """Translate each node once, after its operands."""
         waiting = [root]
-        while waiting:
-            node = waiting[-1]
-            if self._symbols.translation(node) is not node:
-                waiting.pop()
-            elif not _is_plain_data(node) and (
-                new := [a for a in node.args if self._symbols.translation(a) is a]
-            ):
-                waiting += reversed(new)
-            else:
-                try:
-                    self._symbols.record(node, self._node(node))
-                except Untranslatable as error:
-                    raise refusal(str(error), self._place) from None
+        try:
+            while waiting:
+                node = waiting[-1]
+                if self._is_known(node):
+                    waiting.pop()
+                elif isinstance(node, cp.Variable | cp.Parameter | cp.Constant) or _is_plain_data(node):
+                    self._symbols.record(node, self._leaf(node))
+                else:
+                    rule = _rule(node)
+                    if new := [arg for arg in node.args if not self._is_known(arg)]:
+                        waiting += reversed(new)
+                    else:
+                        self._symbols.record(node, self._atom(node, rule))
+        except Untranslatable as error:
+            raise refusal(str(error), self._place) from None
         translated: Expression = self._symbols.translation(root)
         return translated
 
-    def _node(self, node: Any) -> Expression:
+    def _is_known(self, original: object) -> bool:
+        return self._symbols.translation(original) is not original
+
+    def _leaf(self, node: Any) -> Expression:
         if node.is_complex():
             raise Untranslatable("a complex expression")
         if isinstance(node, cp.Variable):
             return _leaves.variable(self._problem, node, self._expression)
         if isinstance(node, cp.Parameter):
             return _leaves.parameter(self._problem, node)
-        if _is_plain_data(node) or isinstance(node, cp.Constant):
-            return constant(getattr(node, "_name", None), node.value)
-        # By the exact class, since a subclass such as `log1p` is another function.
-        name = type(node).__name__
-        rule = (
-            (AFFINE.get(name) or NONLINEAR.get(name)) if type(node).__module__.startswith("cvxpy.") else None
-        )
-        if rule is None:
-            raise Untranslatable(f"the atom `{name}`")
+        return constant(getattr(node, "_name", None), node.value)
+
+    def _atom(self, node: Any, rule: Rule) -> Expression:
         args = [self._symbols.translation(arg) for arg in node.args]
         for relation in domain(node, *args):
             self._domains += 1
             self._problem.constrain(f"domain{self._domains}", relation)
         result = rule(node, *args)
         return result if result.shape == node.shape else result.reshape(node.shape, order="F")
+
+
+def _rule(atom: Any) -> Rule:
+    """Goes by the exact class, since a subclass such as `log1p` is another function."""
+    name = type(atom).__name__
+    rule = AFFINE.get(name) or NONLINEAR.get(name)
+    if rule is None or not type(atom).__module__.startswith("cvxpy."):
+        raise Untranslatable(f"the atom `{name}`")
+    return rule
 
 
 def _is_plain_data(node: Any) -> bool:

@@ -56,9 +56,11 @@ class Classifier(ClassifierMixin, Machine):
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ArgumentError("the number of classes must be at least two, but y has 1 class", name="y")
-        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        self.class_weight_ = np.ones(len(self.classes_))
+        if self.class_weight is not None:
+            self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
         weights = weights * self.class_weight_[numbers]
-        if len(np.unique(numbers[weights > 0])) == 1:
+        if np.count_nonzero(np.bincount(numbers, weights)) == 1:
             message = "Invalid input - all samples with positive weights belong to the same class."
             raise ArgumentError(message, name="sample_weight")
         return numbers.astype(float), weights
