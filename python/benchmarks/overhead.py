@@ -5,6 +5,8 @@ Run as `OMP_NUM_THREADS=1 python python/benchmarks/overhead.py`.
 
 import time
 import timeit
+from collections.abc import Callable
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -15,7 +17,7 @@ import karush
 from karush import _native, conic
 
 
-def tiny_qp(name, layout):
+def tiny_qp(name: str, layout: Callable[[Any], Any]) -> None:
     P, q = layout([[4.0, 1.0], [1.0, 2.0]]), np.array([1.0, 1.0])
     G, h, A, b = layout(-np.eye(2)), np.zeros(2), layout([[1.0, 1.0]]), np.ones(1)
     program = conic.Program(q, P=P, A=[[-1, 0], [0, -1], [1, 1]], l=[-np.inf, -np.inf, 1], u=[0, 0, 1])
@@ -25,11 +27,11 @@ def tiny_qp(name, layout):
     print(f"solve_qp, {name}: {1e6 * python:.0f} µs, of which {1e6 * (python - rust):.0f} are not the solve")
 
 
-def svm(rows, features):
+def svm(rows: int, features: int) -> None:
     X, y = make_classification(rows, features, n_informative=features // 2, random_state=0)
     train, rust = _native.Machine.train, []
 
-    def timed_train(*arguments):
+    def timed_train(*arguments: Any) -> Any:
         start = time.process_time()
         fit = train(*arguments)
         rust.append(time.process_time() - start)

@@ -5,14 +5,16 @@ Run as `OMP_NUM_THREADS=1 python python/benchmarks/versus_default.py [REPEATS [M
 
 import sys
 import time
+from collections.abc import Callable
 
+import cvxpy as cp
 import numpy as np
 from models import MODELS
 
 import karush
 
 
-def timed(build, solver, repeats):
+def timed(build: Callable[[], cp.Problem], solver: object, repeats: int) -> tuple[float, cp.Problem]:
     """The least CPU time of a first solve, compilation included, and the solved problem."""
     times = []
     for _ in range(repeats):
@@ -23,11 +25,11 @@ def timed(build, solver, repeats):
     return min(times), problem
 
 
-def distance(found, expected):
+def distance(found: np.ndarray | float, expected: np.ndarray | float) -> float:
     return np.abs(found - expected).max(initial=0) / max(1, np.abs(expected).max(initial=0))
 
 
-def main(repeats=3, *names):
+def main(repeats: str = "3", *names: str) -> None:
     print(f"{'model':27}{'default':>16}{'karush':>9}{'ratio':>7}{'differs':>9}  from_cvxpy: optimum, duals")
     ratios = []
     for name in names or MODELS:
