@@ -32,6 +32,7 @@ mod enclosure;
 mod error;
 pub mod format;
 mod function;
+mod geometric;
 mod interval;
 pub mod kernel;
 mod kkt;
@@ -57,6 +58,7 @@ pub use duality::{Dual, SemidefiniteBound};
 pub use enclosure::{Certificate, Unproved};
 pub use error::{Error, ModelFault, Place, Result};
 pub use function::{Real, Traced};
+pub use geometric::{Geometric, GeometricSolution};
 pub use lagrangian::{DualValue, Lagrangian};
 pub use model::atom::Function;
 pub use model::expr::EntryIndex;
@@ -79,9 +81,10 @@ pub use {nalgebra, nalgebra_sparse};
 /// disciplined convex programming (DCP) that compose them.
 pub mod atom {
     pub use crate::model::atom::{
-        abs, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max, lambda_min, log, log_det,
-        log_sum_exp, logistic, max, maximum, min, minimum, norm, norm_1, norm_inf, norm_p, nuclear_norm, pos,
-        power, quad_over_lin, rel_entropy, spectral_norm, sqrt, sum_largest, weighted_geo_mean,
+        Lines, abs, each_column, each_row, entropy, exp, geo_mean, hinge, huber, inv_pos, kl_div, lambda_max,
+        lambda_min, log, log_det, log_sum_exp, logistic, matrix_fraction, max, maximum, min, minimum, norm,
+        norm_1, norm_inf, norm_p, nuclear_norm, pos, power, quad_over_lin, rel_entropy, spectral_norm, sqrt,
+        sum_largest, weighted_geo_mean,
     };
     pub use crate::model::expr::functions::{
         column_sums, constant, cumulative_sum, diagonal_matrix, differences, dot, hstack, quad_form,

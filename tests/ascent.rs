@@ -303,3 +303,21 @@ fn an_interrupt_reaches_the_solves_within_a_step() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn ascent_climbs_the_conjugates_of_powers_and_whole_matrices() -> Result<()> {
+    let mut cubes = Problem::new();
+    let x = cubes.vector("x", 6);
+    cubes.minimize(sum(power(x, 3.0)));
+    cubes.constrain("μ", constraint!(sines(2, 6) * x == [1.0, -2.0]));
+    let mut volume = Problem::new();
+    let x = volume.symmetric("X", 3);
+    volume.minimize(dot(sines(3, 3) * sines(3, 3) + DMatrix::identity(3, 3), x) - log_det(x));
+    volume.constrain("μ", constraint!(x.diagonal() == 0.5));
+    for problem in [cubes, volume] {
+        let (run, value) = (problem.lagrangian()?.ascent().solve()?, problem.solve()?.optimal()?.objective());
+        assert!(run.history.iter().all(|bounds| bounds.dual <= value + 1e-7));
+        assert_near(run.outcome.optimal()?.objective(), value, 1e-6);
+    }
+    Ok(())
+}

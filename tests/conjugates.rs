@@ -35,7 +35,7 @@ fn the_lasso_maximum_entropy_and_water_filling() -> Result<()> {
     let limits = spread
         .constrain("λ", constraint!(constant("A", sines(3, 50)) * x <= constant("b", [-0.2, -0.1, 0.3])));
     spread.constrain("μ", constraint!(sum(x) == 1.0));
-    let recovered = through(&spread.dual()?, (4, 0), -3.8632281674)?;
+    let recovered = through(&spread.dual()?, (3, 0), -3.8632281674)?;
     assert_all_near(recovered.multiplier(limits)?.as_slice(), &[0.4034594, 0.1946511, 0.0], 1e-6);
 
     let mut water = Problem::new();

@@ -214,3 +214,64 @@ fn a_thousand_steps_of_dual_ascent() -> Result<()> {
     );
     Ok(())
 }
+
+/// The dual function of `min F(x)` subject to `x = 0` is `−F*(−μ)`. No solve reaches thirteen digits on these.
+#[test]
+fn conjugates_give_the_dual_function_in_closed_form() -> Result<()> {
+    let of = |function: fn(Expr) -> Expr, slope: [f64; 4]| {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 4);
+        problem.minimize(function(x.to_expr()));
+        let pin = problem.constrain("μ", constraint!(x == 0.0));
+        let (lagrangian, at) =
+            (problem.lagrangian()?, Multipliers::zero(&problem).with(pin, slope.map(|nu| -nu))?);
+        let found = lagrangian.dual_function(&at)?;
+        match &found {
+            DualValue::Finite { value, minimizer, .. } => {
+                assert_near(lagrangian.value(minimizer, &at)?, *value, 1e-13)
+            }
+            DualValue::MinusInfinity { direction: Some(direction), .. } => {
+                let far = Point::zero(&problem).with(x, 1e6 * direction.value(x)?)?;
+                assert!(lagrangian.value(&far, &at)? < -1e3);
+            }
+            other => panic!("{other:?}"),
+        }
+        Ok::<f64, Error>(-found.value())
+    };
+    let shares = [0.125, 0.25, 0.125, 0.5];
+    let (negated, total) = (shares.map(|nu| -nu), |f: fn(f64) -> f64| shares.map(f).iter().sum::<f64>());
+    type Case = (fn(Expr) -> Expr, [f64; 4], f64);
+    let finite: [Case; 14] = [
+        (|x| sum(power(x, 3.0)) / 3.0, negated, total(|nu| nu.powf(1.5) / 1.5)),
+        (|x| -sum(sqrt(x)), negated, total(|nu| 0.25 / nu)),
+        (|x| sum(inv_pos(x)), negated, total(|nu| -2.0 * nu.sqrt())),
+        (|x| sum(rel_entropy(x, [1.0, 2.0, 1.0, 4.0])), shares, total(|nu| 8.0 * nu * (nu - 1.0).exp())),
+        (log_sum_exp, shares, total(|nu| nu * nu.ln())),
+        (|x| 0.5 * sum(each_row(x.reshape(2, 2)).log_sum_exp()), [0.25; 4], 0.5_f64.ln()),
+        (|x| norm(x - 1.0), shares, 1.0),
+        (|x| norm_p(2.0 * x + 1.0, 3.0), shares, -0.5),
+        (|x| norm_inf(x - 2.0), [0.25, -0.5, 0.0, 0.125], -0.25),
+        (|x| max(x + [0.0, 0.0, 0.0, 3.0]), shares, -1.5),
+        (|x| sum_largest(x - 1.0, 2), [0.5; 4], 2.0),
+        (|x| -geo_mean(x - 1.0), [-0.5; 4], -2.0),
+        (|x| nuclear_norm(x.reshape(2, 2) - 1.0), shares, 1.0),
+        (|x| sum(each_column(x.reshape(2, 2) - 1.0).norm()), shares, 1.0),
+    ];
+    for (function, slope, conjugate) in finite {
+        assert_near(of(function, slope)?, conjugate, 1e-13);
+    }
+    let infinite: [fn(Expr) -> Expr; 6] =
+        [norm, norm_inf, log_sum_exp, max, |x| -geo_mean(-x) * 9.0, |x| spectral_norm(x.reshape(2, 2))];
+    for function in infinite {
+        assert_eq!(of(function, [0.9, 0.8, 0.7, 0.9])?, INF);
+    }
+
+    let (mut problem, z) = (Problem::new(), [[2.0, 1.0], [1.0, 3.0]]);
+    let x = problem.symmetric("X", 2);
+    problem.minimize(-log_det(x));
+    let pin = problem.constrain("Z", constraint!(x == 0.0));
+    let found = problem.lagrangian()?.dual_function(&Multipliers::zero(&problem).with(pin, z)?)?;
+    assert_near(found.value(), 5.0_f64.ln() + 2.0, 1e-13);
+    assert_all_near(found.minimizer().unwrap().entries(), &[0.6, -0.2, 0.4], 1e-13);
+    Ok(())
+}

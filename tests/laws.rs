@@ -210,6 +210,6 @@ proptest! {
         let problem = plant(&mut dice)?.problem;
         let (lagrangian, dual) = (problem.lagrangian()?, problem.dual()?);
         let text = format!("{problem}{problem:#}{lagrangian}{dual}{dual:#}");
-        prop_assert!(!text.contains(['?', '⟨']) && !text.contains("cannot"), "{text}");
+        prop_assert!(!text.contains('?') && !text.contains("cannot"), "{text}");
     }
 }

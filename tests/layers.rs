@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 29] = [
+const LAYERS: [&str; 30] = [
     "status",
     "error",
     "interval",
@@ -28,6 +28,7 @@ const LAYERS: [&str; 29] = [
     "verify",
     "ascent",
     "dispatch",
+    "geometric",
     "proof",
     "conflict",
     "svm",

@@ -74,3 +74,29 @@ fn an_error_shows_its_message_when_unwrapped() {
     let error = Rbf::with_gamma(-1.0).unwrap_err();
     assert_eq!(format!("{error:?}"), error.to_string());
 }
+
+#[test]
+fn latex_has_the_notation_of_the_text() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, t) = (problem.symmetric("X", 2), problem.scalar("t"));
+    problem.minimize(norm_p(x, 3.0) + power(t, 1.5) + nuclear_norm(x) - log_det(x));
+    problem.constrain("Z1", Relation::semidefinite(t * DMatrix::identity(2, 2) - x));
+    assert_eq!(
+        problem.to_string(),
+        "minimise    ‖X‖_3 + |t|^1.5 + ‖X‖_* − log_det(X)\nsubject to  t·I − X ⪰ 0    (Z1)\n"
+    );
+    let expected = r"\|X\|_{3} + \vert t\vert {}^{1.5} + \|X\|_* - \log\det(X) \\
+&\text{subject to} && t\cdot I - X \succeq  0 && (Z{}_{1})";
+    assert!(problem.to_latex().contains(expected), "{}", problem.to_latex());
+    Ok(())
+}
+
+#[test]
+fn the_steps_tell_each_slope_and_what_was_removed() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, a) = (problem.vector("x", 2), constant("A", [[1.0, 2.0], [0.0, 1.0]]));
+    problem.minimize(norm_1(x));
+    problem.constrain("λ", constraint!(norm(a * x - constant("b", [1.0, 3.0])) <= 0.5));
+    insta::assert_snapshot!(problem.dual()?.steps());
+    Ok(())
+}

@@ -14,12 +14,13 @@ use rustc_hash::FxHashMap;
 use super::collect::collect_norms;
 use super::exact::above_form;
 use super::hint::hint;
+use super::products::{is_quadratic, needs_collecting, with_completed_squares};
 use super::refusal::{Converted, Refusal, inexact};
-use super::squares::{as_norm, as_squares};
+use super::squares::{as_squares, root_as_norm};
 use crate::cone::Cone;
 use crate::enclosure::{Proved, Unproved, has_nonnegative_rest, signed_weights};
 use crate::error::{Error, Result};
-use crate::model::atom::{AtomKind, Monotonicity, norm};
+use crate::model::atom::{AtomKind, Monotonicity};
 use crate::model::expr::functions::stack;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::print::Printer;
@@ -27,17 +28,14 @@ use crate::model::{Expander, Expr, Limits, Problem, Relation, Terms, Weight};
 
 /// The same problem in linear and cone constraints with a quadratic objective; `None` if it is so already.
 pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
-    conic_form_sparing(problem, &|_| false)
+    Ok(convert(problem, Purpose::Solve).map_err(Refusal::into_error)?.map(|converted| converted.problem))
 }
 
-/// The same, but a term of the objective stays as it is if all its entries count and it `is_spared`. Such a term is
-/// not checked. So may the norm of a feature vector, as a term of a row.
-pub(crate) fn conic_form_sparing(
-    problem: &Problem,
-    is_spared: &dyn Fn(&Expr) -> bool,
-) -> Result<Option<Problem>> {
-    let converted = convert(problem, is_spared, Purpose::Solve).map_err(Refusal::into_error)?;
-    Ok(converted.map(|converted| converted.problem))
+/// The same problem with its atoms, in which each term obeys the rules as it stands: roots of squares have become norms, squares
+/// have been completed, and terms of no weight are gone. It must be convex. The norm of a feature vector may be anywhere.
+pub(crate) fn disciplined_form(problem: &Problem) -> Result<Problem> {
+    let converted = convert(problem, Purpose::Dualise).map_err(Refusal::into_error)?;
+    Ok(converted.map_or_else(|| problem.clone(), |converted| converted.problem))
 }
 
 /// What a conic form took from the present values of an expression's parameters.
@@ -52,20 +50,22 @@ pub(crate) enum Premise {
 
 /// The conic form, which holds for other values of the parameters as long as its premises do.
 pub(crate) fn conic_form_with_premises(problem: &Problem) -> Result<(Problem, Vec<Premise>)> {
-    let converted = convert(problem, &|_| false, Purpose::Resolve).map_err(Refusal::into_error)?;
+    let converted = convert(problem, Purpose::Resolve).map_err(Refusal::into_error)?;
     Ok(converted.map_or_else(|| (problem.clone(), Vec::new()), |done| (done.problem, done.premises)))
 }
 
 /// A conic form that rounds no number, and the matrices whose symmetric parts it takes to be positive semidefinite.
 pub(crate) fn exact_conic_form(problem: &Problem) -> Result<Proved<(Problem, Vec<Expr>)>> {
-    match convert(problem, &|_| false, Purpose::Prove) {
+    match convert(problem, Purpose::Prove) {
         Ok(None) => Ok(Ok((problem.clone(), Vec::new()))),
         Ok(Some(done)) => Ok(Ok((done.problem, done.semidefinite))),
         Err(Refusal::Proof(reason)) => Ok(Err(reason)),
         Err(Refusal::Problem(Error::Composition { .. }))
             if !matches!(conic_form(problem), Err(Error::Composition { .. })) =>
         {
-            Ok(Err(Unproved::Unsupported("an expression whose convexity rests on a rounded sign")))
+            Ok(Err(Unproved::Unsupported(
+                "an expression whose convexity rests on a rounded sign, or on completing a square",
+            )))
         }
         Err(Refusal::Problem(error)) => Err(error),
     }
@@ -77,13 +77,11 @@ enum Purpose {
     /// It is to hold for other values of the parameters.
     Resolve,
     Prove,
+    /// The atoms stay, for their conjugates.
+    Dualise,
 }
 
-fn convert<'a>(
-    problem: &Problem,
-    is_spared: &'a dyn Fn(&Expr) -> bool,
-    purpose: Purpose,
-) -> Converted<Option<Converter<'a>>> {
+fn convert(problem: &Problem, purpose: Purpose) -> Converted<Option<Converter>> {
     let model = problem.checked()?;
     if model.is_conic() {
         return Ok(None);
@@ -97,7 +95,6 @@ fn convert<'a>(
             place: String::new(),
             row: None,
             level: 1.0,
-            is_spared,
             purpose,
             premises: Vec::new(),
             semidefinite: Vec::new(),
@@ -147,9 +144,8 @@ enum Need {
     Affine(&'static str),
 }
 
-struct Converter<'a> {
+struct Converter {
     problem: Problem,
-    is_spared: &'a dyn Fn(&Expr) -> bool,
     /// The conic form of each atom met so far, and whether it may hold squares.
     forms: FxHashMap<(u64, bool), Expr>,
     /// The part of the problem that is being converted, for errors.
@@ -164,7 +160,7 @@ struct Converter<'a> {
     semidefinite: Vec<Expr>,
 }
 
-impl Converter<'_> {
+impl Converter {
     /// An affine stand-in for `expr`; or a quadratic one, if it is added up in the objective.
     fn convert(&mut self, expr: &Expr, need: Need, in_objective: bool) -> Converted<Expr> {
         self.convert_rows(expr, &|_| need, in_objective)
@@ -179,6 +175,18 @@ impl Converter<'_> {
         if !expr.traits().curved {
             return Ok(expr.clone());
         }
+        let terms = self.curved_terms(expr)?;
+        let sides = |row: usize| if let Need::Curved(side) = need(row) { Some(side) } else { None };
+        if !in_objective
+            && self.purpose != Purpose::Prove
+            && needs_collecting(&terms, &sides)
+            && let Some(completed) = with_completed_squares(self.problem.model(), expr, &sides)?
+        {
+            let operands =
+                terms.iter().filter(|term| is_quadratic(&term.0)).flat_map(|term| term.0.op().operands());
+            operands.chain([expr]).for_each(|part| self.assume(Premise::Numbers, part));
+            return self.convert_rows(&completed, need, false);
+        }
         self.assume(Premise::Signs, expr);
         let weights_vary = self.purpose == Purpose::Resolve
             && Expander::deferring(self.problem.model())
@@ -187,7 +195,7 @@ impl Converter<'_> {
                 .iter()
                 .any(|term| term.0.takes_parameters() && term.0.traits().curved);
         let mut forms = FxHashMap::default();
-        for (node, weights) in self.curved_terms(expr)? {
+        for (node, weights) in terms {
             // Signed so that a convex term needs a positive weight.
             let mut signed = Vec::new();
             for weight in weights.into_iter().filter(|weight| weight.value != 0.0) {
@@ -238,9 +246,9 @@ impl Converter<'_> {
         weights_vary: bool,
         in_objective: bool,
     ) -> Converted<Expr> {
-        if in_objective
-            && (!node.traits().beyond_quadratic || (weights.len() == node.len() && (self.is_spared)(node)))
-        {
+        // With a feature vector, convexity was tested in other variables, where other terms may have been collected.
+        let is_kept = self.purpose == Purpose::Dualise && self.problem.model().features.is_empty();
+        if (in_objective || is_kept) && !node.traits().beyond_quadratic {
             return Ok(node.clone());
         }
 
@@ -252,13 +260,13 @@ impl Converter<'_> {
                     let forms = terms.curved.iter().filter(|term| matches!(term.0.op(), Op::QuadForm(_)));
                     forms.for_each(|term| self.assume(Premise::Numbers, &term.0.op().operands()[1]));
                 }
-                match as_norm(self.problem.model(), &operands[0])? {
+                match root_as_norm(self.problem.model(), &operands[0])? {
                     Some(_) if self.purpose == Purpose::Prove => {
                         return Err(inexact(
                             "the root of a sum of squares, which `norm` would state exactly",
                         ));
                     }
-                    entries => entries.map(norm),
+                    norm => norm,
                 }
             }
             Op::QuadForm([x, matrix]) if self.purpose == Purpose::Prove => {
@@ -274,14 +282,16 @@ impl Converter<'_> {
                 self.assume(Premise::Numbers, matrix);
                 let squares =
                     as_squares(self.problem.model(), x, matrix, self.level / weights[0].value.abs())?;
-                Some(squares.ok_or_else(|| {
+                let (sign, image) = squares.ok_or_else(|| {
                     self.refuse(node, "is neither convex nor concave: its matrix is indefinite".into())
-                })?)
+                })?;
+                Some(image.squared().summed().scaled(sign))
             }
+            _ if self.purpose == Purpose::Dualise => self.simpler_for_dual(node)?,
             _ => None,
         };
         if let Some(equivalent) = equivalent {
-            // A scalar, which all its users must want to curve the same way.
+            // All its users must want it to curve the same way.
             let sign = weights[0].value.signum();
             let need = if weights.iter().all(|weight| weight.value.signum() == sign) {
                 Need::Curved(sign)
@@ -294,7 +304,7 @@ impl Converter<'_> {
         let curvature = match node.op() {
             Op::Atom(atom, _) => atom.curvature().sign(),
             Op::Square(_) => 1.0,
-            Op::FeatureNorm(_) if (self.is_spared)(node) => 1.0,
+            Op::FeatureNorm(_) if self.purpose == Purpose::Dualise => 1.0,
             Op::FeatureNorm(_) if self.purpose == Purpose::Prove => {
                 return Err(inexact("the norm of a feature vector in a constraint or an atom"));
             }
@@ -306,7 +316,10 @@ impl Converter<'_> {
                 }
                 .into());
             }
-            _ => return Err(self.refuse(node, "multiplies two expressions with variables".into())),
+            _ => {
+                let rule = "multiplies two expressions with variables, and is no part of a convex quadratic";
+                return Err(self.refuse(node, rule.into()));
+            }
         };
         if weights.iter().any(|weight| weight.value * curvature < 0.0) {
             let (is, wanted) = if curvature > 0.0 { ("convex", "concave") } else { ("concave", "convex") };
@@ -324,7 +337,25 @@ impl Converter<'_> {
         }
     }
 
+    /// An equal term with fewer slopes: a squared norm as squares, or a quotient whose divisor is data.
+    fn simpler_for_dual(&self, node: &Expr) -> Result<Option<Expr>> {
+        Ok(match node.op() {
+            Op::Square(norm)
+                if let Op::Atom(atom, operands) = norm.op()
+                    && atom.kind() == Some(AtomKind::EuclideanNorm) =>
+            {
+                Some(atom.scope().sums(&operands[0].squared()))
+            }
+            Op::Atom(atom, operands) if operands.get(1).is_some_and(Expr::is_data) => {
+                let divisors = Expander::new(self.problem.model()).values(&operands[1])?;
+                divisors.iter().all(|&divisor| divisor > 0.0).then(|| atom.as_quotient(operands)).flatten()
+            }
+            _ => None,
+        })
+    }
+
     fn convert_atom(&mut self, node: &Expr, in_objective: bool) -> Converted<Expr> {
+        let in_objective = in_objective && self.purpose != Purpose::Dualise;
         let (Op::Atom(atom, operands), key) = (node.op(), (node.serial(), in_objective)) else {
             unreachable!("the caller matched an atom")
         };
@@ -333,10 +364,20 @@ impl Converter<'_> {
         }
         let curvature = atom.curvature().sign();
         let convert = |(k, operand)| self.convert_operand(operand, atom.monotonicity(k), curvature);
-        let affine: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Converted<_>>()?;
-        let form = atom.conic_form(&mut self.problem, &affine);
-        form.check()?;
-        let form = self.convert(&form, Need::Curved(curvature), in_objective)?;
+        let converted: Vec<Expr> = operands.iter().enumerate().map(convert).collect::<Converted<_>>()?;
+        let form = if self.purpose == Purpose::Dualise {
+            // A node that stays keeps its age, by which the dual orders its terms.
+            let is_same = converted.iter().map(Expr::serial).eq(operands.iter().map(Expr::serial));
+            if is_same {
+                node.clone()
+            } else {
+                Expr::node(Op::Atom(atom.clone(), converted.into()), node.dimensions())
+            }
+        } else {
+            let form = atom.conic_form(&mut self.problem, &converted);
+            form.check()?;
+            self.convert(&form, Need::Curved(curvature), in_objective)?
+        };
         self.forms.insert(key, form.clone());
         Ok(form)
     }
@@ -365,14 +406,7 @@ impl Converter<'_> {
         let level = std::mem::replace(&mut self.level, 1.0);
         let form = self.convert(operand, need, false)?;
         self.level = level;
-        let Need::Curved(side) = need else { return Ok(form) };
-        if !form.traits().curved {
-            return Ok(form);
-        }
-        // Only the norm of a feature vector can be left, and it must stand in a row of its own.
-        let t = self.problem.auxiliary(form.dimensions());
-        self.problem.require(Relation::at_most((form - &t).scaled(side), 0.0));
-        Ok(t)
+        Ok(form)
     }
 
     fn convert_square(
@@ -383,7 +417,7 @@ impl Converter<'_> {
         in_objective: bool,
     ) -> Converted<Expr> {
         let x = self.convert_operand(operand, Monotonicity::SignDependent, 1.0)?;
-        if in_objective {
+        if in_objective || self.purpose == Purpose::Dualise {
             return Ok(x.squared());
         }
         if self.purpose == Purpose::Prove {
@@ -442,7 +476,11 @@ impl Converter<'_> {
     }
 
     fn refuse(&self, node: &Expr, rule: String) -> Refusal {
-        let expression = Printer::new(self.problem.model()).expr(node);
+        // A division by a variable is the cause of whatever it stands in.
+        if let Err(division) = node.refuse_division() {
+            return division.into();
+        }
+        let expression = Printer::for_code(self.problem.model()).expr(node);
         let rule = hint(node).map_or(rule.clone(), |hint| format!("{rule}; try {hint}"));
         Error::Composition { part: self.place.clone(), expression, rule }.into()
     }

@@ -22,7 +22,11 @@ pub(super) fn hint(node: &Expr) -> Option<&'static str> {
         Op::Times(_) if holds(&|op| is(op, AtomKind::Log)) => {
             Some("`entropy(x)` for −x·log x, or `rel_entropy(x, y)`")
         }
-        Op::Times(_) if holds(&|op| is(op, AtomKind::Power)) => {
+        Op::Times(_)
+            if holds(
+                &|op| matches!(op, Op::Atom(atom, _) if matches!(atom.kind(), Some(AtomKind::Power(_)))),
+            ) =>
+        {
             Some("`quad_over_lin(x, y)` for x²/y, or one `power`")
         }
         Op::Times(_) => Some("`square`, `quad_form`, or `geo_mean` for √(xy)"),

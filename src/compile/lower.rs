@@ -118,7 +118,7 @@ pub(crate) fn lower_affine_rows(model: &Model, threads: Threads) -> Result<Progr
     for block in affine.constraints.iter_mut().filter(|block| block.body.traits().curved) {
         let weights = Expander::new(model).terms(&block.body)?.curved.into_iter().flat_map(|term| term.1);
         curved.extend(weights.map(|weight| model.columns() + block.start + weight.row as usize));
-        block.body = block.body.with_curved_nodes(|node| Expr::zeros(node.dimensions()));
+        block.body = block.body.affine_part();
     }
     let mut program = lower(&affine, threads)?.unchecked();
     for k in curved {

@@ -11,14 +11,16 @@ mod forms;
 mod hint;
 mod kernel_dual;
 mod lower;
+mod products;
 mod rates;
 mod refusal;
 mod squares;
 mod tape;
 mod template;
 
-pub(crate) use canonicalise::{conic_form, conic_form_sparing, conic_form_with_premises, exact_conic_form};
+pub(crate) use canonicalise::{conic_form, conic_form_with_premises, disciplined_form, exact_conic_form};
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use kernel_dual::as_kernel_qp;
 pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};
+pub(crate) use squares::as_squares;
 pub(crate) use template::{Change, Template};

@@ -13,26 +13,18 @@ pub(super) struct Pulled {
     pub(super) coefficients: Vec<Expr>,
     pub(super) constant: Expr,
     /// Nodes that are not affine, each with its weight, oldest first.
-    pub(super) curved: Vec<(Expr, Expr)>,
+    pub(super) curved: Vec<Weighted>,
 }
 
-/// Each seed is an expression of `model`, already checked, and a weight of its shape.
-pub(super) fn pull_back(model: &Model, seeds: impl IntoIterator<Item = (Expr, Expr)>) -> Pulled {
-    // A symmetric variable's terms are gathered as a whole matrix, which is how its cone will print them.
-    let variables = model.variables.iter().map(|block| block.layout().shape());
-    let shapes = variables.chain(model.features.iter().map(|feature| Shape::vector(feature.gram.order())));
-    let mut walk = Walk {
-        model,
-        waiting: BTreeMap::new(),
-        coefficients: shapes.map(|shape| (shape, Vec::new())).collect(),
-        constants: Vec::new(),
-        curved: Vec::new(),
-    };
+/// An expression of the primal and a weight of its shape.
+pub(super) type Weighted = (Expr, Expr);
+
+/// Each seed is an expression of `model`, already checked.
+pub(super) fn pull_back(model: &Model, seeds: impl IntoIterator<Item = Weighted>) -> Pulled {
+    let mut walk = Walk::new(model);
     seeds.into_iter().for_each(|(expr, weight)| walk.pass(&expr, weight));
-    while let Some((_, (node, weight))) = walk.waiting.pop_last() {
-        walk.visit(node, weight);
-    }
-    walk.curved.reverse();
+    let mut curved = Vec::from_iter(std::iter::from_fn(|| walk.next_curved()));
+    curved.reverse();
     let mut coefficients: Vec<Expr> =
         walk.coefficients.into_iter().map(|(shape, terms)| in_written_order(shape, terms)).collect();
     for (coefficient, block) in coefficients.iter_mut().zip(&model.variables) {
@@ -40,7 +32,7 @@ pub(super) fn pull_back(model: &Model, seeds: impl IntoIterator<Item = (Expr, Ex
             *coefficient = coefficient.scattered(Selection::Mirror(order), block.body.dimensions());
         }
     }
-    Pulled { coefficients, constant: in_written_order(Shape::SCALAR, walk.constants), curved: walk.curved }
+    Pulled { coefficients, constant: in_written_order(Shape::SCALAR, walk.constants), curved }
 }
 
 /// The walk meets the youngest leaves first, and a reader expects the oldest.
@@ -49,16 +41,35 @@ fn in_written_order(shape: Shape, mut terms: Vec<(u64, Expr)>) -> Expr {
     terms.iter().fold(Expr::zeros(shape), |sum, term| sum.plus(&term.1))
 }
 
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     model: &'a Model,
-    waiting: BTreeMap<u64, (Expr, Expr)>,
+    waiting: BTreeMap<u64, Weighted>,
     coefficients: Vec<(Shape, Vec<(u64, Expr)>)>,
     constants: Vec<(u64, Expr)>,
-    curved: Vec<(Expr, Expr)>,
 }
 
-impl Walk<'_> {
-    fn pass(&mut self, node: &Expr, weight: Expr) {
+impl<'a> Walk<'a> {
+    pub(super) fn new(model: &'a Model) -> Self {
+        // A symmetric variable's terms are gathered as a whole matrix, which is how its cone will print them.
+        let variables = model.variables.iter().map(|block| block.layout().shape());
+        let shapes =
+            variables.chain(model.features.iter().map(|feature| Shape::vector(feature.gram.order())));
+        let coefficients = shapes.map(|shape| (shape, Vec::new())).collect();
+        Self { model, waiting: BTreeMap::new(), coefficients, constants: Vec::new() }
+    }
+
+    /// Walks on to the youngest node that is not affine. All its users have been met, so its weight is complete.
+    pub(super) fn next_curved(&mut self) -> Option<Weighted> {
+        while let Some((_, (node, weight))) = self.waiting.pop_last() {
+            if node.is_curved_node() {
+                return Some((node, weight));
+            }
+            self.visit(node, weight);
+        }
+        None
+    }
+
+    pub(super) fn pass(&mut self, node: &Expr, weight: Expr) {
         if node.is_data() {
             self.constants.push((node.serial(), node.inner_product(&weight)));
         } else if !weight.is_zero() {
@@ -100,7 +111,7 @@ impl Walk<'_> {
                 self.pass(right, weight);
             }
             Op::Scale(factor, operand) => self.pass(operand, weight.scaled(*factor)),
-            Op::Times([factor, operand]) if factor.is_data() => self.pass(operand, factor.times(&weight)),
+            Op::Times([factor, operand]) => self.pass(operand, factor.times(&weight)),
             Op::Product { transposed, factors: [matrix, operand] } => {
                 self.pass(operand, matrix.product(!transposed, &weight))
             }
@@ -114,7 +125,7 @@ impl Walk<'_> {
             }
             Op::Accumulate { upwards, operand } => self.pass(operand, weight.accumulated(!upwards)),
             Op::Transpose(operand) => self.pass(operand, weight.transposed()),
-            _ => self.curved.push((node, weight)),
+            _ => unreachable!("every other node is curved, or has no variable"),
         }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use super::implied::Domains;
 use super::separable_term::{SeparableTerm, claim};
 use super::stationarity::{Slope, Stationarity};
 use super::{Link, Recovery};
@@ -34,6 +35,7 @@ pub(super) struct ConeTerm<'a> {
 /// Gives each part of each cone a variable in `dual` and a seed, or lets it claim columns that are not yet `taken`.
 pub(super) fn relax_cones<'a>(
     expander: &mut Expander<'a>,
+    domains: &Domains,
     taken: &mut [bool],
     dual: &mut Problem,
     seeds: &mut Vec<(Expr, Expr)>,
@@ -41,6 +43,9 @@ pub(super) fn relax_cones<'a>(
     let mut terms = Vec::new();
     for (_, block, span) in expander.model().blocks() {
         let Limits::Cone(set) = &block.limits else { continue };
+        if domains.imply_cone(&block.limits) {
+            continue;
+        }
         let written = if set.parts.is_empty() { std::slice::from_ref(&block.body) } else { &set.parts };
         let mut parts = Vec::new();
         for (number, part) in written.iter().enumerate() {
@@ -145,7 +150,7 @@ impl ConeTerm<'_> {
     /// These parts in the constraint's own cone. Its body is then the multiplier in the cone's coordinates.
     fn in_own_cone(&self, parts: &[Expr]) -> Relation {
         match (self.set.cone, parts) {
-            (Cone::SecondOrder(_), [t, x]) => Relation::second_order_cone(t, x),
+            (Cone::SecondOrder(_), [t, x]) => Relation::second_order_cones(t.clone(), x.clone()),
             (Cone::SecondOrder(_), [a, b, x]) if self.set.is_rotated => Relation::rotated_cone(a, b, x),
             (Cone::Semidefinite(order), [packed]) if packed.shape().1 < order => {
                 Relation::packed_semidefinite(order, packed.clone())
@@ -176,6 +181,10 @@ impl ConeTerm<'_> {
             (Cone::Exponential, 1) => vec![(-1.0, thirds(0))],
             (Cone::Exponential, _) => vec![(1.0, thirds(2))],
             (Cone::Power(alpha), _) => vec![([alpha, 1.0 - alpha, 1.0][part].recip(), thirds(part))],
+            (Cone::SecondOrder(dimension), _) if self.set.parts.len() == 2 => {
+                let count = self.set.parts[0].len();
+                vec![(1.0, (0..len).map(|k| dimension * (k % count) + part + k / count).collect())]
+            }
             _ if self.set.parts.len() == 3 && !self.set.is_rotated => vec![(1.0, thirds(part))],
             _ => vec![(1.0, run(part))],
         }

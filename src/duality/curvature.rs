@@ -78,7 +78,7 @@ impl Curvature {
         }
         let mut in_tangents = vec![0_usize; model.variables.len()];
         for (node, _) in &sorted.tangents {
-            variables_in(node).for_each(|variable| in_tangents[variable] += 1);
+            node.variable_indices().into_iter().for_each(|variable| in_tangents[variable] += 1);
         }
         let mut owned = vec![Vec::new(); model.variables.len()];
         for (operand, weight) in squares {
@@ -149,17 +149,19 @@ impl Curvature {
     }
 
     /// Gives the dual a variable for each conjugate and each copy. Returns the terms of the dual
-    /// function that these add, and adds to `seeds` the linear terms that replace the quadratic ones.
+    /// function that these add, and adds to `seeds` the linear terms that replace the quadratic ones. The new slopes are left
+    /// for `letters` to name.
     pub(super) fn linearise(
         &self,
         expander: &mut Expander<'_>,
         dual: &mut Problem,
         seeds: &mut Vec<(Expr, Expr)>,
+        letters: &mut Vec<(usize, char)>,
     ) -> Result<Expr> {
         let mut value = Expr::default();
-        for (number, (operand, weight, is_positive)) in self.conjugates.iter().enumerate() {
-            let name = if self.conjugates.len() == 1 { "ν".into() } else { format!("ν{}", number + 1) };
-            let nu = dual.add_variable::<f64>(Name::new(name), operand.dimensions()).to_expr();
+        for (operand, weight, is_positive) in &self.conjugates {
+            letters.push((dual.model().variables.len(), 'ν'));
+            let nu = dual.add_variable::<f64>(Name::new(""), operand.dimensions()).to_expr();
             // A weight that may be zero cannot be divided by, so ν is then measured in units of 2w.
             let (slope, price) = match is_positive {
                 true => (nu.clone(), weight.reciprocal().scaled(0.25)),
@@ -203,7 +205,7 @@ impl Curvature {
         program.qp.hessian.for_each(|_, j, _| is_curved[j] = true);
         program.squares.forms.entries().for_each(|(j, _, _)| is_curved[j] = true);
         let mut copies = vec![None; model.variables.len()];
-        for variable in variables_in(&sum) {
+        for variable in sum.variable_indices() {
             let (block, shape) = (&model.variables[variable], model.variables[variable].body.dimensions());
             let entries: Selection = (0..shape.len()).filter(|k| is_curved[block.start + k]).collect();
             let copy = dual.add_variable::<f64>(
@@ -229,11 +231,6 @@ fn substitute(expr: &Expr, copies: &[Option<Expr>]) -> Expr {
 
 fn total(terms: &[(Expr, Expr)]) -> Expr {
     terms.iter().map(|(node, weight)| weight.times(node).summed()).sum()
-}
-
-/// The distinct variables in an expression.
-fn variables_in(expr: &Expr) -> impl Iterator<Item = usize> {
-    std::collections::BTreeSet::from_iter(expr.variables().map(|key| key.index)).into_iter()
 }
 
 /// The operand and the weights, if the term is a weighted sum of squares.

@@ -1,49 +1,44 @@
-//! Finds the conjugate of a term of the objective, fusing its pieces where it is a composition.
+//! Finds the conjugate of a term, fusing its pieces where one slope can serve a composition of atoms.
 //!
-//! A *ramp* is `pos(u)`, `|u|` or `pos(|u| − ε)`. It decides the signs of `ν`, and its dead zone costs `ε|ν|`. What is
-//! applied to the ramp decides the rest: as it stands, `|ν| ≤ w`; squared, a price of `ν²/4w`; in Huber's function,
-//! that price and `|ν| ≤ 2mw`.
+//! A *ramp* is `pos(u)`, `|u|` or `pos(|u| − ε)`. What is applied to it decides the size of `ν`: as it stands, `|ν| ≤ w`; squared,
+//! a price of `ν²/4w`; in Huber's function, that price and `|ν| ≤ 2mw`. The largest of the sizes `|uᵢ|` bound `‖ν‖₁`.
+
+use std::cmp::Ordering;
 
 use super::sign::signs;
-use crate::model::atom::{Conjugate, Domain, Piece, abs};
+use crate::model::atom::{Conjugate, Conjugator, Domain, Piece, Ramp, abs};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr};
 
-struct Ramp<'a> {
-    operand: &'a Expr,
-    is_two_sided: bool,
-    dead_zone: Option<&'a Expr>,
-}
-
-/// The conjugate of `⟨weight, node⟩`, which must be convex with no weight of zero, if it has a closed form.
-pub(crate) fn conjugate(expander: &mut Expander<'_>, node: &Expr, weight: &Expr) -> Option<Conjugate> {
-    match node.op() {
-        Op::Square(inner) => Some(size(expander, inner)?.conjugate(None, Some(weight))),
-        _ if let Some((Piece::Huber(threshold), [inner])) = piece(node) => {
-            Some(size(expander, inner)?.conjugate(Some(weight.scaled(2.0 * threshold)), Some(weight)))
+/// That of a square or an atom, negated if it is concave.
+pub(crate) fn conjugate(expander: &mut Expander<'_>, node: &Expr, mut of: Conjugator<'_>) -> Conjugate {
+    let weight = of.weight.clone();
+    match (node.op(), piece(node)) {
+        (Op::Square(inner), _) => of.ramp(size(expander, inner), None, true),
+        (_, Some((Piece::Huber(threshold), [inner]))) => {
+            of.ramp(size(expander, inner), Some(weight.scaled(2.0 * threshold)), true)
         }
-        _ if let Some(ramp) = ramp(expander, node) => Some(ramp.conjugate(Some(weight.clone()), None)),
-        _ if let Some((Piece::Maximum, [a, b])) = piece(node) => {
-            // Two multiples of one operand, as in a quantile's loss.
-            let ((p, u), (q, v)) = (a.split_scale(), b.split_scale());
-            let ramp = Ramp { operand: u, is_two_sided: true, dead_zone: None };
-            let (lower, upper) =
-                (Some(weight.scaled(p.value.min(q.value))), Some(weight.scaled(p.value.max(q.value))));
-            (u.serial() == v.serial() && is_affine(u)).then(|| Conjugate {
-                lower,
-                upper,
-                ..ramp.conjugate(None, None)
-            })
+        _ if let Some(ramp) = ramp(expander, node) => of.ramp(ramp, Some(weight), false),
+        // Two multiples of one operand, as in a quantile's loss.
+        (_, Some((Piece::Maximum, [a, b])))
+            if let ((p, u), (q, v)) = (a.split_scale(), b.split_scale())
+                && u.serial() == v.serial() =>
+        {
+            of.slope(u, Domain::All);
+            of.limit(Some(weight.scaled(p.value.min(q.value))), Some(weight.scaled(p.value.max(q.value))));
+            of.conjugate.argument = Some(Expr::zeros(u.dimensions()));
         }
-        Op::Atom(atom, operands) if operands.iter().all(is_affine) => {
-            atom.conjugate(operands, &weight.scaled(atom.curvature().sign()))
+        (Op::Atom(atom, _), Some((Piece::Largest(count), [sizes])))
+            if let Some((Piece::Abs, [inner])) = piece(sizes) =>
+        {
+            let (nu, cap) = (of.slope(inner, Domain::All), (count > 1).then(|| weight.clone()));
+            of.limit(cap.as_ref().map(|cap| -cap), cap);
+            of.gauge(atom.scope().sums(&abs(nu)), Ordering::Less, weight.scaled(count as f64));
         }
-        _ => None,
+        (Op::Atom(atom, operands), _) => atom.conjugate(operands, &mut of),
+        _ => unreachable!("the rules of DCP leave no other curved node"),
     }
-}
-
-fn is_affine(expr: &Expr) -> bool {
-    !expr.traits().curved
+    of.conjugate
 }
 
 fn piece(node: &Expr) -> Option<(Piece, &[Expr])> {
@@ -51,57 +46,26 @@ fn piece(node: &Expr) -> Option<(Piece, &[Expr])> {
 }
 
 /// The ramp that an even function of `operand` is a function of.
-fn size<'a>(expander: &mut Expander<'_>, operand: &'a Expr) -> Option<Ramp<'a>> {
-    if is_affine(operand) {
-        Some(Ramp { operand, is_two_sided: true, dead_zone: None })
-    } else {
-        ramp(expander, operand)
-    }
+fn size<'a>(expander: &mut Expander<'_>, operand: &'a Expr) -> Ramp<'a> {
+    ramp(expander, operand).unwrap_or(Ramp::abs(operand))
 }
 
 fn ramp<'a>(expander: &mut Expander<'_>, node: &'a Expr) -> Option<Ramp<'a>> {
-    match piece(node)? {
-        (Piece::Abs, [operand]) if is_affine(operand) => {
-            Some(Ramp { operand, is_two_sided: true, dead_zone: None })
+    match piece(node).filter(|_| !node.is_data())? {
+        (Piece::Abs, [operand]) => Some(size(expander, operand)),
+        (Piece::Maximum, [operand, floor] | [floor, operand]) if floor.is_zero() => {
+            Some(match operand.op() {
+                Op::Add([size, shift] | [shift, size])
+                    if shift.is_data()
+                        && !signs(expander, shift).ok()?.positive
+                        && let Some(inner @ Ramp { is_two_sided: true, dead_zone: None, .. }) =
+                            ramp(expander, size) =>
+                {
+                    Ramp { dead_zone: Some(shift), ..inner }
+                }
+                _ => ramp(expander, operand).unwrap_or(Ramp { is_two_sided: false, ..Ramp::abs(operand) }),
+            })
         }
-        (Piece::Maximum, [operand, floor] | [floor, operand]) if floor.is_zero() => match operand.op() {
-            _ if is_affine(operand) => Some(Ramp { operand, is_two_sided: false, dead_zone: None }),
-            Op::Add([size, shift] | [shift, size])
-                if shift.is_data() && !signs(expander, shift).ok()?.positive =>
-            {
-                let inner =
-                    ramp(expander, size).filter(|inner| inner.is_two_sided && inner.dead_zone.is_none())?;
-                Some(Ramp { dead_zone: Some(shift), ..inner })
-            }
-            _ => ramp(expander, operand),
-        },
         _ => None,
-    }
-}
-
-impl Ramp<'_> {
-    /// With slopes of at most `cap`, and the weight of the square if there is one.
-    fn conjugate(&self, cap: Option<Expr>, of_square: Option<&Expr>) -> Conjugate {
-        let lower = if self.is_two_sided { cap.as_ref().map(|cap| -cap) } else { Some(Expr::default()) };
-        let (inverse, shift) =
-            (of_square.map_or_else(Expr::default, Expr::reciprocal), self.dead_zone.cloned());
-        let half_inverse = inverse.scaled(0.5);
-        Conjugate {
-            operand: self.operand.clone(),
-            lower,
-            upper: cap,
-            domain: Domain::All,
-            argument: match shift {
-                None => Some(Box::new(move |nu| {
-                    if half_inverse.is_zero() { Expr::zeros(nu.dimensions()) } else { half_inverse.times(nu) }
-                })),
-                Some(_) => None,
-            },
-            price: Box::new(move |nu| {
-                let of_zone =
-                    shift.as_ref().map_or_else(Expr::default, |shift| shift.inner_product(&abs(nu)));
-                inverse.inner_product(&nu.squared()).scaled(0.25).minus(&of_zone)
-            }),
-        }
     }
 }

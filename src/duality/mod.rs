@@ -1,33 +1,45 @@
 //! The derivation of the dual. Everything here is symbolic: nothing is solved.
 //!
-//! `docs/duality.md` gives the rules with their signs.
+//! `derive` gives a dual with a variable for every multiplier and every slope of an atom. `reduce` then removes those that follow
+//! from the others. `docs/duality.md` gives the rules with their signs.
 
 mod adjoint;
 mod atoms;
 mod bound;
 mod cones;
 mod curvature;
+mod definition;
 mod derive;
+mod display;
 mod fuse;
+mod hessian;
+mod implied;
 mod minorant;
+mod names;
+mod optimum;
+mod prepare;
+mod quadratic;
+mod reduce;
+mod reduction;
 mod separable_term;
 mod sides;
 mod sign;
 mod stationarity;
 mod steps;
+mod symmetry;
 
 pub use bound::SemidefiniteBound;
 pub(crate) use fuse::conjugate;
 pub(crate) use sides::{Kind, sides};
 
-use std::fmt;
-
-use crate::compile::{Coordinates, conic_form, conic_form_sparing, has_bounded_norm, lower};
-use crate::error::{Error, Result};
+use crate::compile::{Coordinates, conic_form, has_bounded_norm, lower};
+use crate::error::Result;
 use crate::linalg::Threads;
-use crate::model::expr::{Op, Selection};
-use crate::model::print::{Printer, latex};
-use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target, ToExpr};
+use crate::model::expr::Selection;
+use crate::model::{Constraint, Expr, Name, Parameter, Problem, ToExpr};
+use minorant::Tangents;
+use prepare::prepared;
+use reduction::Reduction;
 
 /// A problem's Lagrange dual, with the recovery of the primal solution from it.
 ///
@@ -53,12 +65,15 @@ use crate::model::{Constraint, Expander, Expr, Name, Parameter, Problem, Target,
 #[derive(Clone)]
 pub struct Dual {
     pub(crate) primal: Problem,
-    /// The primal with cones for the atoms that have no conjugate. The recoveries give its variables and multipliers.
+    /// The primal as it was [prepared](prepare). The recoveries give its variables and multipliers.
     pub(crate) extended: Problem,
     problem: Problem,
+    /// What led to that from the [whole](Self::whole) dual.
+    reductions: Vec<Reduction>,
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
-    tangents: Vec<Tangent>,
+    tangents: Tangents,
+    notes: Vec<Note>,
     steps: Vec<Step>,
 }
 
@@ -68,17 +83,15 @@ pub(crate) struct Recovery {
     /// Where they are added: `start + entries[k]`, among the columns and then the rows.
     pub(crate) start: usize,
     pub(crate) entries: Selection,
-    /// They are this expression in the dual's variables,
+    /// They are this expression in the variables of the whole dual,
     pub(crate) value: Expr,
     /// plus this.
     pub(crate) link: Option<Link>,
-    /// How to show it, if it is worth showing.
-    caption: Option<Caption>,
 }
 
 impl Recovery {
     fn new(start: usize, entries: Selection, value: Expr) -> Self {
-        Self { start, entries, value, link: None, caption: None }
+        Self { start, entries, value, link: None }
     }
 }
 
@@ -90,27 +103,39 @@ pub(crate) struct Link {
     pub(crate) positions: Selection,
 }
 
+/// A line under `where`, which gives something of the primal's in the dual's variables.
 #[derive(Clone)]
-enum Caption {
-    /// `name = factor·value`.
-    Equals(Name, f64),
-    /// `name = Σ valueᵢΦ(xᵢ)`.
-    Expands(String),
+struct Note {
+    name: Name,
+    value: Expr,
+    /// A matrix and what its inverse multiplies, which is added to the value.
+    solved: Option<[Expr; 2]>,
+    kind: NoteKind,
 }
 
-/// A term `⟨weight, node⟩` of the objective that is minimised, and its slopes in the dual's variables.
-#[derive(Clone)]
-struct Tangent {
-    node: Expr,
-    weight: Expr,
-    slopes: Expr,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum NoteKind {
+    Variable,
+    /// The value holds its coefficients.
+    FeatureVector,
+    Multiplier,
+}
+
+impl Note {
+    fn of_variable(name: Name, value: Expr) -> Self {
+        Self { name, value, solved: None, kind: NoteKind::Variable }
+    }
+
+    fn of_multiplier(name: Name, value: Expr) -> Self {
+        Self { kind: NoteKind::Multiplier, ..Self::of_variable(name, value) }
+    }
 }
 
 /// How the Lagrangian was minimised over one variable.
 #[derive(Clone)]
 struct Step {
     variable: String,
-    /// In the dual's variables.
+    /// In the variables of the whole dual.
     slope: Expr,
     /// What became of its entries; different ones may fare differently.
     fates: Vec<Fate>,
@@ -137,7 +162,14 @@ impl Problem {
 
     fn dual_after(&self, earlier: Option<&Dual>) -> Result<Dual> {
         self.check_convex(Threads::All)?;
-        Ok(Dual { primal: self.clone(), ..Dual::through_conjugates(&self.with_distinct_names(), earlier)? })
+        let (mut dual, definitions) = Dual::derive(&prepared(&self.with_distinct_names())?, true)?;
+        // The dual of an LP or a QP stays one, and so does a kernel's.
+        let model = self.model();
+        dual.reduce(definitions, !model.is_conic() && model.features.is_empty(), earlier)?;
+        if dual.reductions.is_empty() {
+            dual.remove(Vec::new(), earlier)?;
+        }
+        Ok(Dual { primal: self.clone(), ..dual })
     }
 
     pub(crate) fn check_convex(&self, threads: Threads) -> Result<()> {
@@ -149,26 +181,36 @@ impl Problem {
 }
 
 impl Dual {
-    /// Through conjugates, wherever a term of the objective has one.
-    pub(crate) fn of_convex(primal: &Problem) -> Result<Self> {
-        Self::through_conjugates(primal, None)
+    fn empty(primal: &Problem) -> Self {
+        Self {
+            primal: primal.clone(),
+            extended: primal.clone(),
+            problem: primal.with_same_parameters(),
+            reductions: Vec::new(),
+            variables: Vec::new(),
+            multipliers: Vec::new(),
+            tangents: Tangents::default(),
+            notes: Vec::new(),
+            steps: Vec::new(),
+        }
     }
 
-    fn through_conjugates(primal: &Problem, earlier: Option<&Self>) -> Result<Self> {
-        let has_conjugate = |node: &Expr| {
-            let weight = Expr::uniform(1.0, node.dimensions());
-            matches!(node.op(), Op::FeatureNorm(_))
-                || fuse::conjugate(&mut Expander::new(primal.model()), node, &weight).is_some()
-        };
-        // The problem is convex, so the rules can only have failed on the root of a norm.
-        let spared = conic_form_sparing(primal, &has_conjugate).map_err(|error| match error {
-            Error::Composition { expression, .. } => Error::Unsupported {
-                what: format!("`{expression}` in a derived dual"),
-                advice: "use the squared norm of a feature vector, not its root",
-            },
-            other => other,
-        })?;
-        Ok(Self { primal: primal.clone(), ..Self::derive(spared.as_ref().unwrap_or(primal), earlier)? })
+    /// For a solve, of a problem that is known to be convex. Nothing is done only for the sake of print.
+    pub(crate) fn of_convex(primal: &Problem) -> Result<Self> {
+        let (mut dual, definitions) = Self::derive(&prepared(primal)?, true)?;
+        dual.reduce(definitions, false, None)?;
+        Ok(Self { primal: primal.clone(), ..dual })
+    }
+
+    /// The same of a conic form. No variable is removed, so rays can be recovered too.
+    pub(crate) fn of_conic(conic: &Problem) -> Result<Self> {
+        Ok(Self::derive(conic, false)?.0)
+    }
+
+    /// Every problem that it holds.
+    fn problems(&mut self) -> impl Iterator<Item = &mut Problem> {
+        let between = self.reductions.iter_mut().map(|reduction| &mut reduction.before);
+        [&mut self.primal, &mut self.extended, &mut self.problem].into_iter().chain(between)
     }
 
     /// The dual problem.
@@ -190,15 +232,17 @@ impl Dual {
             *self = primal.dual_after(Some(self))?;
             return Ok(());
         }
-        self.primal.set_parameter(parameter, &value)?;
-        self.extended.set_parameter(parameter, &value)?;
-        self.problem.set_parameter(parameter, &value)
+        let value = value.to_expr();
+        for problem in self.problems() {
+            problem.set_parameter(parameter, &value)?;
+        }
+        Ok(())
     }
 
     /// This dual at the parameter values of a clone of its problem.
     pub(crate) fn with_parameters_of(&self, clone: &Problem) -> Self {
         let mut dual = self.clone();
-        for side in [&mut dual.primal, &mut dual.extended, &mut dual.problem] {
+        for side in dual.problems() {
             for (index, theirs) in clone.model().parameters.iter().enumerate() {
                 if side.model().parameter(theirs.key).is_ok_and(|ours| ours.values != theirs.values) {
                     side.edit().parameters[index] = theirs.clone();
@@ -208,63 +252,8 @@ impl Dual {
         dual
     }
 
-    /// What `{}` prints, as an `aligned` environment of LaTeX's `amsmath`. Names are escaped.
-    pub fn to_latex(&self) -> String {
-        latex(&self.to_string())
-    }
-
     /// The problem that it is the dual of.
     pub fn primal(&self) -> &Problem {
         &self.primal
-    }
-}
-
-/// `{}` keeps matrices and sums whole, unless the primal was written entry by entry. `{:#}` always
-/// writes every entry out.
-impl fmt::Display for Dual {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let indexed = (!f.alternate()).then(|| Printer::if_indexed(self.problem.model())).flatten();
-        let by_entries = f.alternate() || indexed.is_some();
-        let mut printer = indexed.unwrap_or_else(|| Printer::new(self.problem.model()));
-        let mut notes = Vec::new();
-        for recovery in self.variables.iter().chain(&self.multipliers) {
-            let value = &recovery.value;
-            match &recovery.caption {
-                Some(Caption::Equals(name, factor)) if by_entries => {
-                    let entries =
-                        printer.entries(&value.scaled(*factor)).unwrap_or_default().into_iter().enumerate();
-                    notes.extend(
-                        entries.map(|(k, entry)| format!("{} = {entry}", name.entry(value.dimensions(), k))),
-                    );
-                }
-                Some(Caption::Equals(name, factor)) => {
-                    notes.push(format!("{} = {}", name.text, printer.expr(&value.scaled(*factor))));
-                }
-                Some(Caption::Expands(name)) => {
-                    notes.push(format!("{name} = Σ {}ᵢΦ(xᵢ)", printer.atom(value)))
-                }
-                None => {}
-            }
-        }
-        if by_entries {
-            return printer.problem_by_entries(f, notes);
-        }
-        // A bound that stands for a variable's stationarity shows that variable's name, as a constraint would.
-        let bound_names = |target: Target| {
-            let linked = self
-                .variables
-                .iter()
-                .filter(|r| r.link.as_ref().is_some_and(|link| link.constraint.target == target));
-            linked
-                .filter_map(|r| Some(self.extended.model().variable_at(r.start)?.name.text.clone()))
-                .collect()
-        };
-        printer.problem(f, bound_names, notes)
-    }
-}
-
-impl fmt::Debug for Dual {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self}")
     }
 }

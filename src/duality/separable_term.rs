@@ -39,6 +39,14 @@ impl SeparableTerm {
         self.factor.as_uniform().is_some() && claim(&model.variables[self.variable], &self.entries, taken)
     }
 
+    /// Whether it has each entry of a symmetric variable, in its place.
+    pub(super) fn is_matrix(&self, model: &Model) -> bool {
+        let order = model.variables[self.variable].name.symmetric_order();
+        order.is_some_and(|order| {
+            self.factor.shape() == (order, order) && self.entries.iter().eq(Selection::Mirror(order).iter())
+        })
+    }
+
     /// That of a term which has claimed its entries.
     pub(super) fn uniform_factor(&self) -> f64 {
         self.factor.as_uniform().expect("a claim has one factor")
@@ -74,6 +82,9 @@ impl SeparableTerm {
                     (factor, node) = (factor.times(&here(data)), rest);
                 }
                 Op::Select(selection, rest) => (entries, node) = (selection.pick(&entries), rest),
+                Op::Transpose(rest) => {
+                    (entries, node) = (Selection::transposing(rest.dimensions()).pick(&entries), rest)
+                }
                 _ => return Ok(None),
             }
         }

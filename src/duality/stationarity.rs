@@ -12,16 +12,18 @@
 //! | `x = a` | `ar` | nothing | `x = a` |
 
 use super::curvature::{Curvature, Own};
+use super::definition::Definition;
 use super::separable_term::SeparableTerm;
 use super::sides::{Kind, Side};
 use super::sign::signs;
-use super::{Caption, Dual, Fate, Link, Recovery, Step};
+use super::symmetry::symmetrised;
+use super::{Dual, Fate, Link, Note, NoteKind, Recovery, Step};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
 use crate::model::atom::{inv_pos, quad_over_lin};
 use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape};
-use crate::model::{Block, Constraint, Expander, Expr, Limits, Name, Relation, Target, ToExpr};
+use crate::model::{Block, Constraint, Expander, Expr, Limits, Model, Name, Relation, Target, ToExpr};
 
 /// A limit beyond this size keeps its multiplier. Substituting it would add `a·r` to the objective,
 /// whose large terms would have to cancel.
@@ -36,6 +38,7 @@ pub(super) struct Anchor<'a> {
 }
 
 /// `r = cost + pull`: the objective's part, which is data, and the multipliers' part.
+#[derive(Clone)]
 pub(super) struct Slope {
     pub(super) cost: Expr,
     pub(super) pull: Expr,
@@ -46,19 +49,36 @@ impl Slope {
         Self { cost: self.cost.part(entries), pull: self.pull.part(entries) }
     }
 
+    pub(super) fn selected(&self, entries: &Selection, shape: Shape) -> Self {
+        let select = |whole: &Expr| whole.selected(entries.clone(), shape);
+        Self { cost: select(&self.cost), pull: select(&self.pull) }
+    }
+
     pub(super) fn total(&self) -> Expr {
         self.cost.plus(&self.pull)
     }
 
     /// For a symmetric variable `X`, an `M` with which its term is `⟨M, X⟩`.
     pub(super) fn of_matrix(&self, order: usize) -> Expr {
-        let whole = |part: &Expr| match part.split_scale() {
-            (factor, gathered) if let Op::Scatter(Selection::Mirror(_), matrix) = gathered.op() => {
-                matrix.scaled(factor)
-            }
-            _ => part.scattered(Selection::Triangle(order), Shape::new(order, order)),
+        unfolded(&self.cost, order).plus(&unfolded(&self.pull, order))
+    }
+
+    /// The same slope of a symmetric variable, folded from symmetric matrices so that it prints as those.
+    fn symmetrised(&self, dual: &Model, order: usize) -> Result<Self> {
+        let fold = |part: &Expr| {
+            symmetrised(dual, &unfolded(part, order))
+                .map(|whole| whole.scattered(Selection::Mirror(order), part.dimensions()))
         };
-        whole(&self.cost).plus(&whole(&self.pull))
+        Ok(Self { cost: fold(&self.cost)?, pull: fold(&self.pull)? })
+    }
+}
+
+fn unfolded(triangle: &Expr, order: usize) -> Expr {
+    match triangle.split_scale() {
+        (factor, folded) if let Op::Scatter(Selection::Mirror(_), matrix) = folded.op() => {
+            matrix.scaled(factor)
+        }
+        _ => triangle.scattered(Selection::Triangle(order), Shape::new(order, order)),
     }
 }
 
@@ -151,6 +171,7 @@ pub(super) struct Stationarity<'a> {
     pub(super) expander: Expander<'a>,
     pub(super) dual: Dual,
     pub(super) value: Expr,
+    pub(super) definitions: Vec<Definition>,
 }
 
 impl Stationarity<'_> {
@@ -163,6 +184,10 @@ impl Stationarity<'_> {
         taken: &[bool],
     ) -> Result<()> {
         let shape = block.body.dimensions();
+        let slope = &match block.name.symmetric_order().filter(|_| !taken.contains(&true)) {
+            Some(order) => slope.symmetrised(self.dual.problem.model(), order)?,
+            None => slope.clone(),
+        };
         let (is_curved, mut is_settled) =
             (curved_entries(&mut self.expander, own, shape.len())?, taken.to_vec());
         let curved: Selection = (0..shape.len()).filter(|&k| is_curved[k]).collect();
@@ -181,27 +206,23 @@ impl Stationarity<'_> {
             _ => None,
         };
         if let Some(value) = minimiser {
-            let caption = Some(Caption::Equals(block.name.part(shape, &curved, ""), 1.0));
-
-            self.dual.variables.push(Recovery { caption, ..Recovery::new(block.start, curved, value) });
+            self.dual.notes.push(Note::of_variable(block.name.part(shape, &curved, ""), value.clone()));
+            self.dual.variables.push(Recovery::new(block.start, curved, value));
         }
 
         for Anchor { side, term, kind } in anchors {
             term.entries.iter().for_each(|k| is_settled[k] = true);
-            let select = |whole: &Expr| whole.selected(term.entries.clone(), term.factor.dimensions());
             let (slope, point) =
-                (Slope { cost: select(&slope.cost), pull: select(&slope.pull) }, anchor_point(side, term));
+                (slope.selected(&term.entries, term.factor.dimensions()), anchor_point(side, term));
             self.value += point.inner_product(&slope.total());
             let name = block.name.part(shape, &term.entries, "");
             let link = if *kind == Kind::Equal { None } else { Some(self.require(name, &slope, *kind)?) };
             self.dual
                 .variables
                 .push(Recovery { link, ..Recovery::new(block.start, term.entries.clone(), point) });
-            let caption = Some(Caption::Equals(side.name(), side.kind.sign()));
             let value = slope.total().times(&term.factor.reciprocal()).scaled(-1.0);
-            self.dual
-                .multipliers
-                .push(Recovery { caption, ..Recovery::new(side.start, side.entries.clone(), value) });
+            self.dual.notes.push(Note::of_multiplier(side.name(), value.scaled(side.kind.sign())));
+            self.dual.multipliers.push(Recovery::new(side.start, side.entries.clone(), value));
         }
 
         let free: Selection = (0..shape.len()).filter(|&k| !is_settled[k]).collect();
@@ -247,10 +268,7 @@ impl Stationarity<'_> {
         } else {
             let spectrum = feature.gram.spectrum(Threads::All)?;
             let root = constant("√K", spectrum.vectors_times(0.5) * spectrum.vectors.transpose());
-            (
-                inv_pos(weight),
-                quad_over_lin(root.product(false, &r.scaled(r.split_scale().0.value.signum())), weight),
-            )
+            (inv_pos(weight), quad_over_lin(root.product(false, &r), weight))
         };
         self.dual.steps.push(Step {
             variable: feature.name.clone(),
@@ -258,20 +276,20 @@ impl Stationarity<'_> {
             fates: vec![Fate::Feature],
         });
         self.value -= least.scaled(0.25);
-        self.dual.variables.push(Recovery {
-            caption: Some(Caption::Expands(feature.name.clone())),
-            ..Recovery::new(
-                model.feature_columns(index).start,
-                Selection::all(r.len()),
-                inverse.times(&r).scaled(-0.5),
-            )
-        });
+        let value = inverse.times(&r).scaled(-0.5);
+        let note = Note::of_variable(Name::new(&feature.name), value.clone());
+        self.dual.notes.push(Note { kind: NoteKind::FeatureVector, ..note });
+        self.dual.variables.push(Recovery::new(
+            model.feature_columns(index).start,
+            Selection::all(r.len()),
+            value,
+        ));
         Ok(())
     }
 
     /// Asks of the dual that `r ≥ 0` (for a lower limit on the variable), `r ≤ 0` or `r = 0`. Returns
     /// the constraint whose net multiplier, times the factor, is the variable's distance from its anchor.
-    fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<Link> {
+    pub(super) fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<Link> {
         // Written as `−pull ≤ cost`, or with both sides negated if that spares a minus sign.
         let factor = if slope.pull.split_scale().0.value > 0.0 { -1.0 } else { 1.0 };
         let (body, limit) = (slope.pull.scaled(-factor), slope.cost.scaled(factor));

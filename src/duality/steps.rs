@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use super::definition::Definition;
+use super::reduction::Reduction;
 use super::{Dual, Fate, Step};
 use crate::model::print::{Printer, inert};
 
@@ -16,7 +18,7 @@ impl Fate {
                 "its norm makes the minimiser a sum of feature vectors, so only kernel values are left"
             }
             Self::Claimed => {
-                "the slope fixes the multiplier of its own atom or cone, and both are eliminated"
+                "the slope fixes that of its own atom, or the multiplier of its own cone, and both are eliminated"
             }
             Self::Limited => {
                 "the slope is the multiplier of its own limit, which is eliminated and leaves its sign"
@@ -27,7 +29,7 @@ impl Fate {
 }
 
 impl Dual {
-    /// The derivation as text: the Lagrangian, each variable's stationarity with what it eliminated, and the dual.
+    /// The derivation as text: the Lagrangian, the slopes of its atoms, each variable's stationarity, what was eliminated, and the dual.
     pub fn steps(&self) -> String {
         let lagrangian = self
             .extended
@@ -43,14 +45,23 @@ impl Dual {
                 inert(&name)
             );
         }
-        if model.variables.len() > self.primal.model().variables.len() {
-            text += "Atoms without a conjugate have their conic forms, in the variables τ.\n";
+        text += &lagrangian;
+        let (whole, mut of_primal) = (self.whole().model(), Printer::new(model));
+        for (node, slopes) in self.tangents.terms.iter().take(MOST_TOLD) {
+            let names =
+                Printer::list(slopes.iter().map(|&index| whole.variables[index].name.text.clone()).collect());
+            _ = writeln!(
+                text,
+                "{} is the maximum of its tangents, whose slope is {}",
+                inert(&of_primal.expr(node)),
+                inert(&names)
+            );
         }
-        _ = writeln!(text, "{lagrangian}\n2. Its minimum over each variable");
-        let mut printer = Printer::new(self.problem.model());
+        text += "\n2. Its minimum over each variable\n";
+        let mut printer = Printer::new(whole);
         for Step { variable, slope, fates } in self.steps.iter().take(MOST_TOLD) {
             let fates: Vec<&str> = fates.iter().map(|fate| fate.in_words()).collect();
-            let slope = printer.expr(slope);
+            let slope = printer.expr(&slope.simplified());
             _ = writeln!(
                 text,
                 "{} has the slope {}\n    {}",
@@ -61,6 +72,21 @@ impl Dual {
         }
         if self.steps.len() > MOST_TOLD {
             _ = writeln!(text, "… and {} more", self.steps.len() - MOST_TOLD);
+        }
+        let removed =
+            self.reductions.iter().map(|reduction| (Printer::new(reduction.before.model()), reduction));
+        for (mut printer, Reduction { before, removed, .. }) in removed {
+            for Definition { variable, value, source } in removed.iter().take(MOST_TOLD) {
+                let (name, value) =
+                    (&before.model().variables[*variable].name.text, printer.expr(&value.simplified()));
+                _ = writeln!(
+                    text,
+                    "{} = {} {}, which removes it",
+                    inert(name),
+                    inert(&value),
+                    source.in_words()
+                );
+            }
         }
         format!("{text}\n3. The dual\n{self}")
     }

@@ -287,11 +287,6 @@ impl Gram {
         Some(self.lists[..position].iter().map(|list| list.len()).sum())
     }
 
-    /// Each list by itself.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Self> {
-        self.lists.iter().map(|list| Self { lists: vec![Arc::clone(list)], ..Self::empty() })
-    }
-
     /// Appends the points of `part`, unless they are here already.
     pub(crate) fn include(&mut self, part: &Self) {
         if self.offset_of(part).is_none() {

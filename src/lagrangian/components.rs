@@ -1,6 +1,7 @@
 //! The sets of columns that no curved term and no kept constraint ties to any other.
 
 use super::table::Table;
+use crate::linalg::Forest;
 
 /// Some columns, with the table's entries and the kept rows that hold them. Each list is sorted.
 #[derive(Default)]
@@ -18,29 +19,12 @@ pub(super) struct Components {
     first_row: usize,
 }
 
-struct Forest(Vec<usize>);
-
-impl Forest {
-    fn root(&mut self, mut item: usize) -> usize {
-        while self.0[item] != item {
-            self.0[item] = self.0[self.0[item]];
-            item = self.0[item];
-        }
-        item
-    }
-
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b)] = a.min(b);
-    }
-}
-
 impl Components {
     /// From the entries that are terms of the Lagrangian, and each kept row with the first row of its cone, or itself.
     pub(super) fn new(table: &Table, is_term: &[bool], kept: &[(usize, usize)]) -> Self {
         let first_entry = table.forms.rows();
         let first_row = first_entry + table.entries();
-        let mut forest = Forest((0..first_row + kept.last().map_or(0, |last| last.0 + 1)).collect());
+        let mut forest = Forest::new(first_row + kept.last().map_or(0, |last| last.0 + 1));
         let mut is_reached = is_term.to_vec();
         let mut waiting: Vec<usize> = (0..is_term.len()).filter(|&entry| is_term[entry]).collect();
         let mut tie = |forest: &mut Forest, waiting: &mut Vec<usize>, item: usize, line: usize| {

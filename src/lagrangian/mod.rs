@@ -9,6 +9,7 @@ mod part;
 mod prepared;
 mod separable;
 mod table;
+mod whole;
 
 pub use dual_function::DualValue;
 pub(crate) use dual_function::unit_of;
@@ -73,6 +74,13 @@ impl Problem {
     /// # Errors
     /// If the problem holds a mistake.
     pub fn lagrangian(&self) -> Result<Lagrangian> {
+        let model = self.checked()?;
+        model
+            .constraints
+            .iter()
+            .map(|block| &block.body)
+            .chain([&model.objective])
+            .try_for_each(Expr::refuse_division)?;
         let lagrangian = Lagrangian {
             problem: self.clone(),
             tolerance: Lagrangian::DEFAULT_TOLERANCE,

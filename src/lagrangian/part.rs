@@ -121,10 +121,10 @@ impl Writer<'_> {
             let mut op = node.expr.op().clone();
             for (operand, all) in op.operands_mut().iter_mut().zip(&node.operands) {
                 let lines: Vec<usize> = run.iter().flat_map(|&entry| node.lines(all, entry)).collect();
-                let shape =
-                    if node.expr.len() == 1 { operand.dimensions() } else { Shape::vector(run.len()) };
+                let by_entry = Shape::new(lines.len() / run.len(), run.len());
+                let shape = if node.expr.len() == 1 { operand.dimensions() } else { by_entry.transposed() };
                 let written = if operand.is_data() { self.offsets(&lines) } else { self.lines(&lines) };
-                *operand = written.selected(Selection::all(lines.len()), shape);
+                *operand = written.selected(Selection::transposing(by_entry), shape);
             }
             self.places.extend(run.iter().enumerate().map(|(k, &entry)| (entry, (self.nodes.len(), k))));
             self.nodes.push((Expr::node(op, Shape::vector(run.len())), run.to_vec()));

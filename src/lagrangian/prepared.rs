@@ -1,12 +1,16 @@
 //! What the dual function needs of a Lagrangian at any multipliers, found once.
 
-use std::sync::OnceLock;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::Lagrangian;
 use super::components::{Components, Members};
 use super::part::Part;
 use super::separable::{Closed, Separable, Term};
 use super::table::Table;
+use super::whole::{Form, Whole};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{NoisySum, compensated_sum};
 use crate::model::{Expander, Multipliers, Problem, Side};
@@ -38,6 +42,7 @@ pub(super) struct Structure {
 pub(crate) struct Split {
     components: Components,
     separable: Separable,
+    wholes: Vec<Whole>,
     pub(crate) solved: Vec<Part>,
     /// All that the user's minimisers decide.
     pub(crate) supplied: Option<Part>,
@@ -124,7 +129,10 @@ impl Prepared {
 
     /// The minimum over each column that has a closed form.
     pub(crate) fn closed(&self, split: &Split, at: &Coefficients) -> impl Iterator<Item = (usize, Closed)> {
-        split.separable.minima(at, &self.structure.kept)
+        split
+            .separable
+            .minima(at, &self.structure.kept)
+            .chain(split.wholes.iter().flat_map(|whole| whole.minima(at)))
     }
 
     /// Parts for those of them whose closed form has failed.
@@ -204,8 +212,27 @@ impl Split {
             owners[oracle.columns(model)?].fill(Some(k));
         }
 
-        let (mut solved, mut supplied) = (Vec::new(), Vec::new());
-        for (component, Members { columns, entries, rows }) in components.iter() {
+        let (mut solved, mut supplied, mut wholes, mut forms) =
+            (Vec::new(), Vec::new(), Vec::new(), FxHashMap::default());
+        let mut as_whole = |members: &Members| -> Result<Option<Whole>> {
+            let is_free = |&j: &usize| structure.kept.iter().all(|side| side[j].is_infinite());
+            let mut terms = members.entries.iter().filter(|&&entry| is_term[entry]);
+            let (Some(&entry), None, true) =
+                (terms.next(), terms.next(), members.rows.is_empty() && members.columns.iter().all(is_free))
+            else {
+                return Ok(None);
+            };
+            let form = match forms.entry(table.node_of(entry)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let form = Form::of(&mut Expander::new(model), &table.nodes[*new.key()].expr)?;
+                    new.insert(form.map(Arc::new))
+                }
+            };
+            Ok(form.as_ref().and_then(|form| Whole::new(form, table, entry, members)))
+        };
+        for (component, members) in components.iter() {
+            let Members { columns, entries, rows } = &members;
             let owner = columns.first().and_then(|&j| owners[j]);
             if columns.iter().any(|&j| owners[j] != owner) {
                 return Ok(None);
@@ -217,13 +244,14 @@ impl Split {
                     if rows.is_empty()
                         && structure.kept[0][j] <= structure.kept[1][j]
                         && separable.admit(j, &terms) => {}
+                _ if let Some(whole) = as_whole(&members)? => wholes.push(whole),
                 _ => solved.push(component),
             }
         }
         let supplied =
             (!supplied.is_empty()).then(|| Part::new(whole, structure, components.members(&supplied)));
         let solved = parts(whole, structure, &components, &solved);
-        Ok(Some(Self { components, separable, solved, supplied }))
+        Ok(Some(Self { components, separable, wholes, solved, supplied }))
     }
 }
 

@@ -10,9 +10,9 @@ use super::table::Table;
 use crate::duality::conjugate;
 use crate::error::Result;
 use crate::linalg::vector::NoisySum;
-use crate::model::atom::{Conjugate, Curve, Domain};
+use crate::model::atom::{Conjugate, Conjugator, Curve, Domain};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr};
+use crate::model::{Expander, Expr, Problem};
 
 /// The minimum over one column.
 pub(crate) enum Closed {
@@ -61,6 +61,8 @@ pub(super) struct Term {
     profile: usize,
     factor: f64,
     offset: f64,
+    /// That of its curve.
+    setting: f64,
 }
 
 impl Separable {
@@ -78,6 +80,11 @@ impl Separable {
             }
             let Some((profile, operand)) = Profile::of(expander, &node.expr)? else { continue };
             let affine = expander.affine(&operand)?;
+            let settings = if let Form::Smooth(curve) = &profile.form {
+                expander.values(&curve.settings)?
+            } else {
+                [0.0].into()
+            };
             for (k, entry) in entries.enumerate().filter(|(k, _)| affine.forms.span(*k).len() == 1) {
                 let factor =
                     affine.forms.column(k).map(|(_, factor)| factor).find(|factor| factor.is_normal());
@@ -86,6 +93,7 @@ impl Separable {
                     profile: profiles.len(),
                     factor,
                     offset: affine.offsets[k],
+                    setting: settings[k % settings.len()],
                 });
             }
             profiles.push(profile);
@@ -131,7 +139,7 @@ impl Separable {
                 let allowed = wanted.max(weight * profile.slopes[0]).min(weight * profile.slopes[1]);
                 is_bottomless = profile.is_bottomless && allowed == 0.0;
                 (
-                    (profile.argument(allowed / weight) - term.offset) / term.factor,
+                    (profile.argument(allowed / weight, term.setting) - term.offset) / term.factor,
                     (wanted - allowed) * term.factor,
                 )
             }
@@ -157,7 +165,7 @@ impl Separable {
         }
         let curved = terms.iter().map(|term| match weighed(term) {
             (_, 0.0) => 0.0,
-            (profile, weight) => weight * profile.value(term.factor * x + term.offset),
+            (profile, weight) => weight * profile.value(term.factor * x + term.offset, term.setting),
         });
         let curved: f64 = curved.sum();
         match slope * x + curved {
@@ -174,32 +182,36 @@ impl Separable {
 impl Profile {
     /// That of a node whose conjugate has a gradient, and the operand that it is a function of.
     fn of(expander: &mut Expander<'_>, node: &Expr) -> Result<Option<(Self, Expr)>> {
-        let (sign, curve, has_pieces) = match node.op() {
-            Op::Atom(atom, operands) => {
-                (atom.curvature().sign(), atom.curve(operands), atom.piece().is_some())
+        let (sign, curve) = match node.op() {
+            Op::Atom(atom, operands) if atom.piece().is_some() || atom.curve(operands).is_some() => {
+                (atom.curvature().sign(), atom.curve(operands))
             }
-            op => (1.0, None, matches!(op, Op::Square(_))),
+            Op::Square(_) => (1.0, None),
+            _ => return Ok(None),
         };
-        let uniform = |value: f64| Expr::uniform(value, node.dimensions());
-        let Some(Conjugate { operand, lower, upper, domain, argument: Some(argument), .. }) =
-            conjugate(expander, node, &uniform(sign))
+        let (mut dual, ones) = (Problem::new(), Expr::uniform(1.0, node.dimensions()));
+        let Conjugate { slopes, argument, remainder, .. } =
+            conjugate(expander, node, Conjugator::new(&mut dual, ones.clone()));
+        let ([slope], None) = (&slopes[..], remainder) else { return Ok(None) };
+        let form = match (curve, argument) {
+            _ if slope.operand.traits().curved => return Ok(None),
+            (Some(curve), _) => Form::Smooth(curve),
+            (None, Some(argument)) => {
+                Form::Pieces { gain: expander.values(&argument.with_variables(|_, _| ones.clone()))?[0] }
+            }
+            (None, None) => return Ok(None),
+        };
+        let (limits, least) = (
+            &dual.checked()?.variables[0].limits,
+            if slope.domain == Domain::All { f64::NEG_INFINITY } else { 0.0 },
+        );
+        let limit = |limit: Option<&Expr>, absent: f64| limit.map_or(Some(absent), Expr::as_uniform);
+        let (Some(lower), Some(upper)) = (limit(limits.lower(), least), limit(limits.upper(), f64::INFINITY))
         else {
             return Ok(None);
         };
-        let form = match curve {
-            Some(curve) => Form::Smooth(curve),
-            None if has_pieces => Form::Pieces { gain: expander.values(&argument(&uniform(1.0)))?[0] },
-            None => return Ok(None),
-        };
-        let least = if domain == Domain::All { f64::NEG_INFINITY } else { 0.0 };
-        let limit = |limit: Option<Expr>, absent: f64| limit.map_or(Some(absent), |limit| limit.as_uniform());
-        let (Some(lower), Some(upper)) = (limit(lower, least), limit(upper, f64::INFINITY)) else {
-            return Ok(None);
-        };
-        Ok(Some((
-            Self { sign, slopes: [lower, upper], is_bottomless: domain == Domain::Positive, form },
-            operand,
-        )))
+        let is_bottomless = slope.domain == Domain::Positive;
+        Ok(Some((Self { sign, slopes: [lower, upper], is_bottomless, form }, slope.operand.clone())))
     }
 
     /// Whether it is `u²`.
@@ -208,20 +220,23 @@ impl Profile {
     }
 
     /// Where it has this slope. If it only tends to that, and has a floor, it is where the rest of the fall is lost in rounding.
-    fn argument(&self, slope: f64) -> f64 {
+    fn argument(&self, slope: f64, setting: f64) -> f64 {
         match self.form {
             Form::Pieces { gain } => gain * slope,
-            Form::Smooth(curve) => {
+            Form::Smooth(Curve { argument, .. }) => {
                 let inward = f64::from(slope == self.slopes[0]) - f64::from(slope == self.slopes[1]);
                 let is_approached = inward != 0.0 && slope.is_finite() && !self.is_bottomless;
-                let nudge =
-                    if is_approached { inward * f64::EPSILON * slope.abs().max(f64::EPSILON) } else { 0.0 };
-                (curve.argument)((slope + nudge) / curve.scale)
+                match argument(slope, setting) {
+                    far if far.is_infinite() && is_approached => {
+                        argument(slope + inward * f64::EPSILON * slope.abs().max(f64::EPSILON), setting)
+                    }
+                    near => near,
+                }
             }
         }
     }
 
-    fn value(&self, u: f64) -> f64 {
+    fn value(&self, u: f64, setting: f64) -> f64 {
         let [least, greatest] = self.slopes;
         match self.form {
             Form::Pieces { gain: 0.0 } => (least * u).max(greatest * u),
@@ -229,7 +244,7 @@ impl Profile {
                 let slope = (u / gain).max(least).min(greatest);
                 slope * (u - gain * slope / 2.0)
             }
-            Form::Smooth(curve) => curve.scale * (curve.value)(u),
+            Form::Smooth(Curve { value, .. }) => value(u, setting),
         }
     }
 }

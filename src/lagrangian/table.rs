@@ -73,9 +73,8 @@ impl Table {
 }
 
 impl Node {
-    /// The lines of one operand that an entry depends on. A node with several entries acts entry by entry.
-    pub(super) fn lines(&self, operand: &Range<usize>, entry: usize) -> Range<usize> {
-        let line = operand.start + entry - self.first_entry;
-        if self.expr.len() == 1 { operand.clone() } else { line..line + 1 }
+    /// The lines of one operand that an entry depends on. A node with several entries acts on each entry or each row.
+    pub(super) fn lines(&self, operand: &Range<usize>, entry: usize) -> impl Iterator<Item = usize> + use<> {
+        (operand.start + entry - self.first_entry..operand.end).step_by(self.expr.len())
     }
 }

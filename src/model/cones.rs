@@ -16,9 +16,17 @@ impl Relation {
     /// `‖x‖ ≤ t`, for a scalar `t`. Here `u = (t, x)`.
     #[track_caller]
     pub fn second_order_cone(t: impl ToExpr, x: impl ToExpr) -> Self {
-        let parts = vec![t.to_expr().broadcast(Shape::SCALAR), x.to_expr()];
-        let body = stack(&parts);
-        Self::in_cone(Membership { cone: Cone::SecondOrder(body.len()), is_rotated: false, parts }, body)
+        Self::second_order_cones(t.to_expr().broadcast(Shape::SCALAR), x.to_expr())
+    }
+
+    /// The same, or for a vector `t` one cone for each row of `x`.
+    #[track_caller]
+    pub(crate) fn second_order_cones(t: Expr, x: Expr) -> Self {
+        let (count, parts) = (t.len(), vec![t, x]);
+        let stacked = stack(&parts);
+        let dimension = stacked.len() / count;
+        let body = if count == 1 { stacked } else { stacked.reshape(count, dimension).transposed() };
+        Self::in_cone(Membership { cone: Cone::SecondOrder(dimension), is_rotated: false, parts }, body)
     }
 
     /// `‖x‖² ≤ 2ab` with `a, b ≥ 0`, for scalars `a` and `b`. Here `u = (a, b, x)`.

@@ -44,7 +44,7 @@ impl Expander<'_> {
     fn pull(&mut self, node: &Expr, weights: &[Weight]) -> Result<Vec<Vec<f64>>> {
         let mut dense = vec![0.0; node.len()];
         weights.iter().for_each(|weight| dense[weight.index as usize] += weight.value);
-        // An entrywise node has a weight for each slope, and any other has one for all.
+        // Entries go down the columns, so the weights repeat for an atom of each row, or of the whole.
         let weighed = |slopes: &[f64], factor: f64| -> Vec<f64> {
             slopes
                 .iter()

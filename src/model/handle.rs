@@ -22,6 +22,10 @@ impl Key {
     pub(super) fn new(index: usize) -> Self {
         Self { index, serial: next_serial() }
     }
+
+    pub(super) fn serial(self) -> u64 {
+        self.serial
+    }
 }
 
 mod sealed {
@@ -74,13 +78,17 @@ impl<V> Variable<V> {
         }
     }
 
+    pub(crate) fn is_symmetric(&self) -> bool {
+        self.is_symmetric
+    }
+
     /// The same variable, whose value comes back as a vector of all its entries.
     pub fn untyped(self) -> Variable {
         Variable { key: self.key, shape: self.shape, is_symmetric: self.is_symmetric, value: PhantomData }
     }
 
     /// The stored entries that stand for a value of its shape: of a symmetric variable, for the symmetric part.
-    pub(super) fn stored_value(&self, written: &[f64]) -> Vec<f64> {
+    pub(crate) fn stored_value(&self, written: &[f64]) -> Vec<f64> {
         let order = self.shape.rows;
         let mean = |(i, j, _): (usize, usize, f64)| written[i + order * j].midpoint(written[j + order * i]);
         if self.is_symmetric { packing(order).map(mean).collect() } else { written.to_vec() }

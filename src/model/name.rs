@@ -41,6 +41,11 @@ impl Name {
         Self { text: text.into(), entries: EntryNames::Listed(entries.into()) }
     }
 
+    /// Whether its entries go by their indices.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.entries, EntryNames::Indexed | EntryNames::Symmetric(_))
+    }
+
     pub(crate) fn is_listed(&self) -> bool {
         matches!(self.entries, EntryNames::Listed(_))
     }

@@ -63,7 +63,7 @@ impl Problem {
 
     /// Keeps a variable within `lower` and `upper`, in place of any earlier bounds.
     ///
-    /// Each is a scalar or of the variable's shape, and may hold parameters or infinite entries. Those
+    /// Each is a scalar, a row, a column or of the variable's shape, and may hold parameters or infinite entries. Those
     /// of a symmetric variable must be symmetric.
     #[track_caller]
     pub fn set_bounds<V>(
@@ -215,8 +215,7 @@ impl Problem {
 
     /// The first variable of this name. Its value comes back as a vector of all its entries.
     pub fn find_variable(&self, name: &str) -> Option<Variable> {
-        let block = self.0.variables.iter().find(|block| block.name.text == name)?;
-        Some(Variable::new(block.key, &block.name, block.body.dimensions()))
+        self.0.variables.iter().find(|block| block.name.text == name).map(Block::variable)
     }
 
     /// The first constraint of this name.

@@ -7,7 +7,7 @@ use crate::error::ModelFault;
 /// A constraint that has not yet joined a problem. [`constraint!`](crate::constraint) writes one with
 /// the usual symbols.
 ///
-/// Relations hold entry by entry, and a scalar side is broadcast. A side that is only numbers may
+/// Relations hold entry by entry, and a side that is a scalar, a row or a column is broadcast. A side that is only numbers may
 /// have infinite entries, which constrain nothing.
 #[derive(Clone, Debug)]
 #[must_use = "a relation does nothing until it is passed to `Problem::constrain`"]
@@ -66,18 +66,24 @@ impl Relation {
         if right.is_data() { (left, right) } else { (left.minus(&right), Expr::zeros(Shape::SCALAR)) }
     }
 
-    /// Broadcasts the body, and leaves any fault of the relation in it.
+    /// Broadcasts the body and the limits that are not scalars, and leaves any fault of the relation in it.
     #[track_caller]
-    fn new(mut body: Expr, limits: Limits) -> Self {
+    fn new(mut body: Expr, mut limits: Limits) -> Self {
         if let Err(error) = body.check() {
             return Self { body: Expr::invalid(error), limits };
         }
         for limit in limits.lower().into_iter().chain(limits.upper()) {
             body = match (limit.check_bound(), body.common_shape(limit)) {
                 (Err(error), _) => Expr::invalid(error),
-                (Ok(()), Some(shape)) => body.broadcast(shape),
+                (Ok(()), Some(shape)) => body.stretched(shape),
                 (Ok(()), None) => Expr::mismatch("compare", body.dimensions(), limit.dimensions()),
             };
+        }
+        if body.check().is_ok() {
+            limits =
+                limits.map(
+                    |limit| if limit.len() == 1 { limit.clone() } else { limit.stretched(body.dimensions()) },
+                );
         }
         Self { body, limits }
     }

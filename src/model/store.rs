@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::expr::{Expr, Op, Shape};
-use super::{Constraint, Key, Name, Side, SideSet, Sign, Target};
+use super::{Constraint, Key, Name, Side, SideSet, Sign, Target, Variable};
 use crate::cone::Cone;
 use crate::error::{Error, ModelFault, Result};
 use crate::function::Smooth;
@@ -136,6 +136,40 @@ impl Epigraph {
 }
 
 impl Limits {
+    /// The same with each limit, or each operand of the cone, changed.
+    pub(crate) fn map(&self, change: impl Fn(&Expr) -> Expr) -> Self {
+        match self {
+            Self::None => Self::None,
+            Self::Lower(limit) => Self::Lower(change(limit)),
+            Self::Upper(limit) => Self::Upper(change(limit)),
+            Self::Equal(limit) => Self::Equal(change(limit)),
+            Self::Between(lower, upper) => Self::Between(change(lower), change(upper)),
+            Self::Cone(set) => {
+                Self::Cone(Arc::new(Membership { parts: set.parts.iter().map(change).collect(), ..**set }))
+            }
+        }
+    }
+
+    /// The limits of the body's negative. Those of a cone are not for it.
+    pub(crate) fn negated(&self) -> Self {
+        let negative = |limit: &Expr| match limit.op() {
+            Op::Uniform(number) if limit.traits().infinite => {
+                Expr::uniform(-number.value, limit.dimensions())
+            }
+            Op::Constant(constant) if limit.traits().infinite => {
+                let entries = (0..limit.len()).map(|k| -constant.entries.get(k));
+                Expr::dense(Vec::from_iter(entries), limit.dimensions())
+            }
+            _ => -limit,
+        };
+        match self.map(negative) {
+            Self::Lower(limit) => Self::Upper(limit),
+            Self::Upper(limit) => Self::Lower(limit),
+            Self::Between(lower, upper) => Self::Between(upper, lower),
+            other => other,
+        }
+    }
+
     pub(crate) fn cone(&self) -> Option<Cone> {
         if let Self::Cone(set) = self { Some(set.cone) } else { None }
     }
@@ -172,6 +206,11 @@ impl Block {
 
     pub(super) fn entry_names(&self) -> impl Iterator<Item = String> {
         (0..self.body.len()).map(|index| self.entry_name(index))
+    }
+
+    /// The variable that it is.
+    pub(crate) fn variable(&self) -> Variable {
+        Variable::new(self.key, &self.name, self.body.dimensions())
     }
 
     /// The handle of a variable's bounds.

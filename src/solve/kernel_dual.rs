@@ -48,7 +48,8 @@ impl KernelDual {
             this.dual.variables.iter().find(|recovery| recovery.start == first).ok_or_else(unsupported)?;
         let probe = Vec::from_iter((1..=this.qp.costs.len()).map(|j| j as f64));
         let (betas, columns) = (this.qp.coefficients(&probe), this.columns(&probe));
-        let recovered = Expander::at(this.dual.problem().model(), &columns).values(&recovery.value)?;
+        let recovered = Expander::at(this.dual.whole().model(), &this.dual.restored_point(&columns)?)
+            .values(&recovery.value)?;
         this.factor =
             if recovered.len() == betas.len() { dot(&recovered, &betas) / dot(&betas, &betas) } else { 0.0 };
         if this.factor.is_normal() { Ok(this) } else { Err(unsupported()) }

@@ -94,7 +94,7 @@ impl Dual {
     /// The primal point and multipliers that a solution of the dual stands for. The objectives and
     /// residuals are measured afresh, on the primal, at the parameter values that it was solved for.
     ///
-    /// Where an atom is nearly flat, or a bound on a norm is slack, the dual's optimum does not fix the point. The primal
+    /// Where an atom is nearly flat, a constraint on an atom is slack, or the dual is at a kink, the dual's optimum does not fix the point. The primal
     /// is then solved for it.
     ///
     /// # Errors
@@ -110,8 +110,9 @@ impl Dual {
             None,
             solution.statistics(),
         )?;
-        let is_lost = recovered.least_tolerance() > LOSS * solution.least_tolerance().max(settings.tolerance);
-        if is_lost
+        let is_kept =
+            recovered.least_tolerance() <= LOSS * solution.least_tolerance().max(settings.tolerance);
+        if !is_kept
             && solution.least_tolerance() <= ROUGH
             && !dual.extended.model().is_conic()
             && let Outcome::Optimal(solved) = solve_directly(&dual.primal, &settings)?

@@ -13,7 +13,7 @@ pub(super) struct PrimalRecovery {
 
 enum Value {
     Affine(Affine),
-    /// The gradient of a conjugate, which only a point has.
+    /// A quotient by a multiplier, which only a point has.
     Curved(Expr),
 }
 
@@ -26,7 +26,7 @@ struct Piece {
 
 impl PrimalRecovery {
     pub(super) fn new(dual: &Dual) -> Result<Self> {
-        let model = dual.problem().model();
+        let model = dual.whole().model();
         let mut expander = Expander::new(model);
         let mut piece = |recovery: &Recovery| {
             let link = recovery
@@ -41,13 +41,13 @@ impl PrimalRecovery {
             Ok(Piece { places, value, link: link.transpose()? })
         };
         Ok(Self {
-            dual: dual.problem().clone(),
+            dual: dual.whole().clone(),
             variables: dual.variables.iter().map(&mut piece).collect::<Result<_>>()?,
             multipliers: dual.multipliers.iter().map(&mut piece).collect::<Result<_>>()?,
         })
     }
 
-    /// The primal's candidate, kept inside its bounds and signs. The dual's rays change kind: a
+    /// The primal's candidate, kept inside its bounds and signs, from one of the whole dual. The dual's rays change kind: a
     /// direction of its variables is one of the primal's multipliers, and the other way round.
     pub(super) fn cross(&self, primal: &Qp, of_dual: &Candidate, kind: Kind) -> Candidate {
         let (mut x, mut y) = (vec![0.0; primal.columns()], vec![0.0; primal.lower.len()]);

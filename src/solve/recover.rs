@@ -8,7 +8,7 @@ use crate::duality::Dual;
 use crate::error::Result;
 use crate::kernel::Gram;
 use crate::linalg::Threads;
-use crate::linalg::vector::all_finite;
+use crate::linalg::vector::{all_finite, norm_inf};
 use crate::model::Point;
 use crate::program::{Candidate, Kind, Program};
 use crate::solver::Statistics;
@@ -34,11 +34,14 @@ impl<'a> Assessor<'a> {
         statistics: Statistics,
     ) -> Result<Solution> {
         let (mut primal, is_conic) = (self.dual.extended.clone(), self.stated.is_some());
-        let below = |columns: Option<&[f64]>| {
-            Ok(lower(self.dual.minorant(&of_dual.x, columns)?.checked()?, Threads::AtMost(1))?.unchecked())
+        let (of_dual, mut miss) = (self.dual.restored(of_dual)?, 0.0);
+        let mut below = |columns: Option<&[f64]>| {
+            let minorant;
+            (minorant, miss) = self.dual.minorant(&of_dual.x, columns)?;
+            Ok(lower(minorant.checked()?, Threads::AtMost(1))?.unchecked())
         };
         let mut stated = self.stated.take().map_or_else(|| below(None), Ok)?;
-        let candidate = self.recovery.cross(&stated.qp, of_dual, Kind::Point);
+        let candidate = self.recovery.cross(&stated.qp, &of_dual, Kind::Point);
         if all_finite(&candidate.x)
             && primal.model().constraints.iter().any(|block| block.body.traits().curved)
         {
@@ -49,7 +52,9 @@ impl<'a> Assessor<'a> {
             (primal.edit().features[0].gram, stated.features[0].gram) = (gram.clone(), gram);
         }
         let mut measures = measure(&stated, &candidate)?;
-        if primal.model().objective.traits().beyond_quadratic {
+        (measures.dual_residual, measures.error) =
+            (measures.dual_residual.max(miss), norm_inf(&[measures.error, miss]));
+        if !is_conic && self.dual.has_tangents() {
             let objective = primal.objective_at(&Point::from_columns(&primal, candidate.x.clone()))?;
             measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));
         }

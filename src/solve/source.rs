@@ -63,7 +63,7 @@ impl Source for Compilation {
         if self.through != Through::Dual && self.conic.model().features.is_empty() {
             return Ok(None);
         }
-        let dual = Dual::derive(&self.conic, None)?;
+        let dual = Dual::of_conic(&self.conic)?;
         // The dual of a convex problem is concave by construction.
         let (program, recovery) =
             (lower(dual.problem().checked()?, self.threads)?.unchecked(), PrimalRecovery::new(&dual)?);

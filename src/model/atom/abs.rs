@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Monotonicity, Piece, each, entrywise};
+use super::{Atom, Conjugator, Homogeneity, Monotonicity, Piece, Ramp, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `|x|`, entry by entry. Convex.
@@ -26,6 +26,10 @@ impl Atom for Abs {
         true
     }
 
+    fn homogeneity(&self, _: usize) -> Option<Homogeneity> {
+        Some(Homogeneity::OF_NORM)
+    }
+
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         each(&operands[0], f64::abs)
     }
@@ -43,5 +47,9 @@ impl Atom for Abs {
         problem.require(Relation::at_least(&t, &operands[0]));
         problem.require(Relation::at_least(&t, -&operands[0]));
         t
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        of.ramp(Ramp::abs(&operands[0]), Some(of.weight.clone()), false);
     }
 }

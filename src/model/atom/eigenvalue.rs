@@ -1,12 +1,13 @@
-//! `λ_max(X) ≤ t` is `tI − X ⪰ 0`.
+//! `λ_max(X) ≤ t` is `tI − X ⪰ 0`. It is the maximum of `⟨Z, X⟩` over `Z ⪰ 0` with `tr Z = 1`.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, each, of_square_matrix, symmetric_part};
+use super::{Atom, Conjugator, each, of_square_matrix, symmetric_part};
 use crate::model::expr::Shape;
-use crate::model::expr::functions::diagonal_matrix;
+use crate::model::expr::functions::{diagonal_matrix, trace};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The largest eigenvalue of the symmetric part of a square matrix. Convex.
@@ -47,5 +48,11 @@ impl Atom for LargestEigenvalue {
             diagonal_matrix(t.broadcast(Shape::vector(order))) - &operands[0],
         ));
         t
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let z = of.symmetric_slope(&operands[0]);
+        of.conjugate.limits.push(Relation::semidefinite(&z));
+        of.gauge(trace(z), Ordering::Equal, of.weight.clone());
     }
 }

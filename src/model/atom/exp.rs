@@ -1,8 +1,9 @@
-//! `exp(x) ≤ t` is `(x, 1, t)` in the exponential cone.
+//! `exp(x) ≤ t` is `(x, 1, t)` in the exponential cone. The conjugate is `ν·log ν − ν`.
 
 use std::sync::Arc;
 
-use super::{Atom, AtomKind, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
+use super::perspective::Homogenised;
+use super::{Atom, AtomKind, Conjugator, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `eˣ`, entry by entry. Convex and increasing.
@@ -11,7 +12,8 @@ pub fn exp(x: impl ToExpr) -> Expr {
     entrywise(Exp, [x.to_expr()])
 }
 
-struct Exp;
+#[derive(Clone, Copy)]
+pub(super) struct Exp;
 
 impl Atom for Exp {
     fn name(&self) -> &'static str {
@@ -38,23 +40,31 @@ impl Atom for Exp {
         vec![self.value(operands)]
     }
 
-    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
-        Some(Conjugate::smooth(
-            operands[0].clone(),
-            weight,
-            Domain::Nonnegative,
-            |nu, w| (rel_entropy(nu, w) - nu).summed(),
-            |nu, w| log(nu / w),
-        ))
+    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
+        self.conic_form_over(problem, &operands[0], &1.0.into())
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let nu = of.slope(&operands[0], Domain::Nonnegative);
+        of.conjugate.price = rel_entropy(&nu, &of.weight) - &nu;
+        of.conjugate.argument = Some(log(nu / &of.weight));
     }
 
     fn curve(&self, _: &[Expr]) -> Option<Curve> {
-        Some(Curve { scale: 1.0, value: f64::exp, argument: f64::ln })
+        Some(Curve { settings: Expr::default(), value: |u, _| u.exp(), argument: |nu, _| nu.ln() })
+    }
+}
+
+impl Homogenised for Exp {
+    const NAME_OF_PERSPECTIVE: &'static str = "exp_perspective";
+
+    fn of(self, x: Expr) -> Expr {
+        exp(x)
     }
 
-    fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
-        let t = problem.auxiliary(operands[0].dimensions());
-        problem.require(Relation::exponential_cone(&operands[0], 1.0, &t));
+    fn conic_form_over(self, problem: &mut Problem, x: &Expr, y: &Expr) -> Expr {
+        let t = problem.auxiliary(x.dimensions());
+        problem.require(Relation::exponential_cone(x, y, &t));
         t
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::Atom;
+use super::{Atom, Conjugator};
 use crate::error::{Error, ModelFault, Result};
 use crate::function::{Formula, Smooth, Tape, Traced};
 use crate::model::expr::{Op, Shape};
@@ -215,5 +215,12 @@ impl Atom for Function {
         let function = Arc::clone(&self.0);
         problem.edit().epigraphs.push(Epigraph { row, first_column, function, weight: unit.recip(), start });
         unit * t
+    }
+
+    fn conjugate(&self, _: &[Expr], of: &mut Conjugator<'_>) {
+        of.conjugate.price = Expr::invalid(Error::Unsupported {
+            what: format!("the function `{}` in a derived dual", self.0.name),
+            advice: "it has no symbolic conjugate, so use `Lagrangian::dual_function`",
+        });
     }
 }

@@ -1,9 +1,11 @@
-//! A geometric mean is a tree of means of two, each of which is a power cone.
+//! A geometric mean is a tree of means of two, each of which is a power cone. With the weights `a`, it is the least of
+//! `σᵀx` over the `σ` for which the same mean of `σ/a` is at least 1.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Atom, Curvature, Monotonicity, scalar, unfit};
+use super::{Atom, Conjugator, Curvature, Domain, Homogeneity, Monotonicity, scalar, unfit};
 use crate::model::expr::Shape;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -60,6 +62,10 @@ impl Atom for GeometricMean {
         true
     }
 
+    fn homogeneity(&self, _: usize) -> Option<Homogeneity> {
+        Some(Homogeneity { degree: 1.0, is_even: false })
+    }
+
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         let factors = operands[0].iter().zip(&self.0).map(|(x, &weight)| x.powf(weight));
         vec![if operands[0].iter().all(|&x| x >= 0.0) { factors.product() } else { f64::NEG_INFINITY }]
@@ -87,5 +93,12 @@ impl Atom for GeometricMean {
             problem.require(Relation::power_cone(first, second, &mean, weight / (weight + other)));
             means.push_back((mean, weight + other));
         }
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let sigma = of.slope(&-&operands[0], Domain::Nonnegative);
+        let scale: f64 = self.0.iter().map(|weight| weight.powf(*weight)).product();
+        let size = if self.is_even() { self.0.len() as f64 } else { scale.recip() };
+        of.gauge(size * weighted_geo_mean(sigma, &self.0), Ordering::Greater, of.weight.clone());
     }
 }

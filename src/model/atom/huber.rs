@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Atom, Monotonicity, Piece, abs, each, entrywise, unfit};
+use super::{Atom, Conjugator, Monotonicity, Piece, Ramp, abs, each, entrywise, unfit};
 use crate::model::{Expr, Problem, ToExpr};
 
 /// Entry by entry, `x²` up to `|x| = threshold` and `threshold·(2|x| − threshold)` beyond. Convex.
@@ -49,5 +49,9 @@ impl Atom for Huber {
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
         let inner = problem.auxiliary(operands[0].dimensions());
         inner.squared() + 2.0 * self.0 * abs(&operands[0] - &inner)
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        of.ramp(Ramp::abs(&operands[0]), Some(of.weight.scaled(2.0 * self.0)), true);
     }
 }

@@ -1,26 +1,22 @@
-//! The sum of the `k` largest entries is the least of `kt + Σ max(xᵢ − t, 0)` over `t`.
+//! The sum of the `k` largest entries is the least of `kt + Σ max(xᵢ − t, 0)` over `t`. It is also the maximum of `νᵀx` over
+//! `0 ≤ ν ≤ 1` with `Σν = k`.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{Atom, Monotonicity, pos, scalar, unfit};
-use crate::model::expr::Shape;
+use super::{Atom, Conjugator, Domain, Homogeneity, Monotonicity, Piece, Scope, pos, unfit};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The sum of the `count` largest entries. Convex and increasing.
 #[track_caller]
 pub fn sum_largest(x: impl ToExpr, count: usize) -> Expr {
-    let x = x.to_expr();
-    if x.check().is_ok() && !(1..=x.len()).contains(&count) {
-        unfit("sum_largest", "a count from 1 to the number of entries")
-    } else {
-        scalar(Largest(count), [x])
-    }
+    sum_largest_in(Scope::Whole, x.to_expr(), count)
 }
 
 /// The largest entry. Convex and increasing.
 #[track_caller]
 pub fn max(x: impl ToExpr) -> Expr {
-    scalar(Largest(1), [x.to_expr()])
+    sum_largest(x, 1)
 }
 
 /// The smallest entry. Concave and increasing.
@@ -29,19 +25,43 @@ pub fn min(x: impl ToExpr) -> Expr {
     -max(-x.to_expr())
 }
 
-struct Largest(usize);
+#[track_caller]
+pub(super) fn sum_largest_in(scope: Scope, x: Expr, count: usize) -> Expr {
+    if x.check().is_ok() && !(1..=scope.length(x.len()).max(1)).contains(&count) {
+        unfit("sum_largest", "a count from 1 to the number of entries")
+    } else {
+        scope.apply(Largest { count, scope }, x)
+    }
+}
+
+struct Largest {
+    count: usize,
+    scope: Scope,
+}
 
 impl Atom for Largest {
     fn name(&self) -> &'static str {
-        if self.0 == 1 { "max" } else { "sum_largest" }
+        if self.count == 1 { "max" } else { "sum_largest" }
     }
 
     fn settings(&self) -> Vec<f64> {
-        Vec::from_iter((self.0 > 1).then_some(self.0 as f64))
+        Vec::from_iter((self.count > 1).then_some(self.count as f64))
+    }
+
+    fn scope(&self) -> Scope {
+        self.scope
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        Some(Piece::Largest(self.count))
     }
 
     fn monotonicity(&self, _: usize) -> Monotonicity {
         Monotonicity::Increasing
+    }
+
+    fn homogeneity(&self, _: usize) -> Option<Homogeneity> {
+        Some(Homogeneity { degree: 1.0, is_even: false })
     }
 
     fn is_nonnegative(&self, operands: &[bool]) -> bool {
@@ -49,24 +69,33 @@ impl Atom for Largest {
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
-        let mut entries = operands[0].to_vec();
-        entries.select_nth_unstable_by(self.0 - 1, |a, b| b.total_cmp(a));
-        vec![entries[..self.0].iter().sum()]
+        self.scope.values(&operands[0], |x| {
+            x.select_nth_unstable_by(self.count - 1, |a, b| b.total_cmp(a));
+            x[..self.count].iter().sum()
+        })
     }
 
     fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>> {
-        let (mut places, mut slopes) = (Vec::from_iter(0..operands[0].len()), vec![0.0; operands[0].len()]);
-        places.select_nth_unstable_by(self.0 - 1, |&a, &b| operands[0][b].total_cmp(&operands[0][a]));
-        places[..self.0].iter().for_each(|&k| slopes[k] = 1.0);
-        vec![slopes]
+        self.scope.derivatives(&operands[0], |x| {
+            let (mut places, mut slopes) = (Vec::from_iter(0..x.len()), vec![0.0; x.len()]);
+            places.select_nth_unstable_by(self.count - 1, |&a, &b| x[b].total_cmp(&x[a]));
+            places[..self.count].iter().for_each(|&k| slopes[k] = 1.0);
+            slopes
+        })
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
-        let t = problem.auxiliary(Shape::SCALAR);
-        if self.0 > 1 {
-            return self.0 as f64 * &t + pos(&operands[0] - &t).summed();
+        let t = problem.auxiliary(self.scope.shape(&operands[0]));
+        if self.count > 1 {
+            return self.count as f64 * &t + self.scope.sums(&pos(&operands[0] - &t));
         }
         problem.require(Relation::at_most(&operands[0] - &t, 0.0));
         t
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let nu = of.slope(&operands[0], Domain::All);
+        of.limit(Some(Expr::default()), (self.count > 1).then(|| of.weight.clone()));
+        of.gauge(self.scope.sums(&nu), Ordering::Equal, of.weight.scaled(self.count as f64));
     }
 }

@@ -1,14 +1,23 @@
-//! `t ≤ log x` is `(t, 1, x)` in the exponential cone.
+//! `t ≤ log x` is `(t, 1, x)` in the exponential cone. `−log x` is the maximum of `log σ + 1 − σx`.
 
 use std::sync::Arc;
 
-use super::{Atom, AtomKind, Conjugate, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos};
+use super::{
+    Atom, AtomKind, Conjugator, Curvature, Curve, Domain, Monotonicity, each, entrywise, inv_pos, rel_entropy,
+};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The natural logarithm, entry by entry, for `x > 0`. Concave and increasing.
 #[track_caller]
 pub fn log(x: impl ToExpr) -> Expr {
     entrywise(Log, [x.to_expr()])
+}
+
+/// The price of the slopes `σ` on `−x`, in `−w·log x`.
+pub(super) fn price_of_log(sigma: &Expr, weight: &Expr) -> Expr {
+    let entropy =
+        if weight.is_data() { -weight.times(&log(sigma / weight)) } else { rel_entropy(weight, sigma) };
+    entropy - weight
 }
 
 struct Log;
@@ -38,16 +47,15 @@ impl Atom for Log {
         vec![each(&operands[0], |x| x.max(0.0).recip())]
     }
 
-    /// In `−x`, so that the slopes are positive.
-    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
-        let price = |nu: &Expr, w: &Expr| -(w.inner_product(&log(nu / w)) + w.summed());
-        Some(Conjugate::smooth(-&operands[0], weight, Domain::Positive, price, |nu, w| {
-            -w.times(&inv_pos(nu))
-        }))
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let sigma = of.slope(&-&operands[0], Domain::Positive);
+        of.conjugate.price = price_of_log(&sigma, &of.weight);
+        of.conjugate.argument = Some(-of.weight.times(&inv_pos(sigma)));
     }
 
     fn curve(&self, _: &[Expr]) -> Option<Curve> {
-        Some(Curve { scale: 1.0, value: |u| -(-u).max(0.0).ln(), argument: |nu| -nu.abs().recip() })
+        let settings = Expr::default();
+        Some(Curve { settings, value: |u, _| -(-u).max(0.0).ln(), argument: |sigma, _| -sigma.abs().recip() })
     }
 
     fn domain(&self, operands: &[Expr]) -> Vec<Relation> {

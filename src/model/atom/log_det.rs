@@ -1,9 +1,12 @@
 //! `log det X ≥ Σ log Lᵢᵢ` whenever `[X, L; Lᵀ, diag L] ⪰ 0` for a lower triangular `L`, and equality
-//! is attained (Ben-Tal and Nemirovski).
+//! is attained (Ben-Tal and Nemirovski). `−log det X` is the maximum of `log det Z + n − ⟨Z, X⟩`.
 
 use std::sync::Arc;
 
-use super::{Atom, Curvature, each, log, of_square_matrix, symmetric_blocks, symmetric_part};
+use super::perspective::{Homogenised, perspective};
+use super::{
+    Atom, Conjugator, Curvature, each, log, of_square_matrix, rel_entropy, symmetric_blocks, symmetric_part,
+};
 use crate::model::expr::functions::diagonal_matrix;
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation, ToExpr};
@@ -15,6 +18,7 @@ pub fn log_det(x: impl ToExpr) -> Expr {
     of_square_matrix(LogDet, x.to_expr())
 }
 
+#[derive(Clone, Copy)]
 struct LogDet;
 
 impl Atom for LogDet {
@@ -41,15 +45,35 @@ impl Atom for LogDet {
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
-        let (n, shape) = (operands[0].shape().0, operands[0].dimensions());
-        let triangle =
-            problem.auxiliary(Shape::vector(n * (n + 1) / 2)).scattered(Selection::Triangle(n), shape);
-        let pivots = triangle.diagonal();
-        problem.require(Relation::semidefinite(symmetric_blocks(
-            &operands[0],
-            &triangle,
-            &diagonal_matrix(&pivots),
-        )));
-        log(pivots).summed()
+        log(pivots(problem, &operands[0])).summed()
     }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let (z, order) = (of.symmetric_slope(&-&operands[0]), operands[0].shape().0);
+        of.conjugate.price = -perspective(Self, &z, &of.weight) - of.weight.scaled(order as f64);
+        (of.conjugate.argument, of.conjugate.divisor) =
+            (Some(-of.weight.times(&Expr::identity(order))), Some(z));
+    }
+}
+
+impl Homogenised for LogDet {
+    const NAME_OF_PERSPECTIVE: &'static str = "log_det_perspective";
+
+    fn of(self, x: Expr) -> Expr {
+        log_det(x)
+    }
+
+    fn conic_form_over(self, problem: &mut Problem, x: &Expr, y: &Expr) -> Expr {
+        -rel_entropy(y, pivots(problem, x)).summed()
+    }
+}
+
+/// The diagonal of `L`.
+fn pivots(problem: &mut Problem, x: &Expr) -> Expr {
+    let n = x.shape().0;
+    let triangle =
+        problem.auxiliary(Shape::vector(n * (n + 1) / 2)).scattered(Selection::Triangle(n), x.dimensions());
+    let pivots = triangle.diagonal();
+    problem.require(Relation::semidefinite(symmetric_blocks(x, &triangle, &diagonal_matrix(&pivots))));
+    pivots
 }

@@ -1,8 +1,8 @@
-//! `log(1 + eˣ) ≤ t` is `exp(−t) + exp(x − t) ≤ 1`.
+//! `log(1 + eˣ) ≤ t` is `exp(−t) + exp(x − t) ≤ 1`. The conjugate is the negative binary entropy.
 
 use std::sync::Arc;
 
-use super::{Atom, Conjugate, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
+use super::{Atom, Conjugator, Curve, Domain, Monotonicity, each, entrywise, log, rel_entropy};
 use crate::linalg::scalar::softplus;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
@@ -35,16 +35,16 @@ impl Atom for Logistic {
         vec![each(&operands[0], |x| (1.0 + (-x).exp()).recip())]
     }
 
-    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
-        let price = |nu: &Expr, w: &Expr| (rel_entropy(nu, w) + rel_entropy(w - nu, w)).summed();
-        let smooth = Conjugate::smooth(operands[0].clone(), weight, Domain::Nonnegative, price, |nu, w| {
-            log(nu) - log(w - nu)
-        });
-        Some(Conjugate { lower: Some(Expr::default()), upper: Some(weight.clone()), ..smooth })
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let (nu, weight) = (of.slope(&operands[0], Domain::Nonnegative), of.weight.clone());
+        of.conjugate.price = rel_entropy(&nu, &weight) + rel_entropy(&weight - &nu, &weight);
+        of.conjugate.argument = Some(log(&nu) - log(&weight - &nu));
+        of.limit(Some(Expr::default()), Some(weight));
     }
 
     fn curve(&self, _: &[Expr]) -> Option<Curve> {
-        Some(Curve { scale: 1.0, value: softplus, argument: |nu| nu.ln() - (-nu).ln_1p() })
+        let settings = Expr::default();
+        Some(Curve { settings, value: |u, _| softplus(u), argument: |nu, _| nu.ln() - (-nu).ln_1p() })
     }
 
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {

@@ -1,8 +1,8 @@
-//! `max(a, b) ≤ t` is `a ≤ t` and `b ≤ t`.
+//! `max(a, b) ≤ t` is `a ≤ t` and `b ≤ t`. For its conjugate it is `b + pos(a − b)`.
 
 use std::sync::Arc;
 
-use super::{Atom, Monotonicity, Piece, each, entrywise};
+use super::{Atom, Conjugator, Monotonicity, Piece, Ramp, each, entrywise};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// The larger of two, entry by entry. Convex and increasing.
@@ -63,5 +63,11 @@ impl Atom for Maximum {
         let t = problem.auxiliary(operands[0].dimensions());
         operands.iter().for_each(|operand| problem.require(Relation::at_least(&t, operand)));
         t
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let excess = &operands[0] - &operands[1];
+        of.ramp(Ramp { is_two_sided: false, ..Ramp::abs(&excess) }, Some(of.weight.clone()), false);
+        of.conjugate.remainder = Some((operands[1].clone(), of.weight.clone()));
     }
 }

@@ -1,5 +1,5 @@
 //! The nonlinear functions that models are written with. Each file holds one atom: its value, what
-//! disciplined convex programming (DCP) needs to know of it, its derivatives, its conic form, and perhaps
+//! disciplined convex programming (DCP) needs to know of it, its derivatives, its conic form and
 //! its conjugate.
 
 mod abs;
@@ -9,16 +9,21 @@ mod exp;
 mod function;
 mod geometric_mean;
 mod huber;
+mod hypot;
 mod largest;
 mod log;
 mod log_det;
 mod log_sum_exp;
 mod logistic;
+mod matrix_fraction;
 mod maximum;
 mod norm;
+mod perspective;
 mod power;
 mod quad_over_lin;
+mod reciprocal;
 mod relative_entropy;
+mod scope;
 mod singular_values;
 
 use std::sync::Arc;
@@ -26,22 +31,29 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 pub use abs::abs;
-pub(crate) use conjugate::{Conjugate, Curve, Domain, Piece};
+pub(crate) use conjugate::{Conjugate, Conjugator, Curve, Domain, Gauge, Piece, Ramp, Slope};
 pub use eigenvalue::{lambda_max, lambda_min};
 pub use exp::exp;
 pub use function::Function;
 pub use geometric_mean::{geo_mean, weighted_geo_mean};
 pub use huber::huber;
+pub(crate) use hypot::hypot;
 pub use largest::{max, min, sum_largest};
 pub use log::log;
 pub use log_det::log_det;
 pub use log_sum_exp::log_sum_exp;
+pub(crate) use log_sum_exp::log_sum_exp_over;
 pub use logistic::logistic;
+pub use matrix_fraction::matrix_fraction;
 pub use maximum::{hinge, maximum, minimum, pos};
 pub use norm::{norm, norm_1, norm_inf, norm_p};
+use power::squares_over;
 pub use power::{inv_pos, power, sqrt};
 pub use quad_over_lin::quad_over_lin;
+pub(crate) use reciprocal::reciprocal;
 pub use relative_entropy::{entropy, kl_div, rel_entropy};
+pub(crate) use scope::Scope;
+pub use scope::{Lines, each_column, each_row};
 pub use singular_values::{nuclear_norm, spectral_norm};
 
 use super::expr::functions::{hstack, vstack};
@@ -66,16 +78,34 @@ pub(crate) enum Monotonicity {
     Nonmonotonic,
 }
 
-/// The atoms that the compiler looks for, to recognise a pattern that the rules of DCP cannot see or to give a hint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// `F(c·x) = cᵈ·F(x)` for `c > 0`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Homogeneity {
+    pub(crate) degree: f64,
+    /// `F(−x) = F(x)` too.
+    pub(crate) is_even: bool,
+}
+
+impl Homogeneity {
+    pub(crate) const OF_NORM: Self = Self { degree: 1.0, is_even: true };
+    /// In the numerator and the denominator of `x²/y`.
+    const OF_FRACTION: [Self; 2] =
+        [Self { degree: 2.0, is_even: true }, Self { degree: -1.0, is_even: false }];
+}
+
+/// The atoms that other modules look for, to recognise a pattern or to give a hint.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum AtomKind {
     Exp,
+    ExpPerspective,
     Log,
     /// The root of a sum of squares is a norm.
     SquareRoot,
     /// Any other power.
-    Power,
+    Power(f64),
+    Reciprocal,
     RelativeEntropy,
+    EuclideanNorm,
 }
 
 pub(crate) trait Atom: Send + Sync {
@@ -96,6 +126,20 @@ pub(crate) trait Atom: Send + Sync {
         None
     }
 
+    /// Of an atom that is not entrywise.
+    fn scope(&self) -> Scope {
+        Scope::Whole
+    }
+
+    fn homogeneity(&self, _operand: usize) -> Option<Homogeneity> {
+        None
+    }
+
+    /// The same function in plain arithmetic, if it is a perspective in its second operand.
+    fn as_quotient(&self, _operands: &[Expr]) -> Option<Expr> {
+        None
+    }
+
     fn curvature(&self) -> Curvature {
         Curvature::Convex
     }
@@ -113,13 +157,11 @@ pub(crate) trait Atom: Send + Sync {
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64>;
 
     /// For each operand, the derivative by each of its entries: of the same entry of an entrywise atom, and of the
-    /// one value of any other. At a kink it is any subgradient.
+    /// one value that the entry goes into for any other. At a kink it is any subgradient.
     fn derivatives(&self, operands: &[Arc<[f64]>]) -> Vec<Vec<f64>>;
 
-    /// The conjugate of the atom, negated if it is concave, times a positive `weight`; for affine operands.
-    fn conjugate(&self, _operands: &[Expr], _weight: &Expr) -> Option<Conjugate> {
-        None
-    }
+    /// States the atom, negated if it is concave, as the maximum of its tangents.
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>);
 
     /// That conjugate's term in numbers, if it is smooth.
     fn curve(&self, _operands: &[Expr]) -> Option<Curve> {
@@ -147,7 +189,7 @@ impl Curvature {
     }
 }
 
-/// An atom applied to each entry, with scalars broadcast.
+/// An atom applied to each entry, with its operands broadcast.
 #[track_caller]
 fn entrywise<const N: usize>(atom: impl Atom + 'static, operands: [Expr; N]) -> Expr {
     let (broadcast, shape) = Expr::broadcast_together(operands);
@@ -189,7 +231,7 @@ fn each(values: &[f64], function: impl Fn(f64) -> f64) -> Vec<f64> {
     values.iter().map(|&value| function(value)).collect()
 }
 
-/// What conic forms are built with. These variables and constraints show only in a derived dual.
+/// What conic forms are built with. Users never see these variables and constraints.
 impl Problem {
     pub(crate) fn auxiliary(&mut self, shape: Shape) -> Expr {
         self.add_variable::<f64>(Name::new(self.auxiliary_name()), shape).to_expr()

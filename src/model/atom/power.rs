@@ -1,8 +1,12 @@
-//! Powers, each as one power cone for each entry.
+//! Powers, each as one power cone for each entry. The conjugate is a power with the exponent `p/(p − 1)`.
 
 use std::sync::Arc;
 
-use super::{Atom, AtomKind, Curvature, Monotonicity, each, entrywise, unfit};
+use super::perspective::{Homogenised, perspective};
+use super::{
+    Atom, AtomKind, Conjugator, Curvature, Curve, Domain, Homogeneity, Monotonicity, each, entrywise, unfit,
+};
+use crate::cone::Cone;
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `xᵖ`, entry by entry.
@@ -36,6 +40,17 @@ pub fn inv_pos(x: impl ToExpr) -> Expr {
     power(x, -1.0)
 }
 
+/// `x²/y`, entry by entry, for `y` of the same shape.
+pub(super) fn squares_over(x: &Expr, y: &Expr) -> Expr {
+    perspective(Power(2.0), x, y)
+}
+
+/// `√(xy)` likewise.
+pub(super) fn root_of_product(x: &Expr, y: &Expr) -> Expr {
+    perspective(Power(0.5), x, y)
+}
+
+#[derive(Clone, Copy)]
 struct Power(f64);
 
 impl Atom for Power {
@@ -48,7 +63,7 @@ impl Atom for Power {
     }
 
     fn kind(&self) -> Option<AtomKind> {
-        Some(if self.0 == 0.5 { AtomKind::SquareRoot } else { AtomKind::Power })
+        Some(if self.0 == 0.5 { AtomKind::SquareRoot } else { AtomKind::Power(self.0) })
     }
 
     fn curvature(&self) -> Curvature {
@@ -65,6 +80,10 @@ impl Atom for Power {
 
     fn is_nonnegative(&self, _: &[bool]) -> bool {
         true
+    }
+
+    fn homogeneity(&self, _: usize) -> Option<Homogeneity> {
+        Some(Homogeneity { degree: self.0, is_even: self.0 > 1.0 })
     }
 
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
@@ -87,12 +106,65 @@ impl Atom for Power {
         Vec::from_iter((self.0 < 1.0).then(|| Relation::at_least(&operands[0], 0.0)))
     }
 
+    /// `y·(x/y)²` reads better as `x²/y`, and `y·√(x/y)` as `√(xy)`.
+    fn as_quotient(&self, operands: &[Expr]) -> Option<Expr> {
+        match (self.0, operands) {
+            (2.0, [x, y]) => Some(x.squared() / y),
+            (0.5, [x, y]) => Some(sqrt(x.times(y))),
+            _ => None,
+        }
+    }
+
     fn conic_form(&self, problem: &mut Problem, operands: &[Expr]) -> Expr {
-        let (x, p, t) = (&operands[0], self.0, problem.auxiliary(operands[0].dimensions()));
+        self.conic_form_over(problem, &operands[0], &1.0.into())
+    }
+
+    /// Below an exponent of 1 the term decreases, so the slope is on `−x`.
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let (x, p) = (&operands[0], self.0);
+        let nu = match p {
+            1.0.. => of.slope(x, Domain::All),
+            0.0.. => of.slope(&-x, Domain::Positive),
+            _ => of.slope(&-x, Domain::Nonnegative),
+        };
+        let ratio = nu.scaled(p.abs().recip());
+        of.conjugate.price =
+            (p - 1.0).abs().copysign(p) * perspective(Self(p / (p - 1.0)), &ratio, &of.weight);
+        of.conjugate.argument = (p < 1.0).then(|| -power(ratio / &of.weight, (p - 1.0).recip()));
+    }
+
+    fn curve(&self, _: &[Expr]) -> Option<Curve> {
+        let value = |u: f64, p: f64| match p {
+            1.0.. => u.abs().powf(p),
+            _ if u > 0.0 => f64::INFINITY,
+            _ => -p.signum() * u.abs().powf(p),
+        };
+        let argument = |nu: f64, p: f64| match (nu / p).abs().powf((p - 1.0).recip()) {
+            size if p > 1.0 => size.copysign(nu),
+            // A negative power only tends to its floor. It is within rounding of that here, if `f64` reaches so far.
+            _ if p < 0.0 && nu == 0.0 => {
+                Some(-f64::EPSILON.powf(p.recip())).filter(|u| u.is_finite()).unwrap_or(f64::NAN)
+            }
+            size => -size,
+        };
+        Some(Curve { settings: self.0.into(), value, argument })
+    }
+}
+
+impl Homogenised for Power {
+    const NAME_OF_PERSPECTIVE: &'static str = "power_perspective";
+
+    fn of(self, x: Expr) -> Expr {
+        power(x, self.0)
+    }
+
+    fn conic_form_over(self, problem: &mut Problem, x: &Expr, y: &Expr) -> Expr {
+        let (p, t) = (self.0, problem.auxiliary(x.dimensions()));
         problem.require(match p {
-            1.0.. => Relation::power_cone(&t, 1.0, x, p.recip()),
-            0.0.. => Relation::power_cone(x, 1.0, &t, p),
-            _ => Relation::power_cone(&t, x, 1.0, (1.0 - p).recip()),
+            2.0 => Relation::in_triples(Cone::SecondOrder(3), [&t + y, &t - y, 2.0 * x]),
+            1.0.. => Relation::power_cone(&t, y, x, p.recip()),
+            0.0.. => Relation::power_cone(x, y, &t, p),
+            _ => Relation::power_cone(&t, x, y, (1.0 - p).recip()),
         });
         t
     }

@@ -1,8 +1,11 @@
-//! `x·log(x/y) ≤ t` is `(−t, x, y)` in the exponential cone.
+//! `x·log(x/y) ≤ t` is `(−t, x, y)` in the exponential cone. It is the maximum of `νx − σy` over `σ ≥ exp(ν − 1)`.
 
 use std::sync::Arc;
 
-use super::{Atom, AtomKind, Conjugate, Curve, Domain, Monotonicity, each, entrywise, exp};
+use super::exp::Exp;
+use super::log::price_of_log;
+use super::perspective::perspective;
+use super::{Atom, AtomKind, Conjugator, Curve, Domain, Monotonicity, each, entrywise, exp};
 use crate::model::{Expr, Problem, Relation, ToExpr};
 
 /// `x·log(x/y)`, entry by entry, for `x ≥ 0` and `y > 0`. Convex, and decreasing in `y`.
@@ -57,20 +60,32 @@ impl Atom for RelativeEntropy {
         vec![each(&ratios, |ratio| ratio.ln() + 1.0), each(&ratios, |ratio| -ratio)]
     }
 
-    /// For a positive number `y`, of which the term is `y` times the same of `x/y` and 1.
-    fn conjugate(&self, operands: &[Expr], weight: &Expr) -> Option<Conjugate> {
-        let y = operands[1].as_uniform().filter(|&y| y > 0.0)?;
-        let price = |nu: &Expr, w: &Expr| w.inner_product(&exp(nu / w - 1.0));
-        Some(Conjugate::smooth(&operands[0] / y, &weight.scaled(y), Domain::All, price, |nu, w| {
-            exp(nu / w - 1.0)
-        }))
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let (x, y, weight) = (&operands[0], &operands[1], of.weight.clone());
+        if x.is_data() {
+            // As in a likelihood, it is `−x·log y` and a constant.
+            let sigma = of.slope(&-y, Domain::Nonnegative);
+            of.limit(Some(Expr::default()), None);
+            of.conjugate.price = x.times(&price_of_log(&sigma, &weight));
+            return;
+        }
+        let nu = of.slope(x, Domain::All);
+        let least = perspective(Exp, &(&nu - &weight), &weight);
+        if y.is_data() {
+            of.conjugate.price = y.times(&least);
+            of.conjugate.argument = Some(y.times(&exp(nu / weight - 1.0)));
+        } else {
+            let sigma = of.slope(&-y, Domain::All);
+            of.conjugate.limits.push(Relation::at_most(least, sigma));
+        }
     }
 
     fn curve(&self, operands: &[Expr]) -> Option<Curve> {
+        let settings = Some(operands[1].clone()).filter(Expr::is_data)?;
         Some(Curve {
-            scale: operands[1].as_uniform()?,
-            value: |u| term(u, 1.0),
-            argument: |nu| (nu - 1.0).exp(),
+            settings,
+            value: term,
+            argument: |nu, y| if y >= 0.0 { y * (nu - 1.0).exp() } else { f64::NAN },
         })
     }
 

@@ -1,12 +1,12 @@
 //! With `[U, X; Xᵀ, V] ⪰ 0`, the spectral norm is the least `t` for `U = V = tI`, and the nuclear norm the
-//! least `(tr U + tr V)/2`.
+//! least `(tr U + tr V)/2`. Each is the dual norm of the other.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Atom, each, scalar, symmetric_blocks};
-
+use super::{Atom, Conjugator, Domain, Homogeneity, each, scalar, symmetric_blocks};
 use crate::linalg::vector::all_finite;
 use crate::model::expr::Shape;
 use crate::model::expr::functions::{diagonal_matrix, trace};
@@ -40,6 +40,10 @@ impl Atom for SingularValues {
         true
     }
 
+    fn homogeneity(&self, _: usize) -> Option<Homogeneity> {
+        Some(Homogeneity::OF_NORM)
+    }
+
     fn value(&self, operands: &[Arc<[f64]>]) -> Vec<f64> {
         if !all_finite(&operands[0]) {
             return vec![f64::INFINITY];
@@ -71,5 +75,11 @@ impl Atom for SingularValues {
         });
         problem.require(Relation::semidefinite(symmetric_blocks(&u, &operands[0], &v)));
         t.unwrap_or_else(|| 0.5 * (trace(u) + trace(v)))
+    }
+
+    fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
+        let nu = of.slope(&operands[0], Domain::All);
+        let size = if self.are_summed { spectral_norm(nu) } else { nuclear_norm(nu) };
+        of.gauge(size, Ordering::Less, of.weight.clone());
     }
 }

@@ -1,8 +1,10 @@
 //! Functions that build matrices from pieces, and that run along their columns.
 
 use super::build::pass_faults;
-use super::{Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
+use super::functions::constant;
+use super::{Entries, Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
 use crate::error::ModelFault;
+use crate::linalg::Sparse;
 
 /// An array of expressions from parts of different types, for [`stack`], [`hstack`] and [`vstack`]. The parts are borrowed.
 ///
@@ -83,7 +85,7 @@ pub fn cumulative_sum(x: impl ToExpr) -> Expr {
     if x.shape().0 == 1 { x.transposed().accumulated(false).transposed() } else { x.accumulated(false) }
 }
 
-/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector or a single row, or down each column of a matrix.
+/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector or a single row, or down each column of a matrix. They print as `Δ x`.
 #[track_caller]
 pub fn differences(x: impl ToExpr) -> Expr {
     let x = x.to_expr();
@@ -91,11 +93,10 @@ pub fn differences(x: impl ToExpr) -> Expr {
     if let (1, 2..) = x.shape() {
         return differences(x.transposed()).transposed();
     }
-    let (rows, columns) = x.shape();
-    let shape = Shape::new(rows.saturating_sub(1), columns);
-    let from =
-        |first: usize| (0..shape.len()).map(|k| first + k % shape.rows + rows * (k / shape.rows)).collect();
-    x.selected(from(1), shape) - x.selected(from(0), shape)
+    let (rows, steps) = (x.shape().0, x.shape().0.saturating_sub(1));
+    let entries = (0..steps as u32).flat_map(|i| [(i, i, -1.0), (i, i + 1, 1.0)]);
+    constant("Δ", Expr::sparse(Sparse::from_triplets(steps, rows, &Vec::from_iter(entries))))
+        .product(false, &x)
 }
 
 #[track_caller]
@@ -146,6 +147,48 @@ impl Expr {
     #[track_caller]
     pub(crate) fn accumulated(&self, upwards: bool) -> Self {
         Self::node(Op::Accumulate { upwards, operand: self.clone() }, self.dimensions())
+    }
+
+    #[track_caller]
+    pub(crate) fn identity(order: usize) -> Self {
+        diagonal_matrix(Self::uniform(1.0, Shape::vector(order)))
+    }
+
+    /// Whether it is an identity matrix that goes by no other name than `I`.
+    pub(crate) fn is_identity(&self) -> bool {
+        let (order, columns) = self.shape();
+        match self.op() {
+            Op::Scatter(places, ones) => {
+                ones.as_uniform() == Some(1.0) && places.is_diagonal_of(self.dimensions())
+            }
+            Op::Constant(constant)
+                if order == columns
+                    && order > 1
+                    && constant.name.as_deref().is_none_or(|name| name == "I") =>
+            {
+                (0..order).all(|i| constant.entries.get(i + order * i) == 1.0)
+                    && constant.entries.stored().iter().filter(|&&entry| entry != 0.0).count() == order
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it equals its transpose by its form, or as a constant by its entries.
+    pub(crate) fn is_plainly_symmetric(&self) -> bool {
+        let (order, columns) = self.shape();
+        order == columns
+            && match self.op() {
+                Op::Uniform(_) | Op::Broadcast(_) | Op::Gram(_) => true,
+                Op::Select(selection, _) => *selection == Selection::Mirror(order),
+                Op::Scatter(selection, _) => selection.is_diagonal_of(self.dimensions()),
+                Op::Constant(constant) => match &constant.entries {
+                    Entries::Dense(values) => {
+                        (0..values.len()).all(|k| values[k] == values[k / order + order * (k % order)])
+                    }
+                    Entries::Sparse(matrix) => matrix.by_columns().symmetrised().is_none(),
+                },
+                _ => false,
+            }
     }
 
     /// That of a square matrix, row by row.

@@ -5,11 +5,13 @@
 
 use std::sync::Arc;
 
+use super::arrange::{column_sums, row_sums};
 use super::{Constant, Entries, Expr, Op, Selection, Shape, SparseData};
 use crate::error::ModelFault;
 use crate::interval::{Ball, Interval};
 use crate::linalg::vector::Total;
 use crate::linalg::{Sparse, Triplet};
+use crate::model::atom::reciprocal;
 
 /// Returns the first operand's fault, as an expression, from the function that it is used in.
 macro_rules! pass_faults {
@@ -116,43 +118,6 @@ impl Expr {
         Self::fault(ModelFault::Shapes { operation, left: left.pair(), right: right.pair() })
     }
 
-    /// The shape that two operands of an entrywise operation share once scalars are broadcast.
-    pub(crate) fn common_shape(&self, other: &Self) -> Option<Shape> {
-        match (self.dimensions(), other.dimensions()) {
-            (left, right) if left == right => Some(left),
-            (Shape::SCALAR, shape) | (shape, Shape::SCALAR) => Some(shape),
-            _ => None,
-        }
-    }
-
-    /// The operands of an entrywise operation, with scalars repeated to the shape of the others.
-    #[track_caller]
-    pub(crate) fn broadcast_together<const N: usize>(mut operands: [Self; N]) -> ([Self; N], Shape) {
-        let shape = operands
-            .iter()
-            .map(Self::dimensions)
-            .find(|&shape| shape != Shape::SCALAR)
-            .unwrap_or(Shape::SCALAR);
-        // Not a closure, which would hide the caller's line from a mismatch.
-        for operand in &mut operands {
-            *operand = operand.broadcast(shape);
-        }
-        (operands, shape)
-    }
-
-    /// Repeats a scalar, and leaves an expression that already has the shape alone.
-    #[track_caller]
-    pub(crate) fn broadcast(&self, shape: Shape) -> Self {
-        match self.op() {
-            Op::Invalid(_) => self.clone(),
-            _ if self.dimensions() == shape => self.clone(),
-            _ if self.dimensions() != Shape::SCALAR => Self::mismatch("match", self.dimensions(), shape),
-            Op::Uniform(value) => Self::uniform(*value, shape),
-            Op::Scale(factor, operand) => Self::node(Op::Broadcast(operand.clone()), shape).scaled(*factor),
-            _ => Self::node(Op::Broadcast(self.clone()), shape),
-        }
-    }
-
     #[track_caller]
     pub(crate) fn plus(&self, other: &Self) -> Self {
         pass_faults!(self, other);
@@ -163,9 +128,9 @@ impl Expr {
             (Some(a), Some(b)) => {
                 Self::folded(Ball::new(Total::of([a.value, b.value]), a.interval() + b.interval()), shape)
             }
-            (Some(Ball::ZERO), _) => other.broadcast(shape),
-            (_, Some(Ball::ZERO)) => self.broadcast(shape),
-            _ => Self::node(Op::Add([self.broadcast(shape), other.broadcast(shape)]), shape),
+            (Some(Ball::ZERO), _) => other.stretched(shape),
+            (_, Some(Ball::ZERO)) => self.stretched(shape),
+            _ => Self::node(Op::Add([self.stretched(shape), other.stretched(shape)]), shape),
         }
     }
 
@@ -202,8 +167,8 @@ impl Expr {
         match (self.as_ball(), other.as_ball()) {
             (Some(Ball::ZERO), _) if other.is_data() => return Self::zeros(shape),
             (_, Some(Ball::ZERO)) if self.is_data() => return Self::zeros(shape),
-            (Some(factor), _) => return other.broadcast(shape).scaled(factor),
-            (_, Some(factor)) => return self.broadcast(shape).scaled(factor),
+            (Some(factor), _) => return other.stretched(shape).scaled(factor),
+            (_, Some(factor)) => return self.stretched(shape).scaled(factor),
             (None, None) => {}
         }
         let ((a, left), (b, right)) = (self.split_scale(), other.split_scale());
@@ -211,7 +176,7 @@ impl Expr {
             return left.squared().scaled(a * b);
         }
         // The first factor is evaluated on its own, so it should be the shallower.
-        let mut factors = [left.broadcast(shape), right.broadcast(shape)];
+        let mut factors = [left.stretched(shape), right.stretched(shape)];
         factors.sort_by_key(|factor| (!factor.is_data(), factor.traits().nesting));
         Self::node(Op::Times(factors), shape).scaled(a * b)
     }
@@ -249,8 +214,14 @@ impl Expr {
         }
         let rows = if transposed { matrix.dimensions().columns } else { matrix.dimensions().rows };
         let shape = Shape::new(rows, operand.dimensions().columns);
-        Self::node(Op::Product { transposed, factors: [matrix.clone(), operand.clone()] }, shape)
-            .scaled(a * b)
+        let product = match (matrix.as_ball(), operand.op()) {
+            (Some(number), _) if operand.shape().0 == 1 => operand.stretched(shape).scaled(number),
+            (Some(number), Op::Select(Selection::RowOf(_), column)) => {
+                column.summed().broadcast(shape).scaled(number)
+            }
+            _ => Self::node(Op::Product { transposed, factors: [matrix.clone(), operand.clone()] }, shape),
+        };
+        product.scaled(a * b)
     }
 
     #[track_caller]
@@ -289,13 +260,27 @@ impl Expr {
             }
             Op::Broadcast(operand) => operand.broadcast(shape),
             Op::Scale(factor, operand) => operand.selected(selection, shape).scaled(*factor),
+            // Only a whole column or row is repeated by these two, and into their own shape, as other rules assume.
+            _ if let Some(line) = selection.repeated_line() => {
+                let fits = line == self.dimensions() && selection.is_laid_out_in(shape);
+                Self::node(
+                    Op::Select(if fits { selection } else { selection.iter().collect() }, self.clone()),
+                    shape,
+                )
+            }
+            Op::Select(inner, _) if inner.repeated_line().is_some() && selection.len() == self.len() => {
+                Self::node(Op::Select(selection, self.clone()), shape)
+            }
             // A symmetric variable keeps its whole matrix under a part of it, which then prints as that part.
             Op::Select(Selection::Mirror(_), _) if selection.len() > 1 => {
                 Self::node(Op::Select(selection, self.clone()), shape)
             }
-            Op::Select(inner, operand) => {
-                Self::node(Op::Select(inner.pick(&selection), operand.clone()), shape)
-            }
+            Op::Select(inner, operand) => match inner.pick(&selection) {
+                all if all == Selection::all(operand.len()) && shape == operand.dimensions() => {
+                    operand.clone()
+                }
+                picked => Self::node(Op::Select(picked, operand.clone()), shape),
+            },
             _ => Self::node(Op::Select(selection, self.clone()), shape),
         }
     }
@@ -316,7 +301,19 @@ impl Expr {
             _ if selection == Selection::all(shape.len()) => self.selected(selection, shape),
             Op::Uniform(Ball::ZERO) => Self::zeros(shape),
             Op::Scale(factor, operand) => operand.scattered(selection, shape).scaled(*factor),
-            _ => Self::node(Op::Scatter(selection, self.clone()), shape),
+            _ => match selection {
+                Selection::RowOf(whole)
+                    if whole == self.dimensions() && shape == Shape::vector(whole.rows) =>
+                {
+                    row_sums(self)
+                }
+                Selection::ColumnOf(whole)
+                    if whole == self.dimensions() && shape.pair() == (1, whole.columns) =>
+                {
+                    column_sums(self).transposed()
+                }
+                _ => Self::node(Op::Scatter(selection, self.clone()), shape),
+            },
         }
     }
 
@@ -328,6 +325,12 @@ impl Expr {
             Op::Uniform(value) => Self::uniform(*value, shape),
             Op::Transpose(operand) => operand.clone(),
             Op::Scale(factor, operand) => operand.transposed().scaled(*factor),
+            Op::Select(Selection::RowOf(_), column) => {
+                column.transposed().selected(Selection::ColumnOf(shape), shape)
+            }
+            Op::Select(Selection::ColumnOf(_), row) => {
+                row.transposed().selected(Selection::RowOf(shape), shape)
+            }
             _ => Self::node(Op::Transpose(self.clone()), shape),
         }
     }
@@ -336,7 +339,7 @@ impl Expr {
     pub(crate) fn reciprocal(&self) -> Self {
         pass_faults!(self);
         match self.op() {
-            _ if !self.is_data() => Self::fault(ModelFault::VariableDivisor),
+            _ if !self.is_data() => reciprocal(self),
             Op::Uniform(value) => Self::folded(value.recip(), self.dimensions()),
             Op::Constant(constant)
                 if constant.entries.stored().len() < self.len()
@@ -370,7 +373,10 @@ impl Expr {
             return Self::mismatch("take the quadratic form of", self.dimensions(), matrix.dimensions());
         }
         if !matrix.is_data() {
-            return Self::fault(ModelFault::NeedsData { role: "the matrix of a quadratic form" });
+            return match self.is_data() {
+                true => self.times(&matrix.matrix_times(self)).summed(),
+                false => Self::fault(ModelFault::NeedsData { role: "the matrix of a quadratic form" }),
+            };
         }
         let ((a, vector), (b, matrix)) = (self.split_scale(), matrix.split_scale());
         Self::node(Op::QuadForm([vector.clone(), matrix.clone()]), Shape::SCALAR).scaled(a * a * b)

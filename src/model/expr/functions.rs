@@ -48,7 +48,7 @@ pub fn trace(x: impl ToExpr) -> Expr {
     }
 }
 
-/// The product entry by entry, `a ∘ b`. A scalar is broadcast.
+/// The product entry by entry, `a ∘ b`. A scalar, a row or a column is broadcast.
 #[track_caller]
 pub fn times(a: impl ToExpr, b: impl ToExpr) -> Expr {
     a.to_expr().times(&b.to_expr())
@@ -59,7 +59,7 @@ pub fn times(a: impl ToExpr, b: impl ToExpr) -> Expr {
 pub fn dot(a: impl ToExpr, b: impl ToExpr) -> Expr {
     let (a, b) = (a.to_expr(), b.to_expr());
     pass_faults!(a, b);
-    if a.dimensions() != b.dimensions() {
+    if a.dimensions() != b.dimensions() && !a.is_list_for(b.dimensions()) && !b.is_list_for(a.dimensions()) {
         return Expr::mismatch("take the inner product of", a.dimensions(), b.dimensions());
     }
     a.times(&b).summed()
@@ -77,7 +77,7 @@ pub fn sum_squares(x: impl ToExpr) -> Expr {
     x.to_expr().squared().summed()
 }
 
-/// `xᵀQx`, for a vector `x` and a square matrix `Q` without variables.
+/// `xᵀQx`, for a vector `x` and a square matrix `Q`. Only one of the two may have variables.
 ///
 /// All of `Q` is read, not one triangle, so what counts is its symmetric part.
 #[track_caller]

@@ -5,14 +5,18 @@
 //! than a sum of two.
 
 mod arrange;
+mod broadcast;
 mod build;
 mod constant;
 mod convert;
 pub(crate) mod functions;
 mod methods;
 mod operators;
+mod rewrite;
 mod shape;
+mod simplify;
 
+use std::collections::BTreeSet;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -24,6 +28,7 @@ pub(crate) use convert::Numbers;
 pub use convert::ToExpr;
 pub use methods::EntryIndex;
 pub(crate) use shape::{Selection, Shape};
+pub(crate) use simplify::sum_of_terms;
 
 use super::Key;
 use super::atom::Atom;
@@ -40,7 +45,7 @@ const MAX_NESTING: u16 = 128;
 
 /// A scalar, vector or matrix built from variables, parameters and numbers.
 ///
-/// `+` and `-` act entry by entry, and a scalar on either side is broadcast. `*` scales if either
+/// `+` and `-` act entry by entry, and a scalar, a row or a column is broadcast. `*` scales if either
 /// side is a scalar, and is the matrix product otherwise; [`times`](crate::atom::times) multiplies entry by
 /// entry. Operators take references too, and a clone only copies a pointer.
 ///
@@ -334,6 +339,7 @@ impl Expr {
                 Op::Add([a, b]) => a.plus(b),
                 Op::Scale(factor, a) => a.scaled(*factor),
                 Op::Broadcast(a) => a.broadcast(node.dimensions()),
+                Op::Times([a, b]) if b.is_data() && !a.is_data() => b.times(a),
                 _ => Self::node(op, node.dimensions()),
             };
             copies.insert(node.serial(), copy);
@@ -341,10 +347,43 @@ impl Expr {
         copies.remove(&self.serial()).unwrap_or_else(|| leaf(self))
     }
 
+    /// The same expression with each variable replaced. A symmetric one is met both as its triangle and as a matrix, whose
+    /// node is the second argument.
+    pub(crate) fn with_variables(&self, replacement: impl Fn(Key, &Self) -> Self) -> Self {
+        let enter = |node: &Self| !node.is_data() && node.as_variable().is_none();
+        self.rebuilt(enter, |leaf| {
+            leaf.as_variable().map_or_else(|| leaf.clone(), |key| replacement(key, leaf))
+        })
+    }
+
+    /// The variable that it is the whole of: as stored, or as a symmetric matrix.
+    pub(crate) fn as_variable(&self) -> Option<Key> {
+        match self.op() {
+            Op::Variable(key) => Some(*key),
+            Op::Select(Selection::Mirror(order), stored)
+                if let Op::Variable(key) = stored.op()
+                    && self.shape() == (*order, *order) =>
+            {
+                Some(*key)
+            }
+            _ => None,
+        }
+    }
+
     /// The keys of the variables in it, which may repeat.
     pub(crate) fn variables(&self) -> impl Iterator<Item = Key> {
         let nodes = self.nodes_where(|node| !node.is_data()).into_iter();
         nodes.filter_map(|node| if let Op::Variable(key) = node.op() { Some(*key) } else { None })
+    }
+
+    /// The indices of the distinct variables in it.
+    pub(crate) fn variable_indices(&self) -> BTreeSet<usize> {
+        self.variables().map(|key| key.index).collect()
+    }
+
+    /// The same expression without its curved terms.
+    pub(crate) fn affine_part(&self) -> Self {
+        self.with_curved_nodes(|node| Self::zeros(node.dimensions()))
     }
 
     /// Every distinct node reached through nodes that `enter` accepts, operands before their users.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::expression::Binding;
+use super::notation::divisor_of;
 use super::number::{number, sum_of};
 use super::{Printer, heading, section};
 use crate::error::Result;
@@ -11,6 +13,11 @@ use crate::model::{Block, Expr, Limits, Name};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
+
+/// Whether it needs no parentheses as a factor.
+fn is_single(sum: &str) -> bool {
+    !sum.contains([' ', '−', '/', '^'])
+}
 
 impl Printer<'_> {
     /// Writes the objective, then each scalar constraint and bound, then the notes.
@@ -48,6 +55,17 @@ impl Printer<'_> {
 
     /// Each entry of an expression as a sum.
     pub(crate) fn entries(&mut self, expr: &Expr) -> Result<Vec<String>> {
+        let most = self.most_entries;
+        let finish = |sum: Vec<Term>| {
+            let mut terms = sum.into_iter().filter(|term| term.0 != 0.0);
+            let shown: Vec<Term> = terms.by_ref().take(most).collect();
+            sum_of(shown.into_iter().chain(terms.next().map(|_| (1.0, "…".to_owned()))))
+        };
+        Ok(self.sums(expr)?.into_iter().map(finish).collect())
+    }
+
+    /// The terms of each entry.
+    fn sums(&mut self, expr: &Expr) -> Result<Vec<Vec<Term>>> {
         let mut terms = self.expander.terms(expr)?;
         let mut sums: Vec<Vec<Term>> = vec![Vec::new(); expr.len()];
         for (row, column, coefficient) in terms.like_terms() {
@@ -62,12 +80,10 @@ impl Printer<'_> {
                 sums[weight.row as usize].extend(products);
             }
         }
-        let finish = |(sum, constant): (Vec<Term>, f64)| {
-            let mut terms = sum.into_iter().chain([(constant, String::new())]).filter(|term| term.0 != 0.0);
-            let shown: Vec<Term> = terms.by_ref().take(self.most_entries).collect();
-            sum_of(shown.into_iter().chain(terms.next().map(|_| (1.0, "…".to_owned()))))
-        };
-        Ok(sums.into_iter().zip(terms.constant_values()).map(finish).collect())
+        sums.iter_mut()
+            .zip(terms.constant_values())
+            .for_each(|(sum, constant)| sum.push((constant, String::new())));
+        Ok(sums)
     }
 
     /// For each entry of a curved node, the products that it is the sum of.
@@ -77,6 +93,26 @@ impl Printer<'_> {
             |a: &[String], b: &[String]| a.iter().zip(b).map(|(a, b)| vec![(1.0, product(a, b))]).collect();
         Ok(match node.op() {
             Op::Square(operand) => self.factors(operand).map(|factors| pairs(&factors, &factors))?,
+            Op::Times([a, b] | [b, a])
+                if let Some(divisor) = divisor_of(b).filter(|divisor| divisor.len() == b.len()) =>
+            {
+                let dividends =
+                    if matches!(a.op(), Op::Square(_)) { self.entries(a)? } else { self.factors(a)? };
+                let quotients = dividends.into_iter().zip(self.factors(divisor)?);
+                quotients.map(|(a, divisor)| vec![(1.0, format!("{a}/{divisor}"))]).collect()
+            }
+            Op::Atom(atom, operands) if let Some(quotient) = atom.as_quotient(operands) => {
+                self.sums(&quotient)?
+            }
+            Op::Atom(atom, operands) if operands.iter().all(|operand| operand.len() == node.len()) => {
+                let entries =
+                    operands.iter().map(|operand| self.entries(operand)).collect::<Result<Vec<_>>>()?;
+                let text =
+                    |sum: &String| (sum.clone(), if is_single(sum) { Binding::Atom } else { Binding::Sum });
+                let entry =
+                    |k: usize| self.applied(&**atom, entries.iter().map(|sums| text(&sums[k])).collect()).0;
+                (0..node.len()).map(entry).map(|entry| vec![(1.0, entry)]).collect()
+            }
             Op::Times([a, b]) => pairs(&self.factors(a)?, &self.factors(b)?),
             Op::QuadForm([x, matrix]) => {
                 let (x, mut triangle) = (self.factors(x)?, BTreeMap::new());
@@ -94,7 +130,7 @@ impl Printer<'_> {
 
     /// Each entry of an expression, fit to be multiplied.
     fn factors(&mut self, expr: &Expr) -> Result<Vec<String>> {
-        let bracketed = |sum: String| if sum.contains([' ', '−']) { format!("({sum})") } else { sum };
+        let bracketed = |sum: String| if is_single(&sum) { sum } else { format!("({sum})") };
         Ok(self.entries(expr)?.into_iter().map(bracketed).collect())
     }
 

@@ -1,12 +1,12 @@
 //! One expression as text.
 
+use super::notation::{divisor_of, size_of};
 use super::number::{number, sum_of};
 use super::{MOST_SHOWN, Printer};
-use crate::model::atom::Piece;
 use crate::model::expr::{Expr, Op, Selection};
 use crate::model::store::FeatureData;
 
-/// Vectors up to this long are written out, instead of getting a letter.
+/// Data with up to this many entries are written out, instead of getting a letter.
 const SHORT: usize = 8;
 
 /// The most nodes shown of one expression, which also bounds the depth of the recursion here.
@@ -14,10 +14,19 @@ const BUDGET: usize = 400;
 
 /// How tightly a piece of text holds together.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Binding {
+pub(super) enum Binding {
     Sum,
     Product,
     Atom,
+}
+
+pub(super) type Text = (String, Binding);
+
+impl Binding {
+    /// Text that holds together so, in parentheses if more is `needed`.
+    pub(super) fn enclosing(self, text: &str, needed: Self) -> String {
+        if self < needed { format!("({text})") } else { text.to_owned() }
+    }
 }
 
 impl Printer<'_> {
@@ -32,23 +41,22 @@ impl Printer<'_> {
         self.show(expr, Binding::Atom)
     }
 
-    fn show(&mut self, expr: &Expr, needed: Binding) -> String {
+    pub(super) fn show(&mut self, expr: &Expr, needed: Binding) -> String {
         let (text, binding) = self.render(expr);
-        if binding < needed { format!("({text})") } else { text }
+        binding.enclosing(&text, needed)
     }
 
     /// One side of a product. Beside `∘`, a matrix product needs parentheses.
     fn factor(&mut self, expr: &Expr, symbol: &str) -> String {
-        let is_loose =
-            symbol == "∘" && matches!(expr.op(), Op::Product { .. } | Op::Transpose(_) | Op::Reciprocal(_));
+        let is_loose = symbol == "∘" && !matches!(expr.op(), Op::Times(_) | Op::Scale(..));
         self.show(expr, if is_loose { Binding::Atom } else { Binding::Product })
     }
 
-    fn render(&mut self, expr: &Expr) -> (String, Binding) {
+    pub(super) fn render(&mut self, expr: &Expr) -> Text {
         use Binding::{Atom, Product, Sum};
         let Some(budget) = self.budget.checked_sub(1) else { return ("…".into(), Atom) };
         self.budget = budget;
-        if let Some(text) = self.numbers(expr) {
+        if let Some(text) = self.numbers(expr).or_else(|| self.blocks(expr)) {
             return (text, Atom);
         }
         let model = self.model;
@@ -57,6 +65,7 @@ impl Printer<'_> {
             Op::Uniform(own) => (number(own.value), if own.value < 0.0 { Sum } else { Atom }),
             Op::Constant(constant) => match &constant.name {
                 Some(name) => (self.constant_name(name, &constant.entries), Atom),
+                None if expr.is_identity() => (self.identity(), Atom),
                 None => (self.unnamed(expr), Atom),
             },
             Op::Gram(gram) => {
@@ -86,21 +95,11 @@ impl Printer<'_> {
             Op::Scale(factor, operand) if factor.value == 1.0 => self.render(operand),
             Op::Add([zero, rest] | [rest, zero]) if zero.is_zero() => self.render(rest),
             Op::Add(_) | Op::Scale(..) | Op::Sum(_) => self.sum(expr),
-            Op::Times([a, b]) => {
-                let is_scalar = |e: &Expr| e.len() == 1 || matches!(e.op(), Op::Broadcast(_));
-                let symbol = if is_scalar(a) || is_scalar(b) { "·" } else { "∘" };
-                let repeated = if let Op::Broadcast(scalar) = a.op() { scalar } else { a };
-                match repeated.op() {
-                    Op::Reciprocal(divisor) => {
-                        (format!("{}/{}", self.show(b, Product), self.show(divisor, Atom)), Product)
-                    }
-                    _ => (format!("{}{symbol}{}", self.factor(a, symbol), self.factor(b, symbol)), Product),
-                }
-            }
-            Op::Product { transposed, factors: [matrix, operand] } => {
-                let joint = if *transposed { "ᵀ" } else { " " };
-                (format!("{}{joint}{}", self.show(matrix, Atom), self.show(operand, Atom)), Product)
-            }
+            _ if self.opposite(expr).is_some() => self.sum(expr),
+            Op::Times([a, b]) => self.times(a, b),
+            Op::Product { .. }
+            | Op::Transpose(_)
+            | Op::Select(Selection::RowOf(_) | Selection::ColumnOf(_), _) => self.product(expr),
             Op::Broadcast(operand) => self.render(operand),
             Op::Select(Selection::Mirror(_), operand) if matches!(operand.op(), Op::Variable(_)) => {
                 self.render(operand)
@@ -121,22 +120,33 @@ impl Printer<'_> {
                 (format!("diag({})", self.show(operand, Sum)), Atom)
             }
             Op::Scatter(selection, operand) if selection.is_diagonal_of(expr.dimensions()) => {
-                (format!("Diag({})", self.show(operand, Sum)), Atom)
+                match operand.as_uniform() {
+                    Some(1.0) => (self.identity(), Atom),
+                    _ => (format!("Diag({})", self.show(operand, Sum)), Atom),
+                }
             }
-            Op::Select(selection, operand) => (
-                format!("{}[{}]", self.show(operand, Atom), self.indices(selection, operand.dimensions())),
-                Atom,
-            ),
+            Op::Select(selection, operand) => {
+                let part = format!(
+                    "{}[{}]",
+                    self.show(operand, Atom),
+                    self.indices(selection, operand.dimensions())
+                );
+                let (rows, columns) = expr.shape();
+                let is_block =
+                    selection.as_block(operand.shape().0).is_some_and(|[down, _]| down.len() == rows);
+                (
+                    if columns == 1 || is_block {
+                        part
+                    } else {
+                        format!("reshape({part}, {rows}, {columns})")
+                    },
+                    Atom,
+                )
+            }
             Op::Scatter(selection, operand) => (
                 format!("({} at [{}])", self.show(operand, Sum), self.indices(selection, expr.dimensions())),
                 Atom,
             ),
-            Op::Transpose(operand)
-                if let Op::Product { transposed: true, factors: [right, left] } = operand.op() =>
-            {
-                (format!("{} {}", self.show(&left.transposed(), Atom), self.show(right, Atom)), Product)
-            }
-            Op::Transpose(operand) => (format!("{}ᵀ", self.show(operand, Atom)), Atom),
             Op::Accumulate { upwards, operand } => (
                 format!(
                     "{}cumulative_sum({})",
@@ -151,58 +161,78 @@ impl Printer<'_> {
                 let vector = self.show(operand, Atom);
                 (format!("{vector}ᵀ {} {vector}", self.show(matrix, Atom)), Product)
             }
-            Op::Atom(atom, operands) => {
-                let mut shown = Vec::from_iter(operands.iter().map(|operand| self.show(operand, Sum)));
-                shown.extend(match &atom.settings()[..] {
-                    [] => None,
-                    &[setting] => Some(number(setting)),
-                    several => {
-                        Some(format!("({})", Self::list(several.iter().copied().map(number).collect())))
-                    }
-                });
-                let name = atom.given_name().map_or(atom.name().into(), |given| self.function_name(given));
-                (format!("{name}({})", shown.join(", ")), Atom)
-            }
-            Op::Invalid(error) => (format!("⟨{error}⟩"), Atom),
+            Op::Atom(atom, operands) => self.of_atom(&**atom, operands),
+            Op::Invalid(error) => (format!("?({error})"), Atom),
         }
     }
 
-    fn sum(&mut self, expr: &Expr) -> (String, Binding) {
-        let (parts, is_cut) = terms(expr);
-        let mut shown = Vec::new();
-        for (coefficient, part) in parts {
-            match part.op() {
-                _ if let Some(value) = self.single_number(part) => {
-                    shown.push((coefficient * value, String::new()))
-                }
-                Op::Sum(operand) => shown.push((coefficient, self.total(operand))),
-                _ => shown.push((coefficient, self.show(part, Binding::Product))),
+    /// A divisor comes last, and a scalar first.
+    fn times(&mut self, a: &Expr, b: &Expr) -> Text {
+        let is_scalar = |factor: &Expr| factor.len() == 1 || matches!(factor.op(), Op::Broadcast(_));
+        let text = match (divisor_of(a), divisor_of(b)) {
+            (Some(divisor), _) => {
+                format!("{}/{}", self.show(b, Binding::Product), self.show(divisor, Binding::Atom))
             }
+            (_, Some(divisor)) => {
+                format!("{}/{}", self.show(a, Binding::Product), self.show(divisor, Binding::Atom))
+            }
+            _ => {
+                let symbol = if is_scalar(a) || is_scalar(b) { "·" } else { "∘" };
+                let (a, b) = if is_scalar(b) && !is_scalar(a) { (b, a) } else { (a, b) };
+                format!("{}{symbol}{}", self.factor(a, symbol), self.factor(b, symbol))
+            }
+        };
+        (text, Binding::Product)
+    }
+
+    fn sum(&mut self, expr: &Expr) -> Text {
+        let (parts, is_cut) = terms(expr);
+        let (mut shown, mut binding) = (Vec::new(), Binding::Product);
+        for (coefficient, part) in parts {
+            let (summed, inner) = if let Op::Sum(operand) = part.op() { ("Σ", operand) } else { ("", part) };
+            let (factor, text);
+            (factor, (text, binding)) = match part.op() {
+                _ if let Some(value) = self.single_number(part) => (value, (String::new(), Binding::Product)),
+                _ if let Some((name, operand)) = self.opposite(inner) => (
+                    -1.0,
+                    (format!("{summed}{name}({})", self.show(&operand, Binding::Sum)), Binding::Product),
+                ),
+                Op::Sum(operand) => (1.0, self.total(operand)),
+                _ => (1.0, (self.show(part, Binding::Product), Binding::Product)),
+            };
+            shown.push((coefficient * factor, text));
         }
         shown.extend(is_cut.then(|| (1.0, "…".to_owned())));
-        let shown = collect_like_terms(shown);
-        let binding = if shown.len() == 1 && shown[0].0 >= 0.0 { Binding::Product } else { Binding::Sum };
+        let mut shown = collect_like_terms(shown);
+        let binding = match shown[..] {
+            [(1.0, _)] => binding,
+            [(0.0.., _)] => Binding::Product,
+            _ => Binding::Sum,
+        };
+        // A difference reads as one.
+        if let [(..0.0, _), (0.0.., _)] = shown[..] {
+            shown.reverse();
+        }
         (sum_of(shown), binding)
     }
 
-    /// The sum of all the entries of `operand`, as a norm or an inner product where it is one.
-    fn total(&mut self, operand: &Expr) -> String {
+    /// The sum of all the entries of `operand`, as a norm, a trace or an inner product where it is one.
+    fn total(&mut self, operand: &Expr) -> Text {
+        use Binding::{Atom, Product, Sum};
         match operand.op() {
-            Op::Square(inner) => format!("‖{}‖²", self.show(inner, Binding::Sum)),
-            Op::Atom(atom, inner) if atom.piece() == Some(Piece::Abs) => {
-                format!("‖{}‖₁", self.show(&inner[0], Binding::Sum))
+            Op::Square(inner) => (format!("‖{}‖²", self.show(inner, Sum)), Product),
+            _ if let Some(inner) = size_of(operand) => (format!("‖{}‖₁", self.show(inner, Sum)), Atom),
+            Op::Select(selection, matrix) if selection.is_diagonal_of(matrix.dimensions()) => {
+                (format!("tr({})", self.show(matrix, Sum)), Atom)
             }
-            Op::Times([a, b]) if let Op::Broadcast(scalar) = a.op() => {
-                let rest = self.show(&b.summed(), Binding::Product);
-                match scalar.op() {
-                    Op::Reciprocal(divisor) => format!("{rest}/{}", self.show(divisor, Binding::Atom)),
-                    _ => format!("{}·{rest}", self.show(scalar, Binding::Product)),
-                }
+            Op::Times([a, b] | [b, a]) if let Op::Broadcast(scalar) = a.op() => {
+                self.times(scalar, &b.summed())
             }
-            Op::Times([a, b]) if operand.shape().1 == 1 => {
-                format!("{}ᵀ{}", self.show(a, Binding::Atom), self.show(b, Binding::Atom))
-            }
-            _ => format!("Σ{}", self.show(operand, Binding::Atom)),
+            Op::Times([a, b]) if divisor_of(a).or(divisor_of(b)).is_none() => match operand.shape().1 {
+                1 => (format!("{}ᵀ{}", self.show(a, Atom), self.show(b, Atom)), Product),
+                _ => (format!("⟨{}, {}⟩", self.show(a, Sum), self.show(b, Sum)), Atom),
+            },
+            _ => (format!("Σ{}", self.show(operand, Atom)), Product),
         }
     }
 
@@ -222,12 +252,18 @@ impl Printer<'_> {
             .or_else(|| (expr.len() == 1).then(|| self.plain_values(expr)).flatten().map(|values| values[0]))
     }
 
-    /// A short vector of plain numbers, written out.
+    /// A short vector or a small matrix of plain numbers, written out.
     fn numbers(&mut self, expr: &Expr) -> Option<String> {
         let values =
-            self.plain_values(expr).filter(|_| expr.as_uniform().is_none() && expr.shape().1 == 1)?;
-        let list = values.iter().map(|&value| number(value)).collect::<Vec<_>>().join(", ");
-        Some(if matches!(*values, [value] if value >= 0.0) { list } else { format!("({list})") })
+            self.plain_values(expr).filter(|_| expr.as_uniform().is_none() && !expr.is_identity())?;
+        let list = |first: usize, step: usize| {
+            Vec::from_iter(values.iter().skip(first).step_by(step).map(|&value| number(value))).join(", ")
+        };
+        Some(match expr.shape() {
+            _ if matches!(*values, [value] if value >= 0.0) => list(0, 1),
+            (_, 1) => format!("({})", list(0, 1)),
+            (rows, _) => format!("[{}]", Vec::from_iter((0..rows).map(|i| list(i, rows))).join("; ")),
+        })
     }
 
     fn unnamed(&mut self, expr: &Expr) -> String {
@@ -252,7 +288,7 @@ fn collect_like_terms(terms: Vec<(f64, String)>) -> Vec<(f64, String)> {
 }
 
 /// The first terms of a sum, each with its coefficient, and whether there are more.
-fn terms(expr: &Expr) -> (Vec<(f64, &Expr)>, bool) {
+pub(super) fn terms(expr: &Expr) -> (Vec<(f64, &Expr)>, bool) {
     let (mut terms, mut waiting) = (Vec::new(), vec![(1.0, expr)]);
     while terms.len() < MOST_SHOWN
         && let Some((coefficient, node)) = waiting.pop()

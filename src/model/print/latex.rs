@@ -9,7 +9,12 @@ const GREEK: &str = "α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η
     ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi χ chi ψ psi ω omega Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi \
     Φ Phi Ψ Psi Ω Omega";
 
-const SYMBOLS: [(&str, &str); 34] = [
+const SYMBOLS: [(&str, &str); 39] = [
+    ("‖_*", r"\|_*"),
+    ("⪯", r"\preceq "),
+    ("√", r"\surd "),
+    ("₊", "{}_+"),
+    ("|", r"\vert "),
     ("‖_∞", r"\|_\infty "),
     ("⁻¹", "{}^{-1}"),
     ("−", "-"),
@@ -46,6 +51,16 @@ const SYMBOLS: [(&str, &str); 34] = [
     ("'", r"\prime "),
 ];
 
+const OPERATORS: [(&str, &str); 7] = [
+    ("exp", r"\exp"),
+    ("log", r"\log"),
+    ("log_det", r"\log\det"),
+    ("max", r"\max"),
+    ("min", r"\min"),
+    ("lambda_max", r"\lambda_{\max}"),
+    ("lambda_min", r"\lambda_{\min}"),
+];
+
 /// An `aligned` environment for math mode, with one row for each line of `text`.
 pub(crate) fn latex(text: &str) -> String {
     let row = |line: &str| {
@@ -78,8 +93,18 @@ fn formula(mut rest: &str) -> String {
             .nth(1)
             .filter(|_| !first.is_ascii());
         let (source, translated) = match first {
+            _ if let Some(script) = script(rest) => script,
             _ if let Some(&(symbol, command)) = SYMBOLS.iter().find(|entry| rest.starts_with(entry.0)) => {
                 (symbol, command.to_owned())
+            }
+            _ if let Some(&(_, command)) =
+                OPERATORS.iter().find(|entry| entry.0 == word && rest[word.len()..].starts_with('(')) =>
+            {
+                (word, command.to_owned())
+            }
+            '0'..='9' if last.is_alphabetic() && last != 'ᵀ' && last != 'Σ' => {
+                let digits = run(|c| c.is_ascii_digit());
+                (digits, format!("{{}}_{{{digits}}}"))
             }
             _ if word.len() > 1 => (word, format!(r"\mathrm{{{}}}", word.replace('_', r"\_"))),
             '0'..='9' if let Some(number) = scientific(rest) => number,
@@ -103,6 +128,17 @@ fn formula(mut rest: &str) -> String {
         (last, rest) = (source.chars().last().unwrap_or(first), &rest[source.len()..]);
     }
     latex
+}
+
+/// An exponent, or the index of a norm, at the start of `text`, and its LaTeX.
+fn script(text: &str) -> Option<(&str, String)> {
+    let (mark, command) =
+        [("^", "{}^"), ("‖_", r"\|_")].into_iter().find(|entry| text.starts_with(entry.0))?;
+    let digits = text[mark.len()..].strip_prefix('−').unwrap_or(&text[mark.len()..]);
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let source = &text[..text.len() - rest.len()];
+    (rest.len() < digits.len())
+        .then(|| (source, format!("{command}{{{}}}", source[mark.len()..].replace('−', "-"))))
 }
 
 /// The number at the start of `text` and its LaTeX, if it has an exponent.

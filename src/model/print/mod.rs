@@ -5,7 +5,10 @@
 mod entrywise;
 mod expression;
 mod latex;
+mod matrices;
+mod notation;
 mod number;
+mod relation;
 mod symbols;
 
 use std::collections::HashSet;
@@ -16,7 +19,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use latex::latex;
 
 use super::expr::{Entries, Op, Selection};
-use super::{Block, Expander, Expr, Limits, Membership, Model, Problem, Sense, Target};
+use super::{Block, Expander, Expr, Limits, Model, Problem, Sense};
 use crate::cone::Cone;
 
 /// Longer lists of terms, names or constraints are cut short.
@@ -38,6 +41,10 @@ pub(crate) struct Printer<'a> {
     budget: usize,
     /// The most terms of a sum, and lines of a section, that are written entry by entry.
     most_entries: usize,
+    /// Whether `I` has stood for the identity.
+    has_identity: bool,
+    /// Whether atoms go by the names of their functions, as a message about the user's code needs.
+    is_code: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -64,21 +71,39 @@ impl<'a> Printer<'a> {
             taken,
             budget: 0,
             most_entries: usize::MAX,
+            has_identity: false,
+            is_code: false,
         }
     }
 
-    /// A printer for the entry-by-entry form, cut short, if the problem is put together from pieces of
-    /// vectors and so has no matrices to keep whole. A Gram matrix is always worth keeping.
+    pub(crate) fn for_code(model: &'a Model) -> Self {
+        Self { is_code: true, ..Self::new(model) }
+    }
+
+    /// A printer for the entry-by-entry form, cut short, if the problem is put together from scattered entries and so has no
+    /// matrices to keep whole. A Gram matrix, a matrix inequality and an atom of a whole vector are always worth keeping.
     pub(crate) fn if_indexed(model: &'a Model) -> Option<Self> {
-        let bodies = model.constraints.iter().take(MOST_SHOWN).flat_map(|block| match &block.limits {
+        let blocks = || model.constraints.iter().take(MOST_SHOWN);
+        let bodies = blocks().flat_map(|block| match &block.limits {
             Limits::Cone(set) if !set.parts.is_empty() => &set.parts[..],
             _ => std::slice::from_ref(&block.body),
         });
         let nodes: Vec<&Expr> =
             bodies.chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)).collect();
-        let is_piece = |node: &&Expr| matches!(node.op(), Op::Scatter(places, _) if !places.is_diagonal_of(node.dimensions()));
+        let has_plain_names = model.blocks().all(|(_, block, _)| block.name.is_plain());
+        let is_piece = |node: &&Expr| match node.op() {
+            Op::Scatter(Selection::Mirror(_), _) => false,
+            Op::Scatter(Selection::Range { len: 2.., .. }, _) if has_plain_names => false,
+            Op::Scatter(places, _) => !places.is_diagonal_of(node.dimensions()),
+            _ => false,
+        };
+        let is_whole = |node: &&Expr| match node.op() {
+            Op::Atom(_, operands) => operands[0].len() > node.len(),
+            op => matches!(op, Op::Gram(_)),
+        };
+        let has_matrix = |block: &Block| matches!(&block.limits, Limits::Cone(set) if matches!(set.cone, Cone::Semidefinite(_)) && !set.parts.is_empty());
         let is_indexed =
-            nodes.iter().any(is_piece) && !nodes.iter().any(|node| matches!(node.op(), Op::Gram(_)));
+            nodes.iter().any(is_piece) && !nodes.iter().any(is_whole) && !blocks().any(has_matrix);
         is_indexed.then(|| Self { most_entries: MOST_SHOWN, ..Self::new(model) })
     }
 
@@ -89,28 +114,27 @@ impl<'a> Printer<'a> {
         items.join(", ")
     }
 
-    /// Writes the whole problem. `bound_names` labels bounds, and `notes` go under `where`.
+    /// Writes the whole problem, with `notes` under `where`. A dual gives the label of each constraint and bound, and has a line
+    /// for each run of entries that a constraint falls into.
     pub(crate) fn problem(
         mut self,
         f: &mut fmt::Formatter<'_>,
-        bound_names: impl Fn(Target) -> Vec<String>,
+        label_in_dual: Option<&dyn Fn(&Block) -> String>,
         notes: Vec<String>,
     ) -> fmt::Result {
         let model = self.model;
-
         section(f, heading(model), vec![self.expr(&model.objective)], 1)?;
         let bounded = model.variables.iter().filter(|block| !matches!(block.limits, Limits::None));
-        let constraints = model.constraints.iter().map(|block| (block, true));
-        let (mut lines, count) = (Vec::new(), model.constraints.len() + bounded.clone().count());
-        for (block, is_constraint) in constraints.chain(bounded.map(|block| (block, false))).take(MOST_SHOWN)
-        {
-            let names = if is_constraint {
-                vec![block.name.text.clone()]
-            } else {
-                bound_names(Target::Bounds(block.key))
-            };
-            lines.push((self.relation(block), names.join(", ")));
+        let constraints = model.constraints.iter().map(|block| (block, &block.name.text[..]));
+        let (mut lines, mut count) = (Vec::new(), model.constraints.len() + bounded.clone().count());
+        for (block, name) in constraints.chain(bounded.map(|block| (block, ""))).take(MOST_SHOWN) {
+            let label = label_in_dual.map_or_else(|| name.to_owned(), |label| label(block));
+            let runs = (label_in_dual.is_some() && !label.is_empty()).then(|| self.relations_by_runs(block));
+            let own = runs.flatten().unwrap_or_else(|| vec![(self.relation(block), label)]);
+            count += own.len() - 1;
+            lines.extend(own);
         }
+        lines.truncate(MOST_SHOWN);
         let width = lines.iter().map(|(relation, _)| relation.chars().count()).max().unwrap_or(0);
         let labelled = |(relation, name): (String, String)| {
             if name.is_empty() { relation } else { format!("{relation:width$}    ({name})") }
@@ -126,51 +150,6 @@ impl<'a> Printer<'a> {
         notes.truncate(MOST_SHOWN);
         section(f, "where", notes, count)
     }
-
-    pub(crate) fn relation(&mut self, block: &Block) -> String {
-        let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
-        let (symbol, limit) = match &block.limits {
-            Limits::None => return self.expr(&block.body),
-            Limits::Cone(set) => return self.membership(set, &block.body),
-            Limits::Equal(limit) => ("=", limit),
-            Limits::Lower(limit) => ("≥", limit),
-            Limits::Upper(limit) => ("≤", limit),
-            Limits::Between(lower, upper) if is_absent(upper) => ("≥", lower),
-            Limits::Between(lower, upper) if is_absent(lower) => ("≤", upper),
-            Limits::Between(lower, upper)
-                if block.body.len() > 1
-                    && !matches!(block.body.op(), Op::Variable(_))
-                    && is_symmetric_range(lower, upper) =>
-            {
-                return format!("‖{}‖_∞ ≤ {}", self.expr(&block.body), self.expr(upper));
-            }
-            Limits::Between(lower, upper) => {
-                return format!("{} ≤ {} ≤ {}", self.expr(lower), self.expr(&block.body), self.expr(upper));
-            }
-        };
-        format!("{} {symbol} {}", self.expr(&block.body), self.expr(limit))
-    }
-
-    fn membership(&mut self, set: &Membership, body: &Expr) -> String {
-        match (set.cone, &set.parts[..]) {
-            (Cone::SecondOrder(_), [t, x]) => format!("‖{}‖ ≤ {}", self.expr(x), self.expr(t)),
-            (Cone::Semidefinite(_), [x]) => format!("{} ⪰ 0", self.expr(x)),
-            (cone, []) => format!("{} ∈ {cone}", self.expr(body)),
-            (cone, parts) => {
-                let parts: Vec<String> = parts.iter().map(|part| self.expr(part)).collect();
-                let cone = if set.is_rotated { "the rotated cone".into() } else { cone.to_string() };
-                format!("({}) ∈ {cone}", parts.join(", "))
-            }
-        }
-    }
-}
-
-/// Whether the limits are `−t` and `t` for one scalar `t`.
-fn is_symmetric_range(lower: &Expr, upper: &Expr) -> bool {
-    let ((a, low), (b, high)) = (lower.split_scale(), upper.split_scale());
-    let is_scalar = high.len() == 1 || matches!(high.op(), Op::Broadcast(_));
-    let is_opposite = a.value == -b.value && low.serial() == high.serial() && is_scalar;
-    is_opposite || upper.as_uniform().is_some_and(|t| lower.as_uniform() == Some(-t))
 }
 
 /// Writes `lines`, which are the first of `count`, with the heading beside the first.
@@ -205,7 +184,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.with_distinct_names().checked() {
             Ok(model) if f.alternate() => Printer::new(model).problem_by_entries(f, Vec::new()),
-            Ok(model) => Printer::new(model).problem(f, |_| Vec::new(), Vec::new()),
+            Ok(model) => Printer::new(model).problem(f, None, Vec::new()),
             Err(error) => writeln!(f, "a problem with a mistake at {error}"),
         }
     }

@@ -55,6 +55,12 @@ impl Printer<'_> {
         letter
     }
 
+    /// `I`, unless something else has that name.
+    pub(super) fn identity(&mut self) -> String {
+        self.has_identity = true;
+        if self.taken.contains("I") { "Diag(1)" } else { "I" }.to_owned()
+    }
+
     /// A constant's name, with a number after it if a variable, a parameter or other data have that name too.
     pub(super) fn constant_name(&mut self, name: &str, entries: &Entries) -> String {
         let model = self.model;
@@ -90,7 +96,10 @@ impl Printer<'_> {
         if let Some((_, letter)) = self.lists.iter().find(|(other, _)| other == selection) {
             return letter.clone();
         }
-        let letter = self.new_letter("IJ", &format!("a list of {} indices", selection.len()));
+        let letter = self.new_letter(
+            if self.has_identity { "JK" } else { "IJ" },
+            &format!("a list of {} indices", selection.len()),
+        );
         self.lists.push((selection.clone(), letter.clone()));
         letter
     }
