@@ -318,3 +318,28 @@ fn a_dual_keeps_its_handles_only_while_it_keeps_its_form() -> Result<()> {
     assert_eq!(solution.value(beta).is_ok(), dual.problem().find_variable("β").is_some());
     Ok(())
 }
+
+/// These duals suit the working set too, whose answer is checked through the atoms' tangents.
+#[test]
+fn atoms_of_whole_vectors_work_in_feature_space() -> Result<()> {
+    let ((points, y), mut base) = (rings_of(16, 0.7), Problem::new());
+    let w = base.feature_vector("w", Rbf::with_sigma(1.0)?);
+    let misses = 1.0 - times(y, w.at(&points));
+    let cases: [(Expr, Option<Relation>); 4] = [
+        (3.0 * max(&misses), None),
+        (3.0 * log_sum_exp(&misses), None),
+        (sum_largest(&misses, 3), None),
+        (Expr::default(), Some(constraint!(max(&misses) <= 0.5))),
+    ];
+    for (loss, limit) in cases {
+        let mut problem = base.clone();
+        problem.minimize(0.5 * w.norm_squared() + loss);
+        limit.map(|limit| problem.constrain("λ", limit));
+        let in_coordinates = problem.solve_with(&Settings::new().through(Through::Primal))?.optimal()?;
+        let solution = problem.solve()?.optimal()?;
+        assert_near(problem.objective_at(solution.point())?, in_coordinates.objective(), 1e-6);
+        assert_near(solution.dual_objective(), in_coordinates.objective(), 1e-6);
+        assert!(problem.is_feasible(solution.point(), 1e-6)?);
+    }
+    Ok(())
+}

@@ -92,6 +92,15 @@ fn latex_has_the_notation_of_the_text() -> Result<()> {
 }
 
 #[test]
+fn a_number_in_a_matrix_inequality_is_no_multiple_of_the_identity() {
+    let mut problem = Problem::new();
+    let (x, t) = (problem.symmetric("X", 4), problem.scalar("t"));
+    problem.minimize(0.5 * inv_pos(t));
+    problem.constrain("Z", Relation::semidefinite(x - 2.0 + t));
+    assert_eq!(problem.to_string(), "minimise    0.5/t\nsubject to  X − 2 (1 1ᵀ) + t·(1 1ᵀ) ⪰ 0    (Z)\n");
+}
+
+#[test]
 fn the_steps_tell_each_slope_and_what_was_removed() -> Result<()> {
     let mut problem = Problem::new();
     let (x, a) = (problem.vector("x", 2), constant("A", [[1.0, 2.0], [0.0, 1.0]]));

@@ -35,7 +35,7 @@ impl Dual {
         // The multipliers of curved constraints weigh their atoms, and each atom becomes the maximum of its tangents.
         let (curved, affine): (Vec<_>, Vec<_>) =
             sides(&mut expander)?.into_iter().partition(|side| side.block.body.traits().curved);
-        let rows = Vec::from_iter(curved.into_iter().map(|side| dual.relax(side, &mut value)));
+        let rows = Vec::from_iter(curved.iter().map(|side| dual.relax(side, &mut value)));
         let (mut atoms, weighted) =
             conjugates(&mut expander, &mut dual.problem, [of_objective, rows.clone()].concat())?;
         let mut collected =
@@ -53,7 +53,7 @@ impl Dual {
         let mut seeds = [&rows[..], &collected.seeds[..]].concat();
         let cones = relax_cones(&mut expander, &domains, &mut taken, &mut dual.problem, &mut seeds)?;
         others.iter_mut().try_for_each(|atom| atom.claim(&mut expander, &mut taken))?;
-        dual.tangents = Tangents::new(rows, collected, &atoms);
+        dual.tangents = Tangents::new(&curved, rows, collected, &atoms);
 
         // A multiplier for each other side, except those that a variable's stationarity will determine.
         let mut needed = Vec::new();
@@ -61,7 +61,7 @@ impl Dual {
             needed.extend((!domains.imply_side(&mut expander, &side)?).then_some(side));
         }
         let (relaxed, anchors) = absorb(&mut expander, needed, &taken)?;
-        seeds.extend(relaxed.into_iter().map(|side| dual.relax(side, &mut value)));
+        seeds.extend(relaxed.iter().map(|side| dual.relax(side, &mut value)));
         seeds.extend(atoms.iter().flat_map(|atom| atom.seeds(false)));
         let mut letters: [Vec<(usize, char)>; 2] = Default::default();
         for (index, letter, has_claim) in atoms.iter().flat_map(|atom| atom.letters(&dual.problem)) {
@@ -102,7 +102,7 @@ impl Dual {
     }
 
     /// Gives a side its multiplier, adds the term of its limit to `value`, and returns that of its body.
-    fn relax(&mut self, side: Side<'_>, value: &mut Expr) -> Weighted {
+    fn relax(&mut self, side: &Side<'_>, value: &mut Expr) -> Weighted {
         let net = side.add_multiplier(&mut self.problem).stored().scaled(side.kind.sign());
         *value -= side.limit().inner_product(&net);
         self.multipliers.push(Recovery::new(side.start, side.entries.clone(), net.clone()));

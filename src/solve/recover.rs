@@ -34,11 +34,11 @@ impl<'a> Assessor<'a> {
         statistics: Statistics,
     ) -> Result<Solution> {
         let (mut primal, is_conic) = (self.dual.extended.clone(), self.stated.is_some());
-        let (of_dual, mut miss) = (self.dual.restored(of_dual)?, 0.0);
+        let (of_dual, mut unseen) = (self.dual.restored(of_dual)?, [0.0; 2]);
         let mut below = |columns: Option<&[f64]>| {
-            let minorant;
-            (minorant, miss) = self.dual.minorant(&of_dual.x, columns)?;
-            Ok(lower(minorant.checked()?, Threads::AtMost(1))?.unchecked())
+            let minorant = self.dual.minorant(&of_dual.x, columns)?;
+            unseen = [minorant.primal_residual, minorant.dual_residual];
+            Ok(lower(minorant.problem.checked()?, Threads::AtMost(1))?.unchecked())
         };
         let mut stated = self.stated.take().map_or_else(|| below(None), Ok)?;
         let candidate = self.recovery.cross(&stated.qp, &of_dual, Kind::Point);
@@ -52,8 +52,9 @@ impl<'a> Assessor<'a> {
             (primal.edit().features[0].gram, stated.features[0].gram) = (gram.clone(), gram);
         }
         let mut measures = measure(&stated, &candidate)?;
-        (measures.dual_residual, measures.error) =
-            (measures.dual_residual.max(miss), norm_inf(&[measures.error, miss]));
+        measures.primal_residual = measures.primal_residual.max(unseen[0]);
+        measures.dual_residual = measures.dual_residual.max(unseen[1]);
+        measures.error = norm_inf(&[measures.error, unseen[0], unseen[1]]);
         if !is_conic && self.dual.has_tangents() {
             let objective = primal.objective_at(&Point::from_columns(&primal, candidate.x.clone()))?;
             measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));

@@ -25,6 +25,11 @@ const CHAPTERS: [(&str, &[Pair]); 4] = [
     ("Matrices", matrices::PAIRS),
 ];
 
+/// Every other primal must come back from the dual's solution alone. The first three duals end at a kink, and the last leaves a
+/// linear cost too near zero for the check to find its scale.
+const MAY_SOLVE_AGAIN: [&str; 4] =
+    ["Least ∞-norm", "Half a squared norm", "Robust principal components", "The least largest eigenvalue"];
+
 const MOST_LINES: usize = 8;
 const LONGEST_LINE: usize = 110;
 
@@ -56,6 +61,8 @@ fn check(pair: &Pair) -> Result<()> {
 
     let solution = derived.solve()?.optimal()?;
     let recovered = dual.recover(&solution)?;
+    let has_solved_again = format!("{:?}", recovered.statistics()) != format!("{:?}", solution.statistics());
+    assert!(!has_solved_again || MAY_SOLVE_AGAIN.contains(&title));
     assert_near(solution.objective(), value, 1e-6);
     assert_near(recovered.objective(), value, 1e-5);
     assert!(primal.is_feasible(recovered.point(), 1e-5)?);

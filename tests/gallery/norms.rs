@@ -91,15 +91,14 @@ pub const PAIRS: &[Pair] = &[
         d.set_bounds(beta, -0.2, 0.2);
     }),
     ("The distance between two polyhedra", |p, d| {
-        let (a, b, x, y) = (matrix("A", 5, 2), matrix("B", 5, 2), p.vector("x", 2), p.vector("y", 2));
-        let (near, far) =
-            (positive("a", 5, 1), constant("b", numbers("B", 5, 2) * DVector::from_element(2, 20.0)) + 1.0);
+        let (a, b, x, y) = (positive("A", 5, 2), positive("B", 5, 2), p.vector("x", 2), p.vector("y", 2));
+        let (near, far) = (positive("a", 5, 1), constant("b", [9.0, 8.0, 10.0, 9.5, 7.0]));
         p.minimize(norm(x - y));
         p.constrain("λ", constraint!(&a * x <= near));
-        p.constrain("μ", constraint!(&b * y <= far));
+        p.constrain("μ", constraint!(&b * y >= far));
         let (lambda, mu) = (nonnegative(d, "λ", 5), nonnegative(d, "μ", 5));
-        d.maximize(-dot(near, lambda) - dot(far, mu));
-        require(d, constraint!(a.transpose() * lambda + b.transpose() * mu == 0.0));
+        d.maximize(-dot(near, lambda) + dot(far, mu));
+        require(d, constraint!(a.transpose() * lambda == b.transpose() * mu));
         require(d, constraint!(norm(a.transpose() * lambda) <= 1.0));
     }),
     ("A piecewise-linear function", |p, d| {

@@ -87,7 +87,7 @@ impl<A: Homogenised> Atom for Perspective<A> {
         Some(
             self.0
                 .as_quotient(operands)
-                .unwrap_or_else(|| operands[1].times(&self.0.of(&operands[0] / &operands[1]))),
+                .unwrap_or_else(|| operands[1].times(&self.0.of((&operands[0] / &operands[1]).simplified()))),
         )
     }
 

@@ -5,7 +5,7 @@
 use super::functions::trace;
 use super::simplify::{Term, sum_of_terms};
 use super::{Expr, Op, Selection};
-use crate::model::atom::Atom;
+use crate::model::atom::{Atom, AtomKind};
 
 /// An equal expression, which may be the same again. `terms` are those of each operand.
 pub(super) fn rewritten(node: &Expr, terms: &[Vec<Term>]) -> Option<Expr> {
@@ -45,6 +45,11 @@ pub(super) fn rewritten(node: &Expr, terms: &[Vec<Term>]) -> Option<Expr> {
             }
             _ => operand.scattered(selection.clone(), shape),
         }),
+        Op::Times([a, b])
+            if let Some(quotient) = cancelled(a, &terms[1]).or_else(|| cancelled(b, &terms[0])) =>
+        {
+            Some(quotient)
+        }
         Op::Times([a, b]) => {
             let ((p, a), (q, b)) = (without_factor(&terms[0], a), without_factor(&terms[1], b));
             Some(times(&a, &b).scaled(p * q))
@@ -181,6 +186,34 @@ fn selected(term: &Expr, selection: &Selection, node: &Expr) -> Expr {
         }
         _ => term.selected(selection.clone(), shape),
     }
+}
+
+/// A sum of these terms times the reciprocal of a scalar, if that is a factor of some of them.
+fn cancelled(reciprocal: &Expr, terms: &[Term]) -> Option<Expr> {
+    let unrepeated =
+        |expr: &'_ Expr| if let Op::Broadcast(scalar) = expr.op() { scalar.clone() } else { expr.clone() };
+    let (factor, shape) = (unrepeated(reciprocal), reciprocal.dimensions());
+    let divisor = match factor.op() {
+        Op::Reciprocal(divisor) => unrepeated(divisor).serial(),
+        Op::Atom(atom, operands) if atom.kind() == Some(AtomKind::Reciprocal) => {
+            unrepeated(&operands[0]).serial()
+        }
+        _ => return None,
+    };
+    let (mut divided, mut others) = (Vec::new(), Vec::new());
+    for (coefficient, term) in terms {
+        let term = unrepeated(term);
+        match term.op() {
+            _ if term.serial() == divisor => divided.push((*coefficient, Expr::from(1.0))),
+            Op::Times([factor, rest] | [rest, factor]) if unrepeated(factor).serial() == divisor => {
+                divided.push((*coefficient, rest.clone()))
+            }
+            _ => others.push((*coefficient, term)),
+        }
+    }
+    let rest =
+        (!others.is_empty()).then(|| sum_of_terms(others, shape).times(reciprocal)).unwrap_or_default();
+    (!divided.is_empty()).then(|| rest + sum_of_terms(divided, shape))
 }
 
 fn times(a: &Expr, b: &Expr) -> Expr {

@@ -26,6 +26,7 @@ pub(super) fn sum_of(terms: impl IntoIterator<Item = (f64, String)>) -> String {
         text += &match number(coefficient.abs()) {
             size if factor.is_empty() => size,
             size if size == "1" => factor,
+            size if factor.starts_with("1/") => format!("{size}{}", &factor[1..]),
             size => format!("{size} {factor}"),
         };
     }

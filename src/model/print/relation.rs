@@ -3,6 +3,7 @@
 use super::expression::terms;
 use super::{MOST_SHOWN, Printer};
 use crate::cone::Cone;
+use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape, sum_of_terms};
 use crate::model::{Block, Expr, Limits, Membership};
 
@@ -84,10 +85,10 @@ impl Printer<'_> {
     fn membership(&mut self, set: &Membership, body: &Expr) -> String {
         match (set.cone, &set.parts[..]) {
             (Cone::SecondOrder(_), [t, x]) => format!("‖{}‖ ≤ {}", self.expr(x), self.expr(t)),
-            (Cone::Semidefinite(_), [x]) if x.split_scale().0.value < 0.0 => {
-                format!("{} ⪯ 0", self.expr(&-x))
-            }
-            (Cone::Semidefinite(_), [x]) => format!("{} ⪰ 0", self.expr(x)),
+            (Cone::Semidefinite(_), [x]) => match x.split_scale().0.value {
+                ..0.0 => format!("{} ⪯ 0", self.expr(&with_ones_shown(&-x))),
+                _ => format!("{} ⪰ 0", self.expr(&with_ones_shown(x))),
+            },
             (cone, []) => format!("{} ∈ {cone}", self.expr(body)),
             (cone, parts) => {
                 let parts: Vec<String> = parts.iter().map(|part| self.expr(part)).collect();
@@ -125,6 +126,18 @@ fn as_matrices(body: &Expr, limits: &Limits, order: Option<usize>) -> Option<(Ex
         let body = whole(body, is_folded).filter(|_| is_possible)?;
         Some((body, limits.map(|limit| whole(limit, is_folded).expect("each was tried"))))
     })
+}
+
+/// A sum of matrices with each repeated scalar as a multiple of `1 1ᵀ`, since in a matrix inequality it could pass for one of `I`.
+fn with_ones_shown(matrix: &Expr) -> Expr {
+    let (shape, (terms, is_cut)) = (matrix.dimensions(), terms(matrix));
+    let is_repeated = |term: &Expr| matches!(term.op(), Op::Uniform(_) | Op::Broadcast(_)) && !term.is_zero();
+    if is_cut || shape.rows == 1 || !terms.iter().any(|term| is_repeated(term.1)) {
+        return matrix.clone();
+    }
+    let ones = constant("(1 1ᵀ)", Expr::uniform(1.0, shape));
+    let shown = |term: &Expr| if is_repeated(term) { term.times(&ones) } else { term.clone() };
+    sum_of_terms(terms.into_iter().map(|(coefficient, term)| (coefficient, shown(term))), shape)
 }
 
 /// Whether it is written with a minus sign first.
