@@ -204,7 +204,9 @@ fn a_geometric_program_is_stated_in_its_own_variables() -> Result<()> {
     let of_dual = dual.problem().solve()?.optimal()?;
     assert_near(of_dual.objective(), 750.0_f64.ln(), 1e-6);
     assert_near(geometric.recover(&dual.recover(&of_dual)?)?.objective(), 750.0, 1e-5);
-    assert!(problem.solve().is_err());
+    assert!(problem.solve().is_err() && problem.dual().is_err());
+    let h = problem.find_variable("h").unwrap();
+    assert!((2.0 * sqrt(1.0 / h)).error().is_some_and(|error| error.to_string().contains("divisor")));
     Ok(())
 }
 

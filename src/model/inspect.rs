@@ -4,9 +4,9 @@ use super::{Constraint, Expr, Problem, Variable};
 use crate::error::Error;
 
 impl Expr {
-    /// The mistake that was made in building it, if any.
+    /// The mistake that was made in building it, if any. A division by a variable is one, though a geometric program may have it.
     pub fn error(&self) -> Option<Error> {
-        self.check_bound().err()
+        self.check_bound().and_then(|()| self.refuse_division()).err()
     }
 }
 
@@ -20,10 +20,7 @@ impl Problem {
 
     /// Each variable with its name, in order. Feature vectors are left out.
     pub fn variables(&self) -> impl ExactSizeIterator<Item = (&str, Variable)> {
-        let blocks = self.model().variables.iter();
-        blocks.map(|block| {
-            (&block.name.text[..], Variable::new(block.key, &block.name, block.body.dimensions()))
-        })
+        self.model().variables.iter().map(|block| (&block.name.text[..], block.variable()))
     }
 
     /// Each constraint with its name, in order.

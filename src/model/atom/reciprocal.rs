@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Atom, AtomKind, Conjugator, each, entrywise};
 use crate::error::{Error, ModelFault, Result};
-use crate::model::expr::Op;
 use crate::model::{Expr, Problem};
 
 #[track_caller]
@@ -15,8 +14,7 @@ pub(crate) fn reciprocal(y: &Expr) -> Expr {
 impl Expr {
     /// Fails if it divides by an expression with variables.
     pub(crate) fn refuse_division(&self) -> Result<()> {
-        let is_division = |node: &&Self| matches!(node.op(), Op::Atom(atom, _) if atom.kind() == Some(AtomKind::Reciprocal));
-        let first = self.nodes_where(|node| node.traits().beyond_quadratic).into_iter().find(is_division);
+        let first = self.nodes_where(|node| node.traits().divides).first().copied();
         first.map_or(Ok(()), |node| Err(node.blame(ModelFault::VariableDivisor)))
     }
 }

@@ -31,7 +31,7 @@ pub(crate) use shape::{Selection, Shape};
 pub(crate) use simplify::sum_of_terms;
 
 use super::Key;
-use super::atom::Atom;
+use super::atom::{Atom, AtomKind};
 use crate::error::{Error, ModelFault, Result};
 use crate::interval::Ball;
 use crate::kernel::Gram;
@@ -41,7 +41,7 @@ pub(crate) const MAX_ENTRIES: usize = 100_000_000;
 
 /// How deep products, powers and atoms may nest. Their operands are evaluated by recursion; sums,
 /// scalings and matrix products of any length do not count.
-const MAX_NESTING: u16 = 128;
+const MAX_NESTING: u8 = 128;
 
 /// A scalar, vector or matrix built from variables, parameters and numbers.
 ///
@@ -119,7 +119,9 @@ pub(crate) struct Traits {
     pub(crate) curved: bool,
     /// It is a constant with an infinite entry, and so can only be a bound.
     pub(crate) infinite: bool,
-    nesting: u16,
+    /// It divides by an expression with variables.
+    pub(crate) divides: bool,
+    nesting: u8,
 }
 
 /// A number that no other node or handle has, and that is larger than all before it.
@@ -163,6 +165,7 @@ impl Op {
             all.parameters |= traits.parameters;
             all.features |= traits.features;
             all.curved |= traits.curved;
+            all.divides |= traits.divides;
             all.beyond_quadratic |= traits.beyond_quadratic;
             all.nesting = all.nesting.max(traits.nesting);
         }
@@ -180,6 +183,8 @@ impl Op {
             }
             Self::Times(_) | Self::Square(_) | Self::QuadForm(_) | Self::Reciprocal(_) | Self::Atom(..) => {
                 all.beyond_quadratic |= all.curved || (all.variables && matches!(self, Self::Atom(..)));
+                all.divides |=
+                    matches!(self, Self::Atom(atom, _) if atom.kind() == Some(AtomKind::Reciprocal));
                 all.curved = all.variables;
                 all.nesting += 1;
             }

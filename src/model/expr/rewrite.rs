@@ -212,7 +212,7 @@ fn cancelled(reciprocal: &Expr, terms: &[Term]) -> Option<Expr> {
         }
     }
     let rest =
-        (!others.is_empty()).then(|| sum_of_terms(others, shape).times(reciprocal)).unwrap_or_default();
+        if others.is_empty() { Expr::default() } else { sum_of_terms(others, shape).times(reciprocal) };
     (!divided.is_empty()).then(|| rest + sum_of_terms(divided, shape))
 }
 
