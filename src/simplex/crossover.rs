@@ -5,8 +5,9 @@
 //! way, the two change places. Each push is one step that keeps the pair optimal, and is never undone.
 
 use super::form::Form;
+use super::limits::{Halt, Limits};
 use super::ratio::{Blocker, Leniency, SOUND_PIVOT, ratio_test};
-use super::state::{Halt, Limits, Simplex};
+use super::state::Simplex;
 use crate::program::{Candidate, Qp};
 
 /// The first basis takes no smaller pivot. A column that it leaves out wrongly comes in by a push.
@@ -22,7 +23,7 @@ impl Simplex {
         simplex.make_complementary(qp, near);
         let is_between = |k: usize| simplex.primal_infeasibility(k) < 0.0;
         let offered = Vec::from_iter((0..simplex.values.len()).map(is_between));
-        simplex.tableau.choose(|k| offered[k], LEAST_PIVOT, limits.alarm).ok_or(Halt::Alarm)?;
+        simplex.tableau.choose(|k| offered[k], LEAST_PIVOT, limits)?;
         for k in 0..simplex.values.len() {
             while simplex.tableau.lu.is_basic(k) && simplex.reduced[k] != 0.0 {
                 simplex.push_reduced_cost(k);

@@ -1,7 +1,11 @@
 //! The dual simplex method, which keeps the reduced costs feasible and brings the basic values within their limits.
 
-use super::ratio::{Blocker, ratio_test};
-use super::state::{Halt, Limits, SLIGHT, Simplex};
+use super::limits::{Halt, Limits};
+use super::ratio::{Blocker, SOUND_PIVOT, ratio_test};
+use super::state::{SLIGHT, Simplex};
+
+/// Flips leave this share of an excess, so that rounding cannot change its sign.
+const KEPT: f64 = 1e-3;
 
 impl Simplex {
     /// Shifts the costs as it needs to, so it can start from any basis. It ends early if the basis had to be repaired,
@@ -18,8 +22,9 @@ impl Simplex {
             let Some(leaving) = self.choose(Self::primal_infeasibility, limits)? else { break };
             let limit = self.values[leaving]
                 .clamp(self.tableau.form.lower[leaving], self.tableau.form.upper[leaving]);
-            let excess = self.values[leaving] - limit;
             self.tableau.find_row(leaving);
+            self.flip_bounds(self.values[leaving] - limit);
+            let excess = self.values[leaving] - limit;
             let slack = |k: usize, falls: bool| self.dual_slack(k, falls);
             let found =
                 ratio_test(&self.tableau.row, f64::INFINITY.copysign(excess), self.leniency(round), slack);
@@ -43,6 +48,46 @@ impl Simplex {
             }
         }
         Ok(())
+    }
+
+    /// The long step of Fourer (1994). A variable with two bounds need not block: it can go to its other one, which removes part
+    /// of the `excess`. This flips them in the order in which they would block, while some excess is left.
+    fn flip_bounds(&mut self, excess: f64) {
+        let (form, mut flips) = (&self.tableau.form, std::mem::take(&mut self.flips));
+        let part = |k: u32, rate: f64| rate.abs() * (form.upper[k as usize] - form.lower[k as usize]);
+        let mut end = f64::INFINITY;
+        flips.clear();
+        for &(k, rate) in self.tableau.row.iter().filter(|entry| entry.1.abs() > SOUND_PIVOT) {
+            let slack = self.dual_slack(k as usize, (rate > 0.0) == (excess > 0.0)).max(0.0);
+            if slack < end * rate.abs() {
+                match part(k, rate) < excess.abs() {
+                    true => flips.push((slack / rate.abs(), k, rate)),
+                    false => end = slack / rate.abs(),
+                }
+            }
+        }
+        flips.retain(|flip| flip.0 < end);
+        flips.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let mut left = (1.0 - KEPT) * excess.abs();
+        flips.retain(|&(_, k, rate)| {
+            left -= part(k, rate);
+            left > 0.0
+        });
+        // Something must be left to pivot on.
+        if left > 0.0 && end.is_infinite() {
+            flips.pop();
+        }
+        for (step, k, _) in &mut flips {
+            let (value, k) = (self.values[*k as usize], *k as usize);
+            self.values[k] = if value == form.lower[k] { form.upper[k] } else { form.lower[k] };
+            *step = self.values[k] - value;
+        }
+        if !flips.is_empty() {
+            self.tableau.find_combination(flips.iter().map(|&(step, k, _)| (k as usize, step)));
+            self.tableau.column.iter().for_each(|&(k, change)| self.values[k as usize] -= change);
+            self.pricing.list(&self.tableau.column);
+        }
+        self.flips = flips;
     }
 
     /// Moves each reduced cost that is near zero away from it, by a random amount.

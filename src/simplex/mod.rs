@@ -10,6 +10,7 @@ mod basis;
 mod crossover;
 mod dual;
 mod form;
+mod limits;
 mod lu;
 mod pricing;
 mod primal;
@@ -19,5 +20,6 @@ mod state;
 mod tableau;
 
 pub use basis::{Basis, BasisStatus};
+pub(crate) use limits::{Halt, Limits};
 pub use ranging::{DataRange, Ranges};
-pub(crate) use state::{Halt, Limits, Simplex};
+pub(crate) use state::Simplex;

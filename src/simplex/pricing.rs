@@ -58,15 +58,20 @@ impl Pricing {
         self.listed.retain(|&k| k as usize != variable);
     }
 
+    /// Looks again at these variables, which have changed.
+    pub(super) fn list(&mut self, changed: &[Entry]) {
+        let is_new = |k: &u32| !std::mem::replace(&mut self.is_listed[*k as usize], true);
+        self.listed.extend(changed.iter().map(|entry| entry.0).filter(is_new));
+    }
+
     /// After a pivot between the `chosen` variable and its `partner`, which has changed all those in `line`.
     pub(super) fn update(&mut self, chosen: usize, partner: usize, pivot: f64, line: &[Entry]) {
         let weight = self.weights[chosen] / (pivot * pivot);
-        for &(k, entry) in line.iter().chain(&[(partner as u32, 1.0)]) {
+        for &(k, entry) in line {
             self.weights[k as usize] = self.weights[k as usize].max(weight * entry * entry);
-            if !std::mem::replace(&mut self.is_listed[k as usize], true) {
-                self.listed.push(k);
-            }
         }
+        self.list(line);
+        self.list(&[(partner as u32, pivot)]);
         self.weights[partner] = weight.max(1.0);
         if weight > LARGEST_WEIGHT {
             self.weights.fill(1.0);

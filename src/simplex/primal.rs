@@ -1,7 +1,8 @@
 //! The primal simplex method, which keeps the basic values within their limits and gives the reduced costs their signs.
 
+use super::limits::{Halt, Limits};
 use super::ratio::{Blocker, ratio_test};
-use super::state::{Halt, Limits, SLIGHT, Simplex};
+use super::state::{SLIGHT, Simplex};
 
 impl Simplex {
     /// The basis must be feasible. It ends early if the basis had to be repaired, or an edge seems endless in numbers that

@@ -4,8 +4,9 @@
 //! Each end of an interval is a ratio test.
 
 use super::basis::{Basis, BasisStatus};
+use super::limits::Halt;
 use super::lu::Entry;
-use super::state::{Halt, Simplex};
+use super::state::Simplex;
 use crate::linalg::Alarm;
 use crate::linalg::vector::larger;
 

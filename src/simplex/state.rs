@@ -2,10 +2,10 @@
 
 use super::basis::{Basis, BasisStatus};
 use super::form::Form;
+use super::limits::{Halt, Limits};
 use super::pricing::Pricing;
 use super::ratio::{Leniency, SOUND_PIVOT};
 use super::tableau::Tableau;
-use crate::linalg::Alarm;
 use crate::linalg::vector::all_finite;
 use crate::program::{Candidate, Qp};
 
@@ -21,24 +21,6 @@ const NOISE: f64 = 1e-6;
 /// The most infeasibility that the last digits of the data may be blamed for, in scaled units.
 pub(super) const SLIGHT: f64 = 1e-5;
 
-/// When a run must give up.
-pub(crate) struct Limits<'a> {
-    pub(crate) alarm: &'a Alarm,
-    /// As totals of [`Simplex::steps`] and [`Simplex::work`].
-    pub(crate) steps: usize,
-    pub(crate) work: usize,
-}
-
-/// Why a run ended without an optimal basis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Halt {
-    Alarm,
-    Steps,
-    Work,
-    /// The program seems infeasible or unbounded, or rounding has defeated the method.
-    Stuck,
-}
-
 pub(crate) struct Simplex {
     pub(super) tableau: Tableau,
     /// A run shifts these two to get past infeasibility and degeneracy. Computing them again removes the shifts.
@@ -49,6 +31,8 @@ pub(crate) struct Simplex {
     pub(super) tolerance: f64,
     /// The variables whose slight infeasibility no step can mend. The check judges whether it matters.
     pub(super) excused: Vec<bool>,
+    /// The storage of a long step: a number, a variable and its entry of the tableau.
+    pub(super) flips: Vec<(f64, u32, f64)>,
     pub(super) random: fastrand::Rng,
     pub(super) steps: usize,
     earlier_work: usize,
@@ -64,6 +48,7 @@ impl Simplex {
             pricing: Pricing::default(),
             tolerance: 0.0,
             excused: vec![false; form.width()],
+            flips: Vec::new(),
             random: fastrand::Rng::with_seed(0),
             steps: 0,
             earlier_work: 0,
@@ -72,10 +57,10 @@ impl Simplex {
     }
 
     /// At a basis of a program with the same shape, whose solution was `x`.
-    pub(crate) fn at(qp: &Qp, basis: &Basis, x: &[f64], alarm: &Alarm) -> Result<Self, Halt> {
+    pub(crate) fn at(qp: &Qp, basis: &Basis, x: &[f64], limits: &Limits<'_>) -> Result<Self, Halt> {
         let mut simplex = Self::new(Form::new(qp, x));
         simplex.follow_vectors(qp, basis);
-        simplex.tableau.adopt(|k| basis.statuses[k] == BasisStatus::Basic, alarm).ok_or(Halt::Alarm)?;
+        simplex.tableau.adopt(|k| basis.statuses[k] == BasisStatus::Basic, limits)?;
         Ok(simplex)
     }
 
@@ -186,15 +171,8 @@ impl Simplex {
 
     /// Heeds the limits, and renews worn factors. Tells whether the basis is still the same one.
     pub(super) fn prepare_pivot(&mut self, limits: &Limits<'_>) -> Result<bool, Halt> {
-        if limits.alarm.has_rung() {
-            Err(Halt::Alarm)
-        } else if self.work() > limits.work {
-            Err(Halt::Work)
-        } else if self.tableau.lu.is_worn() {
-            self.tableau.refactor(limits.alarm).ok_or(Halt::Alarm)
-        } else {
-            Ok(true)
-        }
+        let left = limits.after(self.work())?;
+        if self.tableau.lu.is_worn() { self.tableau.refactor(&left) } else { Ok(true) }
     }
 
     /// Later rounds pass over less, so that they end.

@@ -1,8 +1,8 @@
 //! The factored basis: its rows and columns of the tableau `B⁻¹[A −I]`, and its accurate basic solution.
 
 use super::form::Form;
+use super::limits::{Halt, Limits};
 use super::lu::{Entry, Lu};
-use crate::linalg::Alarm;
 use crate::linalg::vector::{NoisySum, vectorised};
 
 /// A row of the tableau is built by columns if building it by rows would read one entry of the matrix in so many.
@@ -48,29 +48,40 @@ impl Tableau {
         &mut self,
         is_offered: impl Fn(usize) -> bool,
         least: f64,
-        alarm: &Alarm,
-    ) -> Option<()> {
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
         self.offered.clear();
         self.offered.extend((0..self.form.width() as u32).rev().filter(|&k| is_offered(k as usize)));
-        self.lu.factor(&self.form.matrix, &self.offered, least, alarm)
+        self.lu.factor(&self.form.matrix, &self.offered, least, limits)
     }
 
     /// The same with no more demanded of a pivot than that it is not rounding.
-    pub(super) fn adopt(&mut self, is_basic: impl Fn(usize) -> bool, alarm: &Alarm) -> Option<()> {
-        self.choose(is_basic, SINGULAR, alarm)
+    pub(super) fn adopt(
+        &mut self,
+        is_basic: impl Fn(usize) -> bool,
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
+        self.choose(is_basic, SINGULAR, limits)
     }
 
     /// Factors the present basis afresh. Tells whether it is still the same one.
-    pub(super) fn refactor(&mut self, alarm: &Alarm) -> Option<bool> {
+    pub(super) fn refactor(&mut self, limits: &Limits<'_>) -> Result<bool, Halt> {
         self.offered.clear();
         self.offered.extend((0..self.form.width() as u32).rev().filter(|&k| self.lu.is_basic(k as usize)));
-        self.lu.factor(&self.form.matrix, &self.offered, SINGULAR, alarm)?;
-        Some(self.offered.iter().all(|&k| self.lu.is_basic(k as usize)))
+        self.lu.factor(&self.form.matrix, &self.offered, SINGULAR, limits)?;
+        Ok(self.offered.iter().all(|&k| self.lu.is_basic(k as usize)))
     }
 
     pub(super) fn find_column(&mut self, variable: usize) {
         self.lu.column(&self.form.matrix, variable, &mut self.column);
         self.work += 2 * self.column.len();
+    }
+
+    /// The same for a combination of variables, with these weights.
+    pub(super) fn find_combination(&mut self, weights: impl Iterator<Item = (usize, f64)>) {
+        let entries = weights
+            .flat_map(|(k, weight)| self.form.matrix.column(k).map(move |(i, entry)| (i, weight * entry)));
+        self.lu.solve(entries, &mut self.column);
     }
 
     /// Leaves out the fixed variables, which never enter.

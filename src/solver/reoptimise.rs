@@ -41,7 +41,7 @@ impl Reoptimiser {
         let limits = Limits { alarm: &alarm, steps, work: (stake * pass(qp) as f64) as usize };
         let begun = match (self.simplex.take(), std::mem::take(&mut self.has_new_matrix)) {
             (None, _) => Simplex::crossover(qp, start, &limits),
-            (Some(_), true) => Simplex::at(qp, &self.basis, &start.x, &alarm),
+            (Some(_), true) => Simplex::at(qp, &self.basis, &start.x, &limits),
             (Some(mut simplex), false) => {
                 simplex.follow_vectors(qp, &self.basis);
                 Ok(simplex)

@@ -40,7 +40,7 @@ pub(crate) fn solve(
     };
     let (alarm, mut vertex) = (budget.alarm.clone(), Vertex::default());
     let steps = budget.steps_left(Algorithm::Simplex, program.qp.lower.len()).unwrap_or(0);
-    let limits = Limits { alarm: &alarm, steps, work: usize::MAX };
+    let limits = Limits { steps, ..Limits::of(&alarm) };
     let (end, steps) = vertex.cross_over(task, &near, is_optimal, &limits)?;
     budget.count(Algorithm::Simplex, steps);
     let reason = match end {
@@ -73,7 +73,7 @@ fn polish(task: Task<'_>, near: Solution, budget: &Budget<'_, Solution>) -> Resu
     }
     let (qp, mut vertex) = (&task.program.qp, Vertex::default());
     let work = POLISHING_PASSES * near.statistics.iterations * pass(qp);
-    let limits = Limits { alarm: &budget.alarm, steps: usize::MAX, work };
+    let limits = Limits { work, ..Limits::of(&budget.alarm) };
     let is_found = vertex.cross_over(task, &near, true, &limits)?.0.is_ok();
     let best = if is_found && agrees(task, &vertex.solution, &near) { vertex.solution } else { near };
     Ok(Solution { statistics: budget.statistics(), basis: None, ..best })
@@ -183,6 +183,7 @@ pub(crate) fn ranges(qp: &Qp, basis: &Basis, x: &[f64], alarm: &Alarm) -> Result
     if (basis.width, basis.statuses.len()) != (qp.columns(), qp.lower.len()) {
         return Err(lacks_basis());
     }
-    let found = Simplex::at(qp, basis, x, alarm).and_then(|mut simplex| simplex.ranges(basis, alarm));
+    let found =
+        Simplex::at(qp, basis, x, &Limits::of(alarm)).and_then(|mut simplex| simplex.ranges(basis, alarm));
     found.map_err(|_| Error::unfinished("the ranges", alarm.cut_off()))
 }

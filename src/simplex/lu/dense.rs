@@ -3,8 +3,8 @@
 use super::elimination::Steps;
 use super::lists::Lists;
 use super::{Entry, NOISE};
-use crate::linalg::Alarm;
 use crate::linalg::vector::add_scaled;
+use crate::simplex::limits::{Halt, Limits};
 
 /// So many columns stay in the cache while each earlier step is applied to them.
 const PANEL: usize = 24;
@@ -49,17 +49,20 @@ impl Dense {
         }
     }
 
-    /// `None` if the alarm rang.
-    pub(super) fn eliminate(&mut self, steps: &mut Steps, least: f64, alarm: &Alarm) -> Option<()> {
+    pub(super) fn eliminate(
+        &mut self,
+        steps: &mut Steps,
+        least: f64,
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
         let Self { values, rows, columns, chosen, .. } = self;
         let m = rows.len();
         chosen.clear();
         for first in (0..columns.len()).step_by(PANEL) {
             if chosen.len() == m {
                 break;
-            } else if alarm.has_rung() {
-                return None;
             }
+            limits.after(steps.work)?;
             let end = columns.len().min(first + PANEL);
             let mut apply = |values: &mut [f64], step: usize, source: usize, from: usize| {
                 let (done, panel) = values[..end * m].split_at_mut(from * m);
@@ -95,6 +98,6 @@ impl Dense {
                 }
             }
         }
-        Some(())
+        Ok(())
     }
 }

@@ -6,7 +6,8 @@
 use super::Entry;
 use super::lists::Lists;
 use super::markowitz::Nucleus;
-use crate::linalg::{Alarm, Sparse, Triplet};
+use crate::linalg::{Sparse, Triplet};
+use crate::simplex::limits::{Halt, Limits};
 
 /// Columns are numbered as they were offered.
 #[derive(Default)]
@@ -34,8 +35,14 @@ pub(super) struct Elimination {
 }
 
 impl Elimination {
-    /// No pivot is below `least`. `None` if the alarm rang.
-    pub(super) fn run(&mut self, matrix: &Sparse, offered: &[u32], least: f64, alarm: &Alarm) -> Option<()> {
+    /// No pivot is below `least`.
+    pub(super) fn run(
+        &mut self,
+        matrix: &Sparse,
+        offered: &[u32],
+        least: f64,
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
         let Self { steps, rows, row_counts, column_counts, singletons, nucleus } = self;
         let column = |j: usize| matrix.column(offered[j] as usize);
         let (m, n) = (matrix.rows(), offered.len());
@@ -86,6 +93,6 @@ impl Elimination {
         let left = (0..n).filter(|&j| column_counts[j] > 0);
         nucleus
             .load((m, n), left.flat_map(|j| column(j).filter(|e| is_left(e.0)).map(move |e| (e.0, j, e.1))));
-        nucleus.eliminate(steps, least, alarm)
+        nucleus.eliminate(steps, least, limits)
     }
 }

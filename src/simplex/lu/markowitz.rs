@@ -5,8 +5,9 @@ use super::dense::Dense;
 use super::elimination::Steps;
 use super::lists::Lists;
 use super::{Entry, NOISE};
-use crate::linalg::Alarm;
+use crate::linalg::claim;
 use crate::linalg::vector::larger;
+use crate::simplex::limits::{Halt, Limits};
 
 /// A pivot must be this share of the largest entry in its column. More is safer, and less is sparser.
 const THRESHOLD: f64 = 0.1;
@@ -17,6 +18,10 @@ const SEARCHED: usize = 4;
 /// Dense arithmetic is faster once one entry in so many is stored, in a matrix of at least so many rows.
 const DENSE_SHARE: usize = 4;
 const LEAST_DENSE: usize = 24;
+
+/// Fill cannot be foreseen. Beyond so many entries, memory is claimed each time that they have doubled.
+const UNCLAIMED: usize = 1 << 20;
+const BYTES_PER_ENTRY: f64 = 100.0;
 
 /// What is left to eliminate.
 #[derive(Default)]
@@ -67,22 +72,30 @@ impl Nucleus {
         self.shape[way] -= usize::from(count == 0);
     }
 
-    /// `None` if the alarm rang.
-    pub(super) fn eliminate(&mut self, steps: &mut Steps, least: f64, alarm: &Alarm) -> Option<()> {
+    pub(super) fn eliminate(
+        &mut self,
+        steps: &mut Steps,
+        least: f64,
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
+        let mut claimed = UNCLAIMED;
         while self.entries > 0 {
+            limits.after(steps.work)?;
+            if self.entries + steps.lower.len() + steps.upper.len() > claimed {
+                claimed *= 2;
+                claim("the factors of a basis", BYTES_PER_ENTRY * claimed as f64).map_err(|_| Halt::Stuck)?;
+            }
             let [m, n] = self.shape;
-            if alarm.has_rung() {
-                return None;
-            } else if m >= LEAST_DENSE && DENSE_SHARE * self.entries >= m * n {
+            if m >= LEAST_DENSE && DENSE_SHARE * self.entries >= m * n {
                 self.dense.load(&self.columns, self.peaks.len(), self.multipliers.len());
-                return self.dense.eliminate(steps, least, alarm);
+                return self.dense.eliminate(steps, least, limits);
             }
             match self.search(least) {
                 (Some(p), q) => self.pivot(p, q, steps),
                 (None, q) => self.remove_column(q),
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// The row and column of a pivot that makes little fill, or else a column that has only noise left.

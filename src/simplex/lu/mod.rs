@@ -14,7 +14,8 @@ mod triangle;
 use elimination::Elimination;
 use triangle::{Sweep, Triangle};
 
-use crate::linalg::{Alarm, Sparse};
+use crate::linalg::Sparse;
+use crate::simplex::limits::{Halt, Limits};
 
 /// An index and a value.
 pub(super) type Entry = (u32, f64);
@@ -57,15 +58,15 @@ pub(super) struct Lu {
 
 impl Lu {
     /// Factors as many of the `offered` columns as have pivots of at least `least`. The matrix must end in `−I`, whose columns
-    /// complete the basis. `None` if the alarm rang, and then the factors are as they were.
+    /// complete the basis. If it is halted, the factors are as they were.
     pub(super) fn factor(
         &mut self,
         matrix: &Sparse,
         offered: &[u32],
         least: f64,
-        alarm: &Alarm,
-    ) -> Option<()> {
-        self.elimination.run(matrix, offered, least, alarm)?;
+        limits: &Limits<'_>,
+    ) -> Result<(), Halt> {
+        self.elimination.run(matrix, offered, least, limits)?;
         let (m, steps) = (matrix.rows(), &mut self.elimination.steps);
         for (slots, count) in [(&mut self.row_slots, m), (&mut self.column_slots, matrix.columns())] {
             slots.clear();
@@ -95,7 +96,7 @@ impl Lu {
         self.sweep.work += steps.work;
         (self.spike.0, self.eta.0) = (None, None);
         (self.work_before, self.added, self.is_inaccurate) = (self.sweep.work, 0, false);
-        Some(())
+        Ok(())
     }
 
     #[inline]

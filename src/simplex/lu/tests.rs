@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::linalg::Alarm;
 
 /// `[A −I]`, with small whole entries so that some columns depend on others exactly.
 fn matrix(random: &mut fastrand::Rng, m: usize, n: usize, density: f64) -> Sparse {
@@ -35,7 +36,7 @@ proptest! {
     fn it_finds_the_rank_and_solves_through_any_exchanges(seed: u64, m in 1..80_usize, n in 1..90_usize, density in 0.02..0.4) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let (matrix, mut lu, mut column) = (matrix(random, m, n, density), Lu::default(), Vec::new());
-        lu.factor(&matrix, &Vec::from_iter(0..n as u32), 1e-9, &Alarm::default()).unwrap();
+        lu.factor(&matrix, &Vec::from_iter(0..n as u32), 1e-9, &Limits::of(&Alarm::default())).unwrap();
         let rank = nalgebra::DMatrix::from_fn(m, n, |i, j| matrix.get(i, j)).rank(1e-9);
         prop_assert_eq!((0..n).filter(|&j| lu.is_basic(j)).count(), rank);
 
