@@ -123,7 +123,7 @@ fn batch(name: &str, programs: &[Program]) -> karush::Result<Vec<Vec<f64>>> {
         }
     }
     let [solve, first, next] = [0, 1, 2].map(|k| times.iter().map(|own| own[k]).sum::<Duration>());
-    println!("{name}: forward and backward take {:.0?} on one thread, and {:.0?} on all", whole[0], whole[1]);
+    println!("{name}: forward and backward take {:.2?} on one thread, and {:.2?} on all", whole[0], whole[1]);
     report(name, [solve, first, next]);
     Ok(gradients)
 }
@@ -148,6 +148,6 @@ fn trend_filter(length: usize) -> karush::Result<()> {
 fn report(name: &str, [solve, first, next]: [Duration; 3]) {
     let [first, next] = [first, next].map(|pass| pass.div_duration_f64(solve));
     println!(
-        "{name}: solving takes {solve:.0?}; the first reverse pass {first:.3} of that, and another {next:.3}"
+        "{name}: solving takes {solve:.2?}; the first reverse pass {first:.3} of that, and another {next:.3}"
     );
 }

@@ -359,6 +359,21 @@ fn a_long_chain_has_the_derivative_of_a_straight_line() -> karush::Result<()> {
     Ok(())
 }
 
+/// With `P = I + 11ᵀ` and no constraint, `x = −P⁻¹q`, and `P⁻¹ = I − 11ᵀ/(n + 1)`.
+#[test]
+fn a_dense_program_has_minus_the_inverse_hessian_for_its_derivative() -> karush::Result<()> {
+    let hessian = DMatrix::<f64>::identity(49, 49).add_scalar(1.0);
+    let mut solver = conic::Solver::new(
+        Program::new(&[50.0; 49])?.with_hessian(&CscMatrix::from(&hessian))?,
+        &Settings::new(),
+    )?;
+    assert_all_near(solver.solve()?.optimal()?.x(), &[-1.0; 49], 1e-8);
+    let costs = tabulate(49, |k| f64::from(k == 1.0));
+    let rate = solver.derivative()?.forward(&Perturbation { costs, ..Perturbation::default() })?;
+    assert_all_near(&rate.x, &tabulate(49, |k| 0.02 - f64::from(k == 1.0)), 1e-10);
+    Ok(())
+}
+
 #[test]
 fn a_batch_gives_what_its_solvers_give_alone() -> karush::Result<()> {
     let program = |k: usize| {

@@ -267,6 +267,48 @@ fn a_compiled_linear_program_takes_one_step_for_one_new_corner() -> karush::Resu
 }
 
 #[test]
+fn a_program_may_lack_rows_columns_or_any_vertex() -> karush::Result<()> {
+    use BasisStatus::{Basic, Lower, Upper, Zero};
+    let statuses = |costs: &[f64], rows: usize, limits: &[[f64; 2]]| {
+        let lp =
+            Lp { costs: costs.to_vec(), matrix: DMatrix::zeros(rows, costs.len()), limits: limits.to_vec() };
+        let mut solver = lp.solver();
+        let basis = solver.solve()?.optimal()?.basis().cloned().unwrap();
+        assert_eq!(solver.ranges()?.costs().len(), costs.len());
+        Ok::<_, Error>([basis.columns(), basis.rows()].concat())
+    };
+    assert_eq!(statuses(&[1.0, -1.0, 0.0], 0, &[[0.0, 1.0], [0.0, 1.0], [-INF, INF]])?, [Lower, Upper, Zero]);
+    assert_eq!(statuses(&[], 2, &[[0.0, 0.0], [-1.0, INF]])?, [Basic; 2]);
+    assert_eq!(statuses(&[], 0, &[])?, []);
+    Ok(())
+}
+
+/// Filling a knapsack further takes a step for each item, unless the items that it passes only flip their bounds.
+#[test]
+fn a_warm_solve_flips_bounds_and_goes_on_after_a_limit() -> karush::Result<()> {
+    let mut problem = Problem::new();
+    let (x, cap) = (problem.vector("x", 40), problem.parameter("cap", 0.5, Sign::Any));
+    problem.set_bounds(x, 0.0, 1.0);
+    problem.maximize(dot(tabulate(40, |k| k), x));
+    problem.constrain("cap", constraint!(sum(x) <= cap));
+    let mut solver = problem.compile()?;
+    solver.solve()?.as_optimal()?;
+    solver.solve()?.as_optimal()?;
+    solver.set_parameter(cap, 30.5)?;
+    let interrupted = Settings::new().interrupt_on(Arc::new(AtomicBool::new(true)));
+    for (settings, status) in
+        [(Settings::new().max_iterations(0), Status::IterationLimit), (interrupted, Status::Interrupted)]
+    {
+        solver.set_settings(&settings);
+        assert_eq!(solver.solve()?.status(), status);
+    }
+    solver.set_settings(&Settings::new());
+    let solution = solver.solve()?.as_optimal()?;
+    assert_eq!((solution.objective(), solution.statistics().iterations), (770.0, 1));
+    Ok(())
+}
+
+#[test]
 fn what_has_no_vertex_or_no_time_is_refused_by_name() -> karush::Result<()> {
     let (vertex, (mut problem, x)) = (Settings::new().vertex(true), tied_assignment(3));
     let message = |error: Error| error.to_string();

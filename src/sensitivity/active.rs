@@ -46,6 +46,8 @@ pub(crate) struct ActiveSet {
     /// What counts as 1 in each column and row, and in the objective.
     pub(super) units: Vec<f64>,
     pub(super) objective_unit: f64,
+    /// The factor that the size of the point has put into all the units.
+    pub(super) size: f64,
     /// Whether some slack and its multiplier may both be zero.
     pub(super) is_weak: bool,
 }
@@ -74,7 +76,8 @@ impl ActiveSet {
             pulls.fold(LEAST_SIZE * objective_unit(program), |most, (y, unit)| larger(most, y.abs() * unit));
         units.iter_mut().for_each(|unit| *unit *= size);
         let (objective_unit, ties) = (size * pull, Ties::new(qp.rows()));
-        let mut active = Self { sides: vec![None; y.len()], ties, units, objective_unit, is_weak: false };
+        let mut active =
+            Self { sides: vec![None; y.len()], ties, units, objective_unit, size, is_weak: false };
 
         for (k, _) in qp.in_cones().into_iter().enumerate().filter(|(_, is_in_cone)| !is_in_cone) {
             let slacks = [values[k] - qp.lower[k], qp.upper[k] - values[k]];

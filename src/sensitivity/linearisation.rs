@@ -2,42 +2,19 @@
 //!
 //! A variable on an active bound moves with it, so the system has only the others, and its multiplier follows from stationarity.
 
-use std::fmt;
-
 use super::active::{ActiveSet, Forcing};
+use super::assemble::assemble;
+use super::kink::Kink;
 use super::system::System;
 use super::ties::Ties;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, norm_inf};
-use crate::linalg::{Alarm, Sparse, Threads};
+use crate::linalg::{Alarm, Threads};
 use crate::presolve::flatten;
 use crate::program::{Candidate, Program, Qp, Quadratic};
 
 /// A random null vector has entries of about 1. One below this is no part of the null space.
 const IN_NULL_SPACE: f64 = 1e-5;
-
-/// A reason why a solution may have no derivative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Kink {
-    /// A constraint is met with no multiplier, as far as the solution's accuracy can tell. The derivative is that of one side.
-    WeaklyActive,
-    /// Other points are optimal too. The derivative has no part along them.
-    PointNotUnique,
-    /// The active constraints depend on each other. They share the change of their multipliers, and a change of the data that
-    /// they cannot all follow is met in the sense of least squares.
-    MultipliersNotUnique,
-}
-
-impl fmt::Display for Kink {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::WeaklyActive => "a constraint is met with no multiplier",
-            Self::PointNotUnique => "the optimal point is not unique",
-            Self::MultipliersNotUnique => "the multipliers are not unique",
-        })
-    }
-}
 
 pub(crate) struct Linearisation {
     pub(crate) active: ActiveSet,
@@ -91,7 +68,7 @@ impl Linearisation {
         ties.hold(rows..flat.rows());
 
         // What a square has added gets the unit of the point as a whole.
-        let (root, typical) = (active.objective_unit.sqrt(), active.units.first().copied().unwrap_or(1.0));
+        let (root, typical) = (active.objective_unit.sqrt(), active.size);
         let unit = |k: usize, stated: usize, first: usize| {
             if k < stated { active.units[first + k] } else { typical }
         };
@@ -196,48 +173,4 @@ impl Linearisation {
         dy.truncate(excess.len());
         Ok((Candidate { x: dx, y: dy }, is_consistent))
     }
-}
-
-/// The system's upper triangle, with zeros on the diagonal, and the diagonal. `None` if the alarm rang.
-fn assemble(flat: &Qp, free: &[usize], ties: &Ties, alarm: &Alarm) -> Option<(Sparse, Vec<f64>)> {
-    let (first_tie, mut places) = (free.len() + ties.release_count, vec![usize::MAX; flat.columns()]);
-    let order = first_tie + ties.len();
-    free.iter().enumerate().for_each(|(place, &j)| places[j] = place);
-    let rows = flat.matrix.select_transposed(free, &Vec::from_iter(0..flat.rows()));
-    let mut upper = Sparse::with_capacity(order, order, flat.hessian.stored() / 2 + rows.nonzeros() + order);
-    let (mut column, mut diagonal) = (Vec::new(), Vec::with_capacity(order));
-    for (place, &j) in free.iter().enumerate() {
-        flat.hessian
-            .for_column(j, |i, value| column.extend((places[i] < place).then_some((places[i], value))));
-        upper.push_column(column.drain(..).chain([(place, 0.0)]));
-        diagonal.push(flat.hessian.get(j, j));
-    }
-    (free.len()..first_tie).for_each(|place| upper.push_column([(place, 0.0)]));
-    diagonal.resize(first_tie, 0.0);
-    diagonal.extend(ties.compliances.iter().map(|compliance| -compliance));
-
-    let (mut sums, mut touched) = (vec![None; free.len()], Vec::new());
-    for (t, release) in ties.releases.iter().enumerate() {
-        let last =
-            release.map(|(own, value)| (free.len() + own, value)).into_iter().chain([(first_tie + t, 0.0)]);
-        let mut weights = ties.weights.column(t);
-        if weights.len() == 1 {
-            let (i, weight) = weights.next()?;
-            upper.push_column(rows.column(i).map(|(place, value)| (place, weight * value)).chain(last));
-            continue;
-        } else if alarm.has_rung() {
-            return None;
-        }
-        for (i, weight) in weights {
-            for (place, value) in rows.column(i) {
-                touched.extend(sums[place].is_none().then_some(place));
-                *sums[place].get_or_insert(0.0) += weight * value;
-            }
-        }
-        touched.sort_unstable();
-        upper.push_column(
-            touched.drain(..).filter_map(|place| Some((place, sums[place].take()?))).chain(last),
-        );
-    }
-    Some((upper, diagonal))
 }

@@ -2,14 +2,11 @@
 
 use std::fmt;
 
-use nalgebra::DMatrix;
-
+use super::variation::{Cotangent, Gradient, Tangent, Variation, absorbed_parameter};
 use crate::compile::Template;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::linalg::vector::add_scaled;
-use crate::model::{
-    Constraint, Expr, Layout, Multipliers, Parameter, Point, Problem, Side, ToExpr, Value, Variable,
-};
+use crate::model::{Layout, Multipliers, Point, Problem, Side};
 use crate::program::Candidate;
 use crate::sensitivity::{Kink, Linearisation};
 use crate::solver::Settings;
@@ -43,70 +40,6 @@ pub struct Derivative<'a> {
     pub(super) linearisation: &'a mut Linearisation,
 }
 
-/// A direction in which the parameters change. Those that it does not name stay.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Tangent(Vec<(Parameter, Expr)>);
-
-/// The gradient of a loss by the variables and the multipliers. It is zero for those that it does not name.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Cotangent {
-    /// Each variable is named by its bounds.
-    variables: Vec<(Constraint, Expr)>,
-    multipliers: Vec<(Constraint, Expr)>,
-}
-
-/// The rates at which the variables and the multipliers change along a [`Tangent`].
-#[derive(Clone, Debug)]
-pub struct Variation {
-    point: Point,
-    multipliers: Multipliers,
-}
-
-/// The gradient of a loss by the parameters.
-#[derive(Clone, Debug)]
-pub struct Gradient {
-    problem: Problem,
-    /// `None` for a parameter that the conic form has absorbed.
-    slopes: Vec<Option<Vec<f64>>>,
-}
-
-impl Tangent {
-    /// No change.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds a rate for a parameter, in its shape. A scalar is broadcast.
-    #[track_caller]
-    pub fn parameter(mut self, parameter: Parameter, rate: impl ToExpr) -> Self {
-        self.0.push((parameter, rate.to_expr()));
-        self
-    }
-}
-
-impl Cotangent {
-    /// A loss that depends on nothing.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds the derivative of the loss by each entry of a variable, in its shape. A scalar is broadcast.
-    #[track_caller]
-    pub fn variable<V>(mut self, variable: Variable<V>, slopes: impl ToExpr) -> Self {
-        self.variables.push((variable.bounds(), slopes.to_expr()));
-        self
-    }
-
-    /// The same for the [multipliers](crate::Solution::multiplier) of a constraint.
-    #[track_caller]
-    pub fn multiplier(mut self, constraint: Constraint, slopes: impl ToExpr) -> Self {
-        self.multipliers.push((constraint, slopes.to_expr()));
-        self
-    }
-}
-
 impl Derivative<'_> {
     /// Why the solution may have no derivative. If there is no reason, it has one. Otherwise this is the least-squares derivative.
     pub fn kinks(&self) -> Vec<Kink> {
@@ -117,7 +50,7 @@ impl Derivative<'_> {
     ///
     /// # Errors
     /// If a parameter is another problem's or is factored into a cone, or a rate has another shape or is not finite.
-    /// [`Error::Unfinished`] if the time limit or an interrupt ends the work.
+    /// [`Error::Unfinished`](crate::Error::Unfinished) if the time limit or an interrupt ends the work.
     #[track_caller]
     pub fn forward(&mut self, Tangent(rates): &Tangent) -> Result<Variation> {
         let (model, absorbed, mut numbers) = (self.problem.model(), self.template.absorbed(), Vec::new());
@@ -144,7 +77,7 @@ impl Derivative<'_> {
     /// The gradient of a loss by all the parameters, from its gradient by the solution.
     ///
     /// # Errors
-    /// If a handle is another problem's, or the numbers for it have another shape or are not finite. [`Error::Unfinished`] if the
+    /// If a handle is another problem's, or the numbers for it have another shape or are not finite. [`Error::Unfinished`](crate::Error::Unfinished) if the
     /// time limit or an interrupt ends the work.
     #[track_caller]
     pub fn reverse(&mut self, cotangent: &Cotangent) -> Result<Gradient> {
@@ -187,42 +120,4 @@ impl fmt::Debug for Derivative<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Derivative").field("kinks", &self.kinks()).finish_non_exhaustive()
     }
-}
-
-impl Variation {
-    /// The rate of a variable.
-    ///
-    /// # Errors
-    /// If the variable is another problem's.
-    #[track_caller]
-    pub fn value<V: Value>(&self, variable: Variable<V>) -> Result<V> {
-        self.point.value(variable)
-    }
-
-    /// The rates of a constraint's multipliers, in its shape.
-    ///
-    /// # Errors
-    /// If the constraint is another problem's.
-    #[track_caller]
-    pub fn multiplier(&self, constraint: Constraint) -> Result<DMatrix<f64>> {
-        self.multipliers.matrix(constraint)
-    }
-}
-
-impl Gradient {
-    /// The derivative of the loss by each entry of a parameter.
-    ///
-    /// # Errors
-    /// If the parameter is another problem's, or is factored into a cone.
-    #[track_caller]
-    pub fn by(&self, parameter: Parameter) -> Result<DMatrix<f64>> {
-        self.problem.model().parameter(parameter.key)?;
-        let (slopes, (rows, columns)) = (self.slopes[parameter.key.index].as_ref(), parameter.shape());
-        Ok(DMatrix::from_column_slice(rows, columns, slopes.ok_or_else(absorbed_parameter)?))
-    }
-}
-
-pub(super) fn absorbed_parameter() -> Error {
-    let what = "following a parameter that is an atom's weight of 0, or is factored into a cone,".into();
-    Error::Unsupported { what, advice: "use a weight above 0, or write the cone as `norm(m * x)`" }
 }

@@ -15,8 +15,9 @@ mod remeasure;
 mod resolve;
 mod solution;
 mod source;
+mod variation;
 
-pub use derivative::{Cotangent, Derivative, Gradient, Tangent, Variation};
+pub use derivative::Derivative;
 pub(crate) use kernel_dual::{Breach, KernelDual};
 pub(crate) use kernel_route::{Derived, Hints};
 pub use observer::Reply;
@@ -27,6 +28,7 @@ pub use ranges::Ranges;
 pub use resolve::Solver;
 pub use solution::Solution;
 pub(crate) use source::{Budget, Observer, feasibility_of, is_quadratic, solve_conic};
+pub use variation::{Cotangent, Gradient, Tangent, Variation};
 
 use crate::compile::{Coordinates, conic_form, has_bounded_norm};
 use crate::duality::Dual;

@@ -6,7 +6,8 @@
 
 use std::sync::Arc;
 
-use super::derivative::{Derivative, absorbed_parameter};
+use super::derivative::Derivative;
+use super::variation::absorbed_parameter;
 use crate::compile::{Change, Template};
 use crate::error::{Error, Result};
 use crate::linalg::{Alarm, semidefinite};

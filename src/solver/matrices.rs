@@ -13,11 +13,14 @@ use super::solution::{Outcome, Solution, Statistics};
 use super::vertex::{lacks_basis, ranges, solve};
 use super::warm::WarmStart;
 use crate::error::{Error, ModelFault, Result};
-use crate::linalg::Indefinite;
+use crate::linalg::{Indefinite, MAX_DENSE_ORDER, Symmetric};
 use crate::program::{Program, concavity, finite_vector};
 use crate::sensitivity::Linearisation;
 use crate::simplex::Ranges;
 use crate::status::Status;
+
+/// From this order, a Hessian that is mostly full is tested and multiplied faster as a dense matrix.
+const LEAST_DENSE_ORDER: usize = 32;
 
 /// Solves a [`Program`], and then others with the same sparsity pattern.
 ///
@@ -203,6 +206,12 @@ impl Solver {
 
     fn solve_from_scratch(&mut self, budget: &mut Budget<'_, Solution>) -> Result<Outcome> {
         let mut program = self.program.without_stored_zeros();
+        if let Symmetric::Sparse(hessian) = &program.qp.hessian
+            && (LEAST_DENSE_ORDER..=MAX_DENSE_ORDER).contains(&hessian.rows())
+            && 2 * hessian.nonzeros() > hessian.rows().pow(2)
+        {
+            program.qp.hessian = Symmetric::Dense(hessian.to_dense());
+        }
         program.concavity =
             concavity(&program.qp, self.settings.threads)?.map_err(|Indefinite(column)| {
                 let cause = format!("P curves the wrong way in a direction that involves variable {column}");
