@@ -287,9 +287,9 @@ fn a_program_may_lack_rows_columns_or_any_vertex() -> karush::Result<()> {
 #[test]
 fn a_warm_solve_flips_bounds_and_goes_on_after_a_limit() -> karush::Result<()> {
     let mut problem = Problem::new();
-    let (x, cap) = (problem.vector("x", 40), problem.parameter("cap", 0.5, Sign::Any));
+    let (x, cap) = (problem.vector("x", 60), problem.parameter("cap", 0.5, Sign::Any));
     problem.set_bounds(x, 0.0, 1.0);
-    problem.maximize(dot(tabulate(40, |k| k), x));
+    problem.maximize(dot(tabulate(60, |k| k), x));
     problem.constrain("cap", constraint!(sum(x) <= cap));
     let mut solver = problem.compile()?;
     solver.solve()?.as_optimal()?;
@@ -304,7 +304,9 @@ fn a_warm_solve_flips_bounds_and_goes_on_after_a_limit() -> karush::Result<()> {
     }
     solver.set_settings(&Settings::new());
     let solution = solver.solve()?.as_optimal()?;
-    assert_eq!((solution.objective(), solution.statistics().iterations), (770.0, 1));
+    let statistics = solution.statistics();
+    assert_eq!((statistics.algorithm, statistics.iterations), (Some(Algorithm::Simplex), 1));
+    assert_eq!(solution.objective(), 1380.0);
     Ok(())
 }
 

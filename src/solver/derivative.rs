@@ -53,7 +53,7 @@ pub struct Variation {
 /// ```
 /// use karush::Settings;
 /// use karush::conic::{Perturbation, Program, Solver, Variation};
-/// use karush::nalgebra::dmatrix;
+/// use karush::nalgebra::{self, dmatrix};
 /// use karush::nalgebra_sparse::CscMatrix;
 ///
 /// // Minimise ½‖x‖² − 3x₀ − x₁ subject to x₀ + x₁ ≤ 3.
