@@ -6,7 +6,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kink {
-    /// A constraint is met with no multiplier, as far as the solution's accuracy can tell. The derivative is that of one side.
+    /// A constraint is met with no multiplier, as far as the solution's accuracy can tell. It is taken to be either active or
+    /// inactive, so if there is only one, the derivative is that of one side.
     WeaklyActive,
     /// Other points are optimal too. The derivative has no part along them.
     PointNotUnique,
