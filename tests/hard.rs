@@ -105,3 +105,20 @@ fn a_quadratic_objective_on_a_large_matrix_goes_to_admm() {
     assert_near(solution.objective(), clipped, 1e-7);
     assert_eq!(solution.statistics().algorithm, Some(Algorithm::Admm));
 }
+
+/// A balanced cut has `⟨11ᵀ, X⟩ = 0`, so no `X` is definite. On a cycle the bound is `n/4` times the second eigenvalue of its Laplacian.
+#[test]
+fn the_relaxation_of_a_bisection_is_solved_without_an_interior() {
+    let (n, mut problem) = (60, Problem::new());
+    let weight = |i: usize, j: usize| match (n + i - j) % n {
+        0 => 0.5,
+        step if step == 1 || step == n - 1 => -0.25,
+        _ => 0.0,
+    };
+    let (y, balance) = (problem.vector("y", n), problem.scalar("balance"));
+    problem.maximize(sum(y));
+    let slack = balance * DMatrix::repeat(n, n, 1.0) + DMatrix::from_fn(n, n, weight) - diagonal_matrix(y);
+    problem.constrain("cut", Relation::semidefinite(slack));
+    let second = 2.0 - 2.0 * (std::f64::consts::TAU / n as f64).cos();
+    assert_near(solved(&problem).objective(), n as f64 / 4.0 * second, 1e-6);
+}

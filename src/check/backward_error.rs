@@ -18,16 +18,13 @@ use super::optimality::{OBJECTIVE_ALLOWANCE, USUAL_TOLERANCE, objective_unit};
 use super::reach::Reach;
 use super::repair::{Conditions, Repair, Unknown};
 use super::separation::Separations;
-use super::{Sums, refill};
+use super::{ROUNDING, Sums, refill};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::Sparse;
 use crate::program::{Candidate, Program, Qp};
 
 const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-
-/// The share of its terms that rounding leaves in a sum.
-const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// An inequality is active in a column if it makes up this share of the terms of its reduced cost.
 const ACTIVE: f64 = 1e-6;
@@ -106,6 +103,23 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    /// Excuses in each condition a share of its terms, and tells whether they all hold then. `find_near` visits each line that
+    /// is near another, with their distance. That is needed only if there is more than rounding to excuse.
+    fn excuse(
+        &self,
+        conditions: &mut Conditions,
+        distances: &mut Vec<f64>,
+        find_near: impl FnOnce(&Conditions, &mut dyn FnMut(usize, f64)),
+    ) -> bool {
+        refill(distances, conditions.values.iter().map(|_| 1.0));
+        conditions.set_shares(ROUNDING);
+        if self.heeds_near_lines && !conditions.hold() {
+            find_near(conditions, &mut |line, distance| distances[line] = distance.min(distances[line]));
+        }
+        refill(&mut conditions.shares, distances.iter().map(|&distance| self.allowances_at(distance).0));
+        conditions.hold()
+    }
+
     /// The share and the safety for a line at this distance from another.
     fn allowances_at(&self, distance: f64) -> (f64, f64) {
         let share = (distance * self.allowance / self.size).max(ROUNDING);
@@ -182,14 +196,12 @@ impl BackwardError {
         refill(&mut conditions.terms, (n..y.len()).map(|k| sums.sizes[k] + qp.clip(k, sums.values[k]).abs()));
         refill(&mut conditions.limits, (n..y.len()).map(|k| [qp.lower[k], qp.upper[k]]));
         qp.cones.iter().for_each(|&(row, cone)| conditions.limits[row..][..cone.dimension()].fill(FREE));
-        refill(distances, (n..y.len()).map(|_| 1.0));
-        conditions.set_shares(ROUNDING);
-        if trial.heeds_near_lines && !conditions.hold() {
-            separations.for_each_near(qp.rows(), qp.matrix.entries(), |i, distance| {
-                distances[i] = distance.min(distances[i])
-            });
+        let is_close = trial.excuse(conditions, distances, |_, visit| {
+            separations.for_each_near(qp.rows(), qp.matrix.entries(), visit)
+        });
+        if is_close && qp.cones.is_empty() {
+            return true;
         }
-        refill(&mut conditions.shares, distances.iter().map(|&distance| trial.allowances_at(distance).0));
 
         // Even without a cost, a variable that is off by its own size matters as much as the objective does.
         let slopes = (0..n).map(|j| gradient.values[j].abs().max(size / x[j].abs().max(1.0)));
@@ -242,10 +254,6 @@ impl BackwardError {
             conditions.terms[j] += (a * y[n + i]).abs();
         }
 
-        // A small cost matters only over a long way, so that way is what its variable is taken to go.
-        let is_linear = |j: usize| qp.linear[j] != 0.0 && gradient.sizes[j] == qp.linear[j].abs();
-        let ways = (0..n).map(|j| x[j].abs().max(if is_linear(j) { size / gradient.sizes[j] } else { 1.0 }));
-        reach.spread_to_variables(trial.data, ways);
         let limits = (0..n).map(|j| {
             let curved = (2.0 * stiffness[j] * each).sqrt();
             // The gap already holds what the bounds' own multipliers cost.
@@ -253,24 +261,29 @@ impl BackwardError {
             [-rise.max(y[j]) - curved, fall.max(-y[j]) + curved]
         });
         refill(&mut conditions.limits, limits);
-        refill(distances, (0..n).map(|_| 1.0));
-        conditions.set_shares(ROUNDING);
-        if trial.heeds_near_lines && !conditions.hold() {
+        let find_near = |Conditions { terms, .. }: &Conditions, visit: &mut dyn FnMut(usize, f64)| {
             // Curvature keeps a column from going far, but an inactive inequality does not. The costs count as a row.
-            let (is_flat, terms) = (|j: &usize| gradient.sizes[*j] == qp.linear[*j].abs(), &conditions.terms);
+            let is_flat = |j: &usize| gradient.sizes[*j] == qp.linear[*j].abs();
             let column = |j: usize| {
                 let active = qp.matrix.column(j).filter(move |&(i, a)| {
                     qp.lower[n + i] == qp.upper[n + i] || (a * y[n + i]).abs() > ACTIVE * terms[j]
                 });
                 active.chain([(qp.rows(), qp.linear[j])]).map(move |(i, a)| (j, i, a))
             };
-            let entries = (0..n).filter(is_flat).flat_map(column);
-            separations.for_each_near(n, entries, |j, distance| distances[j] = distance.min(distances[j]));
+            separations.for_each_near(n, (0..n).filter(is_flat).flat_map(column), visit);
+        };
+        if trial.excuse(conditions, distances, find_near) {
+            return true;
         }
+
+        // A small cost matters only over a long way, so that way is what its variable is taken to go.
+        let is_linear = |j: usize| qp.linear[j] != 0.0 && gradient.sizes[j] == qp.linear[j].abs();
+        let ways = (0..n).map(|j| x[j].abs().max(if is_linear(j) { size / gradient.sizes[j] } else { 1.0 }));
+        reach.spread_to_variables(trial.data, ways);
         for (j, [lower, upper]) in conditions.limits.iter_mut().enumerate() {
-            let (share, safety) = trial.allowances_at(distances[j]);
+            let safety = trial.allowances_at(distances[j]).1;
             let harmless = allowance / (safety * reach.columns[j].max(f64::MIN_POSITIVE));
-            (conditions.shares[j], *lower, *upper) = (share, *lower - harmless, *upper + harmless);
+            (*lower, *upper) = (*lower - harmless, *upper + harmless);
         }
         conditions.hold() || (!self.skips_repair && share >= 0.0 && self.repair_multipliers(trial))
     }

@@ -31,6 +31,9 @@ use crate::interval::Precise;
 use crate::linalg::vector::{abs_dot, dot};
 use crate::program::{Program, Qp, Squares};
 
+/// The share of its terms that rounding leaves in a sum, and by which multiples that were written in decimals differ.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
 /// Writes what a program's coefficients multiply: `x`, with each feature vector's values in place of its coefficients.
 fn write_readings(readings: &mut Vec<f64>, program: &Program, x: &[f64]) -> Result<()> {
     x.clone_into(readings);

@@ -5,10 +5,10 @@
 //! residual is small against its own data, and all of them together, weighed by their multipliers and
 //! variables, could move the objective only a little.
 
-use super::{Sums, is_in_dual_cones, refill, support_terms, write_hessian_product, write_readings};
+use super::{ROUNDING, Sums, is_in_dual_cones, refill, support_terms, write_hessian_product, write_readings};
 use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
-use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, largest, norm_inf};
+use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, largest, norm_inf};
 use crate::program::{Candidate, Program, Qp, Squares};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
@@ -23,9 +23,8 @@ pub(crate) const TERMS_SHARE: f64 = 1e-7;
 /// far faster than rows do.
 const MOST_FROM_TERMS: f64 = 1e3;
 
-/// Multipliers of 10⁸ cannot balance a cost of 1 to eight digits. So this share of an entry's terms is excused in the dual
-/// residual, up to so many tolerances.
-const ROUNDING: f64 = 4.0 * f64::EPSILON;
+/// Multipliers of 10⁸ cannot balance a cost of 1 to eight digits. So an entry's rounding is excused in the dual residual,
+/// up to so many tolerances.
 const ROUNDING_ALLOWANCE: f64 = 50.0;
 
 /// The entries of a large cone, and the share of its size by which a point is far outside it.
@@ -118,14 +117,33 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub(crate) fn measure(&mut self, program: &Program, candidate: &Candidate) -> Result<Measures> {
-        match program.linearised(&candidate.x)? {
-            Some(linear) => self.measure_conic(&linear, candidate),
-            None => Ok(Measures {
+        write_readings(&mut self.readings, program, &candidate.x)?;
+        let noise = noise_of_kernels(program, &candidate.x)?;
+        Ok(match program.linearised(&candidate.x)? {
+            Some(linear) => self.measure_conic(&linear, candidate, noise),
+            None => Measures {
                 primal_residual: f64::INFINITY,
                 error: f64::INFINITY,
-                ..self.measure_conic(program, candidate)?
-            }),
+                ..self.measure_conic(program, candidate, noise)
+            },
+        })
+    }
+
+    /// For a conic program whose one feature vector has this Gram matrix, row by row, in place of its own.
+    pub(crate) fn measure_with_matrix(
+        &mut self,
+        program: &Program,
+        candidate: &Candidate,
+        matrix: &[f64],
+    ) -> Measures {
+        let (feature, mut noise) = (&program.features[0], 0.0);
+        let betas = &candidate.x[feature.columns.clone()];
+        candidate.x.clone_into(&mut self.readings);
+        for (i, row) in matrix.chunks_exact(betas.len()).enumerate() {
+            self.readings[feature.columns.start + i] = dot(row, betas);
+            noise += feature.weight * f64::EPSILON * betas[i] * betas[i] * row[i].abs();
         }
+        self.measure_conic(program, candidate, noise)
     }
 
     /// Fills the activities and their violations, and returns the largest of those against its own data: with an allowance for
@@ -149,9 +167,9 @@ impl Checker {
         )
     }
 
-    fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate) -> Result<Measures> {
+    /// The readings must have been written. `noise` is what rounded kernel values leave in the objective.
+    fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate, noise: f64) -> Measures {
         let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
-        write_readings(&mut self.readings, program, x)?;
         let (n, (worst_row, bare_row)) = (qp.columns(), self.measure_rows(qp));
         let Self {
             readings: at,
@@ -207,8 +225,7 @@ impl Checker {
         let dual_residual = norm_inf(residuals) / (unit + dual_size);
         let relative_gap = gap.abs() / (unit + varying.abs().max(objective.abs()));
         let objective_error =
-            (gap.abs() + abs_dot(y, violations) + abs_dot(at, residuals) + noise_of_kernels(program, x)?)
-                / objective.abs().max(unit);
+            (gap.abs() + abs_dot(y, violations) + abs_dot(at, residuals) + noise) / objective.abs().max(unit);
         let beyond_rounding =
             largest(residuals, &pull.sizes, |r, terms| r.abs() - ROUNDING * terms) / (unit + dual_size);
         let errors = [
@@ -224,7 +241,7 @@ impl Checker {
         } else {
             f64::INFINITY
         };
-        Ok(Measures {
+        Measures {
             objective,
             dual_objective: objective - gap,
             primal_residual,
@@ -239,7 +256,7 @@ impl Checker {
                 / (unit + objective.abs()),
             bare_error: bare_row / ENTRYWISE_ALLOWANCE,
             error,
-        })
+        }
     }
 }
 
@@ -253,7 +270,7 @@ fn relax_to_cones(qp: &Qp, distances: &mut [f64], own_sizes: &[f64], terms: &[f6
         let (point, own, terms) = (&mut distances[span.clone()], &own_sizes[span.clone()], &terms[span]);
         let is_enough = |share: f64| {
             let size = |k: usize| own[k] + (TERMS_SHARE * terms[k]).min(MOST_FROM_TERMS * own[k]);
-            cone.holds_within(point, |k| share * size(k) - 4.0 * f64::EPSILON * terms[k])
+            cone.holds_within(point, |k| share * size(k) - ROUNDING * terms[k])
         };
         let miss = cone.miss(Space::Primal, point);
         // Each round of the bisection factors a matrix, which a large one that is far outside is not worth.
@@ -273,7 +290,7 @@ fn relax_to_cones(qp: &Qp, distances: &mut [f64], own_sizes: &[f64], terms: &[f6
 fn write_noise_of_squares(noise: &mut Vec<f64>, squares: &Squares, sizes: &[f64]) {
     refill(noise, std::iter::repeat_n(0.0, squares.forms.rows()));
     for (j, k, value) in squares.forms.entries() {
-        noise[j] += (2.0 * squares.weights[k] * value).abs() * 4.0 * f64::EPSILON * sizes[k];
+        noise[j] += (2.0 * squares.weights[k] * value).abs() * ROUNDING * sizes[k];
     }
 }
 

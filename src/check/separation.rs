@@ -5,7 +5,7 @@
 //! A line is summed up by a few random sums of the logarithms of its entries, each divided by the first. Sorting those brings
 //! near multiples together, whatever the units. The bits of a float serve as its logarithm, and sums of them are exact.
 
-use super::refill;
+use super::{ROUNDING, refill};
 
 const PROJECTIONS: usize = 3;
 
@@ -14,9 +14,6 @@ const WEIGHT: u64 = 256;
 
 /// Neighbouring seeds give related numbers, so they are multiplied by this.
 const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
-
-/// Multiples that were written in decimals differ by less than this.
-const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// Lines that differ by more than this are not near each other.
 const NEAR: f64 = 1e-3;

@@ -68,8 +68,7 @@ fn decompose(root: Matrix3<f64>) -> (Matrix3<f64>, Point) {
             let (overlap, sizes) = (a.dot(&b), (a.norm_squared(), b.norm_squared()));
             if overlap * overlap > ORTHOGONAL * ORTHOGONAL * sizes.0 * sizes.1 {
                 let half = (sizes.1 - sizes.0) / 2.0;
-                let tangent = overlap / (half + (half * half + overlap * overlap).sqrt().copysign(half));
-                let cosine = (1.0 + tangent * tangent).sqrt().recip();
+                let (tangent, cosine) = rotation(overlap, half);
                 (columns[i], columns[j]) = (cosine * (a - tangent * b), cosine * (b + tangent * a));
                 // The next sweep's overlaps would be the squares of these.
                 is_done &= overlap * overlap <= ORTHOGONAL * sizes.0 * sizes.1;
@@ -81,6 +80,18 @@ fn decompose(root: Matrix3<f64>) -> (Matrix3<f64>, Point) {
     }
     let values = Point::from(columns.map(|column| column.norm_squared()));
     (Matrix3::from_columns(&[0, 1, 2].map(|k| columns[k] * values[k].sqrt().recip())), values)
+}
+
+/// The tangent and cosine of the angle whose double has the tangent `overlap / half`. Most angles are small, and a series spares
+/// them two roots.
+fn rotation(overlap: f64, half: f64) -> (f64, f64) {
+    const SMALL: f64 = 1e-4;
+    if overlap.abs() < SMALL * half.abs() {
+        let ratio = overlap / (2.0 * half);
+        return (ratio - ratio.powi(3), 1.0 - ratio * ratio / 2.0);
+    }
+    let tangent = overlap / (half + (half * half + overlap * overlap).sqrt().copysign(half));
+    (tangent, (1.0 + tangent * tangent).sqrt().recip())
 }
 
 pub(super) trait Barrier {
@@ -187,12 +198,11 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
 
     /// `−s − μF′(z) + ½F‴[dz, F″⁻¹ds]`.
     fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
-        let (ds, dz) = predicted.unwrap_or((&[0.0; 3], &[0.0; 3]));
-        let pulled = self
-            .hessian
-            .as_ref()
-            .map_or(Point::zeros(), |hessian| hessian.solve(&Point::from_column_slice(ds)));
-        let correction = self.barrier.third(&self.z, &Point::from_column_slice(dz), &pulled) / 2.0;
+        let correction =
+            predicted.zip(self.hessian.as_ref()).map_or(Point::zeros(), |((ds, dz), hessian)| {
+                let pulled = hessian.solve(&Point::from_column_slice(ds));
+                self.barrier.third(&self.z, &Point::from_column_slice(dz), &pulled) / 2.0
+            });
         change.copy_from_slice((mu * self.shadow - Point::from_column_slice(s) + correction).as_slice());
     }
 

@@ -7,11 +7,11 @@
 use super::{Accuracy, Kkt, Misses};
 use crate::linalg::vector::{add_scaled, dot, scale_each};
 
-const MAX_CORRECTIONS: usize = 50;
+const MAX_CORRECTIONS: usize = 30;
 
 /// The search ends after this many corrections in a row that do not shrink the error by `GAIN`. A Schur complement
 /// is spoilt in many directions at once, and with fewer its error stays above the default tolerance.
-const PATIENCE: usize = 15;
+const PATIENCE: usize = 10;
 const GAIN: f64 = 1.5;
 
 impl Kkt<'_> {

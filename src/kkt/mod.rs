@@ -92,6 +92,8 @@ pub(crate) struct Kkt<'a> {
     pub(crate) products: Vec<f64>,
     /// The error of the last solve that was checked, before it was refined.
     pub(crate) unrefined_error: f64,
+    /// Whether plain refinement has failed on some solve.
+    pub(crate) has_strained: bool,
     /// Once it has rung, factorisations and solves fail.
     pub(crate) alarm: Alarm,
     residual: Vec<f64>,
@@ -101,7 +103,7 @@ pub(crate) struct Kkt<'a> {
 impl<'a> Kkt<'a> {
     pub(crate) fn new(qp: &'a Qp, threads: Threads, alarm: Alarm) -> Result<Self> {
         let blocks = Blocks::new(qp, threads, &alarm)?;
-        let rotated = RotatedRows::new(qp, &blocks);
+        let rotated = RotatedRows::new(qp, blocks.rotated().map(|cone| cone.0));
         let factors = if blocks.is_empty() && DenseKkt::suits(qp) {
             Factors::Dense(Box::new(DenseKkt::new(qp, threads)?))
         } else if let Some(complement) = ComplementKkt::new(qp, &blocks, threads) {
@@ -126,6 +128,7 @@ impl<'a> Kkt<'a> {
             unrefined_error: 0.0,
             residual: zeros.clone(),
             trial: zeros,
+            has_strained: false,
         })
     }
 
@@ -138,7 +141,7 @@ impl<'a> Kkt<'a> {
             Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation, &self.alarm),
             Factors::Sparse(sparse) => {
                 if let Some(rotated) = &mut self.rotated {
-                    rotated.update(&self.blocks, &mut self.diagonal);
+                    rotated.update(self.blocks.rotated(), &mut self.diagonal);
                     sparse.load_rows(&rotated.rows);
                 }
                 sparse.factor(&self.diagonal, &self.blocks, inflation)
@@ -200,6 +203,7 @@ impl<'a> Kkt<'a> {
         (self.residual, self.trial) = (residual, trial);
         let has_dense_blocks = !self.blocks.tangents.is_empty() || self.blocks.eliminated().next().is_some();
         let has_stalled = error.largest() > 1.0 && error.largest().is_finite() && has_dense_blocks;
+        self.has_strained |= has_stalled;
         if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
     }
 

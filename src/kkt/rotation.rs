@@ -3,7 +3,8 @@
 //! Near the boundary the eigenvalues of `H` are as far apart as `1/μ` and `μ`. Multiplied out, it would lose the least of them to
 //! rounding at about `μ = 10⁻⁸`. Turned, a cone's rows are as accurate as those of a linear program.
 
-use super::blocks::Blocks;
+use std::ops::Range;
+
 use crate::cone::{LARGEST_SPECTRAL, Spectrum};
 use crate::linalg::Sparse;
 use crate::program::Qp;
@@ -16,12 +17,13 @@ pub(super) struct RotatedRows {
 }
 
 impl RotatedRows {
-    /// `None` if no cone is rotated.
-    pub(super) fn new(qp: &Qp, blocks: &Blocks<'_>) -> Option<Self> {
-        let _ = blocks.rotated().next()?;
+    /// For the cones on these spans of the system; `None` if there are none.
+    pub(super) fn new(qp: &Qp, spans: impl Iterator<Item = Range<usize>>) -> Option<Self> {
+        let mut spans = spans.peekable();
+        spans.peek()?;
         let (n, stated) = (qp.columns(), qp.matrix.transpose());
         let (mut rows, mut pattern) = (Sparse::with_capacity(n, qp.rows(), stated.nonzeros()), Vec::new());
-        for (span, _) in blocks.rotated() {
+        for span in spans {
             let own = span.start - n..span.end - n;
             (rows.columns()..own.start).for_each(|i| rows.push_column(stated.column(i)));
             pattern.clear();
@@ -40,8 +42,12 @@ impl RotatedRows {
     }
 
     /// Follows the present scalings, and takes their eigenvalues from the diagonal.
-    pub(super) fn update(&mut self, blocks: &Blocks<'_>, diagonal: &mut [f64]) {
-        for (span, spectrum) in blocks.rotated() {
+    pub(super) fn update<'a>(
+        &mut self,
+        cones: impl Iterator<Item = (Range<usize>, Spectrum<'a>)>,
+        diagonal: &mut [f64],
+    ) {
+        for (span, spectrum) in cones {
             let first = self.rows.span(span.start - self.rows.rows());
             let places = first.start..first.start + span.len() * first.len();
             let (stated, turned) = (&self.stated[places.clone()], &mut self.rows.values_mut()[places]);

@@ -194,8 +194,8 @@ impl Run<'_, '_> {
             }
         }
         self.work.false_rays += 1;
-        let is_time =
-            !self.work.has_searched && Some(self.work.false_rays) == self.method.patience().false_rays;
+        let is_time = !self.work.has_searched
+            && self.method.patience().false_rays.is_some_and(|most| self.work.false_rays >= most);
         Ok(if is_time { self.search()?.map(Pause::Ended) } else { None })
     }
 
@@ -225,11 +225,16 @@ impl Run<'_, '_> {
         let Workspace { solution, doubted, stall, backward_error, steps_before_repair, .. } = &mut *self.work;
         backward_error.skips_repair = *steps_before_repair > 0;
         let Route { task, may_settle, .. } = self.route;
-        let is_settled =
-            |test: &mut BackwardError| Task { rigour: Rigour::Settled, ..task }.trusts(solution, test);
-        if task.trusts(solution, backward_error)?
-            || (may_settle && is_settled(backward_error)? && self.method.rules_out_dependence())
-        {
+        let mut passes = |rigour| Task { rigour, ..task }.trusts(solution, backward_error);
+        // A settled point is held to less. With cones it takes a factorisation to tell, so that comes last.
+        let is_trusted = if self.route.qp.cones.is_empty() {
+            let is_settled = may_settle && self.method.rules_out_dependence() && task.rigour == Rigour::Usual;
+            passes(if is_settled { Rigour::Settled } else { task.rigour })?
+        } else {
+            passes(task.rigour)?
+                || (may_settle && passes(Rigour::Settled)? && self.method.rules_out_dependence())
+        };
+        if is_trusted {
             return Ok(true);
         } else if backward_error.skips_repair {
             *steps_before_repair -= 1;

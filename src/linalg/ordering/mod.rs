@@ -34,9 +34,9 @@ const MOST_NEIGHBOURS: usize = 32;
 /// Pivots with columns this short keep their places, and only the graph that they leave is dissected.
 const SHORT_COLUMN: u32 = 4;
 
-/// Dissection takes about as long as so many multiplications for each edge do in forty factorisations. It is tried once if the
+/// Dissection takes about as long as so many multiplications for each edge do in fifteen factorisations. It is tried once if the
 /// factor takes the first number, and again, with other random choices, if it still takes the next.
-const WORTH_DISSECTING: [f64; 3] = [1.2e3, 1e4, 3e4];
+const WORTH_DISSECTING: [f64; 3] = [3e3, 1e4, 3e4];
 
 pub(crate) struct Ordering {
     /// The index of each pivot.

@@ -1,6 +1,9 @@
 //! How accurate the linear solves must be, and how the regularisation follows what they achieve.
 
+use std::ops::Range;
+
 use super::regularisation::Regularisation;
+use super::state::{Iterate, Residuals};
 use super::{Aim, InteriorPoint};
 use crate::kkt::{Accuracy, Misses};
 use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf};
@@ -27,6 +30,9 @@ const DRAG_OF_RESIDUAL: f64 = 1e-2;
 const GENTLE: f64 = 1e-8;
 const REMOVALS: usize = 4;
 
+/// The residuals that may be spared, in tolerances. One that has fallen lower can evidently be removed.
+const SPARED: Range<f64> = 0.02..0.5;
+
 impl InteriorPoint<'_> {
     /// Whether the residuals of the equations could be removed if no cone stood in the way. A program without an interior keeps
     /// residuals that could be. Those of nearly dependent rows or columns could not, or only by a huge step.
@@ -50,6 +56,26 @@ impl InteriorPoint<'_> {
                 && norm_inf(&left[..n]) <= accuracy.columns
                 && norm_inf(&left[n..]) <= accuracy.rows
         })
+    }
+
+    /// Without an interior, the smaller a residual, the nearer to the boundary the iterates must lie, until a matrix loses its
+    /// least eigenvalue to rounding. So once the solves show strain, a step leaves alone a residual that is small enough.
+    pub(super) fn spare_residuals(&mut self) {
+        let (now, n) = (&self.optimality, self.qp.columns());
+        let is_strained = self.sides.has_matrix() && self.newton.kkt.has_strained && self.embedding.is_none();
+        if !(is_strained && SPARED.contains(&(now.residual() / self.tolerance)) && now.signed_gap > 0.0) {
+            return;
+        }
+        // Each dimension that the interior lacks lets a residual take about `μ` off the gap.
+        let lacks_interior = |worth: f64| -worth >= 0.5 * now.complementarity;
+        let (Iterate { xy, z, .. }, Residuals { equations, sides, .. }) = (&self.point, &mut self.residuals);
+        if lacks_interior(dot(&xy[..n], &equations[..n])) {
+            equations[..n].fill(0.0);
+        }
+        if lacks_interior(dot(z, sides) - dot(&xy[n..], &equations[n..])) {
+            equations[n..].fill(0.0);
+            sides.fill(0.0);
+        }
     }
 
     fn objective_size(&self) -> f64 {

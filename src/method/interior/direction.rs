@@ -141,7 +141,7 @@ impl InteriorPoint<'_> {
         let target = target.max(mu.min(self.least_gap() / degree));
         // Where the optimum is not attained, residuals too small to remove still lower the gap. Complementarity
         // that fell below their share would only widen it again, and ruin the factorisation.
-        let is_feasible = optimality.primal_residual.max(optimality.dual_residual) <= self.tolerance;
+        let is_feasible = optimality.residual() <= self.tolerance;
         if is_feasible && !self.sides.cones.is_empty() && self.embedding.is_none() {
             target.max(mu - optimality.signed_gap.max(0.0) / degree)
         } else {

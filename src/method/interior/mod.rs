@@ -131,6 +131,7 @@ impl<'a> InteriorPoint<'a> {
 
     fn step(&mut self, aim: Aim) -> Result<bool> {
         self.newton.scale_cones_at(&self.sides, &self.point);
+        self.spare_residuals();
         if !self.find_usable_direction(aim) {
             return Ok(false);
         }

@@ -7,6 +7,7 @@ use super::InteriorPoint;
 use super::regularisation::Regularisation;
 use super::state::Optimality;
 use crate::kkt::Accuracy;
+use crate::linalg::ZeroPivot;
 use crate::linalg::vector::norm_inf;
 
 /// It keeps the step short where the face has many points. The step is tiny, so this costs little accuracy.
@@ -29,28 +30,19 @@ const NOISE: f64 = 1e-14;
 const LARGEST_TYPICAL: f64 = 1e2;
 
 impl InteriorPoint<'_> {
-    /// If so, every iterate is as good as polished.
-    pub(super) fn has_only_equalities(&self) -> bool {
-        self.sides.len() == 0
-    }
-
     /// It takes a step to tell which sides bind.
     pub(super) fn can_polish(&self) -> bool {
-        self.has_stepped && self.sides.scalars > 0 && self.sides.is_polyhedral()
+        (self.has_stepped || self.sides.len() == 0) && self.sides.is_polyhedral()
     }
 
     /// Moves to the polished point. Whether or not there is one, [`Self::unpolish`] goes back.
     pub(super) fn polish(&mut self) -> Option<Optimality> {
         self.trial.copy_from(&self.point);
         self.has_stepped = false;
-        for k in 0..self.sides.scalars {
-            // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
-            let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
-            let binds = self.direction.s[k] * *z < self.direction.z[k] * *s;
-            self.newton.weights[k] = if binds { REGULARISATION.recip() } else { ABSENT };
-            *(if binds { s } else { z }) = 0.0;
+        // With only equalities, the last factorisation serves.
+        if self.sides.len() > 0 {
+            self.guess_face().ok()?;
         }
-        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION)).ok()?;
         self.change.fill(0.0);
         self.residuals.update(self.qp, &self.sides, &self.point, &[]);
         let (mut error, mut optimality) = (HOPELESS, None);
@@ -60,13 +52,24 @@ impl InteriorPoint<'_> {
             self.point.advance(self.qp.columns(), (1.0, 1.0), &self.direction);
             self.settle();
             let reached = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
-            let before = std::mem::replace(&mut error, reached.primal_residual.max(reached.dual_residual));
+            let before = std::mem::replace(&mut error, reached.residual());
             optimality = Some(reached);
             if error <= NOISE || WORTHWHILE_GAIN * error > before || error.is_nan() {
                 break;
             }
         }
         optimality.filter(|optimality| optimality.gap.is_finite())
+    }
+
+    fn guess_face(&mut self) -> Result<(), ZeroPivot> {
+        for k in 0..self.sides.scalars {
+            // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
+            let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
+            let binds = self.direction.s[k] * *z < self.direction.z[k] * *s;
+            self.newton.weights[k] = if binds { REGULARISATION.recip() } else { ABSENT };
+            *(if binds { s } else { z }) = 0.0;
+        }
+        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION))
     }
 
     pub(super) fn unpolish(&mut self) {

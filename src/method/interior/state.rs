@@ -192,8 +192,12 @@ impl Residuals {
 }
 
 impl Optimality {
+    pub(super) fn residual(&self) -> f64 {
+        self.primal_residual.max(self.dual_residual)
+    }
+
     /// The largest of the residuals and the relative gap, where `unit` stands for 1 beside the objective.
     pub(super) fn error(&self, unit: f64) -> f64 {
-        self.primal_residual.max(self.dual_residual).max(self.gap / (unit.min(1.0) + self.objective.abs()))
+        self.residual().max(self.gap / (unit.min(1.0) + self.objective.abs()))
     }
 }

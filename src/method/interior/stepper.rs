@@ -13,8 +13,10 @@ use crate::status::Algorithm;
 const FIRST_PATIENCE: usize = 10;
 const LATER_PATIENCE: usize = 20;
 
-/// So many iterates may look like rays and fail the check before one is sought. With matrices, early iterates often do.
+/// So many iterates may look like rays and fail the check before one is sought, if the last misses by less than this share.
+/// With matrices, early iterates often do.
 const FALSE_RAYS: usize = 8;
+const STRIKING: f64 = 1e-7;
 
 /// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
 const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
@@ -48,6 +50,8 @@ pub(crate) struct PathFollowing<'a> {
     /// `None` until the first strategy has failed, and then the number of other strategies begun.
     fallbacks: Option<usize>,
     centring: Centring,
+    /// The larger residual of the polished point, while that is on offer.
+    polished_residual: Option<f64>,
 }
 
 /// Off the central path, a point on a curved boundary is only as accurate as the root of its gap. Centring recovers most of
@@ -69,7 +73,14 @@ impl<'a> PathFollowing<'a> {
     pub(crate) fn new(qp: &'a Qp, goal: Goal, threads: Threads, alarm: Alarm) -> Result<Self> {
         let method = InteriorPoint::new(qp, goal, threads, alarm)?;
         let polish_below = POLISH_FROM.max(goal.tolerance);
-        Ok(Self { method, goal, polish_below, fallbacks: None, centring: Centring::default() })
+        Ok(Self {
+            method,
+            goal,
+            polish_below,
+            fallbacks: None,
+            centring: Centring::default(),
+            polished_residual: None,
+        })
     }
 
     pub(crate) fn optimality(&self) -> Optimality {
@@ -90,7 +101,9 @@ impl Stepper for PathFollowing<'_> {
 
     fn patience(&self) -> Patience {
         let steps = if self.fallbacks.is_none() { FIRST_PATIENCE } else { LATER_PATIENCE };
-        let false_rays = (!self.method.qp.has_matrix()).then_some(FALSE_RAYS);
+        let Optimality { farkas_error, improving_error, .. } = self.method.optimality;
+        let is_striking = farkas_error.min(improving_error) < STRIKING && !self.method.qp.has_matrix();
+        let false_rays = is_striking.then_some(FALSE_RAYS);
         Patience { steps, growth: 0, improvement: 0.8, false_rays }
     }
 
@@ -129,16 +142,15 @@ impl Stepper for PathFollowing<'_> {
     }
 
     fn polish(&mut self) -> Option<Candidate> {
+        self.polished_residual = None;
         let (error, Goal { tolerance, unit, .. }) = (self.progress().error, self.goal);
-        if self.method.has_only_equalities() && self.goal.is_near(error) {
-            return Some(self.point());
-        }
         if !(error <= self.polish_below && self.method.can_polish()) {
             return None;
         }
         self.polish_below = if error <= tolerance { -1.0 } else { (POLISH_AGAIN * error).max(tolerance) };
-        let has_succeeded = self.method.polish().is_some_and(|reached| reached.error(unit) <= tolerance);
-        let polished = has_succeeded.then(|| self.point());
+        let reached = self.method.polish().filter(|reached| reached.error(unit) <= tolerance);
+        self.polished_residual = reached.map(|reached| reached.residual());
+        let polished = reached.map(|_| self.point());
         self.method.unpolish();
         polished
     }
@@ -151,9 +163,9 @@ impl Stepper for PathFollowing<'_> {
     /// Without cones, Newton's method otherwise takes its residuals down to rounding. A run that has stalled
     /// gets no such benefit of the doubt.
     fn rules_out_dependence(&mut self) -> bool {
-        let Optimality { primal_residual, dual_residual, .. } = self.method.optimality;
+        let residual = self.polished_residual.unwrap_or(self.method.optimality.residual());
         match self.method.qp.cones.is_empty() {
-            true => primal_residual.max(dual_residual) <= CONVERGED && self.fallbacks.is_none(),
+            true => residual <= CONVERGED && self.fallbacks.is_none(),
             false => self.method.are_residuals_removable(),
         }
     }
