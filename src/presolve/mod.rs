@@ -1,6 +1,7 @@
 //! The reductions between a program and a method, each with its postsolve: flattening squares, balancing cones, splitting matrices into
-//! blocks, substituting definitions, the rules of presolve proper, and scaling.
+//! blocks, the rules of presolve proper, aggregation, and scaling.
 
+mod aggregate;
 mod balance;
 mod cliques;
 mod flatten;
@@ -8,7 +9,6 @@ mod in_place;
 mod rules;
 mod scaling;
 mod split;
-mod substitute;
 
 pub(crate) use balance::Balance;
 pub(crate) use flatten::flatten;
@@ -18,11 +18,13 @@ pub(crate) use scaling::{geometric_units, power_of_two, quantile_size};
 
 use crate::error::Result;
 use crate::program::{Candidate, Kind, Program, Qp};
+use aggregate::aggregate;
 use rules::presolve;
 use scaling::equilibrate;
 use split::split;
-use substitute::Substituted;
-use substitute::substitute;
+
+/// Each round of aggregation halves a chain of equalities at best.
+const MOST_AGGREGATIONS: usize = 4;
 
 /// A change of program, with the postsolve that carries points, multipliers and rays back.
 pub(crate) trait Reduction {
@@ -37,7 +39,7 @@ pub(crate) struct Reduced {
     /// Multipliers of its rows that presolve took for a Farkas ray.
     pub(crate) contradiction: Option<Vec<f64>>,
     pub(crate) is_balanced: bool,
-    steps: [Box<dyn Reduction>; 6],
+    steps: Vec<Box<dyn Reduction>>,
 }
 
 impl Reduced {
@@ -45,31 +47,27 @@ impl Reduced {
         let (mut flat, lifted) = flatten(program)?;
         let (is_balanced, balance) = (balance.is_far_from(&Balance::default()), balance.widened(flat.rows()));
         balance.apply(&mut flat);
-        let (mut flat, split) = split(flat, extent == Presolve::Full)?;
+        let (flat, split) = split(flat, extent == Presolve::Full)?;
         // A function's columns must stay together, and a matrix variable is eliminated whole only as it was stated.
         let has_matrix = flat.has_matrix();
         let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
-        let substituted = if extent == Presolve::Full { substitute(&mut flat) } else { Substituted::none() };
-        let (mut qp, presolved) = presolve(flat, extent);
+        let mut steps: Vec<Box<dyn Reduction>> = vec![Box::new(lifted), Box::new(balance), Box::new(split)];
+        let (mut qp, mut presolved) = presolve(flat, extent);
+        for _ in 0..if extent == Presolve::Full { MOST_AGGREGATIONS } else { 0 } {
+            let Some(aggregated) = presolved.contradiction().is_none().then(|| aggregate(&mut qp)).flatten()
+            else {
+                break;
+            };
+            steps.extend([Box::new(presolved) as Box<dyn Reduction>, Box::new(aggregated)]);
+            (qp, presolved) = presolve(qp, extent);
+        }
         let scaling = equilibrate(&mut qp);
         let objective_scale = scaling.objective;
         let contradiction = presolved
             .contradiction()
             .map(|rows| rows.zip(&scaling.rows).map(|(y, factor)| y / factor).collect());
-        Ok(Self {
-            qp,
-            objective_scale,
-            contradiction,
-            is_balanced,
-            steps: [
-                Box::new(lifted),
-                Box::new(balance),
-                Box::new(split),
-                Box::new(substituted),
-                Box::new(presolved),
-                Box::new(scaling),
-            ],
-        })
+        steps.extend([Box::new(presolved) as Box<dyn Reduction>, Box::new(scaling)]);
+        Ok(Self { qp, objective_scale, contradiction, is_balanced, steps })
     }
 }
 

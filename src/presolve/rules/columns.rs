@@ -3,9 +3,19 @@
 use super::undo::Step;
 use super::{Work, line, scaled};
 use crate::linalg::vector::NoisySum;
+use crate::presolve::scaling::quantile_size;
+use crate::program::Qp;
 
 /// A slack's entry must be this share of its row's largest, or recovering it would magnify the row's error.
-const LEAST_PIVOT: f64 = 1e-3;
+pub(in crate::presolve) const LEAST_PIVOT: f64 = 1e-3;
+
+/// The cost of a bounded slack may be a penalty, which would drown the small costs if it were more than this many times theirs.
+const MOST_COST_RATIO: f64 = 1e5;
+
+/// The most that a bounded column may add to the cost of another.
+pub(in crate::presolve) fn largest_passed_cost(qp: &Qp) -> f64 {
+    MOST_COST_RATIO * quantile_size(qp.linear.iter().copied(), 0.1).unwrap_or(0.0)
+}
 
 impl Work {
     pub(super) fn fix_if_pinned(&mut self, column: usize) {
@@ -55,16 +65,17 @@ impl Work {
         }
     }
 
-    /// A column in one row only widens that row's limits. If it is free and the row an equality, its cost passes to the row's
-    /// other columns. That of a bounded one may be a huge penalty, which would drown theirs.
+    /// A column in one row only widens that row's limits. If the row is an equality, its cost passes to the row's
+    /// other columns.
     fn absorb_slack(&mut self, column: usize, row: usize, value: f64) {
         let (cost, bounds, limits) = (self.qp.linear[column], self.limits(column), self.limits(row));
         let is_free = bounds.iter().all(|bound| bound.is_infinite());
-        if self.is_curved[row] || (cost != 0.0 && !(is_free && limits[0] == limits[1])) {
+        if self.is_curved[row] || (cost != 0.0 && limits[0] != limits[1]) {
             return;
         }
         self.allowance = self.allowance.saturating_sub(self.rows.span(row - self.qp.columns()).len());
-        if self.entries(row).any(|(_, other)| value.abs() < LEAST_PIVOT * other.abs()) {
+        let largest = self.entries(row).fold(0.0, |most, entry| entry.1.abs().max(most)) / value.abs();
+        if LEAST_PIVOT * largest > 1.0 || (!is_free && cost.abs() * largest > self.largest_cost) {
             return;
         }
         self.steps.push(Step::Slack { column, row, value, cost, bounds, limits });

@@ -8,6 +8,7 @@ mod parallel;
 mod rows;
 mod undo;
 
+pub(super) use columns::{LEAST_PIVOT, largest_passed_cost};
 pub(super) use undo::Presolved;
 use undo::Step;
 
@@ -50,6 +51,8 @@ struct Work {
     moved: Vec<u32>,
     /// How many more entries they may read.
     allowance: usize,
+    /// As [`largest_passed_cost`].
+    largest_cost: f64,
     steps: Vec<Step>,
     /// As [`Presolved::clash`].
     clash: Vec<(usize, f64)>,
@@ -85,6 +88,7 @@ impl Work {
             moved: Vec::new(),
             clash: Vec::new(),
             allowance: 0,
+            largest_cost: largest_passed_cost(&qp),
             steps: Vec::new(),
             is_curved,
             rows,
@@ -194,7 +198,7 @@ fn line<'a>(
 
 /// The least and the most of `factor·v`, for `v` between two limits.
 #[inline]
-fn scaled([lower, upper]: [f64; 2], factor: f64) -> [f64; 2] {
+pub(super) fn scaled([lower, upper]: [f64; 2], factor: f64) -> [f64; 2] {
     if factor > 0.0 { [factor * lower, factor * upper] } else { [factor * upper, factor * lower] }
 }
 
