@@ -28,12 +28,15 @@ impl Appetite {
     pub(super) const SOLUTION: Self = Self { line: 0.0, word: 110.0 };
 
     fn for_text(self, text: &str) -> f64 {
-        let (mut lines, mut words, mut was_blank) = (0_usize, 0_usize, true);
-        for byte in text.bytes() {
-            lines += usize::from(byte == b'\n');
-            words += usize::from((was_blank && byte > b' ') || byte == b',' || byte == b';');
-            was_blank = byte <= b' ';
-        }
+        let bytes = text.as_bytes();
+        let lines = bytes.iter().filter(|&&byte| byte == b'\n').count();
+        let starts_word =
+            |(&before, &byte): (&u8, &u8)| (before <= b' ') & (byte > b' ') | (byte == b',') | (byte == b';');
+        let words = 1 + bytes
+            .iter()
+            .zip(bytes.iter().skip(1))
+            .map(|pair| usize::from(starts_word(pair)))
+            .sum::<usize>();
         self.line * lines as f64 + self.word * words as f64 + text.len() as f64
     }
 }

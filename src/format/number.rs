@@ -42,7 +42,7 @@ impl fmt::Display for Exact {
         match self.0.abs() {
             0.0 => f.write_str("0"),
             f64::INFINITY => write!(f, "{:e}", 1e30_f64.copysign(self.0)),
-            1e-4..1e15 => write!(f, "{}", self.0),
+            1e-4..1e15 => f.write_str(zmij::Buffer::new().format_finite(self.0).trim_end_matches(".0")),
             _ => write!(f, "{:e}", self.0),
         }
     }
