@@ -107,3 +107,13 @@ fn wide_sparse_rows_meet_their_sum_one_variable_at_a_time() -> Result<()> {
     assert!(cut_short.status == Status::IterationLimit && cut_short.dual_objective < 1200.0);
     Ok(())
 }
+
+/// Sixty copies of each row with `C = 1/60` have the optimum of the rows themselves with `C = 1`.
+#[test]
+fn many_rows_are_sifted_to_the_same_optimum() -> Result<()> {
+    let (points, z, y) = table();
+    let copies: Dataset = (0..60).flat_map(|_| points.iter().cloned()).collect();
+    assert_brackets(&Classifier::new(Linear).cost(1.0 / 60.0).fit(&copies, &y.repeat(60))?, 178.020459848);
+    assert_brackets(&Regressor::new(Linear).cost(1.0 / 60.0).fit(&copies, &z.repeat(60))?, 212.270498696);
+    Ok(())
+}

@@ -59,7 +59,7 @@ impl Gram {
         Some((samples, numbering, entries))
     }
 
-    /// The number of rows of [`features`](Self::features), and the most entries that it has.
+    /// The most rows and the most entries that [`features`](Self::features) has.
     pub(crate) fn extent(&self) -> Option<(usize, usize)> {
         let extent = match self.linear_samples() {
             Some((_, numbering, entries)) => (numbering.count, entries),
@@ -71,15 +71,25 @@ impl Gram {
     pub(super) fn write_features(&self) -> Option<Sparse> {
         let (count, entries) = self.extent()?;
         claim("the features", 12.0 * entries as f64).ok()?;
-        let (mut matrix, mut column) = (Sparse::with_capacity(count, self.order(), entries), Vec::new());
         if let Some((samples, numbering, _)) = self.linear_samples() {
+            // In order of appearance, common features lie together, and a rare one beside the others of its point.
+            let (mut rows, mut used, mut column) = (vec![u32::MAX; count], 0, Vec::new());
+            for sample in &samples {
+                numbering.each(sample, |feature, _| {
+                    if rows[feature] == u32::MAX {
+                        (rows[feature], used) = (used, used + 1);
+                    }
+                });
+            }
+            let mut matrix = Sparse::with_capacity(used as usize, self.order(), entries);
             for sample in samples {
-                numbering.each(sample, |feature, x| column.push((feature, x)));
+                numbering.each(sample, |feature, x| column.push((rows[feature] as usize, x)));
                 column.sort_unstable_by_key(|entry| entry.0);
                 matrix.push_column(column.drain(..));
             }
             return Some(matrix);
         }
+        let mut matrix = Sparse::with_capacity(count, self.order(), entries);
         for features in self.mapped() {
             let features = features.filter(|features| features.len() == count)?;
             matrix.push_column(features.into_iter().enumerate().filter(|entry| entry.1 != 0.0));

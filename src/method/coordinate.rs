@@ -4,6 +4,8 @@
 //! converge in a few passes. One variable cannot move alone and keep its group's sum, so the sums are met by the method of
 //! multipliers, with an update after each pass.
 
+use fastrand::Rng;
+
 use crate::error::Result;
 use crate::kernel::LongSums;
 use crate::linalg::Sparse;
@@ -13,6 +15,9 @@ use crate::program::{GROUPS, KernelQp};
 const WIDE: usize = 32;
 /// and with fewer variables than this, the working set holds the whole Gram matrix, and its steps cost less.
 const LEAST_VARIABLES: usize = 3000;
+
+/// So many neighbours are visited in a row, which spares most of the misses in the cache.
+const RUN: usize = 8;
 
 /// The penalty on a group's sum, as a share of a variable's mean curvature.
 const PENALTY: f64 = 0.05;
@@ -32,7 +37,7 @@ pub(crate) struct CoordinateDescent<'a> {
     active: Vec<usize>,
     /// The largest slope that called for a step in the last pass.
     pub(crate) violation: f64,
-    random: u64,
+    random: Rng,
 }
 
 impl<'a> CoordinateDescent<'a> {
@@ -62,7 +67,7 @@ impl<'a> CoordinateDescent<'a> {
             excesses: [0.0; GROUPS],
             active: (0..u.len()).collect(),
             violation: f64::INFINITY,
-            random: 0,
+            random: Rng::with_seed(0),
         }))
     }
 
@@ -79,10 +84,10 @@ impl<'a> CoordinateDescent<'a> {
     pub(crate) fn pass(&mut self, most_steps: usize) -> (usize, usize) {
         let Self { qp, features, variables, u, w, penalty, levels, excesses, active, violation, random } =
             self;
-        for last in 1..active.len() {
-            *random = random.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(1);
-            active.swap(last, (((*random >> 32) * (last as u64 + 1)) >> 32) as usize);
-        }
+        active.sort_unstable();
+        let mut runs = Vec::from_iter(active.chunks(RUN));
+        random.shuffle(&mut runs);
+        *active = runs.concat();
         let (visits, margin, mut steps) = (active.len(), std::mem::take(violation), 0);
         active.retain(|&j| {
             let ((point, curvature), cost, group) = (variables[j], &qp.costs[j], usize::from(qp.groups[j]));

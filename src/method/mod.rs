@@ -2,6 +2,7 @@
 
 mod coordinate;
 mod criss_cross;
+mod dense_smo;
 mod interior;
 mod low_rank;
 mod proximal;
@@ -10,8 +11,9 @@ mod working_set;
 
 pub(crate) use coordinate::CoordinateDescent;
 pub(crate) use criss_cross::{Exact, solve_exactly};
+pub(crate) use dense_smo::DenseSmo;
 pub(crate) use interior::PathFollowing;
-pub(crate) use low_rank::{Iterate, LowRank};
+pub(crate) use low_rank::{Found, Iterate, LowRank, sift};
 pub(crate) use proximal::Proximal;
 pub(crate) use stepper::{Goal, Patience, RAY_SUSPICION, Stepper, Suspect};
 pub(crate) use working_set::{Reading, WorkingSet, expected_work, with_sums_met};

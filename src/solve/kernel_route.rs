@@ -8,17 +8,14 @@ use super::kernel_run::{End, Run};
 use super::outcome::{Outcome, Restriction, Stopped};
 use super::primal_recovery::PrimalRecovery;
 use super::recover::Assessor;
-use super::solution::Solution;
 use super::{Budget, solve_conic};
 use crate::compile::{as_kernel_qp, conic_form, lower};
 use crate::duality::Dual;
 use crate::error::Result;
-use crate::kernel::Gram;
 use crate::linalg::Threads;
 use crate::method::{LowRank, WorkingSet, expected_work};
 use crate::model::Problem;
 use crate::program::{KernelQp, Program};
-use crate::solver::Settings;
 use crate::status::Status;
 
 /// The most variables that are handed to the interior point, which needs four dense matrices of that order,
@@ -32,9 +29,6 @@ const HANDED_OVER_TOLERANCE: f64 = 1e-8;
 /// The working set is passed over if it is expected to cost this many times as much as solving in the features. Its guess is rough.
 const CLEAR_LEAD: f64 = 4.0;
 
-/// The share of the interior point's work that is spent on borrowed points, which cannot be handed over to it.
-const BORROWED_SHARE: f64 = 0.1;
-
 /// What the method can use of a caller that solves many problems.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Hints<'a> {
@@ -47,18 +41,18 @@ pub(crate) struct Hints<'a> {
 }
 
 /// A problem's dual in the shape that these methods take, with the way back from it.
-pub(crate) struct Derived {
+pub(super) struct Derived {
     conic: Option<Problem>,
     /// The problem, lowered, if it has no atoms.
-    stated: Option<Program>,
+    pub(super) stated: Option<Program>,
     dual: Dual,
-    qp: KernelQp,
-    recovery: PrimalRecovery,
+    pub(super) qp: KernelQp,
+    pub(super) recovery: PrimalRecovery,
 }
 
 impl Derived {
     /// `None` if the problem is for the interior point alone.
-    pub(crate) fn new(problem: &Problem, threads: Threads) -> Result<Option<Self>> {
+    pub(super) fn new(problem: &Problem, threads: Threads) -> Result<Option<Self>> {
         let conic = conic_form(problem)?;
         let model = conic.as_ref().unwrap_or(problem).checked()?;
         let stated = lower(model, threads)?.convex(model, threads)?;
@@ -68,32 +62,6 @@ impl Derived {
         let (stated, dual) = (conic.is_none().then_some(stated), Dual::of_convex(problem)?);
         let Some(qp) = as_kernel_qp(dual.problem().model())? else { return Ok(None) };
         Ok(Some(Self { conic, stated, qp, recovery: PrimalRecovery::new(&dual)?, dual }))
-    }
-
-    /// Solves and checks the same problem on as many other points, and tells whether the answer is optimal. Their matrix must be
-    /// semidefinite, and none of the problem's data may depend on the points. The solution's expressions still name the
-    /// first points, so only its measures and its columns may be read. `None` if the problem has atoms, or no start.
-    pub(crate) fn solve_on(
-        &self,
-        gram: &Gram,
-        hints: Hints<'_>,
-        settings: &Settings,
-    ) -> Result<Option<(Solution, bool)>> {
-        let (mut qp, mut budget) = (self.qp.clone(), Budget::new(settings, None)?);
-        qp.gram = gram.clone();
-        let (Some(mut stated), Some(start)) =
-            (self.stated.clone(), WorkingSet::<f64>::start(&qp, hints.start))
-        else {
-            return Ok(None);
-        };
-        stated.features[0].gram = gram.clone();
-        let (_ceiling, assessor) =
-            (settings.threads.as_ceiling(), Assessor::new(&self.dual, &self.recovery, Some(stated)));
-        let mut run = Run::new(self.dual.problem().model(), &qp, assessor, &mut budget, hints.pulse);
-        Ok(Some(match by_cheapest(&mut run, start, hints, BORROWED_SHARE * interior_work(&qp))? {
-            End::Optimal(solution) => (solution, true),
-            End::Stopped(_, best) | End::Stalled(_, best) => (best, false),
-        }))
     }
 }
 

@@ -9,10 +9,10 @@ use crate::error::{Error, Result};
 use crate::kernel::Gram;
 use crate::linalg::lanes::Real;
 use crate::linalg::vector::{all_finite, dot};
-use crate::method::{CoordinateDescent, Iterate, LowRank, Reading, WorkingSet, with_sums_met};
+use crate::method::{CoordinateDescent, Found, Iterate, LowRank, Reading, WorkingSet, sift, with_sums_met};
 use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Model};
-use crate::program::{Candidate, GROUPS, KernelQp};
+use crate::program::{Candidate, GROUPS, KernelQp, Program};
 use crate::solver;
 use crate::status::{Algorithm, Status};
 
@@ -25,10 +25,10 @@ const FEW_VARIABLES: usize = 32;
 const MOST_DOUBT: f64 = 0.5;
 
 /// Slopes are judged beside their own size where that is below 1, but it counts as at least this share of its first value.
-const LEAST_SCALE: f64 = 1e-4;
+pub(super) const LEAST_SCALE: f64 = 1e-4;
 
 /// A relative residual that is only rounding.
-const ROUNDING: f64 = 1e-12;
+pub(super) const ROUNDING: f64 = 1e-12;
 
 /// Rounds that may pass without a new least violation, beyond twice those that it took.
 const PATIENCE: usize = 200;
@@ -114,22 +114,30 @@ impl<'a, 'b> Run<'a, 'b> {
         if let Some(start) = method.smooth_start() {
             return self.by_newton(&method, start);
         }
-        let outcome = self.budget.observed_by(None, |budget| {
-            let most = budget.statistics().iterations + MOST_INTERIOR_STEPS;
-            budget.settings.max_iterations =
-                Some(budget.settings.max_iterations.map_or(most, |own| own.min(most)));
-            budget.settings.tolerance = FEATURES_TOLERANCE;
-            solver::solve(&method.program(), &(), budget)
-        });
-        let found = match outcome {
-            Ok(solver::Outcome::Optimal(found) | solver::Outcome::Stopped { best: found, .. }) => found,
-            Ok(_) | Err(Error::OutOfMemory { .. }) => return Ok(None),
-            Err(error) => return Err(error),
+        let most = self.budget.statistics().iterations + MOST_INTERIOR_STEPS;
+        let solve = |program: &Program, tolerance: f64| {
+            let outcome = self.budget.observed_by(None, |budget| {
+                budget.settings.max_iterations =
+                    Some(budget.settings.max_iterations.map_or(most, |own| own.min(most)));
+                budget.settings.tolerance = tolerance;
+                solver::solve(program, &(), budget)
+            });
+            Ok(match outcome {
+                Ok(solver::Outcome::Optimal(found)) => Found::Optimum(found.candidate),
+                Ok(solver::Outcome::Stopped {
+                    reason: Status::Inaccurate | Status::NumericalError,
+                    best,
+                }) => Found::Stalled(best.candidate),
+                Ok(solver::Outcome::Stopped { best, .. }) => Found::CutShort(best.candidate),
+                Ok(_) | Err(Error::OutOfMemory { .. }) => Found::Nothing,
+                Err(error) => return Err(error),
+            })
         };
+        let Some(found) = sift(method.program(), FEATURES_TOLERANCE, solve)? else { return Ok(None) };
         let [eager, wary] = EAGERNESS;
-        Ok(match self.by_newton(&method, method.snapped(&found.candidate, eager))? {
+        Ok(match self.by_newton(&method, method.snapped(&found, eager))? {
             Some(End::Stalled(reached, best)) => {
-                match self.by_newton(&method, method.snapped(&found.candidate, wary))? {
+                match self.by_newton(&method, method.snapped(&found, wary))? {
                     Some(end) => Some(end.or_better(best)),
                     None => Some(End::Stalled(reached, best)),
                 }

@@ -20,11 +20,13 @@
 //! ```
 
 mod any;
+mod calibration;
 mod classifier;
 mod engine;
 mod fit;
 mod function;
 mod intake;
+mod kernel_values;
 mod machine;
 mod memory;
 mod model;
@@ -38,9 +40,12 @@ mod rows;
 mod scaling;
 mod shapes;
 mod share;
+mod solving;
+mod split;
 #[cfg(feature = "serde")]
 mod stored;
 mod trainer;
+mod training;
 mod validation;
 mod verify;
 

@@ -66,6 +66,7 @@ pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [
         rows().map(|(x, target, weight)| weight * of(x.dot(curve), target)).sum()
     };
     let mut curve = Vector2::new(0.0, ((negative + 1.0) / (positive + 1.0)).ln());
+    let mut least = loss(&curve);
     for _ in 0..MAX_NEWTON_STEPS {
         let (mut gradient, mut hessian) =
             (Vector2::zeros(), Matrix2::identity() * 1e-12 * (positive + negative));
@@ -74,12 +75,13 @@ pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [
             gradient += weight * (target - p) * x;
             hessian += weight * p * (1.0 - p) * x * x.transpose();
         }
-        let (step, before) = (hessian.lu().solve(&-gradient).unwrap_or_default(), loss(&curve));
-        let mut tries = (0..30).map(|halvings| curve + step * 0.5_f64.powi(halvings));
-        match tries.find(|next| loss(next) < before) {
-            Some(next) if -gradient.dot(&step) > 1e-12 * before => curve = next,
-            _ => break,
+        let step = hessian.lu().solve(&-gradient).unwrap_or_default();
+        if -gradient.dot(&step) <= 1e-12 * least {
+            break;
         }
+        let tries = (0..30).map(|halvings| curve + step * 0.5_f64.powi(halvings));
+        let Some(better) = tries.map(|next| (next, loss(&next))).find(|tried| tried.1 < least) else { break };
+        (curve, least) = better;
     }
     curve.into()
 }

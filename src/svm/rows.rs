@@ -1,6 +1,6 @@
 //! Training rows, with their labels as numbers, and their division into folds.
 
-use super::pairs::pairs;
+use super::kernel_values::KernelValues;
 use crate::error::{Error, Result};
 use crate::kernel::Dataset;
 
@@ -13,6 +13,8 @@ pub(super) struct Rows<T> {
     pub(super) classes: usize,
     /// Whether they are what a fold trains on.
     pub(super) is_fold: bool,
+    /// Known only for a small pair of classes, and its folds.
+    pub(super) kernel_values: Option<KernelValues>,
 }
 
 impl<T> Rows<T> {
@@ -41,7 +43,14 @@ impl<T> Rows<T> {
                 "finite and at least 0",
                 weights[row],
             )),
-            None => Ok(Self { points: points.clone(), targets, weights, classes, is_fold: false }),
+            None => Ok(Self {
+                points: points.clone(),
+                targets,
+                weights,
+                classes,
+                is_fold: false,
+                kernel_values: None,
+            }),
         }
     }
 
@@ -57,6 +66,7 @@ impl<T> Rows<T> {
             weights: pick(&self.weights),
             classes: self.classes,
             is_fold: self.is_fold,
+            kernel_values: self.kernel_values.as_ref().map(|values| values.among(rows)),
         }
     }
 
@@ -69,6 +79,12 @@ impl<T> Rows<T> {
         members
     }
 
+    /// The bits of a row's label and weight.
+    pub(super) fn signature(&self, row: usize) -> [u64; 2] {
+        [self.targets[row], self.weights[row]].map(f64::to_bits)
+    }
+
+    /// In a pair of classes, the label −1 counts as 0.
     pub(super) fn class_of(&self, row: usize) -> usize {
         if self.classes == 0 { 0 } else { self.targets[row] as usize }
     }
@@ -91,49 +107,19 @@ impl<T> Rows<T> {
 
     /// The rows that a fold trains on.
     pub(super) fn without(&self, held_out: &[usize]) -> Self {
-        let kept = Vec::from_iter((0..self.len()).filter(|row| held_out.binary_search(row).is_err()));
-        Self { is_fold: true, ..self.subset(&kept) }
+        Self { is_fold: true, ..self.subset(&self.others(held_out)) }
+    }
+
+    /// The rows that are not in a sorted list.
+    pub(super) fn others(&self, listed: &[usize]) -> Vec<usize> {
+        let mut others = Vec::from_iter(0..self.len());
+        others.retain(|row| listed.binary_search(row).is_err());
+        others
     }
 
     /// What an error calls ν. One near its limit may suit all the rows and not those of a fold.
     pub(super) fn nu_name(&self) -> &'static str {
         if self.is_fold { "nu, on the rows of each fold," } else { "nu" }
-    }
-}
-
-/// The rows of each function: of each pair of classes, or else all. Those without weight are left out.
-pub(super) struct Split<'a, T> {
-    rows: &'a Rows<T>,
-    members: Vec<Vec<usize>>,
-    pairs: Vec<(usize, usize)>,
-}
-
-impl<'a, T> Split<'a, T> {
-    pub(super) fn new(rows: &'a Rows<T>) -> Self {
-        Self { rows, members: rows.by_class(), pairs: pairs(rows.classes).collect() }
-    }
-
-    pub(super) fn sizes(&self) -> Vec<usize> {
-        match self.rows.classes {
-            0 => vec![self.members[0].len()],
-            _ => self
-                .pairs
-                .iter()
-                .map(|&(first, second)| self.members[first].len() + self.members[second].len())
-                .collect(),
-        }
-    }
-
-    /// One function's rows, by their numbers and as its primal is to see them.
-    pub(super) fn part(&self, function: usize) -> (Vec<usize>, Rows<T>) {
-        let Some(&(first, second)) = self.pairs.get(function) else {
-            return (self.members[0].clone(), self.rows.subset(&self.members[0]));
-        };
-        let mut own = [&self.members[first][..], &self.members[second]].concat();
-        own.sort();
-        let mut pair = self.rows.subset(&own);
-        pair.targets.iter_mut().for_each(|class| *class = if *class as usize == second { 1.0 } else { -1.0 });
-        (own, pair)
     }
 }
 

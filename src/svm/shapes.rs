@@ -5,94 +5,97 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::engine::Engine;
+use super::function::{CLEAR_OF_ZERO, Function};
 use super::primal::{Primal, Readout};
 use super::rows::Rows;
-use super::share::Share;
 use crate::error::Result;
-use crate::kernel::{Gram, Kernel};
-use crate::solve::{Derived, Hints, Solution};
+use crate::kernel::Kernel;
+use crate::linalg::Threads;
+use crate::model::{Affine, Expander};
+use crate::solve::{Checked, SmallDual};
 
-/// With more rows than this, a derivation costs little beside the solve.
-const MOST_ROWS: usize = 256;
-
-/// The rows of all the shapes that are kept. Functions come in order of size, so the earlier shapes are seldom missed.
-const MOST_KEPT: usize = 20_000;
+/// The rows of all the shapes that are kept, at some hundreds of bytes each.
+const MOST_KEPT: usize = 100_000;
 
 /// The cost and ν, and then each row's label and weight.
 type Key = Vec<u64>;
 
-pub(super) struct Shape {
-    derived: Derived,
-    pub(super) readout: Readout,
+struct Shape {
+    dual: SmallDual,
+    /// The bias and the unit of the [`Readout`].
+    readout: [Affine; 2],
 }
 
 /// Those of one job, with the sum of their rows.
 #[derive(Default)]
 pub(super) struct Shapes(Mutex<(FxHashMap<Key, Arc<Shape>>, usize)>);
 
-/// A solution on the rows in another order. Only its objectives, its coefficients and its readout are these rows' own.
-pub(super) struct Borrowed {
-    pub(super) shape: Arc<Shape>,
-    pub(super) solution: Solution,
-    pub(super) is_optimal: bool,
-    pub(super) gram: Gram,
-    /// The row at each place.
-    pub(super) order: Vec<usize>,
-}
-
 impl<K: Kernel> Engine<K> {
-    /// Solves through the dual of the rows' shape, if they are a case for that.
+    /// Whether small functions go through their shapes, given their kernel values.
+    pub(super) fn uses_shapes(&self) -> bool {
+        let is_plain = self.gap.is_none() && self.settings.max_iterations.is_none() && !self.certifies;
+        is_plain
+            && matches!(self.primal, Primal::SoftMargin | Primal::NuMargin { .. })
+            && (self.kernel.is_semidefinite() || self.is_stationary())
+    }
+
+    /// `None` unless the rows know their kernel values, and their shape's dual gives an optimal function.
     pub(super) fn solve_by_shape(
         &self,
         rows: &Rows<K::Input>,
         start: Option<&[f64]>,
-        share: &Share<'_>,
-    ) -> Result<Option<Borrowed>> {
-        let is_plain = self.gap.is_none() && self.settings.max_iterations.is_none() && !self.certifies;
-        if !(is_plain
-            && rows.len() <= MOST_ROWS
-            && matches!(self.primal, Primal::SoftMargin | Primal::NuMargin { .. })
-            && (self.kernel.is_semidefinite() || self.is_stationary()))
-        {
-            return Ok(None);
-        }
-        let of_row = |row: usize| [rows.targets[row], rows.weights[row]].map(f64::to_bits);
+        shapes: &Shapes,
+    ) -> Result<Option<Function>> {
+        let Some(values) = &rows.kernel_values else { return Ok(None) };
         let mut order = Vec::from_iter(0..rows.len());
-        order.sort_by_key(|&row| of_row(row));
+        order.sort_by_key(|&row| rows.signature(row));
+        let Some(shape) = self.shape(rows, &order, shapes)? else { return Ok(None) };
+        let (values, start) =
+            (values.among(&order), start.map(|start| Vec::from_iter(order.iter().map(|&row| start[row]))));
+        let read = |Checked { x, measures, steps }| {
+            let [bias, unit] =
+                shape.readout.each_ref().map(|form| form.forms.column_dot(0, &x) + form.offsets[0]);
+            let (betas, mut coefficients) = (shape.dual.coefficients(&x), vec![0.0; order.len()]);
+            order.iter().zip(betas).for_each(|(&row, beta)| coefficients[row] = beta / unit);
+            // The objectives are to be bounds in spite of rounding, and the slacks must cover what the division rounds off.
+            let weights = order.iter().map(|&row| rows.weights[row]);
+            let slacks = if unit == 1.0 { 0.0 } else { f64::EPSILON * values.weighed_size(weights, betas) };
+            let rounding = f64::EPSILON * order.len() as f64 * measures.objective.abs();
+            let bounds = [measures.objective + rounding + slacks, measures.dual_objective - rounding];
+            let objectives = bounds.map(|bound| bound / (unit * unit));
+            let has_margin = matches!(self.primal, Primal::SoftMargin)
+                || (unit > 0.0 && measures.objective.abs() > CLEAR_OF_ZERO * measures.gap);
+            (has_margin && self.relative_gap(objectives) <= self.settings.tolerance).then(|| Function {
+                coefficients,
+                objectives,
+                iterations: steps,
+                ..Function::constant(0, bias / unit)
+            })
+        };
+        Ok(shape.dual.solve(values.as_slice(), start.as_deref(), self.settings.tolerance, read))
+    }
+
+    /// That of the rows in this order.
+    fn shape(&self, rows: &Rows<K::Input>, order: &[usize], shapes: &Shapes) -> Result<Option<Arc<Shape>>> {
         // A fold may have a ν of its own.
         let nu = if let Primal::NuMargin { nu } = self.primal { nu } else { 0.0 };
-        let settings = [self.cost, nu].map(f64::to_bits);
-        let key = Key::from_iter(settings.into_iter().chain(order.iter().flat_map(|&row| of_row(row))));
-
-        let kept = || share.shapes.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = kept().0.get(&key).cloned();
-        let shape = match known {
-            Some(shape) => shape,
-            None => {
-                let (problem, readout, _) = self.problem(&rows.subset(&order))?;
-                let Some(derived) = Derived::new(&problem, share.threads)? else { return Ok(None) };
-                let (shape, (shapes, total)) = (Arc::new(Shape { derived, readout }), &mut *kept());
-                if *total > MOST_KEPT {
-                    (*shapes, *total) = Default::default();
-                }
-                *total += rows.len();
-                shapes.insert(key, Arc::clone(&shape));
-                shape
-            }
-        };
-        let gram = Gram::sharing(Arc::clone(&self.kernel), &rows.points.subset(order.iter().copied()));
-        let start = start.map(|start| Vec::from_iter(order.iter().map(|&row| start[row])));
-        let hints = Hints { start: start.as_deref(), pulse: Some(share.pulse), is_optional: true };
-        let found = shape.derived.solve_on(&gram, hints, &share.settings(&self.settings))?;
-        Ok(found.map(|(solution, is_optimal)| Borrowed { shape, solution, is_optimal, gram, order }))
-    }
-}
-
-impl Borrowed {
-    /// Values by place, put in the order of the rows.
-    pub(super) fn by_row(&self, values: &[f64]) -> Vec<f64> {
-        let mut placed = vec![0.0; values.len()];
-        self.order.iter().zip(values).for_each(|(&row, &value)| placed[row] = value);
-        placed
+        let mut key = Key::with_capacity(2 + 2 * order.len());
+        key.extend([self.cost, nu].map(f64::to_bits));
+        order.iter().for_each(|&row| key.extend(rows.signature(row)));
+        let kept = || shapes.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(shape) = kept().0.get(&key) {
+            return Ok(Some(Arc::clone(shape)));
+        }
+        let (problem, Readout { bias, unit }, _) = self.problem(&rows.subset(order))?;
+        let Some(dual) = SmallDual::new(&problem, Threads::AtMost(1))? else { return Ok(None) };
+        let mut expander = Expander::new(problem.model());
+        let shape = Arc::new(Shape { dual, readout: [expander.affine(&bias)?, expander.affine(&unit)?] });
+        let (shapes, total) = &mut *kept();
+        if *total > MOST_KEPT {
+            (*shapes, *total) = Default::default();
+        }
+        *total += rows.len();
+        shapes.insert(key, Arc::clone(&shape));
+        Ok(Some(shape))
     }
 }

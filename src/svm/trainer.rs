@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::engine::Engine;
 use super::primal::{Primal, Terms};
-use super::rows::{Rows, Split};
+use super::rows::Rows;
+use super::split::Split;
 use super::{Grid, Model, Scaler, Tuning};
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel, Sample};
@@ -162,7 +163,10 @@ impl<K: Kernel, Task> Trainer<K, Task> {
     /// The first function's primal.
     pub(super) fn problem(&self, rows: &Rows<K::Input>) -> Result<Problem> {
         let scaled = self.engine.scaled(rows)?;
-        Ok(self.engine.problem(&Split::new(scaled.as_ref().map_or(rows, |scaled| &scaled.0)).part(0).1)?.0)
+        Ok(self
+            .engine
+            .problem(&Split::<K>::new(scaled.as_ref().map_or(rows, |scaled| &scaled.0), None).part(0).1)?
+            .0)
     }
 
     pub(super) fn tuned(&self, rows: &Rows<K::Input>, grid: Grid<K>) -> Result<Tuning<Self>>

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use super::engine::Engine;
 use super::machine::Machine;
 use super::primal::Primal;
-use super::rows::{Rows, Split};
+use super::rows::Rows;
+use super::split::Split;
 use super::{Classification, Classifier, Model, Novelty, OneClass, Regression, Regressor};
 use crate::error::Result;
 use crate::kernel::{Dataset, Kernel, Sample};
@@ -143,15 +144,16 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
             points: machine.admit(&rows.points)?,
             targets: rows.targets.clone(),
             weights: rows.weights.clone(),
+            kernel_values: None,
             ..*rows
         };
         let twins = match Twins::new(rows, machine) {
             Ok(twins) => twins,
             Err(mismatch) => return Ok(engine.without_bounds(mismatch)),
         };
-        let (split, by_function) = (Split::new(rows), machine.coefficients.transpose());
+        let (split, by_function) = (Split::<K>::new(rows, None), machine.coefficients.transpose());
         let parts = engine.within_limits(rows, 1, |share| {
-            share.divide(&split.sizes(), |k, share| {
+            share.divide(&Vec::from_iter((0..split.len()).map(|k| split.size(k))), |k, share| {
                 let (terms, (own, rows)) = (Vec::from_iter(by_function.column(k)), split.part(k));
                 engine.objectives(&twins, (&terms, machine.biases[k]), (&own, &rows), share.threads)
             })

@@ -5,6 +5,10 @@
 //! meet the rows only to the tolerance, and a large feature magnifies that miss by its square. So Newton steps follow, which
 //! make the variables agree with `z` to their last digits. They alone solve a dual whose costs are all smooth.
 
+mod sifting;
+
+pub(crate) use sifting::{Found, sift};
+
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatMut, Par};
 
@@ -12,7 +16,7 @@ use crate::kernel::LongSums;
 use crate::linalg::dense::cholesky;
 use crate::linalg::vector::{add_scaled, all_finite, norm_inf};
 use crate::linalg::{Sparse, Symmetric, claim};
-use crate::program::{Candidate, GROUPS, KernelQp, Program, Qp, SeparableCost};
+use crate::program::{GROUPS, KernelQp, Program, Qp, SeparableCost};
 
 const MAX_FEATURES: usize = 5000;
 
@@ -123,8 +127,8 @@ impl<'a> LowRank<'a> {
 
     /// For the interior point. Its columns are the pieces of the variables, and then `w` in the units of its norm.
     pub(crate) fn program(&self) -> Program {
-        let mut matrix =
-            Sparse::with_capacity(self.matrix.rows(), self.qp.costs.len(), self.matrix.nonzeros());
+        let (rows, variables) = (self.matrix.rows(), self.qp.costs.len());
+        let mut matrix = Sparse::with_capacity(rows, variables + rows, self.matrix.nonzeros() + rows);
         let [mut lower, mut upper, mut linear, mut squares] = [const { Vec::new() }; 4];
         let mut push = |(least, most, slope): (f64, f64, f64), square: f64| {
             lower.push(least);
@@ -153,10 +157,10 @@ impl<'a> LowRank<'a> {
         Program::of(Qp { hessian, linear, constant: 0.0, matrix, lower, upper, cones, smooth })
     }
 
-    /// From an answer to the [`program`](Self::program). A variable goes to the end or the kink that its slope points to, if that
+    /// From the point and the rows' multipliers of the [`program`](Self::program). A variable goes to the end or the kink that its slope points to, if that
     /// is nearer than `eagerness` times the slope, with each beside its own scale.
-    pub(crate) fn snapped(&self, Candidate { x, y }: &Candidate, eagerness: f64) -> Iterate {
-        let (mut rest, z) = (x.iter(), y[x.len()..].to_vec());
+    pub(crate) fn snapped(&self, (x, z): &(Vec<f64>, Vec<f64>), eagerness: f64) -> Iterate {
+        let (mut rest, z) = (x.iter(), z.clone());
         let sum = |cost| rest.by_ref().take(pieces(cost).count()).sum::<f64>();
         let mut u = Vec::from_iter(self.qp.costs.iter().map(sum));
         let ratio = eagerness * norm_inf(&u) / self.slope_scale(&z);
