@@ -56,6 +56,7 @@ from .atoms import log as log
 from .atoms import log_det as log_det
 from .atoms import log_sum_exp as log_sum_exp
 from .atoms import logistic as logistic
+from .atoms import matrix_fraction as matrix_fraction
 from .atoms import max as max
 from .atoms import maximum as maximum
 from .atoms import min as min

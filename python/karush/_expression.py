@@ -24,6 +24,9 @@ from karush.errors import ModelError
 Operand: TypeAlias = "Expression | MatrixLike"
 Axis: TypeAlias = int | tuple[int, ...] | None
 
+# The atoms that the extension module applies to each row of a matrix in one step.
+_OF_ROWS = {"norm_p", "log_sum_exp", "max", "min", "sum_largest"}
+
 
 class Expression:
     """An array built from variables, parameters and numbers.
@@ -246,8 +249,13 @@ def broadcast_to(x: Expression, shape: Shape) -> Expression:
     """The expression repeated to fill a shape."""
     if x.shape == shape:
         return x
-    if x.shape == () and not isinstance(x, _Limits):
-        return x + np.zeros(shape)
+    if not isinstance(x, _Limits):
+        # The extension module repeats a scalar, a row or a column by itself, and prints that plainly.
+        if x.shape == ():
+            return x + np.zeros(shape)
+        if len(shape) == 2 and x.shape in [shape[1:], (1, shape[1]), (shape[0], 1)]:
+            line = apply("transpose", [x], (1, x.size)) if x.ndim == 1 else x
+            return apply("add", [line, cast(np.zeros(shape))], shape)
     return rearrange(x, lambda places: np.broadcast_to(places, shape))
 
 
@@ -293,6 +301,9 @@ def reduce(name: str, operand: Operand, axis: Axis, keepdims: bool, *numbers: fl
     columns, shape = fibres(x, axis, keepdims)
     if name == "sum":
         return apply("column_sums", [gather(x, columns)], shape)
+    if name in _OF_ROWS:
+        rows = x if x.ndim == 2 and axis in (1, -1) else gather(x, columns).T
+        return apply(f"row_{name}", [rows], shape, *numbers)
     return apply("stack", [apply(name, [gather(x, column)], (), *numbers) for column in columns.T], shape)
 
 

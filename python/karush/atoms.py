@@ -118,6 +118,11 @@ def quad_over_lin(x: Operand, y: Operand) -> Expression:
     return apply("quad_over_lin", [cast(x), cast(y)], ())
 
 
+def matrix_fraction(x: Operand, P: Operand) -> Expression:
+    """`xᵀP⁻¹x`, or its trace for a matrix `x`, where the symmetric part of `P` is definite. Convex."""
+    return apply("matrix_fraction", [cast(x), cast(P)], ())
+
+
 def max(x: Operand, axis: Axis = None, *, keepdims: bool = False) -> Expression:
     """The largest entry. Convex and increasing."""
     return reduce("max", x, axis, keepdims)

@@ -10,6 +10,9 @@ use pyo3::prelude::*;
 
 use crate::error::{Failure, Result};
 
+/// The library's limit. A matrix that is stored by rows can declare more for nothing, and each would take an offset.
+const MAX_COLUMNS: usize = 100_000_000;
+
 pub type Vector<'py> = PyReadonlyArray1<'py, f64>;
 pub type Indices<'py> = PyReadonlyArray1<'py, isize>;
 pub type NewVector<'py> = Bound<'py, PyArray1<f64>>;
@@ -101,6 +104,12 @@ impl Compressed<'_> {
     }
 
     pub fn to_csc(&self) -> Result<CscMatrix<f64>> {
+        if self.shape.1 > MAX_COLUMNS {
+            return Err(Failure::argument(format!(
+                "{} is too large: it may have {MAX_COLUMNS} columns",
+                self.name
+            )));
+        }
         self.lanes().map(|lanes| if self.by_rows { (&lanes).into() } else { lanes.transpose_as_csc() })
     }
 }

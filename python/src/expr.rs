@@ -52,7 +52,7 @@ impl Expr {
         plain!([x] => sum row_sums column_sums cumulative_sum trace diagonal_matrix square sum_squares abs pos hinge exp log
             logistic entropy sqrt inv_pos norm max min log_sum_exp geo_mean lambda_max lambda_min log_det spectral_norm
             nuclear_norm);
-        plain!([a, b] => times dot quad_form maximum minimum rel_entropy kl_div quad_over_lin);
+        plain!([a, b] => times dot quad_form maximum minimum rel_entropy kl_div quad_over_lin matrix_fraction);
         Self::checked(match (name, &operands[..], &numbers[..]) {
             ("add", [a, b], []) => &a.0 + b,
             ("subtract", [a, b], []) => &a.0 - b,
@@ -66,6 +66,11 @@ impl Expr {
             ("stack", parts, []) => atom::stack(parts),
             ("hstack", parts, []) => atom::hstack(parts),
             ("vstack", parts, []) => atom::vstack(parts),
+            ("row_norm_p", [x], &[p]) => atom::each_row(x).norm_p(p),
+            ("row_log_sum_exp", [x], []) => atom::each_row(x).log_sum_exp(),
+            ("row_max", [x], []) => atom::each_row(x).max(),
+            ("row_min", [x], []) => atom::each_row(x).min(),
+            ("row_sum_largest", [x], &[count]) => atom::each_row(x).sum_largest(count as usize),
             ("huber", [x], &[threshold]) => atom::huber(x, threshold),
             ("power", [x], &[p]) => atom::power(x, p),
             ("norm_p", [x], &[p]) => atom::norm_p(x, p),

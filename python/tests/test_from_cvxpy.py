@@ -69,6 +69,7 @@ def test_the_benchmarks_in_small(name):
             cp.sum_squares(X, axis=1) + cp.quad_over_lin(X, x[0]) + cp.quad_over_lin(X, x[1], axis=1)
         ),
         lambda X, x: cp.quad_form(x, A.T @ A) + cp.std(x) + cp.norm(A @ A.T),
+        lambda X, x: cp.matrix_frac(X.T, cp.diag(x)) + cp.matrix_frac(x, cp.diag(x)) + cp.tr_inv(cp.diag(x)),
         lambda X, x: cp.lambda_min(cp.diag(x)) + cp.log_det(cp.diag(x)),
     ],
 )

@@ -34,6 +34,11 @@ def test_every_layout_gives_the_same_solution(layout):
     assert_allclose(karush.solve_qp(layout(P), Q, A=layout(ROW), b=[1]), SOLUTION)
 
 
+def test_a_shape_that_cannot_be_held_is_refused():
+    with pytest.raises(karush.ArgumentError, match="wide is too large"):
+        karush.constant("wide", sp.csr_array((1, 2 * 10**9)))
+
+
 @pytest.mark.parametrize("layout", [sp.csr_array, sp.csc_array])
 def test_sparse_indices_may_be_unsorted_and_repeated(layout):
     messy = layout(([1.0, 3.0, 1.0, 2.0, 1.0], [1, 0, 0, 1, 0], [0, 3, 5]), shape=(2, 2))

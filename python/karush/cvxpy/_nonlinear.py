@@ -19,9 +19,9 @@ def domain(atom: Any, *args: Expression) -> Iterator[Relation]:
     name = type(atom).__name__
     if name in ("Power", "PowerApprox") and _is_one_sided(atom) and atom.args[0].is_affine():
         yield args[0] >= 0
-    if name == "lambda_max" and args[0].ndim == 2 and not atom.args[0].is_symmetric():
-        above = np.triu_indices(args[0].shape[0], 1)
-        yield args[0][above] == args[0].T[above]
+    if name in ("lambda_max", "MatrixFrac") and args[-1].ndim == 2 and not atom.args[-1].is_symmetric():
+        above = np.triu_indices(args[-1].shape[0], 1)
+        yield args[-1][above] == args[-1].T[above]
 
 
 def _number(atom: Any, setting: Any) -> float:
@@ -123,6 +123,8 @@ NONLINEAR: dict[str, Rule] = {
     "sum_largest": _sum_largest,
     "quad_over_lin": _quad_over_lin,
     "QuadForm": lambda _, x, matrix: atoms.quad_form(x.flatten("F"), matrix),
+    "MatrixFrac": lambda _, x, matrix: atoms.matrix_fraction(x, matrix),
+    "tr_inv": _of_matrix(lambda x: atoms.matrix_fraction(np.eye(x.shape[0]), x)),
     "lambda_max": _of_matrix(atoms.lambda_max),
     "log_det": _of_matrix(atoms.log_det),
     "sigma_max": _of_matrix(atoms.spectral_norm),
