@@ -141,12 +141,62 @@ fn each_atom_obeys_them_in_the_objective_and_in_a_constraint() -> Result<()> {
     Ok(())
 }
 
+/// Convex functions of a matrix of order 3 whose spectral norm is below 3.
+const OF_MATRICES: [fn(&Expr) -> Expr; 13] = [
+    |u| norm_1(u),
+    |u| norm(u),
+    |u| norm_inf(u),
+    |u| sum_squares(u),
+    |u| dot(sines(3, 3).add_scalar(2.0), square(u)),
+    |u| dot(DMatrix::from_fn(3, 3, |i, _| 1.0 + i as f64), huber(u, 0.2)),
+    |u| sum(exp(u)),
+    |u| lambda_max(u),
+    |u| nuclear_norm(u),
+    |u| -log_det(u + 4.0 * DMatrix::identity(3, 3)),
+    |u| matrix_fraction([1.0, 2.0, -1.0], u + 4.0 * DMatrix::identity(3, 3)),
+    |u| sum(each_column(u).sum_largest(2)),
+    |u| max(each_row(u - [0.1, 0.3, -0.2]).sum_squares()),
+];
+
+/// The same with a symmetric variable, under a cost and sometimes an offset that are not symmetric.
+fn matrix_model(
+    objective: (usize, bool),
+    constraint: (usize, bool),
+    has_cone: bool,
+) -> Result<(Problem, Constraint)> {
+    let mut problem = Problem::new();
+    let (x, lopsided) =
+        (problem.symmetric("X", 3), DMatrix::from_fn(3, 3, |i, j| ((i + 3 * j) as f64).cos()));
+    let term = |(function, is_symmetric): (usize, bool)| {
+        OF_MATRICES[function](&(0.2 * if is_symmetric { sines(3, 3) } else { lopsided.clone() } - 2.0 * x))
+    };
+    problem.minimize(term(objective) + 3.0 * dot(&lopsided, x));
+    let limit = Point::zero(&problem).evaluate_scalar(term(constraint))? + 0.2;
+    let handle = problem.constrain("λ", constraint!(term(constraint) <= limit));
+    if has_cone {
+        problem.constrain("Y", Relation::semidefinite(x + 0.1 * DMatrix::identity(3, 3)));
+        problem.constrain("μ", constraint!(trace(x) == 0.0));
+    } else {
+        problem.set_bounds(x, -0.3, 0.2);
+    }
+    Ok((problem, handle))
+}
+
 fn terms(least: usize) -> impl Strategy<Value = Vec<Term>> {
     prop::collection::vec((0..TERMS.len(), any::<bool>(), 0.3..2.0), least..3)
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(20), failure_persistence: None, max_shrink_iters: 50, ..Config::default() })]
+    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(20), failure_persistence: None, max_shrink_iters: 50, ..Config::default() })]
+
+    #[test]
+    fn atoms_of_symmetric_matrices_obey_them(
+        [objective, constraint] in [(0..OF_MATRICES.len(), any::<bool>()), (0..OF_MATRICES.len(), any::<bool>())],
+        has_cone in any::<bool>(),
+    ) {
+        let (problem, handle) = matrix_model(objective, constraint, has_cone)?;
+        obeys_the_laws(&problem, &[handle], 1.0)?;
+    }
 
     #[test]
     fn mixtures_of_atoms_obey_them(

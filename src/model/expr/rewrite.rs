@@ -2,7 +2,7 @@
 //!
 //! Each moves a number, a scalar factor or a sum outwards, or removes a node, so applying them again and again comes to an end.
 
-use super::functions::trace;
+use super::functions::{column_sums, row_sums, trace};
 use super::simplify::{Term, sum_of_terms};
 use super::{Expr, Op, Selection};
 use crate::model::atom::{Atom, AtomKind};
@@ -121,6 +121,10 @@ fn transposed(term: &Expr) -> Expr {
 fn summed(term: &Expr) -> Expr {
     match term.op() {
         _ if let Some((scalar, rest)) = split_scalar(term) => scalar.times(&rest.summed()),
+        _ if let Some((data, line, is_column)) = split_line(term) => match is_column {
+            true => row_sums(data).inner_product(line),
+            false => column_sums(data).inner_product(&line.transposed()),
+        },
         Op::Transpose(inner) | Op::Scatter(_, inner) => inner.summed(),
         Op::Times([identity, other] | [other, identity]) if identity.is_identity() => trace(other),
         Op::Times([placed, other] | [other, placed])
@@ -226,9 +230,40 @@ fn times(a: &Expr, b: &Expr) -> Expr {
     }
 }
 
+/// Data, and the column or the row that is repeated to multiply them entry by entry, with whether that is a column.
+fn split_line(expr: &Expr) -> Option<(&Expr, &Expr, bool)> {
+    match expr.op() {
+        Op::Times([data, repeated])
+            if let Op::Select(selection, line) = repeated.op()
+                && selection.repeated_line().is_some()
+                && data.is_data() =>
+        {
+            Some((data, line, matches!(selection, Selection::RowOf(_))))
+        }
+        _ => None,
+    }
+}
+
+/// The sums of the columns of `A∘(v 1ᵀ)` are `Aᵀv`, and those of the rows of `A∘(1 vᵀ)` are `Av`.
+fn weighted_column_sums(matrix: &Expr) -> Option<Expr> {
+    match matrix.op() {
+        Op::Transpose(turned) if let Some((data, row, false)) = split_line(turned) => {
+            Some(data.product(false, &row.transposed()))
+        }
+        _ => split_line(matrix).filter(|split| split.2).map(|(data, column, _)| data.product(true, column)),
+    }
+}
+
 fn product(matrix: &Expr, transposed: bool, operand: &Expr) -> Expr {
     match (split_scalar(matrix), split_scalar(operand)) {
         _ if matrix.is_identity() => operand.clone(),
+        _ if transposed
+            && matrix.shape().1 == 1
+            && matrix.as_uniform() == Some(1.0)
+            && let Some(sums) = weighted_column_sums(operand) =>
+        {
+            sums.transposed()
+        }
         _ if operand.is_identity() && transposed => matrix.transposed(),
         _ if operand.is_identity() => matrix.clone(),
         (Some((scalar, rest)), _) => scalar.times(&rest.product(transposed, operand)),
