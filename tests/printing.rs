@@ -92,12 +92,14 @@ fn latex_has_the_notation_of_the_text() -> Result<()> {
 }
 
 #[test]
-fn a_number_in_a_matrix_inequality_is_no_multiple_of_the_identity() {
+fn a_number_in_a_dual_matrix_inequality_is_no_multiple_of_the_identity() -> Result<()> {
     let mut problem = Problem::new();
-    let (x, t) = (problem.symmetric("X", 4), problem.scalar("t"));
-    problem.minimize(0.5 * inv_pos(t));
-    problem.constrain("Z", Relation::semidefinite(x - 2.0 + t));
-    assert_eq!(problem.to_string(), "minimise    0.5/t\nsubject to  X − 2 (1 1ᵀ) + t·(1 1ᵀ) ⪰ 0    (Z)\n");
+    let x = problem.symmetric("X", 4);
+    problem.maximize(sum(x));
+    problem.constrain("t", constraint!(trace(x) == 1.0));
+    problem.constrain("Z", Relation::semidefinite(x));
+    assert_eq!(problem.dual()?.to_string(), "minimise    t\nsubject to  t·I − (1 1ᵀ) ⪰ 0    (X)\n");
+    Ok(())
 }
 
 #[test]

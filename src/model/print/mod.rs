@@ -45,6 +45,8 @@ pub(crate) struct Printer<'a> {
     has_identity: bool,
     /// Whether atoms go by the names of their functions, as a message about the user's code needs.
     is_code: bool,
+    /// Whether it prints a derived dual, whose expressions the user did not write.
+    is_dual: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -73,6 +75,7 @@ impl<'a> Printer<'a> {
             most_entries: usize::MAX,
             has_identity: false,
             is_code: false,
+            is_dual: false,
         }
     }
 
@@ -123,13 +126,14 @@ impl<'a> Printer<'a> {
         notes: Vec<String>,
     ) -> fmt::Result {
         let model = self.model;
+        self.is_dual = label_in_dual.is_some();
         section(f, heading(model), vec![self.expr(&model.objective)], 1)?;
         let bounded = model.variables.iter().filter(|block| !matches!(block.limits, Limits::None));
         let constraints = model.constraints.iter().map(|block| (block, &block.name.text[..]));
         let (mut lines, mut count) = (Vec::new(), model.constraints.len() + bounded.clone().count());
         for (block, name) in constraints.chain(bounded.map(|block| (block, ""))).take(MOST_SHOWN) {
             let label = label_in_dual.map_or_else(|| name.to_owned(), |label| label(block));
-            let runs = (label_in_dual.is_some() && !label.is_empty()).then(|| self.relations_by_runs(block));
+            let runs = (self.is_dual && !label.is_empty()).then(|| self.relations_by_runs(block));
             let own = runs.flatten().unwrap_or_else(|| vec![(self.relation(block), label)]);
             count += own.len() - 1;
             lines.extend(own);

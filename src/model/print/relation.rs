@@ -85,10 +85,11 @@ impl Printer<'_> {
     fn membership(&mut self, set: &Membership, body: &Expr) -> String {
         match (set.cone, &set.parts[..]) {
             (Cone::SecondOrder(_), [t, x]) => format!("‖{}‖ ≤ {}", self.expr(x), self.expr(t)),
-            (Cone::Semidefinite(_), [x]) => match x.split_scale().0.value {
-                ..0.0 => format!("{} ⪯ 0", self.expr(&with_ones_shown(&-x))),
-                _ => format!("{} ⪰ 0", self.expr(&with_ones_shown(x))),
-            },
+            (Cone::Semidefinite(_), [x]) => {
+                let (x, symbol) =
+                    if x.split_scale().0.value < 0.0 { (-x, '⪯') } else { (x.clone(), '⪰') };
+                format!("{} {symbol} 0", self.expr(&if self.is_dual { with_ones_shown(&x) } else { x }))
+            }
             (cone, []) => format!("{} ∈ {cone}", self.expr(body)),
             (cone, parts) => {
                 let parts: Vec<String> = parts.iter().map(|part| self.expr(part)).collect();
