@@ -102,7 +102,7 @@ fn soft_margin() -> karush::Result<()> {
 fn squared_hinge() -> karush::Result<()> {
     let rbf = (64.872664303, Some(-0.782912), 1.030498, Some(49));
     let quadratic = (70.662045377, Some(1.102409), -0.810736, Some(49));
-    let dual = ["maximise −0.125 ‖α‖² + Σα − 0.5 (y∘α)ᵀ K (y∘α)", "subject to yᵀα = 0 (b)", "α ≥ 0"];
+    let dual = ["maximise Σα − 0.125 ‖α‖² − 0.5 (y∘α)ᵀ K (y∘α)", "subject to yᵀα = 0 (b)", "α ≥ 0"];
     check(0.7, |_, margins| 2.0 * sum_squares(hinge(margins)), &dual, [rbf, quadratic])
 }
 
@@ -119,7 +119,7 @@ fn logistic_loss() -> karush::Result<()> {
     let rbf = (63.695444863, Some(-1.001065), 1.260695, Some(60));
     let quadratic = (54.305341453, Some(2.699661), -1.957194, Some(60));
     let dual = [
-        "maximise −Σ(rel_entropy(α, 2) + rel_entropy(2 − α, 2)) − 0.5 (y∘α)ᵀ K (y∘α)",
+        "maximise −Σrel_entropy(α, 2) − Σrel_entropy(2 − α, 2) − 0.5 (y∘α)ᵀ K (y∘α)",
         "subject to yᵀα = 0 (b)",
         "0 ≤ α ≤ 2",
     ];

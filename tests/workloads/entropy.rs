@@ -1,5 +1,5 @@
 //! The flattest distribution on 50 outcomes that meets three limits on its moments. The dual is
-//! `−bᵀλ − μ − Σ exp(−1 − μ − Aᵀλ)`, in only four unknowns.
+//! `−bᵀλ − log Σ exp(−Aᵀλ)` once μ is maximised out, in only three unknowns.
 
 use karush::prelude::*;
 
@@ -7,7 +7,7 @@ use crate::common::optimum;
 use crate::{assert_entry, assert_near, assert_prints, assert_starts_with, assert_value, matrix};
 
 #[test]
-fn dual_in_four_unknowns() -> karush::Result<()> {
+fn dual_in_three_unknowns() -> karush::Result<()> {
     let (a, b) = (constant("A", matrix(3, 50, |i, j| (i * j).sin())), constant("b", [-0.2, -0.1, 0.3]));
     let mut problem = Problem::new();
     let x = problem.vector("x", 50);
@@ -16,9 +16,9 @@ fn dual_in_four_unknowns() -> karush::Result<()> {
     let mass = problem.constrain("μ", constraint!(sum(x) == 1.0));
 
     let (lagrangian, dual) = (problem.lagrangian()?, problem.dual()?);
-    assert_prints(&lagrangian, &["L(x; λ, μ) = Σrel_entropy(x, 1) + λᵀ(A x − b) + μ·(Σx − 1)"]);
-    assert_prints(&dual, &["maximise −bᵀλ − μ − Σexp(−Aᵀλ − μ − 1)", "subject to λ ≥ 0"]);
-    assert_eq!(dual.problem().variable_count(), 4);
+    assert_prints(&lagrangian, &["L(x; λ, μ) = −Σentropy(x) + λᵀ(A x − b) + μ·(Σx − 1)"]);
+    assert_prints(&dual, &["maximise −bᵀλ − log_sum_exp(−Aᵀλ)", "subject to λ ≥ 0"]);
+    assert_eq!(dual.problem().variable_count(), 3);
     let zero = Multipliers::zero(&problem);
     assert_value(lagrangian.dual_function(&zero)?.value(), -50.0 / std::f64::consts::E);
     let multipliers = zero.with(moments, [1.0, 0.0, 0.0])?.with(mass, 3.0)?;

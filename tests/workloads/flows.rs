@@ -26,7 +26,7 @@ fn sharing(flows: usize) -> (Problem, Variable, Constraint) {
 #[test]
 fn prices_of_the_links() -> karush::Result<()> {
     let (problem, _, links) = sharing(30);
-    assert_prints(&problem.lagrangian()?.relaxing_only([links])?, &["L(x; λ) = −wᵀlog(x) + λᵀ(R x − c)"]);
+    assert_prints(&problem.lagrangian()?.relaxing_only([links])?, &["L(x; λ) = λᵀ(R x − c) − wᵀlog(x)"]);
     assert_prints(&problem.dual()?, &["maximise −cᵀλ − Σx.upper + wᵀlog((x.upper + Rᵀλ)/w) + Σw"]);
     assert!(problem.slater()?.holds());
 

@@ -37,7 +37,7 @@ fn convex_with_a_gap() -> karush::Result<()> {
     let edge = problem.constrain("λ", constraint!(sqrt(square(x) + square(y)) - y <= 0.0));
 
     let lagrangian = problem.lagrangian()?;
-    assert_prints(&lagrangian, &["L(x, y; λ) = exp(−x) + λ·(sqrt(x² + y²) − y)"]);
+    assert_prints(&lagrangian, &["L(x, y; λ) = exp(−x) + λ·(√(x² + y²) − y)"]);
     for multiplier in [0.0, 1.0, 10.0] {
         let multipliers = Multipliers::zero(&problem).with(edge, multiplier)?;
         let value = lagrangian.dual_function(&multipliers)?.value();

@@ -26,7 +26,7 @@ fn check(loss: impl Fn(Expr) -> Expr, dual: &[&str], table: [Expected; 2]) -> ka
 fn insensitive() -> karush::Result<()> {
     let rbf = (11.004613741, Some(-0.092806), 0.939861, Some(41));
     let quadratic = (12.896551360, Some(-0.038291), 0.717027, Some(39));
-    let dual = ["maximise −0.1 ‖β‖₁ + zᵀβ − 0.5 βᵀ K β", "subject to Σβ = 0 (b)", "−2 ≤ β ≤ 2"];
+    let dual = ["maximise zᵀβ − 0.1 ‖β‖₁ − 0.5 βᵀ K β", "subject to Σβ = 0 (b)", "−2 ≤ β ≤ 2"];
     check(|e| pos(abs(e) - 0.1), &dual, [rbf, quadratic])
 }
 
