@@ -341,6 +341,67 @@ fn a_kink_is_named_and_gets_the_least_squares_derivative() -> karush::Result<()>
     Ok(())
 }
 
+#[test]
+fn a_parameter_range_does_not_depend_on_which_solution_was_found() -> karush::Result<()> {
+    let mut blank = Problem::new();
+    let (x, p) = (blank.vector("x", 3), blank.parameter("p", 0.7, Sign::Any));
+    let (target, weights) = ([0.3, 0.47, 0.11], [0.3, 0.7, 1.1]);
+    let range = |state: &dyn Fn(&mut Problem)| {
+        let mut problem = blank.clone();
+        state(&mut problem);
+        let mut solver = problem.compile()?;
+        solver.solve()?.as_optimal()?;
+        Ok::<_, Error>(solver.derivative()?.parameter_range(p)?.ends())
+    };
+
+    // The variable that a slack atom adds is not unique.
+    let linear = range(&|problem| {
+        problem.minimize(sum_squares(x - target - p));
+        problem.constrain("box", constraint!(norm_inf(x) <= 5.0));
+    })?;
+    assert_all_near(&linear, &[-5.11, 4.53], 1e-9);
+    let curved = range(&|problem| {
+        problem.minimize(p * sum_squares(x) - 2.0 * dot(target, x));
+        problem.constrain("box", constraint!(norm_inf(x) <= 5.0));
+    })?;
+    assert_near(curved[0], 0.094, 1e-7);
+    assert_eq!(curved[1], INF);
+
+    for seed in [5, 7] {
+        let random = &mut Rng::with_seed(seed);
+        let (a, b) = (draws(random, 4, 3), draws(random, 4, 1));
+        let flattening = range(&|problem| {
+            problem.minimize(p * sum_squares(&a * x - &b) + p * sum_squares(x) - sum(x));
+            problem.constrain("box", constraint!(norm_inf(x) <= 5.0));
+        })?;
+        assert_eq!(flattening[1], INF);
+    }
+
+    // Nor are the multipliers of a degenerate vertex.
+    let degenerate = range(&|problem| {
+        problem.set_bounds(x, 0.0, 1.0);
+        problem.maximize(dot([0.3, 0.0, 1.1], x) + p * x.at(1));
+        problem.constrain("two", constraint!(sum(x) <= 2.0));
+    })?;
+    assert_near(degenerate[0], 0.3, 1e-9);
+    assert_eq!(degenerate[1], INF);
+
+    // Only the equality's multiplier moves, and all other rates are rounding.
+    let absorbed = range(&|problem| {
+        problem.set_bounds(x, 0.0, INF);
+        problem.minimize(sum_squares(x - target) + p * dot(weights, x));
+        problem.constrain("plane", constraint!(dot(weights, x) == 1.0));
+    })?;
+    assert_eq!(absorbed, [-INF, INF]);
+
+    let overflowing = range(&|problem| {
+        problem.set_bounds(x, -9.0, INF);
+        problem.minimize(sum_squares(x - exp(p)));
+    })?;
+    assert!(overflowing[0] == -INF && overflowing[1] > 300.0, "{overflowing:?}");
+    Ok(())
+}
+
 /// In a long chain of least squares the system is sparse, and its condition grows with the square of the length.
 #[test]
 fn a_long_chain_has_the_derivative_of_a_straight_line() -> karush::Result<()> {

@@ -14,7 +14,7 @@ use crate::program::{Candidate, Program, Qp};
 
 /// A slack and a multiplier that differ by less than this many roots of their product, plus the least doubt, may both be zero.
 const DOUBT: f64 = 10.0;
-const LEAST_DOUBT: f64 = 1e-9;
+pub(super) const LEAST_DOUBT: f64 = 1e-9;
 
 /// A point, or a gradient beside the objective's unit, counts as at least this large. It may be all noise.
 const LEAST_SIZE: f64 = 1e-3;
@@ -35,6 +35,11 @@ impl Forcing {
     pub(crate) fn zero(Candidate { x, y }: &Candidate) -> Self {
         let zeros = || vec![0.0; y.len()];
         Self { gradient: vec![0.0; x.len()], activities: zeros(), limits: [zeros(), zeros()] }
+    }
+
+    /// Whether the two limits of a column or row are equal, and move together.
+    pub(super) fn keeps_equality(&self, qp: &Qp, k: usize) -> bool {
+        qp.lower[k] == qp.upper[k] && self.limits[0][k] == self.limits[1][k]
     }
 }
 
@@ -156,7 +161,7 @@ impl ActiveSet {
         // Each is a quantity that must stay nonnegative, and its rate.
         let mut margins = Vec::new();
         for (k, active) in self.sides.iter().enumerate() {
-            let is_equality = qp.lower[k] == qp.upper[k] && forcing.limits[0][k] == forcing.limits[1][k];
+            let is_equality = forcing.keeps_equality(qp, k);
             for (side, (limit, sign)) in [(qp.lower[k], -1.0), (qp.upper[k], 1.0)].into_iter().enumerate() {
                 let slack = [limit - values[k], forcing.limits[side][k] - rates[k] - forcing.activities[k]];
                 margins.extend((limit.is_finite() && !is_equality).then(|| match *active == Some(side) {
@@ -169,6 +174,7 @@ impl ActiveSet {
             .iter()
             .zip(&self.units)
             .map(|(rate, unit)| rate / unit)
+            .chain(rate.y.iter().enumerate().map(|(k, rate)| rate / self.price_unit(k)))
             .chain(margins.iter().map(|margin| margin[1]));
         let still = STILL * speeds.fold(0.0, |most, speed| larger(most, speed.abs()));
         margins.into_iter().try_fold(f64::INFINITY, |reach, [margin, rate]| match -way * rate {

@@ -86,6 +86,11 @@ impl Linearisation {
         Ok(Self { active, flat, columns, free, ties, system })
     }
 
+    /// Whether the active set leaves the point or the multipliers some freedom.
+    pub(crate) fn is_singular(&self) -> bool {
+        self.system.null_vector.is_some()
+    }
+
     /// What may keep the multipliers, or the first so many columns, from having a derivative.
     pub(crate) fn kinks(&self, columns: usize) -> Vec<Kink> {
         let is_loose = |span: std::ops::Range<usize>| {

@@ -15,6 +15,7 @@
 
 mod active;
 mod assemble;
+mod continuation;
 mod faces;
 mod kink;
 mod linearisation;

@@ -41,7 +41,9 @@ pub struct Derivative<'a> {
 }
 
 impl Derivative<'_> {
-    /// Why the solution may have no derivative. If there is no reason, it has one. Otherwise this is the least-squares derivative.
+    /// Why the solution may have no derivative. If there is a reason, this is the least-squares derivative.
+    ///
+    /// It does not see a corner in a function of the parameters alone, or that a parameter can part two limits which meet.
     pub fn kinks(&self) -> Vec<Kink> {
         self.linearisation.kinks(self.problem.model().columns())
     }

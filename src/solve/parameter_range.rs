@@ -2,7 +2,8 @@
 //!
 //! With the active constraints held as equalities, the solution is a rational function of the parameter, and an end of the interval
 //! is the first zero of a slack or a multiplier. If the parameter enters only the costs and the limits, and linearly, one ratio test
-//! finds it. Otherwise Newton's method does, in steps that are kept short and within a bracket.
+//! finds it. Otherwise Newton's method does, in steps that are kept short and within a bracket. Where the solution is not unique, a
+//! linear program takes the place of the ratio test.
 
 use std::sync::Arc;
 
@@ -13,8 +14,10 @@ use crate::error::{Error, Result};
 use crate::linalg::{Alarm, semidefinite};
 use crate::model::{Parameter, Problem};
 use crate::presolve::flatten;
+use crate::program::Program;
 use crate::sensitivity::Linearisation;
 use crate::simplex::DataRange;
+use crate::solver::{Outcome, Settings, Solver};
 
 /// An end is found to this share of its size.
 const ACCURACY: f64 = 1e-10;
@@ -43,6 +46,8 @@ impl Derivative<'_> {
     /// If the parameter enters only the costs and the limits, and linearly, the ends are exact, and the solution is linear between
     /// them. Otherwise they are searched for, with a factorisation for each step. That can miss a constraint which becomes active
     /// and inactive again within a step, and it takes an end beyond 10⁷ times the parameter's size for infinite.
+    ///
+    /// At a [weakly active](crate::Kink::WeaklyActive) constraint the interval can end at the parameter's own value.
     ///
     /// # Errors
     /// If the parameter is not a scalar of this problem, or the problem has a cone or a function of your own.
@@ -98,7 +103,12 @@ impl Search<'_, '_> {
             }
             let next = (here + reach).min(good + STRIDE * scale);
             here = if good < next && next < bad { next } else { good.midpoint(bad) };
-            reach = self.reach(start + way * here, way, false)?.unwrap_or(f64::NEG_INFINITY);
+            reach = match self.reach(start + way * here, way, false) {
+                // The numbers have overflowed.
+                Err(Error::Unfinished { .. }) if !self.alarm.has_rung() => None,
+                found => found?,
+            }
+            .unwrap_or(f64::NEG_INFINITY);
             *(if reach >= 0.0 { &mut good } else { &mut bad }) = here;
         }
         Ok(good)
@@ -125,8 +135,37 @@ impl Search<'_, '_> {
         let rates = self.template.rates(&[(self.parameter.key.index, Arc::from([1.0]))]);
         let forcing = self.template.forcing(&point, &rates);
         let (rate, can_follow) = held.forward(&forcing, &self.alarm)?;
-        let reach =
-            active.reach(program, &point, &rate, &forcing, way).filter(|_| is_consistent && can_follow);
+        if !(is_consistent && can_follow) {
+            return Ok(None);
+        }
+        let mut reach = active.reach(program, &point, &rate, &forcing, way);
+        if held.is_singular() && reach != Some(f64::INFINITY) {
+            let step =
+                |longest| self.longest_step(active.continuation(program, &point, &forcing, way, longest)?);
+            if is_solved || reach >= Some(0.0) || step(0.0)?.is_some() {
+                reach = step(self.horizon(value)?)?.into_iter().chain(reach).reduce(f64::max);
+            }
+        }
         Ok(reach.map(|reach| reach.min(self.template.reach_of_guards(&rates, way))))
+    }
+
+    /// The longest step from this value that is of any use. A longer one would only spoil the scaling of a continuation.
+    fn horizon(&self, value: f64) -> Result<f64> {
+        let start = self.at.problem.model().parameter(self.parameter.key)?.values[0];
+        Ok(match self.template.is_linear_in(self.parameter.key.index) {
+            true => f64::INFINITY,
+            false => value.abs().max(if start == 0.0 { 1.0 } else { start.abs() }),
+        })
+    }
+
+    /// The optimal step of a continuation, if one is found.
+    fn longest_step(&self, continuation: Program) -> Result<Option<f64>> {
+        let settings = Settings { threads: self.at.settings.threads, ..Settings::new() };
+        match Solver::new(continuation, &settings.until(&self.alarm).vertex(true))?.solve()? {
+            Outcome::Optimal(solution) => Ok(Some(solution.x()[0])),
+            Outcome::Unbounded { .. } => Ok(Some(f64::INFINITY)),
+            _ if self.alarm.has_rung() => Err(Error::unfinished("the range", self.alarm.cut_off())),
+            _ => Ok(None),
+        }
     }
 }
