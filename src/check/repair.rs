@@ -61,10 +61,12 @@ impl Conditions {
         self.shares.resize(self.values.len(), share);
     }
 
+    #[inline]
     fn holds(&self, k: usize) -> bool {
         self.admits(k, self.values[k])
     }
 
+    #[inline]
     fn admits(&self, k: usize, value: f64) -> bool {
         let ([lower, upper], allowance) = (self.limits[k], self.shares[k] * self.terms[k]);
         lower - value <= allowance && value - upper <= allowance

@@ -21,6 +21,10 @@ const NEAR: f64 = 1e-3;
 /// It keeps its storage.
 #[derive(Default)]
 pub(super) struct Separations {
+    /// A hash of each line's pattern, and then its place among the signatures.
+    keys: Vec<u32>,
+    /// How many lines fall on each hash, up to 2.
+    counts: Vec<u8>,
     signatures: Vec<Signature>,
 }
 
@@ -54,8 +58,15 @@ impl Signature {
     }
 }
 
+/// So many hashes that few lines share one by chance.
+fn hashes(lines: usize) -> usize {
+    (16 * lines).next_power_of_two()
+}
+
 impl Separations {
     pub(super) fn reserve(&mut self, lines: usize) {
+        self.keys.reserve(lines.saturating_sub(self.keys.len()));
+        self.counts.reserve(hashes(lines).saturating_sub(self.counts.len()));
         self.signatures.clear();
         self.signatures.reserve(lines);
     }
@@ -65,14 +76,30 @@ impl Separations {
     pub(super) fn for_each_near(
         &mut self,
         lines: usize,
-        entries: impl Iterator<Item = (usize, usize, f64)>,
+        entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
         mut visit: impl FnMut(usize, f64),
     ) {
-        let signatures = &mut self.signatures;
-        refill(signatures, (0..lines).map(|line| Signature { line, ..Signature::default() }));
-        entries
-            .filter(|entry| entry.2 != 0.0)
-            .for_each(|(line, place, entry)| signatures[line].add(place, entry));
+        let (Self { keys, counts, signatures }, entries) = (self, entries.filter(|entry| entry.2 != 0.0));
+        // Most lines have a pattern of their own, and need no signature.
+        refill(keys, std::iter::repeat_n(0, lines));
+        entries.clone().for_each(|(line, place, _)| {
+            keys[line] = (SPREAD.wrapping_mul(u64::from(keys[line]) + place as u64 + 1) >> 32) as u32;
+        });
+        refill(counts, std::iter::repeat_n(0, hashes(lines)));
+        let hash = |key: u32| key as usize & (hashes(lines) - 1);
+        keys.iter().for_each(|&key| counts[hash(key)] = 2.min(counts[hash(key)] + 1));
+        signatures.clear();
+        for (line, key) in keys.iter_mut().enumerate() {
+            let is_shared = counts[hash(*key)] > 1;
+            *key = if is_shared { signatures.len() as u32 } else { u32::MAX };
+            signatures.extend(is_shared.then_some(Signature { line, ..Signature::default() }));
+        }
+        entries.for_each(|(line, place, entry)| {
+            signatures
+                .get_mut(keys[line] as usize)
+                .into_iter()
+                .for_each(|signature| signature.add(place, entry));
+        });
         signatures.retain(|signature| signature.length > 1);
         signatures.sort_unstable_by_key(|signature| signature.sums[0]);
 

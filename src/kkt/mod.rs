@@ -183,6 +183,9 @@ impl<'a> Kkt<'a> {
         let (mut residual, mut trial) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.trial));
         let mut error = self.measure(rhs, solution, &mut residual, accuracy);
         self.unrefined_error = error.largest();
+        if let Factors::Sparse(sparse) = &mut self.factors {
+            sparse.is_guarded |= self.unrefined_error > 1.0;
+        }
         for _ in 0..MAX_REFINEMENTS {
             let before = error.largest();
             if before <= 1.0 || before.is_infinite() {

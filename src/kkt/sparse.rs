@@ -19,6 +19,8 @@ pub(super) struct SparseKkt {
     /// Each of those slots once, with its fixed part.
     resets: Vec<(u32, f64)>,
     compact: Vec<f64>,
+    /// Pivots are guarded from the first sign that rounding matters.
+    pub(super) is_guarded: bool,
 }
 
 impl SparseKkt {
@@ -62,6 +64,7 @@ impl SparseKkt {
             compact: vec![0.0; all.len()],
             hessian_diagonal: all.iter().map_while(|&k| curvatures.get(k as usize).copied()).collect(),
             kept: all,
+            is_guarded: false,
             ldl,
             places,
         })
@@ -100,6 +103,13 @@ impl SparseKkt {
         if inflation > 0.0 {
             self.compact.iter_mut().for_each(|entry| *entry += inflation * *entry);
         }
+        if !self.is_guarded
+            && self.ldl.factor(&self.compact, Pivoting::Exact).is_ok()
+            && !self.ldl.is_spoilt()
+        {
+            return Ok(());
+        }
+        self.is_guarded = true;
         self.ldl.factor(&self.compact, Pivoting::Guarded)
     }
 

@@ -114,6 +114,11 @@ impl SparseLdl {
         if is_done && all_finite(&self.pivots.inverses) { Ok(()) } else { Err(ZeroPivot) }
     }
 
+    /// Whether a pivot of the last factorisation lacked the sign of its diagonal entry.
+    pub(crate) fn is_spoilt(&self) -> bool {
+        self.pivots.is_spoilt
+    }
+
     /// Each pivot with its original index, in the order of elimination.
     pub(crate) fn pivots(&self) -> impl Iterator<Item = (usize, f64)> {
         self.order

@@ -25,6 +25,8 @@ pub(super) struct Pivots {
     pub(super) inverses: Vec<f64>,
     /// The total size of what has been subtracted from each, to which its rounding is proportional.
     pub(super) updates: Vec<f64>,
+    /// Whether one has lacked its sign.
+    pub(super) is_spoilt: bool,
     pivoting: Pivoting,
     guard: f64,
 }
@@ -32,12 +34,26 @@ pub(super) struct Pivots {
 impl Pivots {
     pub(super) fn new(order: usize) -> Self {
         let zeros = || vec![0.0; order];
-        Self { diagonal: zeros(), inverses: zeros(), updates: zeros(), pivoting: Pivoting::Exact, guard: 0.0 }
+        Self {
+            diagonal: zeros(),
+            inverses: zeros(),
+            updates: zeros(),
+            is_spoilt: false,
+            pivoting: Pivoting::Exact,
+            guard: 0.0,
+        }
     }
 
     pub(super) fn begin(&mut self, pivoting: Pivoting) {
         (self.pivoting, self.guard) = (pivoting, if pivoting == Pivoting::Guarded { GUARD } else { 0.0 });
         self.updates.fill(0.0);
+        self.is_spoilt = false;
+    }
+
+    /// Only then are the updates kept count of, which adds a sixth to a sparse factorisation.
+    #[inline(always)]
+    pub(super) fn are_guarded(&self) -> bool {
+        self.pivoting == Pivoting::Guarded
     }
 
     #[inline(always)]
@@ -46,6 +62,7 @@ impl Pivots {
         pivot += sign * noise;
         if sign * pivot <= LEAST + noise {
             std::hint::cold_path();
+            self.is_spoilt = true;
             pivot = match self.pivoting {
                 Pivoting::Exact => pivot,
                 Pivoting::Replaced(size) => sign * size,

@@ -98,7 +98,7 @@ impl Supernode {
         strip: &mut Strip,
         pivots: &mut Pivots,
     ) {
-        let (width, count) = (self.columns.len(), self.rows.len());
+        let (width, count, is_guarded) = (self.columns.len(), self.rows.len(), pivots.are_guarded());
         sizes[..count].fill(ZERO);
         for first in (0..width).step_by(GROUP) {
             let (top, size) = (first / TILE, GROUP.min(width - first));
@@ -124,8 +124,10 @@ impl Supernode {
                     let (own, others) = tiles[row * width + j..][..=later].split_at_mut(1);
                     scaled[row * width + j] = own[0];
                     let column = fused(simd, &own[0], inverse, ZERO);
-                    sizes[row] =
-                        fused_each(simd, &fused(simd, &own[0], inverse.abs(), ZERO), &own[0], sizes[row]);
+                    if is_guarded {
+                        sizes[row] =
+                            fused_each(simd, &fused(simd, &own[0], inverse.abs(), ZERO), &own[0], sizes[row]);
+                    }
                     own[0] = column;
                     for (other, weight) in others.iter_mut().zip(weights) {
                         *other = fused(simd, &column, -weight, *other);
@@ -133,8 +135,11 @@ impl Supernode {
                 }
             }
         }
-        let below = self.rows.as_flattened().iter().zip(sizes.as_flattened()).take(self.height).skip(width);
-        below.for_each(|(&i, size)| pivots.updates[i as usize] += size);
+        if is_guarded {
+            let below =
+                self.rows.as_flattened().iter().zip(sizes.as_flattened()).take(self.height).skip(width);
+            below.for_each(|(&i, size)| pivots.updates[i as usize] += size);
+        }
     }
 
     /// Subtracts `L·(LD)ᵀ` from the values of the update's target, whose first slot is `base`.

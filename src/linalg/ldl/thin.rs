@@ -109,10 +109,14 @@ impl Thin {
             }
             for b in 0..count {
                 let (weight, row) = (column[b] * inverse, targets.split_off(..=b).unwrap_or_default());
-                pivots.updates[rows[b] as usize] += (weight * column[b]).abs();
                 row.iter()
                     .zip(&column[..=b])
                     .for_each(|(&slot, entry)| values[slot as usize] -= weight * entry);
+            }
+            if pivots.are_guarded() {
+                rows.iter()
+                    .zip(&*column)
+                    .for_each(|(&i, entry)| pivots.updates[i as usize] += (entry * inverse * entry).abs());
             }
             start += count;
         }

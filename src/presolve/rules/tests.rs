@@ -43,8 +43,8 @@ fn a_forcing_row_gets_the_least_multiplier_that_holds_its_columns() {
 }
 
 #[test]
-fn a_free_slack_passes_its_cost_to_its_row() {
-    let qp = program(&[(4.0, [1.0, INF]), (1.0, [-INF, INF])], &[(&[2.0, 1.0], [5.0, 5.0])]);
+fn a_slack_passes_its_cost_to_its_row() {
+    let qp = program(&[(4.0, [1.0, INF]), (1.0, [0.0, INF])], &[(&[2.0, 1.0], [5.0, 5.0])]);
     assert_eq!(settled(qp), (7.0, vec![1.0, 3.0], vec![-2.0, 0.0, -1.0]));
 }
 
