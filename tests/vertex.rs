@@ -352,3 +352,20 @@ fn the_program_reports_the_basis_and_the_ranges() {
     assert!(table.contains("cap    upper              2      4      3    12\n"), "{table}");
     assert!(desk.run("solve dispatch.lp --vertex", 2).1.contains("not a linear program"));
 }
+
+/// Covering the edges of a random graph by fractions of its vertices: the factor is nearly full, and the matrix has two entries
+/// in a row. The graph has a perfect matching, so halves are optimal.
+#[test]
+fn a_program_with_a_dense_factor_goes_to_the_simplex_method() -> Result<()> {
+    let (count, mut random, mut problem) = (5000, fastrand::Rng::with_seed(1), Problem::new());
+    let ends = Vec::from_iter((0..4 * count).map(|k| if k < count { k } else { random.usize(..count) }));
+    let x = problem.vector("x", count);
+    problem.minimize(sum(x));
+    problem.constrain("signs", constraint!(x >= 0.0));
+    let [heads, tails] = [0, 1].map(|side| x.select(ends.iter().copied().skip(side).step_by(2)));
+    problem.constrain("cover", constraint!(heads + tails >= 1.0));
+    let solution = problem.solve()?.optimal()?;
+    assert_near(solution.objective(), count as f64 / 2.0, 1e-9);
+    assert_eq!(solution.statistics().algorithm, Some(karush::Algorithm::Simplex));
+    Ok(())
+}

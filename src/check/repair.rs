@@ -115,7 +115,7 @@ impl<'a> Repair<'a> {
 
     /// Changes a sum by `change`, if one of its unknowns can still do that.
     pub(super) fn shift(&mut self, k: usize, change: f64) {
-        let (mut best, mut work) = (None, 0);
+        let (mut best, mut work) = (None::<((f64, f64), usize, f64)>, 0);
         for (u, a) in self.by_conditions.column(k).filter(|entry| self.changes[entry.0] == Change::None) {
             let (unknown, step) = (&self.unknowns[u], change / a);
             let [lower, upper] = unknown.domain;
@@ -124,13 +124,14 @@ impl<'a> Repair<'a> {
             }
             work += self.by_unknowns.span(u).len();
             // The largest share of its terms by which another condition would break.
-            let conditions = &self.conditions;
+            let (conditions, least) = (&self.conditions, best.map_or(f64::INFINITY, |(rank, _, _)| rank.0));
             let damage = (self.by_unknowns.column(u))
                 .filter(|&(other, b)| {
                     other != k && !conditions.admits(other, conditions.values[other] + b * step)
                 })
                 .map(|(other, b)| (b * step).abs() / conditions.terms[other])
-                .fold(0.0, f64::max);
+                .try_fold(0.0, |most, share| Some(share.max(most)).filter(|&most| most <= least));
+            let Some(damage) = damage else { continue };
             let rank = (damage, (step / unknown.value).abs());
             if best.is_none_or(|(least, _, _)| rank < least) {
                 best = Some((rank, u, unknown.value + step));

@@ -149,6 +149,11 @@ impl<'a> Kkt<'a> {
         }
     }
 
+    /// The multiplications in a factorisation, if it is sparse.
+    pub(crate) fn sparse_flops(&self) -> Option<f64> {
+        if let Factors::Sparse(sparse) = &self.factors { Some(sparse.ldl.flops()) } else { None }
+    }
+
     /// The time of a factorisation over that of a solve, roughly.
     pub(crate) fn solves_per_factorisation(&self) -> f64 {
         match &self.factors {

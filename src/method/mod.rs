@@ -15,5 +15,5 @@ pub(crate) use dense_smo::DenseSmo;
 pub(crate) use interior::PathFollowing;
 pub(crate) use low_rank::{Found, Iterate, LowRank, sift};
 pub(crate) use proximal::Proximal;
-pub(crate) use stepper::{Goal, Patience, RAY_SUSPICION, Stepper, Suspect};
+pub(crate) use stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};
 pub(crate) use working_set::{Reading, WorkingSet, expected_work, with_sums_met};

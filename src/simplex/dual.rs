@@ -35,6 +35,7 @@ impl Simplex {
                 self.excuse(leaving, excess)?;
                 continue;
             };
+            let edge = self.overlaps.as_mut().map(|overlaps| self.tableau.find_overlaps(overlaps));
             self.tableau.find_column(entering);
             if !self.try_exchange(leaving, entering, pivot, leaving) {
                 continue;
@@ -42,7 +43,12 @@ impl Simplex {
             self.move_value(entering, excess / pivot);
             self.move_reduced_cost(leaving, step);
             (self.values[leaving], self.reduced[entering]) = (limit, 0.0);
-            self.pricing.update(leaving, entering, pivot, &self.tableau.column);
+            match edge.zip(self.overlaps.as_ref()) {
+                Some((edge, overlaps)) => {
+                    self.pricing.update_exactly((entering, pivot, edge), &self.tableau.column, overlaps)
+                }
+                None => self.pricing.update(leaving, entering, pivot, &self.tableau.column),
+            }
             if let Some(size) = self.pricing.stalling(step, round, self.tolerance) {
                 self.perturb_costs(size);
             }
@@ -93,10 +99,8 @@ impl Simplex {
     /// Moves each reduced cost that is near zero away from it, by a random amount.
     fn perturb_costs(&mut self, size: f64) {
         for k in 0..self.values.len() {
-            let way = f64::from(self.values[k] == self.tableau.form.lower[k])
-                - f64::from(self.values[k] == self.tableau.form.upper[k]);
             if !self.tableau.lu.is_basic(k) && self.reduced[k].abs() < size {
-                self.reduced[k] = way * size * (1.0 + self.random.f64());
+                self.reduced[k] = self.way_inwards(k) * size * (1.0 + self.random.f64());
             }
         }
     }

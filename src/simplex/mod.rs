@@ -7,6 +7,7 @@
 //! methods, it decides no status.
 
 mod basis;
+mod cold;
 mod crossover;
 mod dual;
 mod form;

@@ -7,6 +7,9 @@ use super::lu::Entry;
 /// Weights only grow. Beyond this they no longer tell the lengths of the edges, and start again.
 const LARGEST_WEIGHT: f64 = 1e8;
 
+/// A true length that has cancelled below this is taken to be this.
+const LEAST_WEIGHT: f64 = 1e-4;
+
 /// After so many steps in a row without progress, the method perturbs its problem.
 const PATIENCE: usize = 30;
 
@@ -76,6 +79,21 @@ impl Pricing {
         if weight > LARGEST_WEIGHT {
             self.weights.fill(1.0);
         }
+    }
+
+    /// The same for the dual method, with the true lengths (Forrest and Goldfarb, 1992). `edge` is the chosen variable's squared length.
+    pub(super) fn update_exactly(
+        &mut self,
+        (partner, pivot, edge): (usize, f64, f64),
+        line: &[Entry],
+        overlaps: &[f64],
+    ) {
+        for (k, ratio) in line.iter().map(|&(k, entry)| (k as usize, entry / pivot)) {
+            self.weights[k] = LEAST_WEIGHT.max(self.weights[k] + ratio * (ratio * edge - 2.0 * overlaps[k]));
+        }
+        self.list(line);
+        self.list(&[(partner as u32, pivot)]);
+        self.weights[partner] = LEAST_WEIGHT.max(edge / (pivot * pivot));
     }
 
     /// Notes the length of a step. If the method is stalling, gives the size of the perturbation that should end that.

@@ -33,6 +33,8 @@ pub(crate) struct Simplex {
     pub(super) excused: Vec<bool>,
     /// The storage of a long step: a number, a variable and its entry of the tableau.
     pub(super) flips: Vec<(f64, u32, f64)>,
+    /// Present while the dual method prices by the steepest edge. See [`Tableau::find_overlaps`].
+    pub(super) overlaps: Option<Vec<f64>>,
     pub(super) random: fastrand::Rng,
     pub(super) steps: usize,
     earlier_work: usize,
@@ -49,6 +51,7 @@ impl Simplex {
             tolerance: 0.0,
             excused: vec![false; form.width()],
             flips: Vec::new(),
+            overlaps: None,
             random: fastrand::Rng::with_seed(0),
             steps: 0,
             earlier_work: 0,
@@ -155,6 +158,12 @@ impl Simplex {
             false if self.values[k] > self.tableau.form.lower[k] => -self.reduced[k],
             _ => f64::INFINITY,
         }
+    }
+
+    /// +1 for a variable on its lower limit alone, −1 for one on its upper, and otherwise 0.
+    pub(super) fn way_inwards(&self, k: usize) -> f64 {
+        f64::from(self.values[k] == self.tableau.form.lower[k])
+            - f64::from(self.values[k] == self.tableau.form.upper[k])
     }
 
     /// Moves a variable, whose column the tableau holds, and the basic ones with it.

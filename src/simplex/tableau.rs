@@ -22,6 +22,7 @@ pub(super) struct Tableau {
     pub(super) row: Vec<Entry>,
     /// Of the basis's inverse.
     inverse_row: Vec<Entry>,
+    overlapping: Vec<Entry>,
     /// Zero between uses.
     sums: Vec<f64>,
     /// Each row's residual, as a sum of two numbers.
@@ -34,8 +35,8 @@ impl Tableau {
     /// It must be factored before any other use.
     pub(super) fn new(form: Form) -> Self {
         let (sums, residuals) = (vec![0.0; form.width()], vec![[0.0; 2]; form.matrix.rows()]);
-        let (lu, column, row, inverse_row, offered) = Default::default();
-        Self { form, lu, column, row, inverse_row, sums, residuals, offered, work: 0 }
+        let (lu, column, row, inverse_row, overlapping, offered) = Default::default();
+        Self { form, lu, column, row, inverse_row, overlapping, sums, residuals, offered, work: 0 }
     }
 
     /// The entries of sparse vectors that have been read in all.
@@ -110,6 +111,16 @@ impl Tableau {
             }
         }
         *work += 2 * (reads + row.len());
+    }
+
+    /// Writes the inner products of the inverse's last row with its others, by basic variables, and returns that with itself.
+    pub(super) fn find_overlaps(&mut self, overlaps: &mut [f64]) -> f64 {
+        let Self { lu, inverse_row, overlapping, work, .. } = self;
+        overlapping.iter().for_each(|&(k, _)| overlaps[k as usize] = 0.0);
+        lu.solve(inverse_row.iter().map(|&(i, value)| (i as usize, value)), overlapping);
+        overlapping.iter().for_each(|&(k, value)| overlaps[k as usize] = value);
+        *work += 2 * overlapping.len();
+        inverse_row.iter().map(|entry| entry.1 * entry.1).sum()
     }
 
     /// Tells whether the factors could take it.

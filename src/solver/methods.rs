@@ -3,7 +3,8 @@
 use super::budget::Budget;
 use super::driver::{End, Run, Workspace};
 use super::route::Route;
-use super::settings::Method;
+use super::settings::{Method, Settings};
+use super::simplex_first::SimplexFirst;
 use super::solution::Solution;
 use super::task::{DualProgram, Task, Verdict};
 use crate::check::objective_unit;
@@ -138,18 +139,31 @@ impl<'a> Runs<'a, '_> {
 
         let (threads, alarm, mut work) =
             (self.budget.settings.threads, self.budget.alarm.clone(), Workspace::default());
-        let mut drive = |method: &mut dyn Stepper| {
+        let Settings { method: asked, max_iterations, .. } = self.budget.settings;
+        let may_pivot = asked == Method::Auto && max_iterations.is_none() && !self.has_stalled;
+        let mut drive = |first: Option<SimplexFirst<'_>>, method: &mut dyn Stepper| {
+            if let Some(method) = &mut { first }
+                && let Some(end) =
+                    (Run { route, method, work: &mut work, budget: self.budget }).attempt(false)?
+            {
+                return Ok(end);
+            }
+            work = Workspace::default();
             Run { route, method, work: &mut work, budget: self.budget }.pursue(most_steps, gives_way)
         };
         let end = match method {
-            Method::Auto | Method::InteriorPoint => drive(&mut PathFollowing::new(qp, goal, threads, alarm)?),
+            Method::Auto | Method::InteriorPoint => {
+                let mut interior = PathFollowing::new(qp, goal, threads, alarm.clone())?;
+                let flops = interior.sparse_flops().filter(|_| may_pivot);
+                drive(flops.and_then(|flops| SimplexFirst::new(qp, flops, &alarm)), &mut interior)
+            }
             Method::Admm if !qp.smooth.is_empty() => {
                 let advice = "use the interior point, the method of multipliers or dual ascent";
                 Err(Error::Unsupported { what: "ADMM with a function of your own".into(), advice })
             }
-            Method::Admm => drive(&mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm)),
+            Method::Admm => drive(None, &mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm)),
             Method::AugmentedLagrangian if qp.is_polyhedral() => {
-                drive(&mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm))
+                drive(None, &mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm))
             }
             Method::AugmentedLagrangian | Method::DualAscent => Err(Error::Unsupported {
                 what: format!("`Method::{method:?}` on this program, which needs its Lagrangian,"),

@@ -18,6 +18,7 @@ mod reoptimise;
 mod route;
 mod settings;
 mod sharpen;
+mod simplex_first;
 mod solution;
 mod stall;
 mod task;

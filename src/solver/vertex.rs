@@ -13,7 +13,7 @@ use crate::status::{Algorithm, Caveat, Status};
 
 /// The simplex method's own tolerances, in its scaled units. It goes on to the next while the check refuses its vertex,
 /// as it does if some costs or limits are tiny beside the others.
-const TOLERANCES: [f64; 4] = [1e-10, 1e-13, 1e-16, 1e-19];
+pub(super) const TOLERANCES: [f64; 4] = [1e-10, 1e-13, 1e-16, 1e-19];
 
 /// The passes over the program that polishing by crossover may take, for each iteration of the interior point. That is a third of
 /// what the cheapest iterations cost.

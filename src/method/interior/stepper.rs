@@ -83,6 +83,11 @@ impl<'a> PathFollowing<'a> {
         })
     }
 
+    /// The multiplications in each of its factorisations, if they are sparse.
+    pub(crate) fn sparse_flops(&self) -> Option<f64> {
+        self.method.newton.kkt.sparse_flops()
+    }
+
     pub(crate) fn optimality(&self) -> Optimality {
         self.method.optimality
     }
