@@ -117,3 +117,17 @@ fn many_rows_are_sifted_to_the_same_optimum() -> Result<()> {
     assert_brackets(&Regressor::new(Linear).cost(1.0 / 60.0).fit(&copies, &z.repeat(60))?, 212.270498696);
     Ok(())
 }
+
+/// The same few large values recur in every row, so the rounding of a plain sum for `w` does not average out.
+#[test]
+fn the_reported_loss_is_the_true_one_on_repeated_large_values() -> Result<()> {
+    let row = |i: usize| [0, 1, 2, 3].map(|j| if j == 3 { 2024.0 } else { 1000.0 * f64::from(i % 3 == j) });
+    let points = Dataset::from_rows((0..6000).map(row))?;
+    let y = Vec::from_iter((0..6000).map(|i| if i < 1500 + 500 * (i % 3) { -1.0 } else { 1.0 }));
+    for cost in [1e3, 3e3] {
+        let classifier = Classifier::new(Linear).cost(cost);
+        let fit = classifier.fit(&points, &y)?;
+        assert_near(fit.primal_objective, classifier.verify(&points, &y, &fit.model)?.primal_objective, 1e-3);
+    }
+    Ok(())
+}

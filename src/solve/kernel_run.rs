@@ -120,7 +120,7 @@ impl<'a, 'b> Run<'a, 'b> {
                 budget.settings.max_iterations =
                     Some(budget.settings.max_iterations.map_or(most, |own| own.min(most)));
                 budget.settings.tolerance = tolerance;
-                solver::solve(program, &(), budget)
+                solver::solve(program, &solver::Estimate, budget)
             });
             Ok(match outcome {
                 Ok(solver::Outcome::Optimal(found)) => Found::Optimum(found.candidate),
@@ -198,13 +198,8 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
-    /// How a run that ends at these variables has ended. The check forms `w` afresh, from the coefficients that the answer has.
-    fn judge(
-        &mut self,
-        u: &[f64],
-        levels: impl Fn(&[f64]) -> [f64; GROUPS],
-        limit: Option<Status>,
-    ) -> Result<Option<End>> {
+    /// The solution at these variables, with `w` formed afresh from the coefficients that it has; `None` if a number overflows.
+    fn measured(&mut self, u: &[f64], levels: impl Fn(&[f64]) -> [f64; GROUPS]) -> Result<Option<Solution>> {
         let (qp, betas) = (self.qp, self.qp.coefficients(u));
         let values = qp.gram.times(&betas)?;
         let pulls = Vec::from_iter((0..u.len()).map(|j| qp.weight * qp.map.column_dot(j, &values)));
@@ -212,7 +207,17 @@ impl<'a, 'b> Run<'a, 'b> {
             return Ok(None);
         }
         let candidate = qp.pulled_candidate(u, levels(&pulls), |j| pulls[j]);
-        let solution = self.assess(&candidate, None, 0.5 * qp.weight * dot(&betas, &values))?;
+        self.assess(&candidate, None, 0.5 * qp.weight * dot(&betas, &values)).map(Some)
+    }
+
+    /// How a run that ends at these variables has ended.
+    fn judge(
+        &mut self,
+        u: &[f64],
+        levels: impl Fn(&[f64]) -> [f64; GROUPS],
+        limit: Option<Status>,
+    ) -> Result<Option<End>> {
+        let Some(solution) = self.measured(u, levels)? else { return Ok(None) };
         let is_interrupted = self.budget.show(&solution);
         Ok(Some(match limit {
             _ if solution.least_tolerance() <= self.budget.settings.tolerance => End::Optimal(solution),
@@ -282,19 +287,19 @@ impl<'a, 'b> Run<'a, 'b> {
                 let Reading { candidate, levels, gram, rounding } =
                     method.read(is_close.then_some(settings.tolerance))?;
                 let is_doubtful = self.qp.weight * gram.doubt() > MOST_DOUBT * tolerance;
-                // Explicit features let the check do without the running product, and so without its doubt.
-                if is_close
-                    && is_doubtful
-                    && self.qp.gram.extent().is_some()
-                    && let Some(end @ End::Optimal(_)) = self.judge(method.variables(), |_| levels, None)?
-                {
-                    return Ok(Some(end));
-                }
-                let solution = self.assess(&candidate, Some(gram), method.gram_term())?.widened(rounding);
+                // Explicit features let the check do without the running product, whose errors add up on repeated values.
+                let afresh = self.qp.gram.features().map(|_| self.measured(method.variables(), |_| levels));
+                let (solution, is_reliable) = match afresh.transpose()?.flatten() {
+                    Some(solution) => (solution, true),
+                    None => (
+                        self.assess(&candidate, Some(gram), method.gram_term())?.widened(rounding),
+                        !is_doubtful,
+                    ),
+                };
                 let is_interrupted = self.budget.show(&solution);
                 match limit {
                     _ if method.violation() <= target.max(tolerance)
-                        && !is_doubtful
+                        && is_reliable
                         && solution.least_tolerance() <= settings.tolerance =>
                     {
                         return Ok(Some(End::Optimal(solution)));

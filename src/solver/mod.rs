@@ -35,6 +35,6 @@ pub(crate) use settings::check_tolerance;
 pub use settings::{Method, Settings, Through};
 pub(crate) use sharpen::sharpen;
 pub use solution::{Outcome, Solution, Statistics};
-pub(crate) use task::{DualProgram, Ray, Source};
+pub(crate) use task::{DualProgram, Estimate, Ray, Source};
 pub(crate) use vertex::{lacks_basis, not_linear, ranges, solve};
 pub(crate) use warm::WarmStart;

@@ -20,6 +20,11 @@ pub(crate) trait Source {
         Ok(None)
     }
 
+    /// Whether a claim is worth testing in exact arithmetic.
+    fn needs_review(&self) -> bool {
+        true
+    }
+
     /// The source of [`Program::feasibility`].
     fn feasibility(&self) -> Box<dyn Source> {
         Box::new(())
@@ -27,6 +32,15 @@ pub(crate) trait Source {
 }
 
 impl Source for () {}
+
+/// The source of a program whose answer is only a start, and is judged by the caller.
+pub(crate) struct Estimate;
+
+impl Source for Estimate {
+    fn needs_review(&self) -> bool {
+        false
+    }
+}
 
 pub(crate) struct DualProgram {
     pub(crate) program: Program,

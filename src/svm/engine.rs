@@ -48,7 +48,9 @@ impl<K: Kernel> Engine<K> {
                 advice: "scale the points that it was computed from",
             });
         }
-        let scaling = scaler.fit(&samples.subset((0..rows.len()).filter(|&row| rows.weights[row] > 0.0)))?;
+        let counted = (0..rows.len()).filter(|&row| rows.weights[row] > 0.0);
+        let weights = Vec::from_iter(counted.clone().map(|row| rows.weights[row]));
+        let scaling = scaler.fit(&samples.subset(counted), &weights)?;
         let points: &dyn Any = &scaling.apply(samples)?;
         let points = points.downcast_ref::<Dataset<K::Input>>().expect("the points are samples").clone();
         Ok(Some((

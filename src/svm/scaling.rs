@@ -23,10 +23,10 @@ pub enum Scaler {
 }
 
 impl Scaler {
-    pub(super) fn fit(self, points: &Dataset) -> Result<Scaling> {
+    pub(super) fn fit(self, points: &Dataset, weights: &[f64]) -> Result<Scaling> {
         match self {
             Self::Interval(lower, upper) => Scaling::fit(points, lower, upper),
-            Self::Standard => Scaling::standardize(points),
+            Self::Standard => Scaling::standardize_weighted(points, weights),
         }
     }
 }
@@ -71,20 +71,28 @@ impl Scaling {
     /// # Errors
     /// If a feature's range overflows.
     pub fn standardize(points: &Dataset) -> Result<Self> {
-        let (Self { ranges, .. }, total) = (Self::fit(points, -1.0, 1.0)?, points.len() as f64);
+        Self::standardize_weighted(points, &vec![1.0; points.len()])
+    }
+
+    fn standardize_weighted(points: &Dataset, weights: &[f64]) -> Result<Self> {
+        let (Self { ranges, .. }, total) = (Self::fit(points, -1.0, 1.0)?, weights.iter().sum::<f64>());
         // Welford's count, mean and sum of squares, in shares of the range so that no square overflows.
         let mut moments = vec![(0.0, 0.0, 0.0); ranges.len()];
-        for (index, value) in points.iter().flat_map(Sample::entries) {
+        let weighed = points
+            .iter()
+            .zip(weights)
+            .flat_map(|(point, &weight)| point.entries().map(move |entry| (entry, weight)));
+        for ((index, value), weight) in weighed {
             let Ok(k) = ranges.binary_search_by_key(&index, |range| range.0) else { continue };
             let ((count, mean, squares), (_, least, most)) = (&mut moments[k], ranges[k]);
             let step = (value - least) / (most - least) - *mean;
-            *count += 1.0;
-            *mean += step / *count;
-            *squares += step * step * (1.0 - 1.0 / *count);
+            *count += weight;
+            *mean += step * weight / *count;
+            *squares += weight * step * step * (1.0 - weight / *count);
         }
         let range = |((index, least, most), (count, mean, squares)): ((u32, f64, f64), (f64, f64, f64))| {
             // The zeros, which no sample lists, join as one lot.
-            let (width, zeros) = (most - least, 1.0 - count / total);
+            let (width, zeros) = (most - least, (1.0 - count / total).max(0.0));
             let step = -least / width - mean;
             let (mean, deviation) =
                 (mean + zeros * step, ((squares + count * zeros * step * step) / total).sqrt());

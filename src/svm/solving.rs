@@ -16,8 +16,11 @@ use crate::solve::{Hints, Outcome, Solution, Stopped};
 use crate::solver::Settings;
 use crate::status::Status;
 
-/// A run that stalls short of a tighter tolerance still gives a model if it passes at this one.
+/// A dual residual below this is only rounding.
 const USABLE_ACCURACY: f64 = 1e-8;
+
+/// A run that stalls still gives a model, which is `Inaccurate`, if it passes at this tolerance.
+const ROUGH: f64 = 0.1;
 
 /// The tolerance of a second solve, if the first cannot tell a thin margin from none.
 const SHARP_TOLERANCE: f64 = 1e-10;
@@ -219,7 +222,7 @@ impl<K: Kernel> Engine<K> {
             Outcome::Infeasible(_) if matches!(self.primal, Primal::HardMargin) => Err(Error::NotSeparable),
             Outcome::Stopped(Stopped { best, .. }) if has_met_gap(&best) => Ok((best, Status::Optimal)),
             Outcome::Stopped(Stopped { reason, best })
-                if best.least_tolerance() <= USABLE_ACCURACY
+                if best.least_tolerance() <= ROUGH
                     || (matches!(
                         reason,
                         Status::TimeLimit | Status::IterationLimit | Status::Interrupted
