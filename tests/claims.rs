@@ -304,3 +304,28 @@ fn the_objective_is_right_far_out_along_a_flat_direction() {
         assert_never_wrong(&problem, -28e12 / 3.0);
     }
 }
+
+/// The three rows add up to `δx ≥ 101δ`, though no two are nearly parallel.
+fn cycle(delta: f64) -> Problem {
+    let mut problem = Problem::new();
+    let [x, y, z] = ["x", "y", "z"].map(|name| problem.scalar(name));
+    problem.minimize(x);
+    problem.set_bounds(x, 100.0, 110.0);
+    problem.constrain("first", constraint!(x - y >= 0.0));
+    problem.constrain("second", constraint!(y - z >= 0.0));
+    problem.constrain("third", constraint!(z - (1.0 - delta) * x >= 101.0 * delta));
+    problem
+}
+
+#[test]
+fn three_nearly_dependent_rows_hide_no_error() {
+    assert_near(optimum(&cycle(0.5_f64.powi(36))), 101.0, 1e-9);
+    let mut beside_a_matrix = cycle(0.5_f64.powi(23));
+    let matrix = beside_a_matrix.symmetric("matrix", 2);
+    beside_a_matrix.constrain("cone", Relation::semidefinite(matrix));
+    beside_a_matrix.constrain("trace", constraint!(trace(matrix) == 1.0));
+    match beside_a_matrix.solve().unwrap() {
+        Outcome::Optimal(solution) => assert_near(solution.objective(), 101.0, 1e-4),
+        outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+    }
+}

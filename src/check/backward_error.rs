@@ -38,6 +38,8 @@ pub(crate) enum Rigour {
     Settled,
     /// That neither bad scaling nor nearly dependent rows or columns hide a better solution, or a worse one.
     Usual,
+    /// That it is exact for data that differ only in their last digits.
+    Exact,
     /// That bad scaling could not even magnify rounding that much. No share of the terms is excused.
     Rounding,
 }
@@ -57,6 +59,7 @@ impl Rigour {
         // Solves near a cone's boundary lose digits. In a matrix of moments, sizes grow with the powers of a number.
         match self {
             Self::Rounding => (-ROUNDING, 1e2),
+            Self::Exact => relaxed(4.0 * ROUNDING, f64::INFINITY),
             Self::Usual if qp.has_matrix() => relaxed(1e-8, 1e12),
             Self::Usual if qp.is_polyhedral() => relaxed(1e-13, f64::INFINITY),
             Self::Usual => relaxed(1e-12, 1e6),

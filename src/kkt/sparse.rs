@@ -19,7 +19,7 @@ pub(super) struct SparseKkt {
     /// Each of those slots once, with its fixed part.
     resets: Vec<(u32, f64)>,
     compact: Vec<f64>,
-    /// Pivots are guarded from the first sign that rounding matters.
+    /// Pivots are guarded beside cones, and otherwise from the first sign that rounding matters.
     pub(super) is_guarded: bool,
 }
 
@@ -64,7 +64,7 @@ impl SparseKkt {
             compact: vec![0.0; all.len()],
             hessian_diagonal: all.iter().map_while(|&k| curvatures.get(k as usize).copied()).collect(),
             kept: all,
-            is_guarded: false,
+            is_guarded: !blocks.is_empty(),
             ldl,
             places,
         })

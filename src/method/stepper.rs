@@ -40,9 +40,9 @@ pub(crate) trait Stepper {
     /// Learns that an iterate which met its goal failed the check. The stated units, or the conditioning, ask for more digits.
     fn tighten(&mut self) {}
 
-    /// Whether it can show that its residuals do not come from rows or columns that are nearly dependent.
-    fn rules_out_dependence(&mut self) -> bool {
-        false
+    /// Whether the residuals of the point on offer come from rows or columns that are nearly dependent, if it can tell.
+    fn finds_dependence(&mut self) -> Option<bool> {
+        None
     }
 
     /// Once an iterate is optimal, whether a [centring step](Self::centre) would make it more accurate. `has_passed` tells

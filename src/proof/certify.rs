@@ -8,7 +8,7 @@ use crate::compile::exact_conic_form;
 use crate::enclosure::{Certificate, Enclosed, Enclosure, Proof, Reading, System, Unproved};
 use crate::error::{Error, Result};
 use crate::interval::Interval;
-use crate::linalg::{Alarm, Sparse};
+use crate::linalg::{Alarm, Sparse, claim};
 use crate::model::{Epigraph, Multipliers, Problem};
 use crate::solve::{Hints, Infeasibility, Outcome, Solution, Stopped, Unboundedness};
 use crate::solver::{Method, Settings, check_tolerance};
@@ -88,6 +88,9 @@ impl Outcome {
     }
 }
 
+/// A generous estimate of what a proof holds for each column and row, beside its solves.
+const BYTES_PER_LINE: f64 = 700.0;
+
 /// The outcome is only a guess at where the witnesses are.
 fn certify(guess: &Outcome, settings: &Settings) -> Result<Certificate> {
     let problem = guess.problem();
@@ -99,6 +102,7 @@ fn certify(guess: &Outcome, settings: &Settings) -> Result<Certificate> {
         Ok(converted) => converted,
         Err(reason) => return neither(reason),
     };
+    claim("the proof", BYTES_PER_LINE * (conic.model().columns() + conic.model().rows()) as f64)?;
     if !problem.model().disabled.is_empty() {
         problem.model().disabled.restrict(conic.edit(), false);
     }

@@ -225,16 +225,14 @@ impl Run<'_, '_> {
         let Workspace { solution, doubted, stall, backward_error, steps_before_repair, .. } = &mut *self.work;
         backward_error.skips_repair = *steps_before_repair > 0;
         let Route { task, may_settle, .. } = self.route;
-        let mut passes = |rigour| Task { rigour, ..task }.trusts(solution, backward_error);
-        // A settled point is held to less. With cones it takes a factorisation to tell, so that comes last.
-        let is_trusted = if self.route.qp.cones.is_empty() {
-            let is_settled = may_settle && self.method.rules_out_dependence() && task.rigour == Rigour::Usual;
-            passes(if is_settled { Rigour::Settled } else { task.rigour })?
-        } else {
-            passes(task.rigour)?
-                || (may_settle && passes(Rigour::Settled)? && self.method.rules_out_dependence())
+        let rigour = match (task.rigour == Rigour::Usual).then(|| self.method.finds_dependence()).flatten() {
+            Some(true) => None,
+            Some(false) if may_settle => Some(Rigour::Settled),
+            _ => Some(task.rigour),
         };
-        if is_trusted {
+        if let Some(rigour) = rigour
+            && (Task { rigour, ..task }).trusts(solution, backward_error)?
+        {
             return Ok(true);
         } else if backward_error.skips_repair {
             *steps_before_repair -= 1;

@@ -41,7 +41,7 @@ pub(crate) fn is_beyond_doubt(
 ) -> Result<bool> {
     let mut test = BackwardError::default();
     let mut holds = |rigour| test.is_small(program, candidate, objective, (rigour, tolerance));
-    Ok(!has_nearly_parallel_lines(&program.qp) && holds(Rigour::Rounding)? && holds(Rigour::Usual)?)
+    Ok(!has_nearly_parallel_lines(&program.qp) && holds(Rigour::Rounding)? && holds(Rigour::Exact)?)
 }
 
 pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, Solution>) -> Result<Verdict> {

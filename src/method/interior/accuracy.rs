@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::regularisation::Regularisation;
 use super::state::{Iterate, Residuals};
 use super::{Aim, InteriorPoint};
 use crate::kkt::{Accuracy, Misses};
-use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf};
+use crate::linalg::vector::{abs_dot, dot, norm_inf};
 
 /// A linear solve may leave this share of the residual that the step is meant to remove, or of one that would be small enough.
 const INEXACTNESS: f64 = 1e-2;
@@ -26,38 +25,10 @@ const TILTED_RETRIES: usize = 3;
 /// What regularisation leaves in a residual counts as a drag of this share of the gap, if it is as large as that residual.
 const DRAG_OF_RESIDUAL: f64 = 1e-2;
 
-/// The regularisation of the test for dependence, and how often it is solved.
-const GENTLE: f64 = 1e-8;
-const REMOVALS: usize = 4;
-
 /// The residuals that may be spared, in tolerances. One that has fallen lower can evidently be removed.
 const SPARED: Range<f64> = 0.02..0.5;
 
 impl InteriorPoint<'_> {
-    /// Whether the residuals of the equations could be removed if no cone stood in the way. A program without an interior keeps
-    /// residuals that could be. Those of nearly dependent rows or columns could not, or only by a huge step.
-    pub(super) fn are_residuals_removable(&mut self) -> bool {
-        let (n, sides, newton) = (self.qp.columns(), &self.sides, &mut self.newton);
-        newton.scale_at_centre(sides);
-        newton.weigh(sides, Regularisation::new(GENTLE));
-        if newton.kkt.factor(0.0).is_err() {
-            return false;
-        }
-        let (mut left, mut step) = (self.residuals.equations.clone(), vec![0.0; self.qp.lower.len()]);
-        let accuracy =
-            Accuracy { columns: ROUNDING * self.residuals.dual.1, rows: ROUNDING * self.residuals.primal.1 };
-        (0..REMOVALS).any(|_| {
-            newton.kkt.solve(&left, &mut step, accuracy);
-            // What the regularisation has taken up.
-            left.fill(0.0);
-            (0..n).for_each(|j| left[j] = GENTLE * step[j]);
-            sides.equalities.iter().flat_map(Clone::clone).for_each(|k| left[k] = -GENTLE * step[k]);
-            all_finite(&left)
-                && norm_inf(&left[..n]) <= accuracy.columns
-                && norm_inf(&left[n..]) <= accuracy.rows
-        })
-    }
-
     /// Without an interior, the smaller a residual, the nearer to the boundary the iterates must lie, until a matrix loses its
     /// least eigenvalue to rounding. So once the solves show strain, a step leaves alone a residual that is small enough.
     pub(super) fn spare_residuals(&mut self) {

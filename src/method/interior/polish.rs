@@ -41,16 +41,22 @@ impl InteriorPoint<'_> {
         self.has_stepped = false;
         // With only equalities, the last factorisation serves.
         if self.sides.len() > 0 {
-            self.guess_face().ok()?;
+            // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
+            self.guess_face(|[s, z], [ds, dz]| ds * z < dz * s).ok()?;
         }
+        self.step_onto_face(HOPELESS, Self::settle)
+    }
+
+    /// Takes full steps with the present factors, and `settle`s the point after each, while the `error` falls.
+    fn step_onto_face(&mut self, mut error: f64, settle: impl Fn(&mut Self)) -> Option<Optimality> {
         self.change.fill(0.0);
         self.residuals.update(self.qp, &self.sides, &self.point, &[]);
-        let (mut error, mut optimality) = (HOPELESS, None);
+        let mut optimality = None;
         for _ in 0..MOST_ROUNDS {
             let state = (&self.sides, &self.point, &self.residuals);
             self.newton.solve(state, &self.change, Accuracy::UNCHECKED, &mut self.direction);
             self.point.advance(self.qp.columns(), (1.0, 1.0), &self.direction);
-            self.settle();
+            settle(self);
             let reached = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
             let before = std::mem::replace(&mut error, reached.residual());
             optimality = Some(reached);
@@ -61,15 +67,37 @@ impl InteriorPoint<'_> {
         optimality.filter(|optimality| optimality.gap.is_finite())
     }
 
-    fn guess_face(&mut self) -> Result<(), ZeroPivot> {
+    /// `binds` is given a side's `s` and `z`, and their last changes.
+    fn guess_face(&mut self, binds: impl Fn([f64; 2], [f64; 2]) -> bool) -> Result<(), ZeroPivot> {
         for k in 0..self.sides.scalars {
-            // In the last step a vanishing quantity fell by far more than its partner did (Tapia's indicator).
             let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
-            let binds = self.direction.s[k] * *z < self.direction.z[k] * *s;
+            let binds = binds([*s, *z], [self.direction.s[k], self.direction.z[k]]);
             self.newton.weights[k] = if binds { REGULARISATION.recip() } else { ABSENT };
             *(if binds { s } else { z }) = 0.0;
         }
         self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION))
+    }
+
+    /// The point that has no residuals on the guessed face, if no cone and no sign stands in the way. A program without an
+    /// interior has one nearby. One with nearly dependent rows or columns has none, or one that is far away.
+    pub(super) fn without_residuals(&mut self) -> Option<Optimality> {
+        self.trial.copy_from(&self.point);
+        self.newton.scale_at_centre(&self.sides);
+        let reached = self.guess_face(|[s, z], _| s < z).ok().and_then(|()| {
+            self.step_onto_face(f64::INFINITY, |this| {
+                let (point, v) = (&mut this.point, &mut this.residuals.activities);
+                this.qp.write_activities(v, &point.xy[..this.qp.columns()]);
+                this.sides.write_distances(&mut point.s, v);
+                point
+                    .s
+                    .iter_mut()
+                    .zip(&this.newton.weights)
+                    .filter(|side| *side.1 != ABSENT)
+                    .for_each(|side| *side.0 = 0.0);
+            })
+        });
+        self.unpolish();
+        reached
     }
 
     pub(super) fn unpolish(&mut self) {

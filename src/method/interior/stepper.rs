@@ -24,6 +24,9 @@ const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 /// Residuals below this are as small as the linear solves can make them.
 const CONVERGED: f64 = 1e-12;
 
+/// Removing the residuals may move the objectives by so many tolerances, or by this share, which is half of what a status promises.
+const MOST_MOVED: (f64, f64) = (5e3, 5e-5);
+
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
@@ -165,14 +168,19 @@ impl Stepper for PathFollowing<'_> {
             (TIGHTENING * self.method.tolerance).max(LEAST_TOLERANCE.min(self.goal.tolerance));
     }
 
-    /// Without cones, Newton's method otherwise takes its residuals down to rounding. A run that has stalled
-    /// gets no such benefit of the doubt.
-    fn rules_out_dependence(&mut self) -> bool {
-        let residual = self.polished_residual.unwrap_or(self.method.optimality.residual());
-        match self.method.qp.cones.is_empty() {
-            true => residual <= CONVERGED && self.fallbacks.is_none(),
-            false => self.method.are_residuals_removable(),
+    /// Without cones, Newton's method otherwise takes its residuals down to rounding, and a run that has stalled gets no such
+    /// benefit of the doubt. With cones, they must be removable at little cost in either objective.
+    fn finds_dependence(&mut self) -> Option<bool> {
+        let (now, Goal { tolerance, unit, .. }) = (self.method.optimality, self.goal);
+        if self.method.qp.cones.is_empty() || !self.method.qp.smooth.is_empty() {
+            let residual = self.polished_residual.unwrap_or(now.residual());
+            return (residual <= CONVERGED && self.fallbacks.is_none()).then_some(false);
         }
+        let exact = self.method.without_residuals()?;
+        let moved =
+            ((exact.objective - now.objective).abs() + exact.gap) / (unit.min(1.0) + now.objective.abs());
+        let is_far = moved > (MOST_MOVED.0 * tolerance).max(MOST_MOVED.1) && !self.goal.is_feasibility;
+        Some(is_far || exact.residual() > CONVERGED)
     }
 
     fn wants_centring(&mut self, has_passed: bool) -> bool {
