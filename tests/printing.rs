@@ -111,3 +111,35 @@ fn the_steps_tell_each_slope_and_what_was_removed() -> Result<()> {
     insta::assert_snapshot!(problem.dual()?.steps());
     Ok(())
 }
+
+#[test]
+fn weights_of_roots_and_reciprocals_appear_once_in_a_dual() -> Result<()> {
+    let dual_with = |term: &dyn Fn(Variable) -> Expr| {
+        let mut problem = Problem::new();
+        let x = problem.vector("x", 2);
+        problem.minimize(dot(constant("w", [1.0, 2.0]), term(x)));
+        problem.constrain("λ", constraint!(constant("A", [[1.0, 2.0], [3.0, 1.0]]) * x <= 1.0));
+        problem.dual().map(|dual| dual.to_string())
+    };
+    let (roots, reciprocals) = (dual_with(&|x| -sqrt(x))?, dual_with(&inv_pos)?);
+    assert!(roots.contains("0.25 Σ(w²/(Aᵀλ))"), "{roots}");
+    assert!(reciprocals.contains("2 Σ√(w∘(Aᵀλ))"), "{reciprocals}");
+    Ok(())
+}
+
+#[test]
+fn scalars_in_a_dual_print_as_multiples() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, p) = (problem.vector("x", 2), constant("P", [[2.0, 1.0], [1.0, 2.0]]));
+    problem.minimize(maximum(sum_squares(x - 1.0), quad_form(x, p)));
+    let dual = problem.dual()?.to_string();
+    assert!(dual.contains("(α·I + (1 − α)·P)⁻¹"), "{dual}");
+
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    problem.maximize(x * y);
+    problem.constrain("λ", constraint!(x + y <= 1.0));
+    let dual = problem.geometric()?.problem().dual()?.to_string();
+    assert!(dual.contains("A2ᵀν = A1ᵀ  "), "{dual}");
+    Ok(())
+}

@@ -23,6 +23,11 @@ pub(super) trait Homogenised: Atom + Copy + 'static {
 /// `y` has the shape of the atom's value. If it has no variables, it must be positive.
 pub(super) fn perspective(atom: impl Homogenised, x: &Expr, y: &Expr) -> Expr {
     match y.is_data() {
+        true if y.as_uniform().is_none()
+            && let Some(quotient) = atom.as_quotient(&[x.clone(), y.clone()]) =>
+        {
+            quotient
+        }
         true => y.times(&atom.of(x / y)),
         false => {
             Expr::node(Op::Atom(Arc::new(Perspective(atom)), [x.clone(), y.clone()].into()), y.dimensions())

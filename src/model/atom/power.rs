@@ -106,10 +106,11 @@ impl Atom for Power {
         Vec::from_iter((self.0 < 1.0).then(|| Relation::at_least(&operands[0], 0.0)))
     }
 
-    /// `y·(x/y)²` reads better as `x²/y`, and `y·√(x/y)` as `√(xy)`.
+    /// `y·(x/y)²` reads better as `x²/y`, `y·√(x/y)` as `√(xy)`, and `y/(x/y)` as `y²/x`.
     fn as_quotient(&self, operands: &[Expr]) -> Option<Expr> {
         match (self.0, operands) {
             (2.0, [x, y]) => Some(x.squared() / y),
+            (-1.0, [x, y]) => Some(y.squared().times(&inv_pos(x))),
             (0.5, [x, y]) => Some(sqrt(x.times(y))),
             _ => None,
         }

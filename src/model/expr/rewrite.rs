@@ -264,6 +264,9 @@ fn product(matrix: &Expr, transposed: bool, operand: &Expr) -> Expr {
         {
             sums.transposed()
         }
+        _ if let Some(number) = operand.as_uniform().filter(|_| operand.len() == 1) => {
+            if transposed { matrix.transposed() } else { matrix.clone() }.scaled(number)
+        }
         _ if operand.is_identity() && transposed => matrix.transposed(),
         _ if operand.is_identity() => matrix.clone(),
         (Some((scalar, rest)), _) => scalar.times(&rest.product(transposed, operand)),

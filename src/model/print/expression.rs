@@ -168,7 +168,10 @@ impl Printer<'_> {
 
     /// A divisor comes last, and a scalar first.
     fn times(&mut self, a: &Expr, b: &Expr) -> Text {
-        let is_scalar = |factor: &Expr| factor.len() == 1 || matches!(factor.op(), Op::Broadcast(_));
+        let is_repeated = |term: &(f64, &Expr)| matches!(term.1.op(), Op::Broadcast(_) | Op::Uniform(_));
+        let is_scalar = |factor: &Expr| {
+            factor.len() == 1 || matches!(terms(factor), (terms, false) if terms.iter().all(is_repeated))
+        };
         let text = match (divisor_of(a), divisor_of(b)) {
             (Some(divisor), _) => {
                 format!("{}/{}", self.show(b, Binding::Product), self.show(divisor, Binding::Atom))
