@@ -178,3 +178,37 @@ fn a_file_prints_entry_by_entry() -> Result<()> {
     assert_snapshot!(format!("{problem:#}\n{:#}", problem.dual()?));
     Ok(())
 }
+
+#[test]
+fn a_copy_of_a_dual_refuses_a_parameter_that_went_into_its_form() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y) = (problem.scalar("x"), problem.scalar("y"));
+    let cross = problem.parameter("γ", 1.0, Sign::Any);
+    let (off, on) =
+        (problem.parameter("a", 0.0, Sign::Nonnegative), problem.parameter("b", 0.5, Sign::Nonnegative));
+    problem.maximize(x + y - off * abs(x) - on * abs(x + y));
+    problem.constrain("λ", constraint!(x * x + cross * x * y + y * y <= 1.0));
+    let mut dual = problem.dual()?;
+
+    let mut copy = dual.problem().clone();
+    for parameter in [cross, off] {
+        assert!(matches!(copy.set_parameter(parameter, 0.5), Err(Error::Unsupported { .. })));
+    }
+    copy.set_parameter(cross, 1.0)?;
+    copy.set_parameter(on, 0.25)?;
+    assert_near(optimum(&copy).objective(), 1.5 / 3.0_f64.sqrt(), 1e-6);
+    dual.set_parameter(cross, -1.0)?;
+    assert_near(optimum(dual.problem()).objective(), 1.0, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn a_dual_follows_a_product_that_is_convex_only_with_the_squares() -> Result<()> {
+    let mut problem = Problem::new();
+    let (x, y, cross) = (problem.scalar("x"), problem.scalar("y"), problem.parameter("γ", 0.0, Sign::Any));
+    problem.minimize(square(x + y) + cross * x * y + x + y);
+    let mut dual = problem.dual()?;
+    dual.set_parameter(cross, -1.0)?;
+    assert_near(optimum(dual.problem()).objective(), -1.0 / 3.0, 1e-7);
+    Ok(())
+}

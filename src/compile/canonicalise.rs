@@ -38,6 +38,15 @@ pub(crate) fn disciplined_form(problem: &Problem) -> Result<Problem> {
     Ok(converted.map_or_else(|| problem.clone(), |converted| converted.problem))
 }
 
+/// The expressions whose coefficients that form takes as plain numbers.
+pub(crate) fn taken_as_numbers(problem: &Problem) -> Result<Vec<Expr>> {
+    let converted = convert(problem, Purpose::Dualise).map_err(Refusal::into_error)?;
+    let premises = converted.into_iter().flat_map(|converted| converted.premises);
+    Ok(premises
+        .filter_map(|premise| if let Premise::Numbers(expr) = premise { Some(expr) } else { None })
+        .collect())
+}
+
 /// What a conic form took from the present values of an expression's parameters.
 pub(crate) enum Premise {
     /// The signs of its atoms' weights.
@@ -222,7 +231,8 @@ impl Converter {
 
     fn assume(&mut self, premise: fn(Expr) -> Premise, expr: &Expr) {
         self.premises.extend(
-            (self.purpose == Purpose::Resolve && expr.traits().parameters).then(|| premise(expr.clone())),
+            (matches!(self.purpose, Purpose::Resolve | Purpose::Dualise) && expr.traits().parameters)
+                .then(|| premise(expr.clone())),
         );
     }
 

@@ -18,7 +18,9 @@ mod squares;
 mod tape;
 mod template;
 
-pub(crate) use canonicalise::{conic_form, conic_form_with_premises, disciplined_form, exact_conic_form};
+pub(crate) use canonicalise::{
+    conic_form, conic_form_with_premises, disciplined_form, exact_conic_form, taken_as_numbers,
+};
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
 pub(crate) use kernel_dual::as_kernel_qp;
 pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};

@@ -44,6 +44,8 @@ pub(super) struct Curvature {
     pub(super) norms: Vec<Expr>,
     /// The least value of the own squares.
     pub(super) constant: Expr,
+    /// Whether the tangents' terms might stop being convex without the squares, at other values of the parameters.
+    pub(super) has_passing_split: bool,
     /// As (operand, weight, whether the weight is always positive).
     conjugates: Vec<(Expr, Expr, bool)>,
     /// As (node, weight).
@@ -56,8 +58,8 @@ impl Curvature {
         let mut sorted = Self {
             own: vec![Own::None; model.variables.len()],
             norms: vec![Expr::default(); model.features.len()],
-
             constant: Expr::default(),
+            has_passing_split: false,
             conjugates: Vec::new(),
             tangents: Vec::new(),
         };
@@ -76,6 +78,9 @@ impl Curvature {
         if lower_objective(model, &total(&sorted.tangents), threads)?.convex(model, threads).is_err() {
             sorted.tangents.extend(squares.drain(..).map(|(operand, weight)| (operand.squared(), weight)));
         }
+        sorted.has_passing_split = !squares.is_empty()
+            && (sorted.tangents.iter())
+                .any(|(node, weight)| node.traits().parameters || weight.traits().parameters);
         let mut in_tangents = vec![0_usize; model.variables.len()];
         for (node, _) in &sorted.tangents {
             node.variable_indices().into_iter().for_each(|variable| in_tangents[variable] += 1);

@@ -41,6 +41,7 @@ impl Dual {
         let mut collected =
             collect(&mut expander, &mut dual.problem, [quadratics, weighted], &atoms, will_be_used)?;
         let curvature = Curvature::sort(&mut expander, collected.left.clone())?;
+        dual.has_passing_split = curvature.has_passing_split;
         value += curvature.constant.plus(&collected.constant);
 
         // A smooth term has the first claim on a variable, since its slope tells the variable's value. A cone has the next.

@@ -22,6 +22,7 @@ mod quadratic;
 mod reduce;
 mod reduction;
 mod separable_term;
+mod settled;
 mod sides;
 mod sign;
 mod stationarity;
@@ -73,6 +74,8 @@ pub struct Dual {
     pub(crate) variables: Vec<Recovery>,
     pub(crate) multipliers: Vec<Recovery>,
     tangents: Tangents,
+    /// Whether some terms were set apart from the squares because they are convex without them, which a parameter can change.
+    has_passing_split: bool,
     notes: Vec<Note>,
     steps: Vec<Step>,
 }
@@ -169,6 +172,7 @@ impl Problem {
         if dual.reductions.is_empty() {
             dual.remove(Vec::new(), earlier)?;
         }
+        settled::settle_parameters(self, &mut dual.problem)?;
         Ok(Dual { primal: self.clone(), ..dual })
     }
 
@@ -190,6 +194,7 @@ impl Dual {
             variables: Vec::new(),
             multipliers: Vec::new(),
             tangents: Tangents::default(),
+            has_passing_split: false,
             notes: Vec::new(),
             steps: Vec::new(),
         }
@@ -213,20 +218,21 @@ impl Dual {
         [&mut self.primal, &mut self.extended, &mut self.problem].into_iter().chain(between)
     }
 
-    /// The dual problem.
+    /// The dual problem. A copy of it refuses a new value for a parameter whose present one went into its form, as a weight of 0
+    /// does. [`set_parameter`](Self::set_parameter) takes any.
     pub fn problem(&self) -> &Problem {
         &self.problem
     }
 
-    /// Gives a parameter a new value on both sides. The dual of a linear or quadratic program stands as it is. That
-    /// of a problem with atoms is derived again, since signs decide its form. Its handles stay good unless that form changes,
+    /// Gives a parameter a new value on both sides. The dual is derived again if the value may decide its form, as it may
+    /// with atoms, quadratic constraints, or a product in the objective. Its handles stay good unless that form changes,
     /// as when a weight becomes 0.
     ///
     /// # Errors
     /// As for [`Problem::set_parameter`].
     #[track_caller]
     pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
-        if !self.primal.model().is_conic() {
+        if !self.primal.model().is_conic() || self.has_passing_split {
             let mut primal = self.primal.clone();
             primal.set_parameter(parameter, &value)?;
             *self = primal.dual_after(Some(self))?;

@@ -13,6 +13,7 @@ use super::adjoint::Weighted;
 use super::atoms::AtomTerm;
 use super::hessian::{at_zero, hessian, linear_part};
 use super::separable_term::SeparableTerm;
+use super::settled::settle;
 use super::sign::signs;
 use crate::compile::as_squares;
 use crate::error::{Error, Result};
@@ -139,6 +140,7 @@ impl Collector<'_, '_> {
         let Op::QuadForm([x, matrix]) = node.op() else {
             return self.add_square(&node.op().operands()[0], weight);
         };
+        settle(matrix, self.dual);
         let (sign, image) =
             as_squares(self.expander.model(), x, matrix, f64::INFINITY)?.ok_or_else(|| Error::NotConvex {
                 needed: "convex",

@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use super::expr::{Expr, MAX_ENTRIES, Numbers, Op, Shape, ToExpr};
 use super::store::{Block, Limits, Model, ParameterData, Sense};
 use super::{Constraint, Expander, Key, Name, Parameter, Relation, Sign, Variable};
-use crate::error::{ModelFault, Result};
+use crate::error::{Error, ModelFault, Result};
 
 /// An optimization problem: minimise `f(x)` subject to `gᵢ(x) ≤ 0` and `hⱼ(x) = 0`.
 ///
@@ -108,7 +108,7 @@ impl Problem {
     #[track_caller]
     pub fn parameter(&mut self, name: impl Into<String>, value: impl ToExpr, sign: Sign) -> Parameter {
         let (key, value) = (Key::new(self.0.parameters.len()), value.to_expr());
-        let data = ParameterData { key, name: name.into(), sign, values: Arc::default() };
+        let data = ParameterData { key, name: name.into(), sign, values: Arc::default(), is_settled: false };
         self.edit().parameters.push(data);
         let parameter = Parameter { key, shape: value.dimensions() };
         let outcome = self.set_parameter(parameter, value);
@@ -119,7 +119,8 @@ impl Problem {
     /// Gives a parameter a new value. A scalar is broadcast.
     ///
     /// # Errors
-    /// If the value has another shape, is not finite or breaks the declared sign. The old value stays.
+    /// If the value has another shape, is not finite or breaks the declared sign, or if this is a
+    /// [dual](crate::Dual::problem) that holds for the old value only. The old value stays.
     #[track_caller]
     pub fn set_parameter(&mut self, parameter: Parameter, value: impl ToExpr) -> Result<()> {
         self.0.parameter(parameter.key)?;
@@ -165,6 +166,17 @@ impl Problem {
             Some(&value) => {
                 Err(ModelFault::WrongSign { name: data.name.clone(), declared: data.sign.in_words(), value }
                     .here())
+            }
+            None if data.is_settled
+                && data.values.iter().zip(values.iter().cycle()).any(|(old, new)| old != new) =>
+            {
+                Err(Error::Unsupported {
+                    what: format!(
+                        "a new value for `{}` in a dual whose form rests on its present one",
+                        data.name
+                    ),
+                    advice: "call `Dual::set_parameter`, which derives the dual again",
+                })
             }
             None => Ok(()),
         }

@@ -93,6 +93,8 @@ pub(crate) struct ParameterData {
     pub(crate) name: String,
     pub(crate) sign: Sign,
     pub(crate) values: Arc<[f64]>,
+    /// The problem is a derived dual that holds for these values only.
+    pub(crate) is_settled: bool,
 }
 
 #[derive(Clone)]
