@@ -12,9 +12,10 @@ pub(in crate::presolve) const LEAST_PIVOT: f64 = 1e-3;
 /// The cost of a bounded slack may be a penalty, which would drown the small costs if it were more than this many times theirs.
 const MOST_COST_RATIO: f64 = 1e5;
 
-/// The most that a bounded column may add to the cost of another.
+/// The most that a bounded column may add to the cost of another. Beside cones, the solves have no digits to spare for that.
 pub(in crate::presolve) fn largest_passed_cost(qp: &Qp) -> f64 {
-    MOST_COST_RATIO * quantile_size(qp.linear.iter().copied(), 0.1).unwrap_or(0.0)
+    let small = qp.cones.is_empty().then(|| quantile_size(qp.linear.iter().copied(), 0.1));
+    MOST_COST_RATIO * small.flatten().unwrap_or(0.0)
 }
 
 impl Work {
