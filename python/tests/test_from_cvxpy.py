@@ -127,6 +127,14 @@ def test_each_attribute(attributes):
     assert_allclose(assert_same_answer(problem).value(X), sp.csr_array(X.value).toarray(), atol=1e-4)
 
 
+def test_data_have_their_declared_shape():
+    x, column = cp.Variable((3, 1)), cp.upper_tri(np.arange(9.0).reshape(3, 3))
+    norm = cp.pnorm(sp.csc_array([[3.0, 0], [0, 4]]))
+    for floor, least in [(column, 8), (column + np.ones((3, 1)), 11), (norm, 15)]:
+        outcome = karush.from_cvxpy(cp.Problem(cp.Minimize(cp.sum(x)), [x >= floor])).solve()
+        assert outcome.objective == pytest.approx(least)
+
+
 def test_a_declared_sign_counts_in_the_rules():
     x, y = cp.Variable(nonneg=True), cp.Variable()
     assert_same_answer(cp.Problem(cp.Minimize(cp.square(x + cp.exp(y)) - x - y)))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.atom import Atom
 from cvxpy.constraints import PSD, RSOC, SOC, Equality, ExpCone, Inequality, NonNeg, NonPos, PowCone3D, Zero
 
-from karush import cones
+from karush import _arrays, cones
 from karush._expression import Expression, constant
 from karush._problem import Problem
 from karush._relation import Relation
@@ -127,7 +130,7 @@ class _Translation:
             return _leaves.variable(self._problem, node, self._expression)
         if isinstance(node, cp.Parameter):
             return _leaves.parameter(self._problem, node)
-        return constant(getattr(node, "_name", None), node.value)
+        return constant(getattr(node, "_name", None), _value(node))
 
     def _atom(self, node: Any, rule: Rule) -> Expression:
         args = [self._symbols.translation(arg) for arg in node.args]
@@ -145,6 +148,23 @@ def _rule(atom: Any) -> Rule:
     if rule is None or not type(atom).__module__.startswith("cvxpy."):
         raise Untranslatable(f"the atom `{name}`")
     return rule
+
+
+def _value(node: Any) -> Any:
+    """The numbers of plain data, in the shape that CVXPY declares.
+
+    `node.value` may lack an axis, as that of `upper_tri` does, and would then broadcast to another problem.
+    """
+    if isinstance(node, Atom) and node.size:
+        args = [_value(arg) for arg in node.args]
+        value = node.numeric(args)
+        # `pnorm` takes a sparse matrix for one entry, and returns it.
+        if math.prod(np.shape(value)) != node.size:
+            value = node.numeric([_arrays.real("a constant", arg) for arg in args])
+    else:
+        value = node.value
+    value = sp.csc_array(value) if isinstance(value, sp.spmatrix) else value
+    return value if np.shape(value) == node.shape else _arrays.real("a constant", value).reshape(node.shape)
 
 
 def _is_plain_data(node: Any) -> bool:
