@@ -16,6 +16,9 @@ Shape: TypeAlias = tuple[int, ...]
 # The most that SciPy's usual indices count, which is also the most features of a point.
 _LONGEST_SIDE = 2**31 - 1
 
+# In an array of objects, NumPy would make floats of these too.
+_NOT_REAL = (str, bytes, np.complexfloating, np.datetime64, np.timedelta64)
+
 
 class Compressed(NamedTuple):
     """The arrays of a CSR or CSC matrix. The extension module checks them."""
@@ -32,16 +35,22 @@ def real(name: str, value: object) -> Array:
     """Convert to `float64`, unless that would lose something: an imaginary part, a mask, or text."""
     if type(value) is np.ndarray and value.dtype == np.float64 and value.flags.aligned:
         return value
-    if np.ma.is_masked(value):
+    if _is_masked(value):
         raise ArgumentError(f"{name} has masked entries; fill them in first", name=name)
     try:
         array = np.asarray(value.toarray() if sp.issparse(value) else value)  # type: ignore[attr-defined]
-        is_text = array.dtype.kind == "O" and any(isinstance(entry, str | bytes) for entry in array.flat)
-        if array.dtype.kind in "biufO" and not is_text:
+        is_lossy = array.dtype.kind == "O" and any(isinstance(entry, _NOT_REAL) for entry in array.flat)
+        if array.dtype.kind in "biufO" and not is_lossy:
             return np.require(array, np.float64, "A")
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{name} must be an array of real numbers: {error}", name=name) from error
     raise ArgumentError(f"{name} must hold real numbers, not {array.dtype}", name=name)
+
+
+def _is_masked(value: object) -> bool:
+    """NumPy also drops the masks of rows that come in a list."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    return any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts)
 
 
 def vector(name: str, value: object, length: int | None = None) -> Array:

@@ -63,6 +63,8 @@ def test_a_corrupt_sparse_matrix_is_refused(part, place, value):
         ({"q": [1j, 0]}, "q must hold real numbers"),
         ({"q": ["1", "2"]}, "q must hold real numbers"),
         ({"q": np.ma.array([1, 2], mask=[0, 1])}, "q has masked entries"),
+        ({"q": np.array([np.complex128(1j), 0], dtype=object)}, "q must hold real numbers"),
+        ({"P": list(np.ma.masked_equal(np.eye(2), 0))}, "P has masked entries"),
         ({"q": np.eye(2)}, "q must be a vector"),
         ({"P": np.eye(3)}, "P must have 2 columns"),
         ({"P": np.triu(P)}, r"entry \(0, 1\) of P"),
