@@ -28,6 +28,13 @@ Axis: TypeAlias = int | tuple[int, ...] | None
 _OF_ROWS = {"norm_p", "log_sum_exp", "max", "min", "sum_largest"}
 
 
+class Owner:
+    """The mark of a problem's variables. Its parameters have a mark of their own, which its dual shares."""
+
+    def __init__(self, primal: Owner | None = None) -> None:
+        self.of_parameters: object = object() if primal is None else primal.of_parameters
+
+
 class Expression:
     """An array built from variables, parameters and numbers.
 
@@ -206,10 +213,12 @@ def cast(value: Operand) -> Expression:
 
 
 def owner_of(operands: Sequence[Expression]) -> object:
-    """The mark of the problem whose variables they hold, if any."""
+    """The mark of the problem whose variables they hold, or else of that whose parameters they do, if any."""
     owners = {operand._owner for operand in operands} - {None}
     if len(owners) > 1:
-        raise ModelError("these expressions hold the variables of different problems")
+        owners -= {owner.of_parameters for owner in owners if isinstance(owner, Owner)}
+    if len(owners) > 1:
+        raise ModelError("these expressions hold the variables or parameters of different problems")
     return next(iter(owners), None)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from karush import _arrays, _native
 from karush._arrays import MatrixLike, Shape
-from karush._expression import Expression, Operand, broadcast_to, cast
+from karush._expression import Expression, Operand, Owner, broadcast_to, cast
 from karush.errors import ArgumentError, ModelError
 
 
@@ -60,8 +60,8 @@ class Parameter(Expression):
 
     __slots__ = ("_handle", "name")
 
-    def __init__(self, handle: _native.Parameter, name: str, shape: Shape) -> None:
-        super().__init__(handle.expr(), shape, None)
+    def __init__(self, handle: _native.Parameter, name: str, shape: Shape, owner: object) -> None:
+        super().__init__(handle.expr(), shape, owner)
         self._handle = handle
         self.name = name
 
@@ -109,6 +109,6 @@ class FeatureVector:
 def fitted(value: Operand, shape: Shape) -> _native.Expr:
     """A value for a variable, a bound or a parameter of this shape."""
     given = cast(value)
-    if given._owner is not None:
+    if isinstance(given._owner, Owner):
         raise ModelError("a value or a bound may hold numbers and parameters, but no variable")
     return (given if given.shape == () else broadcast_to(given, shape))._native

@@ -9,7 +9,7 @@ import numpy as np
 
 from karush import _arrays, _native
 from karush._display import Printable, Printer
-from karush._expression import Operand, cast
+from karush._expression import Operand, cast, owner_of
 from karush._handles import Constraint, FeatureVector, Parameter, Variable, fitted
 from karush._relation import Relation
 from karush._symbols import Key, Symbols
@@ -26,10 +26,9 @@ class Model(Printable):
     def __init__(self) -> None:
         self._native, self._symbols = _native.Problem(), Symbols()
 
-    def _adopt(self, native: _native.Problem, parameters: Sequence[Parameter] = ()) -> None:
+    def _adopt(self, native: _native.Problem, primal: Symbols | None = None) -> None:
         """Take over a problem that was read or derived."""
-        self._native, self._symbols = native, Symbols()
-        self._symbols.parameters += parameters
+        self._native, self._symbols = native, Symbols(primal)
         for name, handle in native.variables():
             shape = _arrays.plain_shape(*handle.expr().shape)
             self._symbols.variables.append(Variable(handle, name, shape, self._symbols.owner))
@@ -38,9 +37,16 @@ class Model(Printable):
         ]
 
     def _editable(self, owner: object = None) -> _native.Problem:
-        if owner not in (None, self._symbols.owner):
-            raise ModelError("this holds the variables of another problem")
+        if owner not in (None, self._symbols.owner, self._symbols.owner.of_parameters):
+            raise ModelError("this holds the variables or parameters of another problem")
         return self._native
+
+    def _limits(
+        self, lower: "Operand | None", upper: "Operand | None", shape: _arrays.Shape
+    ) -> tuple[_native.Expr, _native.Expr]:
+        sides = cast(-np.inf if lower is None else lower), cast(np.inf if upper is None else upper)
+        self._editable(owner_of(sides))
+        return fitted(sides[0], shape), fitted(sides[1], shape)
 
     def _printer(self) -> Printer:
         return self._native
@@ -59,7 +65,7 @@ class Model(Printable):
         if min(shape, default=0) < 0 or (symmetric and (len(shape) != 2 or shape[0] != shape[1])):
             raise ModelError(f"a {'symmetric ' if symmetric else ''}variable cannot have the shape {shape}")
         rows, columns = shape if len(shape) == 2 else (math.prod(shape), 1)
-        bounds = None if lower is None and upper is None else _limits(lower, upper, shape)
+        bounds = None if lower is None and upper is None else self._limits(lower, upper, shape)
         # Only adding the variable shows whether its bounds are symmetric, so a copy takes that risk.
         native = self._editable().copy() if symmetric and bounds else self._editable()
         handle = native.add_variable(name, rows, columns, symmetric)
@@ -82,7 +88,8 @@ class Model(Printable):
     def parameter(self, name: str, value: Operand, sign: Sign = "any") -> Parameter:
         """Add a parameter with its first value, which also gives its shape. Every value must have `sign`."""
         first = cast(value)
-        parameter = Parameter(self._editable().add_parameter(name, first._native, sign), name, first.shape)
+        handle = self._editable().add_parameter(name, first._native, sign)
+        parameter = Parameter(handle, name, first.shape, self._symbols.owner.of_parameters)
         self._symbols.parameters.append(parameter)
         return parameter
 
@@ -98,7 +105,8 @@ class Model(Printable):
         variable = self._symbols.variable(variable)
         if not isinstance(variable, Variable):
             raise ModelError("a feature vector cannot have bounds")
-        self._editable(variable._owner).set_bounds(variable._handle, *_limits(lower, upper, variable.shape))
+        bounds = self._limits(lower, upper, variable.shape)
+        self._editable(variable._owner).set_bounds(variable._handle, *bounds)
         return variable.bounds
 
     def minimize(self, objective: Operand) -> None:
@@ -178,11 +186,3 @@ class Model(Printable):
         if isinstance(values, Multipliers):
             return values
         return Multipliers(self._native.zero_multipliers(), self._symbols).replace(values or {})
-
-
-def _limits(
-    lower: "Operand | None", upper: "Operand | None", shape: _arrays.Shape
-) -> tuple[_native.Expr, _native.Expr]:
-    return fitted(-np.inf if lower is None else lower, shape), fitted(
-        np.inf if upper is None else upper, shape
-    )

@@ -139,7 +139,7 @@ class Dual(Problem):
 
     def _follow(self, derivation: _native.Dual) -> None:
         self._derivation = derivation
-        self._adopt(derivation.problem(), self._primal.parameters)
+        self._adopt(derivation.problem(), self._primal)
 
     def _editable(self, owner: object = None) -> _native.Problem:
         raise ModelError("a dual cannot be changed, since it would no longer be the dual; change its copy()")

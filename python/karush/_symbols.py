@@ -6,7 +6,7 @@ import copy
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from karush._expression import Expression
+from karush._expression import Expression, Owner
 from karush._handles import Constraint, FeatureVector, Parameter, Variable
 from karush.errors import ModelError
 
@@ -19,10 +19,10 @@ Handle = TypeVar("Handle", Constraint, Parameter, Variable | FeatureVector)
 class Symbols:
     """The handles of one problem."""
 
-    def __init__(self) -> None:
-        self.owner = object()
+    def __init__(self, primal: Symbols | None = None) -> None:
+        self.owner: Owner = Owner(None if primal is None else primal.owner)
         self.variables: list[Variable | FeatureVector] = []
-        self.parameters: list[Parameter] = []
+        self.parameters: list[Parameter] = [] if primal is None else list(primal.parameters)
         self.constraints: list[Constraint] = []
         # By identity, since `==` builds a constraint. Keeping the original keeps its identity from reuse.
         self._translations: dict[int, tuple[object, Expression | Constraint]] = {}

@@ -7,6 +7,7 @@ it is given axes to act along.
 import functools
 import operator
 
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from karush import _arrays
@@ -146,10 +147,17 @@ def log_sum_exp(x: Operand, axis: Axis = None, *, keepdims: bool = False) -> Exp
 def geo_mean(
     x: Operand, weights: ArrayLike | None = None, axis: Axis = None, *, keepdims: bool = False
 ) -> Expression:
-    """`Π xᵢ^(wᵢ/Σw)` for `x ≥ 0` and positive weights, which are equal by default. Concave and increasing."""
+    """`Π xᵢ^(wᵢ/Σw)` for `x ≥ 0` and positive weights, which are equal by default. Concave and increasing.
+
+    As for `numpy.average`, the weights have the shape of `x` along the axes.
+    """
     if weights is None:
         return reduce("geo_mean", x, axis, keepdims)
-    return reduce("weighted_geo_mean", x, axis, keepdims, *_arrays.real("weights", weights).ravel(order="F"))
+    x, numbers = cast(x), _arrays.real("weights", weights)
+    shape = x.shape if axis is None else tuple(x.shape[k] for k in normalize_axis_tuple(axis, x.ndim))
+    if numbers.squeeze().shape != tuple(length for length in shape if length != 1):
+        raise ModelError(f"the weights of geo_mean must have the shape {shape}, not {numbers.shape}")
+    return reduce("weighted_geo_mean", x, axis, keepdims, *numbers.ravel(order="F"))
 
 
 def lambda_max(x: Operand) -> Expression:

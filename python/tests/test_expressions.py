@@ -154,3 +154,35 @@ def test_atoms(ours, theirs):
 def test_a_mistake_is_raised_where_it_is_made(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake(karush.Problem().variable("x", 3))
+
+
+def test_weights_have_the_shape_of_the_entries_that_they_weigh():
+    for weights, axis in [(A + 2, None), (A.T + 2, (1, 0)), ([1, 3], 0)]:
+        assert_agrees(
+            lambda X, w=weights, axis=axis: karush.geo_mean(X, w, axis),
+            lambda X, w=weights, axis=axis: np.exp(np.average(np.log(X), axis, w)),
+            (2, 3),
+        )
+    for weights in (A.T + 2, A.ravel() + 2):
+        with pytest.raises(karush.ModelError, match=r"must have the shape \(2, 3\)"):
+            karush.geo_mean(karush.Problem().variable("X", (2, 3)), weights)
+
+
+def test_a_parameter_of_another_problem_is_refused_at_once():
+    problem, foreign = karush.Problem(), karush.Problem().parameter("p", 1)
+    x, own = problem.variable("x"), problem.parameter("p", 2)
+    problem.minimize(x**2)
+    for mistake in [
+        lambda: problem.constrain("c", x >= foreign),
+        lambda: problem.minimize(foreign),
+        lambda: problem.set_bounds(x, foreign),
+        lambda: problem.variable("y", upper=2 * foreign),
+        lambda: own + foreign,
+    ]:
+        with pytest.raises(karush.ModelError, match="parameters of"):
+            mistake()
+    problem.constrain("λ", x >= own)
+    assert problem.solve().objective == pytest.approx(4)
+    dual = problem.dual().copy()
+    dual.constrain("cap", dual.find_variable("λ") <= own)
+    assert dual.solve().objective == pytest.approx(3)
