@@ -357,8 +357,8 @@ fn the_program_reports_the_basis_and_the_ranges() {
 /// in a row. The graph has a perfect matching, so halves are optimal.
 #[test]
 fn a_program_with_a_dense_factor_goes_to_the_simplex_method() -> karush::Result<()> {
-    let (count, mut random, mut problem) = (5000, fastrand::Rng::with_seed(1), Problem::new());
-    let ends = Vec::from_iter((0..4 * count).map(|k| if k < count { k } else { random.usize(..count) }));
+    let (count, mut random, mut problem) = (6000, fastrand::Rng::with_seed(1), Problem::new());
+    let ends = Vec::from_iter((0..8 * count).map(|k| if k < count { k } else { random.usize(..count) }));
     let x = problem.vector("x", count);
     problem.minimize(sum(x));
     problem.constrain("signs", constraint!(x >= 0.0));

@@ -1,6 +1,16 @@
 //! What ends a run early.
 
 use crate::linalg::Alarm;
+use crate::program::Qp;
+
+/// The simplex method's own tolerances, in its scaled units. It goes on to the next while the check refuses its vertex,
+/// as it does if some costs or limits are tiny beside the others.
+pub(crate) const TOLERANCES: [f64; 4] = [1e-10, 1e-13, 1e-16, 1e-19];
+
+/// The simplex method's work for one pass over a program.
+pub(crate) fn pass(qp: &Qp) -> usize {
+    qp.matrix.nonzeros() + qp.lower.len()
+}
 
 /// When a run must give up.
 #[derive(Clone, Copy)]

@@ -21,6 +21,6 @@ mod state;
 mod tableau;
 
 pub use basis::{Basis, BasisStatus};
-pub(crate) use limits::{Halt, Limits};
+pub(crate) use limits::{Halt, Limits, TOLERANCES, pass};
 pub use ranging::{DataRange, Ranges};
 pub(crate) use state::Simplex;

@@ -5,10 +5,10 @@
 use super::budget::Budget;
 use super::solution::Solution;
 use super::task::Task;
-use super::vertex::{Vertex, limit_behind, pass};
+use super::vertex::{Vertex, limit_behind};
 use crate::error::Result;
 use crate::program::Candidate;
-use crate::simplex::{Basis, Halt, Limits, Simplex};
+use crate::simplex::{Basis, Halt, Limits, Simplex, pass};
 use crate::status::{Algorithm, Status};
 
 #[derive(Default)]

@@ -3,12 +3,11 @@
 //! Its steps then cost next to nothing beside the interior point's, though nobody can say how many it needs. So it goes first,
 //! with a small share of the work that the interior point is expected to take.
 
-use super::vertex::{TOLERANCES, pass};
 use crate::error::Result;
 use crate::linalg::Alarm;
 use crate::method::{Patience, Progress, Stepper, Suspect};
 use crate::program::{Candidate, Qp};
-use crate::simplex::{Limits, Simplex};
+use crate::simplex::{Limits, Simplex, TOLERANCES, pass};
 use crate::status::Algorithm;
 
 /// The entries that it may read for each multiplication in a factorisation. That takes about a seventh of the interior point's time.

@@ -8,12 +8,8 @@ use crate::check::{BackwardError, Checker, OBJECTIVE_ALLOWANCE, make_complementa
 use crate::error::{Error, Result};
 use crate::linalg::Alarm;
 use crate::program::{Program, Qp};
-use crate::simplex::{Basis, Halt, Limits, Ranges, Simplex};
+use crate::simplex::{Basis, Halt, Limits, Ranges, Simplex, TOLERANCES, pass};
 use crate::status::{Algorithm, Caveat, Status};
-
-/// The simplex method's own tolerances, in its scaled units. It goes on to the next while the check refuses its vertex,
-/// as it does if some costs or limits are tiny beside the others.
-pub(super) const TOLERANCES: [f64; 4] = [1e-10, 1e-13, 1e-16, 1e-19];
 
 /// The passes over the program that polishing by crossover may take, for each iteration of the interior point. That is a third of
 /// what the cheapest iterations cost.
@@ -154,11 +150,6 @@ pub(super) fn limit_behind(halt: Halt, budget: &Budget<'_, Solution>) -> Option<
         Halt::Steps => Some(Status::IterationLimit),
         Halt::Work | Halt::Stuck => None,
     }
-}
-
-/// The simplex method's work for one pass over a program.
-pub(super) fn pass(qp: &Qp) -> usize {
-    qp.matrix.nonzeros() + qp.lower.len()
 }
 
 fn is_linear(Program { qp, squares, features, .. }: &Program) -> bool {
