@@ -102,6 +102,8 @@ pub(crate) fn measure(program: &Program, candidate: &Candidate) -> Result<Measur
 /// The storage of a check. Nothing in it outlasts one, but a second of the same size allocates nothing.
 #[derive(Default)]
 pub(crate) struct Checker {
+    /// The [`objective_unit`] counts as at least this.
+    least_unit: f64,
     readings: Vec<f64>,
     activities: Sums,
     violations: Vec<f64>,
@@ -116,6 +118,10 @@ pub(crate) struct Checker {
 }
 
 impl Checker {
+    pub(crate) fn with_least_unit(least_unit: f64) -> Self {
+        Self { least_unit, ..Self::default() }
+    }
+
     pub(crate) fn measure(&mut self, program: &Program, candidate: &Candidate) -> Result<Measures> {
         write_readings(&mut self.readings, program, &candidate.x)?;
         let noise = noise_of_kernels(program, &candidate.x)?;
@@ -169,7 +175,8 @@ impl Checker {
 
     /// The readings must have been written. `noise` is what rounded kernel values leave in the objective.
     fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate, noise: f64) -> Measures {
-        let (qp, squares, unit) = (&program.qp, &program.squares, objective_unit(program));
+        let (qp, squares, unit) =
+            (&program.qp, &program.squares, objective_unit(program).max(self.least_unit));
         let (n, (worst_row, bare_row)) = (qp.columns(), self.measure_rows(qp));
         let Self {
             readings: at,

@@ -2,7 +2,7 @@
 
 use super::primal_recovery::PrimalRecovery;
 use super::solution::Solution;
-use crate::check::{measure, objective_unit};
+use crate::check::{Checker, objective_unit};
 use crate::compile::lower;
 use crate::duality::Dual;
 use crate::error::Result;
@@ -51,13 +51,20 @@ impl<'a> Assessor<'a> {
             let gram = gram.aligned_with(&candidate.x[stated.features[0].columns.clone()]);
             (primal.edit().features[0].gram, stated.features[0].gram) = (gram.clone(), gram);
         }
-        let mut measures = measure(&stated, &candidate)?;
+        let has_tangents = !is_conic && self.dual.has_tangents();
+        let point = has_tangents.then(|| Point::from_columns(&primal, candidate.x.clone()));
+        let objective = point.map(|point| primal.objective_at(&point)).transpose()?;
+        // The tangents' slopes cancel at an optimum, and what is left of them says nothing of the objective's scale.
+        let least_unit = objective
+            .filter(|_| stated.features.is_empty())
+            .map_or(0.0, |objective| objective.abs().min(1.0));
+        let mut measures = Checker::with_least_unit(least_unit).measure(&stated, &candidate)?;
         measures.primal_residual = measures.primal_residual.max(unseen[0]);
         measures.dual_residual = measures.dual_residual.max(unseen[1]);
         measures.error = norm_inf(&[measures.error, unseen[0], unseen[1]]);
-        if !is_conic && self.dual.has_tangents() {
-            let objective = primal.objective_at(&Point::from_columns(&primal, candidate.x.clone()))?;
-            measures = measures.with_objective(primal.sense().sign() * objective, objective_unit(&stated));
+        if let Some(objective) = objective {
+            measures = measures
+                .with_objective(primal.sense().sign() * objective, objective_unit(&stated).max(least_unit));
         }
         stated.features.iter_mut().for_each(|feature| feature.gram.forget_product());
         self.stated = is_conic.then_some(stated);

@@ -25,10 +25,8 @@ const CHAPTERS: [(&str, &[Pair]); 4] = [
     ("Matrices", matrices::PAIRS),
 ];
 
-/// Every other primal must come back from the dual's solution alone. The first three duals end at a kink, and the last leaves a
-/// linear cost too near zero for the check to find its scale.
-const MAY_SOLVE_AGAIN: [&str; 4] =
-    ["Least ∞-norm", "Half a squared norm", "Robust principal components", "The least largest eigenvalue"];
+/// These duals end at a kink. Every other primal must come back from the dual's solution alone.
+const MAY_SOLVE_AGAIN: [&str; 3] = ["Least ∞-norm", "Half a squared norm", "Robust principal components"];
 
 const MOST_LINES: usize = 8;
 const LONGEST_LINE: usize = 110;
