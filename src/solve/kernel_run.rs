@@ -33,6 +33,9 @@ pub(super) const ROUNDING: f64 = 1e-12;
 /// Rounds that may pass without a new least violation, beyond twice those that it took.
 const PATIENCE: usize = 200;
 
+/// One more may pass for each so many variables. On many rows the largest violation stays put until most have had their turn.
+const VARIABLES_PER_ROUND: usize = 200;
+
 /// What the interior point is asked for in the features, so that it shows which variables are at their ends.
 const FEATURES_TOLERANCE: f64 = 1e-9;
 
@@ -268,7 +271,8 @@ impl<'a, 'b> Run<'a, 'b> {
                 record = (rounds, f64::INFINITY);
                 continue;
             }
-            let has_stalled = is_stuck || self.work_left <= 0.0 || rounds > 3 * record.0 + PATIENCE;
+            let patience = PATIENCE + start.len() / VARIABLES_PER_ROUND;
+            let has_stalled = is_stuck || self.work_left <= 0.0 || rounds > 3 * record.0 + patience;
             let is_at_rounding = target > strictness * tolerance;
             let stricter = |violation: f64, error: f64| {
                 violation / tolerance * (0.8 * settings.tolerance / error).clamp(0.05, 0.8)
