@@ -5,8 +5,9 @@
 //! optimal value. So the sum at `x*` is subtracted. A reduced cost that is small beside its own terms says nothing of how
 //! far away `x*` is: the variable's bounds may, and otherwise a solve does.
 
+use super::coefficients::Coefficients;
 use super::infimum::{Forgiven, Minimum, solve_closely};
-use super::prepared::{Coefficients, cached};
+use super::once::cached;
 use super::{Lagrangian, Primal};
 use crate::error::{Error, Result};
 use crate::model::{Expander, Multipliers, Sense};
@@ -28,7 +29,7 @@ impl Lagrangian {
             let gain = |cost: &Forgiven| {
                 let j = cost.column;
                 let distances = [minimizer[j] - lower[j], upper[j] - minimizer[j]];
-                let sides = cost.falls.into_iter().zip(distances).filter(|side| side.0 > 0.0);
+                let sides = cost.rates.into_iter().zip(distances).filter(|side| side.0 > 0.0);
                 sides.fold(0.0, |most: f64, (rate, distance)| most.max(rate * distance))
             };
             minimum.chargeable(at).map(gain).sum()

@@ -1,6 +1,6 @@
 //! The dual function: the infimum of the Lagrangian over the variables.
 //!
-//! At fixed multipliers that is a problem with only the constraints that are kept. It falls into independent blocks,
+//! At fixed multipliers that is a problem with only the constraints that are kept. It is_unbounded into independent blocks,
 //! each of which has a closed form, is the user's to minimise, or is solved like any other problem.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,10 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Lagrangian;
+use super::coefficients::Coefficients;
 use super::infimum::{Forgiven, Infimum, Inquiry, Minimisation, Minimum};
+use super::once::cached;
 use super::part::Part;
-use super::prepared::{Coefficients, Prepared, Split, cached};
 use super::separable::Closed;
+use super::split::Split;
+use super::structure::Structure;
 use crate::check::objective_unit;
 use crate::compile::{conic_form, lower_objective};
 use crate::error::{Error, Result};
@@ -101,13 +104,16 @@ impl Lagrangian {
         Ok(self.bound(multipliers, &Allowance::default())?.0)
     }
 
-    /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
+    /// Whether the dual function needs no solve, as far as can be dual_value before the multipliers are known.
     pub(crate) fn is_closed(&self) -> Result<bool> {
-        Ok(self.prepared()?.split.as_ref().is_some_and(|split| split.solved.is_empty()))
+        Ok(self.prepared()?.1.as_ref().is_some_and(|split| split.solved.is_empty()))
     }
 
-    fn prepared(&self) -> Result<&Prepared> {
-        cached(&self.prepared, || Prepared::new(self, unit_of(&self.problem)?))
+    fn prepared(&self) -> Result<&(Structure, Option<Split>)> {
+        cached(&self.prepared, || {
+            let structure = Structure::new(self, unit_of(&self.problem)?)?;
+            Split::new(self, &structure).map(|split| (structure, split))
+        })
     }
 
     /// The dual function, and the reduced costs that were forgiven.
@@ -119,10 +125,10 @@ impl Lagrangian {
     ) -> Result<(DualValue, Vec<Forgiven>)> {
         let (mut infimum, at) = self.infimum(multipliers, Inquiry::Full, allowance)?;
         let Infimum::Finite(minimum) = &mut infimum else {
-            return Ok((self.told(infimum, &at)?, Vec::new()));
+            return Ok((self.dual_value(infimum, &at)?, Vec::new()));
         };
         let (forgiven, charge) = (minimum.forgiven.clone(), self.charge(minimum, &at, allowance)?);
-        let unsettled: Option<Vec<Status>> = minimum.chargeable(&at).map(|slope| slope.unsettled).collect();
+        let unsettled: Option<Vec<Status>> = minimum.chargeable(&at).map(|cost| cost.unsettled).collect();
         minimum.value = match unsettled.as_deref() {
             _ if charge.is_finite() => minimum.value - minimum.gap - charge,
             Some(&[status, ..]) => self
@@ -130,7 +136,7 @@ impl Lagrangian {
                 .ok_or(Error::NotOptimal { status, caveat: None })?,
             _ => return Ok((DualValue::MinusInfinity { direction: None }, Vec::new())),
         };
-        Ok((self.told(infimum, &at)?, forgiven))
+        Ok((self.dual_value(infimum, &at)?, forgiven))
     }
 
     /// The Lagrangian at its minimiser, and apart from it the charge that makes it a bound: the steps of an ascent need values
@@ -147,7 +153,7 @@ impl Lagrangian {
             Infimum::Finite(minimum) => self.charge(minimum, &at, allowance)?,
             _ => 0.0,
         };
-        Ok((self.told(infimum, &at)?, charge))
+        Ok((self.dual_value(infimum, &at)?, charge))
     }
 
     #[track_caller]
@@ -157,12 +163,11 @@ impl Lagrangian {
         inquiry: Inquiry,
         allowance: &Allowance,
     ) -> Result<(Infimum, Coefficients)> {
-        let prepared = self.prepared()?;
-        let at = prepared.at(self, multipliers)?;
-        let infimum = match prepared
-            .split
+        let (structure, split) = self.prepared()?;
+        let at = structure.at(self, multipliers)?;
+        let infimum = match split
             .as_ref()
-            .map(|split| self.by_blocks(prepared, split, &at, multipliers, inquiry, allowance))
+            .map(|split| self.by_blocks(structure, split, &at, multipliers, inquiry, allowance))
         {
             // A block has lost the user's names, so the whole must say what is not convex.
             None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
@@ -173,16 +178,15 @@ impl Lagrangian {
         Ok((infimum, at))
     }
 
-    fn told(&self, infimum: Infimum, at: &Coefficients) -> Result<DualValue> {
+    fn dual_value(&self, infimum: Infimum, at: &Coefficients) -> Result<DualValue> {
         let point = |columns: Vec<f64>| Point::from_columns(&self.problem, columns);
         Ok(match infimum {
             Infimum::Finite(Minimum { value, .. }) if !value.is_finite() => {
                 return Err(overflow());
             }
             Infimum::Finite(Minimum { value, x, forgiven, .. }) => {
-                let shares = forgiven
-                    .iter()
-                    .map(|slope| slope.size() / (at.unit + at.reduced_costs[slope.column].size));
+                let shares =
+                    forgiven.iter().map(|cost| cost.size() / (at.unit + at.reduced_costs[cost.column].size));
                 DualValue::Finite { value, minimizer: point(x), forgiven: shares.fold(0.0, f64::max) }
             }
             Infimum::Unbounded(direction) => DualValue::MinusInfinity { direction: direction.map(point) },
@@ -192,7 +196,7 @@ impl Lagrangian {
 
     fn by_blocks(
         &self,
-        prepared: &Prepared,
+        structure: &Structure,
         split: &Split,
         at: &Coefficients,
         multipliers: &Multipliers,
@@ -201,11 +205,11 @@ impl Lagrangian {
     ) -> Result<Infimum> {
         let ((mut x, supplied), mut overflows) = (self.supplied(split, at, multipliers)?, false);
         let (mut forgiven, mut failed, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-        let closed = prepared.closed(split, at).filter_map(|(j, closed)| {
+        let closed = split.closed_forms(structure, at).filter_map(|(j, closed)| {
             match closed {
-                Closed::Attained { x: best, value, forgiven: slope } => {
+                Closed::Attained { x: best, value, forgiven: cost } => {
                     x[j] = best;
-                    forgiven.extend((slope != 0.0).then(|| Forgiven::reduced_cost(j, slope)));
+                    forgiven.extend((cost != 0.0).then(|| Forgiven::reduced_cost(j, cost)));
                     return Some(value);
                 }
                 Closed::Unbounded(step) => steps.push((j, step)),
@@ -221,34 +225,37 @@ impl Lagrangian {
             return Ok(Infimum::Unbounded(None));
         }
 
-        let others = prepared.parts_for(split, &self.problem, &failed);
+        let others = split.parts_for(&self.problem, structure, &failed);
         let parts: Vec<&Part> = split.solved.iter().chain(&others).collect();
-        let (mut falls, mut faults, mut gap) = (!steps.is_empty(), Vec::new(), 0.0);
+        let (mut is_unbounded, mut faults, mut gap) = (!steps.is_empty(), Vec::new(), 0.0);
         for (part, infimum) in parts.iter().zip(solve_each(&parts, at, inquiry, allowance)) {
             match infimum {
                 Ok(Infimum::Finite(own)) => {
                     values.push(own.value);
                     gap += own.gap;
                     part.columns.iter().zip(own.x).for_each(|(&j, best)| x[j] = best);
-                    let placed = |slope: Forgiven| Forgiven { column: part.columns[slope.column], ..slope };
+                    let placed = |cost: Forgiven| Forgiven { column: part.columns[cost.column], ..cost };
                     forgiven.extend(own.forgiven.into_iter().map(placed));
                 }
                 Ok(Infimum::Unbounded(direction)) => {
-                    falls = true;
+                    is_unbounded = true;
                     steps.extend(part.columns.iter().copied().zip(direction.into_iter().flatten()));
                 }
                 Ok(Infimum::Empty) => return Ok(Infimum::Empty),
                 Err(fault) => faults.push((part, fault)),
             }
         }
-        // A mistake is told first. Beside a block that falls, one without a verdict needs only a point.
+        // A mistake is reported first. Beside an unbounded block, one without a verdict need only be feasible.
         faults.sort_by_key(|(_, fault)| matches!(fault, Error::NotOptimal { .. }));
         for (part, fault) in faults {
-            if !(falls && matches!(fault, Error::NotOptimal { .. }) && has_a_point(part, at, allowance)?) {
+            if !(is_unbounded
+                && matches!(fault, Error::NotOptimal { .. })
+                && is_feasible(part, at, allowance)?)
+            {
                 return Err(fault);
             }
         }
-        if !falls {
+        if !is_unbounded {
             return Ok(Infimum::Finite(Minimum { value: compensated_sum(values), gap, x, forgiven }));
         }
         x.fill(0.0);
@@ -266,9 +273,9 @@ impl Lagrangian {
         let Some(part) = &split.supplied else { return Ok((vec![0.0; at.reduced_costs.len()], 0.0)) };
         let mut point = Point::zero(&self.problem);
         for oracle in &self.oracles {
-            let slope =
-                at.reduced_costs[oracle.columns(self.problem.model())?].iter().map(|slope| slope.value());
-            point = oracle.answer(point, slope.collect(), multipliers)?;
+            let costs =
+                at.reduced_costs[oracle.columns(self.problem.model())?].iter().map(|cost| cost.value());
+            point = oracle.answer(point, costs.collect(), multipliers)?;
         }
         let (x, stated) = (point.entries().to_vec(), part.stated(at));
         let own = Point::from_columns(&stated, part.columns.iter().map(|&j| x[j]).collect());
@@ -294,6 +301,7 @@ impl Lagrangian {
     }
 }
 
+/// What stands for 1 beside the objective, in relative tolerances.
 pub(crate) fn unit_of(problem: &Problem) -> Result<f64> {
     let model = problem.checked()?;
     Ok(match model.objective.traits().beyond_quadratic {
@@ -322,7 +330,7 @@ fn solve_each(
             conic,
             columns: &part.columns,
             at,
-            may_be_flat: !part.is_steady(),
+            may_be_flat: !part.has_fixed_curvature(),
             inquiry,
             allowance,
         }
@@ -352,7 +360,7 @@ fn solve_each(
 }
 
 /// Whether a point is found that meets a block's constraints, within the domain of its terms.
-fn has_a_point(part: &Part, at: &Coefficients, allowance: &Allowance) -> Result<bool> {
+fn is_feasible(part: &Part, at: &Coefficients, allowance: &Allowance) -> Result<bool> {
     let stated = part.stated(at);
     let mut search = part.conic(&stated, at)?.unwrap_or(stated);
     search.minimize(0.0);

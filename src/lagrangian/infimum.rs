@@ -1,6 +1,6 @@
-//! Minimises a Lagrangian, or a block of one, whose reduced costs may miss zero by their leeway.
+//! Minimises a Lagrangian, or a block of one, whose reduced costs may miss zero by their thresholds.
 
-use super::prepared::Coefficients;
+use super::coefficients::Coefficients;
 use crate::compile::lower;
 use crate::error::{Error, Result};
 use crate::linalg::vector::abs_dot;
@@ -14,15 +14,15 @@ use crate::status::Status;
 /// The tolerances that are tried in turn. With few constraints, accuracy usually comes cheap.
 const SOLVE_TOLERANCES: [f64; 2] = [1e-10, 1e-8];
 
-/// The shares of the leeway that are forgiven in turn. The least that works moves the minimiser least.
-const FRICTIONS: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
+/// The shares of the thresholds that are tried in turn as an ℓ₁ penalty. The least that works moves the minimiser least.
+const PENALTY_SHARES: [f64; 6] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1.0];
 
-/// If friction that no reduced cost called for costs more than this share of the value, it is holding up a fall, as that of
-/// a logarithm, and not just ending an approach.
-const MOST_DRAG: f64 = 1e-3;
+/// If the penalty beyond the thresholds adds more than this share of the value, it is hiding an unbounded term, such as a
+/// logarithm, and not just attaining a finite infimum.
+const MAX_EXTRA_PENALTY: f64 = 1e-3;
 
-/// Friction leaves the minimiser so far away that rounding may hold the gap open. It need only be this share of what friction costs.
-const GAP_BESIDE_FRICTION: f64 = 1e-2;
+/// A small penalty leaves the minimiser so far away that rounding may hold the gap open. It need only be this share of the penalty.
+const GAP_BESIDE_PENALTY: f64 = 1e-2;
 
 /// How far to go into a minimisation that finds no minimum.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,18 +38,18 @@ pub(crate) enum Inquiry {
 pub(crate) struct Forgiven {
     pub(crate) column: usize,
     /// How fast the Lagrangian may fall as the column goes down from the minimiser, and as it goes up.
-    pub(super) falls: [f64; 2],
+    pub(super) rates: [f64; 2],
     /// The status of the solve that needed it, unless the Lagrangian is known to fall without end.
     pub(super) unsettled: Option<Status>,
 }
 
 impl Forgiven {
     pub(super) fn reduced_cost(column: usize, cost: f64) -> Self {
-        Self { column, falls: [cost.max(0.0), (-cost).max(0.0)], unsettled: None }
+        Self { column, rates: [cost.max(0.0), (-cost).max(0.0)], unsettled: None }
     }
 
     pub(crate) fn size(&self) -> f64 {
-        self.falls[0].max(self.falls[1])
+        self.rates[0].max(self.rates[1])
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Minimum {
 impl Minimum {
     /// The forgiven reduced costs that are more than the rounding of their sums.
     pub(super) fn chargeable(&self, at: &Coefficients) -> impl Iterator<Item = &Forgiven> {
-        self.forgiven.iter().filter(|slope| slope.size() > at.reduced_costs[slope.column].noise())
+        self.forgiven.iter().filter(|cost| cost.size() > at.reduced_costs[cost.column].noise())
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) struct Minimisation<'a> {
     /// Where its columns lie among those of the coefficients.
     pub(super) columns: &'a [usize],
     pub(super) at: &'a Coefficients,
-    /// Whether a column may have no curved term and no limit.
+    /// Whether a column may have no curved term and no bound.
     pub(super) may_be_flat: bool,
     pub(super) inquiry: Inquiry,
     pub(super) allowance: &'a Allowance,
@@ -108,22 +108,23 @@ impl Minimisation<'_> {
             other => other?,
         };
 
-        // Where nothing curves and nothing is limited, the reduced cost must vanish.
+        // Where nothing curves and nothing is bounded, the reduced cost must vanish.
         let (added, mut flat) = (model.added_columns(rest.model()), flat_columns(&program));
         flat[added.clone()].fill(false);
-        let (mut forgiven, mut downhill) = (Vec::new(), vec![0.0; model.columns()]);
+        let (mut forgiven, mut descent) = (Vec::new(), vec![0.0; model.columns()]);
         for (k, j) in (0..flat.len()).filter(|j| !added.contains(j)).enumerate().filter(|&(_, j)| flat[j]) {
             // The conic form can have terms of its own in a reduced cost.
-            let leeway = self.at.leeway(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
+            let threshold =
+                self.at.threshold(self.columns[k]).max(self.at.tolerance * program.linear_terms[j]);
             match program.qp.linear[j] {
                 0.0 => {}
-                slope if slope.abs() <= leeway => forgiven.push(Forgiven::reduced_cost(k, slope)),
-                slope => downhill[k] = -slope,
+                cost if cost.abs() <= threshold => forgiven.push(Forgiven::reduced_cost(k, cost)),
+                cost => descent[k] = -cost,
             }
         }
-        let falls = downhill.iter().any(|&step| step != 0.0);
+        let falls = descent.iter().any(|&step| step != 0.0);
         if is_quadratic && falls {
-            return Ok(Infimum::Unbounded(Some(downhill)));
+            return Ok(Infimum::Unbounded(Some(descent)));
         }
         if is_quadratic && let Some(x) = closed_form(&program) {
             let value = self.stated.objective_at(&Point::from_columns(&self.stated, x.clone()))?;
@@ -133,7 +134,7 @@ impl Minimisation<'_> {
             // That shows −∞ only if there is a point to fall from.
             return Ok(match self.solve_closely(&feasibility_of(&rest))? {
                 Outcome::Infeasible(_) => Infimum::Empty,
-                other => other.optimal().map(|_| Infimum::Unbounded(Some(downhill)))?,
+                other => other.optimal().map(|_| Infimum::Unbounded(Some(descent)))?,
             });
         }
         hold_at_zero(&mut rest, &flat)?;
@@ -143,28 +144,29 @@ impl Minimisation<'_> {
     fn solve(&self, rest: &Problem, mut forgiven: Vec<Forgiven>) -> Result<Infimum> {
         let ordinary = &self.columns[..self.stated.variable_count()];
         let mut outcome = self.solve_closely(rest)?;
-        // A ray is a fall that only the leeway may excuse. Without one, the infimum may be merely far away.
-        let (first, mut frictions, mut drag) = (outcome.status(), Vec::new(), 0.0);
+        // Only the thresholds may excuse a ray. Without one, the infimum may be merely far away.
+        let (first, mut penalties, mut extra_penalty) = (outcome.status(), Vec::new(), 0.0);
         let extra = if first == Status::Unbounded { 0.0 } else { self.at.tolerance * self.at.unit };
-        let allowed: Vec<f64> = ordinary.iter().map(|&j| self.at.leeway(j) + extra).collect();
-        // Most falls are steep, and one more solve shows that no share will stop them.
-        let is_hopeless = allowed.iter().all(|&friction| friction == 0.0)
+        let allowed: Vec<f64> = ordinary.iter().map(|&j| self.at.threshold(j) + extra).collect();
+        // Most rays are steep, and one more solve shows that no share will stop them.
+        let is_hopeless = allowed.iter().all(|&penalty| penalty == 0.0)
             || (self.inquiry == Inquiry::Trial && first != Status::Unbounded)
             || (first == Status::Unbounded
-                && self.solve_closely(&with_friction(rest.clone(), &allowed))?.status() == first);
+                && self.solve_closely(&with_l1_penalty(rest.clone(), &allowed))?.status() == first);
         let columns =
             |point: Point| point.narrowed(&self.stated).columns_in(self.stated.model()).map(<[f64]>::to_vec);
-        for share in FRICTIONS {
+        for share in PENALTY_SHARES {
             if is_hopeless || matches!(outcome.status(), Status::Optimal | Status::Infeasible) {
                 break;
             }
-            (frictions, drag) = (allowed.iter().map(|friction| share * friction).collect(), share * extra);
-            outcome = self.solve_closely(&with_friction(rest.clone(), &frictions))?;
+            (penalties, extra_penalty) =
+                (allowed.iter().map(|penalty| share * penalty).collect(), share * extra);
+            outcome = self.solve_closely(&with_l1_penalty(rest.clone(), &penalties))?;
             if let (Status::Inaccurate, Some(best)) = (outcome.status(), outcome.best())
                 && best.primal_residual().max(best.dual_residual()) <= SOLVE_TOLERANCES[0]
                 && best.gap().abs()
-                    < GAP_BESIDE_FRICTION
-                        * abs_dot(&frictions, &columns(best.point().clone())?[..frictions.len()])
+                    < GAP_BESIDE_PENALTY
+                        * abs_dot(&penalties, &columns(best.point().clone())?[..penalties.len()])
             {
                 outcome = Outcome::Optimal(best.clone());
             }
@@ -179,19 +181,15 @@ impl Minimisation<'_> {
         let value = self.stated.objective_at(&Point::from_columns(&self.stated, x.clone()))?;
         let value = if value.is_finite() { value } else { solution.objective() };
         let distance: f64 = x[..ordinary.len()].iter().map(|x| x.abs()).sum();
-        if drag * distance > MOST_DRAG * (self.at.unit + value.abs()) {
+        if extra_penalty * distance > MAX_EXTRA_PENALTY * (self.at.unit + value.abs()) {
             return Err(Error::NotOptimal { status: first, caveat: None });
         }
         let (gap, unsettled) = (
-            (value + abs_dot(&frictions, &x[..frictions.len()]) - solution.dual_objective()).max(0.0),
+            (value + abs_dot(&penalties, &x[..penalties.len()]) - solution.dual_objective()).max(0.0),
             Some(first).filter(|_| first != Status::Unbounded),
         );
-        let chosen = frictions.into_iter().enumerate().filter(|friction| friction.1 > 0.0);
-        forgiven.extend(chosen.map(|(column, friction)| Forgiven {
-            column,
-            falls: [friction; 2],
-            unsettled,
-        }));
+        let chosen = penalties.into_iter().enumerate().filter(|penalty| penalty.1 > 0.0);
+        forgiven.extend(chosen.map(|(column, penalty)| Forgiven { column, rates: [penalty; 2], unsettled }));
         Ok(Infimum::Finite(Minimum { value, gap, x, forgiven }))
     }
 
@@ -231,18 +229,18 @@ fn closed_form(program: &Program) -> Option<Vec<f64>> {
     let mut separates =
         squares.forms.entries().all(|(j, k, _)| j < ordinary && squares.forms.span(k).len() == 1);
     qp.hessian.for_each(|i, j, _| separates &= i == j && j < ordinary);
-    let (mut curvatures, mut slopes) = (qp.hessian.diagonal(), qp.linear.clone());
+    let (mut curvatures, mut costs) = (qp.hessian.diagonal(), qp.linear.clone());
     for (j, k, value) in squares.forms.entries() {
         curvatures[j] += 2.0 * squares.weights[k] * value * value;
-        slopes[j] += 2.0 * squares.weights[k] * value * squares.offsets[k];
+        costs[j] += 2.0 * squares.weights[k] * value * squares.offsets[k];
     }
     program
         .features
         .iter()
         .for_each(|feature| curvatures[feature.columns.clone()].fill(2.0 * feature.weight));
     separates.then(|| {
-        (0..slopes.len())
-            .map(|j| if curvatures[j] > 0.0 { -slopes[j] / curvatures[j] } else { qp.clip(j, 0.0) })
+        (0..costs.len())
+            .map(|j| if curvatures[j] > 0.0 { -costs[j] / curvatures[j] } else { qp.clip(j, 0.0) })
             .collect()
     })
 }
@@ -264,11 +262,11 @@ fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
     Ok(())
 }
 
-/// Adds `Σ frictionsⱼ|xⱼ|` over the first columns to the objective. It is then bounded below exactly if changing each
+/// Adds `Σ penaltiesⱼ|xⱼ|` over the first columns to the objective. It is then bounded below exactly if changing each
 /// reduced cost by that much would make it so, which is what forgiving means where the Hessian is singular.
-fn with_friction(mut problem: Problem, frictions: &[f64]) -> Problem {
-    let chosen: Vec<usize> = (0..frictions.len()).filter(|&j| frictions[j] > 0.0).collect();
-    let weights = Expr::vector(Vec::from_iter(chosen.iter().map(|&j| frictions[j])));
+fn with_l1_penalty(mut problem: Problem, penalties: &[f64]) -> Problem {
+    let chosen: Vec<usize> = (0..penalties.len()).filter(|&j| penalties[j] > 0.0).collect();
+    let weights = Expr::vector(Vec::from_iter(chosen.iter().map(|&j| penalties[j])));
     let x = stack(problem.model().variables.iter().map(|block| &block.body)).select(chosen);
     let (size, objective) = (problem.vector("size", x.len()), problem.model().objective.clone());
     problem.constrain("above", Relation::at_least(size, &x));

@@ -1,15 +1,22 @@
-//! The Lagrangian as an object.
+//! The Lagrangian as an object, and the value of its dual function.
+//!
+//! `table` multiplies the problem out, and `structure` turns that and some multipliers into `coefficients`. `split` finds the
+//! independent blocks. `separable` and `vector_atom` minimise a block in closed form, `oracle` asks the user, and `infimum`
+//! solves a `part`. `dual_function` adds the minima up, and `charge` keeps their sum a lower bound.
 
 mod charge;
+mod coefficients;
 mod components;
 mod dual_function;
 mod infimum;
+mod once;
 mod oracle;
 mod part;
-mod prepared;
 mod separable;
+mod split;
+mod structure;
 mod table;
-mod whole;
+mod vector_atom;
 
 pub use dual_function::DualValue;
 pub(crate) use dual_function::unit_of;
@@ -25,7 +32,8 @@ use crate::linalg::vector::compensated_sum;
 use crate::model::print::{Printer, inert, latex};
 use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, SideSet, ToExpr};
 use oracle::Oracle;
-use prepared::Prepared;
+use split::Split;
+use structure::Structure;
 
 /// `L(x, λ, μ) = f(x) + λᵀg(x) + μᵀh(x)`, with every constraint and bound relaxed, unless some are
 /// [kept](Self::keeping).
@@ -55,7 +63,7 @@ pub struct Lagrangian {
     pub(crate) kept: SideSet,
     pub(crate) oracles: Vec<Oracle>,
     /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
-    pub(crate) prepared: Arc<OnceLock<Prepared>>,
+    pub(crate) prepared: Arc<OnceLock<(Structure, Option<Split>)>>,
     /// Filled when a forgiven reduced cost first has to be charged for. It depends only on the problem.
     pub(crate) primal: Arc<OnceLock<Primal>>,
 }
@@ -158,7 +166,7 @@ impl Lagrangian {
     /// `L(x, λ, μ)`.
     ///
     /// # Errors
-    /// If the point or the multipliers are another problem's, or an absent limit has a multiplier.
+    /// If the point or the multipliers are another problem's, or an infinite bound has a multiplier.
     #[track_caller]
     pub fn value(&self, point: &Point, multipliers: &Multipliers) -> Result<f64> {
         let mut expander = self.problem.expander_at(point)?;
@@ -168,7 +176,7 @@ impl Lagrangian {
     }
 
     /// The supremum of `L` over the multipliers: `f(x)` if the point is feasible, and +∞ if not.
-    /// A limit may be missed by the tolerance times one plus the size of the value.
+    /// A bound may be missed by the tolerance times one plus the size of the value.
     ///
     /// # Errors
     /// If the point is another problem's.

@@ -4,8 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::coefficients::Coefficients;
 use super::components::Members;
-use super::prepared::{Coefficients, Structure, cached};
+use super::once::cached;
+use super::structure::Structure;
 use super::table::Table;
 use crate::compile::conic_form;
 use crate::error::Result;
@@ -13,16 +15,16 @@ use crate::linalg::Sparse;
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Limits, Membership, Problem, Relation, Sense, ToExpr};
 
-pub(crate) struct Part {
+pub(super) struct Part {
     /// The whole problem's columns that its one variable stands for.
-    pub(crate) columns: Vec<usize>,
+    pub(super) columns: Vec<usize>,
     /// With the kept constraints, and no objective.
     problem: Problem,
     x: Expr,
     /// Each curved node, and the table's entries that it stands for.
     nodes: Vec<(Expr, Vec<usize>)>,
     /// The conic form without the linear terms, if no multiplier weighs a curved one.
-    steady: Option<OnceLock<Option<Problem>>>,
+    fixed_form: Option<OnceLock<Option<Problem>>>,
 }
 
 /// Writes the table's lines in a part's variable.
@@ -67,26 +69,26 @@ impl Part {
             };
             problem.constrain(&block.name.text, relation);
         }
-        let steady = (!entries.iter().any(|&entry| structure.varies[entry])).then(OnceLock::new);
+        let fixed_form = (!entries.iter().any(|&entry| structure.varies[entry])).then(OnceLock::new);
         let Writer { x, nodes, .. } = writer;
-        Self { columns, problem, x, nodes, steady }
+        Self { columns, problem, x, nodes, fixed_form }
     }
 
     /// The minimisation of its terms.
-    pub(crate) fn stated(&self, at: &Coefficients) -> Problem {
+    pub(super) fn stated(&self, at: &Coefficients) -> Problem {
         minimising(&self.problem, self.curved(at).plus(&self.linear(at)))
     }
 
     /// The conic form of what is `stated`, unless that is conic already.
-    pub(crate) fn conic(&self, stated: &Problem, at: &Coefficients) -> Result<Option<Problem>> {
-        let Some(cell) = &self.steady else { return conic_form(stated) };
+    pub(super) fn conic(&self, stated: &Problem, at: &Coefficients) -> Result<Option<Problem>> {
+        let Some(cell) = &self.fixed_form else { return conic_form(stated) };
         let form = cached(cell, || conic_form(&minimising(&self.problem, self.curved(at))))?;
         Ok(form.as_ref().map(|form| minimising(form, form.model().objective.plus(&self.linear(at)))))
     }
 
     /// Whether its curved terms are the same at all multipliers.
-    pub(crate) fn is_steady(&self) -> bool {
-        self.steady.is_some()
+    pub(super) fn has_fixed_curvature(&self) -> bool {
+        self.fixed_form.is_some()
     }
 
     fn linear(&self, at: &Coefficients) -> Expr {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::prepared::Coefficients;
+use super::coefficients::Coefficients;
 use super::table::Table;
 use crate::duality::conjugate;
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::model::expr::Op;
 use crate::model::{Expander, Expr, Problem};
 
 /// The minimum over one column.
-pub(crate) enum Closed {
+pub(super) enum Closed {
     /// Or approached to within rounding. With the reduced cost that was taken for zero.
     Attained { x: f64, value: f64, forgiven: f64 },
     /// It falls without end; steadily along this step, unless that is zero.
@@ -41,8 +41,8 @@ struct Profile {
     sign: f64,
     /// The least and the greatest of its slopes.
     slopes: [f64; 2],
-    /// Whether it has no floor on the side where its slope tends to zero.
-    is_bottomless: bool,
+    /// Whether it is unbounded below on the side where its slope tends to zero.
+    is_unbounded_below: bool,
     form: Form,
 }
 
@@ -129,7 +129,7 @@ impl Separable {
             (profile, profile.sign * at.weights[term.entry].value())
         };
         // Where it would go without its bounds, and how fast the Lagrangian still falls as it grows beyond that.
-        let (slope, mut is_bottomless) = (at.reduced_costs[j].value(), false);
+        let (slope, mut is_unbounded_below) = (at.reduced_costs[j].value(), false);
         let (best, surplus) = match terms {
             [term]
                 if let (profile, weight) = weighed(term)
@@ -137,7 +137,7 @@ impl Separable {
             {
                 let wanted = -slope / term.factor;
                 let allowed = wanted.max(weight * profile.slopes[0]).min(weight * profile.slopes[1]);
-                is_bottomless = profile.is_bottomless && allowed == 0.0;
+                is_unbounded_below = profile.is_unbounded_below && allowed == 0.0;
                 (
                     (profile.argument(allowed / weight, term.setting) - term.offset) / term.factor,
                     (wanted - allowed) * term.factor,
@@ -158,9 +158,9 @@ impl Separable {
             }
         };
         let limit = if surplus > 0.0 { upper } else { lower };
-        let runs_off = surplus != 0.0 && (limit.is_finite() || surplus.abs() > at.leeway(j));
+        let runs_off = surplus != 0.0 && (limit.is_finite() || surplus.abs() > at.threshold(j));
         let x = if runs_off { limit } else { best.max(lower).min(upper) };
-        if x.is_infinite() && (runs_off || is_bottomless) {
+        if x.is_infinite() && (runs_off || is_unbounded_below) {
             return Closed::Unbounded(if runs_off { surplus } else { 0.0 });
         }
         let curved = terms.iter().map(|term| match weighed(term) {
@@ -210,8 +210,8 @@ impl Profile {
         else {
             return Ok(None);
         };
-        let is_bottomless = slope.domain == Domain::Positive;
-        Ok(Some((Self { sign, slopes: [lower, upper], is_bottomless, form }, slope.operand.clone())))
+        let is_unbounded_below = slope.domain == Domain::Positive;
+        Ok(Some((Self { sign, slopes: [lower, upper], is_unbounded_below, form }, slope.operand.clone())))
     }
 
     /// Whether it is `u²`.
@@ -219,13 +219,13 @@ impl Profile {
         matches!(self.form, Form::Pieces { gain: 0.5 }) && self.slopes.iter().all(|slope| slope.is_infinite())
     }
 
-    /// Where it has this slope. If it only tends to that, and has a floor, it is where the rest of the fall is lost in rounding.
+    /// Where it has this slope. If it only tends to that, and is bounded below, it is where the rest of the fall is lost in rounding.
     fn argument(&self, slope: f64, setting: f64) -> f64 {
         match self.form {
             Form::Pieces { gain } => gain * slope,
             Form::Smooth(Curve { argument, .. }) => {
                 let inward = f64::from(slope == self.slopes[0]) - f64::from(slope == self.slopes[1]);
-                let is_approached = inward != 0.0 && slope.is_finite() && !self.is_bottomless;
+                let is_approached = inward != 0.0 && slope.is_finite() && !self.is_unbounded_below;
                 match argument(slope, setting) {
                     far if far.is_infinite() && is_approached => {
                         argument(slope + inward * f64::EPSILON * slope.abs().max(f64::EPSILON), setting)

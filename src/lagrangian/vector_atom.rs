@@ -6,8 +6,8 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::coefficients::Coefficients;
 use super::components::Members;
-use super::prepared::Coefficients;
 use super::separable::Closed;
 use super::table::{Node, Table};
 use crate::duality::conjugate;
@@ -38,7 +38,7 @@ struct Line {
     offset: f64,
 }
 
-pub(super) struct Whole {
+pub(super) struct VectorAtom {
     form: Arc<Form>,
     entry: usize,
     lines: Vec<Line>,
@@ -83,7 +83,7 @@ impl Form {
     }
 }
 
-impl Whole {
+impl VectorAtom {
     /// The block of these members, if each line of the entry's operand is a column of its own, or of its mirror image too.
     pub(super) fn new(form: &Arc<Form>, table: &Table, entry: usize, members: &Members) -> Option<Self> {
         let Node { expr, first_entry, .. } = &table.nodes[table.node_of(entry)];
@@ -132,14 +132,14 @@ impl Whole {
             Ok::<_, Error>((there.values(of)?[0], slope.layout().written_multipliers(there.gradient(of)?)))
         };
 
-        // A size that misses its limit by no more than the leeway is scaled to meet it, and the difference is forgiven.
+        // A size that misses its limit by no more than the threshold is scaled to meet it, and the difference is forgiven.
         let mut scale = 1.0;
         if let Some((size, order, limit)) = gauge
             && let (found, rise) = gradient(size, &nu)?
             && ![Some(*order), Some(Ordering::Equal)].contains(&found.partial_cmp(limit))
         {
             let excuse = |((line, share), rise): ((&Line, &f64), &f64)| {
-                (rise * at.leeway(line.column) / (line.factor * weight * share)).abs()
+                (rise * at.threshold(line.column) / (line.factor * weight * share)).abs()
             };
             if all_finite(&rise) && (found - limit).abs() > lines().zip(&rise).map(excuse).sum() {
                 let step = |(line, rise): (&Line, &f64)| {
@@ -153,7 +153,7 @@ impl Whole {
         let (stored, forgiven) =
             (slope.variable().stored_value(&nu), |line: &Line| cost(line) * (1.0 - scale));
         let is_excused =
-            scale > 0.0 && self.lines.iter().all(|line| forgiven(line).abs() <= at.leeway(line.column));
+            scale > 0.0 && self.lines.iter().all(|line| forgiven(line).abs() <= at.threshold(line.column));
         if !is_excused || !dual.is_feasible(&Point::from_columns(dual, stored), 0.0)? {
             return Ok(None);
         }
