@@ -1,10 +1,8 @@
-//! Functions that build matrices from pieces, and that run along their columns.
+//! Functions that build matrices from pieces.
 
 use super::build::pass_faults;
-use super::functions::constant;
 use super::{Entries, Expr, MAX_ENTRIES, Op, Selection, Shape, ToExpr};
 use crate::error::ModelFault;
-use crate::linalg::Sparse;
 
 /// An array of expressions from parts of different types, for [`stack`], [`hstack`] and [`vstack`]. The parts are borrowed.
 ///
@@ -59,44 +57,6 @@ pub fn diagonal_matrix(entries: impl ToExpr) -> Expr {
         });
     }
     entries.scattered((0..order).map(|i| i + order * i).collect(), Shape::new(order, order))
-}
-
-/// The sum of each row, as a vector.
-#[track_caller]
-pub fn row_sums(x: impl ToExpr) -> Expr {
-    column_sums(x.to_expr().transposed())
-}
-
-/// The sum of each column, as a vector.
-#[track_caller]
-pub fn column_sums(x: impl ToExpr) -> Expr {
-    let x = x.to_expr();
-    pass_faults!(x);
-    Expr::uniform(1.0, Shape::vector(x.shape().0)).product(true, &x).transposed()
-}
-
-/// The running sums `x₀, x₀ + x₁, …` of a vector or a single row, or down each column of a matrix.
-///
-/// All `n` of them hold `n²/2` coefficients. For thousands of steps, give the sums a variable and constrain its
-/// [`differences`].
-#[track_caller]
-pub fn cumulative_sum(x: impl ToExpr) -> Expr {
-    let x = x.to_expr();
-    if x.shape().0 == 1 { x.transposed().accumulated(false).transposed() } else { x.accumulated(false) }
-}
-
-/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector or a single row, or down each column of a matrix. They print as `Δ x`.
-#[track_caller]
-pub fn differences(x: impl ToExpr) -> Expr {
-    let x = x.to_expr();
-    pass_faults!(x);
-    if let (1, 2..) = x.shape() {
-        return differences(x.transposed()).transposed();
-    }
-    let (rows, steps) = (x.shape().0, x.shape().0.saturating_sub(1));
-    let entries = (0..steps as u32).flat_map(|i| [(i, i, -1.0), (i, i + 1, 1.0)]);
-    constant("Δ", Expr::sparse(Sparse::from_triplets(steps, rows, &Vec::from_iter(entries))))
-        .product(false, &x)
 }
 
 #[track_caller]

@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use super::arrange::{column_sums, row_sums};
 use super::{Constant, Entries, Expr, Op, Selection, Shape, SparseData};
 use crate::error::ModelFault;
 use crate::interval::{Ball, Interval};
@@ -236,6 +235,12 @@ impl Expr {
         }
     }
 
+    #[track_caller]
+    pub(super) fn column_sums(&self) -> Self {
+        pass_faults!(self);
+        Self::uniform(1.0, Shape::vector(self.shape().0)).product(true, self).transposed()
+    }
+
     /// The sum of the entrywise product; zero, as it stands, if either side is.
     #[track_caller]
     pub(crate) fn inner_product(&self, other: &Self) -> Self {
@@ -305,12 +310,12 @@ impl Expr {
                 Selection::RowOf(whole)
                     if whole == self.dimensions() && shape == Shape::vector(whole.rows) =>
                 {
-                    row_sums(self)
+                    self.transposed().column_sums()
                 }
                 Selection::ColumnOf(whole)
                     if whole == self.dimensions() && shape.pair() == (1, whole.columns) =>
                 {
-                    column_sums(self).transposed()
+                    self.column_sums().transposed()
                 }
                 _ => Self::node(Op::Scatter(selection, self.clone()), shape),
             },

@@ -1,11 +1,10 @@
 //! The functions that expressions are written with.
 
-pub use super::arrange::{
-    column_sums, cumulative_sum, diagonal_matrix, differences, hstack, row_sums, stack, vstack,
-};
+pub use super::arrange::{diagonal_matrix, hstack, stack, vstack};
 use super::build::pass_faults;
 use super::{Constant, Entries, Expr, Op, ToExpr};
 use crate::error::ModelFault;
+use crate::linalg::Sparse;
 
 /// Numbers under a name, which printed problems and their duals then use.
 ///
@@ -35,6 +34,42 @@ pub fn constant(name: impl Into<String>, values: impl ToExpr) -> Expr {
 #[track_caller]
 pub fn sum(x: impl ToExpr) -> Expr {
     x.to_expr().summed()
+}
+
+/// The sum of each row, as a vector.
+#[track_caller]
+pub fn row_sums(x: impl ToExpr) -> Expr {
+    x.to_expr().transposed().column_sums()
+}
+
+/// The sum of each column, as a vector.
+#[track_caller]
+pub fn column_sums(x: impl ToExpr) -> Expr {
+    x.to_expr().column_sums()
+}
+
+/// The running sums `x₀, x₀ + x₁, …` of a vector or a single row, or down each column of a matrix.
+///
+/// All `n` of them hold `n²/2` coefficients. For thousands of steps, give the sums a variable and constrain its
+/// [`differences`].
+#[track_caller]
+pub fn cumulative_sum(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    if x.shape().0 == 1 { x.transposed().accumulated(false).transposed() } else { x.accumulated(false) }
+}
+
+/// The steps `x₁ − x₀, x₂ − x₁, …` of a vector or a single row, or down each column of a matrix. They print as `Δ x`.
+#[track_caller]
+pub fn differences(x: impl ToExpr) -> Expr {
+    let x = x.to_expr();
+    pass_faults!(x);
+    if let (1, 2..) = x.shape() {
+        return differences(x.transposed()).transposed();
+    }
+    let (rows, steps) = (x.shape().0, x.shape().0.saturating_sub(1));
+    let entries = (0..steps as u32).flat_map(|i| [(i, i, -1.0), (i, i + 1, 1.0)]);
+    constant("Δ", Expr::sparse(Sparse::from_triplets(steps, rows, &Vec::from_iter(entries))))
+        .product(false, &x)
 }
 
 /// The sum of the diagonal of a square matrix.

@@ -15,6 +15,7 @@ mod operators;
 mod rewrite;
 mod shape;
 mod simplify;
+mod terms;
 
 use std::collections::BTreeSet;
 use std::panic::Location;
@@ -28,7 +29,7 @@ pub(crate) use convert::Numbers;
 pub use convert::ToExpr;
 pub use methods::EntryIndex;
 pub(crate) use shape::{Selection, Shape};
-pub(crate) use simplify::sum_of_terms;
+pub(crate) use terms::sum_of_terms;
 
 use super::Key;
 use super::atom::{Atom, AtomKind};

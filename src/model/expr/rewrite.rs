@@ -3,7 +3,7 @@
 //! Each moves a number, a scalar factor or a sum outwards, or removes a node, so applying them again and again comes to an end.
 
 use super::functions::{column_sums, row_sums, trace};
-use super::simplify::{Term, sum_of_terms};
+use super::terms::{Term, common_factor, divided, sum_of_terms, without_factor};
 use super::{Expr, Op, Selection};
 use crate::model::atom::{Atom, AtomKind};
 
@@ -272,38 +272,6 @@ fn product(matrix: &Expr, transposed: bool, operand: &Expr) -> Expr {
         (Some((scalar, rest)), _) => scalar.times(&rest.product(transposed, operand)),
         (_, Some((scalar, rest))) => scalar.times(&matrix.product(transposed, rest)),
         _ => matrix.product(transposed, operand),
-    }
-}
-
-/// The size that all the coefficients have, if they have one. With `takes_sign`, it is negative if they all are.
-fn common_factor(terms: &[Term], takes_sign: bool) -> f64 {
-    let Some((first, _)) = terms.first().filter(|_| terms.iter().any(|term| term.1.as_uniform().is_none()))
-    else {
-        return 1.0;
-    };
-    let size = if terms.iter().all(|term| term.0.abs() == first.abs()) { first.abs() } else { 1.0 };
-    if takes_sign && terms.iter().all(|term| term.0 < 0.0) { -size } else { size }
-}
-
-fn divided(terms: &[Term], factor: f64, whole: &Expr) -> Expr {
-    sum_of_terms(
-        terms.iter().map(|(coefficient, term)| (coefficient / factor, term.clone())),
-        whole.dimensions(),
-    )
-}
-
-/// The common factor of a sum of these terms, and the sum over that.
-fn without_factor(terms: &[Term], whole: &Expr) -> (f64, Expr) {
-    match common_factor(terms, true) {
-        1.0 => (1.0, whole.clone()),
-        factor => (factor, divided(terms, factor, whole)),
-    }
-}
-
-impl Expr {
-    /// A number that all its terms share, and the rest.
-    pub(crate) fn split_common_factor(&self) -> (f64, Self) {
-        without_factor(&self.simple_terms(), self)
     }
 }
 

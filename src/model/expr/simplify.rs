@@ -8,6 +8,7 @@ use std::mem::{Discriminant, discriminant};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rewrite::rewritten;
+use super::terms::{Term, sum_of_terms, without_factor};
 use super::{Expr, Op, Selection, Shape};
 use crate::linalg::vector::Total;
 
@@ -16,9 +17,6 @@ const MOST_NODES: usize = 300;
 
 /// The longest chain of rewrites, each within the result of the last. Sound chains are a few times shorter.
 const MOST_NESTED: usize = 64;
-
-/// A coefficient and what it multiplies. A number multiplies an expression of ones.
-pub(crate) type Term = (f64, Expr);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Signature {
@@ -128,10 +126,6 @@ fn collected(mut terms: Vec<Term>, more: Vec<Term>) -> Vec<Term> {
     terms
 }
 
-pub(crate) fn sum_of_terms(terms: impl IntoIterator<Item = Term>, shape: Shape) -> Expr {
-    terms.into_iter().fold(Expr::zeros(shape), |sum, (coefficient, term)| sum.plus(&term.scaled(coefficient)))
-}
-
 impl Expr {
     fn is_small(&self) -> bool {
         let (mut seen, mut waiting) = (FxHashSet::default(), vec![self]);
@@ -155,6 +149,11 @@ impl Expr {
         let is_sound =
             |terms: &Vec<Term>| terms.iter().all(|term| term.0.is_finite() && term.1.check().is_ok());
         terms.filter(is_sound).unwrap_or_else(|| vec![(1.0, self.clone())])
+    }
+
+    /// A number that all its terms share, and the rest.
+    pub(crate) fn split_common_factor(&self) -> (f64, Self) {
+        without_factor(&self.simple_terms(), self)
     }
 
     /// The scalar that each of its entries is, if its form shows one.

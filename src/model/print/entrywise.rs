@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::expression::Binding;
+use super::binding::Binding;
 use super::notation::divisor_of;
 use super::number::{number, sum_of};
 use super::{Printer, heading, section};

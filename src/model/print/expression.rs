@@ -1,5 +1,6 @@
 //! One expression as text.
 
+use super::binding::{Binding, Text};
 use super::notation::{divisor_of, size_of};
 use super::number::{number, sum_of};
 use super::{MOST_SHOWN, Printer};
@@ -11,23 +12,6 @@ const SHORT: usize = 8;
 
 /// The most nodes shown of one expression, which also bounds the depth of the recursion here.
 const BUDGET: usize = 400;
-
-/// How tightly a piece of text holds together.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Binding {
-    Sum,
-    Product,
-    Atom,
-}
-
-pub(super) type Text = (String, Binding);
-
-impl Binding {
-    /// Text that holds together so, in parentheses if more is `needed`.
-    pub(super) fn enclosing(self, text: &str, needed: Self) -> String {
-        if self < needed { format!("({text})") } else { text.to_owned() }
-    }
-}
 
 impl Printer<'_> {
     pub(crate) fn expr(&mut self, expr: &Expr) -> String {

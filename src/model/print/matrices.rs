@@ -1,6 +1,7 @@
 //! Products of matrices, and matrices that are put together from pieces.
 
-use super::expression::{Binding, Text, terms};
+use super::binding::{Binding, Text};
+use super::expression::terms;
 use super::number::sum_of;
 use super::{MOST_SHOWN, Printer};
 use crate::model::expr::{Expr, Op, Selection, Shape};

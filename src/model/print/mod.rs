@@ -2,6 +2,7 @@
 //!
 //! Matrices and sums stay whole. Data without a name get a letter, explained under `where`.
 
+mod binding;
 mod entrywise;
 mod expression;
 mod latex;

@@ -1,7 +1,7 @@
 //! Atoms in the notation of a textbook, where it has one.
 
 use super::Printer;
-use super::expression::{Binding, Text};
+use super::binding::{Binding, Text};
 use super::number::number;
 use crate::model::atom::{Atom, AtomKind, Piece, Scope};
 use crate::model::expr::{Expr, Op};

@@ -1,7 +1,7 @@
 //! Dense elimination with partial pivoting, which passes over the columns that depend on earlier ones.
 
-use super::elimination::Steps;
 use super::lists::Lists;
+use super::steps::Steps;
 use super::{Entry, NOISE};
 use crate::linalg::vector::add_scaled;
 use crate::simplex::limits::{Halt, Limits};

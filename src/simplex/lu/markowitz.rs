@@ -2,8 +2,8 @@
 
 use super::buckets::Buckets;
 use super::dense::Dense;
-use super::elimination::Steps;
 use super::lists::Lists;
+use super::steps::Steps;
 use super::{Entry, NOISE};
 use crate::linalg::claim;
 use crate::linalg::vector::larger;

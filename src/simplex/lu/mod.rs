@@ -9,6 +9,7 @@ mod dense;
 mod elimination;
 mod lists;
 mod markowitz;
+mod steps;
 mod triangle;
 
 use elimination::Elimination;
