@@ -387,7 +387,7 @@ fn noise_in_a_multiplier_is_forgiven_and_reported() -> Result<()> {
         assert!(exact.forgiven.is_empty() && !exact.to_string().contains("forgiven"));
         let noisy = at([1e-7, 1e-9])?;
         assert_near(noisy.dual_objective, -101.0, 1e-14);
-        assert!(noisy.to_string().ends_with("slopes forgiven     x[1] by 1.0e-9\n"), "{noisy}");
+        assert!(noisy.to_string().ends_with("forgiven            x[1] by 1.0e-9\n"), "{noisy}");
         for lambda in [[0.0, 0.0], [1e-9, 0.0], [1e-7, 1e-5]] {
             assert_eq!(at(lambda)?.dual_objective, -INF);
         }
@@ -561,5 +561,91 @@ fn the_primal_function_is_infinite_outside_a_constraints_domain() -> Result<()> 
     problem.constrain("λ", constraint!(log(x) >= 0.0));
     let at = |value: f64| problem.lagrangian()?.primal_function(&Point::zero(&problem).with(x, value)?);
     assert_eq!([at(-1.0)?, at(0.0)?, at(0.5)?, at(2.0)?], [INF, INF, INF, 2.0]);
+    Ok(())
+}
+
+/// The report on the solver's own answer, whose objective must be `optimum`.
+fn report_at_solution(problem: &Problem, optimum: f64) -> Result<karush::Verification> {
+    let solution = problem.solve()?.optimal()?;
+    assert!((solution.objective() - optimum).abs() < 1e-6, "{}", solution.objective());
+    problem.gap_report(solution.point(), solution.multipliers())
+}
+
+#[test]
+fn the_domain_of_an_unused_entry_holds_in_the_dual_function() -> Result<()> {
+    // Only the domain of the logarithm keeps x[1] from falling.
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 2);
+    problem.minimize(sum(x) - dot([1.0, 0.0], log(x)));
+    let report = report_at_solution(&problem, 1.0)?;
+    assert!(report.gap.abs() < 1e-6 && report.largest_miss() < 1e-4, "{report}");
+
+    let (outside, zero) = (Point::zero(&problem).with(x, [1.0, -2.0])?, Multipliers::zero(&problem));
+    assert_eq!(problem.lagrangian()?.primal_function(&outside)?, INF);
+    let miss = &problem.gap_report(&outside, &zero)?.primal_feasibility[0];
+    assert!(miss.name.starts_with("the domain of log") && miss.size == 2.0, "{miss:?}");
+    assert!(!problem.verify(&karush::Claim::feasible([1.0, -2.0]), 1e-6)?.is_verified);
+
+    // Without the domain the infimum would be finite too, but 4 lower.
+    problem.minimize(x.at(0) + square(x.at(1) + 2.0) - dot([1.0, 0.0], log(x)));
+    let found = problem.lagrangian()?.dual_function(&zero)?;
+    assert!((found.value() - 5.0).abs() < 1e-9);
+    assert!(found.minimizer().unwrap().value(x)?[1].abs() < 1e-9);
+    Ok(())
+}
+
+#[test]
+fn a_constraint_keeps_its_domain_at_a_multiplier_of_zero_unless_it_has_no_bound() -> Result<()> {
+    for (floor, expected) in [(-1.0, 0.0), (-INF, -INF)] {
+        let mut problem = Problem::new();
+        let x = problem.scalar("x");
+        problem.minimize(x);
+        problem.constrain("slack", constraint!(sqrt(x) >= floor));
+        assert_eq!(problem.solve()?.status() == Status::Unbounded, expected == -INF);
+        assert_eq!(problem.lagrangian()?.dual_function(&Multipliers::zero(&problem))?.value(), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn stationarity_holds_at_a_kink_if_any_subgradient_vanishes() -> Result<()> {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 3);
+    let distance = 0.5 * sum_squares(x - [3.0, 0.5, -2.0]);
+    for (penalty, optimum) in [
+        (norm_1(x), 4.125),
+        (10.0 * norm(x), 6.625),
+        (10.0 * norm_1(differences(x)), 6.25),
+        (10.0 * norm_inf(x), 6.625),
+    ] {
+        problem.minimize(&distance + penalty);
+        let report = report_at_solution(&problem, optimum)?;
+        assert!(report.largest_miss() < 1e-6, "{report}");
+    }
+
+    // The subdifferential of the first entry is [−4, −2] at zero. The second is optimal there, and the third is at no kink.
+    problem.minimize(&distance + norm_1(x));
+    let at = |values: [f64; 3]| {
+        problem.gap_report(&Point::zero(&problem).with(x, values)?, &Multipliers::zero(&problem))
+    };
+    for (values, name, size) in [([0.0, 0.0, -1.0], "x[0]", 2.0), ([2.0, 0.0, -1.25], "x[2]", 0.25)] {
+        let miss = &at(values)?.stationarity[0];
+        assert!(miss.name == name && (miss.size - size).abs() < 1e-8, "{miss:?}");
+    }
+    assert_eq!(at([2.0, 0.1, -1.0])?.stationarity[0].size, 0.6);
+    let verified = problem.verify(&karush::Claim::optimal([2.0, 0.0, -1.0], [0.0; 0]), 1e-6)?;
+    assert!(verified.is_verified && verified.largest_miss() < 1e-8, "{verified}");
+    Ok(())
+}
+
+#[test]
+fn stationarity_holds_on_the_margin_of_a_hinge_loss_in_feature_space() -> Result<()> {
+    let points = Dataset::from_rows([[0.0], [2.0], [5.0]])?;
+    let mut problem = Problem::new();
+    let (w, b) = (problem.feature_vector("w", Linear), problem.scalar("b"));
+    problem.minimize(0.5 * w.norm_squared() + 10.0 * sum(hinge(times([-1.0, 1.0, 1.0], w.at(&points) + b))));
+    let report = report_at_solution(&problem, 0.5)?;
+    assert!(report.largest_miss() < 1e-6, "{report}");
+    assert!(problem.gap_report(&Point::zero(&problem), &Multipliers::zero(&problem))?.largest_miss() > 0.1);
     Ok(())
 }

@@ -6,6 +6,7 @@
 mod canonicalise;
 mod collect;
 mod coordinates;
+mod domains;
 mod exact;
 mod forms;
 mod hint;
@@ -22,6 +23,7 @@ pub(crate) use canonicalise::{
     conic_form, conic_form_with_premises, disciplined_form, exact_conic_form, taken_as_numbers,
 };
 pub(crate) use coordinates::{Coordinates, has_bounded_norm};
+pub(crate) use domains::Domains;
 pub(crate) use kernel_dual::as_kernel_qp;
 pub(crate) use lower::{lower, lower_affine_rows, lower_objective, multiplied_out, symmetric_part};
 pub(crate) use squares::as_squares;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Lagrangian;
 use super::coefficients::Coefficients;
+use super::domain::Restricted;
 use super::infimum::{Forgiven, Infimum, Inquiry, Minimisation, Minimum};
 use super::once::cached;
 use super::part::Part;
@@ -72,7 +73,8 @@ impl DualValue {
 }
 
 impl Lagrangian {
-    /// `L_D(λ, μ)`, the infimum of the Lagrangian over the variables, subject to the constraints that are kept.
+    /// `L_D(λ, μ)`, the infimum of the Lagrangian over the domain of the problem, subject to the constraints that are kept.
+    /// An atom's domain holds even where its weight in `L` is zero, unless a variable has [a minimiser](Self::with_minimizer).
     ///
     /// The first call splits the Lagrangian into independent blocks, for all later calls and for clones. Blocks with no
     /// closed form are solved, each on one thread of rayon's pool, so the number of threads does not change the result. A
@@ -110,7 +112,7 @@ impl Lagrangian {
     }
 
     fn prepared(&self) -> Result<&(Structure, Option<Split>)> {
-        cached(&self.prepared, || {
+        cached(&self.prepared.blocks, || {
             let structure = Structure::new(self, unit_of(&self.problem)?)?;
             Split::new(self, &structure).map(|split| (structure, split))
         })
@@ -123,7 +125,50 @@ impl Lagrangian {
         multipliers: &Multipliers,
         allowance: &Allowance,
     ) -> Result<(DualValue, Vec<Forgiven>)> {
-        let (mut infimum, at) = self.infimum(multipliers, Inquiry::Full, allowance)?;
+        let structure = &self.prepared()?.0;
+        let at = structure.at(self, multipliers)?;
+        let may_leave_domain = structure.may_drop_a_domain(&at);
+        let found = self.charged(at, multipliers, allowance);
+        if !may_leave_domain {
+            return found;
+        }
+        let minimizer = found.as_ref().ok().and_then(|found| found.0.minimizer());
+        match self.restricted()? {
+            // If this fails, the infimum over the larger set is still a bound.
+            Some(restricted) if !minimizer.is_some_and(|point| restricted.contains(point)) => {
+                self.bound_within(restricted, multipliers, allowance).or(found)
+            }
+            _ => found,
+        }
+    }
+
+    fn bound_within(
+        &self,
+        restricted: &Restricted,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<(DualValue, Vec<Forgiven>)> {
+        let inner = Self { tolerance: self.tolerance, ..restricted.lagrangian.clone() };
+        let multipliers = &multipliers.widened(&inner.problem);
+        let at = inner.prepared()?.0.at(&inner, multipliers)?;
+        let (mut bound, forgiven) = inner.charged(at, multipliers, allowance)?;
+        if let DualValue::Finite { minimizer: point, .. }
+        | DualValue::MinusInfinity { direction: Some(point) } = &mut bound
+        {
+            *point = Point::from_columns(&self.problem, point.columns().to_vec());
+        }
+        Ok((bound, forgiven))
+    }
+
+    /// The infimum of the terms that have a weight, less the charge for what was forgiven.
+    #[track_caller]
+    fn charged(
+        &self,
+        at: Coefficients,
+        multipliers: &Multipliers,
+        allowance: &Allowance,
+    ) -> Result<(DualValue, Vec<Forgiven>)> {
+        let mut infimum = self.infimum(&at, multipliers, Inquiry::Full, allowance)?;
         let Infimum::Finite(minimum) = &mut infimum else {
             return Ok((self.dual_value(infimum, &at)?, Vec::new()));
         };
@@ -148,7 +193,8 @@ impl Lagrangian {
         inquiry: Inquiry,
         allowance: &Allowance,
     ) -> Result<(DualValue, f64)> {
-        let (infimum, at) = self.infimum(multipliers, inquiry, allowance)?;
+        let at = self.prepared()?.0.at(self, multipliers)?;
+        let infimum = self.infimum(&at, multipliers, inquiry, allowance)?;
         let charge = match &infimum {
             Infimum::Finite(minimum) => self.charge(minimum, &at, allowance)?,
             _ => 0.0,
@@ -159,23 +205,22 @@ impl Lagrangian {
     #[track_caller]
     fn infimum(
         &self,
+        at: &Coefficients,
         multipliers: &Multipliers,
         inquiry: Inquiry,
         allowance: &Allowance,
-    ) -> Result<(Infimum, Coefficients)> {
+    ) -> Result<Infimum> {
         let (structure, split) = self.prepared()?;
-        let at = structure.at(self, multipliers)?;
-        let infimum = match split
+        match split
             .as_ref()
-            .map(|split| self.by_blocks(structure, split, &at, multipliers, inquiry, allowance))
+            .map(|split| self.by_blocks(structure, split, at, multipliers, inquiry, allowance))
         {
             // A block has lost the user's names, so the whole must say what is not convex.
             None | Some(Err(Error::Composition { .. } | Error::NotConvex { .. })) => {
-                self.as_a_whole(&at, multipliers, inquiry, allowance)?
+                self.as_a_whole(at, multipliers, inquiry, allowance)
             }
-            Some(infimum) => infimum?,
-        };
-        Ok((infimum, at))
+            Some(infimum) => infimum,
+        }
     }
 
     fn dual_value(&self, infimum: Infimum, at: &Coefficients) -> Result<DualValue> {

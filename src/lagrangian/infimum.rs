@@ -198,7 +198,7 @@ impl Minimisation<'_> {
     }
 }
 
-pub(super) fn solve_closely(problem: &Problem, allowance: &Allowance) -> Result<Outcome> {
+pub(crate) fn solve_closely(problem: &Problem, allowance: &Allowance) -> Result<Outcome> {
     let [close, usual] = SOLVE_TOLERANCES;
     match solve_directly(problem, &allowance.settings(close))? {
         Outcome::Stopped(_) => solve_directly(problem, &allowance.settings(usual)),

@@ -2,11 +2,13 @@
 //!
 //! `table` multiplies the problem out, and `structure` turns that and some multipliers into `coefficients`. `split` finds the
 //! independent blocks. `separable` and `vector_atom` minimise a block in closed form, `oracle` asks the user, and `infimum`
-//! solves a `part`. `dual_function` adds the minima up, and `charge` keeps their sum a lower bound.
+//! solves a `part`. `dual_function` adds the minima up, and `charge` keeps their sum a lower bound. `domain` restores
+//! the domains of atoms whose weight is zero.
 
 mod charge;
 mod coefficients;
 mod components;
+mod domain;
 mod dual_function;
 mod infimum;
 mod once;
@@ -20,7 +22,7 @@ mod vector_atom;
 
 pub use dual_function::DualValue;
 pub(crate) use dual_function::unit_of;
-pub(crate) use infimum::Inquiry;
+pub(crate) use infimum::{Inquiry, solve_closely};
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -31,6 +33,7 @@ use crate::linalg::packed::packing;
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::{Printer, inert, latex};
 use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, SideSet, ToExpr};
+use domain::Restricted;
 use oracle::Oracle;
 use split::Split;
 use structure::Structure;
@@ -62,10 +65,16 @@ pub struct Lagrangian {
     pub(crate) tolerance: f64,
     pub(crate) kept: SideSet,
     pub(crate) oracles: Vec<Oracle>,
-    /// Filled by the first call of the dual function. It depends on what is kept and what is supplied.
-    pub(crate) prepared: Arc<OnceLock<(Structure, Option<Split>)>>,
+    pub(crate) prepared: Arc<Prepared>,
     /// Filled when a forgiven reduced cost first has to be charged for. It depends only on the problem.
     pub(crate) primal: Arc<OnceLock<Primal>>,
+}
+
+/// What the dual function finds at its first use. It depends on what is kept and what is supplied.
+#[derive(Default)]
+pub(crate) struct Prepared {
+    blocks: OnceLock<(Structure, Option<Split>)>,
+    restricted: OnceLock<Option<Restricted>>,
 }
 
 /// What a solve of a Lagrangian's problem has found.
@@ -152,7 +161,11 @@ impl Lagrangian {
     #[track_caller]
     pub fn gradient(&self, point: &Point, multipliers: &Multipliers) -> Result<Point> {
         let function: Expr = self.terms(multipliers)?.iter().sum();
-        let mut gradient = self.problem.expander_at(point)?.gradient(&function)?;
+        Ok(self.as_gradient(self.problem.expander_at(point)?.gradient(&function)?))
+    }
+
+    /// Derivatives by the columns, as the entries of the variables.
+    pub(crate) fn as_gradient(&self, mut gradient: Vec<f64>) -> Point {
         for block in &self.problem.model().variables {
             // A scalar variable off the diagonal stands for two entries, which share its reduced cost.
             let places = block.name.symmetric_order().into_iter().flat_map(packing);
@@ -160,7 +173,7 @@ impl Lagrangian {
                 *entry /= 2.0;
             }
         }
-        Ok(Point::from_columns(&self.problem, gradient))
+        Point::from_columns(&self.problem, gradient)
     }
 
     /// `L(x, λ, μ)`.
@@ -175,7 +188,7 @@ impl Lagrangian {
         Ok(compensated_sum(values?))
     }
 
-    /// The supremum of `L` over the multipliers: `f(x)` if the point is feasible, and +∞ if not.
+    /// The supremum of `L` over the multipliers: `f(x)` if the point is feasible and in the atoms' domains, and +∞ if not.
     /// A bound may be missed by the tolerance times one plus the size of the value.
     ///
     /// # Errors
@@ -183,7 +196,9 @@ impl Lagrangian {
     #[track_caller]
     pub fn primal_function(&self, point: &Point) -> Result<f64> {
         let (mut expander, model) = (self.problem.expander_at(point)?, self.problem.model());
-        for (_, block, _) in model.blocks() {
+        let with_domains =
+            self.restricted()?.map_or(model, |restricted| restricted.lagrangian.problem.model());
+        for (_, block, _) in with_domains.blocks() {
             let values = expander.values(&block.body)?;
             let misses = expander.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
             // A value outside an atom's domain is infinite, and earns no allowance.

@@ -74,7 +74,7 @@ impl Separable {
     ) -> Result<(Self, Vec<Option<Term>>)> {
         let (mut profiles, mut terms) = (Vec::new(), vec![None; table.entries()]);
         for node in &table.nodes {
-            let entries = node.first_entry..node.first_entry + node.expr.len();
+            let entries = node.entries();
             if !is_term[entries.clone()].contains(&true) {
                 continue;
             }

@@ -19,7 +19,7 @@ use crate::model::{Expander, Problem};
 const MAX_PARTS: usize = 256;
 
 /// The independent blocks, by how each is minimised.
-pub(crate) struct Split {
+pub(super) struct Split {
     components: Components,
     separable: Separable,
     vector_atoms: Vec<VectorAtom>,

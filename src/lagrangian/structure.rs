@@ -1,14 +1,17 @@
 //! A Lagrangian in numbers, apart from its multipliers.
 
+use std::ops::Range;
+
 use super::Lagrangian;
 use super::coefficients::Coefficients;
-use super::table::Table;
+use super::table::{Node, Table};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{NoisySum, compensated_sum};
+use crate::model::expr::Op;
 use crate::model::{Expander, Multipliers, Side};
 
 /// Bounds are listed for all the columns and then all the rows, the lower ones first.
-pub(crate) struct Structure {
+pub(super) struct Structure {
     pub(super) table: Table,
     /// As the problem states them, and whether each is relaxed.
     limits: [Vec<f64>; 2],
@@ -19,6 +22,8 @@ pub(crate) struct Structure {
     pub(super) kept_rows: Vec<(usize, usize)>,
     /// For each entry of the table, whether a multiplier weighs it.
     pub(super) varies: Vec<bool>,
+    /// The entries of the atoms that have a domain.
+    with_domain: Vec<Range<usize>>,
     unit: f64,
 }
 
@@ -48,7 +53,14 @@ impl Structure {
                 }
             }
         }
-        Ok(Self { table, limits, is_relaxed, kept, kept_rows, varies, unit })
+        let has_domain = |node: &&Node| matches!(node.expr.op(), Op::Atom(atom, operands) if !atom.domain(operands).is_empty());
+        let with_domain = table.nodes.iter().filter(has_domain).map(Node::entries).collect();
+        Ok(Self { table, limits, is_relaxed, kept, kept_rows, varies, with_domain, unit })
+    }
+
+    /// Whether an entry that has a domain is not itself a term of the Lagrangian.
+    pub(super) fn may_drop_a_domain(&self, at: &Coefficients) -> bool {
+        self.with_domain.iter().cloned().flatten().any(|entry| at.weights[entry].value() == 0.0)
     }
 
     /// The coefficients at these multipliers, by one product with the rows whose multipliers are not zero.

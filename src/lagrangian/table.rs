@@ -73,6 +73,10 @@ impl Table {
 }
 
 impl Node {
+    pub(super) fn entries(&self) -> Range<usize> {
+        self.first_entry..self.first_entry + self.expr.len()
+    }
+
     /// The lines of one operand that an entry depends on. A node with several entries acts on each entry or each row.
     pub(super) fn lines(&self, operand: &Range<usize>, entry: usize) -> impl Iterator<Item = usize> + use<> {
         (operand.start + entry - self.first_entry..operand.end).step_by(self.expr.len())

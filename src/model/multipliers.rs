@@ -134,6 +134,14 @@ impl Multipliers {
         Self { problem: problem.clone(), ..self }
     }
 
+    /// The same multipliers for a problem that has further constraints, where they are zero.
+    pub(crate) fn widened(&self, problem: &Problem) -> Self {
+        let mut wider = Self::zero(problem);
+        wider.lower[..self.lower.len()].copy_from_slice(&self.lower);
+        wider.upper[..self.upper.len()].copy_from_slice(&self.upper);
+        wider
+    }
+
     pub(crate) fn problem(&self) -> &Problem {
         &self.problem
     }

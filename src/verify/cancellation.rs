@@ -13,7 +13,7 @@ const ROW_NOISE: f64 = 8.0 * f64::EPSILON;
 const ROW_ALLOWANCE: f64 = 1e3;
 
 /// The most that rounding explains of entry `j` of `∇L`, with these multipliers of the rows.
-pub(super) fn slope_noise(qp: &Qp, j: usize, rows: &[f64]) -> f64 {
+pub(super) fn reduced_cost_noise(qp: &Qp, j: usize, rows: &[f64]) -> f64 {
     SLOPE_NOISE * qp.matrix.column(j).fold(qp.linear[j].abs(), |size, (i, a)| size + (a * rows[i]).abs())
 }
 

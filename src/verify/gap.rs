@@ -1,7 +1,9 @@
 //! Measures any point and multipliers against the optimality conditions, on the model itself.
 
 use super::report::{ClaimKind, Miss, Verification, ranked, sort_worst_first, worst};
+use super::stationarity::Stationarity;
 use super::weak_duality::measure_beside;
+use crate::compile::Domains;
 use crate::cone::Space;
 use crate::error::Result;
 use crate::kernel::Gram;
@@ -38,10 +40,17 @@ impl Problem {
         let point = Point::from_columns(self, point.columns_in(model)?.to_vec());
         let (bound, excused) = lagrangian.bound(multipliers, &Allowance::default())?;
         let mut sizes = vec![0.0; model.columns()];
-        excused.into_iter().for_each(|slope| sizes[slope.column] += slope.size());
-        let [primal_feasibility, dual_feasibility, complementarity] =
+        excused.into_iter().for_each(|cost| sizes[cost.column] += cost.size());
+        let [mut primal_feasibility, dual_feasibility, complementarity] =
             self.misses_at(&point, multipliers)?.map(|sizes| ranked(model, &sizes, worst));
-        let gradient = lagrangian.gradient(&point, multipliers)?;
+        let mut expander = self.expander_at(&point)?;
+        for block in &Domains::of(self)?.constraints {
+            primal_feasibility.extend(worst(block, &expander.violations(block)?));
+        }
+        sort_worst_first(&mut primal_feasibility);
+        let function = &lagrangian.terms(multipliers)?.iter().sum();
+        let stationarity = Stationarity { function, point: &point, keeps_bounds: false };
+        let gradient = lagrangian.as_gradient(stationarity.refine(expander.gradient(function)?)?);
         let measures = measure_beside(&bound, &point, multipliers, unit_of(self)?)?;
         let solution = Solution::of_parts(point, multipliers.clone(), measures, Statistics::default());
         Ok(Verification {

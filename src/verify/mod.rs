@@ -3,13 +3,13 @@
 mod cancellation;
 mod claim;
 mod confirm;
-mod domains;
 mod gap;
 mod point;
 mod ray;
 mod report;
 mod signs;
 mod slater;
+mod stationarity;
 mod weak_duality;
 
 pub use claim::Claim;

@@ -1,14 +1,16 @@
 //! Judges a point: by the optimality conditions if the problem is conic, and otherwise by weak duality.
 
-use super::cancellation::{row_error, slope_noise};
+use super::cancellation::{reduced_cost_noise, row_error};
 use super::confirm;
-use super::domains::Domains;
 use super::report::{ClaimKind, Miss, Verification, every, ranked, sort_worst_first};
 use super::signs::Signed;
+use super::stationarity::Stationarity;
 use super::weak_duality::{WeakDuality, measure_beside};
 use crate::check::{Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance};
+use crate::compile::Domains;
 use crate::error::{Error, Result};
 use crate::lagrangian::{DualValue, unit_of};
+use crate::linalg::vector::norm_inf;
 use crate::model::{Expander, Expr, Multipliers, Point, Problem};
 use crate::program::{Candidate, Program};
 use crate::solve::Solution;
@@ -82,12 +84,13 @@ impl Judge<'_> {
         let (sign_error, y) = (signed.residual(unit), &mut signed.multipliers);
 
         let function: Expr = lagrangian.terms(&Multipliers::from_net(problem, y))?.iter().sum();
-        let mut slopes = problem.expander_at(&point)?.gradient(&function)?;
-        for (j, slope) in slopes.iter_mut().enumerate().filter(|_| bounds.is_none()) {
-            let limit = if *slope < 0.0 { upper[j] } else { lower[j] };
-            let noise = self.stated.as_ref().map_or(0.0, |stated| slope_noise(&stated.qp, j, &y[x.len()..]));
-            if slope.is_finite() && limit.is_finite() && (slope.abs() > noise || limit == x[j]) {
-                y[j] = -std::mem::take(slope);
+        let mut gradient = problem.expander_at(&point)?.gradient(&function)?;
+        for (j, cost) in gradient.iter_mut().enumerate().filter(|_| bounds.is_none()) {
+            let limit = if *cost < 0.0 { upper[j] } else { lower[j] };
+            let noise =
+                self.stated.as_ref().map_or(0.0, |stated| reduced_cost_noise(&stated.qp, j, &y[x.len()..]));
+            if cost.is_finite() && limit.is_finite() && (cost.abs() > noise || limit == x[j]) {
+                y[j] = -std::mem::take(cost);
             }
         }
 
@@ -111,10 +114,12 @@ impl Judge<'_> {
                 measure_beside(&bound, &point, &multipliers, unit)?
             }
         };
+        let gradient = Stationarity { function: &function, point: &point, keeps_bounds: bounds.is_none() }
+            .refine(gradient)?;
         let solution = Solution::of_parts(point, multipliers, measures, Statistics::default());
         Ok(Verification {
             dual_feasibility: ranked(model, &signed.faults, every),
-            stationarity: ranked(model, &slopes, every),
+            stationarity: ranked(model, &gradient, every),
             ..self.report(ClaimKind::Optimal, solution, measures.error.max(sign_error))?
         })
     }
@@ -127,7 +132,10 @@ impl Judge<'_> {
         let [violations, _, products] = self.problem.misses_at(point, solution.multipliers())?;
         let (mut broken, mut expander) =
             (ranked(model, &violations, every), self.problem.expander_at(point)?);
-        for block in &Domains::of(self.problem)?.limits {
+        let domains = Domains::of(self.problem)?;
+        // The values do not show that the operand of an unused entry is outside its atom's domain.
+        let error = error.max(domains.violation(&mut expander) / (1.0 + norm_inf(point.columns())));
+        for block in &domains.constraints {
             broken.extend(every(block, &expander.violations(block)?));
         }
         // The edge of an open domain breaks no limit, and nor does a function's own test.

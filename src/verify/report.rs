@@ -61,14 +61,17 @@ pub struct Verification {
     pub gap: f64,
     /// For a ray, what must be positive: the contradiction that it adds up to, or the rate at which the objective improves.
     pub margin: Option<f64>,
-    /// Limits that the point breaks, or that the direction runs into. `verify` adds the domains of atoms.
+    /// Constraints, bounds and domains of atoms that the point violates, or that the direction runs into.
     pub primal_feasibility: Vec<Miss>,
     /// Multipliers that weigh an absent limit, or lie outside their dual cone.
     pub dual_feasibility: Vec<Miss>,
     /// Multipliers times the slack in their limits.
     pub complementarity: Vec<Miss>,
-    /// Entries of `∇L`. At a kink this shows one subgradient, and another may vanish; the gap then tells. For a Farkas ray the
-    /// objective is left out, and for a direction these are the entries of `∇²f` times it.
+    /// Entries of `∇L`. At a kink or on the edge of a domain they are those of the gradient mapping `x − prox(x − ∇S)`, where
+    /// `S` is the part of `L` without atoms and the proximal step is that of the atoms. It is zero exactly if some subgradient is.
+    /// If that step cannot be solved, as when the atoms are not convex, one subgradient is shown.
+    ///
+    /// For a Farkas ray the objective is left out, and for a direction these are the entries of `∇²f` times it.
     pub stationarity: Vec<Miss>,
     /// In a gap report, the reduced costs that the [dual function](crate::Lagrangian::dual_function) took for zero, or bounds on
     /// them. The dual objective has been charged for them.
@@ -153,7 +156,7 @@ impl fmt::Display for Verification {
         for (name, value) in [("least tolerance", self.least_tolerance), ("margin", self.margin)] {
             value.map_or(Ok(()), |value| writeln!(f, "{name:20}{value:.1e}"))?;
         }
-        let forgiven = (!self.forgiven.is_empty()).then_some(("slopes forgiven", &self.forgiven[..]));
+        let forgiven = (!self.forgiven.is_empty()).then_some(("forgiven", &self.forgiven[..]));
         self.conditions().chain(forgiven).try_for_each(|(condition, misses)| {
             let shown =
                 misses.iter().take(SHOWN).map(|miss| format!("{} by {:.1e}", inert(&miss.name), miss.size));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::domains::Domains;
+use crate::compile::Domains;
 use crate::error::Result;
 use crate::model::atom::pos;
 use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation, ToExpr};
@@ -102,7 +102,7 @@ impl Problem {
         search.maximize(margin);
         let (margin, mut slacks) = (margin.to_expr(), Vec::new());
         let chosen = model.blocks().map(|(_, block, _)| block).filter(|block| is_chosen(block));
-        for block in chosen.chain(&domains.limits) {
+        for block in chosen.chain(&domains.constraints) {
             slacks.extend(tighten(&mut search, block, &margin)?);
         }
         let widest = |search: &Problem| -> Result<Found> {

@@ -1,38 +1,47 @@
-//! The limits that a problem's atoms and functions put on their operands.
+//! The constraints that a problem's atoms and functions put on their operands.
 
 use rustc_hash::FxHashSet;
 
-use crate::compile::conic_form;
+use super::conic_form;
 use crate::error::Result;
-use crate::linalg::vector::all_finite;
+use crate::linalg::vector::{all_finite, norm_inf};
 use crate::model::atom::AtomKind;
 use crate::model::expr::Op;
-use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation};
+use crate::model::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Relation, Weight};
 
-pub(super) struct Domains {
-    pub(super) limits: Vec<Block>,
-    /// The calls of the user's functions, whose domains may be smaller than their limits.
-    pub(super) opaque: Vec<Expr>,
+pub(crate) struct Domains {
+    pub(crate) constraints: Vec<Block>,
+    /// The calls of the user's functions, whose domains may be smaller than those say.
+    pub(crate) opaque: Vec<Expr>,
 }
 
 impl Domains {
     /// Those of the objective and of the constraints, at any depth.
-    pub(super) fn of(problem: &Problem) -> Result<Self> {
+    pub(crate) fn of(problem: &Problem) -> Result<Self> {
         let (model, mut bare) = (problem.checked()?, problem.clone());
         bare.edit().constraints.clear();
         let (mut stated, mut opaque) = (bare.clone(), Vec::new());
         let (mut expander, mut seen) = (Expander::new(model), FxHashSet::default());
-        let bodies = model.constraints.iter().map(|block| &block.body);
-        let mut waiting: Vec<Expr> = bodies.chain([&model.objective]).cloned().collect();
-        while let Some(expr) = waiting.pop() {
+        // Each expression comes with the rows that constrain nothing, whose atoms canonicalisation leaves out.
+        let mut waiting = Vec::new();
+        for block in model.constraints.iter().filter(|block| block.body.traits().beyond_quadratic) {
+            let [lower, upper] = expander.limits_of(block)?;
+            let is_free =
+                lower.iter().zip(upper).map(|(lower, upper)| lower.is_infinite() && upper.is_infinite());
+            waiting.push((block.body.clone(), Vec::from_iter(is_free)));
+        }
+        waiting.push((model.objective.clone(), Vec::new()));
+        while let Some((expr, is_free)) = waiting.pop() {
+            let is_idle =
+                |weight: &Weight| weight.value == 0.0 || is_free.get(weight.row as usize) == Some(&true);
             if !expr.traits().beyond_quadratic {
                 continue;
             }
             for (node, weights) in expander.terms(&expr)?.curved {
-                if weights.iter().all(|weight| weight.value == 0.0) || !seen.insert(node.serial()) {
+                if weights.iter().all(is_idle) || !seen.insert(node.serial()) {
                     continue;
                 }
-                waiting.extend_from_slice(node.op().operands());
+                waiting.extend(node.op().operands().iter().map(|operand| (operand.clone(), Vec::new())));
                 let Op::Atom(atom, operands) = node.op() else { continue };
                 // A root that can be minimised is a norm, which is defined everywhere.
                 if atom.kind() == Some(AtomKind::SquareRoot) && operands[0].traits().curved {
@@ -49,17 +58,34 @@ impl Domains {
                 opaque.extend(atom.given_name().map(|_| node.clone()));
             }
         }
-        Ok(Self { limits: stated.checked()?.constraints.clone(), opaque })
+        Ok(Self { constraints: stated.checked()?.constraints.clone(), opaque })
+    }
+
+    /// Adds them to a problem with the same variables.
+    pub(crate) fn impose(&self, problem: &mut Problem) -> Vec<Constraint> {
+        let add = |block: &Block| {
+            problem.constrain(
+                &block.name.text,
+                Relation { body: block.body.clone(), limits: block.limits.clone() },
+            )
+        };
+        self.constraints.iter().map(add).collect()
+    }
+
+    /// The most by which a point violates any of them. It is infinite if an operand is not a number.
+    pub(crate) fn violation(&self, at: &mut Expander<'_>) -> f64 {
+        let of = |block: &Block| at.violations(block).map_or(f64::INFINITY, |sizes| norm_inf(&sizes));
+        self.constraints.iter().map(of).fold(0.0, f64::max)
     }
 
     /// Whether the user's functions are finite at a point.
-    pub(super) fn admit(&self, point: &Point) -> Result<bool> {
+    pub(crate) fn admit(&self, point: &Point) -> Result<bool> {
         let mut at = point.problem().expander_at(point)?;
         self.opaque.iter().try_fold(true, |all, function| Ok(all && all_finite(&at.values(function)?)))
     }
 }
 
-/// Leaves out the entries that are numbers within their limits: no point could give them more slack.
+/// Leaves out the entries that are numbers within their bounds: no point could give them more slack.
 fn without_constants(expander: &mut Expander<'_>, relation: Relation) -> Result<Relation> {
     if matches!(relation.limits, Limits::Cone(_)) {
         return Ok(relation);
