@@ -39,7 +39,8 @@ const NOISE_LEVELS: [f64; 3] = [1.0, 1e-4, 0.0];
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remedy {
-    /// The bounds and then the constraints, in the problem's order.
+    /// The bounds and then the constraints, in the problem's order. A violation is left out only if it is within the tolerance at
+    /// its own row's scale, and a further solve does not find it necessary.
     pub changes: Vec<Change>,
     /// A point that meets the changed limits, and each other one to within the tolerance at its own scale.
     pub point: Point,

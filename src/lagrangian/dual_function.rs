@@ -92,11 +92,12 @@ impl Lagrangian {
     ///
     /// # Why the value is still a bound
     /// Each forgiven reduced cost is charged for: the value is lowered by that reduced cost times the distance from the
-    /// minimiser to a solution of the problem. The variables' bounds give the distance if they make the charge slight.
-    /// Otherwise the problem is solved, once for all calls and clones. If neither gives a distance, nothing is forgiven:
-    /// a reduced cost gives −∞, and an infimum that is not attained is bounded by minimising the objective and each
-    /// constraint's term separately. A block that is solved counts with its dual objective. The bound is as accurate as
-    /// these solves, whose tolerance is 10⁻⁸ or less.
+    /// minimiser to a solution of the problem. The variables' bounds give the distance if they make the charge less than 10⁻⁹ of
+    /// the value. Otherwise the problem is solved, once for all calls and clones, unless a variable has a minimiser of your own.
+    ///
+    /// If neither gives a distance, nothing is forgiven: a reduced cost gives −∞, and an infimum that is not attained is
+    /// bounded by minimising the objective and each constraint's term separately. A block that is solved counts with its dual
+    /// objective. The bound is as accurate as these solves, whose tolerance is 10⁻⁸ or less.
     ///
     /// # Errors
     /// If the multipliers are another problem's, or the minimisation overflows or ends without a verdict. A Lagrangian

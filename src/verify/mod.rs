@@ -27,8 +27,8 @@ use claim::Evidence;
 use point::Judge;
 
 impl Problem {
-    /// Judges a point or a ray from anywhere. A point must pass the tests of a solve at `tolerance`, with no gap hidden by a far bound and no
-    /// miss by large terms. A ray is held to a solve's fixed standard. 10⁻⁶ suits most solvers' defaults.
+    /// Judges a point or a ray from anywhere. A point must pass the tests of a solve at `tolerance`, for which 10⁻⁶ suits most
+    /// solvers' defaults. A ray is held to a solve's fixed standard.
     ///
     /// ```
     /// use karush::Claim;
@@ -45,6 +45,16 @@ impl Problem {
     /// assert_eq!((&found.complementarity[0].name[..], found.complementarity[0].size), ("floor", 1.5));
     /// # Ok::<(), karush::Error>(())
     /// ```
+    /// # Further rules
+    /// - The largest multiplier of the wrong sign, divided by 1 + the largest of all, must be within the tolerance. The other
+    ///   conditions are judged with such multipliers removed, so one that matters also shows up under `stationarity`.
+    /// - Without [`Claim::with_bound_multipliers`], a reduced cost that pushes its variable towards a finite bound becomes that
+    ///   bound's multiplier, whatever the distance and the curvature. If there is no such bound, or the reduced cost is within
+    ///   10⁻¹² of the terms that make it up, it counts against stationarity instead.
+    /// - With them, the gap that derived multipliers give must also be within 1,000 tolerances of the objective. If only that test
+    ///   fails, the report shows the derived ones.
+    /// - A row with large terms gets an allowance for their rounding. Beyond that, it may be violated by at most 1,000 tolerances,
+    ///   at the scale of its right-hand side.
     ///
     /// # Errors
     /// If the problem holds a mistake or a feature vector, or cannot be shown to be convex; if the claim has too many or too

@@ -115,7 +115,7 @@ Each entry shows a standard problem as karush prints it, and then the dual that 
 [Duality](duality.md#the-derived-dual) gives the rules, and [Modelling](modelling.md#printing-a-problem) the notation.
 
 The programs are in `tests/gallery`, which also writes this page. It states each textbook's dual, and checks that the derived one
-has no more unknowns, agrees with it at random points, has the primal's value, and leads back to the primal's solution.
+has no more variables, agrees with it at random points, has the primal's value, and leads back to the primal's solution.
 ",
     );
     for (chapter, pairs) in CHAPTERS {

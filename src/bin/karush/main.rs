@@ -49,7 +49,7 @@ struct Arguments {
 enum Command {
     /// Solve a linear, convex quadratic or conic program
     Solve(problem::Solve),
-    /// Judge a solution from any solver, without solving
+    /// Judge a solution from any solver
     Verify(verify::Verify),
     /// Derive a problem's Lagrange dual, and print it or write it to a file
     Dual(problem::Dual),
