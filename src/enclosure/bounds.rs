@@ -18,7 +18,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    fn new(gram: &Gram, coefficients: &[f64], threads: Threads) -> Self {
+    pub(super) fn new(gram: &Gram, coefficients: &[f64], threads: Threads) -> Self {
         let values = gram.enclosed_product(coefficients, threads);
         Self { coefficients: coefficients.iter().map(|&beta| beta.into()).collect(), values, threads }
     }
@@ -28,7 +28,7 @@ impl Reading {
     }
 
     /// At least `‖Σ dᵢΦ(xᵢ)‖²`, by way of `d = factor·β + e`; and whether `e` was small.
-    fn bound(&self, gram: &Gram, d: &[Interval], factor: f64) -> (Interval, bool) {
+    pub(super) fn bound(&self, gram: &Gram, d: &[Interval], factor: f64) -> (Interval, bool) {
         let rest = Vec::from_iter(d.iter().zip(&self.coefficients).map(|(&d, &beta)| d - beta * factor));
         let lengths = rest.iter().enumerate().map(|(j, e)| e.abs() * gram.enclosed_entry(j, j).abs().sqrt());
         let (own, reach) = (self.norm_squared() * factor * factor, lengths.sum::<Interval>().squared());

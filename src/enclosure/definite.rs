@@ -127,17 +127,25 @@ pub(super) fn is_dense_semidefinite(order: usize, entry: impl Fn(usize, usize) -
         middle[(i, j)] = value.middle();
         [i, j].into_iter().for_each(|k| radii[k] += value.radius());
     }
-    // The norm of |L||Lᵀ| is at most the sum of the squares in L, which is about n.
-    let rounding = |squares: f64| (n + 2) as f64 * f64::EPSILON * squares + UNDERFLOW;
-    let shift = 2.0 * (radii.iter().copied().fold(0.0, f64::max) + rounding(n as f64));
+    let shift = 2.0 * (radii.iter().copied().fold(0.0, f64::max) + product_error(n, n as f64));
     let mut shifted = middle.clone();
     (0..n).for_each(|i| shifted[(i, i)] -= shift);
     let Some(mut root) = cholesky(shifted, Par::Seq) else { return false };
     (0..n).for_each(|j| root.col_as_slice_mut(j)[..j].fill(0.0));
-    let product = lower_product(root.as_ref(), root.as_ref(), Par::Seq);
+    leaves_dominant(&middle, radii, &root)
+}
+
+/// The error of `LLᵀ` of order `n`. The norm of `|L||Lᵀ|` is at most the sum of the `squares` in `L`.
+fn product_error(n: usize, squares: f64) -> f64 {
+    (n + 2) as f64 * f64::EPSILON * squares + UNDERFLOW
+}
+
+/// Whether `A − LLᵀ` is diagonally dominant for every `A` whose rows differ from those of `middle` by at most the `radii` in all.
+pub(super) fn leaves_dominant(middle: &Mat<f64>, mut radii: Vec<f64>, root: &Mat<f64>) -> bool {
+    let (n, product) = (radii.len(), lower_product(root.as_ref(), root.as_ref(), Par::Seq));
     for (i, j) in (0..n).flat_map(|j| (j + 1..n).map(move |i| (i, j))) {
         [i, j].into_iter().for_each(|k| radii[k] += (middle[(i, j)] - product[(i, j)]).abs());
     }
-    let error = rounding((0..n).map(|i| product[(i, i)]).sum());
+    let error = product_error(n, (0..n).map(|i| product[(i, i)]).sum());
     (0..n).all(|i| middle[(i, i)] - product[(i, i)] > SUMMING * (radii[i] + error))
 }

@@ -48,7 +48,7 @@ impl Interval {
     }
 
     /// The root of a function that rises through zero once near `guess`.
-    fn root_near(guess: f64, function: impl Fn(f64) -> Self) -> Self {
+    pub(super) fn root_near(guess: f64, function: impl Fn(f64) -> Self) -> Self {
         let margin = 8.0 * EXP_ERROR + 4.0 * f64::EPSILON * guess.abs();
         let (low, high) = (guess - margin, guess + margin);
         let is_bracket = guess.is_finite() && function(low).high <= 0.0 && function(high).low >= 0.0;
