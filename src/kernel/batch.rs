@@ -4,7 +4,7 @@ use std::any::Any;
 
 use rayon::prelude::*;
 
-use super::explicit::as_feature_map;
+use super::explicit::{as_feature_map, remainder_at};
 use super::sums::{Functions, MAX_WEIGHTS};
 use super::{Dataset, Kernel, Linear, Polynomial, Rbf, Sample, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
@@ -21,17 +21,21 @@ const SINGLE_DOUBT: f64 = 1e-5;
 /// `γ‖x‖²` beyond which rounding the features themselves would add to that.
 const MOST_EXPONENT: f64 = 100.0;
 
-/// The kernel as a [`Standard`] one, and the points as samples, if that is what they are.
-pub(super) fn as_standard<'a, K: Kernel>(
-    kernel: &K,
-    points: &'a Dataset<K::Input>,
-) -> Option<(Standard, Vec<&'a Sample>)> {
+/// The kernel as a [`Standard`] one, if that is what it is.
+pub(crate) fn standard_kernel<K: Kernel>(kernel: &K) -> Option<Standard> {
     fn is<T: Copy + Into<Standard> + 'static>(kernel: &dyn Any) -> Option<Standard> {
         kernel.downcast_ref::<T>().map(|&kernel| kernel.into())
     }
     let tests = [is::<Standard>, is::<Linear>, is::<Polynomial>, is::<Rbf>, is::<Sigmoid>];
-    let standard = tests.iter().find_map(|test| test(kernel))?;
-    Some((standard, points.as_samples()?.iter().collect()))
+    tests.iter().find_map(|test| test(kernel))
+}
+
+/// With the points as samples.
+pub(super) fn as_standard<'a, K: Kernel>(
+    kernel: &K,
+    points: &'a Dataset<K::Input>,
+) -> Option<(Standard, Vec<&'a Sample>)> {
+    Some((standard_kernel(kernel)?, points.as_samples()?.iter().collect()))
 }
 
 /// `Σ βᵢk(xᵢ, ·)`, for each row of coefficients.
@@ -39,11 +43,23 @@ pub(crate) struct Batch<'a, K: Kernel> {
     pub(crate) kernel: &'a K,
     pub(crate) centres: &'a Dataset<K::Input>,
     pub(crate) coefficients: &'a Sparse,
+    /// The functions that have a [remainder](super::Expansion::remainder), each with it.
+    pub(crate) remainders: &'a [(usize, Sample)],
 }
 
 impl<K: Kernel> Batch<'_, K> {
     /// Each function's value at each point, point by point.
     pub(crate) fn values(&self, points: &Dataset<K::Input>, threads: Threads) -> Vec<f64> {
+        let mut values = self.sums(points, threads);
+        for (function, remainder) in self.remainders {
+            for (values, x) in values.chunks_mut(self.coefficients.rows()).zip(points.iter()) {
+                values[*function] += remainder_at(self.kernel, remainder, x);
+            }
+        }
+        values
+    }
+
+    fn sums(&self, points: &Dataset<K::Input>, threads: Threads) -> Vec<f64> {
         if let (Some((kernel, centres)), Some((_, points))) =
             (as_standard(self.kernel, self.centres), as_standard(self.kernel, points))
             && let Some(values) = kernel.values::<f64>(

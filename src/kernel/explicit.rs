@@ -1,9 +1,14 @@
 //! Kernels whose features can be written out, so that `w = Σ βᵢΦ(xᵢ)` can be too.
 //!
 //! On features in everyday units the terms of that sum may be 10¹⁵ times its size, so it is added up to twice the digits.
+//! Even the last digit of a coefficient can then move `w` visibly. A method that knows `w` better may have it kept, and what the sum
+//! misses of it is the *remainder*: a [`Sample`] in the same features.
 
 use std::any::Any;
 
+use rustc_hash::FxHashSet;
+
+use super::known_product::KnownProduct;
 use super::recipe::Numbering;
 use super::{FeatureMap, Gram, Kernel, Sample, Standard};
 use crate::linalg::vector::dot;
@@ -11,6 +16,9 @@ use crate::linalg::{Sparse, claim};
 
 /// The most entries that are written out.
 const MAX_ENTRIES: usize = 200_000_000;
+
+/// The share of a weight that its remainder need not keep. It spares a wide `w` a remainder in every feature.
+const SLIGHT: f64 = 64.0 * f64::EPSILON;
 
 /// Sums of products, each rounded only once it is complete.
 pub(crate) struct LongSums {
@@ -51,7 +59,53 @@ pub(super) fn as_feature_map<K: Kernel>(kernel: &K) -> Option<&FeatureMap<K::Inp
     (kernel as &dyn Any).downcast_ref()
 }
 
+/// `⟨remainder, Φ(x)⟩`, for a linear kernel or a feature map.
+pub(super) fn remainder_at<K: Kernel>(kernel: &K, remainder: &Sample, x: &K::Input) -> f64 {
+    let term = |(index, value): (u32, f64)| value * remainder.feature(index);
+    match (as_feature_map(kernel), (x as &dyn Any).downcast_ref::<Sample>()) {
+        (Some(map), _) => (0..).zip(map.of(x)).map(term).sum(),
+        (None, sample) => sample.map_or(f64::NAN, |sample| sample.entries().map(term).sum()),
+    }
+}
+
 impl Gram {
+    /// The same matrix, for which these coefficients stand for `w`. That has a weight for each row of the [`features`](Self::features).
+    pub(crate) fn keeping(&self, coefficients: Vec<f64>, w: Vec<f64>) -> Option<Self> {
+        let features = self.features()?;
+        let values = (0..self.order()).map(|point| features.column_dot(point, &w)).collect();
+        Some(self.knowing(KnownProduct { coefficients, values, doubt: 0.0, weights: Some(w) }))
+    }
+
+    /// What the sum misses of the `w` that these coefficients stand for, once both are divided by `unit`.
+    pub(crate) fn remainder(&self, coefficients: &[f64], unit: f64) -> Option<Sample> {
+        let features = self.features()?;
+        let sum = |betas: &[f64]| LongSums::of_product(features, betas).rounded();
+        let w = self.kept_weights(coefficients).map_or_else(|| sum(coefficients), <[f64]>::to_vec);
+        let divided = sum(&Vec::from_iter(coefficients.iter().map(|beta| beta / unit)));
+        let miss = |(w, sum): (f64, f64)| Some(w / unit - sum).filter(|miss| miss.abs() > SLIGHT * sum.abs());
+        let misses = w.into_iter().zip(divided).map(miss);
+        Sample::sparse(
+            self.feature_indices(features.rows())
+                .into_iter()
+                .zip(misses)
+                .filter_map(|(index, miss)| Some((index, miss?))),
+        )
+        .ok()
+    }
+
+    /// The index that each of so many rows of the features has in a sample.
+    fn feature_indices(&self, count: usize) -> Vec<u32> {
+        let Some((samples, ..)) = self.linear_samples() else { return (0..count as u32).collect() };
+        let mut seen = FxHashSet::default();
+        samples
+            .iter()
+            .flat_map(|sample| sample.indices())
+            .copied()
+            .filter(|&index| seen.insert(index))
+            .take(count)
+            .collect()
+    }
+
     fn linear_samples(&self) -> Option<(Vec<&Sample>, Numbering, usize)> {
         let (_, samples) = self.as_standard().filter(|found| found.0 == Standard::Linear)?;
         let entries = samples.iter().map(|sample| sample.indices().len()).sum();

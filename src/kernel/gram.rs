@@ -47,7 +47,7 @@ trait List: Any + Send + Sync {
     /// The kernel values between some of this list and some of another.
     fn block(&self, rows: &[usize], other: &dyn List, columns: &[usize]) -> DMatrix<f64>;
     /// The function with these coefficients on this list, at the points of another.
-    fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64>;
+    fn expand(&self, coefficients: &[f64], remainder: Option<Sample>, other: &dyn List) -> Vec<f64>;
 }
 
 struct Typed<K: Kernel> {
@@ -98,9 +98,13 @@ impl<K: Kernel> List for Typed<K> {
         )
     }
 
-    fn expand(&self, coefficients: &[f64], other: &dyn List) -> Vec<f64> {
-        let function =
-            Expansion::new(Arc::clone(&self.kernel), vec![self.points.clone()], coefficients.to_vec());
+    fn expand(&self, coefficients: &[f64], remainder: Option<Sample>, other: &dyn List) -> Vec<f64> {
+        let function = Expansion::new(
+            Arc::clone(&self.kernel),
+            vec![self.points.clone()],
+            coefficients.to_vec(),
+            remainder,
+        );
         function.evaluate_all(points_of::<K>(other)).data.into()
     }
 }
@@ -224,8 +228,17 @@ impl Gram {
         known.wait().as_ref()
     }
 
+    /// `w`, if it is [kept beside](Self::keeping) these coefficients.
+    pub(crate) fn kept_weights(&self, coefficients: &[f64]) -> Option<&[f64]> {
+        let product = self.product.as_ref()?;
+        product.weights.as_deref().filter(|_| product.coefficients == coefficients)
+    }
+
     /// The features and `w`, if [`times`](Self::times) goes through them, and so meets no kernel value.
     fn written_out(&self, coefficients: &[f64]) -> Option<(&Sparse, Vec<f64>)> {
+        if let Some(weights) = self.kept_weights(coefficients) {
+            return Some((self.features()?, weights.to_vec()));
+        }
         let features =
             (self.product.is_none() && self.known.matrix.get().is_none()).then(|| self.features())??;
         Some((features, LongSums::of_product(features, coefficients).rounded()))
@@ -298,14 +311,17 @@ impl Gram {
     /// `Σ βᵢΦ(xᵢ)` over these points, under the kernel that made them.
     pub(crate) fn expansion<K: Kernel>(&self, kernel: Arc<K>, coefficients: &[f64]) -> Expansion<K> {
         let centres = self.lists.iter().map(|list| points_of::<K>(&**list).clone()).collect();
-        Expansion::new(kernel, centres, coefficients.to_vec())
+        let remainder = self.kept_weights(coefficients).and_then(|_| self.remainder(coefficients, 1.0));
+        Expansion::new(kernel, centres, coefficients.to_vec(), remainder)
     }
 
     /// `Σ βᵢk(xᵢ, x)` at each point `x` of `part`.
     pub(crate) fn expand_at(&self, coefficients: &[f64], part: &Self) -> Vec<f64> {
         let (mut values, mut start) = (vec![0.0; part.order()], 0);
+        let mut remainder = self.kept_weights(coefficients).and_then(|_| self.remainder(coefficients, 1.0));
         for list in &self.lists {
-            let share = list.expand(&coefficients[start..start + list.len()], &*part.lists[0]);
+            let share =
+                list.expand(&coefficients[start..start + list.len()], remainder.take(), &*part.lists[0]);
             values.iter_mut().zip(share).for_each(|(value, share)| *value += share);
             start += list.len();
         }

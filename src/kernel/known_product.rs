@@ -10,6 +10,8 @@ pub(super) struct KnownProduct {
     pub(super) coefficients: Vec<f64>,
     pub(super) values: Vec<f64>,
     pub(super) doubt: f64,
+    /// `w` in explicit features, if the values are its own, and the coefficients add up to it only nearly.
+    pub(super) weights: Option<Vec<f64>>,
 }
 
 impl KnownProduct {
@@ -17,13 +19,15 @@ impl KnownProduct {
         let size = dot(&self.coefficients, &self.coefficients);
         let factor = if size > 0.0 { dot(coefficients, &self.coefficients) / size } else { 1.0 };
         let allowed = DRIFT * norm_inf(coefficients);
+        let scaled = |numbers: &Vec<f64>| numbers.iter().map(|number| factor * number).collect();
         coefficients
             .iter()
             .zip(&self.coefficients)
             .all(|(given, own)| (given - factor * own).abs() <= allowed)
             .then(|| Self {
                 coefficients: coefficients.to_vec(),
-                values: self.values.iter().map(|value| factor * value).collect(),
+                values: scaled(&self.values),
+                weights: self.weights.as_ref().map(scaled),
                 doubt: factor.abs() * self.doubt,
             })
     }

@@ -35,7 +35,7 @@ mod tile;
 use nalgebra::DMatrix;
 
 pub use algebra::{Normalized, Product, Scaled, Sum};
-pub(crate) use batch::Batch;
+pub(crate) use batch::{Batch, standard_kernel};
 pub use dataset::Dataset;
 pub use expansion::Expansion;
 pub(crate) use explicit::LongSums;

@@ -232,6 +232,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             coefficients: self.coefficients.clone(),
             values: self.values.clone(),
             doubt,
+            weights: None,
         })
     }
 }

@@ -125,8 +125,14 @@ impl Point {
                 .map_or(f64::NAN, |values| dot(coefficients, &values));
             self.columns[shift.column] += shift.factor * norm;
         }
+        let mut narrow = problem.clone();
+        for (index, feature) in extended.features.iter().enumerate().take(problem.model().features.len()) {
+            if feature.gram.kept_weights(&self.columns[extended.feature_columns(index)]).is_some() {
+                narrow.edit().features[index].gram = feature.gram.clone();
+            }
+        }
         self.columns.drain(problem.model().added_columns(self.problem.model()));
-        Self::from_columns(problem, self.columns)
+        Self::from_columns(&narrow, self.columns)
     }
 
     pub(crate) fn columns(&self) -> &[f64] {

@@ -3,6 +3,9 @@
 /// An entropy's slope is infinite at its ends, so the variable stays this share of the interval away from them.
 const EDGE: f64 = 1e-14;
 
+/// The share of the way to its end that a variable with an entropy may go in a step.
+const REACH: f64 = 0.99;
+
 /// `linear·u + ½square·u² + kink·|u|`, plus `weight·d·log d` for the distance `d` to each end of the interval.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SeparableCost {
@@ -83,6 +86,16 @@ impl SeparableCost {
     pub(crate) fn least_slope(&self, u: f64, pull: f64) -> f64 {
         let smooth = pull + self.smooth_slope(u);
         smooth + if u == 0.0 { (-smooth).clamp(-self.kink, self.kink) } else { self.kink.copysign(u) }
+    }
+
+    /// Where a Newton step of this length takes `u`. It stops at the kink or an end, and well short of an entropy's.
+    #[inline]
+    pub(crate) fn stepped(&self, u: f64, length: f64) -> f64 {
+        let mut moved = u + length;
+        if self.has_entropy() {
+            moved = moved.max(u - REACH * (u - self.lower)).min(u + REACH * (self.upper - u));
+        }
+        moved.max(self.stop(u, false)).min(self.stop(u, true))
     }
 
     /// Where a move from `u`, upwards or not, meets the kink or an end.

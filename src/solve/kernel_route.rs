@@ -1,7 +1,7 @@
 //! Solves a problem in feature space through its dual, if that has the shape, and chooses among the ways to do so.
 //!
-//! The working set goes first, unless it is expected to cost far more than solving in explicit features, or those are wide and
-//! suit coordinate descent. It gives way to the features, or for a small problem to the interior point on the whole Gram matrix,
+//! Coordinate descent goes first if the features are explicit and wide. Then comes the working set, unless it is expected to cost
+//! far more than solving in the features. It gives way to the features, or for a small problem to the interior point on the whole Gram matrix,
 //! once it has done as much work as they would. The last is how rays are found too.
 
 use super::kernel_run::{End, Run};
@@ -71,17 +71,20 @@ fn interior_work(qp: &KernelQp) -> f64 {
 
 /// By the working set and, where they are few, in the features. Without those the working set may do `allowance` of work.
 fn by_cheapest(run: &mut Run<'_, '_>, mut start: Vec<f64>, hints: Hints<'_>, allowance: f64) -> Result<End> {
-    let (in_features, mut earlier) = (LowRank::work(run.qp), None);
+    let (in_features, mut earlier) = (LowRank::work(run.qp), Vec::new());
     let work = in_features.unwrap_or(allowance);
+    match run.by_coordinates(&start, work)? {
+        Some(End::Stalled(reached, best)) => (start, earlier) = (reached, vec![best]),
+        Some(end) => return Ok(end),
+        None => {}
+    }
     if in_features.is_none() || hints.start.is_some() || expected_work(run.qp)? <= CLEAR_LEAD * work {
-        match run.by_coordinates(&start)? {
-            Some(End::Stalled(reached, _)) => start = reached,
-            Some(end) => return Ok(end),
-            None => {}
-        }
         match run.by_working_set(start, work)? {
-            End::Stalled(reached, best) if in_features.is_some() => (start, earlier) = (reached, Some(best)),
-            end => return Ok(end),
+            End::Stalled(reached, best) if in_features.is_some() => {
+                start = reached;
+                earlier.push(best);
+            }
+            end => return Ok(earlier.into_iter().fold(end, End::or_better)),
         }
     }
     let end = match run.in_features()? {

@@ -6,7 +6,7 @@ use super::Budget;
 use super::recover::Assessor;
 use super::solution::Solution;
 use crate::error::{Error, Result};
-use crate::kernel::Gram;
+use crate::kernel::{Gram, LongSums};
 use crate::linalg::lanes::Real;
 use crate::linalg::vector::{all_finite, dot};
 use crate::method::{CoordinateDescent, Found, Iterate, LowRank, Reading, WorkingSet, sift, with_sums_met};
@@ -49,7 +49,10 @@ const EAGERNESS: [f64; 2] = [1.0, 1e-4];
 const MOST_NEWTON_STEPS: usize = 100;
 const SETTLED: (usize, f64) = (3, 1e-9);
 
-/// Coordinate descent gives up after visits worth so many passes over all the variables.
+/// The coefficients express `w` well enough if their error is this share of the tolerance, or keeping `w` would not cut it to this share.
+const SUFFICIENT: f64 = 0.1;
+
+/// Coordinate descent gives way to the working set after visits worth so many passes over all the variables.
 const MOST_PASSES: usize = 200;
 
 pub(super) enum End {
@@ -161,25 +164,23 @@ impl<'a, 'b> Run<'a, 'b> {
             settled += usize::from(moved <= SETTLED.1);
         }
         self.budget.count(Algorithm::InteriorPoint, 0);
-        let Some(u) = with_sums_met(qp, std::mem::take(&mut iterate.u)) else { return Ok(None) };
-        iterate.u = u;
-        match self.judge(&iterate.u, |pulls| method.levels(&iterate, pulls), limit)? {
-            Some(End::Stalled(_, best)) if method.trim(&mut iterate) => Ok(self
-                .judge(&iterate.u, |pulls| method.levels(&iterate, pulls), limit)?
-                .map(|end| end.or_better(best))),
-            end => Ok(end),
-        }
+        self.judge(method, iterate, limit)
     }
 
-    /// By coordinate descent, if that suits. It leaves half of the steps to the working set, in case it stalls.
-    pub(super) fn by_coordinates(&mut self, start: &[f64]) -> Result<Option<End>> {
-        // An observer would have every pass checked, which costs several.
-        let method = self.budget.observer.is_none().then(|| CoordinateDescent::new(self.qp, start));
-        let Some(mut method) = method.transpose()?.flatten() else { return Ok(None) };
+    /// By coordinate descent, if that suits, for at most this much work. It leaves half of the steps to other ways, in case it stalls.
+    pub(super) fn by_coordinates(&mut self, start: &[f64], allowance: f64) -> Result<Option<End>> {
+        // An observer would have every pass checked, which costs several. It gets the working set, if that has a chance.
+        let is_wanted =
+            |method: &CoordinateDescent<'_>| self.budget.observer.is_none() || method.has_large_features();
+        let Some(mut method) = CoordinateDescent::new(self.qp, start).filter(is_wanted) else {
+            return Ok(None);
+        };
         let (tolerance, count) = (self.budget.settings.tolerance, start.len());
         let mut steps_left = self.budget.steps_left(Algorithm::WorkingSet, count).unwrap_or(0) / 2;
+        let most_visits = if method.has_large_features() { usize::MAX } else { MOST_PASSES * count };
+        let mut visits_left = most_visits.min((allowance / method.work_of_visit()) as usize);
         // A violation lies between two slopes, and each is measured from the level here.
-        let (mut target, mut visits_left) = (0.5 * tolerance, MOST_PASSES * count);
+        let mut target = 0.5 * tolerance;
         loop {
             let (visits, steps) = method.pass(steps_left);
             self.budget.count(Algorithm::WorkingSet, steps);
@@ -188,8 +189,7 @@ impl<'a, 'b> Run<'a, 'b> {
             let (limit, is_close) = (self.budget.cut_off(), method.violation <= target);
             let is_last = limit.is_some() || steps_left == 0 || visits_left == 0;
             if is_last || (is_close && visits == count) {
-                let Some(u) = with_sums_met(self.qp, method.u.clone()) else { return Ok(None) };
-                match self.judge(&u, |_| method.levels(), limit)? {
+                match self.judge(&method.rows, method.iterate(), limit)? {
                     Some(End::Stalled(_, best)) if !is_last && steps > 0 => {
                         target = method.violation * (0.5 * tolerance / best.least_tolerance()).max(0.05);
                     }
@@ -201,32 +201,61 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
-    /// The solution at these variables, with `w` formed afresh from the coefficients that it has; `None` if a number overflows.
-    fn measured(&mut self, u: &[f64], levels: impl Fn(&[f64]) -> [f64; GROUPS]) -> Result<Option<Solution>> {
-        let (qp, betas) = (self.qp, self.qp.coefficients(u));
-        let values = qp.gram.times(&betas)?;
-        let pulls = Vec::from_iter((0..u.len()).map(|j| qp.weight * qp.map.column_dot(j, &values)));
-        if !(all_finite(u) && all_finite(&pulls)) {
-            return Ok(None);
-        }
-        let candidate = qp.pulled_candidate(u, levels(&pulls), |j| pulls[j]);
-        self.assess(&candidate, None, 0.5 * qp.weight * dot(&betas, &values)).map(Some)
-    }
-
-    /// How a run that ends at these variables has ended.
-    fn judge(
+    /// The solution at these variables, with `w` formed afresh from their coefficients, but for the entries that are `kept`. `None` if
+    /// a number overflows.
+    fn measured(
         &mut self,
         u: &[f64],
-        levels: impl Fn(&[f64]) -> [f64; GROUPS],
+        levels: [f64; GROUPS],
+        kept: &[(usize, f64)],
+    ) -> Result<Option<Solution>> {
+        let (qp, betas) = (self.qp, self.qp.coefficients(u));
+        let Some(features) = qp.gram.features() else { return Ok(None) };
+        let sum = LongSums::of_product(features, &betas).rounded();
+        // The check takes `βᵀXᵀw` for both `‖w‖²` and `‖Xβ‖²`, so the objectives are widened by the most that either differs from it.
+        let (mut w, mut along, mut square) = (sum.clone(), 0.0, 0.0);
+        for &(feature, weight) in kept {
+            let miss = std::mem::replace(&mut w[feature], weight) - weight;
+            (along, square) = (along + miss * weight, square + miss * miss);
+        }
+        let (gram_term, doubt) =
+            (0.5 * qp.weight * dot(&sum, &sum), 0.5 * qp.weight * (along.abs() + square));
+        let known = (!kept.is_empty()).then(|| qp.gram.keeping(betas.clone(), w)).flatten();
+        let values = known.as_ref().unwrap_or(&qp.gram).times(&betas)?;
+        let pulls = Vec::from_iter((0..u.len()).map(|j| qp.weight * qp.map.column_dot(j, &values)));
+        if !(all_finite(u) && all_finite(&pulls) && doubt.is_finite()) {
+            return Ok(None);
+        }
+        let candidate = qp.pulled_candidate(u, levels, |j| pulls[j]);
+        Ok(Some(self.assess(&candidate, known, gram_term)?.with_doubt(doubt)))
+    }
+
+    /// How a run that ends at this point has ended. Its own `w` is kept only if the coefficients cannot express it.
+    fn judge(
+        &mut self,
+        rows: &LowRank<'_>,
+        mut iterate: Iterate,
         limit: Option<Status>,
     ) -> Result<Option<End>> {
-        let Some(solution) = self.measured(u, levels)? else { return Ok(None) };
+        let Some(u) = with_sums_met(self.qp, std::mem::take(&mut iterate.u)) else { return Ok(None) };
+        let (levels, weights, tolerance) =
+            (rows.levels(&iterate), rows.weights(&iterate), self.budget.settings.tolerance);
+        let Some(mut solution) = self.measured(&u, levels, &[])? else { return Ok(None) };
+        if solution.least_tolerance() > SUFFICIENT * tolerance
+            && !weights.is_empty()
+            && let Some(kept) = self.measured(&u, levels, &weights)?
+            && kept.least_tolerance()
+                < solution.least_tolerance()
+                    * if solution.least_tolerance() <= tolerance { SUFFICIENT } else { 1.0 }
+        {
+            solution = kept;
+        }
         let is_interrupted = self.budget.show(&solution);
         Ok(Some(match limit {
-            _ if solution.least_tolerance() <= self.budget.settings.tolerance => End::Optimal(solution),
+            _ if solution.least_tolerance() <= tolerance => End::Optimal(solution),
             Some(reason) => End::Stopped(reason, solution),
             None if is_interrupted => End::Stopped(Status::Interrupted, solution),
-            None => End::Stalled(u.to_vec(), solution),
+            None => End::Stalled(u, solution),
         }))
     }
 
@@ -292,8 +321,7 @@ impl<'a, 'b> Run<'a, 'b> {
                     method.read(is_close.then_some(settings.tolerance))?;
                 let is_doubtful = self.qp.weight * gram.doubt() > MOST_DOUBT * tolerance;
                 // Explicit features let the check do without the running product, whose errors add up on repeated values.
-                let afresh = self.qp.gram.features().map(|_| self.measured(method.variables(), |_| levels));
-                let (solution, is_reliable) = match afresh.transpose()?.flatten() {
+                let (solution, is_reliable) = match self.measured(method.variables(), levels, &[])? {
                     Some(solution) => (solution, true),
                     None => (
                         self.assess(&candidate, Some(gram), method.gram_term())?.widened(rounding),

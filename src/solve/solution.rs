@@ -104,6 +104,15 @@ impl Solution {
         self
     }
 
+    /// The same, but the wider gap also counts against its being optimal.
+    pub(crate) fn with_doubt(self, doubt: f64) -> Self {
+        let (mut wider, gap) = (self.widened(doubt), 2.0 * doubt);
+        let share = gap / (1.0 + wider.measures.objective.abs());
+        wider.measures.relative_gap += share;
+        wider.measures.error = wider.measures.error.max(wider.measures.relative_gap);
+        wider
+    }
+
     /// The value of a variable: an `f64`, a `DVector` or a `DMatrix`.
     ///
     /// # Errors

@@ -63,6 +63,7 @@ impl<K: Kernel> Engine<K> {
                     kernel: &*self.kernel,
                     centres,
                     coefficients: &Sparse::row(terms.map(|term| term.1)),
+                    remainders: &Vec::from_iter(function.remainder.clone().map(|remainder| (0, remainder))),
                 };
                 batch.values(&rows.points.subset(wanted.iter().copied()), threads)
             }

@@ -1,6 +1,7 @@
 //! One trained function: that of a pair of classes, or a whole regression.
 
 use crate::enclosure::Certificate;
+use crate::kernel::Sample;
 use crate::status::Status;
 
 /// With a ν, an objective within this many gaps of zero may be that of `w = 0`, which has no margin.
@@ -9,6 +10,8 @@ pub(super) const CLEAR_OF_ZERO: f64 = 20.0;
 pub(super) struct Function {
     /// One for each row.
     pub(super) coefficients: Vec<f64>,
+    /// What `w` has [beyond their sum](crate::kernel::Expansion::remainder).
+    pub(super) remainder: Option<Sample>,
     pub(super) bias: f64,
     /// The primal's and the dual's.
     pub(super) objectives: [f64; 2],
@@ -22,6 +25,7 @@ impl Function {
     pub(super) fn constant(rows: usize, bias: f64) -> Self {
         Self {
             coefficients: vec![0.0; rows],
+            remainder: None,
             bias,
             objectives: [0.0; 2],
             status: Status::Optimal,

@@ -9,7 +9,7 @@ use super::pairs::pairs;
 use super::probability::{Calibration, coupled, marked_probability};
 use super::{Intake, Parameters, Scaling, memory};
 use crate::error::{Error, Result};
-use crate::kernel::{Batch, Dataset, Expansion, Kernel};
+use crate::kernel::{Batch, Dataset, Expansion, Kernel, Sample, Standard, standard_kernel};
 use crate::linalg::{Sparse, Threads};
 
 /// Points that are decided together, so that many classes need little memory.
@@ -23,6 +23,8 @@ pub(crate) struct Machine<K: Kernel> {
     pub(crate) counts: Vec<usize>,
     /// A row for each function, and a column for each centre.
     pub(crate) coefficients: Sparse,
+    /// The functions that have a [remainder](Expansion::remainder), in order, each with it.
+    pub(crate) remainders: Vec<(usize, Sample)>,
     pub(crate) biases: Vec<f64>,
     /// Whether it was trained with a ν, which a model file records.
     pub(crate) is_nu: bool,
@@ -40,7 +42,12 @@ pub(crate) fn owners(counts: &[usize]) -> impl Iterator<Item = usize> {
 
 impl<K: Kernel> Machine<K> {
     fn batch(&self) -> Batch<'_, K> {
-        Batch { kernel: &self.kernel, centres: &self.centres, coefficients: &self.coefficients }
+        Batch {
+            kernel: &self.kernel,
+            centres: &self.centres,
+            coefficients: &self.coefficients,
+            remainders: &self.remainders,
+        }
     }
 
     /// The points as its kernel is to see them.
@@ -168,12 +175,29 @@ impl<K: Kernel> Machine<K> {
         Ok(DMatrix::from_row_iterator(points.len(), classes, rows))
     }
 
+    pub(super) fn remainder(&self, function: usize) -> Option<&(usize, Sample)> {
+        Some(&self.remainders[self.remainders.binary_search_by_key(&function, |own| own.0).ok()?])
+    }
+
+    /// Whether remainders that were read from a file suit it.
+    pub(crate) fn has_sound_remainders(&self) -> bool {
+        self.remainders.is_sorted_by(|a, b| a.0 < b.0)
+            && self.remainders.last().is_none_or(|last| {
+                last.0 < self.biases.len() && standard_kernel(&*self.kernel) == Some(Standard::Linear)
+            })
+    }
+
     /// Each function's `w`.
     pub(super) fn weights(&self) -> impl ExactSizeIterator<Item = Expansion<K>> {
         let by_function = self.coefficients.transpose();
         (0..self.biases.len()).map(move |function| {
             let (centres, betas): (Vec<usize>, Vec<f64>) = by_function.column(function).unzip();
-            Expansion::new(Arc::clone(&self.kernel), vec![self.centres.subset(centres)], betas)
+            Expansion::new(
+                Arc::clone(&self.kernel),
+                vec![self.centres.subset(centres)],
+                betas,
+                self.remainder(function).map(|own| own.1.clone()),
+            )
         })
     }
 }
@@ -185,6 +209,7 @@ impl<K: Kernel> Clone for Machine<K> {
             centres: self.centres.clone(),
             counts: self.counts.clone(),
             coefficients: self.coefficients.clone(),
+            remainders: self.remainders.clone(),
             biases: self.biases.clone(),
             parameters: self.parameters.clone(),
             intake: self.intake.clone(),

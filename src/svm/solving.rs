@@ -28,6 +28,9 @@ const SHARP_TOLERANCE: f64 = 1e-10;
 /// The share of its target by which rounding may move a function's value, where kernel values cancel.
 const VALUE_ROUNDING: f64 = 1e-11;
 
+/// The share of the tolerance that the rounding of a division by the margin may take.
+const MOST_FROM_DIVISION: f64 = 0.1;
+
 /// The most further solves that are spent on a function's own gap, and the least tolerance that they ask for.
 const MOST_REFINEMENTS: usize = 4;
 const LEAST_TOLERANCE: f64 = 1e-13;
@@ -170,15 +173,21 @@ impl<K: Kernel> Engine<K> {
 
     fn read(&self, stated: &Stated<'_>, solution: &Solution) -> Result<Function> {
         let (Stated { readout, values, targets, weights, .. }, gram) =
-            (stated, &stated.problem.model().features[0].gram);
+            (stated, &solution.point().problem().model().features[0].gram);
         let (unit, betas) = (unit_of(solution, readout)?, coefficients(solution)?);
         let (bias, mut primal) = (solution.evaluate_scalar(&readout.bias)?, solution.objective());
         let coefficients = Vec::from_iter(betas.iter().map(|beta| beta / unit));
-        if unit != 1.0 && gram.extent().is_some() {
-            // Large features magnify what the division rounds off, and the slacks must cover that.
+        let mut needs_remainder = gram.kept_weights(betas).is_some();
+        if !needs_remainder && unit != 1.0 && gram.extent().is_some() {
+            // Large features magnify what the division rounds off. The slacks must cover that, or else a remainder.
             let errors = coefficients.iter().zip(betas).map(|(divided, beta)| divided.mul_add(unit, -beta));
-            primal += abs_dot(weights, &gram.times(&Vec::from_iter(errors))?);
+            let slacks = abs_dot(weights, &gram.times(&Vec::from_iter(errors))?);
+            needs_remainder = slacks > MOST_FROM_DIVISION * self.settings.tolerance * primal.abs();
+            primal += if needs_remainder { 0.0 } else { slacks };
         }
+        let overflow = || Error::Overflow { what: "the function's weights".into() };
+        let remainder =
+            needs_remainder.then(|| gram.remainder(betas, unit).ok_or_else(overflow)).transpose()?;
         if matches!(self.primal, Primal::HardMargin) {
             // With no slack, the feasible point is (w, b) over the least score.
             let scores = solution.evaluate(values)?;
@@ -190,6 +199,7 @@ impl<K: Kernel> Engine<K> {
         let dual = if has_bound { solution.dual_objective() } else { f64::NEG_INFINITY };
         Ok(Function {
             coefficients,
+            remainder,
             objectives: [primal, dual].map(|objective| objective / (unit * unit)),
             iterations: solution.statistics().iterations,
             ..Function::constant(0, bias / unit)

@@ -12,7 +12,7 @@ use super::machine::{Machine, owners};
 use super::pairs::pairs;
 use super::probability::Calibration;
 use super::{Classification, Intake, Model, Novelty, Output, Parameters, Regression, Scaling};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Sample};
 use crate::linalg::vector::all_finite;
 use crate::linalg::{Sparse, Threads, Triplet};
 
@@ -48,7 +48,7 @@ enum Task<Labels> {
 
 #[derive(Serialize, Deserialize)]
 struct Stored<K, Points, Labels> {
-    format_version: Version<3>,
+    format_version: Version<4>,
     task: Task<Labels>,
     kernel: K,
     support_vectors: Points,
@@ -60,6 +60,9 @@ struct Stored<K, Points, Labels> {
     /// Version 1 lacks it. Version 3 adds only the marks of one class, and is written only for a model that has them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     training: Option<Training>,
+    /// Version 4 adds them, and is written only for a model that has some.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    remainders: Vec<(usize, Sample)>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +82,7 @@ const FIELDS: &[&str] = &[
     "nu",
     "calibration",
     "training",
+    "remainders",
 ];
 
 /// In a format that names no fields, only the version tells how many there are.
@@ -101,7 +105,7 @@ impl<'de, K: Deserialize<'de>, P: Deserialize<'de>, L: Deserialize<'de>> Visitor
         fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
             fields.next_element()?.ok_or_else(|| A::Error::custom("the model has too few fields"))
         }
-        let format_version: Version<3> = next(&mut fields)?;
+        let format_version: Version<4> = next(&mut fields)?;
         Ok(Stored {
             format_version,
             task: next(&mut fields)?,
@@ -112,6 +116,7 @@ impl<'de, K: Deserialize<'de>, P: Deserialize<'de>, L: Deserialize<'de>> Visitor
             nu: next(&mut fields)?,
             calibration: next(&mut fields)?,
             training: if format_version.0 > 1 { next(&mut fields)? } else { None },
+            remainders: if format_version.0 > 3 { next(&mut fields)? } else { Vec::new() },
         })
     }
 }
@@ -125,11 +130,14 @@ where
     K: Kernel<Input: Serialize> + Serialize,
 {
     let Intake { width, scaling, .. } = machine.intake.clone();
-    let has_marks = matches!(machine.calibration, Calibration::Marks(_));
-    let training = Some(Training { parameters: machine.parameters.clone(), width, scaling })
-        .filter(|training| has_marks || *training != Training::default());
+    let training = Training { parameters: machine.parameters.clone(), width, scaling };
+    let version = match machine.calibration {
+        _ if !machine.remainders.is_empty() => 4,
+        Calibration::Marks(_) => 3,
+        _ => 1 + u32::from(training != Training::default()),
+    };
     Stored {
-        format_version: Version(1 + u32::from(training.is_some()) + u32::from(has_marks)),
+        format_version: Version(version),
         task,
         kernel: &*machine.kernel,
         support_vectors: Vec::from_iter(machine.centres.iter()),
@@ -141,7 +149,8 @@ where
         biases: machine.biases.clone(),
         nu: machine.is_nu,
         calibration: machine.calibration.clone(),
-        training,
+        training: (version > 1).then_some(training),
+        remainders: machine.remainders.clone(),
     }
     .serialize(serializer)
 }
@@ -162,6 +171,7 @@ where
         nu,
         calibration,
         training,
+        remainders,
     } = deserializer.deserialize_struct("Stored", FIELDS, ByVersion(PhantomData))?;
     if format_version.0 > 1 && training.is_none() {
         return Err(D::Error::missing_field("training"));
@@ -205,8 +215,10 @@ where
             <[usize; 2]>::from(contests[function as usize]).contains(&owners[centre as usize])
         });
     }
+    let disagreement =
+        || D::Error::custom("the model's fields disagree, or hold a number that is out of range");
     if !is_whole {
-        return Err(D::Error::custom("the model's fields disagree, or hold a number that is out of range"));
+        return Err(disagreement());
     }
     let coefficients = Sparse::from_triplets(functions, centres, &coefficients);
     let mut machine = Machine {
@@ -214,6 +226,7 @@ where
         centres: support_vectors.into(),
         counts,
         coefficients,
+        remainders,
         biases,
         is_nu: nu,
         parameters,
@@ -221,6 +234,9 @@ where
         calibration,
         threads: Threads::All,
     };
+    if !machine.has_sound_remainders() || (format_version.0 > 3) == machine.remainders.is_empty() {
+        return Err(disagreement());
+    }
     if let Some(scaling) = scaling {
         machine.set_scaling(scaling);
     }

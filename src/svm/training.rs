@@ -137,9 +137,11 @@ impl<K: Kernel> Engine<K> {
         threads: Threads,
     ) -> (Machine<K>, Vec<usize>) {
         let (mut triplets, mut biases, mut calibration) = (Vec::new(), vec![0.0; count], Calibration::None);
+        let mut remainders = Vec::new();
         for Part { number: k, rows, function, calibration: own } in parts {
             let terms = rows.iter().zip(&function.coefficients).filter(|term| *term.1 != 0.0);
             triplets.extend(terms.map(|(&row, &beta)| (*k as u32, row as u32, beta)));
+            remainders.extend(function.remainder.clone().map(|own| (*k, own)));
             biases[*k] = function.bias;
             calibration.include(own, *k, count);
         }
@@ -157,6 +159,7 @@ impl<K: Kernel> Engine<K> {
             centres: rows.points.subset(support.iter().copied()),
             counts,
             coefficients,
+            remainders,
             biases,
             is_nu: matches!(self.primal, Primal::NuMargin { .. } | Primal::NuTube { .. }),
             parameters: Some(Parameters::of(&self.primal, self.cost)),

@@ -2,7 +2,7 @@
 //! has none, since stricter readers of the format would refuse it.
 //!
 //! ```text
-//! # karush 2
+//! # karush 3
 //! # label setosa
 //! # column petal%20width
 //! # target species
@@ -11,6 +11,7 @@
 //! # loss hinge
 //! # cost 8
 //! # class_weights 1 2.5
+//! # remainder 0 1:2.5e-9 4:-1e-3
 //! # end
 //! ```
 
@@ -18,15 +19,16 @@ use std::fmt;
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
-use super::data::{index, list};
+use super::data::{index, list, row};
 use crate::error::{Error, Result};
 use crate::format::Columns;
 use crate::format::number::{Exact, Parsed, finite, quoted};
 use crate::format::text::legible;
+use crate::kernel::Sample;
 use crate::svm::{Loss, Parameters, Scaling};
 
-/// Version 2 added the parameters. A file without them is still written as version 1.
-const VERSIONS: [&str; 2] = ["1", "2"];
+/// Version 2 added the parameters, and version 3 the remainders. A file is written in the first version that can hold it.
+const VERSIONS: [&str; 3] = ["1", "2", "3"];
 
 #[derive(Default)]
 pub(super) struct Extras {
@@ -34,6 +36,8 @@ pub(super) struct Extras {
     pub(super) columns: Option<Columns>,
     pub(super) scaling: Option<Scaling>,
     pub(super) parameters: Option<Parameters>,
+    /// By function, and with karush's signs.
+    pub(super) remainders: Vec<(usize, Sample)>,
 }
 
 impl Extras {
@@ -42,6 +46,7 @@ impl Extras {
             && self.columns.is_none()
             && self.scaling.is_none()
             && self.parameters.is_none()
+            && self.remainders.is_empty()
     }
 
     pub(super) fn parse(text: &str) -> Result<Self> {
@@ -81,6 +86,7 @@ impl Extras {
                     parameters.cost = Some(finite(&words.join(" ")).map_err(blame)?)
                 }
                 ("class_weights", Some(parameters)) => parameters.class_weights = numbers()?,
+                ("remainder", _) => extras.remainders.push(remainder(&words).map_err(blame)?),
                 ("interval", _) => ends = Some(interval(&words).map_err(blame)?),
                 ("range", _) => ranges.push(range(&words).map_err(blame)?),
                 ("end", _) => {
@@ -103,7 +109,8 @@ impl fmt::Display for Extras {
         if self.is_empty() {
             return Ok(());
         }
-        writeln!(f, "# karush {}", VERSIONS[usize::from(self.parameters.is_some())])?;
+        let version = if self.remainders.is_empty() { usize::from(self.parameters.is_some()) } else { 2 };
+        writeln!(f, "# karush {}", VERSIONS[version])?;
         self.labels.iter().try_for_each(|label| writeln!(f, "# label {}", escaped(label)))?;
         if let Some(Columns { features, label }) = &self.columns {
             features.iter().try_for_each(|column| writeln!(f, "# column {}", escaped(column)))?;
@@ -122,6 +129,10 @@ impl fmt::Display for Extras {
             if !class_weights.is_empty() {
                 list(f, "# class_weights", class_weights.iter().copied().map(Exact))?;
             }
+        }
+        for (function, remainder) in &self.remainders {
+            let entries = remainder.entries().map(|(index, value)| format!("{index}:{}", Exact(value)));
+            list(f, &format!("# remainder {function}"), entries)?;
         }
         writeln!(f, "# end")
     }
@@ -150,6 +161,11 @@ fn loss(words: &[&str]) -> Parsed<Loss> {
         .chain(with_number.into_iter().filter_map(|loss| number.map(loss)))
         .find(|&loss| matches!(words, [name] | [name, _] if spelt(loss) == (name, number)))
         .ok_or_else(|| format!("unknown loss {}", quoted(&words.join(" "))))
+}
+
+fn remainder(words: &[&str]) -> Parsed<(usize, Sample)> {
+    let (function, entries) = words.split_first().ok_or("expected the number of a function")?;
+    Ok((index(function)? as usize, row(&entries.join(" "), "", 0, &mut Vec::new())?.0))
 }
 
 /// As in a URL, with `%` and two digits for each byte of a space, a control character or `%` itself. Other letters stay legible.

@@ -58,7 +58,7 @@ impl FromStr for ModelFile {
         }
         let mut machine = header.machine(kind, classes, lines)?;
 
-        let Extras { mut labels, columns, scaling, parameters } = Extras::parse(text)?;
+        let Extras { mut labels, columns, scaling, parameters, remainders } = Extras::parse(text)?;
         let are_named = header
             .0
             .get("label")
@@ -81,7 +81,12 @@ impl FromStr for ModelFile {
                 "the loss, the cost or the class weights are out of range, or disagree with the header";
             return Err(Error::parse(None, cause));
         }
-        machine.parameters = parameters;
+        (machine.parameters, machine.remainders) = (parameters, remainders);
+        if !machine.has_sound_remainders() {
+            let cause =
+                "a remainder needs a linear kernel, and the number of a function, in increasing order";
+            return Err(Error::parse(None, cause));
+        }
         machine.intake.width = columns.as_ref().map(|columns| columns.features.len() as u32).or(width);
         scaling.iter().for_each(|scaling| machine.set_scaling(scaling.clone()));
         let predictor = match output {
@@ -184,6 +189,7 @@ impl<'a> Header<'a> {
             centres: samples.into(),
             counts,
             coefficients,
+            remainders: Vec::new(),
             biases,
             is_nu: kind.starts_with("nu"),
             parameters: None,

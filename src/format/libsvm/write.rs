@@ -90,8 +90,13 @@ impl fmt::Display for ModelFile {
             f.write_str(&row)?;
         }
         let labels = if are_whole { Vec::new() } else { labels.to_vec() };
-        let mut extras =
-            Extras { labels, columns: self.columns.clone(), scaling: self.scaling.clone(), parameters: None };
+        let mut extras = Extras {
+            labels,
+            columns: self.columns.clone(),
+            scaling: self.scaling.clone(),
+            parameters: None,
+            remainders: self.predictor.machine().remainders.clone(),
+        };
         // The parameters alone are not worth a file that strict readers refuse, unless its header names the wrong loss.
         let is_misnamed =
             |parameters: &Parameters| matches!(parameters.loss, Loss::Logistic | Loss::Squared | Loss::Own);

@@ -40,28 +40,26 @@ const BARRIER: f64 = 1e-9;
 /// The share by which the diagonal grows, since features may be dependent.
 const INFLATION: f64 = 1e-13;
 
-/// The share of the way to its end that a variable with an entropy may go in a step.
-const REACH: f64 = 0.99;
-
-/// The most variables that take up the rounding of the others, and the share of a variable or a slope that is too small to matter.
-const MOST_TRIMS: usize = 30;
-const TRIFLE: f64 = 1e-10;
-
 /// The rows are `matrix·u + constants = softness·z`, and a variable's slope is that of its cost plus its column times `z`.
 pub(crate) struct LowRank<'a> {
     qp: &'a KernelQp,
-    /// The features, each scaled by a power of two, and then the groups that have members.
-    matrix: Sparse,
+    /// The features that have a row, each with the power of two that scales it.
+    features: Vec<(usize, f64)>,
+    /// Their rows, and then those of the groups that have members.
+    pub(super) matrix: Sparse,
     constants: Vec<f64>,
-    softness: Vec<f64>,
+    pub(super) softness: Vec<f64>,
 }
 
 /// The variables `u`, and the multipliers `z`.
 #[derive(Clone)]
 pub(crate) struct Iterate {
     pub(crate) u: Vec<f64>,
-    z: Vec<f64>,
+    pub(super) z: Vec<f64>,
 }
+
+/// A variable in a Newton step, with the inverse of its curvature, and the slope that it is to lose.
+type Mover = (usize, f64, f64);
 
 fn is_smooth(cost: &SeparableCost) -> bool {
     let is_unbounded = cost.lower == f64::NEG_INFINITY && cost.upper == f64::INFINITY;
@@ -85,15 +83,30 @@ impl<'a> LowRank<'a> {
         let ((features, entries), points) = (qp.gram.extent()?, qp.gram.order());
         let suits = qp.costs.iter().all(is_smooth) || !qp.costs.iter().any(SeparableCost::has_entropy);
         let (variables, [a, b, c]) = (qp.costs.iter().flat_map(pieces).count() as f64, PER_VARIABLE);
+        let is_linear = |cost: &SeparableCost| cost.square == 0.0 && !cost.has_entropy();
+        let variables = if qp.costs.iter().all(is_linear) {
+            sifting::columns_solved(variables, features)
+        } else {
+            variables
+        };
         let length = entries as f64 / points.max(1) as f64;
         let step = variables * (a + length * (b + length * c)) + PER_CUBE * (features as f64).powi(3);
         (suits && features <= MAX_FEATURES.min(points + MOST_EXTRA_FEATURES)).then_some(SET_UP + STEPS * step)
     }
 
-    /// `None` if it would not fit in memory, or a number overflows.
+    /// In all the features; `None` if it would not fit in memory, or a number overflows.
     pub(crate) fn new(qp: &'a KernelQp) -> Option<Self> {
         let features = qp.gram.features()?;
         claim("solving in the features", PER_ENTRY * features.nonzeros() as f64).ok()?;
+        Self::in_some(qp, features, 0..features.rows())
+    }
+
+    /// With rows for only some of the features, which have these numbers.
+    pub(super) fn in_some(
+        qp: &'a KernelQp,
+        features: &Sparse,
+        numbers: impl Iterator<Item = usize>,
+    ) -> Option<Self> {
         let (images, mut sizes) = (features.times(&qp.map), vec![0.0_f64; features.rows()]);
         images.entries().for_each(|(k, _, value)| sizes[k] = sizes[k].max(value.abs()));
         let unit = |size: &f64| if size.is_normal() { (-size.log2().round()).exp2() } else { 1.0 };
@@ -112,7 +125,7 @@ impl<'a> LowRank<'a> {
         softness.resize(rows, 0.0);
         let constants = Vec::from_iter(constants.chain(qp.totals[..groups].iter().map(|total| -total)));
         let is_finite = [matrix.values(), &constants, &softness].into_iter().all(all_finite);
-        is_finite.then_some(Self { qp, matrix, constants, softness })
+        is_finite.then_some(Self { qp, features: numbers.zip(units).collect(), matrix, constants, softness })
     }
 
     /// Where Newton's steps can start unaided, if every cost is smooth.
@@ -185,38 +198,46 @@ impl<'a> LowRank<'a> {
     /// Takes a Newton step, and returns the largest move as a share of the largest variable; `None` if there is no step.
     ///
     /// A variable with no curvature stays at its end if it has one, and otherwise keeps its slope and only helps to meet the rows.
-    pub(crate) fn step(&self, Iterate { u, z }: &mut Iterate) -> Option<f64> {
-        let (rows, size) = (self.matrix.rows(), norm_inf(u).max(f64::MIN_POSITIVE));
-        let barrier = BARRIER * size * self.slope_scale(z);
-        // Each with the inverse of its curvature, and the slope that it is to lose.
+    pub(crate) fn step(&self, iterate: &mut Iterate) -> Option<f64> {
+        let helper = self.helper(iterate);
         let mover = |(j, (cost, &u)): (usize, (&SeparableCost, &f64))| {
-            let (up, down) = cost.slopes(u);
             if cost.square == 0.0 && !cost.has_entropy() {
-                let room = (cost.stop(u, true) - u).min(u - cost.stop(u, false)).min(size);
-                return (up == down).then(|| (j, room * room / barrier, 0.0));
+                return helper(j, u);
             }
-            let pull = self.matrix.column_dot(j, z);
+            let ((up, down), pull) = (cost.slopes(u), self.matrix.column_dot(j, &iterate.z));
             let slope = (pull + up).min(0.0) + (pull + down).max(0.0);
             (up == down || slope != 0.0).then(|| (j, cost.curvature(u).recip(), slope))
         };
-        let movers = Vec::from_iter(self.qp.costs.iter().zip(u.iter()).enumerate().filter_map(mover));
+        let movers = self.qp.costs.iter().zip(&iterate.u).enumerate().filter_map(mover).collect();
+        self.step_with(movers, iterate)
+    }
 
-        let (mut change, mut system) = (self.residuals(u, z), Mat::<f64>::zeros(rows, rows));
-        for &(j, ease, slope) in &movers {
-            for (place, (k, value)) in self.matrix.column(j).enumerate() {
-                change[k] -= ease * slope * value;
-                let column = system.col_as_slice_mut(k);
-                self.matrix.column_from(j, place).for_each(|(i, other)| column[i] += ease * value * other);
-            }
+    /// The same, but every variable only helps to meet the rows.
+    pub(super) fn meet_rows(&self, iterate: &mut Iterate) -> Option<f64> {
+        let helper = self.helper(iterate);
+        let movers = iterate.u.iter().enumerate().filter_map(|(j, &u)| helper(j, u)).collect();
+        self.step_with(movers, iterate)
+    }
+
+    /// Lets a variable that is off its ends move by as much as the distance to them allows.
+    fn helper(&self, Iterate { u, z }: &Iterate) -> impl Fn(usize, f64) -> Option<Mover> + use<'a> {
+        let (costs, size) = (&self.qp.costs, norm_inf(u).max(f64::MIN_POSITIVE));
+        let barrier = BARRIER * size * self.slope_scale(z);
+        move |j, u| {
+            let (cost, (up, down)) = (&costs[j], costs[j].slopes(u));
+            let distance = || (cost.stop(u, true) - u).min(u - cost.stop(u, false)).min(size);
+            (up == down).then(|| (j, distance().powi(2) / barrier, 0.0))
         }
-        for (k, softness) in self.softness.iter().enumerate() {
-            // A group with no variable to move keeps its level.
-            system[(k, k)] = Some((1.0 + INFLATION) * system[(k, k)] + softness)
-                .filter(|&own| own > 0.0)
-                .unwrap_or(f64::MAX);
+    }
+
+    fn step_with(&self, movers: Vec<Mover>, Iterate { u, z }: &mut Iterate) -> Option<f64> {
+        let (rows, size) = (self.matrix.rows(), norm_inf(u).max(f64::MIN_POSITIVE));
+        let mut change = self.residuals(u, z);
+        for &(j, ease, slope) in movers.iter().filter(|mover| mover.2 != 0.0) {
+            self.matrix.column(j).for_each(|(k, value)| change[k] -= ease * slope * value);
         }
-        let (factor, mut solved) =
-            (cholesky(system, Par::Seq)?, MatMut::from_column_major_slice_mut(&mut change, rows, 1));
+        let factor = self.factor(movers.iter().map(|&(j, ease, _)| (j, ease)))?;
+        let mut solved = MatMut::from_column_major_slice_mut(&mut change, rows, 1);
         solve_lower_triangular_in_place(factor.as_ref(), solved.as_mut(), Par::Seq);
         solve_upper_triangular_in_place(factor.transpose(), solved, Par::Seq);
         if !all_finite(&change) {
@@ -226,49 +247,32 @@ impl<'a> LowRank<'a> {
         add_scaled(z, 1.0, &change);
         let mut largest = 0.0_f64;
         for (j, ease, slope) in movers {
-            let (cost, wanted) = (&self.qp.costs[j], -ease * (slope + self.matrix.column_dot(j, &change)));
-            let mut moved = u[j] + wanted;
-            if cost.has_entropy() {
-                moved = moved.max(u[j] - REACH * (u[j] - cost.lower)).min(u[j] + REACH * (cost.upper - u[j]));
-            }
-            largest = largest.max(wanted.abs());
-            u[j] = moved.max(cost.stop(u[j], false)).min(cost.stop(u[j], true));
+            let wanted = -ease * (slope + self.matrix.column_dot(j, &change));
+            (largest, u[j]) = (largest.max(wanted.abs()), self.qp.costs[j].stepped(u[j], wanted));
         }
         Some(largest / size)
     }
 
-    /// Makes up for the last digits of the variables, which on large features can still move `w` visibly. Those that are near zero
-    /// have far finer digits, and one after another they take up what they can of the miss. `false` if none could.
-    pub(crate) fn trim(&self, Iterate { u, z }: &mut Iterate) -> bool {
-        let (costs, tiny) = (&self.qp.costs, TRIFLE * norm_inf(u));
-        let is_free = |j: usize| matches!(costs[j].slopes(u[j]), (up, down) if up == down);
-        let spare = Vec::from_iter((0..u.len()).filter(|&j| u[j] == 0.0 || is_free(j)));
-        // In these terms a miss is one of `z`, and so of the slopes.
-        let stiffness =
-            Vec::from_iter(self.softness.iter().map(|&own| if own > 0.0 { own.recip() } else { 0.0 }));
-        let mut miss = Vec::from_iter(self.residuals(u, z).iter().zip(&stiffness).map(|(r, own)| r * own));
-        let (mut has_moved, enough) = (false, TRIFLE * self.slope_scale(z));
-        for _ in 0..MOST_TRIMS {
-            let effects = |j: usize| self.matrix.column(j).map(|(k, value)| (k, value * stiffness[k]));
-            let best_move = |&j: &usize| {
-                let (along, square) = effects(j).fold((0.0, 0.0), |(along, square), (k, effect)| {
-                    (along + effect * miss[k], square + effect * effect)
-                });
-                let (lower, upper) = costs[j].ends();
-                let change = (u[j] - along / square).max(lower).min(upper) - u[j];
-                (change.abs() <= tiny).then_some((-change * (2.0 * along + change * square), j, change))
-            };
-            let best = spare.iter().filter_map(best_move).max_by(|a, b| a.0.total_cmp(&b.0));
-            let Some((_, j, change)) = best.filter(|best| best.0 > enough * enough) else { break };
-            u[j] += change;
-            effects(j).for_each(|(k, effect)| miss[k] += change * effect);
-            has_moved = true;
+    /// The Cholesky factor of the softness plus the squares of some columns, each with a weight.
+    pub(super) fn factor(&self, columns: impl Iterator<Item = (usize, f64)>) -> Option<Mat<f64>> {
+        let mut system = Mat::<f64>::zeros(self.matrix.rows(), self.matrix.rows());
+        for (j, weight) in columns {
+            for (place, (k, value)) in self.matrix.column(j).enumerate() {
+                let column = system.col_as_slice_mut(k);
+                self.matrix.column_from(j, place).for_each(|(i, other)| column[i] += weight * value * other);
+            }
         }
-        has_moved
+        for (k, softness) in self.softness.iter().enumerate() {
+            // A group with no variable to move keeps its level.
+            system[(k, k)] = Some((1.0 + INFLATION) * system[(k, k)] + softness)
+                .filter(|&own| own > 0.0)
+                .unwrap_or(f64::MAX);
+        }
+        cholesky(system, Par::Seq)
     }
 
     /// Of the rows, to their last digits.
-    fn residuals(&self, u: &[f64], z: &[f64]) -> Vec<f64> {
+    pub(super) fn residuals(&self, u: &[f64], z: &[f64]) -> Vec<f64> {
         let mut sums = LongSums::of_product(&self.matrix, u);
         for (k, z) in z.iter().enumerate() {
             sums.add(k, 1.0, self.constants[k]);
@@ -277,14 +281,17 @@ impl<'a> LowRank<'a> {
         sums.rounded()
     }
 
-    /// The groups' levels, given the slope that the Gram matrix's term truly has for each variable. On features that lie far from
-    /// zero, what `z` still misses of `w` adds nearly a constant to the slopes, and a level takes that up.
-    pub(crate) fn levels(&self, Iterate { z, .. }: &Iterate, pulls: &[f64]) -> [f64; GROUPS] {
-        let mut sums = [(0.0, 0.0); GROUPS + 1];
-        for (j, &group) in self.qp.groups.iter().enumerate() {
-            let (count, sum) = &mut sums[usize::from(group)];
-            (*count, *sum) = (*count + 1.0, *sum + pulls[j] - self.matrix.column_dot(j, z));
-        }
-        std::array::from_fn(|group| sums[group].1 / f64::max(sums[group].0, 1.0))
+    /// Where each group's slopes meet.
+    pub(crate) fn levels(&self, Iterate { z, .. }: &Iterate) -> [f64; GROUPS] {
+        std::array::from_fn(|group| z.get(self.features.len() + group).map_or(0.0, |z| -z))
+    }
+
+    /// The features that have a row, each with its entry of `w` as the multipliers have it.
+    pub(crate) fn weights(&self, Iterate { z, .. }: &Iterate) -> Vec<(usize, f64)> {
+        self.features
+            .iter()
+            .zip(z)
+            .map(|(&(feature, unit), z)| (feature, unit * z / self.qp.weight))
+            .collect()
     }
 }

@@ -31,6 +31,17 @@ pub(crate) enum Found {
     Nothing,
 }
 
+fn band_size(columns: f64, rows: usize) -> f64 {
+    BAND_FACTOR * (columns * rows as f64).powf(2.0 / 3.0)
+}
+
+/// About how many of so many linear columns the solves will have in all.
+pub(super) fn columns_solved(columns: f64, rows: usize) -> f64 {
+    Some(band_size(columns, rows))
+        .filter(|&size| size < WIDEST_BAND * columns)
+        .map_or(columns, |size| 2.0 * size)
+}
+
 /// The point and the rows' multipliers of a program with a diagonal Hessian. `solve` takes a program and a tolerance.
 pub(crate) fn sift(
     program: Program,
@@ -40,7 +51,7 @@ pub(crate) fn sift(
     let qp = &program.qp;
     let (linear, curved): (Vec<usize>, Vec<usize>) =
         (0..qp.columns()).partition(|&j| qp.hessian.get(j, j) == 0.0);
-    let mut size = (BAND_FACTOR * ((linear.len() * qp.rows()) as f64).powf(2.0 / 3.0)) as usize;
+    let mut size = band_size(linear.len() as f64, qp.rows()) as usize;
     let pays = |size: usize| ((size + curved.len()) as f64) < WIDEST_BAND * linear.len() as f64;
     let sampled =
         pays(size).then(|| solve(&sample(qp, (&linear, &curved), size), SAMPLE_TOLERANCE)).transpose()?;

@@ -155,7 +155,12 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         let parts = engine.within_limits(rows, 1, |share| {
             share.divide(&Vec::from_iter((0..split.len()).map(|k| split.size(k))), |k, share| {
                 let (terms, (own, rows)) = (Vec::from_iter(by_function.column(k)), split.part(k));
-                engine.objectives(&twins, (&terms, machine.biases[k]), (&own, &rows), share.threads)
+                engine.objectives(
+                    &twins,
+                    (&terms, machine.remainder(k).map(|own| &own.1), machine.biases[k]),
+                    (&own, &rows),
+                    share.threads,
+                )
             })
         })?;
         let objectives = [0, 1].map(|side| parts.iter().map(|part| part.0[side]).sum());

@@ -18,11 +18,11 @@ use crate::svm::rows::Rows;
 const TOLERANCES: [f64; 2] = [1e-11, 1e-8];
 
 impl<K: Kernel<Input = Sample>> Engine<K> {
-    /// The primal's and the dual's, for a function with these coefficients by support vector, and this bias.
+    /// The primal's and the dual's, for a function with these coefficients by support vector, this remainder and this bias.
     pub(super) fn objectives(
         &self,
         twins: &Twins,
-        (terms, bias): (&[(usize, f64)], f64),
+        (terms, remainder, bias): (&[(usize, f64)], Option<&Sample>, f64),
         (own, rows): (&[usize], &Rows<Sample>),
         threads: Threads,
     ) -> Result<([f64; 2], Option<Mismatch>)> {
@@ -45,11 +45,11 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
             Primal::NuMargin { .. } if size > 0.0 => dual.total_size() / size,
             _ => 1.0,
         };
-        let terms = Vec::from_iter(terms.iter().map(|&(centre, beta)| (centre, unit * beta)));
 
         let (centres, betas) = nonzero(&twins.centres, terms.iter().copied());
-        let values = self.values(&centres, &betas, &rows.points, threads);
-        let norm_squared = self.form(&centres, &betas, threads);
+        let mut values = self.values(&centres, &betas, remainder, &rows.points, threads);
+        values.iter_mut().for_each(|value| *value *= unit);
+        let norm_squared = unit * unit * self.form(&centres, &betas, remainder, threads);
         if !(all_finite(&values) && norm_squared.is_finite()) {
             return Err(Error::Overflow { what: "a decision value of the model".into() });
         }
@@ -59,10 +59,11 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
             return Ok(([f64::INFINITY, f64::NEG_INFINITY], Some(Mismatch::Machine)));
         };
 
+        let terms = Vec::from_iter(terms.iter().map(|&(centre, beta)| (centre, unit * beta)));
         let coefficients = twins.coefficients(&terms, (own, rows), |k| dual.limits(k));
         let bound = dual.objective(&coefficients, |betas| {
             let (centres, betas) = nonzero(&rows.points, betas.iter().copied().enumerate());
-            self.form(&centres, &betas, threads)
+            self.form(&centres, &betas, None, threads)
         })?;
         let objectives =
             [primal, *bound.as_ref().unwrap_or(&f64::NEG_INFINITY)].map(|value| value / (unit * unit));
@@ -75,14 +76,26 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
         Ok((objectives, mismatch))
     }
 
-    fn values(&self, centres: &Dataset, betas: &[f64], points: &Dataset, threads: Threads) -> Vec<f64> {
-        Batch { kernel: &*self.kernel, centres, coefficients: &Sparse::row(betas.iter().copied()) }
+    fn values(
+        &self,
+        centres: &Dataset,
+        betas: &[f64],
+        remainder: Option<&Sample>,
+        points: &Dataset,
+        threads: Threads,
+    ) -> Vec<f64> {
+        let (coefficients, remainder) =
+            (&Sparse::row(betas.iter().copied()), remainder.map(|own| (0, own.clone())));
+        Batch { kernel: &*self.kernel, centres, coefficients, remainders: remainder.as_slice() }
             .values(points, threads)
     }
 
-    /// `βᵀKβ`.
-    fn form(&self, centres: &Dataset, betas: &[f64], threads: Threads) -> f64 {
-        dot(betas, &self.values(centres, betas, centres, threads))
+    /// `‖w‖²`, which is `βᵀKβ` if it has no remainder.
+    fn form(&self, centres: &Dataset, betas: &[f64], remainder: Option<&Sample>, threads: Threads) -> f64 {
+        let of_remainder = remainder.map_or(0.0, |own| {
+            own.dot(own) + dot(betas, &self.values(&centres.subset([]), &[], remainder, centres, threads))
+        });
+        dot(betas, &self.values(centres, betas, remainder, centres, threads)) + of_remainder
     }
 
     /// The least objective with `w`, `b` and the margin fixed, over the slacks and whatever else is left. `None` if the primal cannot

@@ -47,10 +47,11 @@ pub fn about_cancellation(model: &Predictor) -> Option<&'static str> {
     };
     let is_lost = match model {
         Predictor::Classifier(model) if *model.kernel() == Standard::Linear => {
-            model.weights().any(|w| rounding(w) > VISIBLE)
+            model.weights().any(|w| w.remainder().is_some() || rounding(w) > VISIBLE)
         }
         Predictor::Regressor(model) if *model.kernel() == Standard::Linear => {
-            rounding(model.weights()) > VISIBLE * model.predict(model.support_vectors()).ok()?.amax()
+            model.weights().remainder().is_some()
+                || rounding(model.weights()) > VISIBLE * model.predict(model.support_vectors()).ok()?.amax()
         }
         _ => false,
     };
