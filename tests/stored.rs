@@ -97,6 +97,17 @@ fn models_with_their_parameters_or_their_width() -> Result<()> {
 }
 
 #[test]
+fn a_linear_model_with_a_remainder() -> Result<()> {
+    let Predictor::Regressor(line) = model("3/linear.model")?.predictor else { panic!() };
+    assert_eq!(line.predict(&at(2.0))?[0], 7.5);
+    for (good, bad) in [("remainder 0", "remainder 1"), ("type linear", "type rbf\ngamma 1")] {
+        let refusal = text("3/linear.model").replace(good, bad).parse::<ModelFile>().unwrap_err();
+        assert!(refusal.to_string().contains("a remainder needs"), "{refusal}");
+    }
+    Ok(())
+}
+
+#[test]
 fn ranges() -> Result<()> {
     let ranges = Ranges::read(path("table.ranges"))?;
     assert_eq!(ranges.to_string(), text("table.ranges"));
@@ -108,7 +119,7 @@ fn ranges() -> Result<()> {
 
 #[test]
 fn a_later_version_is_refused_as_that() -> Result<()> {
-    let later = text("tuned.model").replace("# karush 1", "# karush 3");
+    let later = text("tuned.model").replace("# karush 1", "# karush 4");
     assert!(later.parse::<ModelFile>().unwrap_err().to_string().contains("later release"));
     let later = text("optimal.json").replace("\"format_version\":1", "\"format_version\":2");
     let refusal = solution::parse(&later, &format::read(path("optimal.lp"))?).unwrap_err();
@@ -168,6 +179,14 @@ mod under_serde {
         Ok(())
     }
 
+    #[test]
+    fn a_model_with_a_remainder() -> Result<()> {
+        assert_eq!(read::<Model<Linear, Regression>>("4/regressor.json").predict(&at(2.0))?[0], 7.5);
+        let beyond = text("4/regressor.json").replace(r#""remainders":[[0"#, r#""remainders":[[1"#);
+        assert!(serde_json::from_str::<Model<Linear, Regression>>(&beyond).is_err());
+        Ok(())
+    }
+
     /// As formats that name no fields store them.
     #[test]
     fn models_as_sequences() -> Result<()> {
@@ -191,8 +210,8 @@ mod under_serde {
 
     #[test]
     fn a_later_version_is_refused_before_its_fields() {
-        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":4,"task":7}"#);
-        assert!(refusal.unwrap_err().to_string().contains("reads up to 3"));
+        let refusal = serde_json::from_str::<Model<Linear, Regression>>(r#"{"format_version":5,"task":7}"#);
+        assert!(refusal.unwrap_err().to_string().contains("reads up to 4"));
     }
 
     #[test]

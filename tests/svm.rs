@@ -645,3 +645,75 @@ fn a_machine_may_be_chosen_at_run_time() -> Result<()> {
     assert!(AnyTrainer::new(rbf(), Loss::Own).is_err());
     Ok(())
 }
+
+/// Classes of these sizes, mixed together, with a weight of its own on each row.
+fn unequal_classes(sizes: &[usize]) -> (Dataset, Vec<usize>, Vec<f64>) {
+    let mut labels = Vec::from_iter(sizes.iter().enumerate().flat_map(|(class, &size)| vec![class; size]));
+    fastrand::Rng::with_seed(1).shuffle(&mut labels);
+    let row = |(i, &class): (usize, &usize)| {
+        [1.0, 2.0, 3.0].map(|j| (j * class as f64).sin() + 0.7 * (j * (i * i) as f64).sin())
+    };
+    let weights = tabulate(labels.len(), |i| 1.0 + 0.5 * (3.0 * i).sin());
+    (Dataset::from_rows(labels.iter().enumerate().map(row)).unwrap(), labels, weights)
+}
+
+/// An iteration limit gives each pair a dual of its own. The last class is too large for whole Gram matrices.
+#[test]
+fn the_shared_dual_agrees_with_each_pairs_own() -> Result<()> {
+    let (points, labels, weights) = unequal_classes(&[1, 2, 7, 30, 420]);
+    let soft =
+        Classifier::new(rbf()).cost(3.0).sample_weights(weights).tolerance(1e-5).estimate_probabilities(true);
+    let shared = soft.fit(&points, &labels)?;
+    let own = soft.clone().max_iterations(1 << 30).fit(&points, &labels)?;
+    assert!(
+        shared.status == Status::Optimal
+            && shared.dual_objective <= own.primal_objective
+            && own.dual_objective <= shared.primal_objective
+    );
+    assert!(soft.verify(&points, &labels, &shared.model)?.relative_gap < 1e-5);
+    assert_all_near(shared.model.sigmoids().as_flattened(), own.model.sigmoids().as_flattened(), 1e-3);
+    assert_all_near(
+        shared.model.decision_values(&points)?.as_slice(),
+        own.model.decision_values(&points)?.as_slice(),
+        1e-3,
+    );
+
+    let (points, labels, weights) = unequal_classes(&[90, 110, 330]);
+    let nu = Classifier::new(rbf()).nu(0.3).sample_weights(weights).tolerance(1e-5);
+    let (shared, own) = (nu.fit(&points, &labels)?, nu.max_iterations(1 << 30).fit(&points, &labels)?);
+    assert_near(shared.primal_objective, own.primal_objective, 1e-3);
+    assert_all_near(
+        shared.model.decision_values(&points)?.as_slice(),
+        own.model.decision_values(&points)?.as_slice(),
+        1e-2,
+    );
+    Ok(())
+}
+
+#[test]
+fn an_infeasible_nu_names_its_pair_of_classes() {
+    let (points, numbers, _) = unequal_classes(&[10, 3, 20]);
+    let labels = Vec::from_iter(numbers.iter().map(|&class| ["ash", "elm", "oak"][class]));
+    let refusal = Classifier::new(rbf()).nu(0.4).fit(&points, &labels).unwrap_err().to_string();
+    assert!(refusal.contains(r#"beyond 0.2609) for the classes "elm" and "oak""#), "{refusal}");
+}
+
+#[test]
+fn a_kernel_that_goes_untested_may_still_have_no_hard_margin() {
+    let line = FnKernel::new(|u: &f64, v: &f64| u * v);
+    let classifier = Classifier::new(line).allow_indefinite(true).hard_margin();
+    let found = classifier.fit(&Dataset::from(vec![0.0, 1.0, 2.0]), &[true, false, true]);
+    assert!(matches!(found, Err(Error::NotSeparable)), "{found:?}");
+}
+
+/// Steps of two variables alone take millions here.
+#[test]
+fn a_large_cost_is_finished_by_newton_steps() -> Result<()> {
+    let (points, labels, _) = unequal_classes(&[300, 300]);
+    let noisy = Vec::from_iter(labels.iter().enumerate().map(|(i, &class)| (class == 1) != (i % 5 == 0)));
+    let classifier = Classifier::new(Rbf::with_gamma(0.5)?).cost(1e6);
+    let fit = classifier.fit(&points, &noisy)?;
+    assert!(fit.status == Status::Optimal && fit.statistics.iterations < 100_000, "{:?}", fit.statistics);
+    assert!(classifier.verify(&points, &noisy, &fit.model)?.relative_gap < 1e-3);
+    Ok(())
+}

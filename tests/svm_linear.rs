@@ -10,7 +10,7 @@ use karush::Result;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::FeatureMap;
 use karush::prelude::*;
-use karush::svm::{Classifier, Fit, OneClass, Regressor};
+use karush::svm::{Classifier, Fit, OneClass, Regressor, Scaler};
 
 /// 300 rows with columns from 10⁻³ to 10⁶ in size, their targets, and the signs of those.
 fn table() -> (Dataset, Vec<f64>, Vec<f64>) {
@@ -128,6 +128,84 @@ fn the_reported_loss_is_the_true_one_on_repeated_large_values() -> Result<()> {
         let classifier = Classifier::new(Linear).cost(cost);
         let fit = classifier.fit(&points, &y)?;
         assert_near(fit.primal_objective, classifier.verify(&points, &y, &fit.model)?.primal_objective, 1e-3);
+    }
+    Ok(())
+}
+
+/// The coefficients' last digits move a decision value by about 10⁴ here, so the model needs its remainder.
+#[test]
+fn a_cost_beyond_the_digits_of_the_coefficients_keeps_w() -> Result<()> {
+    let ((points, _, y), cost) = (table(), 1e7);
+    let classifier = Classifier::new(Linear).cost(cost);
+    let fit = classifier.fit(&points, &y)?;
+    // The optimum over `C` no longer depends on the units, so standardised columns give it too.
+    let scaled =
+        Classifier::new(Linear).cost(1e4).scale(Scaler::Standard).tolerance(1e-5).fit(&points, &y)?;
+    assert_eq!(fit.status, Status::Optimal);
+    assert_near(fit.primal_objective / cost, scaled.primal_objective / 1e4, 1e-3);
+    assert!(fit.model.weights().all(|w| w.remainder().is_some()));
+
+    let file: ModelFile = ModelFile::new(fit.model.clone()).to_string().parse()?;
+    let Predictor::Classifier(model) = file.predictor else { panic!() };
+    let loss: f64 = model.decision_values(&points)?.iter().zip(&y).map(|(f, y)| (1.0 - y * f).max(0.0)).sum();
+    assert!(cost * loss <= fit.primal_objective && cost * loss > 0.99 * fit.dual_objective, "{loss}");
+    let found = classifier.verify(&points, &y, &fit.model)?;
+    assert!(found.mismatch.is_none() && found.relative_gap.abs() < 1e-3, "{found:?}");
+    Ok(())
+}
+
+#[test]
+fn your_own_primal_keeps_w_too() -> Result<()> {
+    let ((points, z, _), mut problem) = (table(), Problem::new());
+    let map = FeatureMap::new(|x: &Sample| (1..=4).map(|k| x.feature(k)).collect());
+    let (matrix, w) = (map.matrix(&points)?, problem.feature_vector("w", map));
+    problem.minimize(0.5 * w.norm_squared() + 1e6 * sum_squares(w.at(&points) - &z));
+    let solution = problem.solve_with(&Settings::new().tolerance(1e-6))?.optimal()?;
+
+    let normal = matrix.tr_mul(&matrix) + DMatrix::identity(4, 4) * 0.5e-6;
+    let expected = &matrix * normal.cholesky().unwrap().solve(&matrix.tr_mul(&DVector::from(z)));
+    assert_all_near(solution.feature_value(&w)?.evaluate_all(&points).as_slice(), expected.as_slice(), 1e-6);
+    assert_all_near(solution.evaluate(w.at(&points))?.as_slice(), expected.as_slice(), 1e-6);
+    Ok(())
+}
+
+/// The classes differ only along the smallest column, and lie 10⁻⁵ either side of a plane there.
+#[test]
+fn a_thin_margin_in_the_smallest_column_is_found() -> Result<()> {
+    let (table, _, y) = table();
+    let row = |(i, x): (usize, &Sample)| {
+        [2e-3 + y[i] * 1e-5 * (1 + i % 7) as f64, x.feature(2), x.feature(3), x.feature(4)]
+    };
+    let points = Dataset::from_rows(table.iter().enumerate().map(row))?;
+    let hard = Classifier::new(Linear).hard_margin().fit(&points, &y)?;
+    assert_brackets(&hard, 0.5e10);
+    let nu = Classifier::new(Linear).nu(0.05).fit(&points, &y)?;
+    assert_eq!(nu.status, Status::Optimal);
+    assert_near(nu.primal_objective, -0.5e10, 1e-3);
+    assert_eq!([hard.model.predict(&points)?, nu.model.predict(&points)?], [y.clone(), y]);
+    Ok(())
+}
+
+/// Each row has a feature of its own, and two raw ones. The same primal with `w` as an ordinary vector gives the reference.
+#[test]
+fn sparse_rows_with_raw_columns_take_few_passes() -> Result<()> {
+    let (rows, (table, _, y)) = (300, table());
+    let sample =
+        |i: usize| Sample::sparse([(0, table[i].feature(3)), (1, table[i].feature(4)), (2 + i as u32, 1.0)]);
+    let points = (0..rows).map(sample).collect::<Result<Dataset>>()?;
+    let raw = DMatrix::from_fn(rows, 2, |i, j| points[i].feature(j as u32));
+    for is_logistic in [false, true] {
+        let mut problem = Problem::new();
+        let (w, own, b) = (problem.vector("w", 2), problem.vector("own", rows), problem.scalar("b"));
+        let scores = times(&y, &raw * w + own + b);
+        let loss = if is_logistic { logistic(-scores) } else { hinge(scores) };
+        problem.minimize(0.5 * (sum_squares(w) + sum_squares(own)) + 0.5 * sum(loss));
+
+        let classifier = Classifier::new(Linear).cost(0.5);
+        let fit = if is_logistic { classifier.logistic() } else { classifier }.fit(&points, &y)?;
+        assert_eq!(fit.status, Status::Optimal);
+        assert_near(fit.primal_objective, problem.solve()?.optimal()?.objective(), 1e-3);
+        assert!((rows..100 * rows).contains(&fit.statistics.iterations), "{:?}", fit.statistics);
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod parallel;
 mod rays;
 mod reach;
 mod repair;
+mod rowwise;
 mod separation;
 
 pub(crate) use backward_error::{BackwardError, Rigour};
@@ -24,6 +25,7 @@ pub(crate) use optimality::{
 };
 pub(crate) use parallel::{SMALL, has_nearly_parallel_lines};
 pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray, may_be_slight};
+pub(crate) use rowwise::{Row, RowwiseProgram, SHARED};
 
 use crate::cone::{Cone, Space};
 use crate::error::Result;

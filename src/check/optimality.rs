@@ -8,7 +8,7 @@
 use super::{ROUNDING, Sums, is_in_dual_cones, refill, support_terms, write_hessian_product, write_readings};
 use crate::cone::{Cone, Space, bisect};
 use crate::error::Result;
-use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, largest, norm_inf};
+use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, largest, norm_inf};
 use crate::program::{Candidate, Program, Qp, Squares};
 
 /// How much looser than the tolerance the test of each residual against its own data is.
@@ -133,23 +133,6 @@ impl Checker {
                 ..self.measure_conic(program, candidate, noise)
             },
         })
-    }
-
-    /// For a conic program whose one feature vector has this Gram matrix, row by row, in place of its own.
-    pub(crate) fn measure_with_matrix(
-        &mut self,
-        program: &Program,
-        candidate: &Candidate,
-        matrix: &[f64],
-    ) -> Measures {
-        let (feature, mut noise) = (&program.features[0], 0.0);
-        let betas = &candidate.x[feature.columns.clone()];
-        candidate.x.clone_into(&mut self.readings);
-        for (i, row) in matrix.chunks_exact(betas.len()).enumerate() {
-            self.readings[feature.columns.start + i] = dot(row, betas);
-            noise += feature.weight * f64::EPSILON * betas[i] * betas[i] * row[i].abs();
-        }
-        self.measure_conic(program, candidate, noise)
     }
 
     /// Fills the activities and their violations, and returns the largest of those against its own data: with an allowance for

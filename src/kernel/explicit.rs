@@ -6,8 +6,6 @@
 
 use std::any::Any;
 
-use rustc_hash::FxHashSet;
-
 use super::known_product::KnownProduct;
 use super::recipe::Numbering;
 use super::{FeatureMap, Gram, Kernel, Sample, Standard};
@@ -16,6 +14,9 @@ use crate::linalg::{Sparse, claim};
 
 /// The most entries that are written out.
 const MAX_ENTRIES: usize = 200_000_000;
+
+/// So many weights stay in the cache, in any order.
+const CACHED_FEATURES: usize = 50_000;
 
 /// The share of a weight that its remainder need not keep. It spares a wide `w` a remainder in every feature.
 const SLIGHT: f64 = 64.0 * f64::EPSILON;
@@ -68,6 +69,24 @@ pub(super) fn remainder_at<K: Kernel>(kernel: &K, remainder: &Sample, x: &K::Inp
     }
 }
 
+/// The index and the number of each feature that some sample has, in the order of their rows.
+fn in_order(samples: &[&Sample], numbering: &Numbering) -> Vec<(u32, u32)> {
+    let (mut is_seen, mut order) = (vec![false; numbering.count], Vec::new());
+    for sample in samples {
+        let mut indices = sample.indices().iter();
+        numbering.each(sample, |feature, _| {
+            let index = indices.next().filter(|_| !std::mem::replace(&mut is_seen[feature], true));
+            order.extend(index.map(|&index| (index, feature as u32)));
+        });
+    }
+    // In order of appearance, common features lie together, and a rare one beside the others of its point. But then each point's
+    // own have to be sorted.
+    if order.len() <= CACHED_FEATURES {
+        order.sort_unstable();
+    }
+    order
+}
+
 impl Gram {
     /// The same matrix, for which these coefficients stand for `w`. That has a weight for each row of the [`features`](Self::features).
     pub(crate) fn keeping(&self, coefficients: Vec<f64>, w: Vec<f64>) -> Option<Self> {
@@ -95,15 +114,12 @@ impl Gram {
 
     /// The index that each of so many rows of the features has in a sample.
     fn feature_indices(&self, count: usize) -> Vec<u32> {
-        let Some((samples, ..)) = self.linear_samples() else { return (0..count as u32).collect() };
-        let mut seen = FxHashSet::default();
-        samples
-            .iter()
-            .flat_map(|sample| sample.indices())
-            .copied()
-            .filter(|&index| seen.insert(index))
-            .take(count)
-            .collect()
+        match self.linear_samples() {
+            Some((samples, numbering, _)) => {
+                in_order(&samples, &numbering).into_iter().map(|feature| feature.0).collect()
+            }
+            None => (0..count as u32).collect(),
+        }
     }
 
     fn linear_samples(&self) -> Option<(Vec<&Sample>, Numbering, usize)> {
@@ -126,16 +142,10 @@ impl Gram {
         let (count, entries) = self.extent()?;
         claim("the features", 12.0 * entries as f64).ok()?;
         if let Some((samples, numbering, _)) = self.linear_samples() {
-            // In order of appearance, common features lie together, and a rare one beside the others of its point.
-            let (mut rows, mut used, mut column) = (vec![u32::MAX; count], 0, Vec::new());
-            for sample in &samples {
-                numbering.each(sample, |feature, _| {
-                    if rows[feature] == u32::MAX {
-                        (rows[feature], used) = (used, used + 1);
-                    }
-                });
-            }
-            let mut matrix = Sparse::with_capacity(used as usize, self.order(), entries);
+            let (order, mut rows, mut column) =
+                (in_order(&samples, &numbering), vec![u32::MAX; count], Vec::new());
+            (0..).zip(&order).for_each(|(row, feature)| rows[feature.1 as usize] = row);
+            let mut matrix = Sparse::with_capacity(order.len(), self.order(), entries);
             for sample in samples {
                 numbering.each(sample, |feature, x| column.push((rows[feature] as usize, x)));
                 column.sort_unstable_by_key(|entry| entry.0);

@@ -214,11 +214,14 @@ impl<'a, T: Real> RunningProduct<'a, T> {
 
     /// Finds in double precision the values of these points, and of all that have a coefficient. All must be watched.
     pub(crate) fn recompute(&mut self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
-        let points =
-            (0..self.values.len()).filter(|&point| self.coefficients[point] != 0.0 || is_wanted(point));
-        let points = Vec::from_iter(points);
-        let exact = Source::new::<f64>(self.gram).sums::<f64>(&self.terms(), &points, self.threads)?;
-        points.iter().zip(exact).for_each(|(&point, exact)| self.values[point] = exact);
+        let (source, terms) = (Source::new::<f64>(self.gram), self.terms());
+        let others = Vec::from_iter(
+            (0..self.values.len()).filter(|&point| self.coefficients[point] == 0.0 && is_wanted(point)),
+        );
+        let exact =
+            [source.sums_at_terms(&terms, self.threads)?, source.sums::<f64>(&terms, &others, self.threads)?];
+        let points = terms.iter().map(|term| term.0).chain(others);
+        points.zip(exact.concat()).for_each(|(point, exact)| self.values[point] = exact);
         Ok(())
     }
 

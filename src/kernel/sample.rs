@@ -41,7 +41,21 @@ impl Sample {
     /// If a value is not finite.
     pub fn dense(values: impl AsRef<[f64]>) -> Result<Self> {
         let values = values.as_ref();
-        Ok(Self { width: values.len().try_into().ok(), ..Self::sparse((1..).zip(values.iter().copied()))? })
+        let (width, norm_squared) =
+            (values.len().try_into().ok(), values.iter().map(|value| value * value).sum::<f64>());
+        // Most rows of a table can be copied as they are.
+        if let Some(indices) =
+            COUNTING.get(..values.len()).filter(|_| norm_squared.is_finite() && !values.contains(&0.0))
+        {
+            return Ok(Self {
+                indices: indices.into(),
+                values: values.into(),
+                norm_squared,
+                width,
+                origin: None,
+            });
+        }
+        Ok(Self { width, ..Self::sparse((1..).zip(values.iter().copied()))? })
     }
 
     /// The sample with the given `(index, value)` pairs, in any order. Count from 1 to agree with [`dense`](Self::dense)

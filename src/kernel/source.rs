@@ -2,8 +2,8 @@
 
 use pulp::Arch;
 
-use super::recipe::Recipe;
-use super::sums::{Functions, add_values};
+use super::recipe::{Layout, Recipe};
+use super::sums::{Functions, add_values, values_at_centres};
 use super::tile::{Queries, Rows, Tile};
 use super::{Gram, Kernel, Sample, Standard};
 use crate::error::Result;
@@ -78,6 +78,24 @@ impl<'a> Source<'a> {
             }
         }
         Ok(values)
+    }
+
+    /// The [`sums`](Self::sums) in double precision at the terms' own points. One thread gains as much from symmetry as two would.
+    pub(super) fn sums_at_terms(&self, terms: &[(usize, f64)], threads: Threads) -> Result<Vec<f64>> {
+        let (points, betas): (Vec<usize>, Vec<f64>) = terms.iter().copied().unzip();
+        match &self.fast {
+            Some((recipe, samples))
+                if recipe.layout != Layout::Postings
+                    && threads.for_flops(recipe.cost * terms.len().pow(2) as f64) <= 2 =>
+            {
+                Ok(values_at_centres(
+                    recipe,
+                    &Vec::from_iter(points.iter().map(|&point| samples[point])),
+                    &betas,
+                ))
+            }
+            _ => self.sums::<f64>(terms, &points, threads),
+        }
     }
 }
 

@@ -93,6 +93,56 @@ impl<T: Real> Sink<T> for Weighing<'_, T> {
     }
 }
 
+/// One function's values at its own centres. Each kernel value is computed once, for both of its points.
+pub(super) fn values_at_centres(recipe: &Recipe, centres: &[&Sample], betas: &[f64]) -> Vec<f64> {
+    let (queries, width) = (Queries::<f64>::new(recipe, centres.iter().copied()), recipe.width);
+    let (mut tile, mut across) = (Tile::new(), Aligned::zeros(centres.len() * width / REGISTERS));
+    let [mut values, mut padded] =
+        [(); 2].map(|()| Aligned::<f64>::zeros(centres.len().next_multiple_of(width)));
+    padded[..betas.len()].copy_from_slice(betas);
+    for (number, (points, sums)) in centres.chunks(width).zip(values.chunks_mut(width)).enumerate() {
+        let start = number * width;
+        tile.load(recipe, points);
+        tile.sweep(
+            recipe,
+            &queries,
+            0..start + points.len(),
+            BothWays { betas: &padded, start, sums, across: &mut across },
+        );
+    }
+    values
+        .iter()
+        .zip(across.chunks(width / REGISTERS))
+        .map(|(value, lanes)| value + lanes.iter().sum::<f64>())
+        .collect()
+}
+
+/// For a tile of one panel, whose centres begin at `start`.
+struct BothWays<'a> {
+    betas: &'a [f64],
+    start: usize,
+    sums: &'a mut [f64],
+    /// For each earlier centre, a register of what later panels have added to its value.
+    across: &'a mut [f64],
+}
+
+impl Sink<f64> for BothWays<'_> {
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, query: usize, _: usize, values: &[Lanes<S, f64>; REGISTERS]) {
+        for (sum, value) in Lanes::<S, f64>::registers_mut(self.sums).iter_mut().zip(values) {
+            *sum = value.mul_add(value.constant(self.betas[query]), Lanes::load(simd, *sum)).register();
+        }
+        if query < self.start {
+            let slot = &mut Lanes::<S, f64>::registers_mut(self.across)[query];
+            let mut sum = Lanes::load(simd, *slot);
+            for (value, beta) in values.iter().zip(Lanes::<S, f64>::registers(&self.betas[self.start..])) {
+                sum = value.mul_add(Lanes::load(simd, *beta), sum);
+            }
+            *slot = sum.register();
+        }
+    }
+}
+
 impl Standard {
     /// Each function's value at each point, point by point; `None` if `T` or vector instructions do not suit the samples.
     pub(super) fn values<T: Real>(
@@ -128,6 +178,14 @@ impl Standard {
 
     /// The matrix of `k(rows[i], columns[j])`.
     pub(super) fn matrix(self, rows: &[&Sample], columns: &[&Sample], arch: Arch) -> DMatrix<f64> {
+        if self == Self::Precomputed {
+            let (numbers, mut values) = (
+                Vec::from_iter(rows.iter().map(|row| row.feature(0) as u32)),
+                Vec::with_capacity(rows.len() * columns.len()),
+            );
+            columns.iter().for_each(|column| values.extend(column.features(numbers.iter().copied())));
+            return DMatrix::from_vec(rows.len(), columns.len(), values);
+        }
         let Some(recipe) = Recipe::new::<f64>(self, rows.iter().chain(columns).copied(), arch) else {
             return DMatrix::from_fn(rows.len(), columns.len(), |i, j| self.evaluate(rows[i], columns[j]));
         };

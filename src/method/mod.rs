@@ -2,7 +2,6 @@
 
 mod coordinate;
 mod criss_cross;
-mod dense_smo;
 mod interior;
 mod low_rank;
 mod proximal;
@@ -11,9 +10,11 @@ mod working_set;
 
 pub(crate) use coordinate::CoordinateDescent;
 pub(crate) use criss_cross::{Exact, solve_exactly};
-pub(crate) use dense_smo::DenseSmo;
 pub(crate) use interior::PathFollowing;
 pub(crate) use low_rank::{Found, Iterate, LowRank, sift};
 pub(crate) use proximal::Proximal;
 pub(crate) use stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};
-pub(crate) use working_set::{Reading, WorkingSet, expected_work, with_sums_met};
+pub(crate) use working_set::{
+    DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product, expected_work,
+    with_sums_met,
+};

@@ -105,7 +105,7 @@ impl Problem {
     #[track_caller]
     pub(crate) fn expander_at<'a>(&'a self, point: &'a Point) -> Result<Expander<'a>> {
         let model = self.checked()?;
-        Ok(Expander::at(model, point.columns_in(model)?))
+        Ok(Expander::at(model, point.columns_in(model)?).with_origin(point.problem().model()))
     }
 }
 

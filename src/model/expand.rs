@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::Model;
 use super::expr::{Entries, Expr, MAX_ENTRIES, Op, Selection};
-use super::store::FeatureData;
 use crate::error::{ModelFault, Result, within_limit};
+use crate::kernel::Gram;
 use crate::linalg::vector::{Total, dot};
 use crate::linalg::{Sparse, Threads, Triplet};
 
@@ -74,6 +74,8 @@ pub(crate) struct Expander<'a> {
     model: &'a Model,
     /// The value in each column, if there is a point. For a feature vector these are its coefficients.
     point: &'a [f64],
+    /// The model that the point came with. Its Gram matrices may keep a `w` that the coefficients only nearly express.
+    origin: &'a Model,
     /// The feature vectors' values at their points, once they are needed.
     readings: Vec<f64>,
     known: FxHashMap<u64, Arc<[f64]>>,
@@ -151,7 +153,14 @@ impl Weight {
 
 impl<'a> Expander<'a> {
     pub(crate) fn new(model: &'a Model) -> Self {
-        Self { model, point: &[], readings: Vec::new(), known: FxHashMap::default(), defers: false }
+        Self {
+            model,
+            origin: model,
+            point: &[],
+            readings: Vec::new(),
+            known: FxHashMap::default(),
+            defers: false,
+        }
     }
 
     /// An expander that reads no parameter. Each node that [takes one](Expr::takes_parameters) is among its curved terms.
@@ -164,13 +173,23 @@ impl<'a> Expander<'a> {
         Self { point, ..Self::new(model) }
     }
 
+    /// For a point that came with this model, which has the same columns.
+    pub(crate) fn with_origin(self, origin: &'a Model) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// A feature vector's Gram matrix, and its coefficients at the point.
+    fn expansion(&self, index: usize) -> (&'a Gram, &'a [f64]) {
+        let coefficients = &self.point[self.model.feature_columns(index)];
+        let kept =
+            self.origin.features.get(index).filter(|own| own.gram.kept_weights(coefficients).is_some());
+        (&kept.unwrap_or(&self.model.features[index]).gram, coefficients)
+    }
+
     fn read_features(&mut self) -> Result<()> {
         if self.readings.is_empty() {
-            let of = |(index, feature): (usize, &FeatureData)| {
-                feature.gram.times(&self.point[self.model.feature_columns(index)])
-            };
-            self.readings =
-                self.model.features.iter().enumerate().map(of).collect::<Result<Vec<_>>>()?.concat();
+            let of = (0..self.model.features.len()).map(|index| self.expansion(index));
+            self.readings = of.map(|(gram, betas)| gram.times(betas)).collect::<Result<Vec<_>>>()?.concat();
         }
         Ok(())
     }
@@ -296,8 +315,9 @@ impl<'a> Expander<'a> {
                 Arc::new([dot(&self.point[columns], readings)])
             }
             Op::FeatureValues(key, points) => {
-                let gram = &self.model.feature(*key).map_err(foreign)?.gram;
-                gram.expand_at(&self.point[self.model.feature_columns(key.index)], points).into()
+                self.model.feature(*key).map_err(foreign)?;
+                let (gram, coefficients) = self.expansion(key.index);
+                gram.expand_at(coefficients, points).into()
             }
             _ => unreachable!("weights pass through every other operation"),
         };

@@ -107,12 +107,24 @@ pub(super) fn solve_in_feature_space(
         return Ok(None);
     };
     let Some(start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
-    let can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER && !qp.gram.is_vouched();
+    let mut can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER;
     let allowance = if can_hand_over { interior_work(&qp) } else { f64::INFINITY };
     let assessor = Assessor::new(&dual, &recovery, stated);
     let mut run = Run::new(dual.problem().model(), &qp, assessor, budget, hints.pulse);
 
-    let best = match by_cheapest(&mut run, start, hints, allowance)? {
+    let mut end = by_cheapest(&mut run, start, hints, allowance)?;
+    // A kernel that was vouched for may be indefinite, and only the working set can go on with that.
+    if can_hand_over
+        && qp.gram.is_vouched()
+        && let End::Stalled(reached, best) = &end
+        && !qp.gram.is_semidefinite().unwrap_or(false)
+    {
+        can_hand_over = false;
+        if run.work_left <= 0.0 {
+            end = run.by_working_set(reached.clone(), f64::INFINITY)?.or_better(best.clone());
+        }
+    }
+    let best = match end {
         End::Optimal(solution) => return Ok(Some(Outcome::Optimal(solution))),
         End::Stopped(reason, best) => return Ok(Some(Outcome::Stopped(Stopped { reason, best }))),
         End::Stalled(_, best) => best,

@@ -3,6 +3,7 @@
 //! The working set runs in single precision where the tolerance allows, and again in double if that falls short.
 
 use super::Budget;
+use super::pace::{LEAST_SCALE, MOST_DOUBT, Record, SINGLE_TOLERANCE, stricter};
 use super::recover::Assessor;
 use super::solution::Solution;
 use crate::error::{Error, Result};
@@ -16,25 +17,11 @@ use crate::program::{Candidate, GROUPS, KernelQp, Program};
 use crate::solver;
 use crate::status::{Algorithm, Status};
 
-/// Single precision is tried down to this tolerance,
-const SINGLE_TOLERANCE: f64 = 1e-5;
-/// and on more variables than this. With fewer, the audit of its rounding would compute every value in double anyway.
+/// Single precision is tried on more variables than this. With fewer, the audit of its rounding would compute every value in double.
 const FEW_VARIABLES: usize = 32;
 
-/// The share of the tolerance that kernel values may be in doubt by.
-const MOST_DOUBT: f64 = 0.5;
-
-/// Slopes are judged beside their own size where that is below 1, but it counts as at least this share of its first value.
-pub(super) const LEAST_SCALE: f64 = 1e-4;
-
 /// A relative residual that is only rounding.
-pub(super) const ROUNDING: f64 = 1e-12;
-
-/// Rounds that may pass without a new least violation, beyond twice those that it took.
-const PATIENCE: usize = 200;
-
-/// One more may pass for each so many variables. On many rows the largest violation stays put until most have had their turn.
-const VARIABLES_PER_ROUND: usize = 200;
+const ROUNDING: f64 = 1e-12;
 
 /// What the interior point is asked for in the features, so that it shows which variables are at their ends.
 const FEATURES_TOLERANCE: f64 = 1e-9;
@@ -286,7 +273,7 @@ impl<'a, 'b> Run<'a, 'b> {
             return Ok(Some(End::Stopped(self.budget.cut_off().unwrap_or(Status::TimeLimit), solution)));
         }
         let (least_scale, first_violation) = (LEAST_SCALE * method.scale(), method.violation());
-        let (mut strictness, mut rounds, mut record, mut is_stuck) = (1.0, 0, (0, f64::INFINITY), false);
+        let (mut strictness, mut record, mut is_stuck) = (1.0, Record::new(start.len()), false);
         let mut has_moved = true;
         loop {
             let tolerance = settings.tolerance * method.scale().max(least_scale).min(1.0);
@@ -297,15 +284,16 @@ impl<'a, 'b> Run<'a, 'b> {
                 method.wake()?;
                 // Without a step since it last woke, it would only set the same variables aside again.
                 is_stuck &= !std::mem::take(&mut has_moved);
-                record = (rounds, f64::INFINITY);
+                record.forget();
                 continue;
             }
-            let patience = PATIENCE + start.len() / VARIABLES_PER_ROUND;
-            let has_stalled = is_stuck || self.work_left <= 0.0 || rounds > 3 * record.0 + patience;
+            let has_stalled = is_stuck
+                || self.work_left <= 0.0
+                || record.is_stale()
+                || method.needs_double_precision(tolerance);
             let is_at_rounding = target > strictness * tolerance;
-            let stricter = |violation: f64, error: f64| {
-                violation / tolerance * (0.8 * settings.tolerance / error).clamp(0.05, 0.8)
-            };
+            let stricter =
+                |violation: f64, error: f64| stricter(violation, error, settings.tolerance) / tolerance;
             if is_close
                 && !has_stalled
                 && !is_at_rounding
@@ -354,12 +342,12 @@ impl<'a, 'b> Run<'a, 'b> {
             let round = method.round(0.9 * target.min(strictness * tolerance), limit.unwrap_or(0))?;
             self.budget.count(Algorithm::WorkingSet, round.steps);
             has_moved |= round.steps > 0;
-            (is_stuck, rounds, self.work_left) = (round.steps == 0, rounds + 1, self.work_left - round.work);
-            if method.violation() < record.1 {
-                record = (rounds, method.violation());
+            (is_stuck, self.work_left) = (round.steps == 0, self.work_left - round.work);
+            if record.note(method.violation()) {
                 self.pulse.inspect(|pulse| {
                     pulse(
-                        ((first_violation / record.1).ln() / (first_violation / target).ln()).clamp(0.0, 1.0),
+                        ((first_violation / method.violation()).ln() / (first_violation / target).ln())
+                            .clamp(0.0, 1.0),
                     )
                 });
             }

@@ -80,6 +80,11 @@ impl<K: Kernel> AnyTrainer<K> {
         self
     }
 
+    /// What errors call the classes, in increasing order of their labels. It is for labels that only number them.
+    pub fn class_names(self, names: impl IntoIterator<Item = String>) -> Self {
+        self.with(|engine| engine.class_names = names.into_iter().collect())
+    }
+
     /// Whether to fit probabilities too or, for a regression, its noise.
     pub fn estimate_probabilities(self, is_wanted: bool) -> Self {
         self.with(|engine| engine.has_probabilities = is_wanted)

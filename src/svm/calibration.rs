@@ -53,21 +53,13 @@ impl<K: Kernel> Engine<K> {
     ) -> Vec<f64> {
         let terms =
             trained.iter().copied().zip(function.coefficients.iter().copied()).filter(|term| term.1 != 0.0);
-        let values = match &rows.kernel_values {
-            Some(known) => {
-                wanted.iter().map(|&i| terms.clone().map(|(j, beta)| beta * known.row(i)[j]).sum()).collect()
-            }
-            None => {
-                let centres = &rows.points.subset(terms.clone().map(|term| term.0));
-                let batch = Batch {
-                    kernel: &*self.kernel,
-                    centres,
-                    coefficients: &Sparse::row(terms.map(|term| term.1)),
-                    remainders: &Vec::from_iter(function.remainder.clone().map(|remainder| (0, remainder))),
-                };
-                batch.values(&rows.points.subset(wanted.iter().copied()), threads)
-            }
-        };
+        let values = Batch {
+            kernel: &*self.kernel,
+            centres: &rows.points.subset(terms.clone().map(|term| term.0)),
+            coefficients: &Sparse::row(terms.map(|term| term.1)),
+            remainders: function.remainder.clone().map(|remainder| (0, remainder)).as_slice(),
+        }
+        .values(&rows.points.subset(wanted.iter().copied()), threads);
         values.into_iter().map(|value| value + function.bias).collect()
     }
 

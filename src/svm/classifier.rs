@@ -154,6 +154,10 @@ impl<K: Kernel, L: Clone + PartialOrd + Debug> Classifier<K, L> {
         }
         let targets = labels.iter().map(|label| place(&classes, label).unwrap_or(0) as f64).collect();
         let mut rows = self.rows(points, targets, classes.len())?;
+        rows.names = match &self.engine.class_names {
+            names if names.len() == classes.len() => names.clone(),
+            _ => classes.iter().map(|class| format!("{class:?}")).collect(),
+        };
         for (label, &weight) in self.task.labels.iter().zip(&self.task.weights) {
             let class = place(&classes, label).map_err(|_| {
                 Error::argument("the label of a class weight", "one of the data's", format!("{label:?}"))

@@ -29,6 +29,8 @@ pub(super) struct Engine<K> {
     pub(super) scaler: Option<Scaler>,
     pub(super) allows_indefinite: bool,
     pub(super) certifies: bool,
+    /// What errors call the classes, if not by their labels.
+    pub(super) class_names: Arc<[String]>,
     pub(super) seed: u64,
     pub(super) progress: Option<Arc<Progress>>,
 }
@@ -58,7 +60,7 @@ impl<K: Kernel> Engine<K> {
                 points,
                 targets: rows.targets.clone(),
                 weights: rows.weights.clone(),
-                kernel_values: None,
+                names: rows.names.clone(),
                 ..*rows
             },
             scaling,
@@ -109,6 +111,7 @@ impl<K> Clone for Engine<K> {
             primal: self.primal.clone(),
             settings: self.settings.clone(),
             sample_weights: self.sample_weights.clone(),
+            class_names: Arc::clone(&self.class_names),
             progress: self.progress.clone(),
             ..*self
         }

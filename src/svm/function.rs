@@ -2,6 +2,7 @@
 
 use crate::enclosure::Certificate;
 use crate::kernel::Sample;
+use crate::solve::Checked;
 use crate::status::Status;
 
 /// With a ν, an objective within this many gaps of zero may be that of `w = 0`, which has no margin.
@@ -22,6 +23,12 @@ pub(super) struct Function {
 }
 
 impl Function {
+    /// All but the coefficients, from a point of the shared dual.
+    pub(super) fn of_shared(Checked { outputs: [bias, unit], objectives, steps }: Checked) -> Self {
+        let objectives = objectives.map(|bound| bound / (unit * unit));
+        Self { objectives, iterations: steps, ..Self::constant(0, bias / unit) }
+    }
+
     pub(super) fn constant(rows: usize, bias: f64) -> Self {
         Self {
             coefficients: vec![0.0; rows],

@@ -13,8 +13,8 @@ use crate::solver::Settings;
 const PER_ROW: f64 = 1000.0;
 const PER_ROW_WITH_TWO_SLACKS: f64 = 1600.0;
 /// for each function that is kept, for each of its rows,
-const PER_FUNCTION: f64 = 600.0;
-const PER_COEFFICIENT: f64 = 64.0;
+const PER_FUNCTION: f64 = 150.0;
+const PER_COEFFICIENT: f64 = 32.0;
 /// and for each feature that is not zero, as it is laid out for the kernel.
 const PER_FEATURE: f64 = 20.0;
 

@@ -1,11 +1,13 @@
 //! From decision values to probabilities.
 
-use crate::linalg::scalar::softplus;
 use nalgebra::{DMatrix, DVector, Matrix2, Vector2};
 
 use super::pairs::pairs;
 
 const MAX_NEWTON_STEPS: usize = 100;
+
+/// With more rows the softened labels are extreme, and their logits are no guide to the curve.
+const FEW_ROWS: usize = 50;
 
 /// No pair's probability is nearer than this to 0 or 1, so that the classes stay coupled.
 const LEAST_PROBABILITY: f64 = 1e-7;
@@ -32,15 +34,26 @@ pub(crate) enum Calibration {
 }
 
 impl Calibration {
-    /// Takes in that of one of `count` functions. Until then, a pair's curve gives even odds.
-    pub(super) fn include(&mut self, own: &Self, function: usize, count: usize) {
-        match (&mut *self, own) {
-            (Self::Curves(curves), Self::Curves(own)) => curves[function] = own[0],
-            (_, Self::Curves(_)) => {
-                *self = Self::Curves(vec![[0.0; 2]; count]);
-                self.include(own, function, count);
-            }
-            _ => *self = own.clone(),
+    pub(super) fn push_curve(&mut self, curve: [f64; 2]) {
+        match self {
+            Self::Curves(curves) => curves.push(curve),
+            _ => *self = Self::Curves(vec![curve]),
+        }
+    }
+
+    /// Takes in that of the next functions.
+    pub(super) fn append(&mut self, next: &Self) {
+        match next {
+            Self::None => {}
+            Self::Curves(curves) => curves.iter().for_each(|&curve| self.push_curve(curve)),
+            _ => *self = next.clone(),
+        }
+    }
+
+    /// Gives the pairs that have no curve, up to this many, even odds.
+    pub(super) fn pad(&mut self, count: usize) {
+        if let Self::Curves(curves) = self {
+            curves.resize(count, [0.0; 2]);
         }
     }
 }
@@ -52,36 +65,51 @@ pub(super) fn fitted_curve(values: &[f64], labels: &[f64], weights: &[f64]) -> [
         labels.iter().zip(weights).filter(|(label, _)| **label == sign).map(|row| row.1).sum::<f64>()
     };
     let (positive, negative) = (total(1.0), total(-1.0));
-    let target =
-        |label: f64| if label > 0.0 { (positive + 1.0) / (positive + 2.0) } else { 1.0 / (negative + 2.0) };
+    let targets = [1.0 / (negative + 2.0), (positive + 1.0) / (positive + 2.0)];
     let rows = || {
-        values
-            .iter()
-            .zip(labels)
-            .zip(weights)
-            .map(|((&value, &label), &weight)| (Vector2::new(value, 1.0), target(label), weight))
+        values.iter().zip(labels).zip(weights).map(|((&value, &label), &weight)| {
+            (Vector2::new(value, 1.0), targets[usize::from(label > 0.0)], weight)
+        })
     };
-    let loss = |curve: &Vector2<f64>| -> f64 {
-        let of = |z: f64, target: f64| target * z + softplus(-z);
-        rows().map(|(x, target, weight)| weight * of(x.dot(curve), target)).sum()
-    };
-    let mut curve = Vector2::new(0.0, ((negative + 1.0) / (positive + 1.0)).ln());
-    let mut least = loss(&curve);
-    for _ in 0..MAX_NEWTON_STEPS {
-        let (mut gradient, mut hessian) =
-            (Vector2::zeros(), Matrix2::identity() * 1e-12 * (positive + negative));
+    // The loss, with its gradient and its Hessian.
+    let at = |curve: &Vector2<f64>| {
+        let mut sums = (0.0, Vector2::zeros(), Matrix2::identity() * 1e-12 * (positive + negative));
         for (x, target, weight) in rows() {
-            let p = 1.0 / (1.0 + x.dot(&curve).exp());
-            gradient += weight * (target - p) * x;
-            hessian += weight * p * (1.0 - p) * x * x.transpose();
+            let z = x.dot(curve);
+            let small = (-z.abs()).exp();
+            let p = if z > 0.0 { small } else { 1.0 } / (1.0 + small);
+            sums.0 += weight * (target * z + (-z).max(0.0) + (1.0 + small).ln());
+            sums.1 += weight * (target - p) * x;
+            sums.2 += weight * p * (1.0 - p) * x * x.transpose();
         }
-        let step = hessian.lu().solve(&-gradient).unwrap_or_default();
-        if -gradient.dot(&step) <= 1e-12 * least {
+        sums
+    };
+    // Least squares on the logits of the targets is near the optimum for few rows, where a step's cost counts.
+    let logits = targets.map(|target| (1.0 / target - 1.0).ln());
+    let (mut normal, mut right) = (Matrix2::identity() * 1e-6 * (positive + negative), Vector2::zeros());
+    for ((x, _, weight), &label) in rows().zip(labels) {
+        normal += weight * x * x.transpose();
+        right += weight * logits[usize::from(label > 0.0)] * x;
+    }
+    let is_few = values.len() <= FEW_ROWS;
+    let mut curve = match normal.try_inverse().filter(|_| is_few) {
+        Some(inverse) => inverse * right,
+        None => Vector2::new(0.0, ((negative + 1.0) / (positive + 1.0)).ln()),
+    };
+    let (mut least, mut gradient, mut hessian) = at(&curve);
+    for _ in 0..MAX_NEWTON_STEPS {
+        let step = hessian.try_inverse().map_or_else(Vector2::zeros, |inverse| -inverse * gradient);
+        // The next step would be about the square of this one.
+        if -gradient.dot(&step) <= 1e-6 * least {
+            return (curve + step).into();
+        }
+        let mut tries =
+            std::iter::successors(Some(step), |step| Some(0.5 * step)).take(30).map(|step| curve + step);
+        let Some(better) = tries.find_map(|next| Some((next, at(&next))).filter(|tried| tried.1.0 < least))
+        else {
             break;
-        }
-        let tries = (0..30).map(|halvings| curve + step * 0.5_f64.powi(halvings));
-        let Some(better) = tries.map(|next| (next, loss(&next))).find(|tried| tried.1 < least) else { break };
-        (curve, least) = better;
+        };
+        (curve, (least, gradient, hessian)) = better;
     }
     curve.into()
 }

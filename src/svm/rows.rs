@@ -1,6 +1,7 @@
 //! Training rows, with their labels as numbers, and their division into folds.
 
-use super::kernel_values::KernelValues;
+use std::sync::Arc;
+
 use crate::error::{Error, Result};
 use crate::kernel::Dataset;
 
@@ -13,8 +14,8 @@ pub(super) struct Rows<T> {
     pub(super) classes: usize,
     /// Whether they are what a fold trains on.
     pub(super) is_fold: bool,
-    /// Known only for a small pair of classes, and its folds.
-    pub(super) kernel_values: Option<KernelValues>,
+    /// What errors call the classes.
+    pub(super) names: Arc<[String]>,
 }
 
 impl<T> Rows<T> {
@@ -49,7 +50,7 @@ impl<T> Rows<T> {
                 weights,
                 classes,
                 is_fold: false,
-                kernel_values: None,
+                names: Arc::default(),
             }),
         }
     }
@@ -66,7 +67,7 @@ impl<T> Rows<T> {
             weights: pick(&self.weights),
             classes: self.classes,
             is_fold: self.is_fold,
-            kernel_values: self.kernel_values.as_ref().map(|values| values.among(rows)),
+            names: Arc::clone(&self.names),
         }
     }
 
@@ -77,11 +78,6 @@ impl<T> Rows<T> {
             .filter(|&row| self.weights[row] > 0.0)
             .for_each(|row| members[self.class_of(row)].push(row));
         members
-    }
-
-    /// The bits of a row's label and weight.
-    pub(super) fn signature(&self, row: usize) -> [u64; 2] {
-        [self.targets[row], self.weights[row]].map(f64::to_bits)
     }
 
     /// In a pair of classes, the label −1 counts as 0.
@@ -99,7 +95,7 @@ impl<T> Rows<T> {
             ));
         }
         let (mut order, mut folds) = (Vec::from_iter(0..self.len()), vec![Vec::new(); count.min(self.len())]);
-        order.sort_by_cached_key(|&row| (self.class_of(row), scrambled(scrambled(seed) ^ row as u64)));
+        order.sort_by_cached_key(|&row| (self.class_of(row), fold_key(seed, row)));
         order.iter().zip((0..folds.len()).cycle()).for_each(|(&row, fold)| folds[fold].push(row));
         folds.iter_mut().for_each(|fold| fold.sort_unstable());
         Ok(folds)
@@ -121,6 +117,22 @@ impl<T> Rows<T> {
     pub(super) fn nu_name(&self) -> &'static str {
         if self.is_fold { "nu, on the rows of each fold," } else { "nu" }
     }
+
+    /// An error from training one of several pairs of classes. If it is about ν, it says which.
+    pub(super) fn blame(&self, mut error: Error, first: usize, second: usize) -> Error {
+        if let Error::InvalidArgument { name, found, .. } = &mut error
+            && self.names.len() > 2
+            && name == self.nu_name()
+        {
+            *found += &format!(" for the classes {} and {}", self.names[first], self.names[second]);
+        }
+        error
+    }
+}
+
+/// The rows of a class are dealt out to the folds in the order of this.
+pub(super) fn fold_key(seed: u64, row: usize) -> u64 {
+    scrambled(scrambled(seed) ^ row as u64)
 }
 
 /// SplitMix64's output function. It is fixed here, so that a seed gives the same folds in every release.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::shapes::Shapes;
+use super::shared_dual::SharedDuals;
 use crate::error::Result;
 use crate::linalg::{Flag, Threads};
 use crate::solver::Settings;
@@ -23,19 +23,23 @@ pub(super) struct Share<'a> {
     deadline: Option<Instant>,
     interrupt: Option<&'a Flag>,
     pub(super) pulse: &'a (dyn Fn(f64) + Sync),
-    pub(super) shapes: &'a Shapes,
+    pub(super) duals: &'a SharedDuals,
 }
 
 impl<'a> Share<'a> {
     /// All that the settings allow, from now on.
-    pub(super) fn whole(settings: &'a Settings, shapes: &'a Shapes, pulse: &'a (dyn Fn(f64) + Sync)) -> Self {
+    pub(super) fn whole(
+        settings: &'a Settings,
+        duals: &'a SharedDuals,
+        pulse: &'a (dyn Fn(f64) + Sync),
+    ) -> Self {
         Self {
             threads: settings.threads,
             memory: settings.kernel_memory,
             deadline: settings.alarm().deadline,
             interrupt: settings.interrupt.as_ref(),
             pulse,
-            shapes,
+            duals,
         }
     }
 

@@ -68,9 +68,7 @@ impl<K: Kernel> Engine<K> {
         if let Some(gap) = self.gap.filter(|gap| !(*gap > 0.0 && *gap < 1.0)) {
             return Err(Error::argument("the gap to stop at", "between 0 and 1", gap));
         }
-        if !share.is_over()
-            && let Some(function) = self.solve_by_shape(rows, start, share.shapes)?
-        {
+        if let Some(function) = self.solve_shared(rows, start, share)? {
             return Ok(function);
         }
         let (problem, readout, values) = self.problem(rows)?;

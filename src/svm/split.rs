@@ -1,105 +1,90 @@
 //! The rows of each function: of each pair of classes, or else all. Those without weight are left out.
 //!
-//! Small pairs that share their first class are trained as a batch, whose kernel values are computed in one call.
+//! Without classes, all the rows are in the first class of one pair, and its second is empty.
+
+use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::kernel_values::KernelValues;
 use super::pairs::pairs;
 use super::rows::Rows;
 use crate::kernel::Kernel;
 
 /// With more rows than this, a pair needs too few of its kernel values to compute them all.
-const MOST_ROWS: usize = 200;
+const MOST_ROWS: usize = 256;
 
 /// More pairs in a batch would save little, and leave threads idle at the end.
 const MOST_BATCHED: usize = 64;
 
 pub(super) struct Split<'a, K: Kernel> {
-    rows: &'a Rows<K::Input>,
-    members: Vec<Vec<usize>>,
-    pairs: Vec<(usize, usize)>,
-    /// Present if small pairs are to know their kernel values, with those within each small class.
-    kernel: Option<(&'a K, Vec<DMatrix<f64>>)>,
+    pub(super) rows: &'a Rows<K::Input>,
+    pub(super) members: Vec<Vec<usize>>,
+    /// The kernel values within each class. They are empty unless its pairs may count as small.
+    pub(super) within: Vec<DMatrix<f64>>,
+}
+
+/// Functions that follow one another: one pair, or small ones that share their first class.
+pub(super) struct Batch {
+    pub(super) first: usize,
+    pub(super) seconds: Range<usize>,
 }
 
 impl<'a, K: Kernel> Split<'a, K> {
-    pub(super) fn new(rows: &'a Rows<K::Input>, kernel: Option<&'a K>) -> Self {
-        let members = rows.by_class();
-        let within = |kernel: &K, class: &[usize]| {
-            let points =
-                (1..MOST_ROWS).contains(&class.len()).then(|| rows.points.subset(class.iter().copied()));
-            points.map_or_else(DMatrix::default, |points| kernel.block(&points, &points))
+    /// No pair is small without a `kernel`.
+    pub(super) fn new(rows: &'a Rows<K::Input>, kernel: Option<&K>) -> Self {
+        let mut members = rows.by_class();
+        members.resize(members.len().max(2), Vec::new());
+        let within = |class: &Vec<usize>| {
+            let kernel = kernel.filter(|_| (1..MOST_ROWS).contains(&class.len()))?;
+            let points = rows.points.subset(class.iter().copied());
+            Some(kernel.block(&points, &points)).filter(|block| block.shape() == (class.len(), class.len()))
         };
-        let kernel =
-            kernel.map(|kernel| (kernel, members.iter().map(|class| within(kernel, class)).collect()));
-        Self { rows, members, pairs: pairs(rows.classes).collect(), kernel }
+        Self {
+            rows,
+            within: members.iter().map(|class| within(class).unwrap_or_default()).collect(),
+            members,
+        }
     }
 
-    /// The number of functions.
-    pub(super) fn len(&self) -> usize {
-        self.pairs.len().max(1)
+    /// The classes of each function.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        pairs(self.members.len())
     }
 
-    /// The number of a function's rows.
-    pub(super) fn size(&self, function: usize) -> usize {
-        let of_pair =
-            |&(first, second): &(usize, usize)| self.members[first].len() + self.members[second].len();
-        self.pairs.get(function).map_or(self.members[0].len(), of_pair)
+    /// The number of a pair's rows.
+    pub(super) fn size(&self, first: usize, second: usize) -> usize {
+        self.members[first].len() + self.members[second].len()
     }
 
-    fn is_small(&self, function: usize) -> bool {
-        let has_both = |&(first, second): &(usize, usize)| {
-            !(self.members[first].is_empty() || self.members[second].is_empty())
-        };
-        self.kernel.is_some()
-            && self.pairs.get(function).is_some_and(has_both)
-            && self.size(function) <= MOST_ROWS
+    pub(super) fn is_small(&self, first: usize, second: usize) -> bool {
+        self.size(first, second) <= MOST_ROWS
+            && !(self.within[first].is_empty() || self.within[second].is_empty())
     }
 
-    /// The functions of each batch.
-    pub(super) fn batches(&self) -> Vec<Vec<usize>> {
-        let (small, large): (Vec<usize>, Vec<usize>) = (0..self.len()).partition(|&k| self.is_small(k));
-        let by_first = small.chunk_by(|&a, &b| self.pairs[a].0 == self.pairs[b].0);
-        large
-            .chunks(1)
-            .chain(by_first.flat_map(|run| run.chunks(MOST_BATCHED)))
-            .map(<[usize]>::to_vec)
-            .collect()
+    /// In the order of the functions.
+    pub(super) fn batches(&self) -> Vec<Batch> {
+        let (mut batches, mut is_open) = (Vec::<Batch>::new(), false);
+        for (first, second) in self.pairs() {
+            let is_small = self.is_small(first, second);
+            match batches.last_mut().filter(|last| last.first == first && last.seconds.len() < MOST_BATCHED) {
+                Some(last) if is_open && is_small => last.seconds.end += 1,
+                _ => batches.push(Batch { first, seconds: second..second + 1 }),
+            }
+            is_open = is_small;
+        }
+        batches
     }
 
-    /// One function's rows, by their numbers and as its primal is to see them.
-    pub(super) fn part(&self, function: usize) -> (Vec<usize>, Rows<K::Input>) {
-        let Some(&(first, second)) = self.pairs.get(function) else {
-            return (self.members[0].clone(), self.rows.subset(&self.members[0]));
-        };
+    /// A pair's rows, by their numbers and as its primal is to see them.
+    pub(super) fn part(&self, first: usize, second: usize) -> (Vec<usize>, Rows<K::Input>) {
         let mut own = [&self.members[first][..], &self.members[second]].concat();
         own.sort();
         let mut pair = self.rows.subset(&own);
-        pair.targets.iter_mut().for_each(|class| *class = if *class as usize == second { 1.0 } else { -1.0 });
+        if pair.classes > 0 {
+            pair.targets
+                .iter_mut()
+                .for_each(|class| *class = if *class as usize == second { 1.0 } else { -1.0 });
+        }
         (own, pair)
-    }
-
-    /// The [`part`](Self::part) of each function in a batch. Small ones know their kernel values.
-    pub(super) fn parts(&self, batch: &[usize]) -> impl Iterator<Item = (Vec<usize>, Rows<K::Input>)> {
-        let known = self.kernel.as_ref().filter(|_| self.is_small(batch[0])).and_then(|(kernel, within)| {
-            let seconds = batch.iter().flat_map(|&k| &self.members[self.pairs[k].1]);
-            let firsts = self.rows.points.subset(self.members[self.pairs[batch[0]].0].iter().copied());
-            let seconds = self.rows.points.subset(seconds.copied());
-            let between = kernel.block(&seconds, &firsts);
-            (between.shape() == (seconds.len(), firsts.len())).then_some((within, between))
-        });
-        let mut next_row = 0;
-        batch.iter().map(move |&function| {
-            let (own, mut pair) = self.part(function);
-            if let Some((within, between)) = &known {
-                let (first, second) = self.pairs[function];
-                let between = between.rows(next_row, self.members[second].len());
-                next_row += between.nrows();
-                pair.kernel_values =
-                    KernelValues::of_pair(&pair.targets, [&within[first], &within[second]], between);
-            }
-            (own, pair)
-        })
     }
 }

@@ -39,6 +39,7 @@ impl<K: Kernel, Task> Trainer<K, Task> {
             scaler: None,
             allows_indefinite: false,
             certifies: false,
+            class_names: Arc::default(),
             seed: 0,
             progress: None,
             primal,
@@ -165,7 +166,7 @@ impl<K: Kernel, Task> Trainer<K, Task> {
         let scaled = self.engine.scaled(rows)?;
         Ok(self
             .engine
-            .problem(&Split::<K>::new(scaled.as_ref().map_or(rows, |scaled| &scaled.0), None).part(0).1)?
+            .problem(&Split::<K>::new(scaled.as_ref().map_or(rows, |scaled| &scaled.0), None).part(0, 1).1)?
             .0)
     }
 

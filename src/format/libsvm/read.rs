@@ -13,7 +13,7 @@ use crate::format::text::normalized;
 use crate::kernel::{Polynomial, Rbf, Sigmoid, Standard};
 use crate::linalg::{Sparse, Threads};
 use crate::svm::{
-    Calibration, Intake, MARKS, MAX_CLASSES, Machine, Model, Novelty, Output, Regression, owners,
+    Calibration, Intake, MARKS, MAX_CLASSES, Machine, Model, Novelty, Output, Regression, owners, pair_number,
 };
 
 /// LIBSVM stops at this field, where it would otherwise predict from points that are not scaled.
@@ -169,7 +169,7 @@ impl<'a> Header<'a> {
         let (functions, sign) = (classes * (classes - 1) / 2, if is_classifier { -1.0 } else { 1.0 });
         let biases = self.list("rho", functions, finite)?.iter().map(|rho| -sign * rho).collect();
         let counts = if is_classifier { self.counts(classes, total)? } else { Vec::new() };
-        let function = |first: usize, second: usize| first * (2 * classes - first - 3) / 2 + second - 1;
+        let function = |first: usize, second: usize| pair_number(classes, first, second);
         let (mut coefficients, mut samples) = (Sparse::zeros(functions, 0), Vec::new());
         for ((number, line), class) in lines.zip(owners(&counts).chain(std::iter::repeat(0))) {
             let (mut leading, blame) = (Vec::new(), |cause| Error::parse(number, cause));

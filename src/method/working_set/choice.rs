@@ -29,6 +29,10 @@ impl<T: Real> WorkingSet<'_, T> {
         let ratio = ROWS_PER_ROUND * self.active.len() as f64 * self.product.cost() / (work + 1.0);
         self.size =
             ((self.size as f64 * ratio.powf(0.25).clamp(0.7, 1.4)) as usize).clamp(LEAST_SIZE, MOST_SIZE);
+        if self.crawl.has_taken_newton_step {
+            // Those steps need all the free variables at once.
+            self.size = self.size.max(2 * self.kept.len()).min(MOST_SIZE);
+        }
     }
 
     /// Drops the variables that no step could use, once they are enough to be worth it.
@@ -54,14 +58,22 @@ impl<T: Real> WorkingSet<'_, T> {
     }
 
     /// The next members, in order: all that are active if they are few, or else those kept and the most eager each way.
+    ///
+    /// The most eager all pull one way, and a round of them alone overshoots. The next would overshoot back, so it keeps some of the
+    /// last one's idle members. With both sides at hand, thousands of variables can move where dozens could.
     pub(super) fn choose(&self) -> Vec<usize> {
         if self.active.len() <= self.capacity.min(ALL_AT_ONCE) {
             return self.active.iter().map(|variable| variable.0).collect();
         }
         let (size, mut is_chosen) = (self.capacity.min(self.size), vec![false; self.u.len()]);
-        let kept = self.kept.iter().step_by(self.kept.len().div_ceil(size / 2).max(1));
-        let kept = kept.filter(|j| self.active.binary_search_by_key(j, |variable| &variable.0).is_ok());
-        let vacant = size - kept.map(|&j| is_chosen[j] = true).count();
+        let mut vacant = size;
+        for earlier in [&self.kept, &self.idle] {
+            let spaces = size / 2 - (size - vacant);
+            let spread = earlier.iter().step_by(earlier.len().div_ceil(spaces.max(1)).max(1)).take(spaces);
+            let active =
+                spread.filter(|j| self.active.binary_search_by_key(j, |variable| &variable.0).is_ok());
+            vacant -= active.map(|&j| is_chosen[j] = true).count();
+        }
         let levels: [f64; GROUPS + 1] = std::array::from_fn(|group| self.level(group));
         let sides = self
             .extremes

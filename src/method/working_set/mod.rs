@@ -5,23 +5,27 @@
 //! are far from wanting to move are set aside until the rest have converged. It steps, and never decides a status.
 
 mod choice;
+mod dense;
+mod face;
 mod pairs;
 mod reading;
 mod rows;
 mod scan;
 mod start;
 
+pub(crate) use dense::{DENSE_PADDING, DenseSmo, DenseVariable, add_dense_product};
 pub(crate) use reading::Reading;
 pub(crate) use start::with_sums_met;
 
 use std::ops::Range;
 
-use pairs::{Member, Pairs, STEP_COST, STEP_OVERHEAD};
+use pairs::{Crawl, Member, Pairs, STEP_COST, STEP_OVERHEAD};
 use rows::Rows;
 
 use crate::error::Result;
 use crate::kernel::RunningProduct;
 use crate::linalg::lanes::{MOST_LANES, Real};
+use crate::linalg::vector::{dot, norm_inf};
 use crate::linalg::{Alarm, Threads};
 use crate::program::{GROUPS, KernelQp, SeparableCost};
 
@@ -31,6 +35,9 @@ const REDUCTION: f64 = 0.1;
 const PATIENCE: f64 = 2.0;
 /// provided that it has taken this many for each member.
 const LEAST_STEPS: usize = 2;
+
+/// A round that leaves this share of the violation has probably overshot.
+const OVERSHOT: f64 = 0.75;
 
 /// With a linear kernel, updating one slope costs about as much as this many kernel values.
 const LINEAR_UPDATE: f64 = 30.0;
@@ -42,6 +49,16 @@ const SURVEY_COST: f64 = 400.0;
 /// How far a group is from its optimum, given its least slope upwards and its greatest downwards.
 fn violation(group: usize, rising: f64, falling: f64) -> f64 {
     if group == GROUPS { (-rising).max(falling) } else { falling - rising }
+}
+
+/// Where a group's slopes meet. The mean of its `free` variables' is steadier than the middle of its extremes.
+fn level(free: impl Iterator<Item = f64>, (rising, falling): (f64, f64)) -> f64 {
+    if rising.is_infinite() || falling.is_infinite() {
+        // None is free.
+        return [rising, falling].into_iter().find(|level| level.is_finite()).unwrap_or(0.0);
+    }
+    let (count, sum) = free.fold((0.0, 0.0), |(count, sum), slope| (count + 1.0, sum + slope));
+    if count > 0.0 { sum / count } else { rising.midpoint(falling) }
 }
 
 /// A guess at the work of a run from zero. A step moves a variable by about the costs' slope over its curvature, and it may have
@@ -93,6 +110,9 @@ pub(crate) struct WorkingSet<'a, T> {
     scale: f64,
     /// The members that the last round moved and left free.
     kept: Vec<usize>,
+    /// Those that it did not move, if it hardly lowered the violation.
+    idle: Vec<usize>,
+    crawl: Crawl,
     /// Whether that round had every active variable and reached its tolerance, so that its block is worth keeping.
     is_block_useful: bool,
     rounds: u32,
@@ -120,6 +140,8 @@ impl<'a, T: Real> WorkingSet<'a, T> {
             extremes: Default::default(),
             scale: 0.0,
             kept: Vec::new(),
+            idle: Vec::new(),
+            crawl: Crawl::default(),
             is_block_useful: false,
             rounds: 0,
         }))
@@ -160,6 +182,13 @@ impl<'a, T: Real> WorkingSet<'a, T> {
     /// The Gram matrix's term of the objective. All variables must be active.
     pub(crate) fn gram_term(&self) -> f64 {
         0.5 * self.qp.weight * self.product.form()
+    }
+
+    /// Whether it crawls in single precision, at coefficients so large that their rounding hides this tolerance.
+    pub(crate) fn needs_double_precision(&self, tolerance: f64) -> bool {
+        let rounding =
+            || self.qp.weight * T::epsilon().as_() * dot(&self.u, &self.u).sqrt() * norm_inf(self.diagonal);
+        T::IS_SINGLE && self.crawl.has_taken_newton_step && rounding() > tolerance
     }
 
     /// Whether no variable is set aside.
@@ -222,11 +251,7 @@ impl<'a, T: Real> WorkingSet<'a, T> {
 
     /// Where a group's slopes will meet, as far as its extremes tell.
     fn level(&self, group: usize) -> f64 {
-        let (rising, falling) = self.extremes[group];
-        [rising.midpoint(falling), rising, falling]
-            .into_iter()
-            .find(|level| level.is_finite() && group < GROUPS)
-            .unwrap_or(0.0)
+        if group < GROUPS { level(std::iter::empty(), self.extremes[group]) } else { 0.0 }
     }
 
     /// Takes at most `most_steps`, towards a violation of `tolerance`.
@@ -240,28 +265,34 @@ impl<'a, T: Real> WorkingSet<'a, T> {
         let Roster { variables, members, spans } = self.roster(&chosen);
 
         // Steps are cheap beside a round, so they may take about as long as the rest of it.
-        let step_cost = STEP_COST * (members.len() + STEP_OVERHEAD) as f64;
         let values_per_slope = match self.product.is_linear() {
             true => LINEAR_UPDATE,
             false if is_everyone => 0.0,
             false => members.len() as f64 / 2.0,
         };
         let update_cost = self.active.len() as f64 * self.product.cost() * values_per_slope;
-        let target = if is_everyone { 0.0 } else { REDUCTION * self.violation() };
+        let violation = self.violation();
+        let target = if is_everyone { 0.0 } else { REDUCTION * violation };
         let rows = Rows::new(qp, self.is_plain, &variables, &mut self.product);
         let mut pairs = Pairs::new(rows, &members, spans, qp.weight, self.diagonal)?;
-        let (steps, row_work) = pairs.run(tolerance.max(target), |steps, work| {
-            steps < most_steps
-                && (steps < LEAST_STEPS * members.len()
-                    || steps as f64 * step_cost < PATIENCE * (work + update_cost))
+        let (done, row_work) = pairs.run(tolerance.max(target), &mut self.crawl, |done, row_work| {
+            done.steps < most_steps
+                && (done.steps < LEAST_STEPS * members.len()
+                    || done.work < PATIENCE * (row_work + update_cost))
         })?;
 
         self.is_block_useful = is_everyone && pairs.worst().1 <= tolerance;
         let moved = variables.iter().zip(&members).zip(&pairs.u).filter(|((_, member), u)| member.u != **u);
         let moves = Vec::from_iter(moved.map(|((&j, _), &u)| (j, u)));
-        self.resize(row_work + steps as f64 * step_cost);
         self.apply(&moves)?;
-        Ok(Round { steps, work: steps as f64 * step_cost + update_cost })
+        self.resize(row_work + done.work);
+        self.idle.clear();
+        if !is_everyone && self.violation() > OVERSHOT * violation {
+            let mut moved = Vec::from_iter(moves.iter().map(|change| change.0));
+            moved.sort_unstable();
+            self.idle.extend(chosen.into_iter().filter(|j| moved.binary_search(j).is_err()));
+        }
+        Ok(Round { work: done.work + update_cost, ..done })
     }
 
     fn roster(&self, chosen: &[usize]) -> Roster {

@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
+use faer::Mat;
 use pulp::Arch;
 
+use super::Round;
+use super::face::{self, FreeVariable};
 use super::rows::Rows;
 use super::scan::{Extremes, LEAST_CURVATURE, Partner, Update};
 use crate::error::Result;
 use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::Real;
+use crate::linalg::vector::vectorised;
 use crate::program::{GROUPS, SeparableCost};
 
 /// Each halves the bracket at the least.
@@ -18,6 +22,24 @@ const MAX_NEWTON_STEPS: usize = 100;
 pub(super) const STEP_COST: f64 = 12.0;
 /// What a step costs besides, in members.
 pub(super) const STEP_OVERHEAD: usize = 256;
+
+/// A first Newton step is taken after this many steps for each free variable, by when most duals are solved. The next takes one each.
+const CRAWLING: usize = 10;
+
+/// The steps between two counts of the free variables, and the most of those that a Newton step takes.
+const LOOK_EVERY: usize = 256;
+const MOST_FREE: usize = 2000;
+
+/// The share by which the Hessian's diagonal grows in double precision. In single it must cover the rounding of the kernel values.
+const INFLATION: f64 = 1e-11;
+
+/// The steps since the last Newton step, over all the rounds. The next must not cost more than they did.
+#[derive(Default)]
+pub(super) struct Crawl {
+    steps: usize,
+    work: f64,
+    pub(super) has_taken_newton_step: bool,
+}
 
 /// Slopes are measured from their group's level, and over the weight of the Gram matrix, so that `T` holds their
 /// differences well.
@@ -82,22 +104,74 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         Ok(pairs)
     }
 
-    /// Steps until no slopes differ by `tolerance`, or `allowed` says no more. Returns the number of steps, and the
-    /// work of the rows that they needed.
+    /// Steps until no slopes differ by `tolerance`, or `allowed` says no more. That is told what is returned: the steps with their own
+    /// work, and the work of the rows that they needed.
     pub(super) fn run(
         &mut self,
         tolerance: f64,
-        allowed: impl Fn(usize, f64) -> bool,
-    ) -> Result<(usize, f64)> {
-        let (mut steps, earlier_work) = (0, self.rows.work());
+        crawl: &mut Crawl,
+        allowed: impl Fn(&Round, f64) -> bool,
+    ) -> Result<(Round, f64)> {
+        let (mut done, earlier_work) = (Round { steps: 0, work: 0.0 }, self.rows.work());
+        let step_cost = STEP_COST * (self.u.len() + STEP_OVERHEAD) as f64;
         while let (group, violation) = self.worst()
             && violation > tolerance
-            && allowed(steps, self.rows.work() - earlier_work)
+            && allowed(&done, self.rows.work() - earlier_work)
             && self.step(group)?
         {
-            steps += 1;
+            (done.steps, done.work) = (done.steps + 1, done.work + step_cost);
+            (crawl.steps, crawl.work) = (crawl.steps + 1, crawl.work + step_cost);
+            if crawl.steps.is_multiple_of(LOOK_EVERY) {
+                done.work += self.newton_step(crawl)?;
+            }
         }
-        Ok((steps, self.rows.work() - earlier_work))
+        Ok((done, self.rows.work() - earlier_work))
+    }
+
+    /// Moves all the free variables at once, if small steps have been crawling. Returns the work.
+    fn newton_step(&mut self, crawl: &mut Crawl) -> Result<f64> {
+        let is_free = |&k: &usize| self.up[k] == self.down[k] && !self.costs[k].has_entropy();
+        let free = Vec::from_iter((0..self.u.len()).filter(is_free).take(MOST_FREE));
+        let least_steps = free.len() * if crawl.has_taken_newton_step { 1 } else { CRAWLING };
+        if free.len() <= 2 || crawl.steps < least_steps || crawl.work < face::least_work(free.len()) {
+            return Ok(0.0);
+        }
+        *crawl = Crawl { has_taken_newton_step: true, ..Crawl::default() };
+        let inflation = INFLATION.max(4.0 * T::epsilon().as_() * (free.len() as f64).sqrt());
+        let (mut hessian, mut variables) = (Mat::zeros(free.len(), free.len()), Vec::new());
+        for (j, &k) in free.iter().enumerate() {
+            self.rows.fetch(k)?;
+            let (row, column, cost, u) =
+                (self.rows.get(k), hessian.col_as_slice_mut(j), &self.costs[k], self.u[k]);
+            column[j..].iter_mut().zip(&free[j..]).for_each(|(entry, &l)| *entry = row[l].as_());
+            column[j] = ((1.0 + inflation) * column[j] + cost.square / self.weight).max(LEAST_CURVATURE);
+            variables.push(FreeVariable {
+                u,
+                ends: [false, true].map(|upwards| cost.stop(u, upwards)),
+                slope: (self.gradient[k] + self.up[k]).as_(),
+                group: self.spans.partition_point(|span| span.end <= k),
+            });
+        }
+        let work = face::descend(hessian, &mut variables);
+        // Large changes cancel in the gradient, so they are added up in double precision.
+        let mut sums = vec![0.0; self.u.len()];
+        for (&k, variable) in free.iter().zip(&variables) {
+            let (change, row) = (variable.u - self.u[k], self.rows.get(k));
+            vectorised(
+                #[inline(always)]
+                || sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += change * value.as_()),
+            );
+        }
+        let gain = |(&k, variable): (&usize, &FreeVariable)| {
+            let change = variable.u - self.u[k];
+            -change * (variable.slope + 0.5 * (sums[k] + change * self.costs[k].square / self.weight))
+        };
+        if free.iter().zip(&variables).map(gain).sum::<f64>() > 0.0 {
+            free.iter().zip(&variables).for_each(|(&k, variable)| self.place(k, variable.u));
+            self.gradient.iter_mut().zip(sums).for_each(|(slope, sum)| *slope = T::of(slope.as_() + sum));
+            self.update(None);
+        }
+        Ok(work)
     }
 
     /// The group that is furthest from its optimum, and how far.

@@ -28,14 +28,10 @@ pub(crate) struct Reading {
 impl<T: Real> WorkingSet<'_, T> {
     /// Each group's level, and each variable's slope beyond it. All must be active.
     fn excesses(&self) -> ([f64; GROUPS], impl Iterator<Item = f64>) {
-        // The free variables' mean slope is a steadier level than the extremes are.
-        let mut sums = [(0.0, 0.0); GROUPS + 1];
-        for &(j, slope, _) in self.active.iter().filter(|variable| variable.1 == variable.2) {
-            let (count, sum) = &mut sums[usize::from(self.qp.groups[j])];
-            (*count, *sum) = (*count + 1.0, *sum + slope);
-        }
         let levels: [f64; GROUPS] = std::array::from_fn(|group| {
-            if sums[group].0 > 0.0 { sums[group].1 / sums[group].0 } else { self.level(group) }
+            let is_free =
+                |&&(j, up, down): &&(usize, f64, f64)| up == down && usize::from(self.qp.groups[j]) == group;
+            super::level(self.active.iter().filter(is_free).map(|variable| variable.1), self.extremes[group])
         });
         let excess = move |j: usize| {
             let level = levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);

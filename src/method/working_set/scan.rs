@@ -8,7 +8,7 @@ use crate::linalg::lanes::{Lanes, Real};
 pub(super) const LEAST_CURVATURE: f64 = 1e-12;
 
 /// The least slope upwards and the greatest downwards. A step is worth taking if the first is below the second.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Extremes {
     pub(super) rising: f64,
     pub(super) falling: f64,

@@ -8,7 +8,7 @@ use crate::program::{GROUPS, KernelQp};
 const SNAP: f64 = 1e-7;
 
 /// A sum may be missed by this share of its terms.
-const ROUNDING: f64 = 1e-13;
+pub(super) const ROUNDING: f64 = 1e-13;
 
 /// The point nearest to zero, or to the one with the `suggested` coefficients, moved until the sums hold; `None` if they
 /// cannot.

@@ -144,7 +144,7 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
             points: machine.admit(&rows.points)?,
             targets: rows.targets.clone(),
             weights: rows.weights.clone(),
-            kernel_values: None,
+            names: rows.names.clone(),
             ..*rows
         };
         let twins = match Twins::new(rows, machine) {
@@ -152,9 +152,11 @@ impl<K: Kernel<Input = Sample>> Engine<K> {
             Err(mismatch) => return Ok(engine.without_bounds(mismatch)),
         };
         let (split, by_function) = (Split::<K>::new(rows, None), machine.coefficients.transpose());
+        let pairs = Vec::from_iter(split.pairs());
         let parts = engine.within_limits(rows, 1, |share| {
-            share.divide(&Vec::from_iter((0..split.len()).map(|k| split.size(k))), |k, share| {
-                let (terms, (own, rows)) = (Vec::from_iter(by_function.column(k)), split.part(k));
+            share.divide(&Vec::from_iter(pairs.iter().map(|pair| split.size(pair.0, pair.1))), |k, share| {
+                let (terms, (own, rows)) =
+                    (Vec::from_iter(by_function.column(k)), split.part(pairs[k].0, pairs[k].1));
                 engine.objectives(
                     &twins,
                     (&terms, machine.remainder(k).map(|own| &own.1), machine.biases[k]),

@@ -76,7 +76,9 @@ impl<'a> Job<'a> {
     }
 
     fn trainer(&self, kernel: Standard, cost: f64) -> karush::Result<AnyTrainer<Standard>> {
-        let mut trainer = AnyTrainer::new(kernel, self.flags.loss(cost))?.cost(cost);
+        let mut trainer = AnyTrainer::new(kernel, self.flags.loss(cost))?
+            .cost(cost)
+            .class_names(self.names().iter().map(|name| format!("`{name}`")));
         if let Labels::Classes(_, _, weights) = &self.labels {
             for &(class, weight) in weights {
                 trainer = trainer.class_weight(class as f64, weight);
