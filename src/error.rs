@@ -142,6 +142,24 @@ pub enum Error {
     /// A hard margin was asked of classes that overlap in the kernel's feature space.
     #[error("the classes are not separable with this kernel; use a soft margin or a richer kernel")]
     NotSeparable,
+    /// One block of a problem in blocks could not be used.
+    #[error("block {block}: {cause}")]
+    #[non_exhaustive]
+    InBlock {
+        /// Its index.
+        block: usize,
+        /// What is wrong with it.
+        cause: Box<Error>,
+    },
+    /// Another of the processes that solve a problem together has failed.
+    #[error("process {process}: {cause}")]
+    #[non_exhaustive]
+    InProcess {
+        /// Its rank.
+        process: usize,
+        /// The message of its own error.
+        cause: String,
+    },
     /// Text that does not follow its format.
     #[error("{place}: {cause}")]
     #[non_exhaustive]

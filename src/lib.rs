@@ -26,6 +26,7 @@ mod check;
 mod compile;
 mod cone;
 pub mod conflict;
+pub mod decomposition;
 mod dispatch;
 mod duality;
 mod enclosure;
@@ -147,6 +148,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/duality.md")]
 #[doc = include_str!("../docs/methods.md")]
 #[doc = include_str!("../docs/conic.md")]
+#[doc = include_str!("../docs/decomposition.md")]
 #[doc = include_str!("../docs/sensitivity.md")]
 #[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/proofs.md")]

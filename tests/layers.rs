@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 30] = [
+const LAYERS: [&str; 31] = [
     "status",
     "error",
     "interval",
@@ -28,6 +28,7 @@ const LAYERS: [&str; 30] = [
     "verify",
     "ascent",
     "dispatch",
+    "decomposition",
     "geometric",
     "proof",
     "conflict",

@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 
 use super::Bracket;
 use super::climb::{Climb, Probe};
+use super::steps::{Climber, Tangent};
 use crate::compile::conic_form;
 use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};
@@ -40,7 +41,7 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
         return run_flat(climb);
     }
     let (mut multipliers, unit, tolerance) =
-        (climb.space.multipliers(&start), climb.check.unit, climb.budget.settings.tolerance);
+        (climb.space.multipliers(problem, &start), climb.check.unit, climb.budget.settings.tolerance);
     let mut penalty = FIRST_PENALTY * unit;
     while penalty <= LAST_PENALTY * unit {
         let (softened, slacks) = soften(climb, &multipliers, penalty);
@@ -58,12 +59,10 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
         multipliers = solution.multipliers().clone();
         let reading = climb.check.read(solution.point().clone())?;
         let probe = Probe {
-            lambda: Vec::new(),
+            tangent: Tangent { value, ..Tangent::default() },
             multipliers: multipliers.clone(),
-            value,
             bound,
             doubt,
-            supergradient: Vec::new(),
             reading,
             is_complete: true,
         };

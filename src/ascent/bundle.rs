@@ -3,12 +3,12 @@
 
 use nalgebra::DMatrix;
 
-use super::climb::{Climb, Probe, noting};
+use super::steps::{Climber, Tangent};
 use crate::constraint;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, dot};
+use crate::model::Problem;
 use crate::model::expr::functions::sum_squares;
-use crate::model::{Point, Problem};
 use crate::solve::{Outcome, Stopped, solve_directly};
 use crate::status::{Caveat, Status};
 
@@ -44,13 +44,9 @@ struct Plane {
 }
 
 impl Plane {
-    fn of(probe: &Probe, problem: &Problem) -> Result<Self> {
-        let x = probe.reading.point.columns_in(problem.model())?.to_vec();
-        Ok(Self {
-            offset: probe.value - dot(&probe.supergradient, &probe.lambda),
-            slopes: probe.supergradient.clone(),
-            x,
-        })
+    fn of(probe: &Tangent, x: &[f64]) -> Self {
+        let offset = probe.value - dot(&probe.supergradient, &probe.lambda);
+        Self { offset, slopes: probe.supergradient.clone(), x: x.to_vec() }
     }
 
     fn at(&self, lambda: &[f64]) -> f64 {
@@ -69,30 +65,30 @@ impl Plane {
     }
 }
 
-pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome> {
-    if climb.space.has_cones() {
+pub(crate) fn run<C: Climber>(climb: &mut C, start: Vec<f64>) -> Result<C::End> {
+    if climb.space().has_cones() {
         return Err(Error::Unsupported {
             what: "a bundle on the multipliers of a cone".into(),
             advice: "keep the cone, or use other steps",
         });
     }
-    let (problem, mut centre) = (&climb.lagrangian.problem, climb.finite_probe(start)?);
+    let (tolerance, mut centre) = (climb.tolerance(), climb.finite_probe(start)?);
     let (mut probe, mut planes, mut average) = (centre.clone(), Vec::new(), None);
     // Steps are measured in the objective's units: each multiplier times the largest slope that it has had.
     let (mut units, mut size) = (vec![0.0_f64; centre.lambda.len()], 1.0_f64);
-    let (mut reach, mut encores) =
-        (1.0 + centre.value.abs(), if climb.lagrangian.oracles.is_empty() { ENCORES } else { 0 });
+    let (mut reach, mut encores) = (1.0 + centre.value.abs(), if climb.may_have_gap() { 0 } else { ENCORES });
     loop {
         if let Some(outcome) = climb.record(&probe, average.take())? {
             return Ok(outcome);
         }
-        planes.push(Plane::of(&probe, problem)?);
+        let (x, objective) = climb.minimizer(&probe);
+        planes.push(Plane::of(&probe, x));
         units.iter_mut().zip(&probe.supergradient).for_each(|(unit, slope)| *unit = unit.max(slope.abs()));
-        size = size.max(probe.reading.objective.abs());
+        size = size.max(objective.abs());
         if centre.value > RUNAWAY * size {
-            return Ok(noting(climb.stop(Status::Inaccurate)?, Some(Caveat::StillRising)));
+            return climb.stop(Status::Inaccurate).map(|end| climb.noting(end, Some(Caveat::StillRising)));
         }
-        let is_level = |rise: f64| rise <= 0.1 * climb.budget.settings.tolerance * (1.0 + centre.value.abs());
+        let is_level = |rise: f64| rise <= 0.1 * tolerance * (1.0 + centre.value.abs());
         let mut proposal = propose(climb, &centre, &planes, &units, reach)?;
         if proposal.as_ref().is_some_and(|proposal| is_level(proposal.rise)) {
             reach = LAST_REACH * reach.max(1.0 + centre.value.abs());
@@ -102,12 +98,11 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<Outcome>
             return climb.stall();
         };
         let mixture = Plane::mixture(&planes, &weights);
-        average = Some(Point::from_columns(problem, mixture.x.clone()));
+        average = Some(mixture.x.clone());
         if is_level(rise) && encores > 0 {
             encores -= 1;
         } else if is_level(rise) {
-            let reason =
-                if climb.lagrangian.oracles.is_empty() { Status::Inaccurate } else { Status::BestBound };
+            let reason = if climb.may_have_gap() { Status::BestBound } else { Status::Inaccurate };
             return climb.record(&centre, average)?.map_or_else(|| climb.stop(reason), Ok);
         }
         if planes.len() >= MOST_PLANES {
@@ -137,8 +132,8 @@ struct Proposal {
 
 /// `None` if the planes' own problem could not be solved.
 fn propose(
-    climb: &Climb<'_, '_>,
-    centre: &Probe,
+    climb: &impl Climber,
+    centre: &Tangent,
     planes: &[Plane],
     units: &[f64],
     reach: f64,
@@ -150,7 +145,7 @@ fn propose(
         step,
         Vec::from_iter(
             climb
-                .space
+                .space()
                 .floors()
                 .zip(&centre.lambda)
                 .zip(&units)
@@ -163,14 +158,22 @@ fn propose(
         Vec::from_iter(planes.iter().map(|plane| (plane.at(&centre.lambda) - centre.value).max(0.0)));
     let below = model.constrain("planes", constraint!(rise - &slopes * step <= errors));
     model.maximize(rise - sum_squares(step) / (2.0 * reach));
-    let solution = match solve_directly(&model, &climb.budget.allowance().settings(PLANES_TOLERANCE))? {
-        Outcome::Optimal(solution) => solution,
-        Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= USABLE => best,
-        _ => return Ok(None),
-    };
-    let step = Vec::from_iter(solution.entries(step)?.iter().zip(&units).map(|(step, unit)| step / unit));
-    let (lambda, weights) = (climb.space.moved(&centre.lambda, 1.0, &step), solution.multiplier(below)?);
-    let total = weights.sum();
+    let mut found = vec![0.0; units.len() + planes.len()];
+    let is_found = climb.decide(&mut found, |found| {
+        let solution = match solve_directly(&model, &climb.allowance().settings(PLANES_TOLERANCE))? {
+            Outcome::Optimal(solution) => solution,
+            Outcome::Stopped(Stopped { best, .. }) if best.least_tolerance() <= USABLE => best,
+            _ => return Ok(false),
+        };
+        found.copy_from_slice(&[solution.entries(step)?, solution.multiplier(below)?.as_slice()].concat());
+        Ok(true)
+    })?;
+    if !is_found {
+        return Ok(None);
+    }
+    let (step, weights) = found.split_at(units.len());
+    let step = Vec::from_iter(step.iter().zip(&units).map(|(step, unit)| step / unit));
+    let (lambda, total) = (climb.space().moved(&centre.lambda, 1.0, &step), weights.iter().sum::<f64>());
     let weights = Vec::from_iter(weights.iter().map(|weight| weight / total));
     let rise = planes.iter().zip(&weights).map(|(plane, weight)| weight * plane.at(&lambda)).sum::<f64>()
         - centre.value;

@@ -1,18 +1,19 @@
 //! What every kind of step shares: the dual function, the best of both bounds, the check, the observer and the limits.
 
+use std::ops::Deref;
+
 use super::space::Space;
+use super::steps::{Climber, ROUNDING, Tangent};
 use super::{Bracket, DualAscent};
 use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::lagrangian::{DualValue, Inquiry, Lagrangian, unit_of};
 use crate::linalg::vector::all_finite;
-use crate::model::{Multipliers, Point, Side};
+use crate::model::{Multipliers, Point, Sense, Side};
 use crate::solve::{Budget, Outcome, Solution, Stopped};
+use crate::solver::Allowance;
 use crate::status::{Algorithm, Caveat, Status};
 use crate::verify::{Reading, WeakDuality, by_weak_duality};
-
-/// Values of the dual function that differ by less than this share are the same.
-pub(super) const ROUNDING: f64 = 1e-13;
 
 /// A minimiser is at a bound if it is within this share of it.
 const AT_BOUND: f64 = 1e-6;
@@ -20,14 +21,12 @@ const AT_BOUND: f64 = 1e-6;
 /// The dual function at some multipliers.
 #[derive(Clone)]
 pub(super) struct Probe {
-    pub(super) lambda: Vec<f64>,
+    pub(super) tangent: Tangent,
     pub(super) multipliers: Multipliers,
-    pub(super) value: f64,
     /// The value, less the charge for what was forgiven. Only this is reported, or can close the gap.
     pub(super) bound: f64,
     /// The relative error of the value.
     pub(super) doubt: f64,
-    pub(super) supergradient: Vec<f64>,
     /// At the minimiser.
     pub(super) reading: Reading,
     /// Whether the multipliers include those of the constraints that are kept.
@@ -45,12 +44,12 @@ pub(super) struct Climb<'a, 'b> {
     best: Option<(Probe, Reading, Measures)>,
 }
 
-/// The outcome, with what the steps noticed if they were stopped.
-pub(super) fn noting(mut outcome: Outcome, symptom: Option<Caveat>) -> Outcome {
-    if let Outcome::Stopped(stopped) = &mut outcome {
-        stopped.best.symptom = symptom;
+impl Deref for Probe {
+    type Target = Tangent;
+
+    fn deref(&self) -> &Tangent {
+        &self.tangent
     }
-    outcome
 }
 
 impl<'a, 'b> Climb<'a, 'b> {
@@ -67,8 +66,8 @@ impl<'a, 'b> Climb<'a, 'b> {
     }
 
     /// `None` where the dual function is not finite.
-    pub(super) fn probe(&self, lambda: Vec<f64>, inquiry: Inquiry) -> Result<Option<Probe>> {
-        let multipliers = self.space.multipliers(&lambda);
+    fn probe(&self, lambda: Vec<f64>, inquiry: Inquiry) -> Result<Option<Probe>> {
+        let multipliers = self.space.multipliers(&self.lagrangian.problem, &lambda);
         let (DualValue::Finite { value, minimizer, forgiven }, charge) =
             self.lagrangian.uncharged(&multipliers, inquiry, &self.budget.allowance())?
         else {
@@ -77,20 +76,105 @@ impl<'a, 'b> Climb<'a, 'b> {
         let reading = self.check.read(minimizer)?;
         let supergradient = self.space.supergradient(&reading.activities);
         let probe = Probe {
-            lambda,
+            tangent: Tangent { lambda, value, supergradient },
             multipliers,
-            value,
             bound: value - charge,
             doubt: forgiven,
-            supergradient,
             reading,
             is_complete: false,
         };
         Ok(Some(probe).filter(|probe| all_finite(&probe.supergradient)))
     }
 
-    /// The same for steps that have no way round −∞.
-    pub(super) fn finite_probe(&self, lambda: Vec<f64>) -> Result<Probe> {
+    /// For a pair that closes the gap. With a minimiser of the user's there is no problem to confirm it on.
+    fn conclude(&self) -> Result<Outcome> {
+        let (solution, tolerance) = (self.solution()?, self.budget.settings.tolerance);
+        if !self.lagrangian.oracles.is_empty()
+            || by_weak_duality(&solution, tolerance, &self.budget.allowance())?
+        {
+            return Ok(Outcome::Optimal(solution));
+        }
+        let reason = self.budget.cut_off().unwrap_or(Status::Inaccurate);
+        Ok(Outcome::Stopped(Stopped { reason, best: solution.doubted() }))
+    }
+
+    /// The best pair so far; before any, the origin, with no bound.
+    fn solution(&self) -> Result<Solution> {
+        let (problem, statistics) = (&self.lagrangian.problem, self.budget.statistics());
+        let Some((probe, reading, measures)) = &self.best else {
+            let (reading, multipliers) = (self.check.read(Point::zero(problem))?, Multipliers::zero(problem));
+            let measures = self.check.measure(&reading, &multipliers, f64::NEG_INFINITY, 0.0);
+            return Ok(Solution::of_parts(reading.point, multipliers, measures, statistics));
+        };
+        let multipliers =
+            if probe.is_complete { probe.multipliers.clone() } else { self.with_kept_bounds(probe)? };
+        Ok(Solution::of_parts(reading.point.clone(), multipliers, *measures, statistics))
+    }
+
+    /// If only bounds are kept, each one that binds gets the multiplier that makes the minimiser stationary.
+    fn with_kept_bounds(&self, probe: &Probe) -> Result<Multipliers> {
+        let (model, mut multipliers) = (self.lagrangian.problem.model(), probe.multipliers.clone());
+        let is_kept = |target, side| self.lagrangian.kept.has(target, side);
+        if self.keeps_rows() || !self.lagrangian.oracles.is_empty() {
+            return Ok(multipliers);
+        }
+        let slopes = self.lagrangian.gradient(&probe.reading.point, &multipliers)?;
+        for (target, _, span) in model.blocks().take(model.variables.len()) {
+            for j in span {
+                let (slope, x) = (slopes.entries()[j], probe.reading.activities[j]);
+                let (side, limit, own) = match slope > 0.0 {
+                    true => (Side::Lower, self.check.limits[0][j], &mut multipliers.lower[j]),
+                    false => (Side::Upper, self.check.limits[1][j], &mut multipliers.upper[j]),
+                };
+                if is_kept(target, side)
+                    && slope.is_finite()
+                    && (x - limit).abs() <= AT_BOUND * (1.0 + x.abs())
+                {
+                    *own = slope.abs();
+                }
+            }
+        }
+        Ok(multipliers)
+    }
+
+    pub(super) fn keeps_rows(&self) -> bool {
+        let (model, kept) = (self.lagrangian.problem.model(), &self.lagrangian.kept);
+        model.blocks().skip(model.variables.len()).any(|(target, ..)| kept.has_either_side(target))
+    }
+}
+
+impl Climber for Climb<'_, '_> {
+    type Probe = Probe;
+    type End = Outcome;
+
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn sense(&self) -> Sense {
+        self.lagrangian.problem.sense()
+    }
+
+    fn tolerance(&self) -> f64 {
+        self.budget.settings.tolerance
+    }
+
+    fn allowance(&self) -> Allowance {
+        self.budget.allowance()
+    }
+
+    fn may_have_gap(&self) -> bool {
+        !self.lagrangian.oracles.is_empty()
+    }
+
+    fn trial(&mut self, lambda: Vec<f64>) -> Result<Option<Probe>> {
+        match self.probe(lambda, Inquiry::Trial) {
+            Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => Ok(None),
+            probe => probe,
+        }
+    }
+
+    fn finite_probe(&mut self, lambda: Vec<f64>) -> Result<Probe> {
         let step = self.budget.statistics().iterations;
         let refusal = |what: String, advice: &'static str| Err(Error::Unsupported { what, advice });
         let cause = match self.probe(lambda.clone(), Inquiry::Full) {
@@ -104,7 +188,14 @@ impl<'a, 'b> Climb<'a, 'b> {
             Err(Error::NotOptimal { status, .. }) if !status.is_cut_off() => "could not be found",
             Err(error) => return Err(error),
             Ok(None) => {
-                match self.lagrangian.bound(&self.space.multipliers(&lambda), &self.budget.allowance())?.0 {
+                match self
+                    .lagrangian
+                    .bound(
+                        &self.space.multipliers(&self.lagrangian.problem, &lambda),
+                        &self.budget.allowance(),
+                    )?
+                    .0
+                {
                     DualValue::PlusInfinity => {
                         return refusal(
                             "dual ascent under kept constraints that no point meets".into(),
@@ -123,20 +214,11 @@ impl<'a, 'b> Climb<'a, 'b> {
         refusal(format!("this ascent on a dual function that {cause} at step {step}"), advice)
     }
 
-    /// Whether each coordinate takes part in a step. One that rests on its floor, and would sink, does not.
-    pub(super) fn free(&self, probe: &Probe) -> impl Iterator<Item = bool> {
-        let slopes = probe.lambda.iter().zip(&probe.supergradient).zip(self.space.floors());
-        slopes.map(|((&lambda, &slope), floor)| lambda > floor || slope > 0.0)
+    fn minimizer<'p>(&self, probe: &'p Probe) -> (&'p [f64], f64) {
+        (probe.reading.point.columns(), probe.reading.objective)
     }
 
-    /// The least tolerance at which the best pair so far would pass.
-    pub(super) fn error(&self) -> f64 {
-        self.best.as_ref().map_or(f64::INFINITY, |best| best.2.error)
-    }
-
-    /// Takes note of an iterate, with an average of minimisers if there is one, and counts the step that is to follow.
-    /// Returns the outcome if the run is over.
-    pub(super) fn record(&mut self, probe: &Probe, average: Option<Point>) -> Result<Option<Outcome>> {
+    fn record(&mut self, probe: &Probe, average: Option<Vec<f64>>) -> Result<Option<Outcome>> {
         let repaired = self
             .ascent
             .repair
@@ -146,7 +228,7 @@ impl<'a, 'b> Climb<'a, 'b> {
         // An average need not lie in the set that the user's minimiser ranges over.
         let average = average
             .filter(|_| self.lagrangian.oracles.is_empty())
-            .map(|point| self.check.read(point))
+            .map(|x| self.check.read(Point::from_columns(&self.lagrangian.problem, x)))
             .transpose()?;
         let mut readings = Vec::from_iter(
             [Some(probe.reading.clone()), repaired.filter(Reading::is_feasible), average]
@@ -195,68 +277,22 @@ impl<'a, 'b> Climb<'a, 'b> {
         }
     }
 
-    /// For a pair that closes the gap. With a minimiser of the user's there is no problem to confirm it on.
-    fn conclude(&self) -> Result<Outcome> {
-        let (solution, tolerance) = (self.solution()?, self.budget.settings.tolerance);
-        if !self.lagrangian.oracles.is_empty()
-            || by_weak_duality(&solution, tolerance, &self.budget.allowance())?
-        {
-            return Ok(Outcome::Optimal(solution));
-        }
-        let reason = self.budget.cut_off().unwrap_or(Status::Inaccurate);
-        Ok(Outcome::Stopped(Stopped { reason, best: solution.doubted() }))
+    fn error(&self) -> f64 {
+        self.best.as_ref().map_or(f64::INFINITY, |best| best.2.error)
     }
 
-    pub(super) fn stop(&self, reason: Status) -> Result<Outcome> {
+    fn cut_off(&self) -> Option<Status> {
+        self.budget.cut_off()
+    }
+
+    fn stop(&mut self, reason: Status) -> Result<Outcome> {
         Ok(Outcome::Stopped(Stopped { reason, best: self.solution()? }))
     }
 
-    /// For steps that cannot go on, perhaps only because a solve of theirs was cut off.
-    pub(super) fn stall(&self) -> Result<Outcome> {
-        self.stop(self.budget.cut_off().unwrap_or(Status::Inaccurate))
-    }
-
-    /// The best pair so far; before any, the origin, with no bound.
-    fn solution(&self) -> Result<Solution> {
-        let (problem, statistics) = (&self.lagrangian.problem, self.budget.statistics());
-        let Some((probe, reading, measures)) = &self.best else {
-            let (reading, multipliers) = (self.check.read(Point::zero(problem))?, Multipliers::zero(problem));
-            let measures = self.check.measure(&reading, &multipliers, f64::NEG_INFINITY, 0.0);
-            return Ok(Solution::of_parts(reading.point, multipliers, measures, statistics));
-        };
-        let multipliers =
-            if probe.is_complete { probe.multipliers.clone() } else { self.with_kept_bounds(probe)? };
-        Ok(Solution::of_parts(reading.point.clone(), multipliers, *measures, statistics))
-    }
-
-    /// If only bounds are kept, each one that binds gets the multiplier that makes the minimiser stationary.
-    fn with_kept_bounds(&self, probe: &Probe) -> Result<Multipliers> {
-        let (model, mut multipliers) = (self.lagrangian.problem.model(), probe.multipliers.clone());
-        let is_kept = |target, side| self.lagrangian.kept.has(target, side);
-        if self.keeps_rows() || !self.lagrangian.oracles.is_empty() {
-            return Ok(multipliers);
+    fn noting(&mut self, mut outcome: Outcome, symptom: Option<Caveat>) -> Outcome {
+        if let Outcome::Stopped(stopped) = &mut outcome {
+            stopped.best.symptom = symptom;
         }
-        let slopes = self.lagrangian.gradient(&probe.reading.point, &multipliers)?;
-        for (target, _, span) in model.blocks().take(model.variables.len()) {
-            for j in span {
-                let (slope, x) = (slopes.entries()[j], probe.reading.activities[j]);
-                let (side, limit, own) = match slope > 0.0 {
-                    true => (Side::Lower, self.check.limits[0][j], &mut multipliers.lower[j]),
-                    false => (Side::Upper, self.check.limits[1][j], &mut multipliers.upper[j]),
-                };
-                if is_kept(target, side)
-                    && slope.is_finite()
-                    && (x - limit).abs() <= AT_BOUND * (1.0 + x.abs())
-                {
-                    *own = slope.abs();
-                }
-            }
-        }
-        Ok(multipliers)
-    }
-
-    pub(super) fn keeps_rows(&self) -> bool {
-        let (model, kept) = (self.lagrangian.problem.model(), &self.lagrangian.kept);
-        model.blocks().skip(model.variables.len()).any(|(target, ..)| kept.has_either_side(target))
+        outcome
     }
 }

@@ -1,21 +1,24 @@
 //! Dual ascent: climbs a Lagrangian's dual function, and recovers the primal from its minimisers.
 
 mod augmented;
-mod bundle;
+pub(crate) mod bundle;
 mod climb;
-mod plain;
-mod quasi_newton;
+pub(crate) mod plain;
+pub(crate) mod quasi_newton;
 mod space;
+mod steps;
 
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use climb::Climb;
+pub(crate) use space::Space;
+pub(crate) use steps::{Climber, ROUNDING, Tangent};
 
 use crate::error::{Error, Result, positive};
 use crate::lagrangian::Lagrangian;
-use crate::model::{Multipliers, Point, Problem};
+use crate::model::{Multipliers, Point, Problem, Sense};
 use crate::solve::{Budget, Outcome, Reply, Solution, heeded};
 use crate::solver::Settings;
 
@@ -37,6 +40,18 @@ pub enum StepRule {
     Bundle,
     /// The method of multipliers. It copes with a dual function that is −∞ off a set, but its penalty couples the blocks.
     Augmented,
+}
+
+impl StepRule {
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Fixed(size) | Self::Diminishing(size) => positive("the step", size).map(drop),
+            Self::Polyak(target) if !target.is_finite() => {
+                Err(Error::argument("Polyak's target", "finite", target))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// The most that the dual function forgives here, which is only rounding.
@@ -86,6 +101,13 @@ pub struct Bracket {
     pub dual: f64,
     /// The objective at a feasible point: a minimiser, an average of them, or a repaired one.
     pub primal: f64,
+}
+
+impl Bracket {
+    /// From a lower and an upper bound on a minimum, which is of minus the objective if that is maximised.
+    pub(crate) fn of_minimum([lower, upper]: [f64; 2], sense: Sense) -> Self {
+        Self { dual: sense.sign() * lower, primal: sense.sign() * upper }
+    }
 }
 
 impl Lagrangian {
@@ -144,16 +166,14 @@ impl<'a> DualAscent<'a> {
     }
 
     fn run(&self, budget: &mut Budget<'_>, keeps_history: bool) -> Result<AscentRun> {
-        match self.step {
-            StepRule::Fixed(size) | StepRule::Diminishing(size) => _ = positive("the step", size)?,
-            StepRule::Polyak(target) if !target.is_finite() => {
-                return Err(Error::argument("Polyak's target", "finite", target));
-            }
-            _ => {}
-        }
+        self.step.check()?;
         let _ceiling = budget.settings.threads.as_ceiling();
         let mut climb = Climb::new(self, budget, keeps_history)?;
-        let start = self.start.as_ref().map(|start| climb.space.coordinates_of(start)).transpose()?;
+        let start = self
+            .start
+            .as_ref()
+            .map(|start| climb.space.coordinates_of(&self.lagrangian.problem, start))
+            .transpose()?;
         let start = start.unwrap_or_else(|| vec![0.0; climb.space.len()]);
         let outcome = match self.take_steps(&mut climb, start) {
             Err(Error::NotOptimal { status, .. }) if status.is_cut_off() => climb.stop(status)?,
@@ -167,6 +187,13 @@ impl<'a> DualAscent<'a> {
             StepRule::Bundle => bundle::run(climb, start),
             StepRule::Auto if !self.lagrangian.oracles.is_empty() => bundle::run(climb, start),
             StepRule::Augmented => augmented::run(climb, start),
+            // If each value takes a solve of a quadratic program, an augmented one costs no more and gains far more.
+            StepRule::Auto
+                if climb.space.has_cones()
+                    || (!self.lagrangian.is_closed()? && augmented::is_flat(climb)?) =>
+            {
+                augmented::run(climb, start)
+            }
             StepRule::Auto => match quasi_newton::run(climb, start)? {
                 ControlFlow::Break(outcome) => Ok(outcome),
                 ControlFlow::Continue(reached) => augmented::run(climb, reached),

@@ -3,12 +3,10 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use super::augmented::is_flat;
-use super::climb::{Climb, Probe, ROUNDING};
-use crate::error::{Error, Result};
-use crate::lagrangian::Inquiry;
+use super::space::Space;
+use super::steps::{Climber, ROUNDING, Tangent};
+use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
-use crate::solve::Outcome;
 
 /// The moves that the curvature is estimated from.
 const MEMORY: usize = 20;
@@ -32,12 +30,8 @@ const PATIENCE: usize = 40;
 type Pair = (Vec<f64>, Vec<f64>);
 
 /// Ends the run, or else gives the multipliers at which it stopped making progress.
-pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<ControlFlow<Outcome, Vec<f64>>> {
-    // If each value takes a solve of a quadratic program, an augmented one costs no more and gains far more.
-    let suits = !climb.space.has_cones() && (climb.lagrangian.is_closed()? || !is_flat(climb)?);
-    let Some(mut probe) = suits.then(|| try_probe(climb, start.clone())).transpose()?.flatten() else {
-        return Ok(ControlFlow::Continue(start));
-    };
+pub(crate) fn run<C: Climber>(climb: &mut C, start: Vec<f64>) -> Result<ControlFlow<C::End, Vec<f64>>> {
+    let Some(mut probe) = climb.trial(start.clone())? else { return Ok(ControlFlow::Continue(start)) };
     let (mut pairs, mut record) = (VecDeque::<Pair>::new(), (0, f64::INFINITY));
     for step in 0.. {
         if let Some(outcome) = climb.record(&probe, None)? {
@@ -49,7 +43,8 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<ControlF
         if step > record.0 + record.0 / 2 + PATIENCE {
             break;
         }
-        let Some(next) = search(climb, &probe, &direction(climb, &probe, &pairs))? else { break };
+        let direction = direction(climb.space(), &probe, &pairs);
+        let Some(next) = search(climb, &probe, &direction)? else { break };
         let difference = |a: &[f64], b: &[f64]| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a - b));
         pairs.push_front((
             difference(&next.lambda, &probe.lambda),
@@ -58,19 +53,11 @@ pub(super) fn run(climb: &mut Climb<'_, '_>, start: Vec<f64>) -> Result<ControlF
         pairs.truncate(MEMORY);
         probe = next;
     }
-    Ok(ControlFlow::Continue(probe.lambda))
+    Ok(ControlFlow::Continue(probe.lambda.clone()))
 }
 
-/// A minimisation that ends without a verdict, or overflows, is as good as −∞ here.
-fn try_probe(climb: &Climb<'_, '_>, lambda: Vec<f64>) -> Result<Option<Probe>> {
-    match climb.probe(lambda, Inquiry::Trial) {
-        Err(Error::NotOptimal { .. } | Error::Overflow { .. }) => Ok(None),
-        probe => probe,
-    }
-}
-
-fn direction(climb: &Climb<'_, '_>, probe: &Probe, pairs: &VecDeque<Pair>) -> Vec<f64> {
-    let is_free = Vec::from_iter(climb.free(probe));
+fn direction(space: &Space, probe: &Tangent, pairs: &VecDeque<Pair>) -> Vec<f64> {
+    let is_free = Vec::from_iter(space.free(probe));
     let masked = |vector: &[f64]| {
         Vec::from_iter(
             vector.iter().zip(&is_free).map(|(entry, &is_free)| if is_free { *entry } else { 0.0 }),
@@ -100,13 +87,16 @@ fn direction(climb: &Climb<'_, '_>, probe: &Probe, pairs: &VecDeque<Pair>) -> Ve
     direction
 }
 
-fn search(climb: &Climb<'_, '_>, from: &Probe, direction: &[f64]) -> Result<Option<Probe>> {
+fn search<C: Climber>(climb: &mut C, from: &Tangent, direction: &[f64]) -> Result<Option<C::Probe>> {
     let mut length = 1.0;
-    for _ in (0..BACKTRACKS).take_while(|_| climb.budget.cut_off().is_none()) {
-        let lambda = climb.space.moved(&from.lambda, length, direction);
+    for _ in 0..BACKTRACKS {
+        if climb.cut_off().is_some() {
+            break;
+        }
+        let lambda = climb.space().moved(&from.lambda, length, direction);
         let step = Vec::from_iter(lambda.iter().zip(&from.lambda).map(|(new, old)| new - old));
         let predicted = dot(&step, &from.supergradient);
-        length *= match (predicted > 0.0).then(|| try_probe(climb, lambda)).transpose()?.flatten() {
+        length *= match (predicted > 0.0).then(|| climb.trial(lambda)).transpose()?.flatten() {
             Some(probe) => {
                 let (rise, slope) = (probe.value - from.value, dot(&step, &probe.supergradient));
                 // Near the top the rise is lost in rounding, and only the slopes can tell.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::steps::Tangent;
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::lagrangian::Lagrangian;
@@ -16,8 +17,34 @@ struct Coordinate {
     floor: f64,
 }
 
-pub(super) struct Space {
-    problem: Problem,
+impl Coordinate {
+    /// Those of one entry: one for an equality that is relaxed, and otherwise one for each finite side that is.
+    fn of(
+        index: usize,
+        [lower, upper]: [f64; 2],
+        is_relaxed: [bool; 2],
+        is_cone: bool,
+    ) -> impl Iterator<Item = Self> {
+        let side = |k: usize, sign: f64, limit: f64| {
+            is_relaxed[k].then_some(Self { index, sign, limit, floor: 0.0 })
+        };
+        let sides = match lower == upper && is_relaxed == [true; 2] {
+            true => [
+                Some(Self {
+                    index,
+                    sign: if is_cone { -1.0 } else { 1.0 },
+                    limit: lower,
+                    floor: f64::NEG_INFINITY,
+                }),
+                None,
+            ],
+            false => [side(0, -1.0, lower), side(1, 1.0, upper)],
+        };
+        sides.into_iter().flatten().filter(|own| own.limit.is_finite())
+    }
+}
+
+pub(crate) struct Space {
     coordinates: Vec<Coordinate>,
     /// The runs of coordinates that lie in the duals of these cones.
     cones: Vec<(Range<usize>, Cone)>,
@@ -34,22 +61,18 @@ impl Space {
                 cones.extend(starts.map(|start| (start..start + cone.dimension(), cone)));
             }
             for index in span {
-                let mut add = |sign: f64, limit: f64, floor: f64| {
-                    coordinates.extend(limit.is_finite().then_some(Coordinate { index, sign, limit, floor }))
-                };
-                if lower[index] == upper[index] && relaxes_lower && relaxes_upper {
-                    add(
-                        if block.limits.cone().is_some() { -1.0 } else { 1.0 },
-                        lower[index],
-                        f64::NEG_INFINITY,
-                    );
-                    continue;
-                }
-                relaxes_lower.then(|| add(-1.0, lower[index], 0.0));
-                relaxes_upper.then(|| add(1.0, upper[index], 0.0));
+                let (limits, is_cone) = ([lower[index], upper[index]], block.limits.cone().is_some());
+                coordinates.extend(Coordinate::of(index, limits, [relaxes_lower, relaxes_upper], is_cone));
             }
         }
-        Self { problem: lagrangian.problem.clone(), coordinates, cones }
+        Self { coordinates, cones }
+    }
+
+    /// For rows with these limits, all relaxed.
+    pub(crate) fn of_limits([lower, upper]: &[Vec<f64>; 2]) -> Self {
+        let coordinates =
+            (0..lower.len()).flat_map(|k| Coordinate::of(k, [lower[k], upper[k]], [true; 2], false));
+        Self { coordinates: coordinates.collect(), cones: Vec::new() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -63,6 +86,12 @@ impl Space {
     /// The least that each coordinate may be, cones aside.
     pub(super) fn floors(&self) -> impl Iterator<Item = f64> {
         self.coordinates.iter().map(|coordinate| coordinate.floor)
+    }
+
+    /// Whether each coordinate takes part in a step. One that rests on its floor, and would sink, does not.
+    pub(super) fn free(&self, at: &Tangent) -> impl Iterator<Item = bool> {
+        let slopes = at.lambda.iter().zip(&at.supergradient).zip(self.floors());
+        slopes.map(|((&lambda, &slope), floor)| lambda > floor || slope > 0.0)
     }
 
     /// The nearest point of the set to `from + length·direction`.
@@ -79,12 +108,23 @@ impl Space {
         moved
     }
 
-    pub(super) fn supergradient(&self, activities: &[f64]) -> Vec<f64> {
+    pub(crate) fn supergradient(&self, activities: &[f64]) -> Vec<f64> {
         self.coordinates.iter().map(|own| own.sign * (activities[own.index] - own.limit)).collect()
     }
 
-    pub(super) fn multipliers(&self, lambda: &[f64]) -> Multipliers {
-        let mut multipliers = Multipliers::zero(&self.problem);
+    /// The multiplier of the upper side less that of the lower, for each of so many entries.
+    pub(crate) fn net(&self, lambda: &[f64], entries: usize) -> Vec<f64> {
+        let mut net = vec![0.0; entries];
+        self.coordinates.iter().zip(lambda).for_each(|(own, lambda)| net[own.index] += own.sign * lambda);
+        net
+    }
+
+    pub(crate) fn coordinates_of_net(&self, net: &[f64]) -> Vec<f64> {
+        self.coordinates.iter().map(|own| (own.sign * net[own.index]).max(own.floor)).collect()
+    }
+
+    pub(super) fn multipliers(&self, problem: &Problem, lambda: &[f64]) -> Multipliers {
+        let mut multipliers = Multipliers::zero(problem);
         for (own, net) in self.coordinates.iter().zip(lambda).map(|(own, lambda)| (own, own.sign * lambda)) {
             multipliers.lower[own.index] += (-net).max(0.0);
             multipliers.upper[own.index] += net.max(0.0);
@@ -93,8 +133,8 @@ impl Space {
     }
 
     #[track_caller]
-    pub(super) fn coordinates_of(&self, multipliers: &Multipliers) -> Result<Vec<f64>> {
-        multipliers.check_in(self.problem.model())?;
+    pub(super) fn coordinates_of(&self, problem: &Problem, multipliers: &Multipliers) -> Result<Vec<f64>> {
+        multipliers.check_in(problem.model())?;
         let lambda = |own: &Coordinate| match own.sign > 0.0 {
             _ if own.floor < 0.0 => own.sign * multipliers.net(own.index),
             true => multipliers.upper[own.index],

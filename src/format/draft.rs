@@ -32,6 +32,9 @@ pub(super) struct Draft<'a> {
     row_products: BTreeMap<usize, Vec<Triplet>>,
     /// The objective's.
     pub(super) constants: Vec<f64>,
+    /// What an MPS file calls the objective's row and its right-hand sides. A stochastic file uses those names.
+    pub(super) objective_name: Option<&'a str>,
+    pub(super) right_side_set: Option<&'a str>,
 }
 
 pub(super) struct Column<'a> {

@@ -31,6 +31,7 @@ mod mps;
 mod number;
 mod output;
 mod sdpa;
+pub mod smps;
 pub mod solution;
 mod table;
 mod terms;

@@ -4,6 +4,7 @@
 #[cfg(feature = "cli")]
 pub mod desk;
 pub mod lemke;
+pub mod long_run;
 pub mod models;
 
 use karush::prelude::*;

@@ -8,6 +8,7 @@ mod picture;
 mod problem;
 mod ranges;
 mod report;
+mod stochastic;
 mod svm;
 mod trace;
 mod verdict;

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
-use karush::format::{self, Encoding, ProblemReader};
+use karush::format::{self, Encoding, ProblemReader, smps};
 use karush::{Outcome, Problem, Settings, Solution, Status};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
@@ -17,25 +17,47 @@ use crate::certified::Certified;
 use crate::failure::{Failure, json, log, print};
 use crate::output;
 use crate::report::Report;
+use crate::stochastic::{self, Sampling};
 use crate::trace::Plots;
 use crate::verdict::Verdict;
 
 #[derive(Args)]
 pub struct Input {
-    /// MPS, QPS, CPLEX LP, CBF or sparse SDPA, plain or gzipped; the extension names the format
+    /// MPS, QPS, CPLEX LP, CBF or sparse SDPA, or the core file of SMPS; plain or gzipped; the extension names the format
     pub file: PathBuf,
     /// Read integer and binary variables as continuous ones
     #[arg(long)]
     relax: bool,
+    #[command(flatten)]
+    pub sampling: Sampling,
     #[arg(from_global)]
     pub encoding: Encoding,
 }
 
 impl Input {
-    /// Reads the problem, unless `output` would then replace it.
+    pub fn reader(&self) -> ProblemReader {
+        ProblemReader::new().relax_integers(self.relax).encoding(self.encoding)
+    }
+
+    /// Reads the problem, unless `output` would then replace it. A stochastic program gives its extensive form.
     pub fn read(&self, output: Option<&PathBuf>) -> Result<Problem, Failure> {
+        if smps::is_core(&self.file) {
+            let program =
+                self.sampling.read(self.reader(), &self.file, output.map(PathBuf::as_path).as_slice())?;
+            self.sampling.notice(&program).inspect(|notice| log(&format!("karush: this is {notice}")));
+            return program.extensive_form().map_err(Failure::about(&self.file));
+        } else if self.sampling.scenarios.is_some() {
+            return Err(self.not_stochastic("--scenarios"));
+        }
         output.map_or(Ok(()), |output| output::check(output, &[&self.file]))?;
-        Ok(ProblemReader::new().relax_integers(self.relax).encoding(self.encoding).read(&self.file)?)
+        Ok(self.reader().read(&self.file)?)
+    }
+
+    fn not_stochastic(&self, option: &str) -> Failure {
+        Failure::Refused(format!(
+            "{}: {option} is only for the core file of a stochastic program",
+            self.file.display()
+        ))
     }
 }
 
@@ -63,7 +85,7 @@ impl From<Method> for karush::Method {
 #[derive(Args)]
 pub struct Solve {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
     /// The method; `auto` picks by the problem's structure
     #[arg(long, default_value = "auto")]
     method: Method,
@@ -78,33 +100,36 @@ pub struct Solve {
     time_limit: Option<Duration>,
     /// The most threads; 0 for all
     #[arg(long, value_name = "N", default_value_t = 0)]
-    threads: usize,
+    pub threads: usize,
     /// Prove bounds on the optimal value, with rounding accounted for
     #[arg(long)]
-    certify: bool,
+    pub certify: bool,
     /// Take a linear program's solution to a vertex, and report its basis
     #[arg(long)]
-    vertex: bool,
+    pub vertex: bool,
     /// Also report how far each cost and each binding limit can move before that basis changes
     #[arg(long)]
-    ranges: bool,
+    pub ranges: bool,
     /// If there is no optimum, name the constraints that conflict, or the variables that run away
     #[arg(long, conflicts_with = "json")]
-    explain: bool,
+    pub explain: bool,
     /// Log the iterations even when standard error is not a terminal
     #[arg(short, long, conflicts_with = "quiet")]
     verbose: bool,
     /// Do not log the iterations
     #[arg(short, long)]
-    quiet: bool,
+    pub quiet: bool,
     /// Print one JSON object instead of the summary
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Also write the JSON object to this file
     #[arg(short, long, value_name = "SOLUTION.json")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
+    /// For SMPS: resume from this file if it exists, and save to it as the run goes on
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
     #[command(flatten)]
-    plots: Plots,
+    pub plots: Plots,
 }
 
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -119,21 +144,33 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl Solve {
+    pub fn settings(&self) -> Settings {
+        let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
+        let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
+        self.time_limit.into_iter().fold(settings, Settings::time_limit).vertex(self.vertex || self.ranges)
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.verbose || (stderr().is_terminal() && !self.quiet)
+    }
+
     pub fn run(self) -> Result<(), Failure> {
+        if smps::is_core(&self.input.file) {
+            return stochastic::solve(&self);
+        } else if self.checkpoint.is_some() {
+            return Err(self.input.not_stochastic("--checkpoint"));
+        }
         let problem = self.input.read(self.output.as_ref())?;
         let files = [&[&*self.input.file], self.output.as_deref().as_slice()].concat();
         let mut trace = self.plots.trace(&problem, &files)?;
-        let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
-        let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
-        let settings = self.time_limit.into_iter().fold(settings, Settings::time_limit);
-        let settings = settings.vertex(self.vertex || self.ranges).interrupt_on(ctrl_c());
+        let settings = self.settings().interrupt_on(ctrl_c());
         let started = Instant::now();
         // The time limit is for the solve, the ranges, the proof and the explanation together.
         let remaining = || {
             let left = self.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
             left.into_iter().fold(settings.clone(), Settings::time_limit)
         };
-        let is_logged = self.verbose || (stderr().is_terminal() && !self.quiet);
+        let is_logged = self.is_logged();
         let outcome = match is_logged || trace.is_some() {
             true => problem.solve_observed(&settings, |iterate| {
                 trace.iter_mut().for_each(|trace| trace.record(iterate));
@@ -179,7 +216,7 @@ impl Solve {
 }
 
 /// A flag that Ctrl-C sets. A second one ends the program at once, as the first does if the system refuses the handler.
-fn ctrl_c() -> Arc<AtomicBool> {
+pub fn ctrl_c() -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
     let _ = flag::register_conditional_default(SIGINT, Arc::clone(&flag))
         .and_then(|_| flag::register(SIGINT, Arc::clone(&flag)));
@@ -215,7 +252,7 @@ fn explanation(problem: &Problem, outcome: &Outcome, settings: impl Fn() -> Sett
     }
 }
 
-fn log_iterate(iterate: &Solution) -> ControlFlow<()> {
+pub fn log_iterate(iterate: &Solution) -> ControlFlow<()> {
     let statistics = iterate.statistics();
     if statistics.iterations == 0 {
         log("iter        objective   dual objective    primal      dual       gap   seconds");

@@ -12,7 +12,7 @@ const COMMENT_STARTS: [usize; 2] = [14, 39];
 const CARD_WIDTH: usize = 72;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(in crate::format) enum Layout {
     /// Fields are parted by blanks.
     #[default]
     Free,
@@ -22,7 +22,7 @@ pub(super) enum Layout {
 
 impl Layout {
     /// Fills `fields` with those that are not blank.
-    pub(super) fn split<'a>(self, line: &'a str, fields: &mut Vec<&'a str>) -> Parsed<()> {
+    pub(in crate::format) fn split<'a>(self, line: &'a str, fields: &mut Vec<&'a str>) -> Parsed<()> {
         fields.clear();
         if self == Self::Free {
             fields.extend(line.split_whitespace());

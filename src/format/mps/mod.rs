@@ -5,5 +5,6 @@ mod read;
 mod sets;
 mod write;
 
-pub(super) use read::read;
+pub(super) use fields::Layout;
+pub(super) use read::{read, read_as};
 pub(super) use write::{legal_name, write};

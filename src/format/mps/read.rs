@@ -11,8 +11,13 @@ use crate::format::text::legible;
 use crate::model::Sense;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
+    read_as(text, relax, false)
+}
+
+/// The core file of a stochastic program may give a right-hand side twice over, as some in the public collections do.
+pub(in crate::format) fn read_as(text: &str, relax: bool, is_core: bool) -> Result<Draft<'_>> {
     let attempt = |layout| {
-        let mut reader = Reader { layout, relax, ..Reader::default() };
+        let mut reader = Reader { layout, relax, is_core, ..Reader::default() };
         // PuLP gives the sense nowhere else.
         if text.starts_with("*SENSE:Maximize") {
             reader.draft.sense = Sense::Maximize;
@@ -71,6 +76,7 @@ struct Row {
 struct Reader<'a> {
     layout: Layout,
     relax: bool,
+    is_core: bool,
     draft: Draft<'a>,
     section: Section,
     rows: FxHashMap<&'a str, Row>,
@@ -113,6 +119,8 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self) -> Result<Draft<'a>> {
+        (self.draft.objective_name, self.draft.right_side_set) =
+            (self.objective_name, self.right_sides.first);
         [self.right_sides, self.ranges, self.bounds].iter().try_for_each(Sets::check)?;
         self.binaries.iter().for_each(|&column| self.draft.columns[column].upper = 1.0);
         Ok(self.draft)
@@ -303,7 +311,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let slot = if self.section == Section::Rhs { &mut row.rhs } else { &mut row.range };
-            if slot.replace(limit(word)?).is_some() {
+            if slot.replace(limit(word)?).is_some_and(|old| !self.is_core || *slot != Some(old)) {
                 return Err(format!("the row {} has a repeated entry in this section", quoted(name)));
             }
             if let Some((limits, constants)) = row.limits() {
@@ -311,7 +319,7 @@ impl<'a> Reader<'a> {
                 let own = &mut self.draft.rows[row.number];
                 (own.limits, own.constants) = (limits, constants);
             } else if row.kind == Kind::Objective && self.section == Section::Rhs {
-                self.draft.constants.push(-finite(word)?);
+                self.draft.constants = vec![-finite(word)?];
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ type Target<'a> = (&'a str, bool);
 
 #[derive(Default)]
 pub(super) struct Sets<'a> {
-    first: Option<&'a str>,
+    pub(super) first: Option<&'a str>,
     in_first: Vec<Target<'a>>,
     /// Each with its set and its line.
     later: Vec<(&'a str, usize, Target<'a>)>,

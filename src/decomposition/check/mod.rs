@@ -1,0 +1,12 @@
+//! Judges a point or a ray on the problem in blocks as it was stated, by the rules of [`crate::check`].
+//!
+//! Each process tests its own blocks. What a linking variable or constraint gets from them is added up over the processes, and tested
+//! with the master. This module shares only data types with the method.
+
+mod links;
+mod optimality;
+mod rays;
+mod trust;
+
+pub(super) use optimality::Judge;
+pub(super) use rays::{is_farkas_ray, is_improving_ray};
