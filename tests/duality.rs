@@ -113,7 +113,7 @@ fn an_absent_limit_can_have_no_multiplier() -> Result<()> {
         .lagrangian()?
         .dual_function(&Multipliers::zero(&problem).with(bounds.upper(), 1.0)?)
         .unwrap_err();
-    assert!(error.to_string().contains("absent limit of `x`"), "{error}");
+    assert!(error.to_string().contains("absent bound of `x`"), "{error}");
     Ok(())
 }
 

@@ -134,7 +134,7 @@ fn other_mistakes_are_typed_errors() {
     assert!(fault(|p, x| p.minimize(x)).contains("must be a scalar, not 2×1"));
     assert!(fault(|p, x| p.minimize(dot([1.0, f64::NAN], x))).contains("NaN"));
     assert!(fault(|p, x| _ = p.set_bounds(x, [0.0; 3], 1.0)).contains("shapes"));
-    assert!(fault(|p, x| _ = p.set_bounds(x, f64::INFINITY, 1.0)).contains("a limit of `x[0]`"));
+    assert!(fault(|p, x| _ = p.set_bounds(x, f64::INFINITY, 1.0)).contains("a bound of `x[0]`"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x == f64::INFINITY))).contains("only a bound"));
     assert!(fault(|p, x| _ = p.constrain("c", constraint!(x <= 1.0 <= x))).contains("no variable"));
 

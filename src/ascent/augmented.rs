@@ -12,7 +12,7 @@ use super::steps::{Climber, Tangent};
 use crate::compile::conic_form;
 use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};
-use crate::model::{Expr, Limits, Multipliers, Name, Problem, Sense, ToExpr};
+use crate::model::{Bounds, Expr, Multipliers, Name, Problem, Sense, ToExpr};
 use crate::solve::{
     Observer, Outcome, Restriction, Solution, Stopped, is_quadratic, solve_conic, solve_directly,
 };
@@ -84,7 +84,7 @@ fn soften(climb: &Climb<'_, '_>, multipliers: &Multipliers, penalty: f64) -> (Pr
     let (model, mut softened) = (problem.model(), problem.clone());
     let (mut costs, mut squares) = (model.objective.scaled(model.sense.sign()), Expr::default());
     for (number, (target, block, span)) in model.blocks().skip(model.variables.len()).enumerate() {
-        if kept.has_either_side(target) || matches!(block.limits, Limits::None) {
+        if kept.has_either_side(target) || matches!(block.bounds, Bounds::None) {
             continue;
         }
         let slack = softened.add_variable::<f64>(Name::new("s"), block.body.dimensions()).to_expr();

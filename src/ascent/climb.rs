@@ -61,7 +61,7 @@ impl<'a, 'b> Climb<'a, 'b> {
         let lagrangian = &ascent.lagrangian;
         budget.count(Algorithm::DualAscent, 0);
         let check = WeakDuality::new(&lagrangian.problem, unit_of(&lagrangian.problem)?)?;
-        let (space, history) = (Space::new(lagrangian, &check.limits), keeps_history.then(Vec::new));
+        let (space, history) = (Space::new(lagrangian, &check.bounds), keeps_history.then(Vec::new));
         Ok(Self { ascent, lagrangian, budget, check, space, history, best: None })
     }
 
@@ -123,8 +123,8 @@ impl<'a, 'b> Climb<'a, 'b> {
             for j in span {
                 let (slope, x) = (slopes.entries()[j], probe.reading.activities[j]);
                 let (side, limit, own) = match slope > 0.0 {
-                    true => (Side::Lower, self.check.limits[0][j], &mut multipliers.lower[j]),
-                    false => (Side::Upper, self.check.limits[1][j], &mut multipliers.upper[j]),
+                    true => (Side::Lower, self.check.bounds[0][j], &mut multipliers.lower[j]),
+                    false => (Side::Upper, self.check.bounds[1][j], &mut multipliers.upper[j]),
                 };
                 if is_kept(target, side)
                     && slope.is_finite()

@@ -56,12 +56,12 @@ impl Space {
         for (target, block, span) in lagrangian.problem.model().blocks() {
             let [relaxes_lower, relaxes_upper] =
                 [Side::Lower, Side::Upper].map(|side| !lagrangian.kept.has(target, side));
-            if let Some(cone) = block.limits.cone().filter(|_| relaxes_lower) {
+            if let Some(cone) = block.bounds.cone().filter(|_| relaxes_lower) {
                 let starts = (coordinates.len()..coordinates.len() + span.len()).step_by(cone.dimension());
                 cones.extend(starts.map(|start| (start..start + cone.dimension(), cone)));
             }
             for index in span {
-                let (limits, is_cone) = ([lower[index], upper[index]], block.limits.cone().is_some());
+                let (limits, is_cone) = ([lower[index], upper[index]], block.bounds.cone().is_some());
                 coordinates.extend(Coordinate::of(index, limits, [relaxes_lower, relaxes_upper], is_cone));
             }
         }

@@ -24,7 +24,7 @@ use crate::model::atom::{AtomKind, Monotonicity};
 use crate::model::expr::functions::stack;
 use crate::model::expr::{Op, Selection, Shape};
 use crate::model::print::Printer;
-use crate::model::{Expander, Expr, Limits, Problem, Relation, Terms, Weight};
+use crate::model::{Bounds, Expander, Expr, Problem, Relation, Terms, Weight};
 
 /// The same problem in linear and cone constraints with a quadratic objective; `None` if it is so already.
 pub(crate) fn conic_form(problem: &Problem) -> Result<Option<Problem>> {
@@ -112,16 +112,16 @@ fn convert(problem: &Problem, purpose: Purpose) -> Converted<Option<Converter>> 
     for (index, block) in model.constraints.iter().enumerate().filter(|(_, block)| block.body.traits().curved)
     {
         converter.place = format!("the constraint `{}`", block.name.text);
-        let [lower, upper] = Expander::new(model).limits_of(block)?;
+        let [lower, upper] = Expander::new(model).bounds_of(block)?;
         let constants = converter.terms(&block.body)?.constant_values();
-        let gaps = [&lower, &upper].into_iter().flat_map(|limits| {
-            limits.iter().zip(&constants).map(|(limit, constant)| (limit - constant).abs())
+        let gaps = [&lower, &upper].into_iter().flat_map(|bounds| {
+            bounds.iter().zip(&constants).map(|(bound, constant)| (bound - constant).abs())
         });
         converter.level = gaps.filter(|gap| gap.is_normal()).reduce(f64::max).unwrap_or(1.0);
-        let need = |row: usize| match (lower[row].is_finite(), upper[row].is_finite(), &block.limits) {
-            (.., Limits::Cone(_)) => Need::Affine("only affine expressions may be put in a cone"),
+        let need = |row: usize| match (lower[row].is_finite(), upper[row].is_finite(), &block.bounds) {
+            (.., Bounds::Cone(_)) => Need::Affine("only affine expressions may be put in a cone"),
             (true, true, _) => Need::Affine(
-                "only affine expressions may be equated or limited on both sides; one inequality may be enough",
+                "only affine expressions may be equated or bounded on both sides; one inequality may be enough",
             ),
             (true, false, _) => Need::Curved(-1.0),
             (false, has_upper, _) => Need::Curved(f64::from(has_upper)),
@@ -334,7 +334,7 @@ impl Converter {
         if weights.iter().any(|weight| weight.value * curvature < 0.0) {
             let (is, wanted) = if curvature > 0.0 { ("convex", "concave") } else { ("concave", "convex") };
             let rule =
-                "a convex term may only be minimised or limited from above, and a concave one the reverse";
+                "a convex term may only be minimised or bounded from above, and a concave one the reverse";
             return Err(self.refuse(
                 node,
                 format!("is {is}, but its sign and its place call for a {wanted} term; {rule}"),

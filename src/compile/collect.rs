@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::model::expr::Op;
-use crate::model::{Block, Expander, Expr, Limits, Model, Problem, Shift, Terms};
+use crate::model::{Block, Bounds, Expander, Expr, Model, Problem, Shift, Terms};
 
 /// The problem in such variables, wherever there is one.
 pub(super) fn collect_norms(problem: &Problem) -> Result<Problem> {
@@ -52,7 +52,7 @@ fn find_shift(
     let curved = rows.curved.iter().chain(&objective.curved);
     let in_curved = Vec::from_iter(curved.flat_map(|term| term.0.variables()).map(|key| key.index));
     let is_free = |block: &&Block| {
-        block.body.len() == 1 && matches!(block.limits, Limits::None) && !in_curved.contains(&block.key.index)
+        block.body.len() == 1 && matches!(block.bounds, Bounds::None) && !in_curved.contains(&block.key.index)
     };
     for column in model.variables.iter().filter(is_free).map(|block| block.start) {
         let of = |terms: &Terms| {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::linalg::vector::{all_finite, norm_inf};
 use crate::model::atom::AtomKind;
 use crate::model::expr::Op;
-use crate::model::{Block, Constraint, Expander, Expr, Limits, Point, Problem, Relation, Weight};
+use crate::model::{Block, Bounds, Constraint, Expander, Expr, Point, Problem, Relation, Weight};
 
 pub(crate) struct Domains {
     pub(crate) constraints: Vec<Block>,
@@ -25,7 +25,7 @@ impl Domains {
         // Each expression comes with the rows that constrain nothing, whose atoms canonicalisation leaves out.
         let mut waiting = Vec::new();
         for block in model.constraints.iter().filter(|block| block.body.traits().beyond_quadratic) {
-            let [lower, upper] = expander.limits_of(block)?;
+            let [lower, upper] = expander.bounds_of(block)?;
             let is_free =
                 lower.iter().zip(upper).map(|(lower, upper)| lower.is_infinite() && upper.is_infinite());
             waiting.push((block.body.clone(), Vec::from_iter(is_free)));
@@ -50,7 +50,8 @@ impl Domains {
                         continue;
                     }
                 }
-                for relation in atom.domain(operands).into_iter().filter(|limit| !limit.body.is_data()) {
+                for relation in atom.domain(operands).into_iter().filter(|relation| !relation.body.is_data())
+                {
                     let name =
                         format!("the domain of {}", atom.given_name().map_or(atom.name(), |given| given.0));
                     stated.constrain(name, without_constants(&mut expander, relation)?);
@@ -66,7 +67,7 @@ impl Domains {
         let add = |block: &Block| {
             problem.constrain(
                 &block.name.text,
-                Relation { body: block.body.clone(), limits: block.limits.clone() },
+                Relation { body: block.body.clone(), bounds: block.bounds.clone() },
             )
         };
         self.constraints.iter().map(add).collect()
@@ -87,16 +88,16 @@ impl Domains {
 
 /// Leaves out the entries that are numbers within their bounds: no point could give them more slack.
 fn without_constants(expander: &mut Expander<'_>, relation: Relation) -> Result<Relation> {
-    if matches!(relation.limits, Limits::Cone(_)) {
+    if matches!(relation.bounds, Bounds::Cone(_)) {
         return Ok(relation);
     }
     let (terms, shape) = (expander.terms(&relation.body)?, relation.body.dimensions());
-    let mut limit = |limit: Option<&Expr>, absent: f64| match limit {
-        Some(limit) => expander.values(&limit.broadcast(shape)).map(|values| values.to_vec()),
+    let mut bound = |bound: Option<&Expr>, absent: f64| match bound {
+        Some(bound) => expander.values(&bound.broadcast(shape)).map(|values| values.to_vec()),
         None => Ok(vec![absent; shape.len()]),
     };
-    let mut lower = limit(relation.limits.lower(), f64::NEG_INFINITY)?;
-    let mut upper = limit(relation.limits.upper(), f64::INFINITY)?;
+    let mut lower = bound(relation.bounds.lower(), f64::NEG_INFINITY)?;
+    let mut upper = bound(relation.bounds.upper(), f64::INFINITY)?;
     let sizes = terms.largest_coefficients(shape.len());
     for (k, constant) in terms.constant_values().iter().enumerate() {
         if sizes[k] == 0.0 && (lower[k]..=upper[k]).contains(constant) {

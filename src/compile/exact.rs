@@ -5,7 +5,7 @@ use crate::model::expr::functions::{hstack, vstack};
 use crate::model::expr::{Selection, Shape};
 use crate::model::{Expr, Problem, Relation};
 
-/// The most variables in a quadratic form that is limited. Its cone has that order.
+/// The most variables in a quadratic form in a constraint. Its cone has that order.
 const MAX_COUPLED: usize = 500;
 
 /// A variable that is at least `xᵀQx`, if `Q ⪰ 0`: by Schur's complement, `[t, xᵀQ; Qx, Q] ⪰ 0`, on the entries that `Q` uses.

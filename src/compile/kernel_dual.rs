@@ -3,19 +3,19 @@
 use crate::error::Result;
 use crate::model::atom::{AtomKind, Piece};
 use crate::model::expr::Op;
-use crate::model::{Affine, Expander, Expr, Limits, Model, Terms, Weight};
+use crate::model::{Affine, Bounds, Expander, Expr, Model, Terms, Weight};
 use crate::program::{GROUPS, KernelQp, SeparableCost};
 
 /// The problem in this shape, if it has it. It must be convex.
 pub(crate) fn as_kernel_qp(model: &Model) -> Result<Option<KernelQp>> {
-    let is_equality = |limits: &Limits| matches!(limits, Limits::Equal(_));
+    let is_equality = |bounds: &Bounds| matches!(bounds, Bounds::Equal(_));
     if model.rows() > GROUPS
-        || !model.constraints.iter().all(|block| is_equality(&block.limits) && !block.body.traits().curved)
+        || !model.constraints.iter().all(|block| is_equality(&block.bounds) && !block.body.traits().curved)
     {
         return Ok(None);
     }
     let mut expander = Expander::new(model);
-    let [lower, upper] = expander.limits()?;
+    let [lower, upper] = expander.bounds()?;
     let n = model.columns();
     let mut costs: Vec<SeparableCost> = (0..n)
         .map(|j| SeparableCost { lower: lower[j], upper: upper[j], ..SeparableCost::default() })

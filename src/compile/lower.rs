@@ -20,7 +20,7 @@ pub(super) enum Place {
     Hessian(usize, usize),
     Matrix(usize, usize),
     /// The lower side for 0 and the upper for 1, of a column or a row.
-    Limit(usize, usize),
+    Bound(usize, usize),
     /// A column's coefficient in a square.
     Form(usize, usize),
     Offset(usize),
@@ -56,13 +56,13 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
     let model = recorder.expander.model();
     let mut lowered = Objective::lower(recorder, &model.objective.scaled(model.sense.sign()), threads)?;
     let (n, varying) = (model.columns(), &mut lowered.varying);
-    let (mut limits, mut terms) = (Expander::new(model).limits()?, Terms::default());
+    let (mut bounds, mut terms) = (Expander::new(model).bounds()?, Terms::default());
     for (_, block, span) in model.blocks() {
-        for (side, limit) in [block.limits.lower(), block.limits.upper()].into_iter().enumerate() {
-            if let Some(limit) = limit.filter(|limit| recorder.follows(limit)) {
-                let places = span.clone().map(|k| Place::Limit(side, k));
-                varying.extend(places.zip(recorder.numbers(limit)?.into_iter().cycle()));
-                limits[side][span.clone()].fill(0.0);
+        for (side, bound) in [block.bounds.lower(), block.bounds.upper()].into_iter().enumerate() {
+            if let Some(bound) = bound.filter(|bound| recorder.follows(bound)) {
+                let places = span.clone().map(|k| Place::Bound(side, k));
+                varying.extend(places.zip(recorder.numbers(bound)?.into_iter().cycle()));
+                bounds[side][span.clone()].fill(0.0);
             }
         }
     }
@@ -75,7 +75,7 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
                     match unit {
                         Unit::Column(j) => varying.push((Place::Matrix(row, j as usize), number)),
                         _ => varying
-                            .extend([0, 1].map(|side| (Place::Limit(side, n + row), number.scaled(-1.0)))),
+                            .extend([0, 1].map(|side| (Place::Bound(side, n + row), number.scaled(-1.0)))),
                     }
                 }
             }
@@ -86,11 +86,11 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
         recorder.expander.expand(&block.body, &mut terms)?;
         let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
         for row in block.span() {
-            for limit in limits.iter_mut().map(|limits| &mut limits[n + row]) {
-                let shifted = terms.constants[row].taken_from(*limit);
+            for bound in bounds.iter_mut().map(|bounds| &mut bounds[n + row]) {
+                let shifted = terms.constants[row].taken_from(*bound);
                 is_finite &=
-                    terms.constants[row].value().is_finite() && shifted.is_finite() == limit.is_finite();
-                *limit = shifted;
+                    terms.constants[row].value().is_finite() && shifted.is_finite() == bound.is_finite();
+                *bound = shifted;
             }
         }
         if !is_finite {
@@ -101,7 +101,7 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
     let smooth = |term: &Epigraph| {
         SmoothRow::new(term.row, term.first_column, &term.function, term.weight, &term.start)
     };
-    [qp.lower, qp.upper] = limits;
+    [qp.lower, qp.upper] = bounds;
     qp.cones = model.cones().collect();
     qp.smooth = model.epigraphs.iter().map(smooth).collect();
     qp.matrix = Sparse::from_triplets(model.rows(), n, &terms.linear);
@@ -111,7 +111,7 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
     Ok(lowered)
 }
 
-/// The constraints alone, with no limits on the rows that are not affine.
+/// The constraints alone, with no bounds on the rows that are not affine.
 pub(crate) fn lower_affine_rows(model: &Model, threads: Threads) -> Result<Program> {
     let (mut affine, mut curved) = (model.clone(), Vec::new());
     affine.objective = Expr::default();
@@ -200,11 +200,11 @@ impl<'a, 'm> Objective<'a, 'm> {
             });
         }
         let terms = self.recorder.expander.terms(scalar)?;
-        let mut slopes = vec![Total::default(); self.quadratic.linear.len()];
-        terms.linear.iter().for_each(|&(_, column, value)| slopes[column as usize].add(value));
+        let mut coefficients = vec![Total::default(); self.quadratic.linear.len()];
+        terms.linear.iter().for_each(|&(_, column, value)| coefficients[column as usize].add(value));
         self.quadratic.constant = terms.constants[0].value();
         (self.quadratic.linear, self.lowered.program.linear_terms) =
-            slopes.iter().map(|slope| (slope.value(), slope.size)).unzip();
+            coefficients.iter().map(|coefficient| (coefficient.value(), coefficient.size)).unzip();
         terms.curved.iter().try_for_each(|(node, weights)| {
             self.add_curved(
                 node,

@@ -90,8 +90,8 @@ fn polynomials(model: &Model, expr: &Expr) -> Result<Vec<Polynomial>> {
                         .extend(right.forms.column(k).map(|(j, second)| (i, j, value * first * second)));
                 }
                 for (own, other) in [(&left, &right), (&right, &left)] {
-                    for (j, slope) in own.forms.column(k) {
-                        polynomial.linear.entry(j).or_default().add(value * slope * other.offsets[k]);
+                    for (j, coefficient) in own.forms.column(k) {
+                        polynomial.linear.entry(j).or_default().add(value * coefficient * other.offsets[k]);
                     }
                 }
                 polynomial.constant.add(value * left.offsets[k] * right.offsets[k]);
@@ -108,7 +108,7 @@ impl Completed {
         Polynomial { products, linear, constant }: Polynomial,
         side: Option<f64>,
     ) -> Result<bool> {
-        let (columns, mut slopes): (Vec<usize>, Vec<f64>) =
+        let (columns, mut coefficients): (Vec<usize>, Vec<f64>) =
             linear.into_iter().map(|(j, sum)| (j, sum.value())).unzip();
         let local = |column: usize| columns.partition_point(|&other| other < column) as u32;
         let halves = products.iter().flat_map(|&(i, j, value)| {
@@ -126,17 +126,18 @@ impl Completed {
             let along = |vector: &dyn Fn(usize, f64) -> f64| {
                 rows.column(k).map(|(j, r)| r * vector(j, r) / diagonal[j]).sum::<f64>()
             };
-            let shift = sign * along(&|j, _| slopes[j]) / (2.0 * along(&|_, r| r));
-            rows.column(k).for_each(|(j, r)| slopes[j] -= 2.0 * sign * shift * r);
+            let shift = sign * along(&|j, _| coefficients[j]) / (2.0 * along(&|_, r| r));
+            rows.column(k).for_each(|(j, r)| coefficients[j] -= 2.0 * sign * shift * r);
             constant.add(-sign * shift * shift);
             self.roots.extend(rows.column(k).map(|(j, r)| (self.shifts.len() as u32, columns[j] as u32, r)));
             self.shifts.push(shift);
             self.owners.push((row, sign));
         }
-        // With a square for each curved column, what is left of their slopes is only rounding.
+        // With a square for each curved column, what is left of their coefficients is only rounding.
         let is_complete = rows.columns() == diagonal.iter().filter(|&&entry| entry > 0.0).count();
-        let left = (0..columns.len()).filter(|&j| slopes[j] != 0.0 && !(is_complete && diagonal[j] > 0.0));
-        self.linear.extend(left.map(|j| (row as u32, columns[j] as u32, slopes[j])));
+        let left =
+            (0..columns.len()).filter(|&j| coefficients[j] != 0.0 && !(is_complete && diagonal[j] > 0.0));
+        self.linear.extend(left.map(|j| (row as u32, columns[j] as u32, coefficients[j])));
         self.constants.push(constant.value());
         Ok(true)
     }

@@ -22,7 +22,7 @@ impl Template {
     pub(crate) fn forcing(&self, point @ Candidate { x, y }: &Candidate, Rates(rates): &Rates) -> Forcing {
         let (squares, n, mut forcing) = (&self.program().squares, x.len(), Forcing::zero(point));
         let (arguments, mut pulls) = (squares.arguments(x), vec![0.0; squares.weights.len()]);
-        let Forcing { gradient, activities, limits } = &mut forcing;
+        let Forcing { gradient, activities, limits: bounds } = &mut forcing;
         for &(place, _, number) in &self.varying {
             let rate = number.read(rates);
             match place {
@@ -33,7 +33,7 @@ impl Template {
                     gradient[j] += rate * y[n + i];
                     activities[n + i] += rate * x[j];
                 }
-                Place::Limit(side, k) => limits[side][k] += rate,
+                Place::Bound(side, k) => bounds[side][k] += rate,
                 Place::Form(j, k) => {
                     gradient[j] += 2.0 * squares.weights[k] * arguments[k] * rate;
                     pulls[k] += 2.0 * squares.weights[k] * rate * x[j];
@@ -50,22 +50,22 @@ impl Template {
     pub(crate) fn pull_back(
         &self,
         Candidate { x, y }: &Candidate,
-        Forcing { gradient, activities, limits }: &Forcing,
+        Forcing { gradient, activities, limits: bounds }: &Forcing,
     ) -> Vec<Vec<f64>> {
         let (squares, n) = (&self.program().squares, x.len());
         let (arguments, mut by_pulls) = (squares.arguments(x), vec![0.0; squares.weights.len()]);
         squares.forms.add_transposed_product(&mut by_pulls, gradient);
-        let slope = |place: Place| match place {
+        let derivative = |place: Place| match place {
             Place::Constant => 0.0,
             Place::Linear(j) => gradient[j],
             Place::Hessian(i, j) => gradient[i] * x[j],
             Place::Matrix(i, j) => gradient[j] * y[n + i] + activities[n + i] * x[j],
-            Place::Limit(side, k) => limits[side][k],
+            Place::Bound(side, k) => bounds[side][k],
             Place::Form(j, k) => 2.0 * squares.weights[k] * (arguments[k] * gradient[j] + by_pulls[k] * x[j]),
             Place::Offset(k) => 2.0 * squares.weights[k] * by_pulls[k],
             Place::Weight(k) => 2.0 * arguments[k] * by_pulls[k],
         };
-        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, slope(place))))
+        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, derivative(place))))
     }
 
     /// For each parameter, whether the conic form has taken in some of its values, so that no rate follows it.

@@ -218,38 +218,38 @@ impl Tape {
         match marks.peek() {
             None => vec![false; self.starts.len() - 1],
             // NaN survives all arithmetic.
-            Some(_) => self.gradient(marks).iter().map(|slopes| !all_finite(slopes)).collect(),
+            Some(_) => self.gradient(marks).iter().map(|adjoints| !all_finite(adjoints)).collect(),
         }
     }
 
     /// The derivative of a weighted sum of numbers, by each entry of each parameter.
     pub(super) fn gradient(&self, weighted: impl Iterator<Item = (Number, f64)>) -> Vec<Vec<f64>> {
-        let mut slopes = vec![0.0; self.values.len()];
-        let pass = |slopes: &mut [f64], number: Number, slope: f64| {
-            slopes[number.slot as usize] += number.factor * slope
+        let mut adjoints = vec![0.0; self.values.len()];
+        let pass = |adjoints: &mut [f64], number: Number, adjoint: f64| {
+            adjoints[number.slot as usize] += number.factor * adjoint
         };
-        weighted.for_each(|(number, weight)| pass(&mut slopes, number, weight));
+        weighted.for_each(|(number, weight)| pass(&mut adjoints, number, weight));
         for &(slot, ref step) in self.steps.iter().rev() {
-            let slope = slopes[slot];
+            let adjoint = adjoints[slot];
             match *step {
                 Step::Sum(ref terms) => {
-                    self.terms[terms.clone()].iter().for_each(|&term| pass(&mut slopes, term, slope))
+                    self.terms[terms.clone()].iter().for_each(|&term| pass(&mut adjoints, term, adjoint))
                 }
                 Step::Product(a, b) => {
-                    slopes[a as usize] += slope * self.values[b as usize];
-                    slopes[b as usize] += slope * self.values[a as usize];
+                    adjoints[a as usize] += adjoint * self.values[b as usize];
+                    adjoints[b as usize] += adjoint * self.values[a as usize];
                 }
-                Step::Reciprocal(a) => slopes[a as usize] -= slope * self.values[slot].powi(2),
+                Step::Reciprocal(a) => adjoints[a as usize] -= adjoint * self.values[slot].powi(2),
                 Step::Atom(ref atom, ref operands, count) => {
                     for (operand, own) in operands.iter().zip(atom.derivatives(&self.arguments(operands))) {
                         for (k, (&number, own)) in operand.iter().zip(own).enumerate() {
-                            let slope = slopes[slot + k % count];
-                            pass(&mut slopes, number, if slope == 0.0 { 0.0 } else { slope * own });
+                            let adjoint = adjoints[slot + k % count];
+                            pass(&mut adjoints, number, if adjoint == 0.0 { 0.0 } else { adjoint * own });
                         }
                     }
                 }
             }
         }
-        self.starts.windows(2).map(|ends| slopes[ends[0]..ends[1]].to_vec()).collect()
+        self.starts.windows(2).map(|ends| adjoints[ends[0]..ends[1]].to_vec()).collect()
     }
 }

@@ -46,8 +46,8 @@ pub(crate) struct Template {
     /// Each with its index among the stored values, if its place is in a matrix.
     pub(super) varying: Vec<(Place, usize, Number)>,
     pub(super) guards: Vec<Guard>,
-    /// The limits and the cones as they are when all are on, and which sides are.
-    limits: [Vec<f64>; 2],
+    /// The bounds and the cones as they are when all are on, and which sides are.
+    bounds: [Vec<f64>; 2],
     cones: Vec<(usize, Cone)>,
     is_on: Vec<[bool; 2]>,
     /// Which were on at the last update.
@@ -72,7 +72,7 @@ impl Template {
             guards: guards(&mut recorder, premises)?,
             tape: recorder.tape,
             varying: Vec::new(),
-            limits: [program.qp.lower.clone(), program.qp.upper.clone()],
+            bounds: [program.qp.lower.clone(), program.qp.upper.clone()],
             cones: program.qp.cones.clone(),
             is_on: vec![[true; 2]; program.qp.lower.len()],
             switched: vec![[true; 2]; program.qp.lower.len()],
@@ -81,15 +81,15 @@ impl Template {
         };
         for (run, slot) in runs.zip(slots) {
             let (place, stored) =
-                (run[0].0, stored(&mut template.program, &mut template.limits, run[0].0, slot));
-            // An absent limit stays so, whatever is added to its row.
+                (run[0].0, stored(&mut template.program, &mut template.bounds, run[0].0, slot));
+            // An absent bound stays so, whatever is added to its row.
             if stored.is_finite() {
                 let sum = template.tape.sum(run.iter().map(|term| term.1).chain([Number::fixed(*stored)]));
                 *stored = template.tape.value(sum);
                 template.varying.extend(sum.varies().then_some((place, slot, sum)));
             }
         }
-        [template.program.qp.lower, template.program.qp.upper] = template.limits.clone();
+        [template.program.qp.lower, template.program.qp.upper] = template.bounds.clone();
         Ok(template)
     }
 
@@ -125,15 +125,15 @@ impl Template {
             if !value.is_finite() {
                 return Change::Everything;
             }
-            let old = std::mem::replace(stored(&mut self.program, &mut self.limits, place, slot), value);
+            let old = std::mem::replace(stored(&mut self.program, &mut self.bounds, place, slot), value);
             if old != value && place.is_in_matrix() {
                 change = Change::Matrices;
             }
         }
         let qp = &mut self.program.qp;
         for (k, is_on) in self.switched.iter().enumerate() {
-            qp.lower[k] = if is_on[0] { self.limits[0][k] } else { f64::NEG_INFINITY };
-            qp.upper[k] = if is_on[1] { self.limits[1][k] } else { f64::INFINITY };
+            qp.lower[k] = if is_on[0] { self.bounds[0][k] } else { f64::NEG_INFINITY };
+            qp.upper[k] = if is_on[1] { self.bounds[1][k] } else { f64::INFINITY };
         }
         qp.cones.clear();
         qp.cones.extend(self.cones.iter().filter(|cone| self.switched[qp.linear.len() + cone.0][0]));
@@ -149,15 +149,15 @@ impl Template {
 
     /// The derivative of the Lagrangian by each entry of a parameter, at a solution with this gap; `None` if the conic form
     /// has absorbed some of it, or an atom's weight is so small that the gap hides the atom's value.
-    pub(crate) fn slopes(&self, solution: &Candidate, gap: f64, parameter: usize) -> Option<Vec<f64>> {
-        let slopes = self.slopes_on_tape(solution).swap_remove(parameter);
-        let least_weight = CLEAR_OF_GAP * gap / (1.0 + norm_inf(&slopes));
+    pub(crate) fn derivatives(&self, solution: &Candidate, gap: f64, parameter: usize) -> Option<Vec<f64>> {
+        let derivatives = self.derivatives_on_tape(solution).swap_remove(parameter);
+        let least_weight = CLEAR_OF_GAP * gap / (1.0 + norm_inf(&derivatives));
         let hides = |guard: &Guard| match guard.need {
             Need::Value(_) => true,
             Need::Sign(_) => self.tape.value(guard.number).abs() < least_weight,
             Need::Nonnegative => false,
         };
-        (!self.feeds(hides)[parameter]).then_some(slopes)
+        (!self.feeds(hides)[parameter]).then_some(derivatives)
     }
 
     /// For each parameter, whether any of the chosen guards depends on it.
@@ -165,28 +165,28 @@ impl Template {
         self.tape.sources(self.guards.iter().filter(|guard| is_chosen(guard)).map(|guard| guard.number))
     }
 
-    fn slopes_on_tape(&self, Candidate { x, y }: &Candidate) -> Vec<Vec<f64>> {
+    fn derivatives_on_tape(&self, Candidate { x, y }: &Candidate) -> Vec<Vec<f64>> {
         let squares = &self.program.squares;
         let arguments = squares.arguments(x);
         let pull = |k: usize| 2.0 * squares.weights[k] * arguments[k];
-        let slope = |place: Place| match place {
+        let derivative = |place: Place| match place {
             Place::Constant => 1.0,
             Place::Linear(j) => x[j],
             Place::Hessian(i, j) => 0.5 * x[i] * x[j],
             Place::Matrix(i, j) => y[x.len() + i] * x[j],
-            Place::Limit(0, k) => -y[k].min(0.0),
-            Place::Limit(_, k) => -y[k].max(0.0),
+            Place::Bound(0, k) => -y[k].min(0.0),
+            Place::Bound(_, k) => -y[k].max(0.0),
             Place::Form(j, k) => pull(k) * x[j],
             Place::Offset(k) => pull(k),
             Place::Weight(k) => arguments[k].powi(2),
         };
-        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, slope(place))))
+        self.tape.gradient(self.varying.iter().map(|&(place, _, number)| (number, derivative(place))))
     }
 }
 
 fn stored<'a>(
     program: &'a mut Program,
-    limits: &'a mut [Vec<f64>; 2],
+    bounds: &'a mut [Vec<f64>; 2],
     place: Place,
     slot: usize,
 ) -> &'a mut f64 {
@@ -197,7 +197,7 @@ fn stored<'a>(
         Place::Linear(j) => &mut qp.linear[j],
         Place::Hessian(..) => &mut hessian.values_mut()[slot],
         Place::Matrix(..) => &mut qp.matrix.values_mut()[slot],
-        Place::Limit(side, k) => &mut limits[side][k],
+        Place::Bound(side, k) => &mut bounds[side][k],
         Place::Form(..) => &mut squares.forms.values_mut()[slot],
         Place::Offset(k) => &mut squares.offsets[k],
         Place::Weight(k) => &mut squares.weights[k],

@@ -1,4 +1,4 @@
-//! The single limits that a problem is made of, and problems made of some of them.
+//! The single bounds that a problem is made of, and problems made of some of them.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use crate::linalg::Sparse;
 use crate::linalg::vector::norm_inf;
 use crate::model::expr::Op;
 use crate::model::{
-    Block, Constraint, Expander, Expr, Limits, Multipliers, Name, Point, Problem, Relation, Terms, ToExpr,
+    Block, Bounds, Constraint, Expander, Expr, Multipliers, Name, Point, Problem, Relation, Terms, ToExpr,
 };
 
 /// What a [`Member`] asks of its entry.
@@ -71,7 +71,7 @@ pub(super) struct Residuals {
     pub(super) side: Place,
     /// At most zero if it is met, and not finite outside the domain of an atom.
     pub(super) miss: f64,
-    /// The size of its limit, plus 1 or its largest coefficient if that is smaller.
+    /// The size of its bound, plus 1 or its largest coefficient if that is smaller.
     pub(super) scale: f64,
 }
 
@@ -79,7 +79,7 @@ pub(super) struct Members<'a> {
     problem: &'a Problem,
     /// The variables and then the constraints.
     blocks: Vec<&'a Block>,
-    /// Grouped by block and by kind of limit.
+    /// Grouped by block and by kind of bound.
     pub(super) all: Vec<Place>,
 }
 
@@ -128,13 +128,13 @@ impl<'a> Members<'a> {
         let (blocks, mut all) = (Vec::from_iter(model.blocks().map(|(_, block, _)| block)), Vec::new());
         for (number, block) in blocks.iter().enumerate() {
             let place = |entry: usize, limit: Limit| Place { block: number, entry, limit };
-            if let Some(cone) = block.limits.cone() {
+            if let Some(cone) = block.bounds.cone() {
                 all.extend(
                     (0..block.body.len()).step_by(cone.dimension()).map(|entry| place(entry, Limit::Cone)),
                 );
                 continue;
             }
-            let [lower, upper] = Expander::new(model).limits_of(block)?;
+            let [lower, upper] = Expander::new(model).bounds_of(block)?;
             let entries = |is_equal: bool| {
                 (0..lower.len()).filter({
                     let (lower, upper) = (&lower, &upper);
@@ -167,7 +167,7 @@ impl<'a> Members<'a> {
             let values = expander.values(&block.body)?;
             let sizes = expander.terms(&block.body)?.largest_coefficients(values.len());
             residuals.extend(run.iter().map(|&place| {
-                let span = place.entry..place.entry + block.limits.cone().map_or(1, |cone| cone.dimension());
+                let span = place.entry..place.entry + block.bounds.cone().map_or(1, |cone| cone.dimension());
                 let (unit, value) = (norm_inf(&sizes[span.clone()]).min(1.0), values[place.entry]);
                 let side = match place.limit {
                     Limit::Equal(limit) if value < limit => Limit::AtLeast(limit),
@@ -178,7 +178,7 @@ impl<'a> Members<'a> {
                     Limit::AtLeast(limit) => (limit - value, limit),
                     Limit::AtMost(limit) => (value - limit, limit),
                     _ => {
-                        (block.limits.cone().map_or(0.0, |cone| cone.miss(Space::Primal, &values[span])), 0.0)
+                        (block.bounds.cone().map_or(0.0, |cone| cone.miss(Space::Primal, &values[span])), 0.0)
                     }
                 };
                 Residuals { side: Place { limit: side, ..place }, miss, scale: unit + limit.abs() }
@@ -203,12 +203,12 @@ impl<'a> Members<'a> {
         Ok(is_linear.then(|| Sparse::from_triplets(places.len(), model.columns(), &terms.linear).transpose()))
     }
 
-    /// The problem's variables, with no limit and no objective.
+    /// The problem's variables, with no bound and no objective.
     pub(super) fn bare(&self) -> Problem {
         let mut bare = self.problem.clone();
         bare.minimize(0.0);
         bare.edit().constraints.clear();
-        bare.edit().variables.iter_mut().for_each(|block| block.limits = Limits::None);
+        bare.edit().variables.iter_mut().for_each(|block| block.bounds = Bounds::None);
         bare
     }
 
@@ -229,27 +229,27 @@ impl<'a> Members<'a> {
         };
         for run in places.chunk_by(is_alike) {
             let block = self.blocks[run[0].block];
-            let (cone, first) = (block.limits.cone(), spans.len());
+            let (cone, first) = (block.bounds.cone(), spans.len());
             let width = cone.map_or(1, |cone| cone.dimension());
             let entries = run.iter().flat_map(|place| place.entry..place.entry + width);
             let body = block.body.select(entries);
             let slack = slacks.map(|slacks| slacks.select((0..run.len() * width).map(|k| first + k / width)));
-            let limits = Expr::vector(Vec::from_iter(run.iter().map(|place| match place.limit {
+            let bounds = Expr::vector(Vec::from_iter(run.iter().map(|place| match place.limit {
                 Limit::AtLeast(limit) | Limit::AtMost(limit) | Limit::Equal(limit) => limit,
                 Limit::Cone => 0.0,
             })));
             let give = slack.clone().unwrap_or_default();
             let (at_least, at_most) =
-                (|| Relation::at_least(&body + &give, &limits), || Relation::at_most(&body - &give, &limits));
+                (|| Relation::at_least(&body + &give, &bounds), || Relation::at_most(&body - &give, &bounds));
             let relations = match (run[0].limit, cone) {
                 (_, Some(cone)) => {
                     let axis = Vec::from_iter((0..body.len()).map(|k| cone.centre(k % width))).to_expr();
-                    vec![Relation { body: &body + axis.times(&give), limits: block.limits.clone() }]
+                    vec![Relation { body: &body + axis.times(&give), bounds: block.bounds.clone() }]
                 }
                 (Limit::AtLeast(_), _) => vec![at_least()],
                 (Limit::AtMost(_), _) => vec![at_most()],
                 _ if slack.is_some() => vec![at_least(), at_most()],
-                _ => vec![Relation::equal(&body, &limits)],
+                _ => vec![Relation::equal(&body, &bounds)],
             };
             spans.resize(first + run.len(), [0..0, 0..0]);
             for (copy, relation) in relations.into_iter().enumerate() {

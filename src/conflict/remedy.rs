@@ -1,4 +1,4 @@
-//! The least change of the limits that lets them all hold.
+//! The least change of the bounds that lets them all hold.
 //!
 //! A solve with a priced slack in every member only suggests a point. The changes are what that point misses by, each judged
 //! at its own member's scale, so the point shows them to be enough however the solve ended.
@@ -35,31 +35,31 @@ const LEFTOVER: [f64; 2] = [1e-6, 1e-2];
 /// Misses within these shares of the tolerance are left out, in turn, until the rest are enough.
 const NOISE_LEVELS: [f64; 3] = [1.0, 1e-4, 0.0];
 
-/// Changes of limits that make a problem feasible. `{}` prints them as a table.
+/// Changes of bounds that make a problem feasible. `{}` prints them as a table.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remedy {
     /// The bounds and then the constraints, in the problem's order. A violation is left out only if it is within the tolerance at
     /// its own row's scale, and a further solve does not find it necessary.
     pub changes: Vec<Change>,
-    /// A point that meets the changed limits, and each other one to within the tolerance at its own scale.
+    /// A point that meets the changed bounds, and each other one to within the tolerance at its own scale.
     pub point: Point,
     /// Whether their total was shown to be the least, to about four digits. If not, a solve ended short of its tolerance.
     pub is_least: bool,
 }
 
-/// How far one limit must give way.
+/// How far one bound must give way.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Change {
-    /// The limit. An equality appears as the side of it that gives way.
+    /// The bound. An equality appears as the side of it that gives way.
     pub member: Member,
-    /// A positive number in the member's own units: down for a lower limit, up for an upper, and along its axis for a cone.
+    /// A positive number in the member's own units: down for a lower bound, up for an upper, and along its axis for a cone.
     pub distance: f64,
 }
 
 impl Problem {
-    /// The changes of limits and bounds, least in total, that make the problem feasible. If it is so already, to the tolerance,
+    /// The changes of right-hand sides and bounds, least in total, that make the problem feasible. If it is so already, to the tolerance,
     /// there are none.
     ///
     /// ```
@@ -240,7 +240,7 @@ impl Search<'_> {
 impl fmt::Display for Remedy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let subject = match self.changes.len() {
-            0 => return writeln!(f, "No limit needs to give way by more than the tolerance."),
+            0 => return writeln!(f, "No bound needs to give way by more than the tolerance."),
             1 => "this",
             _ => "these",
         };

@@ -10,13 +10,13 @@ use super::definition::{Definition, Source};
 use super::fuse::conjugate;
 use super::separable_term::{SeparableTerm, claim};
 use super::sides::Kind;
-use super::stationarity::{Slope as ReducedCost, Stationarity};
+use super::stationarity::{ReducedCost, Stationarity};
 use super::symmetry::{has_symmetric_slopes, symmetrised};
 use super::{Note, Recovery};
 use crate::error::Result;
 use crate::model::atom::{Conjugate, Conjugator, Scope, Slope};
 use crate::model::expr::{Op, Selection, Shape};
-use crate::model::{Expander, Expr, Limits, Name, Problem, Target, ToExpr};
+use crate::model::{Bounds, Expander, Expr, Name, Problem, Target, ToExpr};
 
 pub(super) struct AtomTerm {
     /// What it stands for, in the primal's variables.
@@ -107,23 +107,23 @@ impl AtomTerm {
     /// The index of each slope in `dual`, the letter that it should go by, and whether it has a claim.
     pub(super) fn letters<'s>(&'s self, dual: &'s Problem) -> impl Iterator<Item = (usize, char, bool)> + 's {
         self.conjugate.slopes.iter().enumerate().map(move |(k, Slope { operand, variable, .. })| {
-            let limits = &dual.model().variables[variable.key.index].limits;
+            let bounds = &dual.model().variables[variable.key.index].bounds;
             let is_entrywise = self.node.traits().beyond_quadratic && self.node.len() == operand.len();
-            let letter = match limits {
-                Limits::None if variable.is_symmetric() => 'Z',
+            let letter = match bounds {
+                Bounds::None if variable.is_symmetric() => 'Z',
                 _ if variable.is_symmetric() => 'U',
                 _ if k > 0 => 'σ',
                 _ if !is_entrywise => 'ν',
-                _ if limits.lower().is_some_and(Expr::is_zero) => 'α',
+                _ if bounds.lower().is_some_and(Expr::is_zero) => 'α',
                 _ => 'β',
             };
             (variable.key.index, letter, self.claims[k].is_some())
         })
     }
 
-    /// Adds its price and its limits to the dual, and the stationarity of the entries that it claimed.
+    /// Adds its price and its constraints to the dual, and the stationarity of the entries that it claimed.
     pub(super) fn require(&self, costs: &[ReducedCost], into: &mut Stationarity<'_>) -> Result<()> {
-        let Conjugate { slopes, price, limits, gauge, .. } = &self.conjugate;
+        let Conjugate { slopes, price, constraints, gauge, .. } = &self.conjugate;
         into.value -= price.summed();
         let mut label = None;
         for (slope, own) in slopes.iter().zip(&self.claims) {
@@ -133,14 +133,14 @@ impl AtomTerm {
         }
         let dual = &mut into.dual;
         let stem = dual.problem.model().variables[slopes[0].variable.key.index].name.text.clone();
-        for (k, limit) in limits.iter().enumerate() {
-            let name = match (label.take(), limits.len() - k) {
+        for (k, relation) in constraints.iter().enumerate() {
+            let name = match (label.take(), constraints.len() - k) {
                 (Some(label), _) => label,
-                (None, 1) => format!("{stem}{LIMIT}"),
-                (None, left) => format!("{stem}.{left}{LIMIT}"),
+                (None, 1) => format!("{stem}{DOMAIN_SUFFIX}"),
+                (None, left) => format!("{stem}.{left}{DOMAIN_SUFFIX}"),
             };
-            dual.tangents.limits.push(dual.problem.model().constraints.len());
-            dual.problem.add_constraint(Name::new(name), limit.clone());
+            dual.tangents.domain_rows.push(dual.problem.model().constraints.len());
+            dual.problem.add_constraint(Name::new(name), relation.clone());
         }
         let row = dual.problem.model().constraints.len().saturating_sub(1);
         into.definitions.extend(gauge.as_ref().and_then(|gauge| Definition::of_gauge(gauge, row)));
@@ -190,10 +190,10 @@ impl AtomTerm {
         let zeros = Expr::zeros(Shape::vector(entries.len()));
         into.dual.variables.push(Recovery { link: Some(link), ..Recovery::new(block.start, entries, zeros) });
 
-        let Conjugate { limits, argument, divisor, .. } = &self.conjugate;
+        let Conjugate { constraints, argument, divisor, .. } = &self.conjugate;
         let is_free =
-            matches!(into.dual.problem.model().variables[slope.variable.key.index].limits, Limits::None);
-        if let Some(argument) = argument.as_ref().filter(|_| is_free && limits.is_empty()) {
+            matches!(into.dual.problem.model().variables[slope.variable.key.index].bounds, Bounds::None);
+        if let Some(argument) = argument.as_ref().filter(|_| is_free && constraints.is_empty()) {
             let (argument, shift) = (argument.scaled(a.recip()), own.offset.scaled(-a.recip()));
             let solved = divisor.clone().map(|matrix| [matrix, argument.clone()]);
             let value = if solved.is_some() { shift } else { argument + shift };
@@ -203,5 +203,5 @@ impl AtomTerm {
     }
 }
 
-/// Ends the name of a limit on slopes, which no variable of the primal stands behind.
-pub(super) const LIMIT: &str = ".domain";
+/// Ends the name of a constraint on slopes, which no variable of the primal stands behind.
+pub(super) const DOMAIN_SUFFIX: &str = ".domain";

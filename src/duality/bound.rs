@@ -44,7 +44,7 @@ impl Problem {
         let model = self.checked()?;
         let is_beyond = model
             .blocks()
-            .any(|(_, block, _)| block.body.traits().beyond_quadratic || block.limits.cone().is_some());
+            .any(|(_, block, _)| block.body.traits().beyond_quadratic || block.bounds.cone().is_some());
         if is_beyond || model.objective.traits().beyond_quadratic || !model.features.is_empty() {
             let what = "the semidefinite bound of a problem with atoms, cones or feature vectors".into();
             return Err(Error::Unsupported { what, advice: "it takes quadratic objectives and constraints" });
@@ -53,7 +53,7 @@ impl Problem {
         within_limit("the number of variables in a semidefinite bound", n, MAX_MATRIX_ORDER - 1)?;
         let mut terms = vec![(forms(model, &model.objective.scaled(sign))?, Expr::from(1.0))];
         for side in sides(&mut Expander::new(model))? {
-            let g = side.body().minus(&side.limit()).scaled(side.kind.sign());
+            let g = side.body().minus(&side.bound()).scaled(side.kind.sign());
             terms.push((forms(model, &g)?, side.add_multiplier(&mut problem).stored().slice(..)));
         }
         // Without linear terms the corner stands alone, and is itself the bound.
@@ -91,9 +91,9 @@ fn forms(model: &Model, expr: &Expr) -> Result<Sparse> {
             entries.extend((value != 0.0).then_some(((i + (n + 1) * j) as u32, k as u32, value)))
         };
         hessian.for_each(|i, j, value| add(i, j, value / 2.0));
-        for (j, slope) in linear.into_iter().enumerate() {
-            add(j, n, slope / 2.0);
-            add(n, j, slope / 2.0);
+        for (j, coefficient) in linear.into_iter().enumerate() {
+            add(j, n, coefficient / 2.0);
+            add(n, j, coefficient / 2.0);
         }
         add(n, n, constant);
     }

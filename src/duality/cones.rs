@@ -8,13 +8,13 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::implied::Domains;
 use super::separable_term::{SeparableTerm, claim};
-use super::stationarity::{Slope, Stationarity};
+use super::stationarity::{ReducedCost, Stationarity};
 use super::{Link, Recovery};
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::linalg::packed::packing;
 use crate::model::expr::{Op, Selection, Shape};
-use crate::model::{Block, Expander, Expr, Limits, Membership, Name, Problem, Relation, ToExpr};
+use crate::model::{Block, Bounds, Expander, Expr, Membership, Name, Problem, Relation, ToExpr};
 
 enum Part {
     /// The dual's variable.
@@ -42,8 +42,8 @@ pub(super) fn relax_cones<'a>(
 ) -> Result<Vec<ConeTerm<'a>>> {
     let mut terms = Vec::new();
     for (_, block, span) in expander.model().blocks() {
-        let Limits::Cone(set) = &block.limits else { continue };
-        if domains.imply_cone(&block.limits) {
+        let Bounds::Cone(set) = &block.bounds else { continue };
+        if domains.imply_cone(&block.bounds) {
             continue;
         }
         let written = if set.parts.is_empty() { std::slice::from_ref(&block.body) } else { &set.parts };
@@ -91,12 +91,12 @@ fn claimed(
 }
 
 impl ConeTerm<'_> {
-    /// Puts the multipliers in the dual cone, once every variable's slope is known.
-    pub(super) fn require(&self, slopes: &[Slope], into: &mut Stationarity<'_>) {
+    /// Puts the multipliers in the dual cone, once every variable's reduced cost is known.
+    pub(super) fn require(&self, reduced_costs: &[ReducedCost], into: &mut Stationarity<'_>) {
         let multiplier = |part: &Part| match part {
             Part::Relaxed(multiplier) => multiplier.clone(),
-            Part::ClaimedMatrix(variable) => slopes[*variable].of_matrix(self.set.parts[0].shape().0),
-            Part::Claimed(term) => term.multiplier(&slopes[term.variable].total()),
+            Part::ClaimedMatrix(variable) => reduced_costs[*variable].of_matrix(self.set.parts[0].shape().0),
+            Part::Claimed(term) => term.multiplier(&reduced_costs[term.variable].total()),
         };
         let multipliers: Vec<Expr> = self.parts.iter().map(multiplier).collect();
         let (model, dual) = (into.expander.model(), &mut into.dual);

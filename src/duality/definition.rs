@@ -23,7 +23,7 @@ pub(super) enum Source {
     Claim { row: usize, factor: Expr },
     /// An equality of the variable alone, whose value is within its bounds.
     Fixed { row: usize, factor: Expr },
-    /// A limit on an atom's weight. An inequality holds with equality if the objective presses the weight against it.
+    /// A constraint on an atom's weight. An inequality holds with equality if the objective presses the weight against it.
     Gauge { row: usize, factor: Expr, order: Ordering },
     /// The variable is only in one curved `node` and in linear terms, which come to this `cost` at their best.
     Optimum { node: Expr, cost: Expr },
@@ -69,14 +69,14 @@ impl Source {
     pub(super) fn in_words(&self) -> &'static str {
         match self {
             Self::Claim { .. } | Self::Fixed { .. } => "by stationarity",
-            Self::Gauge { order: Ordering::Equal, .. } => "by the limit on its atom's slope",
+            Self::Gauge { order: Ordering::Equal, .. } => "by the constraint on its atom's slope",
             Self::Gauge { .. } | Self::Optimum { .. } => "at the optimum",
         }
     }
 }
 
 impl Definition {
-    /// That of the weight in the limit `row`, if it is a positive multiple of a whole variable.
+    /// That of the weight in the constraint `row`, if it is a positive multiple of a whole variable.
     pub(super) fn of_gauge(Gauge { size, weight, order }: &Gauge, row: usize) -> Option<Self> {
         let (multiple, variable) = weight.split_scale();
         let (Op::Variable(key), 0.0..) = (variable.op(), multiple.value) else { return None };
@@ -110,8 +110,8 @@ impl Definition {
 
 /// Whether a variable has no bound but perhaps `≥ 0`.
 fn is_at_most_signed(variable: &Block) -> bool {
-    let is = |limit: Option<&Expr>, allowed: &[f64]| {
-        limit.is_none_or(|limit| limit.as_uniform().is_some_and(|value| allowed.contains(&value)))
+    let is = |bound: Option<&Expr>, allowed: &[f64]| {
+        bound.is_none_or(|bound| bound.as_uniform().is_some_and(|value| allowed.contains(&value)))
     };
-    is(variable.limits.lower(), &[0.0, f64::NEG_INFINITY]) && is(variable.limits.upper(), &[f64::INFINITY])
+    is(variable.bounds.lower(), &[0.0, f64::NEG_INFINITY]) && is(variable.bounds.upper(), &[f64::INFINITY])
 }

@@ -9,7 +9,7 @@ use super::implied::Domains;
 use super::minorant::Tangents;
 use super::quadratic::collect;
 use super::sides::{Side, sides};
-use super::stationarity::{Slope, Stationarity, absorb, curved_columns};
+use super::stationarity::{ReducedCost, Stationarity, absorb, curved_columns};
 use super::{Dual, Recovery, names};
 use crate::error::Result;
 use crate::model::expr::Op;
@@ -77,24 +77,24 @@ impl Dual {
         let value = value.plus(&constraints.constant).plus(&of_squares);
         let mut stationarity = Stationarity { expander, dual, value, definitions: Vec::new() };
         let pairs = objective.coefficients.into_iter().zip(constraints.coefficients);
-        let slopes: Vec<Slope> = pairs.map(|(cost, pull)| Slope { cost, pull }).collect();
-        for (index, (block, slope)) in model.variables.iter().zip(&slopes).enumerate() {
+        let reduced_costs: Vec<ReducedCost> = pairs.map(|(cost, pull)| ReducedCost { cost, pull }).collect();
+        for (index, (block, reduced_cost)) in model.variables.iter().zip(&reduced_costs).enumerate() {
             stationarity.of_variable(
                 block,
-                slope,
+                reduced_cost,
                 &curvature.own[index],
                 &anchors[index],
                 &taken[block.span()],
             )?;
         }
-        atoms.iter().try_for_each(|atom| atom.require(&slopes, &mut stationarity))?;
-        for (index, slope) in slopes[model.variables.len()..].iter().enumerate() {
+        atoms.iter().try_for_each(|atom| atom.require(&reduced_costs, &mut stationarity))?;
+        for (index, reduced_cost) in reduced_costs[model.variables.len()..].iter().enumerate() {
             let is_norm = |node: &Expr| matches!(node.op(), Op::FeatureNorm(key) if key.index == index);
             let bounds = constraints.curved.iter().filter(|term| is_norm(&term.0));
             let weight = bounds.fold(curvature.norms[index].clone(), |total, term| total.plus(&term.1));
-            stationarity.of_feature_vector(index, slope, &weight)?;
+            stationarity.of_feature_vector(index, reduced_cost, &weight)?;
         }
-        cones.iter().for_each(|cone| cone.require(&slopes, &mut stationarity));
+        cones.iter().for_each(|cone| cone.require(&reduced_costs, &mut stationarity));
 
         let Stationarity { mut dual, value, definitions, .. } = stationarity;
         dual.problem.optimize(model.sense.opposite(), value.scaled(model.sense.sign()));
@@ -102,10 +102,10 @@ impl Dual {
         Ok((dual, definitions))
     }
 
-    /// Gives a side its multiplier, adds the term of its limit to `value`, and returns that of its body.
+    /// Gives a side its multiplier, adds the term of its bound to `value`, and returns that of its body.
     fn relax(&mut self, side: &Side<'_>, value: &mut Expr) -> Weighted {
         let net = side.add_multiplier(&mut self.problem).stored().scaled(side.kind.sign());
-        *value -= side.limit().inner_product(&net);
+        *value -= side.bound().inner_product(&net);
         self.multipliers.push(Recovery::new(side.start, side.entries.clone(), net.clone()));
         (side.body(), net)
     }

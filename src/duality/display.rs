@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::atoms::LIMIT;
+use super::atoms::DOMAIN_SUFFIX;
 use super::{Dual, Note, NoteKind};
 use crate::model::print::{Printer, latex};
 use crate::model::{Block, Target};
@@ -16,7 +16,11 @@ impl Dual {
     /// A constraint shows the variable of the primal that it stands for, if there is one, and so does a bound.
     fn label(&self, block: &Block) -> String {
         if self.problem.model().variable(block.key).is_err() {
-            return if block.name.text.ends_with(LIMIT) { String::new() } else { block.name.text.clone() };
+            return if block.name.text.ends_with(DOMAIN_SUFFIX) {
+                String::new()
+            } else {
+                block.name.text.clone()
+            };
         }
         let is_it = |target: Target| matches!(target, Target::Bounds(key) if self.whole().model().variables[key.index].name.text == block.name.text);
         let linked = self

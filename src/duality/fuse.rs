@@ -25,14 +25,14 @@ pub(crate) fn conjugate(expander: &mut Expander<'_>, node: &Expr, mut of: Conjug
                 && u.serial() == v.serial() =>
         {
             of.slope(u, Domain::All);
-            of.limit(Some(weight.scaled(p.value.min(q.value))), Some(weight.scaled(p.value.max(q.value))));
+            of.bound(Some(weight.scaled(p.value.min(q.value))), Some(weight.scaled(p.value.max(q.value))));
             of.conjugate.argument = Some(Expr::zeros(u.dimensions()));
         }
         (Op::Atom(atom, _), Some((Piece::Largest(count), [sizes])))
             if let Some((Piece::Abs, [inner])) = piece(sizes) =>
         {
             let (nu, cap) = (of.slope(inner, Domain::All), (count > 1).then(|| weight.clone()));
-            of.limit(cap.as_ref().map(|cap| -cap), cap);
+            of.bound(cap.as_ref().map(|cap| -cap), cap);
             of.gauge(atom.scope().sums(&abs(nu)), Ordering::Less, weight.scaled(count as f64));
         }
         (Op::Atom(atom, operands), _) => atom.conjugate(operands, &mut of),

@@ -30,7 +30,7 @@ pub(super) struct Tangents {
     /// The slopes whose prices are finite only if they are nonnegative, by their indices.
     nonnegative: Vec<usize>,
     /// The constraints of the dual within which the tangents lie below their terms.
-    pub(super) limits: Vec<usize>,
+    pub(super) domain_rows: Vec<usize>,
     /// Each term, with the indices of its slopes.
     pub(super) terms: Vec<(Expr, Vec<usize>)>,
 }
@@ -66,9 +66,9 @@ impl Tangents {
 
 pub(crate) struct Minorant {
     pub(crate) problem: Problem,
-    /// The most by which the point violates a curved constraint, over the size of its limit and its coefficients.
+    /// The most by which the point violates a curved constraint, over the size of its bound and its coefficients.
     pub(crate) primal_residual: f64,
-    /// The same for the slopes and their limits.
+    /// The same for the slopes and their constraints.
     pub(crate) dual_residual: f64,
 }
 
@@ -81,7 +81,7 @@ impl Dual {
     /// At the columns `of_dual` of the [whole](Self::whole) dual. Without the primal's own `columns`, the curved constraints have the
     /// value zero.
     pub(crate) fn minorant(&self, of_dual: &[f64], columns: Option<&[f64]>) -> Result<Minorant> {
-        let Tangents { rows, linear, constant, kept, nonnegative, limits, .. } = &self.tangents;
+        let Tangents { rows, linear, constant, kept, nonnegative, domain_rows, .. } = &self.tangents;
         let (model, dual, mut minorant) =
             (self.extended.model(), self.whole().model(), self.extended.clone());
         let mut point = of_dual.to_vec();
@@ -106,7 +106,7 @@ impl Dual {
             let mut values = vec![0.0; block.body.len()];
             if columns.is_some() {
                 let ([lower, upper], sizes) =
-                    (primal.limits_of(block)?, primal.terms(&block.body)?.largest_coefficients(values.len()));
+                    (primal.bounds_of(block)?, primal.terms(&block.body)?.largest_coefficients(values.len()));
                 for (k, value) in primal.values(&block.body)?.iter().map(usable).enumerate() {
                     values[k] = value.max(lower[k]).min(upper[k]);
                     primal_residual = primal_residual
@@ -122,7 +122,7 @@ impl Dual {
         minorant.optimize(model.sense, cost.scaled(model.sense.sign()));
 
         let mut dual_residual = 0.0_f64;
-        for block in limits.iter().map(|&row| &dual.constraints[row]) {
+        for block in domain_rows.iter().map(|&row| &dual.constraints[row]) {
             let sizes = block
                 .body
                 .variable_indices()

@@ -139,7 +139,7 @@ impl Note {
 struct Step {
     variable: String,
     /// In the variables of the whole dual.
-    slope: Expr,
+    reduced_cost: Expr,
     /// What became of its entries; different ones may fare differently.
     fates: Vec<Fate>,
 }
@@ -150,7 +150,7 @@ enum Fate {
     Feature,
     /// An atom or a cone of its own took it.
     Claimed,
-    Limited,
+    Bounded,
     Free,
 }
 

@@ -34,7 +34,7 @@ fn names_in(model: &Model) -> HashSet<String> {
     names.extend(model.features.iter().map(|feature| feature.name.clone()));
     let parts = model
         .blocks()
-        .flat_map(|(_, block, _)| [Some(&block.body), block.limits.lower(), block.limits.upper()]);
+        .flat_map(|(_, block, _)| [Some(&block.body), block.bounds.lower(), block.bounds.upper()]);
     for node in parts.flatten().chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
         if let Op::Constant(constant) = node.op() {
             names.extend(constant.name.as_deref().map(str::to_owned));

@@ -16,7 +16,7 @@ use super::definition::{Definition, Occurrences, Source};
 use crate::error::Result;
 use crate::model::atom::{AtomKind, abs, log, log_sum_exp_over, pos};
 use crate::model::expr::{Op, sum_of_terms};
-use crate::model::{Block, Expander, Expr, Limits, Model};
+use crate::model::{Block, Bounds, Expander, Expr, Model};
 
 pub(super) fn closed_forms(
     expander: &mut Expander<'_>,
@@ -61,15 +61,15 @@ pub(super) fn closed_forms(
 
 fn fixed(expander: &mut Expander<'_>, row: usize, block: &Block) -> Result<Option<Definition>> {
     let (multiple, rest) = block.body.split_scale();
-    let (Op::Variable(key), Limits::Equal(limit)) = (rest.op(), &block.limits) else { return Ok(None) };
+    let (Op::Variable(key), Bounds::Equal(level)) = (rest.op(), &block.bounds) else { return Ok(None) };
     let (variable, value) =
-        (&expander.model().variables[key.index], limit.broadcast(rest.dimensions()).scaled(multiple.recip()));
-    let ([lower, upper], values) = (expander.limits_of(variable)?, expander.values(&value)?);
-    // On a bound, a weight would be zero, and its atom's slopes would have no room.
+        (&expander.model().variables[key.index], level.broadcast(rest.dimensions()).scaled(multiple.recip()));
+    let ([lower, upper], values) = (expander.bounds_of(variable)?, expander.values(&value)?);
+    // On a bound, a weight would be zero, and its atom's slopes would have no strictly feasible value.
     let is_inside = values.iter().enumerate().all(|(k, &value)| lower[k] < value && value < upper[k]);
-    let limits = [variable.limits.lower(), variable.limits.upper()];
+    let bounds = [variable.bounds.lower(), variable.bounds.upper()];
     let may_move =
-        limits.into_iter().flatten().any(|bound| bound.traits().parameters || limit.traits().parameters);
+        bounds.into_iter().flatten().any(|bound| bound.traits().parameters || level.traits().parameters);
     let source = Source::Fixed { row, factor: Expr::uniform(multiple, rest.dimensions()) };
     Ok((is_inside && !may_move).then_some(Definition { variable: key.index, value, source }))
 }
@@ -80,14 +80,14 @@ fn solved_for_slope(
     block: &Block,
     slopes: &FxHashSet<&str>,
 ) -> Option<Definition> {
-    let Limits::Equal(limit) = &block.limits else { return None };
+    let Bounds::Equal(level) = &block.bounds else { return None };
     block.body.simple_terms().into_iter().find_map(|(_, term)| {
         let Op::Variable(key) = term.op() else { return None };
         let slope =
             Some(&model.variables[key.index]).filter(|slope| slopes.contains(&slope.name.text[..]))?;
         let (multiple, rest) = split(&block.body, slope)?;
         let source = Source::Claim { row, factor: Expr::uniform(multiple, term.dimensions()) };
-        Some(Definition { variable: key.index, value: (limit - rest) / multiple, source })
+        Some(Definition { variable: key.index, value: (level - rest) / multiple, source })
     })
 }
 
@@ -114,7 +114,7 @@ struct Term<'a> {
 impl Term<'_> {
     /// For the perspective of `exp` by a scalar.
     fn in_exponentials(&self, scale: &Expr) -> Option<(Expr, Expr)> {
-        let is_free_scalar = self.variable.body.len() == 1 && matches!(self.variable.limits, Limits::None);
+        let is_free_scalar = self.variable.body.len() == 1 && matches!(self.variable.bounds, Bounds::None);
         let slope = self.slope.as_uniform().filter(|_| is_free_scalar)?;
         let total = Some(-slope / self.factor).filter(|&total| total > 0.0)?;
         // What shifts every exponent alike moves outside.
@@ -127,13 +127,13 @@ impl Term<'_> {
     }
 
     fn in_squares(&self) -> Option<(Expr, Expr)> {
-        let limits =
-            if self.factor > 0.0 { self.variable.limits.clone() } else { self.variable.limits.negated() };
-        let scaled = |limit: Option<&Expr>| match limit {
-            Some(limit) if !limit.traits().infinite => Some(Some(limit.scaled(self.factor.abs()))),
-            _ => limit.is_none_or(|limit| limit.as_uniform().is_some()).then_some(None),
+        let bounds =
+            if self.factor > 0.0 { self.variable.bounds.clone() } else { self.variable.bounds.negated() };
+        let scaled = |bound: Option<&Expr>| match bound {
+            Some(bound) if !bound.traits().infinite => Some(Some(bound.scaled(self.factor.abs()))),
+            _ => bound.is_none_or(|bound| bound.as_uniform().is_some()).then_some(None),
         };
-        let (lower, upper) = (scaled(limits.lower())?, scaled(limits.upper())?);
+        let (lower, upper) = (scaled(bounds.lower())?, scaled(bounds.upper())?);
         let shift = (&self.slope / self.weight).scaled(0.5 / self.factor);
         let wanted = Some(-(&self.rest + &shift)).filter(|_| self.variable.body.len() == self.rest.len())?;
         let excess = |over: Option<Expr>| over.map_or_else(Expr::default, pos);

@@ -43,8 +43,8 @@ pub(super) fn prepared(primal: &Problem) -> Result<Problem> {
             continue;
         }
         if let Op::Atom(atom, operands) = restricted(&whole, &unused).op() {
-            for limit in atom.domain(operands).into_iter().filter(|limit| !limit.body.is_data()) {
-                problem.constrain(format!("domain{}", problem.model().constraints.len()), limit);
+            for relation in atom.domain(operands).into_iter().filter(|relation| !relation.body.is_data()) {
+                problem.constrain(format!("domain{}", problem.model().constraints.len()), relation);
             }
         }
         parts.insert(node.serial(), restricted(&whole, &used).scattered(used, node.dimensions()));
@@ -82,7 +82,7 @@ fn uses(model: &Model) -> Result<Vec<(Expr, Vec<bool>)>> {
     };
     note(&mut waiting, &model.objective, &|node, _| node.traits().beyond_quadratic)?;
     for block in model.constraints.iter().filter(|block| block.body.traits().curved) {
-        let [lower, upper] = Expander::new(model).limits_of(block)?;
+        let [lower, upper] = Expander::new(model).bounds_of(block)?;
         note(&mut waiting, &block.body, &|_, row| lower[row].is_finite() || upper[row].is_finite())?;
     }
     let mut uses = Vec::new();

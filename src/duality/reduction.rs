@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::definition::{Definition, Source};
 use crate::error::Result;
 use crate::model::expr::Op;
-use crate::model::{Block, Expander, Expr, Limits, Model, Problem, Relation, Target, ToExpr};
+use crate::model::{Block, Bounds, Expander, Expr, Model, Problem, Relation, Target, ToExpr};
 use crate::program::Candidate;
 
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Reduction {
             } else {
                 let variable = after.add_variable::<f64>(block.name.clone(), block.layout().shape());
                 after.checked()?;
-                after.edit().variables[variable.key.index].limits = block.limits.map(Expr::simplified);
+                after.edit().variables[variable.key.index].bounds = block.bounds.map(Expr::simplified);
                 images[index] = Some((Target::Bounds(variable.key), false));
                 [variable.stored(), variable.to_expr()]
             });
@@ -68,27 +68,27 @@ impl Reduction {
         let by_row = FxHashMap::from_iter(removed.iter().filter_map(|own| Some((own.source.row()?.0, own))));
         let variables = &before.model().variables;
         for (row, block) in before.model().constraints.iter().enumerate() {
-            let (place, Block { body, limits, .. }) = match by_row.get(&row) {
+            let (place, Block { body, bounds, .. }) = match by_row.get(&row) {
                 None => (variables.len() + row, block),
                 Some(&&Definition { variable, source: Source::Claim { .. }, .. })
-                    if !matches!(variables[variable].limits, Limits::None) =>
+                    if !matches!(variables[variable].bounds, Bounds::None) =>
                 {
                     (variable, &variables[variable])
                 }
                 Some(_) => continue,
             };
-            let (mut body, mut limits) =
-                (self.substituted(body), limits.map(|limit| self.substituted(limit)));
+            let (mut body, mut bounds) =
+                (self.substituted(body), bounds.map(|bound| self.substituted(bound)));
             let mut terms = body.simple_terms().into_iter().filter(|term| !term.1.is_data()).peekable();
-            let is_turned = limits.cone().is_none()
+            let is_turned = bounds.cone().is_none()
                 && !body.traits().curved
                 && terms.peek().is_some()
                 && terms.all(|term| term.0 < 0.0);
             if is_turned {
-                (body, limits) = ((-body).simplified(), limits.negated().map(Expr::simplified));
+                (body, bounds) = ((-body).simplified(), bounds.negated().map(Expr::simplified));
             }
             self.images[place] =
-                Some((after.add_constraint(block.name.clone(), Relation { body, limits }).target, is_turned));
+                Some((after.add_constraint(block.name.clone(), Relation { body, bounds }).target, is_turned));
         }
     }
 
@@ -146,7 +146,7 @@ impl Reduction {
         for [stored, _] in &self.values {
             x.extend_from_slice(&at.values(stored)?);
         }
-        let [lower, upper] = Expander::new(self.before.model()).limits()?;
+        let [lower, upper] = Expander::new(self.before.model()).bounds()?;
         Ok(x.into_iter().enumerate().map(|(j, x)| x.max(lower[j]).min(upper[j])).collect())
     }
 

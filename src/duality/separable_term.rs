@@ -1,6 +1,6 @@
 //! Recognises an expression whose every entry is a multiple of one entry of one variable.
 //!
-//! A square or a limit on such a term belongs to that variable alone, so its stationarity equation can
+//! A square or a bound on such a term belongs to that variable alone, so its stationarity equation can
 //! be solved for the term's multiplier.
 
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::model::expr::{Op, Selection, Shape};
 use crate::model::{Block, Expander, Expr, Model};
 
 /// A term claims entries only if it has one in this many of its variable's. Each claim takes a slice of the
-/// variable's slope, whose cost is that of the whole.
+/// variable's reduced cost, whose cost is that of the whole.
 const SMALLEST_CLAIM: usize = 16;
 
 /// `factor ∘ variable[entries] + offset`, in the shape of the expression that it stands for.
@@ -52,9 +52,11 @@ impl SeparableTerm {
         self.factor.as_uniform().expect("a claim has one factor")
     }
 
-    /// `r/a`: the weight on the term that would give its entries their part of the variable's `slope`.
-    pub(super) fn multiplier(&self, slope: &Expr) -> Expr {
-        slope.selected(self.entries.clone(), self.factor.dimensions()).scaled(self.uniform_factor().recip())
+    /// `r/a`: the weight on the term that would give its entries their part of the variable's `reduced_cost`.
+    pub(super) fn multiplier(&self, reduced_cost: &Expr) -> Expr {
+        reduced_cost
+            .selected(self.entries.clone(), self.factor.dimensions())
+            .scaled(self.uniform_factor().recip())
     }
 
     pub(super) fn of(expander: &mut Expander<'_>, expr: &Expr) -> Result<Option<Self>> {

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::model::expr::{Selection, Shape};
-use crate::model::{Block, Expander, Expr, Limits, Name, Problem, Variable};
+use crate::model::{Block, Bounds, Expander, Expr, Name, Problem, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -12,13 +12,13 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// The term of the Lagrangian is `sign·⟨multiplier, body − limit⟩`.
+    /// The term of the Lagrangian is `sign·⟨multiplier, body − bound⟩`.
     pub(crate) fn sign(self) -> f64 {
         if self == Self::Lower { -1.0 } else { 1.0 }
     }
 }
 
-/// The entries of one block that have a finite limit of one kind.
+/// The entries of one block that have a finite bound of one kind.
 #[derive(Clone)]
 pub(crate) struct Side<'a> {
     pub(crate) block: &'a Block,
@@ -36,16 +36,16 @@ pub(crate) fn sides<'a>(expander: &mut Expander<'a>) -> Result<Vec<Side<'a>>> {
     let (mut lower, mut upper) = (Vec::new(), Vec::new());
     let count = model.variables.len();
     for (_, block, span) in model.blocks().skip(count).chain(model.blocks().take(count)) {
-        if matches!(block.limits, Limits::Cone(_)) {
+        if matches!(block.bounds, Bounds::Cone(_)) {
             continue;
         }
         lower.clear();
         upper.clear();
-        expander.push_limits(block, &mut lower, &mut upper)?;
+        expander.push_bounds(block, &mut lower, &mut upper)?;
         // Parameters that are equal today may differ tomorrow.
-        let may_be_equal = match &block.limits {
-            Limits::Between(lower, upper) => !lower.traits().parameters && !upper.traits().parameters,
-            limits => matches!(limits, Limits::Equal(_)),
+        let may_be_equal = match &block.bounds {
+            Bounds::Between(lower, upper) => !lower.traits().parameters && !upper.traits().parameters,
+            bounds => matches!(bounds, Bounds::Equal(_)),
         };
         let has = |kind: Kind, k: usize| match kind {
             _ if may_be_equal && lower[k] == upper[k] => kind == Kind::Equal,
@@ -79,10 +79,10 @@ impl Side<'_> {
         self.block.body.part(&self.entries)
     }
 
-    pub(crate) fn limit(&self) -> Expr {
-        let limit =
-            if self.kind == Kind::Upper { self.block.limits.upper() } else { self.block.limits.lower() };
-        limit.expect("a side has its limit").broadcast(self.block.body.dimensions()).part(&self.entries)
+    pub(crate) fn bound(&self) -> Expr {
+        let bound =
+            if self.kind == Kind::Upper { self.block.bounds.upper() } else { self.block.bounds.lower() };
+        bound.expect("a side has its bound").broadcast(self.block.body.dimensions()).part(&self.entries)
     }
 
     /// The side on some of its entries, given by position.

@@ -7,7 +7,7 @@
 //! | --- | --- | --- | --- |
 //! | `D(x − c)²` | `cr − r²/4D` | nothing | `x = c − r/2D` |
 //! | none | nothing | `r = 0` | `x`, as that constraint's multiplier |
-//! | `x ≥ a` | `ar` | `r ≥ 0` | `x − a` likewise, and `r` as the limit's multiplier |
+//! | `x ≥ a` | `ar` | `r ≥ 0` | `x − a` likewise, and `r` as the bound's multiplier |
 //! | `x ≤ a` | `ar` | `r ≤ 0` | the same with the signs turned |
 //! | `x = a` | `ar` | nothing | `x = a` |
 
@@ -23,28 +23,28 @@ use crate::linalg::Threads;
 use crate::model::atom::{inv_pos, quad_over_lin};
 use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape};
-use crate::model::{Block, Constraint, Expander, Expr, Limits, Model, Name, Relation, Target, ToExpr};
+use crate::model::{Block, Bounds, Constraint, Expander, Expr, Model, Name, Relation, Target, ToExpr};
 
-/// A limit beyond this size keeps its multiplier. Substituting it would add `a·r` to the objective,
+/// A bound beyond this size keeps its multiplier. Substituting it would add `a·r` to the objective,
 /// whose large terms would have to cancel.
-const FAR_LIMIT: f64 = 1e6;
+const FAR_BOUND: f64 = 1e6;
 
 /// A side on a variable's own entries, whose multiplier is eliminated.
 pub(super) struct Anchor<'a> {
     side: Side<'a>,
     term: SeparableTerm,
-    /// The side as a limit on the variable itself, whose factor may have been negative.
+    /// The side as a bound on the variable itself, whose factor may have been negative.
     kind: Kind,
 }
 
 /// `r = cost + pull`: the objective's part, which is data, and the multipliers' part.
 #[derive(Clone)]
-pub(super) struct Slope {
+pub(super) struct ReducedCost {
     pub(super) cost: Expr,
     pub(super) pull: Expr,
 }
 
-impl Slope {
+impl ReducedCost {
     fn part(&self, entries: &Selection) -> Self {
         Self { cost: self.cost.part(entries), pull: self.pull.part(entries) }
     }
@@ -63,7 +63,7 @@ impl Slope {
         unfolded(&self.cost, order).plus(&unfolded(&self.pull, order))
     }
 
-    /// The same slope of a symmetric variable, folded from symmetric matrices so that it prints as those.
+    /// The same for a symmetric variable, folded from symmetric matrices so that it prints as those.
     fn symmetrised(&self, dual: &Model, order: usize) -> Result<Self> {
         let fold = |part: &Expr| {
             symmetrised(dual, &unfolded(part, order))
@@ -101,26 +101,26 @@ pub(super) fn curved_columns(expander: &mut Expander<'_>, curvature: &Curvature)
     Ok(is_curved)
 }
 
-/// Lets each column that is not yet `taken` absorb one of its own limits: an equality, or else
-/// the limit nearest zero. Returns the sides that remain, and each variable's anchors.
+/// Lets each column that is not yet `taken` absorb one of its own bounds: an equality, or else
+/// the bound nearest zero. Returns the sides that remain, and each variable's anchors.
 pub(super) fn absorb<'a>(
     expander: &mut Expander<'a>,
     sides: Vec<Side<'a>>,
     taken: &[bool],
 ) -> Result<(Vec<Side<'a>>, Vec<Vec<Anchor<'a>>>)> {
     let model = expander.model();
-    // For each column: the rank of its best limit, and that limit's side and position.
+    // For each column: the rank of its best bound, and that bound's side and position.
     let mut best: Vec<Option<(f64, usize, usize)>> = vec![None; model.ordinary_columns()];
     let mut terms = Vec::new();
     for (number, side) in sides.iter().enumerate() {
         let term = SeparableTerm::of(expander, &side.body())?
             .and_then(|term| Some((term.factor.as_uniform()?, term)));
         if let Some((_, term)) = &term {
-            let limits = expander.values(&anchor_point(side, term))?;
+            let bounds = expander.values(&anchor_point(side, term))?;
             for (position, entry) in term.entries.iter().enumerate() {
                 let column = model.variables[term.variable].start + entry;
-                let rank = if side.kind == Kind::Equal { -1.0 } else { limits[position].abs() };
-                if !taken[column] && rank <= FAR_LIMIT && best[column].is_none_or(|best| rank < best.0) {
+                let rank = if side.kind == Kind::Equal { -1.0 } else { bounds[position].abs() };
+                if !taken[column] && rank <= FAR_BOUND && best[column].is_none_or(|best| rank < best.0) {
                     best[column] = Some((rank, number, position));
                 }
             }
@@ -163,7 +163,7 @@ pub(super) fn absorb<'a>(
 
 /// The value of the variable at which the side holds with equality.
 fn anchor_point(side: &Side<'_>, term: &SeparableTerm) -> Expr {
-    side.limit().minus(&term.offset).times(&term.factor.reciprocal())
+    side.bound().minus(&term.offset).times(&term.factor.reciprocal())
 }
 
 /// The dual under construction, and its function so far.
@@ -178,20 +178,20 @@ impl Stationarity<'_> {
     pub(super) fn of_variable(
         &mut self,
         block: &Block,
-        slope: &Slope,
+        reduced_cost: &ReducedCost,
         own: &Own,
         anchors: &[Anchor<'_>],
         taken: &[bool],
     ) -> Result<()> {
         let shape = block.body.dimensions();
-        let slope = &match block.name.symmetric_order().filter(|_| !taken.contains(&true)) {
-            Some(order) => slope.symmetrised(self.dual.problem.model(), order)?,
-            None => slope.clone(),
+        let reduced_cost = &match block.name.symmetric_order().filter(|_| !taken.contains(&true)) {
+            Some(order) => reduced_cost.symmetrised(self.dual.problem.model(), order)?,
+            None => reduced_cost.clone(),
         };
         let (is_curved, mut is_settled) =
             (curved_entries(&mut self.expander, own, shape.len())?, taken.to_vec());
         let curved: Selection = (0..shape.len()).filter(|&k| is_curved[k]).collect();
-        let r = slope.part(&curved).total();
+        let r = reduced_cost.part(&curved).total();
         let minimiser = match own {
             Own::Diagonal { weights, centre } if curved.len() > 0 => {
                 let (inverse, centre) = (weights.part(&curved).reciprocal(), centre.part(&curved));
@@ -212,15 +212,16 @@ impl Stationarity<'_> {
 
         for Anchor { side, term, kind } in anchors {
             term.entries.iter().for_each(|k| is_settled[k] = true);
-            let (slope, point) =
-                (slope.selected(&term.entries, term.factor.dimensions()), anchor_point(side, term));
-            self.value += point.inner_product(&slope.total());
+            let (reduced_cost, point) =
+                (reduced_cost.selected(&term.entries, term.factor.dimensions()), anchor_point(side, term));
+            self.value += point.inner_product(&reduced_cost.total());
             let name = block.name.part(shape, &term.entries, "");
-            let link = if *kind == Kind::Equal { None } else { Some(self.require(name, &slope, *kind)?) };
+            let link =
+                if *kind == Kind::Equal { None } else { Some(self.require(name, &reduced_cost, *kind)?) };
             self.dual
                 .variables
                 .push(Recovery { link, ..Recovery::new(block.start, term.entries.clone(), point) });
-            let value = slope.total().times(&term.factor.reciprocal()).scaled(-1.0);
+            let value = reduced_cost.total().times(&term.factor.reciprocal()).scaled(-1.0);
             self.dual.notes.push(Note::of_multiplier(side.name(), value.scaled(side.kind.sign())));
             self.dual.multipliers.push(Recovery::new(side.start, side.entries.clone(), value));
         }
@@ -230,20 +231,22 @@ impl Stationarity<'_> {
         let fates = [
             (is_curved.contains(&true), Fate::Quadratic),
             (is_claimed, Fate::Claimed),
-            (!anchors.is_empty(), Fate::Limited),
+            (!anchors.is_empty(), Fate::Bounded),
             (free.len() > 0, Fate::Free),
         ];
-        let whole =
-            block.name.symmetric_order().map_or_else(|| slope.total(), |order| slope.of_matrix(order));
+        let whole = block
+            .name
+            .symmetric_order()
+            .map_or_else(|| reduced_cost.total(), |order| reduced_cost.of_matrix(order));
         self.dual.steps.push(Step {
             variable: block.name.text.clone(),
-            slope: whole,
+            reduced_cost: whole,
             fates: fates.into_iter().filter_map(|(holds, fate)| holds.then_some(fate)).collect(),
         });
         if free.len() > 0 {
-            let slope = slope.part(&free);
-            let link = Some(self.require(block.name.part(shape, &free, ""), &slope, Kind::Equal)?);
-            let value = Expr::zeros(slope.cost.dimensions());
+            let reduced_cost = reduced_cost.part(&free);
+            let link = Some(self.require(block.name.part(shape, &free, ""), &reduced_cost, Kind::Equal)?);
+            let value = Expr::zeros(reduced_cost.cost.dimensions());
             self.dual.variables.push(Recovery { link, ..Recovery::new(block.start, free, value) });
         }
         Ok(())
@@ -251,7 +254,12 @@ impl Stationarity<'_> {
 
     /// With `⟨w, Σ rᵢΦ(xᵢ)⟩ + c‖w‖²`, the minimiser is `w = −Σ rᵢΦ(xᵢ)/2c` and the minimum `−rᵀKr/4c`. The
     /// weight `c` holds the multipliers of any constraints on the norm.
-    pub(super) fn of_feature_vector(&mut self, index: usize, slope: &Slope, weight: &Expr) -> Result<()> {
+    pub(super) fn of_feature_vector(
+        &mut self,
+        index: usize,
+        reduced_cost: &ReducedCost,
+        weight: &Expr,
+    ) -> Result<()> {
         let model = self.expander.model();
         let feature = &model.features[index];
         if weight.is_data() && !signs(&mut self.expander, weight)?.is_positive() {
@@ -262,7 +270,7 @@ impl Stationarity<'_> {
                 advice: "add the term, with a positive number or a `Positive` parameter",
             });
         }
-        let r = slope.total();
+        let r = reduced_cost.total();
         let (inverse, least) = if weight.is_data() {
             (weight.reciprocal(), weight.reciprocal().times(&r.quadratic_form(&feature.gram.to_expr())))
         } else {
@@ -272,7 +280,7 @@ impl Stationarity<'_> {
         };
         self.dual.steps.push(Step {
             variable: feature.name.clone(),
-            slope: r.clone(),
+            reduced_cost: r.clone(),
             fates: vec![Fate::Feature],
         });
         self.value -= least.scaled(0.25);
@@ -287,35 +295,35 @@ impl Stationarity<'_> {
         Ok(())
     }
 
-    /// Asks of the dual that `r ≥ 0` (for a lower limit on the variable), `r ≤ 0` or `r = 0`. Returns
+    /// Asks of the dual that `r ≥ 0` (for a lower bound on the variable), `r ≤ 0` or `r = 0`. Returns
     /// the constraint whose net multiplier, times the factor, is the variable's distance from its anchor.
-    pub(super) fn require(&mut self, name: Name, slope: &Slope, kind: Kind) -> Result<Link> {
+    pub(super) fn require(&mut self, name: Name, reduced_cost: &ReducedCost, kind: Kind) -> Result<Link> {
         // Written as `−pull ≤ cost`, or with both sides negated if that spares a minus sign.
-        let factor = if slope.pull.split_scale().0.value > 0.0 { -1.0 } else { 1.0 };
-        let (body, limit) = (slope.pull.scaled(-factor), slope.cost.scaled(factor));
-        let limits = match kind {
-            Kind::Equal => Limits::Equal(limit),
-            _ if (kind == Kind::Lower) == (factor > 0.0) => Limits::Upper(limit),
-            _ => Limits::Lower(limit),
+        let factor = if reduced_cost.pull.split_scale().0.value > 0.0 { -1.0 } else { 1.0 };
+        let (body, bound) = (reduced_cost.pull.scaled(-factor), reduced_cost.cost.scaled(factor));
+        let bounds = match kind {
+            Kind::Equal => Bounds::Equal(bound),
+            _ if (kind == Kind::Lower) == (factor > 0.0) => Bounds::Upper(bound),
+            _ => Bounds::Lower(bound),
         };
-        let constraint = match self.as_bound(&body, &limits)? {
-            Some(bound) => bound,
-            None => self.dual.problem.add_constraint(name, Relation { body, limits }),
+        let constraint = match self.as_bound(&body, &bounds)? {
+            Some(handle) => handle,
+            None => self.dual.problem.add_constraint(name, Relation { body, bounds }),
         };
-        Ok(Link { factor, constraint, positions: Selection::all(slope.cost.len()) })
+        Ok(Link { factor, constraint, positions: Selection::all(reduced_cost.cost.len()) })
     }
 
-    /// Makes an upper limit on a whole multiplier its bound, if it has none yet: the box `0 ≤ α ≤ C`.
-    fn as_bound(&mut self, body: &Expr, limits: &Limits) -> Result<Option<Constraint>> {
-        let (Op::Variable(key), Limits::Upper(limit)) = (body.op(), limits) else { return Ok(None) };
-        let Limits::Between(lower, upper) = self.dual.problem.model().variables[key.index].limits.clone()
+    /// States `multiplier ≤ data` as a bound of that variable, if it has none yet: the box `0 ≤ α ≤ C`.
+    fn as_bound(&mut self, body: &Expr, bounds: &Bounds) -> Result<Option<Constraint>> {
+        let (Op::Variable(key), Bounds::Upper(bound)) = (body.op(), bounds) else { return Ok(None) };
+        let Bounds::Between(lower, upper) = self.dual.problem.model().variables[key.index].bounds.clone()
         else {
             return Ok(None);
         };
-        if !upper.traits().infinite || signs(&mut self.expander, limit)?.negative {
+        if !upper.traits().infinite || signs(&mut self.expander, bound)?.negative {
             return Ok(None);
         }
-        self.dual.problem.edit().variables[key.index].limits = Limits::Between(lower, limit.to_expr());
+        self.dual.problem.edit().variables[key.index].bounds = Bounds::Between(lower, bound.to_expr());
         Ok(Some(Constraint { target: Target::Bounds(*key), side: None }.upper()))
     }
 }

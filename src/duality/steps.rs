@@ -18,12 +18,12 @@ impl Fate {
                 "its norm makes the minimiser a sum of feature vectors, so only kernel values are left"
             }
             Self::Claimed => {
-                "the slope fixes that of its own atom, or the multiplier of its own cone, and both are eliminated"
+                "the reduced cost fixes the slope of the variable's atom, or the multiplier of its cone, and both are eliminated"
             }
-            Self::Limited => {
-                "the slope is the multiplier of its own limit, which is eliminated and leaves its sign"
+            Self::Bounded => {
+                "the reduced cost is the multiplier of its bound, which is eliminated and leaves only its sign"
             }
-            Self::Free => "it is linear in L, so the slope must be 0",
+            Self::Free => "it is linear in L, so the reduced cost must be 0",
         }
     }
 }
@@ -59,14 +59,14 @@ impl Dual {
         }
         text += "\n2. Its minimum over each variable\n";
         let mut printer = Printer::new(whole);
-        for Step { variable, slope, fates } in self.steps.iter().take(MOST_TOLD) {
+        for Step { variable, reduced_cost, fates } in self.steps.iter().take(MOST_TOLD) {
             let fates: Vec<&str> = fates.iter().map(|fate| fate.in_words()).collect();
-            let slope = printer.expr(&slope.simplified());
+            let cost = printer.expr(&reduced_cost.simplified());
             _ = writeln!(
                 text,
-                "{} has the slope {}\n    {}",
+                "{} has the reduced cost {}\n    {}",
                 inert(variable),
-                inert(&slope),
+                inert(&cost),
                 fates.join("\n    for other entries, ")
             );
         }

@@ -74,33 +74,33 @@ impl Enclosed {
 
     /// Whether the objective falls along a solution of the recession system.
     pub(super) fn falls_along(&self, direction: &Enclosure<'_>) -> bool {
-        let slopes = self.objective.linear.row(0).map(|(j, cost)| cost * direction.columns()[j]);
-        slopes.sum::<Interval>().high() < 0.0
+        let terms = self.objective.linear.row(0).map(|(j, cost)| cost * direction.columns()[j]);
+        terms.sum::<Interval>().high() < 0.0
     }
 
     /// The dual function at a solution of the dual system, with the objective's tangent in its place. The readings may be
     /// of any vectors.
-    pub(super) fn lower_bound(&self, prices: &Enclosure<'_>, readings: &[Reading]) -> Proved<f64> {
+    pub(super) fn lower_bound(&self, multipliers: &Enclosure<'_>, readings: &[Reading]) -> Proved<f64> {
         let (objective, n) = (&self.objective, self.columns());
         self.confirm_convex()?;
         assert!(self.functions.is_empty(), "tangents have replaced them");
-        let ((z, u), costs) = (prices.columns().split_at(self.rows()), prices.rows());
-        // The system has given each the sign that an absent limit calls for, and a cone adds at least zero.
-        let least = |(price, limits): (&Interval, &[Interval; 2])| {
-            limits
+        let ((z, u), costs) = (multipliers.columns().split_at(self.rows()), multipliers.rows());
+        // The system has given each the sign that an absent bound calls for, and a cone adds at least zero.
+        let least = |(multiplier, bounds): (&Interval, &[Interval; 2])| {
+            bounds
                 .iter()
-                .filter(|limit| limit.is_finite())
-                .map(|&limit| limit * *price)
+                .filter(|bound| bound.is_finite())
+                .map(|&bound| bound * *multiplier)
                 .reduce(Interval::hull)
         };
-        let of_limits =
-            costs.iter().zip(&self.limits).chain(z.iter().zip(&self.limits[n..])).filter_map(least);
-        let slopes = objective.inner.values(u);
+        let of_bounds =
+            costs.iter().zip(&self.bounds).chain(z.iter().zip(&self.bounds[n..])).filter_map(least);
+        let half_gradient = objective.inner.values(u);
         let mut value = objective.linear.offset(0)
-            + of_limits.map(|term| Interval::from(term.low())).sum::<Interval>()
+            + of_bounds.map(|term| Interval::from(term.low())).sum::<Interval>()
             - dot(z, &self.rows.offsets)
-            + dot(&slopes, &objective.arguments.offsets) * 2.0
-            - dot(&slopes, u);
+            + dot(&half_gradient, &objective.arguments.offsets) * 2.0
+            - dot(&half_gradient, u);
         for (k, (gram, columns)) in
             self.features.iter().enumerate().filter(|(k, _)| objective.weights[*k].low() > 0.0)
         {

@@ -38,17 +38,17 @@ fn words(value: &RBig) -> usize {
 }
 
 impl Exact {
-    /// Its enclosure, if it is within the limits.
+    /// Its enclosure, if it is within the bounds.
     pub(super) fn within(&self, [lower, upper]: [f64; 2]) -> Option<Interval> {
         let is_at_least =
-            |limit: f64| limit == f64::NEG_INFINITY || rational(limit.into()).is_some_and(|l| self.0 >= l);
+            |bound: f64| bound == f64::NEG_INFINITY || rational(bound.into()).is_some_and(|l| self.0 >= l);
         let is_at_most =
-            |limit: f64| limit == f64::INFINITY || rational(limit.into()).is_some_and(|l| self.0 <= l);
+            |bound: f64| bound == f64::INFINITY || rational(bound.into()).is_some_and(|l| self.0 <= l);
         let near = self.0.to_f64().value();
         let enclosures = [near.into(), Interval::around(near)];
         let enclosure =
             enclosures.into_iter().find(|own: &Interval| is_at_least(own.low()) && is_at_most(own.high()))?;
-        (is_at_least(lower) && is_at_most(upper)).then_some(enclosure.limited([lower, upper]))
+        (is_at_least(lower) && is_at_most(upper)).then_some(enclosure.clamped([lower, upper]))
     }
 }
 

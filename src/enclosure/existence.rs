@@ -1,4 +1,4 @@
-//! The proof that a system of limits and cones has an exact solution near a point.
+//! The proof that a system of bounds and cones has an exact solution near a point.
 //!
 //! Let `E` be some rows that are pinned to values, `r` their residual at the point, and `σ > 0` at most the least singular value
 //! of `E`. Then the least step that removes `r` is no longer than `‖r‖/σ`. Whatever holds throughout that ball, or follows
@@ -12,10 +12,10 @@ use super::exact::Elimination;
 use crate::cone::{Cone, Space};
 use crate::interval::{Interval, Precise};
 
-/// `(u, rows(u))` lies within the limits, and each run of it in its cone.
+/// `(u, rows(u))` lies within the bounds, and each run of it in its cone.
 pub(crate) struct System {
     pub(super) rows: Affine,
-    pub(super) limits: Vec<[f64; 2]>,
+    pub(super) bounds: Vec<[f64; 2]>,
     pub(super) cones: Vec<(Cone, Space, Range<usize>)>,
 }
 
@@ -55,8 +55,8 @@ impl System {
         &self.rows
     }
 
-    pub(crate) fn limits(&self) -> &[[f64; 2]] {
-        &self.limits
+    pub(crate) fn bounds(&self) -> &[[f64; 2]] {
+        &self.bounds
     }
 
     pub(crate) fn cones(&self) -> &[(Cone, Space, Range<usize>)] {
@@ -94,7 +94,7 @@ impl System {
         let held = |j: usize| (units[j] == 0.0).then_some(point[j]);
         let elimination = Elimination { rows: &self.rows, held: &held, value: &|i| values[i] };
         for (&i, value) in rank.dependent.iter().zip(elimination.values(&rank.basis, &rank.dependent)?) {
-            settled[i] = Some(value.within(self.limits[n + i])?);
+            settled[i] = Some(value.within(self.bounds[n + i])?);
         }
         let rows = settled
             .iter()
@@ -108,11 +108,11 @@ impl System {
         self.cones.iter().all(holds).then_some(Enclosure { system: self, entries })
     }
 
-    /// The value, if it is sure to be within the limits of this entry.
+    /// The value, if it is sure to be within the bounds of this entry.
     fn within(&self, entry: usize, value: Precise) -> Option<Interval> {
-        let [lower, upper] = self.limits[entry];
+        let [lower, upper] = self.bounds[entry];
         let holds = (lower == f64::NEG_INFINITY || value.above(lower).low() >= 0.0)
             && (upper == f64::INFINITY || value.above(upper).high() <= 0.0);
-        Some(value.interval().limited([lower, upper])).filter(|_| holds && value.interval().is_finite())
+        Some(value.interval().clamped([lower, upper])).filter(|_| holds && value.interval().is_finite())
     }
 }

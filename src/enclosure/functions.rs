@@ -1,6 +1,6 @@
 //! The user's functions: from above by their values in intervals, and from below by tangents, since they are declared convex.
 
-use super::program::no_limits;
+use super::program::no_bounds;
 use super::proof::Tangents;
 use super::{Enclosed, Proved, Unproved};
 use crate::interval::Interval;
@@ -11,23 +11,25 @@ impl Enclosed {
         &self.functions
     }
 
-    /// A relaxation without functions. Their rows lose their limits, and a new row holds each function's tangent at each of its
+    /// A relaxation without functions. Their rows lose their bounds, and a new row holds each function's tangent at each of its
     /// points, which must be inside its domain.
     pub(super) fn with_tangents(&self, points: &Tangents) -> Proved<Self> {
         assert_eq!(points.len(), self.functions.len(), "each function has its points");
         let mut relaxed = Self { functions: Vec::new(), ..self.clone() };
         for (term, points) in self.functions.iter().zip(points) {
-            let limits = std::mem::replace(&mut relaxed.limits[self.columns() + term.row], no_limits());
+            let bounds = std::mem::replace(&mut relaxed.bounds[self.columns() + term.row], no_bounds());
             for point in points {
                 let u = Vec::from_iter(point.iter().map(|&u| Interval::from(u)));
                 let (value, gradient) = enclose(term, &u)?.ok_or(Unproved::Multipliers)?;
-                let intercept = gradient.iter().zip(&u).fold(value, |sum, (&slope, &u)| sum - slope * u);
-                let mut row =
-                    Vec::from_iter(term.columns().zip(gradient).map(|(j, slope)| (j, slope * term.weight)));
+                let intercept =
+                    gradient.iter().zip(&u).fold(value, |sum, (&derivative, &u)| sum - derivative * u);
+                let mut row = Vec::from_iter(
+                    term.columns().zip(gradient).map(|(j, derivative)| (j, derivative * term.weight)),
+                );
                 row.extend(self.rows.row(term.row));
                 row.sort_by_key(|entry| entry.0);
                 relaxed.rows.push(row, self.rows.offset(term.row) + intercept * term.weight);
-                relaxed.limits.push(limits);
+                relaxed.bounds.push(bounds);
             }
         }
         Ok(relaxed)
@@ -38,7 +40,7 @@ impl Enclosed {
         self.functions.iter().try_for_each(|term| {
             let (value, _) = enclose(term, &x[term.columns()])?.ok_or(Unproved::Point)?;
             let activity = self.rows.value(term.row, x) + value * term.weight;
-            (activity.high() <= self.limits[self.columns() + term.row][1].low())
+            (activity.high() <= self.bounds[self.columns() + term.row][1].low())
                 .then_some(())
                 .ok_or(Unproved::Point)
         })

@@ -83,9 +83,9 @@ impl Objective {
     fn multiply_out(&mut self) {
         let (n, image) = (self.arguments.columns(), self.inner.after(&self.arguments));
         let total = self.arguments.transposed().after(&image);
-        let slopes = total.offsets.iter().enumerate().map(|(j, &slope)| (0, j, slope * 2.0));
+        let costs = total.offsets.iter().enumerate().map(|(j, &cost)| (0, j, cost * 2.0));
         let constant = self.linear.offset(0) + dot(&self.arguments.offsets, &image.offsets);
-        self.linear = Affine::new(n, self.linear.entries().chain(slopes), vec![constant]);
+        self.linear = Affine::new(n, self.linear.entries().chain(costs), vec![constant]);
         self.arguments = Affine::new(n, (0..n).map(|j| (j, j, Interval::ONE)), vec![Interval::ZERO; n]);
         self.inner = total.linear();
     }

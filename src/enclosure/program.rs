@@ -12,15 +12,15 @@ use super::{Proved, Unproved};
 use crate::cone::Cone;
 use crate::interval::Interval;
 use crate::kernel::Gram;
-use crate::model::{Block, Epigraph, Expr, Limits, Model};
+use crate::model::{Block, Bounds, Epigraph, Expr, Model};
 
-/// Minimise the objective with `(x, rows)` within the limits, and each run of rows in its cone.
+/// Minimise the objective with `(x, rows)` within the bounds, and each run of rows in its cone.
 #[derive(Clone)]
 pub(crate) struct Enclosed {
     pub(super) objective: Objective,
     pub(super) rows: Affine,
     /// The lower and the upper one of each column and then each row. A row of a cone has none.
-    pub(super) limits: Vec<[Interval; 2]>,
+    pub(super) bounds: Vec<[Interval; 2]>,
     pub(super) cones: Vec<(Cone, Range<usize>)>,
     /// A feature vector's columns hold its values at its points.
     pub(super) features: Vec<(Gram, Range<usize>)>,
@@ -28,7 +28,7 @@ pub(crate) struct Enclosed {
     pub(super) functions: Vec<Epigraph>,
 }
 
-pub(super) fn no_limits() -> [Interval; 2] {
+pub(super) fn no_bounds() -> [Interval; 2] {
     [f64::NEG_INFINITY, f64::INFINITY].map(Interval::from)
 }
 
@@ -44,17 +44,17 @@ impl Enclosed {
                 .then_some(())
                 .ok_or(Unproved::Convexity)?;
         }
-        let (mut rows, mut limits) = (Affine::empty(model.columns()), Vec::new());
-        model.variables.iter().try_for_each(|block| push_limits(&mut limits, block, &mut expander))?;
-        limits.resize(model.columns(), no_limits());
+        let (mut rows, mut bounds) = (Affine::empty(model.columns()), Vec::new());
+        model.variables.iter().try_for_each(|block| push_bounds(&mut bounds, block, &mut expander))?;
+        bounds.resize(model.columns(), no_bounds());
         for block in &model.constraints {
             rows.append(&body(block, &mut expander)?);
-            push_limits(&mut limits, block, &mut expander)?;
-            // Two limits that are equal but inexact would leave nothing between them.
-            for i in block.span().filter(|_| matches!(block.limits, Limits::Equal(_))) {
-                let limit = &mut limits[model.columns() + i];
-                if limit[0].exact().is_none() {
-                    rows.offsets[i] += -std::mem::take(limit)[0];
+            push_bounds(&mut bounds, block, &mut expander)?;
+            // Two bounds that are equal but inexact would leave nothing between them.
+            for i in block.span().filter(|_| matches!(block.bounds, Bounds::Equal(_))) {
+                let bound = &mut bounds[model.columns() + i];
+                if bound[0].exact().is_none() {
+                    rows.offsets[i] += -std::mem::take(bound)[0];
                 }
             }
         }
@@ -67,7 +67,7 @@ impl Enclosed {
         Ok(Self {
             objective,
             rows,
-            limits,
+            bounds,
             cones: model.cones().map(|(row, cone)| (cone, row..row + cone.dimension())).collect(),
             features: features.collect(),
             functions: model.epigraphs.clone(),
@@ -87,9 +87,9 @@ impl Enclosed {
         Self { objective: self.objective.cleared(), ..self.clone() }
     }
 
-    /// Whether a lower limit is above its upper one.
-    pub(super) fn has_crossed_limits(&self) -> bool {
-        self.limits.iter().any(|[lower, upper]| lower.low() > upper.high())
+    /// Whether a lower bound is above its upper one.
+    pub(super) fn has_crossed_bounds(&self) -> bool {
+        self.bounds.iter().any(|[lower, upper]| lower.low() > upper.high())
     }
 
     /// The `u` of the objective's `uᵀSu`.
@@ -100,7 +100,7 @@ impl Enclosed {
 
 /// A rotated cone's body was built with a rounded root, so it is built again from its parts.
 fn body(block: &Block, expander: &mut Expander<'_>) -> Proved<Affine> {
-    let Limits::Cone(set) = &block.limits else { return expander.affine(&block.body) };
+    let Bounds::Cone(set) = &block.bounds else { return expander.affine(&block.body) };
     let (true, [a, b, tail]) = (set.is_rotated, &set.parts[..]) else { return expander.affine(&block.body) };
     let (mut ends, root) = (expander.affine(a)?, Interval::around(FRAC_1_SQRT_2));
     ends.append(&expander.affine(b)?);
@@ -110,12 +110,12 @@ fn body(block: &Block, expander: &mut Expander<'_>) -> Proved<Affine> {
     Ok(body)
 }
 
-fn push_limits(limits: &mut Vec<[Interval; 2]>, block: &Block, expander: &mut Expander<'_>) -> Proved<()> {
-    let first = limits.len();
-    limits.resize(first + block.body.len(), no_limits());
-    for (side, limit) in [block.limits.lower(), block.limits.upper()].into_iter().enumerate() {
-        if let Some(values) = limit.map(|limit| expander.values(limit)).transpose()? {
-            limits[first..].iter_mut().zip(values.iter().cycle()).for_each(|(own, value)| own[side] = *value);
+fn push_bounds(bounds: &mut Vec<[Interval; 2]>, block: &Block, expander: &mut Expander<'_>) -> Proved<()> {
+    let first = bounds.len();
+    bounds.resize(first + block.body.len(), no_bounds());
+    for (side, bound) in [block.bounds.lower(), block.bounds.upper()].into_iter().enumerate() {
+        if let Some(values) = bound.map(|bound| expander.values(bound)).transpose()? {
+            bounds[first..].iter_mut().zip(values.iter().cycle()).for_each(|(own, value)| own[side] = *value);
         }
     }
     Ok(())

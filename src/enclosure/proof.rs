@@ -42,7 +42,7 @@ impl Proof {
 
     /// No point is feasible if the objective zero has a positive lower bound. The search is for its multipliers.
     pub(crate) fn try_infeasible(&mut self, tangents: &Tangents, search: Search<'_>) {
-        if self.program.has_crossed_limits()
+        if self.program.has_crossed_bounds()
             || lower(&self.program.feasibility(), tangents, &[], search).is_ok_and(|least| least > 0.0)
         {
             self.best = Certificate::exactly(f64::INFINITY);

@@ -42,10 +42,10 @@ fn rank(independent: &[usize], dependent: &[usize], basis: &[usize]) -> RankWitn
 
 /// Whether the witness proves that these rows equal `values` at some point with no negative entry.
 fn accepts(rows: &[[f64; 2]], values: &[f64], point: [f64; 2], rank: RankWitness) -> bool {
-    let limits = [[0.0, INFINITY]; 2].into_iter().chain(values.iter().map(|&value| [value; 2])).collect();
+    let bounds = [[0.0, INFINITY]; 2].into_iter().chain(values.iter().map(|&value| [value; 2])).collect();
     let witness =
         Witness { point: point.map(|x| [x, 0.0]).into(), values: values.to_vec(), units: vec![1.0; 2], rank };
-    System { rows: matrix(rows), limits, cones: Vec::new() }.enclose(&witness).is_some()
+    System { rows: matrix(rows), bounds, cones: Vec::new() }.enclose(&witness).is_some()
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_point_just_outside_a_cone_is_rejected() {
 fn a_solution_of_one_system_does_not_serve_for_another() {
     let system = |value: f64| System {
         rows: matrix(&[[1.0]]),
-        limits: vec![[0.0, INFINITY], [value; 2]],
+        bounds: vec![[0.0, INFINITY], [value; 2]],
         cones: Vec::new(),
     };
     let witness =

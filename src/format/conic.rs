@@ -35,7 +35,7 @@ impl Row {
 }
 
 impl Conic {
-    /// Atoms become their conic forms, and a quadratic objective the limit of one more variable.
+    /// Atoms become their conic forms, and a quadratic objective the bound of one more variable.
     pub(super) fn of(problem: &Problem) -> Result<Self> {
         let mut linear = conic_form(problem)?.unwrap_or_else(|| problem.clone());
         let (sense, objective) = (linear.sense(), writable(&linear)?.objective.clone());
@@ -50,9 +50,9 @@ impl Conic {
 
     fn from_rows(sense: Sense, qp: &Qp) -> Self {
         let (n, rows, in_cones) = (qp.columns(), qp.matrix.transpose(), qp.in_cones());
-        let above = |k: usize, limit: f64| {
+        let above = |k: usize, bound: f64| {
             let terms = k.checked_sub(n).map_or_else(|| vec![(k, 1.0)], |i| rows.column(i).collect());
-            Row { terms, constant: -limit }
+            Row { terms, constant: -bound }
         };
         let (mut zero, mut nonnegative) = (Vec::new(), Vec::new());
         for k in (0..qp.lower.len()).filter(|&k| !in_cones[k]) {
@@ -60,7 +60,7 @@ impl Conic {
                 [(qp.lower[k], 1.0), (qp.upper[k], -1.0)].into_iter().filter(|side| side.0.is_finite());
             match qp.lower[k] == qp.upper[k] {
                 true => zero.push(above(k, qp.lower[k])),
-                false => nonnegative.extend(sides.map(|(limit, sign)| above(k, limit).scaled(sign))),
+                false => nonnegative.extend(sides.map(|(bound, sign)| above(k, bound).scaled(sign))),
             }
         }
         let terms = qp.linear.iter().copied().enumerate().filter(|term| term.1 != 0.0).collect();

@@ -21,7 +21,7 @@ const BYTES_PER_ENTRY: f64 = 50.0;
 
 #[derive(Clone)]
 pub(super) enum Kind {
-    /// Each entry lies within these limits.
+    /// Each entry lies within these bounds.
     Linear(f64, f64),
     SecondOrder,
     Rotated,
@@ -115,14 +115,14 @@ impl ConicDraft {
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         for (number, (kind, size)) in self.variables.cones.iter().enumerate() {
             let (start, end) = (lower.len(), lower.len() + size);
-            let limits = if let Kind::Linear(lower, upper) = *kind {
+            let bounds = if let Kind::Linear(lower, upper) = *kind {
                 (lower, upper)
             } else {
                 problem.constrain(format!("domain{number}"), kind.relation(&x.slice(start..end)));
                 (f64::NEG_INFINITY, f64::INFINITY)
             };
-            lower.resize(end, limits.0);
-            upper.resize(end, limits.1);
+            lower.resize(end, bounds.0);
+            upper.resize(end, bounds.1);
         }
         problem.set_bounds(x, lower, upper);
         let roundings = self.rows.cones.iter().chain(&self.variables.cones).map(|cone| cone.0.roundings());

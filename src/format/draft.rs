@@ -44,28 +44,28 @@ pub(super) struct Column<'a> {
     pub(super) upper: f64,
 }
 
-/// Its terms and constants add up to something within its limits.
+/// Its terms and constants add up to something within its bounds.
 pub(super) struct Row {
     pub(super) name: String,
-    pub(super) limits: (f64, f64),
+    pub(super) bounds: (f64, f64),
     pub(super) constants: Vec<f64>,
 }
 
 impl Row {
-    /// Moves the constants into the limits, unless that would round. Returns the constant that stays.
+    /// Moves the constants into the bounds, unless that would round. Returns the constant that stays.
     fn fold(&mut self) -> Ball {
-        let (constants, (lower, upper)) = (self.constants.iter().copied(), self.limits);
-        let less = |limit: f64| sum(constants.clone().chain([-limit]));
-        let moved = |limit: f64| {
-            if limit.is_finite() { less(limit).exact().map(|rest| 0.0 - rest) } else { Some(limit) }
+        let (constants, (lower, upper)) = (self.constants.iter().copied(), self.bounds);
+        let less = |bound: f64| sum(constants.clone().chain([-bound]));
+        let moved = |bound: f64| {
+            if bound.is_finite() { less(bound).exact().map(|rest| 0.0 - rest) } else { Some(bound) }
         };
-        if let Some(limits) = moved(lower).zip(moved(upper)) {
-            self.limits = limits;
+        if let Some(bounds) = moved(lower).zip(moved(upper)) {
+            self.bounds = bounds;
             return Ball::ZERO;
         }
-        // Several constants may cancel with a row's one limit, so that joins their sum.
-        let has_one_limit = lower == upper || lower.is_infinite() || upper.is_infinite();
-        let shift = match has_one_limit && self.constants.len() > 1 {
+        // Several constants may cancel with a row's one bound, so that joins their sum.
+        let has_one_bound = lower == upper || lower.is_infinite() || upper.is_infinite();
+        let shift = match has_one_bound && self.constants.len() > 1 {
             true => {
                 if lower.is_finite() {
                     lower
@@ -75,7 +75,7 @@ impl Row {
             }
             false => 0.0,
         };
-        self.limits = (lower - shift, upper - shift);
+        self.bounds = (lower - shift, upper - shift);
         less(shift)
     }
 }
@@ -91,10 +91,10 @@ pub(super) fn allow_integer(name: &str, relax: bool) -> Parsed<()> {
     if relax { Ok(()) } else { Err(refusal()) }
 }
 
-/// Refuses limits that no number can meet.
-pub(super) fn allow_limits(lower: f64, upper: f64) -> Parsed<()> {
+/// Refuses bounds that no number can meet.
+pub(super) fn allow_bounds(lower: f64, upper: f64) -> Parsed<()> {
     match lower == f64::INFINITY || upper == f64::NEG_INFINITY || lower.is_nan() || upper.is_nan() {
-        true => Err("a limit of 1e20 or more in size is infinite, and no number can meet this one".into()),
+        true => Err("a bound of 1e20 or more in size is infinite, and no number can meet this one".into()),
         false => Ok(()),
     }
 }
@@ -172,7 +172,7 @@ impl<'a> Draft<'a> {
 
         let activities = self.activities(x);
         let (names, (lower, upper)): (_, (Vec<f64>, Vec<f64>)) =
-            self.rows.into_iter().map(|row| (row.name, row.limits)).unzip();
+            self.rows.into_iter().map(|row| (row.name, row.bounds)).unzip();
         problem.add_constraint(Name::listed("rows", names), Relation::between(lower, activities, upper));
         // Every number was finite as it was read, so only a sum or a double of them can be at fault.
         let overflow = |_| Error::parse(None, "terms overflow to a number that is not finite");
@@ -193,7 +193,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The rows' bodies. Their limits are changed to suit them.
+    /// The rows' bodies. Their bounds are changed to suit them.
     fn activities(&mut self, x: Variable) -> Expr {
         let (n, m) = (self.columns.len(), self.rows.len());
         let mut activities =
@@ -212,9 +212,9 @@ impl<'a> Draft<'a> {
         activities
     }
 
-    /// The body of a row of these products alone, if it states a cone. Its limit then becomes 0.
+    /// The body of a row of these products alone, if it states a cone. Its bound then becomes 0.
     fn as_cone(&mut self, row: usize, products: &[Triplet], x: Variable) -> Option<Expr> {
-        let (sign, limit, limits) = match self.rows[row].limits {
+        let (sign, bound, bounds) = match self.rows[row].bounds {
             (f64::NEG_INFINITY, upper) if upper.is_finite() => (1.0, upper, (f64::NEG_INFINITY, 0.0)),
             (lower, f64::INFINITY) if lower.is_finite() => (-1.0, lower, (0.0, f64::INFINITY)),
             _ => return None,
@@ -224,8 +224,8 @@ impl<'a> Draft<'a> {
             (column.lower.unwrap_or(0.0) >= 0.0).then_some(1.0).or((column.upper <= 0.0).then_some(-1.0))
         };
         let products = products.iter().map(|&(i, j, value)| (i, j, sign * value)).collect();
-        let excess = cone_excess(products, -sign * limit, x, sign_of)?;
-        self.rows[row].limits = limits;
+        let excess = cone_excess(products, -sign * bound, x, sign_of)?;
+        self.rows[row].bounds = bounds;
         Some(sign * excess)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A limit of this size or more is no limit.
+/// A bound of this size or more is infinite.
 pub(super) const INFINITE: f64 = 1e20;
 
 /// A cause, for the caller to give a line to.
@@ -30,7 +30,7 @@ pub(super) fn finite(word: &str) -> Parsed<f64> {
 }
 
 /// A bound or a right-hand side, which is infinite from [`INFINITE`] on.
-pub(super) fn limit(word: &str) -> Parsed<f64> {
+pub(super) fn parse_bound(word: &str) -> Parsed<f64> {
     any(word).map(|value| if value.abs() >= INFINITE { value.signum() * f64::INFINITY } else { value })
 }
 

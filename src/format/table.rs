@@ -77,10 +77,10 @@ impl Table {
         let sign = model.sense.sign();
         qp.hessian.scale(sign, &vec![1.0; qp.columns()]);
         qp.linear.iter_mut().chain([&mut qp.constant]).for_each(|value| *value *= sign);
-        if let Some(limit) =
-            qp.lower.iter().chain(&qp.upper).find(|limit| limit.is_finite() && limit.abs() >= INFINITE)
+        if let Some(bound) =
+            qp.lower.iter().chain(&qp.upper).find(|bound| bound.is_finite() && bound.abs() >= INFINITE)
         {
-            let what = format!("writing the finite limit {limit:e}");
+            let what = format!("writing the finite bound {bound:e}");
             return Err(Error::Unsupported {
                 what,
                 advice: "files read 1e20 and more as infinite, so rescale it",
@@ -104,8 +104,8 @@ impl Table {
         })
     }
 
-    /// Each row's name and limits.
-    pub(super) fn row_limits(&self) -> impl Iterator<Item = (&str, f64, f64)> {
+    /// Each row's name and bounds.
+    pub(super) fn row_bounds(&self) -> impl Iterator<Item = (&str, f64, f64)> {
         let n = self.columns.len();
         self.rows
             .iter()
@@ -114,7 +114,7 @@ impl Table {
     }
 
     /// Each column's name and bounds.
-    pub(super) fn column_limits(&self) -> impl Iterator<Item = (&str, f64, f64)> {
+    pub(super) fn column_bounds(&self) -> impl Iterator<Item = (&str, f64, f64)> {
         self.columns.iter().enumerate().map(|(j, name)| (&**name, self.qp.lower[j], self.qp.upper[j]))
     }
 }

@@ -6,7 +6,7 @@ use super::tape::Tape;
 use crate::interval::Interval;
 
 impl Elementary {
-    /// The value and the slope.
+    /// The value and the derivative.
     pub(super) fn enclose(self, x: Interval) -> (Interval, Interval) {
         let power = |p: Interval| (x.pow(p), if p == Interval::ZERO { p } else { p * x.pow(p - 1.0) });
         match self {
@@ -28,7 +28,7 @@ impl Elementary {
 }
 
 impl Arithmetic {
-    /// The value and the slopes.
+    /// The value and the derivatives.
     pub(super) fn enclose(self, a: Interval, b: Interval) -> (Interval, [Interval; 2]) {
         match self {
             Self::Add => (a + b, [Interval::ONE; 2]),
@@ -44,19 +44,19 @@ impl Tape {
     pub(crate) fn enclose(&self, x: &[Interval]) -> Option<(Interval, Vec<Interval>)> {
         let mut steps: Vec<(Interval, [Interval; 2])> = Vec::with_capacity(self.steps.len());
         for (place, step) in self.steps.iter().enumerate() {
-            let (value, slopes) = match *step {
+            let (value, derivatives) = match *step {
                 Step::Argument => (x[place], [Interval::ZERO; 2]),
                 Step::Constant(value) => (value.interval(), [Interval::ZERO; 2]),
                 Step::Arithmetic(operation, a, b) => {
                     operation.enclose(steps[a as usize].0, steps[b as usize].0)
                 }
                 Step::Elementary(function, a) => {
-                    let (value, slope) = function.enclose(steps[a as usize].0);
-                    (value, [slope; 2])
+                    let (value, derivative) = function.enclose(steps[a as usize].0);
+                    (value, [derivative; 2])
                 }
             };
-            slopes.iter().chain([&value]).all(|number| number.is_finite()).then_some(())?;
-            steps.push((value, slopes));
+            derivatives.iter().chain([&value]).all(|number| number.is_finite()).then_some(())?;
+            steps.push((value, derivatives));
         }
         let mut adjoints = vec![Interval::ZERO; steps.len()];
         adjoints[self.result] = Interval::ONE;
@@ -64,7 +64,7 @@ impl Tape {
             let adjoint = adjoints[place];
             step.operands()
                 .zip(steps[place].1)
-                .for_each(|(operand, slope)| adjoints[operand] += adjoint * slope);
+                .for_each(|(operand, derivative)| adjoints[operand] += adjoint * derivative);
         }
         adjoints.truncate(x.len());
         Some((steps[self.result].0, adjoints))

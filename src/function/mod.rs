@@ -44,7 +44,7 @@ type Region = Arc<dyn Fn(&[f64]) -> bool + Send + Sync>;
 pub(crate) struct Smooth {
     pub(crate) name: Arc<str>,
     formula: Arc<Formula>,
-    /// The domain lies strictly within these limits, and where `region` holds.
+    /// The domain lies strictly within these bounds, and where `region` holds.
     pub(crate) lower: Vec<f64>,
     pub(crate) upper: Vec<f64>,
     pub(crate) region: Option<Region>,
@@ -133,7 +133,7 @@ impl Smooth {
         if test(&[])?.is_ok() {
             return Ok(());
         }
-        // Supplied terms cannot be seen. Those that cancel are usually products of slopes, as in `p − p²`.
+        // Supplied terms cannot be seen. Those that cancel are usually products of derivatives, as in `p − p²`.
         let hidden = norm_inf(&derivatives.hessian) + 1e-4 * (1.0 + norm_inf(&derivatives.gradient)).powi(2);
         let terms = self.tape().map_or_else(|| vec![hidden; x.len()], |tape| tape.curvature_terms(x));
         let shifts: Vec<f64> = terms.iter().map(|size| CURVATURE_NOISE * size).collect();
@@ -156,11 +156,11 @@ impl Smooth {
         Symmetric::Sparse(Sparse::from_triplets(self.arity(), self.arity(), &entries))
     }
 
-    /// Where a method first evaluates it: at the user's start if that is given, moved inside the limits.
+    /// Where a method first evaluates it: at the user's start if that is given, moved inside the bounds.
     pub(crate) fn starting_point(&self) -> Result<Vec<f64>> {
         let inside = |(j, x): (usize, f64)| {
             let (lower, upper) = (self.lower[j], self.upper[j]);
-            let inset = |limit: f64| (1e-2 * limit.abs()).max(1.0).min(upper / 2.0 - lower / 2.0);
+            let inset = |bound: f64| (1e-2 * bound.abs()).max(1.0).min(upper / 2.0 - lower / 2.0);
             match x {
                 _ if x <= lower => lower + inset(lower),
                 _ if x >= upper => upper - inset(upper),
@@ -180,7 +180,7 @@ impl Smooth {
         usable(first).or_else(|fault| others.and_then(|x| usable(x).ok()).ok_or(fault))
     }
 
-    /// What stands for 1 beside its values: 1, unless its slopes are smaller near `start` and far from it too.
+    /// What stands for 1 beside its values: 1, unless its derivatives are smaller near `start` and far from it too.
     pub(crate) fn unit(&self, start: &[f64]) -> f64 {
         let mut steepest = 0.0_f64;
         for reach in [0.0, 0.5, 2.0, 1e1, 1e2, 1e4, 1e6, 1e9].into_iter().flat_map(|reach| [reach, -reach]) {

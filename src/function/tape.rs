@@ -81,10 +81,11 @@ impl Tape {
                     ([r, -y * r], [0.0, -r, 2.0 * y * r], r)
                 }
                 Step::Elementary(function, _) => {
-                    let (slope, curvature) = function.derivatives(values[a], y);
+                    let (derivative, curvature) = function.derivatives(values[a], y);
                     let is_logarithm = matches!(function, Elementary::Ln | Elementary::LnOnePlus);
-                    let (curvature, factor) = if is_logarithm { (-slope, slope) } else { (curvature, 1.0) };
-                    ([slope, 0.0], [curvature, 0.0, 0.0], factor)
+                    let (curvature, factor) =
+                        if is_logarithm { (-derivative, derivative) } else { (curvature, 1.0) };
+                    ([derivative, 0.0], [curvature, 0.0, 0.0], factor)
                 }
                 Step::Argument | Step::Constant(_) => return None,
             };

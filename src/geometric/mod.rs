@@ -70,7 +70,7 @@ impl Problem {
             Writer { reader, geometric: Geometric { stated: self.clone(), convex, origins: Vec::new() } };
         writer.objective().map_err(|misfit| writer.refusal("the objective".into(), misfit))?;
         for side in sides(&mut Expander::new(model))? {
-            let excess = side.body().minus(&side.limit()).scaled(side.kind.sign());
+            let excess = side.body().minus(&side.bound()).scaled(side.kind.sign());
             let names = Vec::from_iter((0..excess.len()).map(|k| side.name().entry(excess.dimensions(), k)));
             let origins = side.entries.iter().map(|entry| (side.start + entry, side.kind.sign()));
             let added = writer.constraint(&excess, side.kind, (side.name().text, names), origins.collect());
@@ -160,7 +160,7 @@ fn ratio(terms: Signomial, kind: Kind) -> Result<Signomial, &'static str> {
         _ if kind == Kind::Equal => {
             Err("is no difference of two monomials, and only monomials may be equated")
         }
-        _ => Err("is no posynomial less one monomial, and only a monomial may limit a posynomial from above"),
+        _ => Err("is no posynomial less one monomial, and only a monomial may bound a posynomial from above"),
     }
 }
 
@@ -223,7 +223,7 @@ impl GeometricSolution {
         self.objective
     }
 
-    /// For each entry of a constraint, by how many per cent the objective improves if the monomial that limits it grows by one
+    /// For each entry of a constraint, by how many per cent the objective improves if the monomial that bounds it grows by one
     /// per cent. That of an equality is its right side.
     ///
     /// # Errors

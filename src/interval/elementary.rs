@@ -91,7 +91,7 @@ impl Interval {
             sums[k % 2] += if k % 4 < 2 { term } else { -term };
             term = term * angle / (k + 1) as f64;
         }
-        sums.map(|sum| sum.limited([-1.0, 1.0]))
+        sums.map(|sum| sum.clamped([-1.0, 1.0]))
     }
 
     pub(crate) fn atan(self) -> Self {
@@ -110,6 +110,6 @@ impl Interval {
     }
 
     pub(crate) fn tanh(self) -> Self {
-        (Self::ONE - ((self * 2.0).exp() + 1.0).recip() * 2.0).limited([-1.0, 1.0])
+        (Self::ONE - ((self * 2.0).exp() + 1.0).recip() * 2.0).clamped([-1.0, 1.0])
     }
 }

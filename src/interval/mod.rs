@@ -122,8 +122,8 @@ impl Interval {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// The same, for a number that is known to lie within these limits too.
-    pub(crate) fn limited(self, [lower, upper]: [f64; 2]) -> Self {
+    /// The same, for a number that is known to lie within these bounds too.
+    pub(crate) fn clamped(self, [lower, upper]: [f64; 2]) -> Self {
         Self::new(self.low.max(lower), self.high.min(upper))
     }
 
@@ -137,7 +137,7 @@ impl Interval {
     }
 
     pub(crate) fn squared(self) -> Self {
-        (self.abs() * self.abs()).limited([0.0, f64::INFINITY])
+        (self.abs() * self.abs()).clamped([0.0, f64::INFINITY])
     }
 
     pub(crate) fn recip(self) -> Self {

@@ -43,8 +43,8 @@ impl Precise {
     }
 
     /// How far it is above a number.
-    pub(crate) fn above(self, limit: f64) -> Interval {
-        Interval::from(self.head) - limit + self.tail
+    pub(crate) fn above(self, bound: f64) -> Interval {
+        Interval::from(self.head) - bound + self.tail
     }
 
     pub(crate) fn interval(self) -> Interval {

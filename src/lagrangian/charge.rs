@@ -34,7 +34,7 @@ impl Lagrangian {
             };
             minimum.chargeable(at).map(gain).sum()
         };
-        let [lower, upper] = Expander::new(self.problem.model()).limits()?;
+        let [lower, upper] = Expander::new(self.problem.model()).bounds()?;
         let by_bounds = within(&lower, &upper);
         // With a minimiser of the user's, the problem that is meant is not the one that is stated.
         if by_bounds <= SLIGHT * size || !self.oracles.is_empty() {

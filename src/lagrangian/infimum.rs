@@ -5,7 +5,7 @@ use crate::compile::lower;
 use crate::error::{Error, Result};
 use crate::linalg::vector::abs_dot;
 use crate::model::expr::functions::stack;
-use crate::model::{Expander, Expr, Limits, Point, Problem, Relation, Target, ToExpr};
+use crate::model::{Bounds, Expander, Expr, Point, Problem, Relation, Target, ToExpr};
 use crate::program::Program;
 use crate::solve::{Outcome, feasibility_of, solve_directly};
 use crate::solver::Allowance;
@@ -95,7 +95,7 @@ impl Minimisation<'_> {
         // A fixed variable is no longer in the objective.
         let is_quadratic = self.conic.is_none()
             && model.blocks().all(|(target, block, _)| {
-                matches!((target, &block.limits), (_, Limits::None) | (Target::Bounds(_), Limits::Equal(_)))
+                matches!((target, &block.bounds), (_, Bounds::None) | (Target::Bounds(_), Bounds::Equal(_)))
             });
         if !(is_quadratic || self.may_be_flat) {
             return self.solve(&rest, Vec::new());
@@ -250,14 +250,14 @@ fn hold_at_zero(problem: &mut Problem, flat: &[bool]) -> Result<()> {
     let original = problem.clone();
     let mut expander = Expander::new(original.model());
     for block in problem.edit().variables.iter_mut().filter(|block| flat[block.span()].contains(&true)) {
-        let [lower, upper] = expander.limits_of(block)?.map(|limits| {
-            let held = limits
+        let [lower, upper] = expander.bounds_of(block)?.map(|bounds| {
+            let held = bounds
                 .into_iter()
                 .zip(&flat[block.span()])
-                .map(|(limit, &flat)| if flat { 0.0 } else { limit });
+                .map(|(bound, &flat)| if flat { 0.0 } else { bound });
             Expr::dense(held.collect::<Vec<f64>>(), block.body.dimensions())
         });
-        block.limits = Limits::Between(lower, upper);
+        block.bounds = Bounds::Between(lower, upper);
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ use crate::error::{Error, Result};
 use crate::linalg::packed::packing;
 use crate::linalg::vector::compensated_sum;
 use crate::model::print::{Printer, inert, latex};
-use crate::model::{Constraint, Expander, Expr, Limits, Multipliers, Point, Problem, Side, SideSet, ToExpr};
+use crate::model::{Bounds, Constraint, Expander, Expr, Multipliers, Point, Problem, Side, SideSet, ToExpr};
 use domain::Restricted;
 use oracle::Oracle;
 use split::Split;
@@ -225,17 +225,17 @@ impl Lagrangian {
         for (target, block, span) in model.blocks() {
             let relaxed = |side: Side| f64::from(!self.kept.has(target, side));
             let (on_lower, on_upper) = (relaxed(Side::Lower), relaxed(Side::Upper));
-            let ([lower, upper], mut offsets) = (expander.limits_of(block)?, Vec::new());
+            let ([lower, upper], mut offsets) = (expander.bounds_of(block)?, Vec::new());
             for (k, index) in span.clone().enumerate() {
-                for (weight, limit) in [
+                for (weight, bound) in [
                     (on_lower * multipliers.lower[index], lower[k]),
                     (-on_upper * multipliers.upper[index], upper[k]),
                 ] {
-                    if weight != 0.0 && limit.is_infinite() {
-                        let name = format!("the multiplier of the absent limit of `{}`", block.entry_name(k));
+                    if weight != 0.0 && bound.is_infinite() {
+                        let name = format!("the multiplier of the absent bound of `{}`", block.entry_name(k));
                         return Err(Error::argument(name, "0", weight.abs()));
                     }
-                    offsets.extend((weight != 0.0).then_some(weight * limit));
+                    offsets.extend((weight != 0.0).then_some(weight * bound));
                 }
             }
             let net = Expr::dense(
@@ -259,17 +259,17 @@ impl fmt::Display for Lagrangian {
         let (mut multipliers, mut signs, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for side in sides(&mut Expander::new(model)).expect("checked when the Lagrangian was made") {
             let g = if side.kind == Kind::Lower {
-                side.limit().minus(&side.body())
+                side.bound().minus(&side.body())
             } else {
-                side.body().minus(&side.limit())
+                side.body().minus(&side.bound())
             };
             function += side.add_multiplier(&mut joint).stored().times(&g).summed();
             multipliers.push(side.name().text);
             signs.extend((side.kind != Kind::Equal).then(|| side.name().text));
         }
-        for block in model.constraints.iter().filter(|block| matches!(block.limits, Limits::Cone(_))) {
-            let written = match &block.limits {
-                Limits::Cone(set) if let [matrix] = &set.parts[..] => matrix,
+        for block in model.constraints.iter().filter(|block| matches!(block.bounds, Bounds::Cone(_))) {
+            let written = match &block.bounds {
+                Bounds::Cone(set) if let [matrix] = &set.parts[..] => matrix,
                 _ => &block.body,
             };
             function -= joint
@@ -284,7 +284,7 @@ impl fmt::Display for Lagrangian {
         let mut rest = problem;
         self.kept.restrict(rest.edit(), true);
         let mut printer = Printer::new(joint.model());
-        let kept = rest.model().blocks().filter(|(_, block, _)| !matches!(block.limits, Limits::None));
+        let kept = rest.model().blocks().filter(|(_, block, _)| !matches!(block.bounds, Bounds::None));
         notes.extend(kept.map(|(_, block, _)| format!("{} is kept", printer.relation(block))));
         let names = model.features.iter().map(|feature| feature.name.clone());
         let variables = names.chain(model.variables.iter().map(|block| block.name.text.clone())).collect();

@@ -8,7 +8,7 @@ use nalgebra::DVector;
 use super::Lagrangian;
 use crate::error::{Error, Result};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Key, Limits, Model, Multipliers, Point, Problem, ToExpr, Variable};
+use crate::model::{Bounds, Expander, Expr, Key, Model, Multipliers, Point, Problem, ToExpr, Variable};
 
 type Minimizer = dyn Fn(&DVector<f64>, &Multipliers) -> Expr + Send + Sync;
 
@@ -106,9 +106,9 @@ impl Oracle {
         );
         rest.optimize(model.sense, fixed);
         for block in rest.edit().constraints.iter_mut().filter(|block| holds(&block.body, key).0) {
-            (block.body, block.limits) = (Expr::zeros(block.body.dimensions()), Limits::None);
+            (block.body, block.bounds) = (Expr::zeros(block.body.dimensions()), Bounds::None);
         }
-        rest.edit().variables[key.index].limits = Limits::Equal(value);
+        rest.edit().variables[key.index].bounds = Bounds::Equal(value);
         Ok(())
     }
 }

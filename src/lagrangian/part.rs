@@ -13,7 +13,7 @@ use crate::compile::conic_form;
 use crate::error::Result;
 use crate::linalg::Sparse;
 use crate::model::expr::{Selection, Shape};
-use crate::model::{Expr, Limits, Membership, Problem, Relation, Sense, ToExpr};
+use crate::model::{Bounds, Expr, Membership, Problem, Relation, Sense, ToExpr};
 
 pub(super) struct Part {
     /// The whole problem's columns that its one variable stands for.
@@ -42,14 +42,14 @@ impl Part {
         let (Members { columns, entries, rows }, model) = (members, whole.model());
         let mut problem = whole.with_same_parameters();
         let variable = problem.vector("x", columns.len());
-        let limits = |indices: &[usize], offset: usize| {
+        let bounds = |indices: &[usize], offset: usize| {
             structure
                 .kept
                 .each_ref()
                 .map(|all| Expr::vector(Vec::from_iter(indices.iter().map(|k| all[offset + k]))))
         };
         if columns.iter().any(|&j| structure.kept.iter().any(|side| side[j].is_finite())) {
-            let [lower, upper] = limits(&columns, 0);
+            let [lower, upper] = bounds(&columns, 0);
             problem.set_bounds(variable, lower, upper);
         }
         let (table, x) = (&structure.table, variable.to_expr());
@@ -60,10 +60,10 @@ impl Part {
         let block_of = |row: usize| model.constraints.partition_point(|block| block.span().end <= row);
         for run in rows.chunk_by(|&a, &b| block_of(a) == block_of(b)) {
             let (block, body) = (&model.constraints[block_of(run[0])], writer.lines(run));
-            let relation = match (block.limits.cone(), limits(run, model.columns())) {
+            let relation = match (block.bounds.cone(), bounds(run, model.columns())) {
                 (Some(cone), _) => {
                     let set = Membership { cone, is_rotated: false, parts: Vec::new() };
-                    Relation { body, limits: Limits::Cone(Arc::new(set)) }
+                    Relation { body, bounds: Bounds::Cone(Arc::new(set)) }
                 }
                 (None, [lower, upper]) => Relation::between(lower, body, upper),
             };

@@ -157,9 +157,9 @@ impl Separable {
                 }
             }
         };
-        let limit = if surplus > 0.0 { upper } else { lower };
-        let runs_off = surplus != 0.0 && (limit.is_finite() || surplus.abs() > at.threshold(j));
-        let x = if runs_off { limit } else { best.max(lower).min(upper) };
+        let bound = if surplus > 0.0 { upper } else { lower };
+        let runs_off = surplus != 0.0 && (bound.is_finite() || surplus.abs() > at.threshold(j));
+        let x = if runs_off { bound } else { best.max(lower).min(upper) };
         if x.is_infinite() && (runs_off || is_unbounded_below) {
             return Closed::Unbounded(if runs_off { surplus } else { 0.0 });
         }
@@ -201,12 +201,12 @@ impl Profile {
             }
             (None, None) => return Ok(None),
         };
-        let (limits, least) = (
-            &dual.checked()?.variables[0].limits,
+        let (bounds, least) = (
+            &dual.checked()?.variables[0].bounds,
             if slope.domain == Domain::All { f64::NEG_INFINITY } else { 0.0 },
         );
-        let limit = |limit: Option<&Expr>, absent: f64| limit.map_or(Some(absent), Expr::as_uniform);
-        let (Some(lower), Some(upper)) = (limit(limits.lower(), least), limit(limits.upper(), f64::INFINITY))
+        let bound = |bound: Option<&Expr>, absent: f64| bound.map_or(Some(absent), Expr::as_uniform);
+        let (Some(lower), Some(upper)) = (bound(bounds.lower(), least), bound(bounds.upper(), f64::INFINITY))
         else {
             return Ok(None);
         };

@@ -14,7 +14,7 @@ use crate::model::{Expander, Multipliers, Side};
 pub(super) struct Structure {
     pub(super) table: Table,
     /// As the problem states them, and whether each is relaxed.
-    limits: [Vec<f64>; 2],
+    bounds: [Vec<f64>; 2],
     is_relaxed: [Vec<bool>; 2],
     /// Those that are kept, with a row of one column moved to that column.
     pub(super) kept: [Vec<f64>; 2],
@@ -30,20 +30,20 @@ pub(super) struct Structure {
 impl Structure {
     pub(super) fn new(lagrangian: &Lagrangian, unit: f64) -> Result<Self> {
         let model = lagrangian.problem.checked()?;
-        let (table, n, limits) = (Table::new(model)?, model.columns(), Expander::new(model).limits()?);
+        let (table, n, bounds) = (Table::new(model)?, model.columns(), Expander::new(model).bounds()?);
         let mut kept = [f64::NEG_INFINITY, f64::INFINITY].map(|absent| vec![absent; n + model.rows()]);
         let mut is_relaxed = [(); 2].map(|()| vec![false; n + model.rows()]);
         let (mut kept_rows, mut varies) = (Vec::new(), vec![false; table.entries()]);
         for (target, block, span) in model.blocks() {
             for (k, side) in [Side::Lower, Side::Upper].into_iter().enumerate() {
                 match lagrangian.kept.has(target, side) {
-                    true => kept[k][span.clone()].copy_from_slice(&limits[k][span.clone()]),
+                    true => kept[k][span.clone()].copy_from_slice(&bounds[k][span.clone()]),
                     false => is_relaxed[k][span.clone()].fill(true),
                 }
             }
-            let cone = block.limits.cone().map(|cone| cone.dimension());
+            let cone = block.bounds.cone().map(|cone| cone.dimension());
             for row in span.filter_map(|index| index.checked_sub(n)) {
-                if (0..2).any(|k| is_relaxed[k][n + row] && limits[k][n + row].is_finite()) {
+                if (0..2).any(|k| is_relaxed[k][n + row] && bounds[k][n + row].is_finite()) {
                     table.weights.column(row).for_each(|(entry, _)| varies[entry] = true);
                 }
                 if kept.iter().any(|side| side[n + row].is_finite())
@@ -55,7 +55,7 @@ impl Structure {
         }
         let has_domain = |node: &&Node| matches!(node.expr.op(), Op::Atom(atom, operands) if !atom.domain(operands).is_empty());
         let with_domain = table.nodes.iter().filter(has_domain).map(Node::entries).collect();
-        Ok(Self { table, limits, is_relaxed, kept, kept_rows, varies, with_domain, unit })
+        Ok(Self { table, bounds, is_relaxed, kept, kept_rows, varies, with_domain, unit })
     }
 
     /// Whether an entry that has a domain is not itself a term of the Lagrangian.
@@ -66,7 +66,7 @@ impl Structure {
     /// The coefficients at these multipliers, by one product with the rows whose multipliers are not zero.
     #[track_caller]
     pub(super) fn at(&self, lagrangian: &Lagrangian, multipliers: &Multipliers) -> Result<Coefficients> {
-        let (Self { table, limits, is_relaxed, .. }, model) = (self, lagrangian.problem.model());
+        let (Self { table, bounds, is_relaxed, .. }, model) = (self, lagrangian.problem.model());
         multipliers.check_in(model)?;
         let (n, objective) = (model.columns(), model.rows());
         let (mut reduced_costs, mut weights) =
@@ -85,7 +85,7 @@ impl Structure {
                 [(0, -lower), (1, upper)].into_iter().filter(|&(side, y)| y != 0.0 && is_relaxed[side][index])
             {
                 net += y;
-                constants.push(-y * limits[side][index]);
+                constants.push(-y * bounds[side][index]);
             }
             match index.checked_sub(n) {
                 _ if net == 0.0 => {}
@@ -100,7 +100,7 @@ impl Structure {
         let constant = compensated_sum(constants);
         if !(constant.is_finite() && reduced_costs.iter().chain(&weights).all(|total| total.size.is_finite()))
         {
-            // This names the multiplier of an absent limit, if that is the cause.
+            // This names the multiplier of an absent bound, if that is the cause.
             lagrangian.terms(multipliers)?;
             return Err(Error::Overflow { what: "the Lagrangian".into() });
         }
@@ -115,18 +115,18 @@ impl Structure {
     }
 }
 
-/// Moves the limits of a row of one column to that column. Limits that would cross, as rounding can make them, stay.
+/// Moves the bounds of a row of one column to that column. Bounds that would cross, as rounding can make them, stay.
 fn as_bound(table: &Table, [lower, upper]: &mut [Vec<f64>; 2], row: usize) -> bool {
     let (index, mut form) = (table.forms.rows() + row, table.forms.column(row));
     let (Some((j, factor)), None, 0) = (form.next(), form.next(), table.weights.span(row).len()) else {
         return false;
     };
-    let ends = [lower[index], upper[index]].map(|limit| (limit - table.offsets[row]) / factor);
+    let ends = [lower[index], upper[index]].map(|bound| (bound - table.offsets[row]) / factor);
     let [low, high] = if factor > 0.0 { ends } else { [ends[1], ends[0]] };
     let overflows = ends
         .iter()
         .zip([lower[index], upper[index]])
-        .any(|(end, limit)| end.is_finite() != limit.is_finite());
+        .any(|(end, bound)| end.is_finite() != bound.is_finite());
     let fits = !overflows && low.max(lower[j]) <= high.min(upper[j]);
     if fits {
         (lower[j], upper[j]) = (low.max(lower[j]), high.min(upper[j]));

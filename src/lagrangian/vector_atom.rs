@@ -1,6 +1,6 @@
 //! The minimum over columns whose one term is an atom of them all, such as a norm, `log_sum_exp` or `log_det`.
 //!
-//! With the reduced costs `r` and the term `w·F(a∘x + b)`, the slope must be `ν = −r/aw`. If that is within the limits of the
+//! With the reduced costs `r` and the term `w·F(a∘x + b)`, the slope must be `ν = −r/aw`. If that is within the domain of the
 //! conjugate, the operand is `∇F*(ν)`. If its size is beyond them, the Lagrangian falls along the gradient of that size.
 
 use std::cmp::Ordering;
@@ -19,7 +19,7 @@ use crate::model::{Affine, Expander, Expr, Point, Problem, ToExpr};
 
 /// The conjugate of one entry of a node, at a weight of 1.
 pub(super) struct Form {
-    /// Its one variable is the slope, and its constraints are the limits other than that on the size.
+    /// Its one variable is the slope, and it has all its constraints but that on the size.
     dual: Problem,
     price: Expr,
     /// The size of the slope, how that must compare with a number, and the number.
@@ -75,8 +75,8 @@ impl Form {
                 ))
             }
         };
-        own.limits.truncate(own.limits.len() - usize::from(own.gauge.is_some()));
-        own.limits.into_iter().for_each(|limit| dual.require(limit));
+        own.constraints.truncate(own.constraints.len() - usize::from(own.gauge.is_some()));
+        own.constraints.into_iter().for_each(|constraint| dual.require(constraint));
         let gauge = own.gauge.and_then(|gauge| Some((gauge.size, gauge.order, gauge.weight.as_uniform()?)));
         let (price, sign) = (own.price.summed(), atom.curvature().sign());
         Ok(Some(Self { dual, price, gauge, sign, operand: expander.affine(&operand)? }))
@@ -132,22 +132,22 @@ impl VectorAtom {
             Ok::<_, Error>((there.values(of)?[0], slope.layout().written_multipliers(there.gradient(of)?)))
         };
 
-        // A size that misses its limit by no more than the threshold is scaled to meet it, and the difference is forgiven.
+        // A size that misses its bound by no more than the threshold is scaled to meet it, and the difference is forgiven.
         let mut scale = 1.0;
-        if let Some((size, order, limit)) = gauge
+        if let Some((size, order, bound)) = gauge
             && let (found, rise) = gradient(size, &nu)?
-            && ![Some(*order), Some(Ordering::Equal)].contains(&found.partial_cmp(limit))
+            && ![Some(*order), Some(Ordering::Equal)].contains(&found.partial_cmp(bound))
         {
             let excuse = |((line, share), rise): ((&Line, &f64), &f64)| {
                 (rise * at.threshold(line.column) / (line.factor * weight * share)).abs()
             };
-            if all_finite(&rise) && (found - limit).abs() > lines().zip(&rise).map(excuse).sum() {
+            if all_finite(&rise) && (found - bound).abs() > lines().zip(&rise).map(excuse).sum() {
                 let step = |(line, rise): (&Line, &f64)| {
-                    (line.column, Closed::Unbounded((found - limit).signum() * rise / line.factor))
+                    (line.column, Closed::Unbounded((found - bound).signum() * rise / line.factor))
                 };
                 return Ok(Some(self.lines.iter().zip(&rise).map(step).collect()));
             }
-            scale = limit / found;
+            scale = bound / found;
         }
         nu.iter_mut().for_each(|nu| *nu *= scale);
         let (stored, forgiven) =

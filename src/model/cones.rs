@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::expr::functions::stack;
 use super::expr::{Expr, Op, Selection, Shape, ToExpr};
-use super::{Limits, Membership, Relation};
+use super::{Bounds, Membership, Relation};
 use crate::cone::{Cone, MAX_MATRIX_ORDER};
 use crate::error::ModelFault;
 use crate::linalg::packed::packing;
@@ -106,6 +106,6 @@ impl Relation {
 
     /// The body's entries, down the columns, fill one copy of the cone after another.
     fn in_cone(membership: Membership, body: Expr) -> Self {
-        Self { body, limits: Limits::Cone(Arc::new(membership)) }
+        Self { body, bounds: Bounds::Cone(Arc::new(membership)) }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::expr::Shape;
-use super::{Block, Constraint, Expander, Expr, Limits, Model, Point, Problem, Side, ToExpr, Value};
+use super::{Block, Bounds, Constraint, Expander, Expr, Model, Point, Problem, Side, ToExpr, Value};
 use crate::error::{Error, ModelFault, Result};
 
 impl Point {
@@ -69,9 +69,9 @@ impl Problem {
     pub fn constraint_at(&self, constraint: Constraint, point: &Point) -> Result<DVector<f64>> {
         let mut expander = self.expander_at(point)?;
         let (block, _) = self.model().locate(constraint.target)?;
-        let value = |(below, above): (f64, f64)| match (constraint.side, &block.limits) {
+        let value = |(below, above): (f64, f64)| match (constraint.side, &block.bounds) {
             (Some(Side::Lower), _) => below,
-            (Some(Side::Upper), _) | (None, Limits::Equal(_)) => above,
+            (Some(Side::Upper), _) | (None, Bounds::Equal(_)) => above,
             _ => below.max(above),
         };
         Ok(block
@@ -132,62 +132,62 @@ impl Model {
 }
 
 impl Expander<'_> {
-    /// The lower and the upper limits of all the columns and then all the rows.
-    pub(crate) fn limits(&mut self) -> Result<[Vec<f64>; 2]> {
+    /// The lower and the upper bounds of all the columns and then all the rows.
+    pub(crate) fn bounds(&mut self) -> Result<[Vec<f64>; 2]> {
         let (model, mut lower, mut upper) = (self.model(), Vec::new(), Vec::new());
-        model.variables.iter().try_for_each(|block| self.push_limits(block, &mut lower, &mut upper))?;
+        model.variables.iter().try_for_each(|block| self.push_bounds(block, &mut lower, &mut upper))?;
         lower.resize(model.columns(), f64::NEG_INFINITY);
         upper.resize(model.columns(), f64::INFINITY);
-        model.constraints.iter().try_for_each(|block| self.push_limits(block, &mut lower, &mut upper))?;
+        model.constraints.iter().try_for_each(|block| self.push_bounds(block, &mut lower, &mut upper))?;
         Ok([lower, upper])
     }
 
-    /// The lower and upper limit of each of a block's entries, infinite where it has none.
-    pub(crate) fn limits_of(&mut self, block: &Block) -> Result<[Vec<f64>; 2]> {
+    /// The lower and upper bound of each of a block's entries, infinite where it has none.
+    pub(crate) fn bounds_of(&mut self, block: &Block) -> Result<[Vec<f64>; 2]> {
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        self.push_limits(block, &mut lower, &mut upper)?;
+        self.push_bounds(block, &mut lower, &mut upper)?;
         Ok([lower, upper])
     }
 
     /// The same, appended to those of other blocks.
-    pub(crate) fn push_limits(
+    pub(crate) fn push_bounds(
         &mut self,
         block: &Block,
         lower: &mut Vec<f64>,
         upper: &mut Vec<f64>,
     ) -> Result<()> {
         // The rows of a cone are measured from its apex, as an equality's are from its value.
-        let far = if matches!(block.limits, Limits::Cone(_)) { 0.0 } else { f64::INFINITY };
-        self.push_limit(block, block.limits.lower(), -far, lower)?;
-        self.push_limit(block, block.limits.upper(), far, upper)
+        let far = if matches!(block.bounds, Bounds::Cone(_)) { 0.0 } else { f64::INFINITY };
+        self.push_bound(block, block.bounds.lower(), -far, lower)?;
+        self.push_bound(block, block.bounds.upper(), far, upper)
     }
 
-    fn push_limit(
+    fn push_bound(
         &mut self,
         block: &Block,
-        limit: Option<&Expr>,
+        bound: Option<&Expr>,
         absent: f64,
-        limits: &mut Vec<f64>,
+        bounds: &mut Vec<f64>,
     ) -> Result<()> {
-        let (start, count) = (limits.len(), block.body.len());
-        match limit {
-            None => limits.resize(start + count, absent),
-            Some(limit) if let Some(value) = limit.as_uniform() => limits.resize(start + count, value),
-            Some(limit) => limits.extend(self.values(limit)?.iter().cycle().take(count)),
+        let (start, count) = (bounds.len(), block.body.len());
+        match bound {
+            None => bounds.resize(start + count, absent),
+            Some(bound) if let Some(value) = bound.as_uniform() => bounds.resize(start + count, value),
+            Some(bound) => bounds.extend(self.values(bound)?.iter().cycle().take(count)),
         }
-        // An infinity that the user did not write comes from overflow, and would drop the limit in silence.
-        let may_be_absent = limit.is_none_or(|limit| limit.traits().infinite);
+        // An infinity that the user did not write comes from overflow, and would drop the bound in silence.
+        let may_be_absent = bound.is_none_or(|bound| bound.traits().infinite);
         let is_usable = |value: &f64| value.is_finite() || (may_be_absent && *value == absent);
-        match limits[start..].iter().position(|value| !is_usable(value)) {
+        match bounds[start..].iter().position(|value| !is_usable(value)) {
             Some(k) => {
-                let name = format!("a limit of `{}`", block.entry_name(k));
-                Err(Error::argument(name, "finite, or infinite on its own side", limits[start + k]))
+                let name = format!("a bound of `{}`", block.entry_name(k));
+                Err(Error::argument(name, "finite, or infinite on its own side", bounds[start + k]))
             }
             None => Ok(()),
         }
     }
 
-    /// How far each of a block's entries is outside its limits or its cone.
+    /// How far each of a block's entries is outside its bounds or its cone.
     pub(crate) fn violations(&mut self, block: &Block) -> Result<Vec<f64>> {
         let excesses = self.excesses(block)?.into_iter().map(|(below, above)| below.max(above));
         Ok(excesses.map(|excess| if excess.is_nan() { f64::INFINITY } else { excess.max(0.0) }).collect())
@@ -195,16 +195,16 @@ impl Expander<'_> {
 
     /// `(lower − body, body − upper)` for each of a block's entries.
     pub(crate) fn excesses(&mut self, block: &Block) -> Result<Vec<(f64, f64)>> {
-        let [lower, upper] = self.limits_of(block)?;
+        let [lower, upper] = self.bounds_of(block)?;
         let values = self.values(&block.body)?;
         if values.iter().any(|value| value.is_nan()) {
             return Err(Error::Overflow { what: format!("the value of `{}`", block.name.text) });
         }
-        if let Some(cone) = block.limits.cone() {
+        if let Some(cone) = block.bounds.cone() {
             let misses = values.chunks(cone.dimension()).map(|u| cone.distance(u));
             return Ok(misses.flat_map(|miss| std::iter::repeat_n((miss, miss), cone.dimension())).collect());
         }
-        // An atom outside its domain is infinite, which an absent limit must not turn into NaN.
+        // An atom outside its domain is infinite, which an absent bound must not turn into NaN.
         let excess = |floor: f64, value: f64| if floor.is_finite() { floor - value } else { floor };
         Ok(values
             .iter()

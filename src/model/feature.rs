@@ -38,7 +38,7 @@ impl<K: Kernel> FeatureVector<K> {
         Expr::computed("diag(K)", &Vec::from_iter(own)) - 2.0 * self.at(points) + self.norm_squared()
     }
 
-    /// `‖w‖²`. It must be a term of the objective with a positive weight, or be limited by a constraint.
+    /// `‖w‖²`. It must be a term of the objective with a positive weight, or be bounded by a constraint.
     #[track_caller]
     pub fn norm_squared(&self) -> Expr {
         Expr::node(Op::FeatureNorm(self.key), Shape::SCALAR)

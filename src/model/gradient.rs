@@ -14,7 +14,7 @@ impl Expander<'_> {
         let (mut gradient, mut rest) = (vec![0.0; self.model().columns()], scalar.clone());
         while !rest.is_data() {
             let terms = self.terms(&std::mem::take(&mut rest))?;
-            terms.linear.iter().for_each(|&(_, column, slope)| gradient[column as usize] += slope);
+            terms.linear.iter().for_each(|&(_, column, derivative)| gradient[column as usize] += derivative);
             for (node, weights) in
                 terms.curved.iter().filter(|term| term.1.iter().any(|weight| weight.value != 0.0))
             {
@@ -23,17 +23,17 @@ impl Expander<'_> {
                         .feature_columns(key.index)
                         .for_each(|j| gradient[j] += 2.0 * weights[0].value * self.point()[j]);
                 }
-                for (operand, slopes) in node.op().operands().iter().zip(self.pull(node, weights)?) {
+                for (operand, derivatives) in node.op().operands().iter().zip(self.pull(node, weights)?) {
                     if operand.is_data() {
                         continue;
                     }
-                    if slopes.iter().any(|slope| !slope.is_finite()) {
+                    if derivatives.iter().any(|derivative| !derivative.is_finite()) {
                         for key in operand.variables() {
                             gradient[self.model().variable(key)?.span()].fill(f64::NAN);
                         }
                         continue;
                     }
-                    rest += Expr::dense(slopes, operand.dimensions()).inner_product(operand);
+                    rest += Expr::dense(derivatives, operand.dimensions()).inner_product(operand);
                 }
             }
         }
@@ -45,11 +45,11 @@ impl Expander<'_> {
         let mut dense = vec![0.0; node.len()];
         weights.iter().for_each(|weight| dense[weight.index as usize] += weight.value);
         // Entries go down the columns, so the weights repeat for an atom of each row, or of the whole.
-        let weighed = |slopes: &[f64], factor: f64| -> Vec<f64> {
-            slopes
+        let weighed = |derivatives: &[f64], factor: f64| -> Vec<f64> {
+            derivatives
                 .iter()
                 .zip(dense.iter().cycle())
-                .map(|(slope, &w)| if w == 0.0 { 0.0 } else { factor * w * slope })
+                .map(|(derivative, &w)| if w == 0.0 { 0.0 } else { factor * w * derivative })
                 .collect()
         };
         Ok(match node.op() {
@@ -65,7 +65,7 @@ impl Expander<'_> {
             Op::Atom(atom, operands) => {
                 let values =
                     operands.iter().map(|operand| self.values(operand)).collect::<Result<Vec<_>>>()?;
-                atom.derivatives(&values).iter().map(|slopes| weighed(slopes, 1.0)).collect()
+                atom.derivatives(&values).iter().map(|derivatives| weighed(derivatives, 1.0)).collect()
             }
             _ => Vec::new(),
         })

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use super::expr::{Selection, Shape};
-use super::{Block, Limits};
+use super::{Block, Bounds};
 use crate::cone::Cone;
 use crate::linalg::packed::packing;
 
@@ -22,9 +22,9 @@ pub(crate) enum Layout {
 
 impl Block {
     pub(crate) fn layout(&self) -> Layout {
-        match (&self.limits, self.name.symmetric_order()) {
-            (Limits::Cone(set), _) if set.is_rotated => Layout::Rotated(self.body.len()),
-            (Limits::Cone(set), _) if let Cone::Semidefinite(order) = set.cone => {
+        match (&self.bounds, self.name.symmetric_order()) {
+            (Bounds::Cone(set), _) if set.is_rotated => Layout::Rotated(self.body.len()),
+            (Bounds::Cone(set), _) if let Cone::Semidefinite(order) = set.cone => {
                 Layout::Triangle { order, weight: SQRT_2 }
             }
             (_, Some(order)) => Layout::Triangle { order, weight: 1.0 },

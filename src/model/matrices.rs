@@ -7,7 +7,7 @@ use crate::error::ModelFault;
 impl Problem {
     /// Minimise `½xᵀPx + qᵀx` subject to `l ≤ Ax ≤ u`; with the handles of `x` and of the rows.
     ///
-    /// `P` must be symmetric: one triangle of it, as OSQP stores it, is a mistake. Limits may be infinite, and are equal in an equality.
+    /// `P` must be symmetric: one triangle of it, as OSQP stores it, is a mistake. Bounds may be infinite, and are equal in an equality.
     /// The result is an ordinary problem, to which bounds and constraints can be added.
     ///
     /// ```

@@ -34,4 +34,4 @@ pub use point::Point;
 pub use problem::Problem;
 pub use relation::Relation;
 pub use store::Sense;
-pub(crate) use store::{Block, Epigraph, Limits, Membership, Model, ParameterData, Shift};
+pub(crate) use store::{Block, Bounds, Epigraph, Membership, Model, ParameterData, Shift};

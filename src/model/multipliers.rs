@@ -37,7 +37,7 @@ impl Multipliers {
         let (block, span) = model.locate(constraint.target)?;
         let values =
             block.layout().stored_multipliers(&model.numbers(&value.to_expr(), block.layout().shape())?);
-        if let Some(cone) = block.limits.cone()
+        if let Some(cone) = block.bounds.cone()
             && (constraint.side != Some(Side::Cone)
                 || !values.chunks(cone.dimension()).all(|lambda| cone.holds(Space::Dual, lambda)))
         {

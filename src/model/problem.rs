@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::expr::{Expr, MAX_ENTRIES, Numbers, Op, Shape, ToExpr};
-use super::store::{Block, Limits, Model, ParameterData, Sense};
+use super::store::{Block, Bounds, Model, ParameterData, Sense};
 use super::{Constraint, Expander, Key, Name, Parameter, Relation, Sign, Variable};
 use crate::error::{Error, ModelFault, Result};
 
@@ -77,10 +77,10 @@ impl Problem {
             self.stored_bound(variable, upper.to_expr()),
             variable.stored(),
         );
-        let Relation { body, limits } = Relation::between(lower, &stored, upper);
+        let Relation { body, bounds } = Relation::between(lower, &stored, upper);
         let fits = body.broadcast(stored.dimensions()).check().and(self.0.variable(variable.key).map(drop));
         if self.accept(fits) {
-            self.edit().variables[variable.key.index].limits = limits;
+            self.edit().variables[variable.key.index].bounds = bounds;
         }
         variable.bounds()
     }
@@ -276,7 +276,7 @@ impl Problem {
         let variable = Variable::new(key, &name, shape);
         let body = variable.stored();
         if self.accept(variable.to_expr().check().and(check_entry_count(start, &body))) {
-            self.edit().variables.push(Block { key, name, start, body, limits: Limits::None });
+            self.edit().variables.push(Block { key, name, start, body, bounds: Bounds::None });
         }
         variable
     }
@@ -285,7 +285,7 @@ impl Problem {
     pub(crate) fn add_constraint(&mut self, name: Name, relation: Relation) -> Constraint {
         let key = self.next_key(|model| &model.constraints, &name, relation.body.dimensions());
         let start = self.0.rows();
-        let block = Block { key, name, start, body: relation.body, limits: relation.limits };
+        let block = Block { key, name, start, body: relation.body, bounds: relation.bounds };
         let handle = block.handle();
         let outcome = self.admit(&block.body).and(check_entry_count(start, &block.body));
         if self.accept(outcome) {

@@ -1,6 +1,6 @@
 //! `≤`, `≥`, `=` and two-sided relations between expressions.
 
-use super::Limits;
+use super::Bounds;
 use super::expr::{Expr, Shape, ToExpr};
 use crate::error::ModelFault;
 
@@ -13,7 +13,7 @@ use crate::error::ModelFault;
 #[must_use = "a relation does nothing until it is passed to `Problem::constrain`"]
 pub struct Relation {
     pub(crate) body: Expr,
-    pub(crate) limits: Limits,
+    pub(crate) bounds: Bounds,
 }
 
 impl Relation {
@@ -22,10 +22,10 @@ impl Relation {
     pub fn at_most(left: impl ToExpr, right: impl ToExpr) -> Self {
         let (left, right) = (left.to_expr(), right.to_expr());
         if left.is_data() && (!right.is_data() || left.traits().infinite) {
-            return Self::new(right, Limits::Lower(left));
+            return Self::new(right, Bounds::Lower(left));
         }
-        let (body, limit) = Self::gather(left, right);
-        Self::new(body, Limits::Upper(limit))
+        let (body, bound) = Self::gather(left, right);
+        Self::new(body, Bounds::Upper(bound))
     }
 
     /// `left ≥ right`.
@@ -35,16 +35,16 @@ impl Relation {
         if left.is_data() {
             return Self::at_most(right, left);
         }
-        let (body, limit) = Self::gather(left, right);
-        Self::new(body, Limits::Lower(limit))
+        let (body, bound) = Self::gather(left, right);
+        Self::new(body, Bounds::Lower(bound))
     }
 
     /// `left = right`.
     #[track_caller]
     pub fn equal(left: impl ToExpr, right: impl ToExpr) -> Self {
-        let (body, limit) = Self::gather(left.to_expr(), right.to_expr());
-        let limit = limit.check().map_or_else(Expr::invalid, |()| limit);
-        Self::new(body, Limits::Equal(limit))
+        let (body, bound) = Self::gather(left.to_expr(), right.to_expr());
+        let bound = bound.check().map_or_else(Expr::invalid, |()| bound);
+        Self::new(body, Bounds::Equal(bound))
     }
 
     /// `lower ≤ middle ≤ upper`, where the outer sides have no variables.
@@ -53,11 +53,11 @@ impl Relation {
         let (lower, upper) = (lower.to_expr(), upper.to_expr());
         if !(lower.is_data() && upper.is_data()) {
             let fault = Expr::fault(ModelFault::NeedsData {
-                role: "a bound, or a limit of a two-sided constraint (write two constraints instead),",
+                role: "a bound, or an outer side of a two-sided constraint (write two constraints instead),",
             });
-            return Self::new(fault, Limits::Upper(Expr::default()));
+            return Self::new(fault, Bounds::Upper(Expr::default()));
         }
-        Self::new(middle.to_expr(), Limits::Between(lower, upper))
+        Self::new(middle.to_expr(), Bounds::Between(lower, upper))
     }
 
     /// Brings the variables of both sides to the left.
@@ -66,26 +66,26 @@ impl Relation {
         if right.is_data() { (left, right) } else { (left.minus(&right), Expr::zeros(Shape::SCALAR)) }
     }
 
-    /// Broadcasts the body and the limits that are not scalars, and leaves any fault of the relation in it.
+    /// Broadcasts the body and the bounds that are not scalars, and leaves any fault of the relation in it.
     #[track_caller]
-    fn new(mut body: Expr, mut limits: Limits) -> Self {
+    fn new(mut body: Expr, mut bounds: Bounds) -> Self {
         if let Err(error) = body.check() {
-            return Self { body: Expr::invalid(error), limits };
+            return Self { body: Expr::invalid(error), bounds };
         }
-        for limit in limits.lower().into_iter().chain(limits.upper()) {
-            body = match (limit.check_bound(), body.common_shape(limit)) {
+        for bound in bounds.lower().into_iter().chain(bounds.upper()) {
+            body = match (bound.check_bound(), body.common_shape(bound)) {
                 (Err(error), _) => Expr::invalid(error),
                 (Ok(()), Some(shape)) => body.stretched(shape),
-                (Ok(()), None) => Expr::mismatch("compare", body.dimensions(), limit.dimensions()),
+                (Ok(()), None) => Expr::mismatch("compare", body.dimensions(), bound.dimensions()),
             };
         }
         if body.check().is_ok() {
-            limits =
-                limits.map(
-                    |limit| if limit.len() == 1 { limit.clone() } else { limit.stretched(body.dimensions()) },
+            bounds =
+                bounds.map(
+                    |bound| if bound.len() == 1 { bound.clone() } else { bound.stretched(body.dimensions()) },
                 );
         }
-        Self { body, limits }
+        Self { body, bounds }
     }
 }
 

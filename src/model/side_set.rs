@@ -1,6 +1,6 @@
 //! A set of the sides of constraints and bounds: those that a Lagrangian keeps, or that a solver has switched off.
 
-use super::{Block, Constraint, Expr, Limits, Model, Side, SideSet, Target};
+use super::{Block, Bounds, Constraint, Expr, Model, Side, SideSet, Target};
 use crate::error::Result;
 
 impl SideSet {
@@ -11,7 +11,7 @@ impl SideSet {
     #[track_caller]
     pub(crate) fn set(&mut self, model: &Model, constraint: Constraint, is_member: bool) -> Result<()> {
         let is_whole =
-            matches!(model.locate(constraint.target)?.0.limits, Limits::Equal(_) | Limits::Cone(_));
+            matches!(model.locate(constraint.target)?.0.bounds, Bounds::Equal(_) | Bounds::Cone(_));
         for side in [Side::Lower, Side::Upper]
             .into_iter()
             .filter(|&side| is_whole || constraint.side.is_none_or(|own| own == side))
@@ -24,26 +24,26 @@ impl SideSet {
         Ok(())
     }
 
-    /// A block's limits that are in the set if `is_member`, and otherwise the others.
-    fn limits(&self, target: Target, block: &Block, is_member: bool) -> Limits {
+    /// A block's bounds that are in the set if `is_member`, and otherwise the others.
+    fn bounds(&self, target: Target, block: &Block, is_member: bool) -> Bounds {
         let side = |side: Side| self.0.contains(&(target, side)) == is_member;
-        let lower = block.limits.lower().filter(|_| side(Side::Lower));
-        match (lower, block.limits.upper().filter(|_| side(Side::Upper))) {
-            _ if side(Side::Lower) && side(Side::Upper) => block.limits.clone(),
-            (Some(lower), _) => Limits::Lower(lower.clone()),
-            (_, Some(upper)) => Limits::Upper(upper.clone()),
-            _ => Limits::None,
+        let lower = block.bounds.lower().filter(|_| side(Side::Lower));
+        match (lower, block.bounds.upper().filter(|_| side(Side::Upper))) {
+            _ if side(Side::Lower) && side(Side::Upper) => block.bounds.clone(),
+            (Some(lower), _) => Bounds::Lower(lower.clone()),
+            (_, Some(upper)) => Bounds::Upper(upper.clone()),
+            _ => Bounds::None,
         }
     }
 
-    /// The model with only those limits. A constraint that has none left keeps its place, but not its body.
+    /// The model with only those bounds. A constraint that has none left keeps its place, but not its body.
     pub(crate) fn restrict(&self, model: &mut Model, is_member: bool) {
         for block in &mut model.variables {
-            block.limits = self.limits(Target::Bounds(block.key), block, is_member);
+            block.bounds = self.bounds(Target::Bounds(block.key), block, is_member);
         }
         for block in &mut model.constraints {
-            block.limits = self.limits(Target::Rows(block.key), block, is_member);
-            if matches!(block.limits, Limits::None) {
+            block.bounds = self.bounds(Target::Rows(block.key), block, is_member);
+            if matches!(block.bounds, Bounds::None) {
                 block.body = Expr::zeros(block.body.dimensions());
             }
         }

@@ -55,7 +55,7 @@ pub(crate) struct Model {
     pub(super) fault: Option<Error>,
 }
 
-/// A variable with its bounds, or a constraint: in either case a body kept within limits.
+/// A variable or a constraint: in either case a body that is kept within bounds or in a cone.
 #[derive(Clone)]
 pub(crate) struct Block {
     pub(crate) key: Key,
@@ -63,12 +63,12 @@ pub(crate) struct Block {
     /// Its first column or row.
     pub(crate) start: usize,
     pub(crate) body: Expr,
-    pub(crate) limits: Limits,
+    pub(crate) bounds: Bounds,
 }
 
-/// Limits have no variables, and are scalars or of the body's shape.
+/// Bounds have no variables, and are scalars or of the body's shape.
 #[derive(Clone, Debug)]
-pub(crate) enum Limits {
+pub(crate) enum Bounds {
     None,
     Lower(Expr),
     Upper(Expr),
@@ -137,14 +137,14 @@ impl Epigraph {
     }
 }
 
-impl Limits {
-    /// The same with each limit, or each operand of the cone, changed.
+impl Bounds {
+    /// The same with each bound, or each operand of the cone, changed.
     pub(crate) fn map(&self, change: impl Fn(&Expr) -> Expr) -> Self {
         match self {
             Self::None => Self::None,
-            Self::Lower(limit) => Self::Lower(change(limit)),
-            Self::Upper(limit) => Self::Upper(change(limit)),
-            Self::Equal(limit) => Self::Equal(change(limit)),
+            Self::Lower(bound) => Self::Lower(change(bound)),
+            Self::Upper(bound) => Self::Upper(change(bound)),
+            Self::Equal(bound) => Self::Equal(change(bound)),
             Self::Between(lower, upper) => Self::Between(change(lower), change(upper)),
             Self::Cone(set) => {
                 Self::Cone(Arc::new(Membership { parts: set.parts.iter().map(change).collect(), ..**set }))
@@ -152,21 +152,21 @@ impl Limits {
         }
     }
 
-    /// The limits of the body's negative. Those of a cone are not for it.
+    /// The bounds of the body's negative. Those of a cone are not for it.
     pub(crate) fn negated(&self) -> Self {
-        let negative = |limit: &Expr| match limit.op() {
-            Op::Uniform(number) if limit.traits().infinite => {
-                Expr::uniform(-number.value, limit.dimensions())
+        let negative = |bound: &Expr| match bound.op() {
+            Op::Uniform(number) if bound.traits().infinite => {
+                Expr::uniform(-number.value, bound.dimensions())
             }
-            Op::Constant(constant) if limit.traits().infinite => {
-                let entries = (0..limit.len()).map(|k| -constant.entries.get(k));
-                Expr::dense(Vec::from_iter(entries), limit.dimensions())
+            Op::Constant(constant) if bound.traits().infinite => {
+                let entries = (0..bound.len()).map(|k| -constant.entries.get(k));
+                Expr::dense(Vec::from_iter(entries), bound.dimensions())
             }
-            _ => -limit,
+            _ => -bound,
         };
         match self.map(negative) {
-            Self::Lower(limit) => Self::Upper(limit),
-            Self::Upper(limit) => Self::Lower(limit),
+            Self::Lower(bound) => Self::Upper(bound),
+            Self::Upper(bound) => Self::Lower(bound),
             Self::Between(lower, upper) => Self::Between(upper, lower),
             other => other,
         }
@@ -178,14 +178,14 @@ impl Limits {
 
     pub(crate) fn lower(&self) -> Option<&Expr> {
         match self {
-            Self::Lower(limit) | Self::Equal(limit) | Self::Between(limit, _) => Some(limit),
+            Self::Lower(bound) | Self::Equal(bound) | Self::Between(bound, _) => Some(bound),
             Self::None | Self::Cone(_) | Self::Upper(_) => None,
         }
     }
 
     pub(crate) fn upper(&self) -> Option<&Expr> {
         match self {
-            Self::Upper(limit) | Self::Equal(limit) | Self::Between(_, limit) => Some(limit),
+            Self::Upper(bound) | Self::Equal(bound) | Self::Between(_, bound) => Some(bound),
             Self::None | Self::Cone(_) | Self::Lower(_) => None,
         }
     }
@@ -202,7 +202,7 @@ impl Block {
 
     /// The same, but a constraint that is one cone goes by its own name.
     pub(crate) fn member_name(&self, index: usize) -> String {
-        let is_one_cone = self.limits.cone().is_some_and(|cone| cone.dimension() == self.body.len());
+        let is_one_cone = self.bounds.cone().is_some_and(|cone| cone.dimension() == self.body.len());
         if is_one_cone { self.name.text.clone() } else { self.entry_name(index) }
     }
 
@@ -222,10 +222,10 @@ impl Block {
 
     /// The handle of a constraint.
     pub(crate) fn handle(&self) -> Constraint {
-        let side = match self.limits {
-            Limits::Lower(_) => Some(Side::Lower),
-            Limits::Upper(_) => Some(Side::Upper),
-            Limits::Cone(_) => Some(Side::Cone),
+        let side = match self.bounds {
+            Bounds::Lower(_) => Some(Side::Lower),
+            Bounds::Upper(_) => Some(Side::Upper),
+            Bounds::Cone(_) => Some(Side::Cone),
             _ => None,
         };
         Constraint { target: Target::Rows(self.key), side }
@@ -292,7 +292,7 @@ impl Model {
 
     /// Each cone with its first row, in order.
     pub(crate) fn cones(&self) -> impl Iterator<Item = (usize, Cone)> {
-        let blocks = self.constraints.iter().filter_map(|block| Some((block.span(), block.limits.cone()?)));
+        let blocks = self.constraints.iter().filter_map(|block| Some((block.span(), block.bounds.cone()?)));
         blocks.flat_map(|(span, cone)| span.step_by(cone.dimension()).map(move |row| (row, cone)))
     }
 
@@ -300,7 +300,7 @@ impl Model {
     pub(crate) fn nonlinear_constraint(&self) -> Option<&Block> {
         self.constraints
             .iter()
-            .find(|block| block.body.traits().curved || matches!(block.limits, Limits::Cone(_)))
+            .find(|block| block.body.traits().curved || matches!(block.bounds, Bounds::Cone(_)))
     }
 
     /// Where the columns lie that `extended` has beyond this model's, if it adds variables to it.

@@ -57,8 +57,8 @@ impl Region {
         }
         within_limit("the number of constraints in a region", problem.constraint_count(), MAX_CONSTRAINTS)?;
         let (mut expander, mut equalities) = (Expander::new(model), Vec::new());
-        for (k, block) in blocks(problem).enumerate().filter(|(_, block)| block.limits.cone().is_none()) {
-            let [lower, upper] = expander.limits_of(block)?;
+        for (k, block) in blocks(problem).enumerate().filter(|(_, block)| block.bounds.cone().is_none()) {
+            let [lower, upper] = expander.bounds_of(block)?;
             equalities.extend((0..lower.len()).filter(|&i| lower[i] == upper[i]).map(|i| (k, i)));
         }
         within_limit("the number of equalities in a region", equalities.len(), MAX_EQUALITIES)?;
@@ -167,7 +167,7 @@ impl Region {
     fn meets_inequalities(&self, point: &Point) -> Result<bool> {
         let mut expander = self.problem.expander_at(point)?;
         for (k, block) in blocks(&self.problem).enumerate() {
-            let holds = match block.limits.cone() {
+            let holds = match block.bounds.cone() {
                 Some(cone) => expander
                     .values(&block.body)?
                     .chunks(cone.dimension())

@@ -23,7 +23,7 @@ pub(super) fn units(system: &System, matrix: &Sparse, guess: &[f64]) -> Vec<f64>
     // In a cone, small entries have little slack.
     if system.cones().iter().any(|cone| cone.2.end <= guess.len()) {
         let mut sizes = Vec::from_iter(
-            guess.iter().zip(system.limits()).map(|(u, [lower, upper])| (u - lower).min(upper - u)),
+            guess.iter().zip(system.bounds()).map(|(u, [lower, upper])| (u - lower).min(upper - u)),
         );
         for (cone, _, span) in system.cones() {
             let (point, sizes) = (&guess[span.clone()], &mut sizes[span.clone()]);

@@ -1,6 +1,6 @@
-//! A closer look at the limits near a point, in units of its own violation.
+//! A closer look at the bounds near a point, in units of its own violation.
 //!
-//! An interior-point method with no objective tends to the relative interior of what is feasible. So it leaves every limit
+//! An interior-point method with no objective tends to the relative interior of what is feasible. So it leaves every bound
 //! that can be left, and the multipliers that it keeps mark those that cannot.
 
 use super::repair::Repair;
@@ -15,24 +15,24 @@ const REACHES: [f64; 3] = [1e2, 1e4, 1e7];
 const TOLERANCE: f64 = 1e-12;
 const MAX_ITERATIONS: usize = 40;
 
-/// It ends sooner if every limit is left by this many residuals.
+/// It ends sooner if every bound is left by this many residuals.
 const CLEAR: f64 = 1e5;
 
-/// An entry, and 0 for its lower limit or 1 for its upper.
+/// An entry, and 0 for its lower bound or 1 for its upper.
 type Side = (usize, usize);
 
 impl Repair<'_> {
-    /// Moves the point inside the limits that can hold strictly, and pins the others.
+    /// Moves the point inside the bounds that can hold strictly, and pins the others.
     pub(super) fn zoom(&mut self) -> Option<()> {
-        let (limits, mut violation) = (self.system.limits(), 0.0_f64);
-        let distances = Vec::from_iter((0..limits.len()).map(|k| {
-            let (limits, value) =
-                (self.pins[k].map_or(limits[k], |pin| [pin; 2]), std::cell::LazyCell::new(|| self.value(k)));
-            [(limits[0], 1.0), (limits[1], -1.0)].map(|(limit, way)| {
-                if limit.is_infinite() {
-                    return limit;
+        let (bounds, mut violation) = (self.system.bounds(), 0.0_f64);
+        let distances = Vec::from_iter((0..bounds.len()).map(|k| {
+            let (bounds, value) =
+                (self.pins[k].map_or(bounds[k], |pin| [pin; 2]), std::cell::LazyCell::new(|| self.value(k)));
+            [(bounds[0], 1.0), (bounds[1], -1.0)].map(|(bound, way)| {
+                if bound.is_infinite() {
+                    return bound;
                 }
-                let above = value.above(limit);
+                let above = value.above(bound);
                 violation = violation.max((10.0 * above.radius() - way * above.middle()) / self.units[k]);
                 -above.middle() / self.units[k]
             })
@@ -44,7 +44,7 @@ impl Repair<'_> {
             .find_map(|reach| self.look(&distances, Some(reach * violation).filter(|unit| unit.is_normal())?))
     }
 
-    /// `distances` has the steps that take each entry to its limits, and each column may move by one `unit`.
+    /// `distances` has the steps that take each entry to its bounds, and each column may move by one `unit`.
     fn look(&mut self, distances: &[[f64; 2]], unit: f64) -> Option<()> {
         let n = self.point.len();
         let columns = Vec::from_iter((0..n).filter(|&j| self.pins[j].is_none()));
@@ -86,17 +86,17 @@ impl Repair<'_> {
         let pins: Option<Vec<(usize, f64)>> = tight
             .into_iter()
             .map(|(k, side)| {
-                near(entries[k], side).map(|_| (entries[k], self.system.limits()[entries[k]][side]))
+                near(entries[k], side).map(|_| (entries[k], self.system.bounds()[entries[k]][side]))
             })
             .collect();
         let pins = pins?;
         columns.iter().zip(step).for_each(|(&j, step)| self.advance(j, step * unit * self.units[j]));
-        pins.into_iter().for_each(|(k, limit)| self.pin(k, limit));
+        pins.into_iter().for_each(|(k, bound)| self.pin(k, bound));
         Some(())
     }
 }
 
-/// A point of it, and each limit that holds as an equality throughout.
+/// A point of it, and each bound that holds as an equality throughout.
 fn relative_interior(qp: &Qp, threads: Threads, alarm: &Alarm) -> Option<(Vec<f64>, Vec<Side>)> {
     let goal = Goal { tolerance: TOLERANCE, unit: 1.0, is_feasibility: true };
     let mut method = PathFollowing::new(qp, goal, threads, alarm.clone()).ok()?;

@@ -184,7 +184,7 @@ impl Solver {
         let unsolved = || ModelFault::Argument { function: "sensitivity", needs: "a solve before it" }.here();
         let gap = self.outcome.as_ref().ok_or_else(unsolved)?.as_optimal()?.gap();
         let slopes =
-            self.compiled.template.slopes(self.compiled.warm.last(), gap, parameter.key.index).ok_or_else(|| {
+            self.compiled.template.derivatives(self.compiled.warm.last(), gap, parameter.key.index).ok_or_else(|| {
                 Error::Unsupported {
                 what:
                     "the derivative by a parameter that is an atom's weight near 0, or is factored into a cone,"

@@ -202,7 +202,7 @@ impl Solution {
     #[track_caller]
     pub fn binding(&self, constraint: Constraint) -> Result<Vec<bool>> {
         let (problem, multipliers) = (self.point.problem(), self.multiplier(constraint)?);
-        if problem.model().locate(constraint.target)?.0.limits.cone().is_some() {
+        if problem.model().locate(constraint.target)?.0.bounds.cone().is_some() {
             let what = "asking which entries of a cone bind".into();
             return Err(Error::Unsupported { what, advice: "read its multiplier" });
         }

@@ -4,7 +4,7 @@ use crate::program::Qp;
 
 /// A reduced cost within this share of its terms is rounding, as for a ray. Any less, and a bound of 10¹⁵ would make a
 /// gap of it.
-const SLOPE_NOISE: f64 = 1e-12;
+const REDUCED_COST_NOISE: f64 = 1e-12;
 
 /// The share of a row's terms that may be lost in storing the point and adding them up.
 const ROW_NOISE: f64 = 8.0 * f64::EPSILON;
@@ -14,7 +14,8 @@ const ROW_ALLOWANCE: f64 = 1e3;
 
 /// The most that rounding explains of entry `j` of `∇L`, with these multipliers of the rows.
 pub(super) fn reduced_cost_noise(qp: &Qp, j: usize, rows: &[f64]) -> f64 {
-    SLOPE_NOISE * qp.matrix.column(j).fold(qp.linear[j].abs(), |size, (i, a)| size + (a * rows[i]).abs())
+    REDUCED_COST_NOISE
+        * qp.matrix.column(j).fold(qp.linear[j].abs(), |size, (i, a)| size + (a * rows[i]).abs())
 }
 
 /// The least tolerance at which each row outside the cones holds at its own scale, however large its terms are.

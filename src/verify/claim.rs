@@ -6,7 +6,7 @@ use crate::model::Problem;
 /// An answer for [`Problem::verify`] to judge. [`format::solution`](crate::format::solution) reads one from a file.
 ///
 /// Values are in the order of [`Problem::variable_names`]. Multipliers have the order and the signs of
-/// [`Multipliers::net_of_constraints`](crate::Multipliers::net_of_constraints): positive where an upper limit binds, and negative
+/// [`Multipliers::net_of_constraints`](crate::Multipliers::net_of_constraints): positive where an upper bound binds, and negative
 /// where a lower one does, in either sense. So they are minus the shadow prices of a minimisation, and equal to those of a
 /// maximisation. [`Solution::multiplier`](crate::Solution::multiplier) has the other sign for a `>=`.
 #[derive(Clone, Debug, PartialEq)]

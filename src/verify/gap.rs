@@ -101,7 +101,7 @@ fn misses(
     (lower, upper): (&[f64], &[f64]),
 ) -> Result<[Vec<f64>; 3]> {
     let primal = expander.violations(block)?;
-    if let Some(cone) = block.limits.cone() {
+    if let Some(cone) = block.bounds.cone() {
         let lambda: Vec<f64> = lower.iter().zip(upper).map(|(lower, upper)| lower - upper).collect();
         let (u, size) = (expander.values(&block.body)?, cone.dimension());
         let each = |miss: &dyn Fn(&[f64], &[f64]) -> f64| {

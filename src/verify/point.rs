@@ -79,17 +79,17 @@ impl Judge<'_> {
     fn pair(&self, x: &[f64], rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let (problem, model) = (self.problem, self.problem.model());
         let (point, lagrangian) = (Point::from_columns(problem, x.to_vec()), problem.lagrangian()?);
-        let ([lower, upper], unit) = (Expander::new(model).limits()?, unit_of(problem)?);
+        let ([lower, upper], unit) = (Expander::new(model).bounds()?, unit_of(problem)?);
         let mut signed = Signed::new(model, [&lower, &upper], rows, bounds);
         let (sign_error, y) = (signed.residual(unit), &mut signed.multipliers);
 
         let function: Expr = lagrangian.terms(&Multipliers::from_net(problem, y))?.iter().sum();
         let mut gradient = problem.expander_at(&point)?.gradient(&function)?;
         for (j, cost) in gradient.iter_mut().enumerate().filter(|_| bounds.is_none()) {
-            let limit = if *cost < 0.0 { upper[j] } else { lower[j] };
+            let nearest = if *cost < 0.0 { upper[j] } else { lower[j] };
             let noise =
                 self.stated.as_ref().map_or(0.0, |stated| reduced_cost_noise(&stated.qp, j, &y[x.len()..]));
-            if cost.is_finite() && limit.is_finite() && (cost.abs() > noise || limit == x[j]) {
+            if cost.is_finite() && nearest.is_finite() && (cost.abs() > noise || nearest == x[j]) {
                 y[j] = -std::mem::take(cost);
             }
         }
@@ -124,7 +124,7 @@ impl Judge<'_> {
         })
     }
 
-    /// The verdict on a point with this error in all but its rows' own scales, and the limits and domains that it misses.
+    /// The verdict on a point with this error in all but its rows' own scales, and the bounds and domains that it misses.
     fn report(&self, kind: ClaimKind, solution: Solution, error: f64) -> Result<Verification> {
         let (model, point) = (self.problem.model(), solution.point());
         let error =
@@ -138,7 +138,7 @@ impl Judge<'_> {
         for block in &domains.constraints {
             broken.extend(every(block, &expander.violations(block)?));
         }
-        // The edge of an open domain breaks no limit, and nor does a function's own test.
+        // The edge of an open domain breaks no bound, and nor does a function's own test.
         if broken.is_empty() && !self.problem.objective_at(point)?.is_finite() {
             broken.push(Miss { name: "the domain of the objective".into(), size: f64::INFINITY });
         }

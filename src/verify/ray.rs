@@ -20,19 +20,19 @@ impl Judge<'_> {
     pub(super) fn farkas_ray(&self, rows: &[f64], bounds: Option<&[f64]>) -> Result<Verification> {
         let (stated, model) = (self.conic()?, self.problem.model());
         let (qp, n) = (&stated.qp, stated.qp.columns());
-        // The two weights of crossed limits cancel, so net multipliers cannot show this ray.
+        // The two weights of crossed bounds cancel, so net multipliers cannot show this ray.
         if let Some(k) = qp.first_crossed() {
             let margin = Some(qp.lower[k] - qp.upper[k]);
             return Ok(Verification { margin, ..Verification::new(ClaimKind::Infeasible, true, None) });
         }
         let mut signed = Signed::new(model, [&qp.lower, &qp.upper], rows, bounds);
         let (sign_error, y) = (signed.residual(0.0), &mut signed.multipliers);
-        let mut slopes = Vec::from_iter((0..n).map(|j| qp.matrix.column_dot(j, &y[n..])));
-        for (j, slope) in slopes.iter_mut().enumerate() {
+        let mut residuals = Vec::from_iter((0..n).map(|j| qp.matrix.column_dot(j, &y[n..])));
+        for (j, residual) in residuals.iter_mut().enumerate() {
             if bounds.is_none() {
-                y[j] = qp.clip_multiplier(j, -*slope);
+                y[j] = qp.clip_multiplier(j, -*residual);
             }
-            *slope += y[j];
+            *residual += y[j];
         }
         let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
         let margin = compensated_sum(weighed.map(|(k, &y)| -y * qp.weighed_bound(k, y)));
@@ -41,7 +41,7 @@ impl Judge<'_> {
         Ok(Verification {
             margin: Some(margin),
             dual_feasibility: ranked(model, &signed.faults, every),
-            stationarity: ranked(model, &slopes, every),
+            stationarity: ranked(model, &residuals, every),
             ..Verification::new(ClaimKind::Infeasible, is_verified, None)
         })
     }

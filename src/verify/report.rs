@@ -63,9 +63,9 @@ pub struct Verification {
     pub margin: Option<f64>,
     /// Constraints, bounds and domains of atoms that the point violates, or that the direction runs into.
     pub primal_feasibility: Vec<Miss>,
-    /// Multipliers that weigh an absent limit, or lie outside their dual cone.
+    /// Multipliers that weigh an absent bound, or lie outside their dual cone.
     pub dual_feasibility: Vec<Miss>,
-    /// Multipliers times the slack in their limits.
+    /// Multipliers times the slack in their bounds.
     pub complementarity: Vec<Miss>,
     /// Entries of `∇L`. At a kink or on the edge of a domain they are those of the gradient mapping `x − prox(x − ∇S)`, where
     /// `S` is the part of `L` without atoms and the proximal step is that of the atoms. It is zero exactly if some subgradient is.
@@ -175,7 +175,7 @@ pub(super) fn worst(block: &Block, sizes: &[f64]) -> Option<Miss> {
 
 /// Each entry that misses. A cone counts once, by its first entry.
 pub(super) fn every(block: &Block, sizes: &[f64]) -> Vec<Miss> {
-    let firsts = sizes.iter().enumerate().step_by(block.limits.cone().map_or(1, |cone| cone.dimension()));
+    let firsts = sizes.iter().enumerate().step_by(block.bounds.cone().map_or(1, |cone| cone.dimension()));
     firsts
         .filter(|entry| *entry.1 != 0.0)
         .map(|(k, size)| Miss { name: block.member_name(k), size: size.abs() })

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::compile::Domains;
 use crate::error::Result;
 use crate::model::atom::pos;
-use crate::model::{Block, Expander, Expr, Limits, Point, Problem, Relation, ToExpr};
+use crate::model::{Block, Bounds, Expander, Expr, Point, Problem, Relation, ToExpr};
 use crate::solve::{Outcome, solve_directly};
 use crate::solver::Settings;
 use crate::status::Status;
@@ -83,7 +83,7 @@ impl Problem {
     /// As for [`solve`](Self::solve).
     pub fn slater(&self) -> Result<Slater> {
         let domains = Domains::of(self)?;
-        let is_affine = |block: &Block| !block.body.traits().curved && block.limits.cone().is_none();
+        let is_affine = |block: &Block| !block.body.traits().curved && block.bounds.cone().is_none();
         Ok(match self.inside(&domains, &|_| true)? {
             Ok((point, margin)) => Slater::Strict { point, margin },
             Err(_) => match self.inside(&domains, &|block| !is_affine(block))? {
@@ -149,20 +149,20 @@ impl Problem {
 
 /// States a block's inequalities again with the margin, and returns their slacks. A cone has none to return.
 fn tighten(search: &mut Problem, block: &Block, margin: &Expr) -> Result<Vec<Expr>> {
-    if let Limits::Cone(set) = &block.limits {
+    if let Bounds::Cone(set) = &block.bounds {
         let axis: Vec<f64> =
             (0..block.body.len()).map(|k| set.cone.centre(k % set.cone.dimension())).collect();
         let body = &block.body - margin.times(&Expr::dense(axis, block.body.dimensions()));
-        search.constrain(&block.name.text, Relation { body, limits: block.limits.clone() });
+        search.constrain(&block.name.text, Relation { body, bounds: block.bounds.clone() });
         return Ok(Vec::new());
     }
-    let ([lower, upper], mut slacks) = (Expander::new(search.model()).limits_of(block)?, Vec::new());
-    for (limits, sign) in [(&lower, 1.0), (&upper, -1.0)] {
+    let ([lower, upper], mut slacks) = (Expander::new(search.model()).bounds_of(block)?, Vec::new());
+    for (bounds, sign) in [(&lower, 1.0), (&upper, -1.0)] {
         let entries: Vec<usize> =
-            (0..limits.len()).filter(|&k| limits[k].is_finite() && lower[k] != upper[k]).collect();
+            (0..bounds.len()).filter(|&k| bounds[k].is_finite() && lower[k] != upper[k]).collect();
         if !entries.is_empty() {
-            let limits = Expr::vector(entries.iter().map(|&k| limits[k]).collect::<Vec<f64>>());
-            let slack = sign * (block.body.select(entries) - limits);
+            let bounds = Expr::vector(entries.iter().map(|&k| bounds[k]).collect::<Vec<f64>>());
+            let slack = sign * (block.body.select(entries) - bounds);
             search.constrain(&block.name.text, Relation::at_least(&slack - margin, 0.0));
             slacks.push(slack);
         }

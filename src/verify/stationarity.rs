@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::lagrangian::solve_closely;
 use crate::linalg::vector::{all_finite, dot, norm_inf};
 use crate::model::expr::Op;
-use crate::model::{Expander, Expr, Limits, Model, Point, Problem};
+use crate::model::{Bounds, Expander, Expr, Model, Point, Problem};
 use crate::solver::Allowance;
 
 /// How near a kink must be to count, as a share of the point's size. A solver's point misses it by less.
@@ -78,7 +78,7 @@ impl Stationarity<'_> {
         let mut proximal = problem.clone();
         proximal.edit().constraints.clear();
         if !self.keeps_bounds {
-            proximal.edit().variables.iter_mut().for_each(|block| block.limits = Limits::None);
+            proximal.edit().variables.iter_mut().for_each(|block| block.bounds = Bounds::None);
         }
         domains.impose(&mut proximal);
         proximal.minimize(&atoms + distance);
@@ -90,7 +90,7 @@ impl Stationarity<'_> {
         let bodies = domains.constraints.iter().map(|block| &block.body);
         let in_atoms: BTreeSet<usize> = bodies.chain([&atoms]).flat_map(Expr::variable_indices).collect();
         for (index, block) in proximal.model().variables.iter().enumerate() {
-            if !in_atoms.contains(&index) && matches!(block.limits, Limits::None) {
+            if !in_atoms.contains(&index) && matches!(block.bounds, Bounds::None) {
                 mapping[block.span()].copy_from_slice(&smooth[block.span()]);
             }
         }

@@ -9,13 +9,13 @@ use crate::lagrangian::DualValue;
 use crate::linalg::vector::norm_inf;
 use crate::model::{Expander, Multipliers, Point, Problem};
 
-/// A point counts as feasible outright if it misses no limit by more than this share of its size.
+/// A point counts as feasible outright if it misses no bound by more than this share of its size.
 const ROUNDING: f64 = 1e-12;
 
 pub(crate) struct WeakDuality {
     problem: Problem,
     /// For the columns and then the rows.
-    pub(crate) limits: [Vec<f64>; 2],
+    pub(crate) bounds: [Vec<f64>; 2],
     /// What stands for 1 in each: its largest coefficient, if that is smaller.
     floors: Vec<f64>,
     pub(crate) unit: f64,
@@ -57,13 +57,13 @@ impl WeakDuality {
     pub(crate) fn new(problem: &Problem, unit: f64) -> Result<Self> {
         let model = problem.checked()?;
         let mut expander = Expander::new(model);
-        let (limits, mut floors) = (expander.limits()?, vec![1.0; model.columns() + model.rows()]);
+        let (bounds, mut floors) = (expander.bounds()?, vec![1.0; model.columns() + model.rows()]);
         for (_, block, span) in model.blocks() {
             let sizes = expander.terms(&block.body)?.largest_coefficients(span.len());
             let own = floors[span].iter_mut().zip(sizes);
             own.filter(|(_, size)| *size > 0.0).for_each(|(floor, size)| *floor = size.min(1.0));
         }
-        Ok(Self { problem: problem.clone(), limits, floors, unit })
+        Ok(Self { problem: problem.clone(), bounds, floors, unit })
     }
 
     pub(crate) fn read(&self, point: Point) -> Result<Reading> {
@@ -77,9 +77,9 @@ impl WeakDuality {
                 // A value is NaN.
                 Err(_) => violations[span.clone()].fill(f64::INFINITY),
             }
-            let width = block.limits.cone().map_or(1, |cone| cone.dimension());
+            let width = block.bounds.cone().map_or(1, |cone| cone.dimension());
             for k in span.step_by(width) {
-                let nearest = activities[k].max(self.limits[0][k]).min(self.limits[1][k]);
+                let nearest = activities[k].max(self.bounds[0][k]).min(self.bounds[1][k]);
                 let size = norm_inf(&self.floors[k..k + width])
                     + if nearest.is_finite() { nearest.abs() } else { 0.0 };
                 worst = worst.max(violations[k] / size);

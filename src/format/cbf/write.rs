@@ -8,7 +8,7 @@ use crate::model::Sense;
 
 /// What a column is in the file.
 #[derive(Clone, Copy)]
-enum Unknown {
+enum Column {
     Scalar(usize),
     /// `factor` times the entry `(i, j)` of a matrix variable.
     Entry {
@@ -42,7 +42,7 @@ impl Lines {
 }
 
 pub(in crate::format) fn write(conic: &Conic) -> String {
-    let (unknowns, is_variable) = unknowns(conic);
+    let (kinds, is_variable) = columns_of(conic);
     let [mut matrix_variables, mut matrix_rows, mut cones, mut scalars]: [Lines; 4] = Default::default();
     let [mut h, mut d, mut costs, mut matrix_costs, mut a, mut f, mut b]: [Lines; 7] = Default::default();
     let (mut rows, mut exponents): (Vec<&Row>, Vec<f64>) = Default::default();
@@ -60,7 +60,7 @@ pub(in crate::format) fn write(conic: &Conic) -> String {
                 matrix_rows.push(format_args!("{order}"));
                 for (row, (i, j, weight)) in own.iter().zip(packing(order)) {
                     for &(column, value) in &row.terms {
-                        let Unknown::Scalar(column) = unknowns[column] else {
+                        let Column::Scalar(column) = kinds[column] else {
                             unreachable!("it would not be a matrix variable")
                         };
                         h.push(format_args!("{number} {column} {i} {j} {}", Exact(value / weight)));
@@ -85,10 +85,10 @@ pub(in crate::format) fn write(conic: &Conic) -> String {
     }
     let add_terms = |row: &Row, start: &str, scalar: &mut Lines, of_matrix: &mut Lines| {
         for &(column, value) in &row.terms {
-            match unknowns[column] {
-                Unknown::Scalar(column) => scalar.push(format_args!("{start}{column} {}", Exact(value))),
+            match kinds[column] {
+                Column::Scalar(column) => scalar.push(format_args!("{start}{column} {}", Exact(value))),
                 // An entry off the diagonal counts twice in the inner product.
-                Unknown::Entry { matrix, i, j, factor } => {
+                Column::Entry { matrix, i, j, factor } => {
                     of_matrix.push(format_args!(
                         "{start}{matrix} {i} {j} {}",
                         Exact(value * factor / if i == j { 1.0 } else { 2.0 })
@@ -112,7 +112,7 @@ pub(in crate::format) fn write(conic: &Conic) -> String {
     }
     put!(file, "\nOBJSENSE\n{}\n", if conic.sense == Sense::Minimize { "MIN" } else { "MAX" });
     matrix_variables.write(&mut file, "PSDVAR", None);
-    let count = unknowns.iter().filter(|unknown| matches!(unknown, Unknown::Scalar(_))).count();
+    let count = kinds.iter().filter(|kind| matches!(kind, Column::Scalar(_))).count();
     (count > 0).then(|| scalars.push(format_args!("F {count}")));
     scalars.write(&mut file, "VAR", Some(count));
     matrix_rows.write(&mut file, "PSDCON", None);
@@ -130,7 +130,7 @@ pub(in crate::format) fn write(conic: &Conic) -> String {
 
 /// Each column's place in the file, and for each cone whether it is a matrix variable: whether each of its entries is a
 /// column that no other entry of any matrix has.
-fn unknowns(conic: &Conic) -> (Vec<Unknown>, Vec<bool>) {
+fn columns_of(conic: &Conic) -> (Vec<Column>, Vec<bool>) {
     let mut uses = vec![0_usize; conic.columns];
     let matrices = conic.cones.iter().filter(|(cone, _)| matches!(cone, Cone::Semidefinite(_)));
     matrices.flat_map(|(_, rows)| rows).flat_map(|row| &row.terms).for_each(|term| uses[term.0] += 1);
@@ -142,11 +142,11 @@ fn unknowns(conic: &Conic) -> (Vec<Unknown>, Vec<bool>) {
         if let (&Cone::Semidefinite(order), Some(true)) = (cone, are_variables.last()) {
             for (row, (i, j, weight)) in rows.iter().zip(packing(order)) {
                 entries[row.terms[0].0] =
-                    Some(Unknown::Entry { matrix, i, j, factor: weight / row.terms[0].1 });
+                    Some(Column::Entry { matrix, i, j, factor: weight / row.terms[0].1 });
             }
             matrix += 1;
         }
     }
-    let mut scalars = (0..).map(Unknown::Scalar);
+    let mut scalars = (0..).map(Column::Scalar);
     (entries.into_iter().filter_map(|entry| entry.or_else(|| scalars.next())).collect(), are_variables)
 }

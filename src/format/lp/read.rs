@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::tokens::{Kind, Section, Tokens, is_arithmetic, keyword, typeset_operator};
 use super::write::CONSTANT_NOTE;
 use crate::error::{Error, Result};
-use crate::format::draft::{Draft, Row, allow_integer, allow_limits};
-use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::format::draft::{Draft, Row, allow_bounds, allow_integer};
+use crate::format::number::{Parsed, finite, parse_bound, quoted};
 use crate::format::text::legible;
 
 pub(in crate::format) fn read(text: &str, relax: bool) -> Result<Draft<'_>> {
@@ -221,30 +221,30 @@ impl<'a> Reader<'a> {
             .try_for_each(|(i, j, value)| self.draft.add_product(row, (i, j), sign * value, divisor))
     }
 
-    /// The limits that a leading `value relation` sets, if there is one.
-    fn leading_limit(&mut self) -> Parsed<Option<(Ordering, f64)>> {
+    /// The bounds that a leading `value relation` sets, if there is one.
+    fn leading_bound(&mut self) -> Parsed<Option<(Ordering, f64)>> {
         let signs = usize::from(matches!(self.tokens.peek(0).text, "+" | "-"));
         if self.tokens.peek(signs).kind != Kind::Number || self.tokens.peek(signs + 1).kind != Kind::Relation
         {
             return Ok(None);
         }
-        let value = self.number(limit)?;
+        let value = self.number(parse_bound)?;
         Ok(Some((self.relation()?.reverse(), value)))
     }
 
     /// Applies the relations on either side of a body that has just been read.
-    fn limits(&mut self, mut limits: (f64, f64), leading: Option<(Ordering, f64)>) -> Parsed<(f64, f64)> {
+    fn bounds(&mut self, mut bounds: (f64, f64), leading: Option<(Ordering, f64)>) -> Parsed<(f64, f64)> {
         if let Some((relation, value)) = leading {
-            limits = narrow(limits, relation, value);
+            bounds = narrow(bounds, relation, value);
         }
         if leading.is_none() || self.tokens.peek(0).kind == Kind::Relation {
             let relation = self.relation()?;
             if leading.is_some_and(|(first, _)| first.is_eq() || first != relation.reverse()) {
                 return Err("the two relations must both be `<=` or both be `>=`".into());
             }
-            limits = narrow(limits, relation, self.number(limit)?);
+            bounds = narrow(bounds, relation, self.number(parse_bound)?);
         }
-        allow_limits(limits.0, limits.1).map(|()| limits)
+        allow_bounds(bounds.0, bounds.1).map(|()| bounds)
     }
 
     fn constraint(&mut self) -> Parsed<()> {
@@ -257,9 +257,9 @@ impl<'a> Reader<'a> {
         if let Some(name) = label.filter(|name| !self.row_names.insert(name)) {
             return Err(format!("the row {} is declared twice", quoted(name)));
         }
-        let leading = self.leading_limit()?;
+        let leading = self.leading_bound()?;
         let constants = self.expression(Some(row))?;
-        let limits = self.limits((f64::NEG_INFINITY, f64::INFINITY), leading)?;
+        let bounds = self.bounds((f64::NEG_INFINITY, f64::INFINITY), leading)?;
         // Otherwise the rest of `x <= 3 + y` would be read as the start of the next row.
         let next = self.tokens.peek(0);
         if next.line == self.tokens.last_line
@@ -270,12 +270,12 @@ impl<'a> Reader<'a> {
             return self.unexpected("the end of the row, whose right side is one number");
         }
         let name = label.map_or_else(|| format!("c{}", row + 1), str::to_owned);
-        self.draft.rows.push(Row { name, limits, constants });
+        self.draft.rows.push(Row { name, bounds, constants });
         Ok(())
     }
 
     fn bound(&mut self) -> Parsed<()> {
-        let (leading, known) = (self.leading_limit()?, self.draft.columns.len());
+        let (leading, known) = (self.leading_bound()?, self.draft.columns.len());
         let number = self.variable()?;
         // A variable may first appear here, but hardly one that differs from another only by case, or lists others.
         if number == known {
@@ -293,7 +293,7 @@ impl<'a> Reader<'a> {
         let old = (self.draft.columns[number].lower.unwrap_or(0.0), self.draft.columns[number].upper);
         let is_free = leading.is_none() && self.tokens.skip("free");
         // CBC writes an upper bound alone as that bound and then `Free`.
-        let (lower, upper) = if is_free { (f64::NEG_INFINITY, old.1) } else { self.limits(old, leading)? };
+        let (lower, upper) = if is_free { (f64::NEG_INFINITY, old.1) } else { self.bounds(old, leading)? };
         (self.draft.columns[number].lower, self.draft.columns[number].upper) = (Some(lower), upper);
         Ok(())
     }

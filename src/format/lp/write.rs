@@ -94,14 +94,14 @@ pub(in crate::format) fn write(table: &Table) -> String {
 
     page.text += "\nSubject To\n";
     let (rows, mut row_names) = (qp.matrix.transpose(), table.row_names.clone());
-    for (i, (name, lower, upper)) in table.row_limits().enumerate() {
-        let mut side = |name: &str, relation: &str, limit: f64| {
+    for (i, (name, lower, upper)) in table.row_bounds().enumerate() {
+        let mut side = |name: &str, relation: &str, bound: f64| {
             page.open(&format!(" {name}:"));
             rows.column(i).for_each(|(j, value)| page.term(value, &names[j]));
             if let Some(first) = names.first().filter(|_| rows.span(i).is_empty()) {
                 page.term(0.0, first);
             }
-            put!(page.text, " {relation} {}\n", Exact(limit));
+            put!(page.text, " {relation} {}\n", Exact(bound));
         };
         match (lower.is_finite(), upper.is_finite()) {
             _ if lower == upper => side(name, "=", lower),
@@ -115,7 +115,7 @@ pub(in crate::format) fn write(table: &Table) -> String {
     }
 
     page.text += "Bounds\n";
-    for (name, lower, upper) in table.column_limits() {
+    for (name, lower, upper) in table.column_bounds() {
         match (lower, upper) {
             _ if lower == upper => put!(page.text, " {name} = {}\n", Exact(lower)),
             (f64::NEG_INFINITY, f64::INFINITY) => put!(page.text, " {name} free\n"),

@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fields::Layout;
 use super::sets::Sets;
 use crate::error::{Error, Result};
-use crate::format::draft::{self, Draft, allow_integer, allow_limits};
-use crate::format::number::{Parsed, finite, limit, quoted};
+use crate::format::draft::{self, Draft, allow_bounds, allow_integer};
+use crate::format::number::{Parsed, finite, parse_bound, quoted};
 use crate::format::text::legible;
 use crate::model::Sense;
 
@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
     fn constraint(&mut self, name: &str) -> Parsed<usize> {
         let row = declared_row(&mut self.rows, name)?;
         let refusal = || format!("this section needs a constraint, and {} is an N row", quoted(name));
-        row.limits().map(|_| row.number).ok_or_else(refusal)
+        row.bounds().map(|_| row.number).ok_or_else(refusal)
     }
 
     fn sense(&mut self, word: &str) -> Parsed<()> {
@@ -244,9 +244,9 @@ impl<'a> Reader<'a> {
             _ => return Err(format!("unknown row type {}", quoted(kind))),
         };
         let row = Row { kind, number: self.draft.rows.len(), rhs: None, range: None, last_column: None };
-        self.draft.rows.extend(row.limits().map(|(limits, constants)| draft::Row {
+        self.draft.rows.extend(row.bounds().map(|(bounds, constants)| draft::Row {
             name: name.into(),
-            limits,
+            bounds,
             constants,
         }));
         self.rows
@@ -307,17 +307,17 @@ impl<'a> Reader<'a> {
         for [name, word] in pairs {
             let row = declared_row(&mut self.rows, name)?;
             if !sets.admit(set.first().copied(), self.line_number, &[(name, false)]) {
-                limit(word)?;
+                parse_bound(word)?;
                 continue;
             }
             let slot = if self.section == Section::Rhs { &mut row.rhs } else { &mut row.range };
-            if slot.replace(limit(word)?).is_some_and(|old| !self.is_core || *slot != Some(old)) {
+            if slot.replace(parse_bound(word)?).is_some_and(|old| !self.is_core || *slot != Some(old)) {
                 return Err(format!("the row {} has a repeated entry in this section", quoted(name)));
             }
-            if let Some((limits, constants)) = row.limits() {
-                allow_limits(limits.0, limits.1)?;
+            if let Some((bounds, constants)) = row.bounds() {
+                allow_bounds(bounds.0, bounds.1)?;
                 let own = &mut self.draft.rows[row.number];
-                (own.limits, own.constants) = (limits, constants);
+                (own.bounds, own.constants) = (bounds, constants);
             } else if row.kind == Kind::Objective && self.section == Section::Rhs {
                 self.draft.constants = vec![-finite(word)?];
             }
@@ -333,16 +333,16 @@ impl<'a> Reader<'a> {
             _ => return Err(format!("unknown or unsupported bound type {}", quoted(&kind))),
         };
         let (set, name, value) = match (needs_value, fields) {
-            (true, &[name, value]) => (None, name, limit(value)?),
-            (true, &[set, name, value]) => (Some(set), name, limit(value)?),
+            (true, &[name, value]) => (None, name, parse_bound(value)?),
+            (true, &[set, name, value]) => (Some(set), name, parse_bound(value)?),
             (false, &[name]) => (None, name, 0.0),
             (false, &[name, ignored])
-                if self.draft.declared_column(ignored).is_err() && limit(ignored).is_ok() =>
+                if self.draft.declared_column(ignored).is_err() && parse_bound(ignored).is_ok() =>
             {
                 (None, name, 0.0)
             }
             (false, &[set, name]) => (Some(set), name, 0.0),
-            (false, &[set, name, ignored]) => (Some(set), name, limit(ignored)?),
+            (false, &[set, name, ignored]) => (Some(set), name, parse_bound(ignored)?),
             _ => {
                 return Err(format!(
                     "expected a column{} after {kind}",
@@ -376,7 +376,7 @@ impl<'a> Reader<'a> {
             "PL" => column.upper = f64::INFINITY,
             _ => (column.lower, column.upper) = (Some(0.0), 1.0),
         }
-        allow_limits(column.lower.unwrap_or(0.0), column.upper)
+        allow_bounds(column.lower.unwrap_or(0.0), column.upper)
     }
 
     fn quadratic(&mut self, name: &str, fields: &[&'a str]) -> Parsed<()> {
@@ -413,9 +413,9 @@ fn declared_row<'r>(rows: &'r mut FxHashMap<&str, Row>, name: &str) -> Parsed<&'
 }
 
 impl Row {
-    /// Its limits and its constants; `None` unless it is a constraint. The far end of a range is a sum that may round, so a
-    /// range limits the row less its right-hand side.
-    fn limits(&self) -> Option<((f64, f64), Vec<f64>)> {
+    /// Its bounds and its constants; `None` unless it is a constraint. The far end of a range is a sum that may round, so a
+    /// range bounds the row less its right-hand side.
+    fn bounds(&self) -> Option<((f64, f64), Vec<f64>)> {
         let (rhs, width) = (self.rhs.unwrap_or(0.0), self.range.map_or(f64::INFINITY, f64::abs));
         let is_below = match (self.kind, self.range) {
             (Kind::Objective | Kind::Dropped, _) => return None,

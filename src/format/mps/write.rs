@@ -21,10 +21,10 @@ fn encode(name: &str, lower: f64, upper: f64) -> Result<(char, f64, Option<f64>)
     match width {
         Some(0.0) => Ok(('E', lower, None)),
         Some(width) if !(0.0..INFINITE).contains(&width) => {
-            let what = format!("writing the limits of `{name}` as an MPS range");
+            let what = format!("writing the bounds of `{name}` as an MPS range");
             Err(Error::Unsupported { what, advice: "they cross or are 1e20 apart, so use LP format" })
         }
-        // The limit nearer zero is written as it is, so that the other loses at most its last digit.
+        // The bound nearer zero is written as it is, so that the other loses at most its last digit.
         _ if lower.abs() <= upper.abs() => Ok(('G', lower, width)),
         _ => Ok(('L', upper, width)),
     }
@@ -42,7 +42,7 @@ pub(in crate::format) fn write(table: &Table) -> Result<String> {
     if qp.constant != 0.0 {
         put!(rhs, " {rhs_set} {objective} {}\n", Exact(-qp.constant));
     }
-    for (name, lower, upper) in table.row_limits() {
+    for (name, lower, upper) in table.row_bounds() {
         let (kind, side, range) = encode(name, lower, upper)?;
         put!(rows, " {kind} {name}\n");
         if side != 0.0 {
@@ -52,7 +52,7 @@ pub(in crate::format) fn write(table: &Table) -> Result<String> {
             put!(ranges, " {range_set} {name} {}\n", Exact(range));
         }
     }
-    for (j, (name, lower, upper)) in table.column_limits().enumerate() {
+    for (j, (name, lower, upper)) in table.column_bounds().enumerate() {
         if qp.linear[j] != 0.0 || qp.matrix.span(j).is_empty() {
             put!(columns, " {name} {objective} {}\n", Exact(qp.linear[j]));
         }

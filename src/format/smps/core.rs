@@ -10,7 +10,7 @@ use crate::format::number::{Parsed, quoted};
 use crate::model::{Problem, Sense};
 use crate::program::Qp;
 
-/// A row's right-hand side, and its limits less that.
+/// A row's right-hand side, and its bounds less that.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct RightSide {
     pub(super) value: f64,
@@ -50,15 +50,15 @@ impl Names {
 }
 
 impl RightSide {
-    /// A row with a range has its right-hand side as a constant, and any other has it as its finite limits.
-    fn of(Row { limits: (lower, upper), constants, .. }: &Row) -> Self {
+    /// A row with a range has its right-hand side as a constant, and any other has it as its finite bounds.
+    fn of(Row { bounds: (lower, upper), constants, .. }: &Row) -> Self {
         match constants.first() {
             Some(constant) => Self { value: -constant, offsets: [*lower, *upper] },
             None => {
                 let value = if lower.is_finite() { *lower } else { *upper };
                 Self {
                     value,
-                    offsets: [*lower, *upper].map(|limit| if limit.is_finite() { 0.0 } else { limit }),
+                    offsets: [*lower, *upper].map(|bound| if bound.is_finite() { 0.0 } else { bound }),
                 }
             }
         }
@@ -124,10 +124,10 @@ impl<'a> Assembly<'a> {
                 draft.add_term(None, place, sign * qp.linear[j]);
             }
         }
-        let limits = qp.lower.iter().zip(&qp.upper).skip(qp.columns());
-        draft.rows.extend(rows.zip(limits).map(|(name, (&lower, &upper))| Row {
+        let bounds = qp.lower.iter().zip(&qp.upper).skip(qp.columns());
+        draft.rows.extend(rows.zip(bounds).map(|(name, (&lower, &upper))| Row {
             name,
-            limits: (lower, upper),
+            bounds: (lower, upper),
             constants: Vec::new(),
         }));
         qp.matrix.entries().for_each(|(i, j, entry)| draft.add_term(Some(first_row + i), places[j], entry));

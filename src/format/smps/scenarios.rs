@@ -38,7 +38,7 @@ fn part(
     is_counted: impl Fn(usize) -> bool,
     is_curved: impl Fn(usize) -> bool,
 ) -> Qp {
-    let limits = |all: &[f64]| {
+    let bounds = |all: &[f64]| {
         columns.iter().map(|&j| all[j]).chain(rows.iter().map(|&i| all[qp.columns() + i])).collect()
     };
     let (place, mut curved) = (|j: usize| columns.partition_point(|&own| own < j) as u32, Vec::new());
@@ -47,8 +47,8 @@ fn part(
         hessian: Symmetric::Sparse(Sparse::from_triplets(columns.len(), columns.len(), &curved)),
         linear: columns.iter().map(|&j| if is_counted(j) { qp.linear[j] } else { 0.0 }).collect(),
         matrix: qp.matrix.select(rows, columns),
-        lower: limits(&qp.lower),
-        upper: limits(&qp.upper),
+        lower: bounds(&qp.lower),
+        upper: bounds(&qp.upper),
         ..qp.clone()
     }
 }

@@ -114,14 +114,14 @@ fn table<'a>(
         }
         // Any of the status, the primal and the dual may be blank, and a name may look like a number.
         let words = Vec::from_iter(line.split_whitespace());
-        let limits = 1 + usize::from(words.get(1).is_some_and(|word| BASIS_STATUSES.contains(word)));
-        let rest = words.get(limits + 2..).unwrap_or_default();
+        let bounds = 1 + usize::from(words.get(1).is_some_and(|word| BASIS_STATUSES.contains(word)));
+        let rest = words.get(bounds + 2..).unwrap_or_default();
         let most_numbers = rest.len().saturating_sub(usize::from(has_type) + usize::from(has_name)).min(2);
         let given = match count {
             0 => rest[..most_numbers].iter().take_while(|word| word.parse::<f64>().is_ok()).count(),
             _ => sides.iter().filter(|side| !side.is_empty()).count(),
         };
-        let (Ok(index), true) = (words[0].parse(), given <= most_numbers && words.len() >= limits + 2) else {
+        let (Ok(index), true) = (words[0].parse(), given <= most_numbers && words.len() >= bounds + 2) else {
             return Err(Error::parse(number, format!("expected a row of the table, found {}", quoted(line))));
         };
         let name = rest.get(given + usize::from(has_type)..).unwrap_or_default().join(" ");

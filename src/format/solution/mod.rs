@@ -76,7 +76,7 @@ pub fn parse(text: &str, problem: &Problem) -> Result<Claim> {
         let numbers = list.map(|list| list.arranged(names, kind)).transpose()?;
         Ok::<_, Error>(numbers.map(|numbers| Vec::from_iter(numbers.iter().map(|number| sign * number))))
     };
-    // A ray has no sense: a positive entry weighs a lower limit.
+    // A ray has no sense: a positive entry weighs a lower bound.
     let sign = if status == Status::Infeasible { -1.0 } else { -problem.sense().sign() };
     let values = arrange(values, &names[0], "variable", 1.0)?;
     let bounds = arrange(column_duals, &names[0], "variable", sign)?;

@@ -59,7 +59,7 @@ pub struct Record {
     pub column_names: Vec<String>,
     /// The point, or an unbounded problem's improving direction.
     pub x: Option<Vec<f64>>,
-    /// The prices of the bounds, or their weights in an infeasible problem's ray, where a positive one weighs a lower limit.
+    /// The prices of the bounds, or their weights in an infeasible problem's ray, where a positive one weighs a lower bound.
     pub column_duals: Option<Vec<f64>>,
     /// [`Problem::constraint_names`](crate::Problem::constraint_names).
     pub row_names: Vec<String>,
@@ -74,7 +74,7 @@ pub struct Record {
     /// The ends of each cost's range, from [`with_ranges`](Self::with_ranges).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_ranges: Option<Vec<[f64; 2]>>,
-    /// The same for the limit of each constraint that is not basic.
+    /// The same for the bound of each constraint that is not basic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rhs_ranges: Option<Vec<Option<[f64; 2]>>>,
 }

@@ -1,7 +1,7 @@
 //! A convex term as the maximum of its tangents:
 //!
 //! ```text
-//! ⟨w, F(u)⟩ = max over ν of ⟨ν, u⟩ − price(ν, w),    with ν within some limits.
+//! ⟨w, F(u)⟩ = max over ν of ⟨ν, u⟩ − price(ν, w),    with ν subject to some constraints.
 //! ```
 //!
 //! The price is the perspective of the conjugate, `w·F*(ν/w)`. It is convex in `ν` and `w` together, so the weight `w` may be a
@@ -14,7 +14,7 @@ use crate::model::{Expr, Name, Problem, Relation, ToExpr, Variable};
 /// That form of one term, which an atom fills in. The slopes `ν` become variables of `dual`.
 pub(crate) struct Conjugator<'a> {
     pub(crate) dual: &'a mut Problem,
-    /// Of the term's shape. If it has no variables it is positive; otherwise the price or the limits keep it nonnegative.
+    /// Of the term's shape. If it has no variables it is positive; otherwise the price or the constraints keep it nonnegative.
     pub(crate) weight: Expr,
     /// Whether transposing the operand changes nothing, so that symmetric slopes are enough.
     pub(crate) is_symmetric: bool,
@@ -28,8 +28,8 @@ pub(crate) struct Conjugate {
     pub(crate) slopes: Vec<Slope>,
     /// Its entries add up.
     pub(crate) price: Expr,
-    pub(crate) limits: Vec<Relation>,
-    /// How the last of the limits ties the weight to the slopes, if it does.
+    pub(crate) constraints: Vec<Relation>,
+    /// How the last of the constraints ties the weight to the slopes, if it does.
     pub(crate) gauge: Option<Gauge>,
     /// A part of the term that has been left out, with its weight.
     pub(crate) remainder: Option<(Expr, Expr)>,
@@ -45,19 +45,19 @@ pub(crate) struct Slope {
     pub(crate) domain: Domain,
 }
 
-/// A limit `size ≤ weight`, `size = weight` or `size ≥ weight`, where the size is never negative.
+/// A constraint `size ≤ weight`, `size = weight` or `size ≥ weight`, where the size is never negative.
 pub(crate) struct Gauge {
     pub(crate) size: Expr,
     pub(crate) weight: Expr,
     pub(crate) order: std::cmp::Ordering,
 }
 
-/// Where a price is finite, apart from the limits. The atoms that it is written with say so to a solver.
+/// Where a price is finite, apart from the constraints. The atoms that it is written with say so to a solver.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Domain {
     All,
     Nonnegative,
-    /// The term has no floor.
+    /// The term is unbounded below.
     Positive,
 }
 
@@ -124,35 +124,35 @@ impl<'a> Conjugator<'a> {
         slope
     }
 
-    /// Keeps the newest slope within limits. Those without variables are its bounds.
-    pub(crate) fn limit(&mut self, lower: Option<Expr>, upper: Option<Expr>) {
-        let variable = self.conjugate.slopes.last().expect("a slope comes before its limits").variable;
-        let [lower, upper] = [lower, upper].map(|limit| limit.map(|limit| self.turned(&limit)));
-        let mut bound =
-            |limit: Option<Expr>, absent: f64, relation: fn(Variable, Expr) -> Relation| match limit {
-                Some(limit) if limit.is_data() => limit,
+    /// Keeps the newest slope between two expressions. Those without variables are its bounds.
+    pub(crate) fn bound(&mut self, lower: Option<Expr>, upper: Option<Expr>) {
+        let variable = self.conjugate.slopes.last().expect("a slope comes before its bounds").variable;
+        let [lower, upper] = [lower, upper].map(|bound| bound.map(|bound| self.turned(&bound)));
+        let mut as_bound =
+            |bound: Option<Expr>, absent: f64, relation: fn(Variable, Expr) -> Relation| match bound {
+                Some(bound) if bound.is_data() => bound,
                 other => {
-                    self.conjugate.limits.extend(other.map(|limit| relation(variable, limit)));
+                    self.conjugate.constraints.extend(other.map(|bound| relation(variable, bound)));
                     absent.into()
                 }
             };
         let (lower, upper) = (
-            bound(lower, f64::NEG_INFINITY, Relation::at_least),
-            bound(upper, f64::INFINITY, Relation::at_most),
+            as_bound(lower, f64::NEG_INFINITY, Relation::at_least),
+            as_bound(upper, f64::INFINITY, Relation::at_most),
         );
         if !(lower.traits().infinite && upper.traits().infinite) {
             self.dual.set_bounds(variable, lower, upper);
         }
     }
 
-    /// Adds the limit of a [`Gauge`], which must be the last.
+    /// Adds the constraint of a [`Gauge`], which must be the last.
     pub(crate) fn gauge(&mut self, size: Expr, order: std::cmp::Ordering, weight: Expr) {
         let relation: fn(Expr, Expr) -> Relation = match order {
             std::cmp::Ordering::Less => Relation::at_most,
             std::cmp::Ordering::Equal => Relation::equal,
             std::cmp::Ordering::Greater => Relation::at_least,
         };
-        self.conjugate.limits.push(relation(size.clone(), weight.clone()));
+        self.conjugate.constraints.push(relation(size.clone(), weight.clone()));
         self.conjugate.gauge = Some(Gauge { size, weight, order });
     }
 
@@ -173,14 +173,14 @@ impl<'a> Conjugator<'a> {
     pub(crate) fn ramp(&mut self, ramp: Ramp<'_>, cap: Option<Expr>, is_square: bool) {
         let nu = self.slope(ramp.operand, Domain::All);
         match cap {
-            _ if !ramp.is_two_sided => self.limit(Some(Expr::default()), cap),
+            _ if !ramp.is_two_sided => self.bound(Some(Expr::default()), cap),
             Some(cap) if !cap.is_data() => {
                 match cap.as_repeated().filter(|_| cap.dimensions() != Shape::SCALAR) {
                     Some(cap) => self.gauge(norm_inf(&nu), std::cmp::Ordering::Less, cap),
                     None => self.gauge(abs(&nu), std::cmp::Ordering::Less, cap),
                 }
             }
-            _ => self.limit(cap.as_ref().map(|cap| -cap), cap),
+            _ => self.bound(cap.as_ref().map(|cap| -cap), cap),
         }
         let of_squares = if is_square { self.price_of_squares(&nu) } else { Expr::default() };
         let of_zone = ramp.dead_zone.map_or_else(Expr::default, |shift| shift.inner_product(&abs(&nu)));

@@ -52,7 +52,7 @@ impl Atom for LargestEigenvalue {
 
     fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
         let z = of.symmetric_slope(&operands[0]);
-        of.conjugate.limits.push(Relation::semidefinite(&z));
+        of.conjugate.constraints.push(Relation::semidefinite(&z));
         of.gauge(trace(z), Ordering::Equal, of.weight.clone());
     }
 }

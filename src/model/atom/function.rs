@@ -95,17 +95,17 @@ impl Function {
         Ok(Self(Arc::new(Smooth::new(name, arity, Formula::Supplied { value, gradient, pattern, hessian }))))
     }
 
-    /// Declares the domain to lie within these limits, which become constraints wherever the function is used.
-    /// A solve evaluates it only strictly inside. Each limit is a scalar or has an entry for each argument.
+    /// Declares the domain to lie within these bounds, which become constraints wherever the function is used.
+    /// A solve evaluates it only strictly inside. Each bound is a scalar or has an entry for each argument.
     ///
     /// # Errors
-    /// If a limit has another length, or is not strictly below the upper one.
+    /// If a bound has another length, or is not strictly below the upper one.
     #[track_caller]
     pub fn with_domain(mut self, lower: impl ToExpr, upper: impl ToExpr) -> Result<Self> {
         let (lower, upper) = (self.numbers(&lower.to_expr())?, self.numbers(&upper.to_expr())?);
         if let Some(j) = (0..lower.len()).find(|&j| lower[j] >= upper[j]) {
-            let name = format!("the lower limit of argument {j} of `{}`", self.0.name);
-            return Err(Error::argument(name, "below its upper limit", lower[j]));
+            let name = format!("the lower bound of argument {j} of `{}`", self.0.name);
+            return Err(Error::argument(name, "below its upper bound", lower[j]));
         }
         let smooth = Arc::make_mut(&mut self.0);
         (smooth.lower, smooth.upper) = (lower, upper);
@@ -123,7 +123,7 @@ impl Function {
     }
 
     /// The arguments at which a solve first evaluates the function. They need not meet any constraint.
-    /// Without them it tries zeros and then ones, each moved inside the limits of the domain.
+    /// Without them it tries zeros and then ones, each moved inside the bounds of the domain.
     ///
     /// # Errors
     /// If the point has another length, or is not finite.
@@ -170,7 +170,7 @@ impl Function {
         if !given.is_data() || given.traits().parameters {
             return Err(ModelFault::Argument {
                 function: "Function",
-                needs: "plain numbers for its limits and points",
+                needs: "plain numbers for its bounds and points",
             }
             .here());
         }

@@ -95,7 +95,7 @@ impl Atom for Largest {
 
     fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
         let nu = of.slope(&operands[0], Domain::All);
-        of.limit(Some(Expr::default()), (self.count > 1).then(|| of.weight.clone()));
+        of.bound(Some(Expr::default()), (self.count > 1).then(|| of.weight.clone()));
         of.gauge(self.scope.sums(&nu), Ordering::Equal, of.weight.scaled(self.count as f64));
     }
 }

@@ -65,7 +65,7 @@ impl Atom for LogSumExp {
 
     fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
         let nu = of.slope(&operands[0], Domain::Nonnegative);
-        of.limit(Some(Expr::default()), None);
+        of.bound(Some(Expr::default()), None);
         of.conjugate.price = rel_entropy(&nu, &of.weight).summed();
         of.gauge(self.0.sums(&nu), Ordering::Equal, of.weight.clone());
     }

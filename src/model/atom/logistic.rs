@@ -39,7 +39,7 @@ impl Atom for Logistic {
         let (nu, weight) = (of.slope(&operands[0], Domain::Nonnegative), of.weight.clone());
         of.conjugate.price = rel_entropy(&nu, &weight) + rel_entropy(&weight - &nu, &weight);
         of.conjugate.argument = Some(log(&nu) - log(&weight - &nu));
-        of.limit(Some(Expr::default()), Some(weight));
+        of.bound(Some(Expr::default()), Some(weight));
     }
 
     fn curve(&self, _: &[Expr]) -> Option<Curve> {

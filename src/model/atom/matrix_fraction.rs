@@ -93,6 +93,6 @@ impl Atom for MatrixFraction {
         }
         let z = of.symmetric_slope(&-&operands[1]);
         let corner = of.weight.times(&Expr::identity(count));
-        of.conjugate.limits.push(Relation::semidefinite(symmetric_blocks(&z, &nu.scaled(0.5), &corner)));
+        of.conjugate.constraints.push(Relation::semidefinite(symmetric_blocks(&z, &nu.scaled(0.5), &corner)));
     }
 }

@@ -168,7 +168,7 @@ pub(crate) trait Atom: Send + Sync {
         None
     }
 
-    /// The limits on its operands. It is finite wherever they hold strictly, unless it is a user's function.
+    /// The constraints on its operands. It is finite wherever they hold strictly, unless it is a user's function.
     fn domain(&self, _operands: &[Expr]) -> Vec<Relation> {
         Vec::new()
     }

@@ -8,7 +8,7 @@ use super::{Atom, AtomKind, Conjugator, Curvature, Domain, Homogeneity, Monotoni
 use crate::model::expr::Op;
 use crate::model::{Expr, Problem, Relation};
 
-/// At `y = 0` the perspective is its limit, which this stands in for. It leaves room for `x/y` to be squared.
+/// At `y = 0` the perspective is its limit, which this stands in for. It is large enough for the square of `x/y` to stay finite.
 const VANISHING: f64 = 1e-150;
 
 /// An atom of one operand that has a perspective. Its price must have the atom's shape.
@@ -107,7 +107,7 @@ impl<A: Homogenised> Atom for Perspective<A> {
     fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
         self.0.conjugate(&operands[..1], of);
         let (price, sigma) = (std::mem::take(&mut of.conjugate.price), of.slope(&-&operands[1], Domain::All));
-        of.conjugate.limits.push(Relation::at_most(price, sigma));
+        of.conjugate.constraints.push(Relation::at_most(price, sigma));
         of.conjugate.gauge = None;
         (of.conjugate.argument, of.conjugate.divisor) = (None, None);
     }

@@ -64,6 +64,6 @@ impl Atom for QuadOverLin {
 
     fn conjugate(&self, operands: &[Expr], of: &mut Conjugator<'_>) {
         let (nu, sigma) = (of.slope(&operands[0], Domain::All), of.slope(&-&operands[1], Domain::All));
-        of.conjugate.limits.push(Relation::at_most(of.price_of_squares(&nu), sigma));
+        of.conjugate.constraints.push(Relation::at_most(of.price_of_squares(&nu), sigma));
     }
 }

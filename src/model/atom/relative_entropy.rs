@@ -65,7 +65,7 @@ impl Atom for RelativeEntropy {
         if x.is_data() {
             // As in a likelihood, it is `−x·log y` and a constant.
             let sigma = of.slope(&-y, Domain::Nonnegative);
-            of.limit(Some(Expr::default()), None);
+            of.bound(Some(Expr::default()), None);
             of.conjugate.price = x.times(&price_of_log(&sigma, &weight));
             return;
         }
@@ -76,7 +76,7 @@ impl Atom for RelativeEntropy {
             of.conjugate.argument = Some(y.times(&exp(nu / weight - 1.0)));
         } else {
             let sigma = of.slope(&-y, Domain::All);
-            of.conjugate.limits.push(Relation::at_most(least, sigma));
+            of.conjugate.constraints.push(Relation::at_most(least, sigma));
         }
     }
 

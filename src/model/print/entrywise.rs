@@ -9,7 +9,7 @@ use super::number::{number, sum_of};
 use super::{Printer, heading, section};
 use crate::error::Result;
 use crate::model::expr::Op;
-use crate::model::{Block, Expr, Limits, Name};
+use crate::model::{Block, Bounds, Expr, Name};
 
 /// A term of a sum: a coefficient, and what it multiplies.
 type Term = (f64, String);
@@ -134,23 +134,23 @@ impl Printer<'_> {
         Ok(self.entries(expr)?.into_iter().map(bracketed).collect())
     }
 
-    /// The entries of a block that have a limit, each with its relation.
+    /// The entries of a block that have a bound, each with its relation.
     fn relations(&mut self, block: &Block) -> Result<Vec<(usize, String)>> {
-        if let Limits::Cone(set) = &block.limits
+        if let Bounds::Cone(set) = &block.bounds
             && let [matrix] = &set.parts[..]
         {
             let (entries, order) = (self.entries(&matrix.transposed())?, matrix.shape().0);
             let rows: Vec<String> = entries.chunks(order).map(|row| row.join(", ")).collect();
             return Ok(vec![(0, format!("[{}] ⪰ 0", rows.join("; ")))]);
         }
-        if let Some(cone) = block.limits.cone() {
+        if let Some(cone) = block.bounds.cone() {
             let (entries, dimension) = (self.entries(&block.body)?, cone.dimension());
             let copies = entries.chunks(dimension).enumerate();
             return Ok(copies
                 .map(|(k, u)| (k * dimension, format!("({}) ∈ {cone}", u.join(", "))))
                 .collect());
         }
-        let [lower, upper] = self.expander.limits_of(block)?;
+        let [lower, upper] = self.expander.bounds_of(block)?;
         let relation = |(k, body): (usize, String)| match (lower[k].is_finite(), upper[k].is_finite()) {
             _ if lower[k] == upper[k] => Some((k, format!("{body} = {}", number(lower[k])))),
             (true, true) => Some((k, format!("{} ≤ {body} ≤ {}", number(lower[k]), number(upper[k])))),

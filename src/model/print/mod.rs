@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use latex::latex;
 
 use super::expr::{Entries, Op, Selection};
-use super::{Block, Expander, Expr, Limits, Model, Problem, Sense};
+use super::{Block, Bounds, Expander, Expr, Model, Problem, Sense};
 use crate::cone::Cone;
 
 /// Longer lists of terms, names or constraints are cut short.
@@ -57,7 +57,7 @@ impl<'a> Printer<'a> {
         taken.extend(model.parameters.iter().map(|parameter| parameter.name.clone()));
         taken.extend(model.features.iter().map(|feature| feature.name.clone()));
         let parts =
-            blocks().flat_map(|block| [Some(&block.body), block.limits.lower(), block.limits.upper()]);
+            blocks().flat_map(|block| [Some(&block.body), block.bounds.lower(), block.bounds.upper()]);
         for node in parts.flatten().chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
             if let Op::Constant(constant) = node.op() {
                 taken.extend(constant.name.as_deref().map(str::to_owned));
@@ -88,8 +88,8 @@ impl<'a> Printer<'a> {
     /// matrices to keep whole. A Gram matrix, a matrix inequality and an atom of a whole vector are always worth keeping.
     pub(crate) fn if_indexed(model: &'a Model) -> Option<Self> {
         let blocks = || model.constraints.iter().take(MOST_SHOWN);
-        let bodies = blocks().flat_map(|block| match &block.limits {
-            Limits::Cone(set) if !set.parts.is_empty() => &set.parts[..],
+        let bodies = blocks().flat_map(|block| match &block.bounds {
+            Bounds::Cone(set) if !set.parts.is_empty() => &set.parts[..],
             _ => std::slice::from_ref(&block.body),
         });
         let nodes: Vec<&Expr> =
@@ -105,7 +105,7 @@ impl<'a> Printer<'a> {
             Op::Atom(_, operands) => operands[0].len() > node.len(),
             op => matches!(op, Op::Gram(_)),
         };
-        let has_matrix = |block: &Block| matches!(&block.limits, Limits::Cone(set) if matches!(set.cone, Cone::Semidefinite(_)) && !set.parts.is_empty());
+        let has_matrix = |block: &Block| matches!(&block.bounds, Bounds::Cone(set) if matches!(set.cone, Cone::Semidefinite(_)) && !set.parts.is_empty());
         let is_indexed =
             nodes.iter().any(is_piece) && !nodes.iter().any(is_whole) && !blocks().any(has_matrix);
         is_indexed.then(|| Self { most_entries: MOST_SHOWN, ..Self::new(model) })
@@ -129,7 +129,7 @@ impl<'a> Printer<'a> {
         let model = self.model;
         self.is_dual = label_in_dual.is_some();
         section(f, heading(model), vec![self.expr(&model.objective)], 1)?;
-        let bounded = model.variables.iter().filter(|block| !matches!(block.limits, Limits::None));
+        let bounded = model.variables.iter().filter(|block| !matches!(block.bounds, Bounds::None));
         let constraints = model.constraints.iter().map(|block| (block, &block.name.text[..]));
         let (mut lines, mut count) = (Vec::new(), model.constraints.len() + bounded.clone().count());
         for (block, name) in constraints.chain(bounded.map(|block| (block, ""))).take(MOST_SHOWN) {

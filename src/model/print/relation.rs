@@ -5,15 +5,15 @@ use super::{MOST_SHOWN, Printer};
 use crate::cone::Cone;
 use crate::model::expr::functions::constant;
 use crate::model::expr::{Op, Selection, Shape, sum_of_terms};
-use crate::model::{Block, Expr, Limits, Membership};
+use crate::model::{Block, Bounds, Expr, Membership};
 
 impl Printer<'_> {
     pub(crate) fn relation(&mut self, block: &Block) -> String {
-        match &block.limits {
-            Limits::Cone(set) => self.membership(set, &block.body),
-            limits => match as_matrices(&block.body, limits, block.name.symmetric_order()) {
-                Some((body, limits)) => self.comparison(&body, &limits),
-                None => self.comparison(&block.body, limits),
+        match &block.bounds {
+            Bounds::Cone(set) => self.membership(set, &block.body),
+            bounds => match as_matrices(&block.body, bounds, block.name.symmetric_order()) {
+                Some((body, bounds)) => self.comparison(&body, &bounds),
+                None => self.comparison(&block.body, bounds),
             },
         }
     }
@@ -33,7 +33,7 @@ impl Printer<'_> {
         if runs.is_empty()
             || ends.len() > MOST_SHOWN
             || runs.iter().any(is_cut)
-            || block.limits.cone().is_some()
+            || block.bounds.cone().is_some()
         {
             return None;
         }
@@ -43,21 +43,21 @@ impl Printer<'_> {
                 if whole.len() == 1 { whole.clone() } else { whole.part(&entries).simplified() }
             };
             let name = block.name.part(block.body.dimensions(), &entries, "").text;
-            (self.comparison(&part(&block.body), &block.limits.map(part)), name)
+            (self.comparison(&part(&block.body), &block.bounds.map(part)), name)
         };
         Some(ends.windows(2).map(line).collect())
     }
 
-    fn comparison(&mut self, body: &Expr, limits: &Limits) -> String {
-        let is_absent = |limit: &Expr| limit.as_uniform().is_some_and(f64::is_infinite);
-        let (symbol, limit) = match limits {
-            Limits::None | Limits::Cone(_) => return self.expr(body),
-            Limits::Equal(limit) => ("=", limit),
-            Limits::Lower(limit) => ("≥", limit),
-            Limits::Upper(limit) => ("≤", limit),
-            Limits::Between(lower, upper) if is_absent(upper) => ("≥", lower),
-            Limits::Between(lower, upper) if is_absent(lower) => ("≤", upper),
-            Limits::Between(lower, upper)
+    fn comparison(&mut self, body: &Expr, bounds: &Bounds) -> String {
+        let is_absent = |bound: &Expr| bound.as_uniform().is_some_and(f64::is_infinite);
+        let (symbol, bound) = match bounds {
+            Bounds::None | Bounds::Cone(_) => return self.expr(body),
+            Bounds::Equal(bound) => ("=", bound),
+            Bounds::Lower(bound) => ("≥", bound),
+            Bounds::Upper(bound) => ("≤", bound),
+            Bounds::Between(lower, upper) if is_absent(upper) => ("≥", lower),
+            Bounds::Between(lower, upper) if is_absent(lower) => ("≤", upper),
+            Bounds::Between(lower, upper)
                 if body.len() > 1 && body.as_variable().is_none() && is_symmetric_range(lower, upper) =>
             {
                 let is_negated = terms(body).0.iter().all(|term| term.0 < 0.0);
@@ -67,19 +67,19 @@ impl Printer<'_> {
                     self.expr(upper)
                 );
             }
-            Limits::Between(lower, upper) => {
+            Bounds::Between(lower, upper) => {
                 return format!("{} ≤ {} ≤ {}", self.expr(lower), self.expr(body), self.expr(upper));
             }
         };
         // `a − b ≤ 0` was `a ≤ b` before its variables were brought to one side.
-        if let (Op::Add([left, right]), true) = (body.op(), limit.is_zero())
+        if let (Op::Add([left, right]), true) = (body.op(), bound.is_zero())
             && let Some((left, right)) = [(left, right), (right, left)]
                 .into_iter()
                 .find(|(left, right)| is_negative(right) && !is_negative(left))
         {
             return format!("{} {symbol} {}", self.expr(left), self.expr(&-right));
         }
-        format!("{} {symbol} {}", self.expr(body), self.expr(limit))
+        format!("{} {symbol} {}", self.expr(body), self.expr(bound))
     }
 
     fn membership(&mut self, set: &Membership, body: &Expr) -> String {
@@ -101,7 +101,7 @@ impl Printer<'_> {
 }
 
 /// A relation between the triangles of symmetric matrices of this order, as one between the matrices.
-fn as_matrices(body: &Expr, limits: &Limits, order: Option<usize>) -> Option<(Expr, Limits)> {
+fn as_matrices(body: &Expr, bounds: &Bounds, order: Option<usize>) -> Option<(Expr, Bounds)> {
     let shape = order.map(|order| Shape::new(order, order))?;
     // A folded matrix has twice its entries off the diagonal, so it compares only with another, or with zero.
     let whole = |triangle: &Expr, is_folded: bool| {
@@ -120,12 +120,12 @@ fn as_matrices(body: &Expr, limits: &Limits, order: Option<usize>) -> Option<(Ex
         }
     };
     [false, true].into_iter().find_map(|is_folded| {
-        let is_possible = [limits.lower(), limits.upper()]
+        let is_possible = [bounds.lower(), bounds.upper()]
             .into_iter()
             .flatten()
-            .all(|limit| whole(limit, is_folded).is_some());
+            .all(|bound| whole(bound, is_folded).is_some());
         let body = whole(body, is_folded).filter(|_| is_possible)?;
-        Some((body, limits.map(|limit| whole(limit, is_folded).expect("each was tried"))))
+        Some((body, bounds.map(|bound| whole(bound, is_folded).expect("each was tried"))))
     })
 }
 
@@ -149,7 +149,7 @@ fn is_negative(expr: &Expr) -> bool {
         .is_some_and(|(coefficient, term)| coefficient * term.as_uniform().unwrap_or(1.0) < 0.0)
 }
 
-/// Whether the limits are `−t` and `t` for one scalar `t`.
+/// Whether the bounds are `−t` and `t` for one scalar `t`.
 fn is_symmetric_range(lower: &Expr, upper: &Expr) -> bool {
     upper.as_repeated().is_some() && (lower + upper).simple_terms().is_empty()
 }
