@@ -2,6 +2,14 @@
 
 use std::fmt;
 
+/// The default tolerance. Tests that guard against gross errors are no harder at a tighter one.
+pub(crate) const USUAL_TOLERANCE: f64 = 1e-8;
+
+/// How far an optimal value of this size may be from one that is known to be right: half of what a status promises.
+pub(crate) fn objective_allowance(size: f64, tolerance: f64) -> f64 {
+    5e3 * tolerance.max(USUAL_TOLERANCE) * size
+}
+
 /// How a solve ended. The first three are claims; the rest say why there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -15,8 +15,12 @@ fn lp(text: &str) -> Problem {
 }
 
 /// The same optimum, among too many variables for exact arithmetic.
-fn padded(mut problem: Problem) -> Problem {
-    let spare = problem.vector("spare", 2100);
+fn padded(problem: Problem) -> Problem {
+    with_spares(problem, 2100)
+}
+
+fn with_spares(mut problem: Problem, count: usize) -> Problem {
+    let spare = problem.vector("spare", count);
     problem.set_bounds(spare, 0.0, 1.0);
     problem
 }
@@ -146,7 +150,9 @@ fn balance_equations_may_be_written_to_twelve_digits() {
     let rows = "- 0.285714285714 a + 0.333333333333 b + 0.333333333333 c = 0\n \
         0.142857142857 a - 0.666666666667 b + 0.333333333333 c = 0\n \
         0.142857142857 a + 0.333333333333 b - 0.666666666667 c = 0\n a + b + c = 1";
-    assert_near(optimum(&lp(&format!("min\n a\nst\n {rows}\nend"))), 7.0 / 13.0, 1e-8);
+    let problem = lp(&format!("min\n a\nst\n {rows}\nend"));
+    assert_near(optimum(&problem), 7.0 / 13.0, 1e-8);
+    assert_near(optimum(&padded(problem)), 7.0 / 13.0, 1e-8);
 }
 
 #[test]
@@ -328,4 +334,29 @@ fn three_nearly_dependent_rows_hide_no_error() {
         Outcome::Optimal(solution) => assert_near(solution.objective(), 101.0, 1e-4),
         outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
     }
+}
+
+/// Sixty variables are too many for a claim to be tested exactly, though not for an answer to be found so once there is none.
+#[test]
+fn nearly_dependent_rows_and_columns_hide_no_error_in_a_larger_program() {
+    for delta in [34, 42].map(|bits| 0.5_f64.powi(bits)) {
+        assert_never_wrong(&with_spares(cycle(delta), 60), 101.0);
+        assert_near(optimum(&with_spares(cycle(delta), 60)), 101.0, 1e-9);
+        // The rows make x = y = z, along which the objective falls by δ.
+        let rows = "x - y >= 0\n y - z >= 0\n z - x >= 0";
+        for ball in ["u <= 1", "[ u^2 + v^2 ] <= 1"] {
+            let (cost, most) = (2.0 + delta, 4.0 / delta);
+            let text = format!("min\n x + y - {cost} z + u\nst\n {rows}\n {ball}\nbounds\n x <= {most}\nend");
+            let outcome = with_spares(lp(&text), 60).solve().unwrap();
+            assert!(outcome.optimal().map_or(true, |solution| (solution.objective() + 4.0).abs() <= 1e-4));
+        }
+    }
+}
+
+#[test]
+fn verify_sees_through_nearly_dependent_rows_in_a_larger_program() {
+    let (delta, spare) = (0.5_f64.powi(40), [0.0; 60]);
+    let claim = |x: f64, y: f64| Claim::optimal([&[x; 3][..], &spare].concat(), [y; 3]);
+    assert!(!with_spares(cycle(delta), 60).verify(&claim(100.0, 0.0), 1e-8).unwrap().is_verified);
+    assert!(with_spares(cycle(delta), 60).verify(&claim(101.0, -delta.recip()), 1e-6).unwrap().is_verified);
 }

@@ -122,3 +122,27 @@ fn the_relaxation_of_a_bisection_is_solved_without_an_interior() {
     let second = 2.0 - 2.0 * (std::f64::consts::TAU / n as f64).cos();
     assert_near(solved(&problem).objective(), n as f64 / 4.0 * second, 1e-6);
 }
+
+/// The bounded real lemma gives the peak gain of three oscillators, whose frequencies span three orders. A sweep finds it too.
+#[test]
+fn a_matrix_inequality_may_need_more_digits_than_its_schur_complement_has() {
+    let (frequencies, n) = ([1.0, 30.0, 900.0], 6);
+    let (mut dynamics, mut output) = (DMatrix::zeros(n, n + 2), DMatrix::zeros(n + 2, n + 2));
+    for (k, w) in [0, 2, 4].into_iter().zip(frequencies) {
+        (dynamics[(k, k + 1)], dynamics[(k + 1, k)]) = (1.0, -w * w);
+        (dynamics[(k + 1, k + 1)], dynamics[(k + 1, n)]) = (-0.1 * w, w * w);
+        (output[(n + 1, k)], output[(k, n + 1)]) = (1.0, 1.0);
+    }
+    let mut problem = Problem::new();
+    let (storage, gain) = (problem.symmetric("storage", n), problem.scalar("gain"));
+    let half = DMatrix::identity(n + 2, n) * storage * dynamics;
+    let corner = DMatrix::from_fn(n + 2, n + 2, |i, j| f64::from(i == j && i >= n));
+    problem.minimize(gain);
+    problem.constrain("lemma", Relation::semidefinite(gain * corner - output - half.transpose() - half));
+    let response = |at: f64| {
+        let modes = frequencies.map(|w| w * w / nalgebra::Complex::new(w * w - at * at, 0.1 * w * at));
+        modes.into_iter().sum::<nalgebra::Complex<f64>>().norm_sqr().sqrt()
+    };
+    let peak = tabulate(40_000, |k| response(0.9 + 5e-6 * k)).into_iter().fold(0.0, f64::max);
+    assert_near(solved(&problem).objective(), peak, 1e-6);
+}

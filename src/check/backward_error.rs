@@ -14,7 +14,7 @@
 //! If the point fails only through rounding noise, a [repaired](super::repair) copy of it passes.
 
 use super::last_digits::SLIGHT;
-use super::optimality::{OBJECTIVE_ALLOWANCE, USUAL_TOLERANCE, objective_unit};
+use super::optimality::{OBJECTIVE_ALLOWANCE, objective_unit};
 use super::reach::Reach;
 use super::repair::{Conditions, Repair, Unknown};
 use super::separation::Separations;
@@ -23,6 +23,7 @@ use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::Sparse;
 use crate::program::{Candidate, Program, Qp};
+use crate::status::USUAL_TOLERANCE;
 
 const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
@@ -185,7 +186,7 @@ impl BackwardError {
         let (size, (share, safety)) =
             (objective.abs().max(objective_unit(program)), rigour.allowances(qp, tolerance));
         let (allowance, heeds_near_lines) =
-            (OBJECTIVE_ALLOWANCE * tolerance * size, rigour != Rigour::Forgiving);
+            (OBJECTIVE_ALLOWANCE * tolerance * size, !matches!(rigour, Rigour::Forgiving | Rigour::Settled));
         self.separations.reserve(qp.rows().max(qp.columns()));
         Trial { program, data: qp, x, y, size, allowance, share, safety, heeds_near_lines }
     }

@@ -30,7 +30,7 @@ pub(crate) fn make_complementary(qp: &Qp, Candidate { x, y }: &mut Candidate) ->
     };
     let largest = norm_inf(x);
     for (j, x) in x.iter_mut().enumerate() {
-        let nearer = if *x - qp.lower[j] < qp.upper[j] - *x { qp.lower[j] } else { qp.upper[j] };
+        let nearer = qp.nearer_limit(j, *x);
         match y[j] {
             0.0 if (*x - nearer).abs() <= NOISE * largest.min(1.0) => *x = nearer,
             0.0 => {}

@@ -5,7 +5,7 @@
 
 use super::{Sums, support_terms};
 use crate::linalg::vector::{compensated_sum, last_place};
-use crate::program::{Program, Qp};
+use crate::program::{Qp, Squares};
 
 /// A number that was computed from a few others may be off by this many units in its last place.
 const UNITS: f64 = 4.0;
@@ -29,26 +29,54 @@ pub(crate) fn widest_row(qp: &Qp) -> f64 {
     of_rows.fold(width(&mut qp.linear.iter().copied()).max(1.0), f64::max)
 }
 
-/// What rounded numbers may add to `yᵀAx`.
-pub(crate) fn rounding_in_rows(qp: &Qp, x: &[f64], y: &[f64]) -> f64 {
-    UNITS * qp.matrix.entries().map(|(i, j, a)| (y[x.len() + i] * x[j]).abs() * last_place(a)).sum::<f64>()
+/// The digits of the data that are taken to be rounded.
+#[derive(Clone, Copy)]
+pub(crate) enum LastDigits {
+    /// Those of an `f64`.
+    Binary,
+    /// Those too of a long decimal such as `0.333333333333`, which a program has printed. Nobody printed `1.00000000001`.
+    Printed,
 }
 
-/// What they may add to the limits that `y` weighs.
-pub(crate) fn rounding_in_limits(qp: &Qp, y: &[f64]) -> f64 {
-    let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-    UNITS * weighed.map(|(k, &y)| y.abs() * last_place(qp.weighed_bound(k, y))).sum::<f64>()
-}
-
-/// What they may add to `∇f(x)ᵀ·step`. A sum of squares stays one, whatever its numbers.
-pub(crate) fn rounding_in_slope(Program { qp, squares, .. }: &Program, x: &[f64], step: &[f64]) -> f64 {
-    let mut sum = qp.linear.iter().zip(step).map(|(&cost, step)| step.abs() * last_place(cost)).sum::<f64>();
-    qp.hessian.for_each(|i, j, entry| sum += (x[i] * step[j]).abs() * last_place(entry));
-    for (j, k, a) in squares.forms.entries() {
-        let argument = squares.forms.column_dot(k, x) + squares.offsets[k];
-        sum += (2.0 * squares.weights[k] * argument * step[j]).abs() * last_place(a);
+impl LastDigits {
+    /// How far a number may be from the one that was meant.
+    fn doubt(self, value: f64) -> f64 {
+        const LONG: usize = 10;
+        let binary = UNITS * last_place(value);
+        if binary == 0.0 || matches!(self, Self::Binary) {
+            return binary;
+        }
+        let text = format!("{value:e}");
+        let digits = text.chars().take_while(|&c| c != 'e').filter(char::is_ascii_digit);
+        let (length, zeros) = (digits.clone().count(), digits.filter(|&digit| digit == '0').count());
+        let unit = 10_f64.powf(value.abs().log10().floor() + 1.0 - length as f64);
+        if length >= LONG && 2 * zeros < length { binary.max(unit) } else { binary }
     }
-    UNITS * sum
+
+    fn weighed(self, weight: f64, value: f64) -> f64 {
+        if weight == 0.0 { 0.0 } else { weight.abs() * self.doubt(value) }
+    }
+
+    /// What they may add to `yᵀAx`.
+    pub(crate) fn in_rows(self, qp: &Qp, x: &[f64], y: &[f64]) -> f64 {
+        qp.matrix.entries().map(|(i, j, a)| self.weighed(y[x.len() + i] * x[j], a)).sum()
+    }
+
+    /// What they may add to the limits that `y` weighs.
+    pub(crate) fn in_limits(self, qp: &Qp, y: &[f64]) -> f64 {
+        y.iter().enumerate().map(|(k, &y)| self.weighed(y, qp.weighed_bound(k, y))).sum()
+    }
+
+    /// What they may add to `∇f(x)ᵀ·step`. A sum of squares stays one, whatever its numbers.
+    pub(crate) fn in_slope(self, qp: &Qp, squares: &Squares, x: &[f64], step: &[f64]) -> f64 {
+        let mut sum = qp.linear.iter().zip(step).map(|(&cost, &step)| self.weighed(step, cost)).sum::<f64>();
+        qp.hessian.for_each(|i, j, entry| sum += self.weighed(x[i] * step[j], entry));
+        let arguments = squares.arguments(x);
+        for (j, k, a) in squares.forms.entries() {
+            sum += self.weighed(2.0 * squares.weights[k] * arguments[k] * step[j], a);
+        }
+        sum
+    }
 }
 
 /// The contradiction that a Farkas ray adds up to.
@@ -63,5 +91,5 @@ pub(crate) fn is_slight(qp: &Qp, y: &[f64], x: &[f64], tolerance: f64) -> bool {
     terms[..x.len()].fill(0.0);
     let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
     let sizes = weighed.map(|(k, &y)| y.abs() * qp.weighed_bound(k, y).abs().max(terms[k]).min(1.0));
-    farkas_margin(qp, y) <= SLIGHT * tolerance * sizes.sum::<f64>() + rounding_in_limits(qp, y)
+    farkas_margin(qp, y) <= SLIGHT * tolerance * sizes.sum::<f64>() + LastDigits::Binary.in_limits(qp, y)
 }

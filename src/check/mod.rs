@@ -5,6 +5,7 @@
 
 mod backward_error;
 mod exactness;
+mod forward_error;
 mod last_digits;
 mod optimality;
 mod parallel;
@@ -16,12 +17,10 @@ mod separation;
 
 pub(crate) use backward_error::{BackwardError, Rigour};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
-pub(crate) use last_digits::{
-    PLAIN_ROW, farkas_margin, is_slight, rounding_in_limits, rounding_in_rows, rounding_in_slope, widest_row,
-};
+pub(crate) use forward_error::{Neighbourhood, misses_as_stated, rounding_along};
+pub(crate) use last_digits::{LastDigits, PLAIN_ROW, farkas_margin, is_slight, widest_row};
 pub(crate) use optimality::{
-    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_allowance,
-    objective_unit,
+    Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_unit,
 };
 pub(crate) use parallel::{SMALL, has_nearly_parallel_lines};
 pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray, may_be_slight};

@@ -35,14 +35,6 @@ const FAR_OUTSIDE: f64 = 1e-3;
 /// every row and column, none of which may cancel.
 pub(crate) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
 
-/// The default tolerance. Tests that guard against gross errors are no harder at a tighter one.
-pub(super) const USUAL_TOLERANCE: f64 = 1e-8;
-
-/// How far an optimal objective of this size may be from one that is known to be right: half of what a status promises.
-pub(crate) fn objective_allowance(size: f64, tolerance: f64) -> f64 {
-    5.0 * OBJECTIVE_ALLOWANCE * tolerance.max(USUAL_TOLERANCE) * size
-}
-
 /// A point's objectives and residuals in a minimisation.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measures {

@@ -10,13 +10,13 @@ use super::run::{BlockRun, BlockSolution};
 use super::team::Team;
 use super::verdict::{Found, Verdict};
 use crate::ascent::Bracket;
-use crate::check::{Measures, objective_allowance};
+use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::model::{Multipliers, Point};
 use crate::program::{Candidate, Qp};
 use crate::solve::{Budget, Infeasibility, Outcome, Solution, Stopped, Unboundedness};
 use crate::solver::{self, Statistics};
-use crate::status::Status;
+use crate::status::{Status, objective_allowance};
 
 /// A stalled run whose best point passes at this tolerance has no ray to find.
 const NEARLY_OPTIMAL: f64 = 1e-6;

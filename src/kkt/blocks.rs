@@ -8,7 +8,7 @@ use super::rotation::rotate_back;
 use super::tangent::Tangent;
 use crate::cone::{Cone, Scaling, Space, Spectrum};
 use crate::error::Result;
-use crate::linalg::{Alarm, Threads};
+use crate::linalg::{Alarm, Doubled, Threads};
 use crate::program::Qp;
 
 pub(crate) struct Block {
@@ -141,6 +141,22 @@ impl<'a> Blocks<'a> {
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
         self.list.iter().for_each(|block| block.entries(&mut visit));
+    }
+
+    /// The same, with those of the Schur complements in twice the precision.
+    pub(super) fn precise_entries(&self, visit: &mut dyn FnMut(usize, usize, Doubled)) {
+        self.tangents.iter().for_each(|tangent| tangent.entries(|i, j, value| visit(i, j, value.into())));
+        for block in &self.list {
+            match &block.condensed {
+                Some(condensed) => condensed.precise_entries(&*block.scaling, visit),
+                None => block.entries(|i, j, value| visit(i, j, value.into())),
+            }
+        }
+    }
+
+    /// As [`Schur::flops`](super::schur::Schur::flops), for each cone that is condensed.
+    pub(super) fn flops(&self) -> impl Iterator<Item = [f64; 2]> {
+        self.list.iter().filter_map(|block| Some(block.condensed.as_ref()?.schur.flops()))
     }
 
     /// The rows and the spectrum of each cone that is rotated.

@@ -6,7 +6,9 @@
 use faer::Mat;
 
 use super::blocks::Blocks;
-use crate::linalg::{Alarm, DenseLdl, MAX_DENSE_ORDER, Sparse, Threads, ZeroPivot};
+use crate::linalg::{
+    Alarm, DenseLdl, Doubled, DoubledLdl, MAX_DENSE_ORDER, Sparse, Threads, ZeroPivot, claim_for_factor,
+};
 use crate::program::Qp;
 
 /// A row of more entries costs less as a row of the matrix than folded in entry by entry.
@@ -15,10 +17,15 @@ const LONGEST_FOLDED: usize = 64;
 /// The least share of the unknowns that the blocks must touch, and of the triangle that their entries must come to.
 const LEAST_SHARE: f64 = 0.7;
 
+/// A multiplication in twice the precision takes as long as ten others. A factorisation may have so many of them, which take a
+/// third of a second, or else so many for each that an iteration has anyway.
+const ALWAYS_PRECISE: f64 = 1e9;
+const MOST_PRECISE: f64 = 1.0;
+
 const ABSENT: usize = usize::MAX;
 
 pub(super) struct ComplementKkt {
-    ldl: DenseLdl,
+    pub(super) ldl: DenseLdl,
     /// The unknowns of the matrix, how many of them the blocks touch, and the place in it of each. Those come first: any
     /// other may have only the regularisation for a pivot.
     kept: Vec<usize>,
@@ -30,6 +37,7 @@ pub(super) struct ComplementKkt {
     folded: Vec<(usize, f64)>,
     rows: Sparse,
     compact: Vec<f64>,
+    is_precise: bool,
 }
 
 impl ComplementKkt {
@@ -73,6 +81,7 @@ impl ComplementKkt {
             ldl: DenseLdl::new(Mat::zeros(order, order), threads),
             folded: folded.into_iter().map(|k| (k, 0.0)).collect(),
             compact: vec![0.0; order],
+            is_precise: false,
             kept,
             touched,
             places,
@@ -90,25 +99,45 @@ impl ComplementKkt {
         inflation: f64,
         alarm: &Alarm,
     ) -> Result<(), ZeroPivot> {
-        let (matrix, places, n) = (&mut self.ldl.matrix, &self.places[..], self.rows.rows());
-        for (j, &k) in self.kept.iter().enumerate() {
-            matrix.col_as_slice_mut(j)[j..].fill(0.0);
-            matrix[(j, j)] = diagonal[k];
+        let (places, n, order) = (&self.places[..], self.rows.rows(), self.kept.len());
+        self.folded.iter_mut().for_each(|(k, weight)| *weight = -diagonal[*k].recip());
+        let own =
+            self.kept.iter().enumerate().map(|(j, &k)| (j, j, diagonal[k])).chain(self.fixed.iter().copied());
+        // Each as its place, its row's weight and the row's two entries.
+        let of_rows = self.folded.iter().flat_map(|&(k, weight)| {
+            let row = self.rows.column(k - n).map(|(j, value)| (places[j], value));
+            row.clone().flat_map(move |(j, a)| {
+                row.clone().filter(move |&(i, _)| i >= j).map(move |(i, b)| (i, j, [weight, a, b]))
+            })
+        });
+        if self.is_precise {
+            let mut matrix = DoubledLdl::zeros(order);
+            own.for_each(|(i, j, value)| matrix.add(i, j, value.into()));
+            blocks.precise_entries(&mut |i, j, value| matrix.add(places[j], places[i], value));
+            of_rows
+                .for_each(|(i, j, [weight, a, b])| matrix.add(i, j, Doubled::product(a, b).scaled(weight)));
+            matrix.factor(inflation, &mut self.ldl.matrix, alarm)?;
+        } else {
+            (0..order).for_each(|j| self.ldl.matrix.col_as_slice_mut(j)[j..].fill(0.0));
+            let mut matrix = self.ldl.matrix.as_mut();
+            own.for_each(|(i, j, value)| matrix[(i, j)] += value);
+            blocks.entries(|i, j, value| matrix[(places[j], places[i])] += value);
+            of_rows.for_each(|(i, j, [weight, a, b])| matrix[(i, j)] += weight * a * b);
+            (0..order).for_each(|j| matrix[(j, j)] += inflation * matrix[(j, j)]);
+            self.ldl.factor(alarm)?;
         }
-        self.fixed.iter().for_each(|&(i, j, value)| matrix[(i, j)] += value);
-        let mut lower = matrix.as_mut();
-        blocks.entries(|i, j, value| lower[(places[j], places[i])] += value);
-        for (k, weight) in &mut self.folded {
-            *weight = -diagonal[*k].recip();
-            let row = self.rows.column(*k - n).map(|(j, value)| (places[j], value));
-            for (j, a) in row.clone() {
-                row.clone().filter(|&(i, _)| i >= j).for_each(|(i, b)| matrix[(i, j)] += *weight * a * b);
-            }
-        }
-        (0..self.kept.len()).for_each(|j| matrix[(j, j)] += inflation * matrix[(j, j)]);
-        self.ldl.factor(alarm)?;
         let has_its_sign = |(pivot, &k): (f64, &usize)| (pivot > 0.0) == (k < n);
         self.ldl.pivots().zip(&self.kept[..self.touched]).all(has_its_sign).then_some(()).ok_or(ZeroPivot)
+    }
+
+    /// As [`Kkt::raise_precision`](super::Kkt::raise_precision).
+    pub(super) fn raise_precision(&mut self, blocks: &Blocks<'_>) -> bool {
+        let order = self.kept.len() as f64;
+        let [precise, usual] = blocks.flops().fold([order.powi(3) / 6.0; 2], |[a, b], [c, d]| [a + c, b + d]);
+        let is_bearable = precise <= ALWAYS_PRECISE.max(MOST_PRECISE * usual);
+        is_bearable
+            && claim_for_factor(8.0 * order * order).is_ok()
+            && !std::mem::replace(&mut self.is_precise, true)
     }
 
     /// Leaves the eliminated unknowns as they are.
@@ -155,14 +184,14 @@ mod tests {
         let [s, z] = [0.1, -0.2].map(|tilt| Vec::from_iter((0..10).map(|k| cone.centre(k) + tilt)));
         kkt.blocks.list[0].update(&s, &z);
         kkt.diagonal = (0..columns + rows).map(|k| if k < columns { 0.5 } else { -0.25 }).collect();
-        kkt.factor(0.0).unwrap();
-
         let rhs: Vec<f64> = (0..columns + rows).map(|k| (k as f64).cos()).collect();
-        let (mut solution, mut residual) = (rhs.clone(), rhs.clone());
-        kkt.solve_once(&mut solution);
-        assert!(
-            kkt.measure(&rhs, &solution, &mut residual, Accuracy { columns: 1e-12, rows: 1e-12 }).largest()
-                < 1.0
-        );
+        for is_first in [true, false] {
+            kkt.factor(0.0).unwrap();
+            let (mut solution, mut residual) = (rhs.clone(), rhs.clone());
+            kkt.solve_once(&mut solution);
+            let accuracy = Accuracy { columns: 1e-12, rows: 1e-12 };
+            assert!(kkt.measure(&rhs, &solution, &mut residual, accuracy).largest() < 1.0);
+            assert_eq!(kkt.raise_precision(), is_first);
+        }
     }
 }

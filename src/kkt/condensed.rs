@@ -14,7 +14,7 @@ use std::ops::Range;
 use super::schur::Schur;
 use crate::cone::{Cone, Scaling};
 use crate::error::{Result, within_limit};
-use crate::linalg::{MAX_DENSE_ORDER, Sparse, Threads, Triplet, claim_for_factor};
+use crate::linalg::{Doubled, MAX_DENSE_ORDER, Sparse, Threads, Triplet, claim_for_factor};
 use crate::program::Qp;
 
 /// A cone keeps its rows if it touches this many times as many columns. They would fill more than it does.
@@ -24,7 +24,7 @@ const WIDEST: usize = 4;
 type OwnColumns = Vec<(usize, f64)>;
 
 pub(crate) struct Condensed {
-    schur: Schur,
+    pub(super) schur: Schur,
     /// Empty unless the cone goes onto the rows.
     own: OwnColumns,
     scratch: Vec<f64>,
@@ -145,6 +145,16 @@ impl Condensed {
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
         self.schur.entries(|i, j, value| visit(i, j, sign * value));
+    }
+
+    pub(super) fn precise_entries(
+        &self,
+        scaling: &dyn Scaling,
+        visit: &mut dyn FnMut(usize, usize, Doubled),
+    ) {
+        let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
+        let scaling = scaling.congruence().expect("the cone is semidefinite");
+        self.schur.precise_entries(scaling, &mut |i, j, value| visit(i, j, value.scaled(sign)));
     }
 
     /// `columns += Aᵀy`, for a cone that goes onto them.

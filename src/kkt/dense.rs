@@ -25,7 +25,7 @@ pub(super) struct DenseKkt {
     inverse_diagonal: Vec<f64>,
     /// The place among `equalities` of each row that is one.
     equality_place: Vec<Option<usize>>,
-    ldl: DenseLdl,
+    pub(super) ldl: DenseLdl,
     condensed: Vec<f64>,
     par: Par,
 }
@@ -70,10 +70,6 @@ impl DenseKkt {
             rows,
             equality_place,
         })
-    }
-
-    pub(super) fn solves_per_factorisation(&self) -> f64 {
-        2.0 + self.condensed.len() as f64 / (6.0 * DENSE_ADVANTAGE)
     }
 
     pub(super) fn factor(&mut self, qp: &Qp, diagonal: &[f64], alarm: &Alarm) -> Result<(), ZeroPivot> {

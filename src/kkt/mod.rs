@@ -13,9 +13,11 @@ mod blocks;
 mod complement;
 mod condensed;
 mod dense;
+mod face;
 mod iterative;
 mod krylov;
 mod outer;
+mod precise_schur;
 mod rotation;
 mod schur;
 mod sparse;
@@ -24,6 +26,7 @@ mod weighted;
 
 pub(crate) use blocks::Block;
 pub(crate) use condensed::largest_block;
+pub(crate) use face::{ABSENT, Equations, FACE_REGULARISATION, NearRay};
 pub(crate) use iterative::Iterative;
 pub(crate) use tangent::Tangent;
 pub(crate) use weighted::WeightedKkt;
@@ -149,6 +152,15 @@ impl<'a> Kkt<'a> {
         }
     }
 
+    /// Has later factorisations use twice the precision. Tells whether that is new, and is to be had at a bearable cost.
+    pub(crate) fn raise_precision(&mut self) -> bool {
+        if let Factors::Complement(dense) = &mut self.factors {
+            dense.raise_precision(&self.blocks)
+        } else {
+            false
+        }
+    }
+
     /// The multiplications in a factorisation, if it is sparse.
     pub(crate) fn sparse_flops(&self) -> Option<f64> {
         if let Factors::Sparse(sparse) = &self.factors { Some(sparse.ldl.flops()) } else { None }
@@ -157,9 +169,8 @@ impl<'a> Kkt<'a> {
     /// The time of a factorisation over that of a solve, roughly.
     pub(crate) fn solves_per_factorisation(&self) -> f64 {
         match &self.factors {
-            Factors::Dense(dense) => dense.solves_per_factorisation(),
-            // Cones take no correctors, which is what this is for.
-            Factors::Complement(_) => 1.0,
+            Factors::Dense(dense) => dense.ldl.solves_per_factorisation(),
+            Factors::Complement(dense) => dense.ldl.solves_per_factorisation(),
             Factors::Sparse(sparse) => sparse.solves_per_factorisation(),
         }
     }

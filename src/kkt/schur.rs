@@ -15,7 +15,7 @@ use super::outer::OuterProducts;
 use crate::linalg::packed::{Multiplier, packed_order, unpacked_place};
 use crate::linalg::padded::{LINE, Line, Padded, add_line};
 use crate::linalg::vector::{norm_inf, vectorised};
-use crate::linalg::{Sparse, Threads};
+use crate::linalg::{Doubled, Sparse, Threads};
 
 /// A matrix product does about this many multiplications in the time of one on scattered entries.
 const DENSE_ADVANTAGE: usize = 12;
@@ -158,6 +158,23 @@ impl Schur {
                 }
             }
         }
+    }
+
+    /// The same for this scaling, in twice the precision, and in parts that add up.
+    pub(super) fn precise_entries(
+        &self,
+        scaling: [&Padded; 2],
+        visit: &mut dyn FnMut(usize, usize, Doubled),
+    ) {
+        let mut matrices = Vec::from_iter(self.unknowns.iter().copied().zip(self.terms.iter().cloned()));
+        matrices.sort_unstable_by_key(|matrix| matrix.0);
+        self.outer.precise_products(&matrices, scaling, visit);
+    }
+
+    /// The multiplications in that, and roughly in all else that an iteration does with this cone.
+    pub(super) fn flops(&self) -> [f64; 2] {
+        const PRODUCTS_PER_ITERATION: f64 = 10.0;
+        [self.outer.precise_flops(), PRODUCTS_PER_ITERATION * (self.work.whole.rows() as f64).powi(3)]
     }
 
     /// `packed += factor·Σ wᵢFᵢ`, where `w` is indexed as the Newton system is.
@@ -321,6 +338,9 @@ mod tests {
                 assert_relative_eq!(value, trace(a, b), epsilon = 1e-9);
             });
             assert_eq!(visits, count * (count + 1) / 2);
+            let mut precise = Mat::<f64>::zeros(count, count);
+            schur.precise_entries(scaling, &mut |a, b, part| precise[(a, b)] += part.value());
+            schur.entries(|a, b, value| assert_relative_eq!(value, precise[(a, b)], epsilon = 1e-9));
             for b in 0..count {
                 let mut w = vec![0.0; count];
                 schur.add_scaled_inner_products(&mut w, 1.0, scaling, dense.col_as_slice(b));

@@ -53,6 +53,11 @@ impl DenseLdl {
         Ok(())
     }
 
+    /// The time of a factorisation over that of a solve, roughly. Its multiplications are four times as fast.
+    pub(crate) fn solves_per_factorisation(&self) -> f64 {
+        2.0 + self.matrix.nrows() as f64 / 24.0
+    }
+
     pub(crate) fn pivots(&self) -> impl Iterator<Item = f64> {
         (0..self.matrix.nrows()).map(|j| self.matrix[(j, j)])
     }

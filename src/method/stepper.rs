@@ -1,6 +1,7 @@
 //! What the driver asks of a method.
 
 use crate::error::Result;
+use crate::kkt::Kkt;
 use crate::program::Candidate;
 use crate::status::Algorithm;
 
@@ -44,6 +45,9 @@ pub(crate) trait Stepper {
     fn finds_dependence(&mut self) -> Option<bool> {
         None
     }
+
+    /// After [`Self::finds_dependence`], lends the factors of the face that the `point` on offer lies on, if it has any.
+    fn lend_face(&mut self, _point: &Candidate, _borrower: &mut dyn FnMut(&mut Kkt<'_>)) {}
 
     /// Once an iterate is optimal, whether a [centring step](Self::centre) would make it more accurate. `has_passed` tells
     /// whether the last such step ended at an optimal point too.

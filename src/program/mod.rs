@@ -9,6 +9,7 @@ mod build;
 mod convexity;
 mod kernel_qp;
 mod ranges;
+mod residuals;
 mod separable_cost;
 mod smooth;
 
@@ -172,6 +173,19 @@ impl Qp {
     /// The bound that a multiplier of this sign weighs.
     pub(crate) fn weighed_bound(&self, index: usize, multiplier: f64) -> f64 {
         if multiplier > 0.0 { self.upper[index] } else { self.lower[index] }
+    }
+
+    pub(crate) fn nearer_limit(&self, index: usize, value: f64) -> f64 {
+        let [lower, upper] = [self.lower[index], self.upper[index]];
+        if value - lower < upper - value { lower } else { upper }
+    }
+
+    /// For each entry of `(x, Ax)`, whether it seems to bind: whether a limit is nearer than its multiplier is large.
+    pub(crate) fn binding(&self, Candidate { x, y }: &Candidate) -> Vec<bool> {
+        let mut values = vec![0.0; y.len()];
+        self.write_activities(&mut values, x);
+        let slacks = values.iter().enumerate().map(|(k, v)| (v - self.lower[k]).min(self.upper[k] - v));
+        slacks.zip(y).map(|(slack, y)| slack <= y.abs()).collect()
     }
 
     /// The point of `[lower, upper]` nearest to `value`.

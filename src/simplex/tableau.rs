@@ -3,6 +3,7 @@
 use super::form::Form;
 use super::limits::{Halt, Limits};
 use super::lu::{Entry, Lu};
+use crate::linalg::Doubled;
 use crate::linalg::vector::{NoisySum, vectorised};
 
 /// A row of the tableau is built by columns if building it by rows would read one entry of the matrix in so many.
@@ -25,8 +26,7 @@ pub(super) struct Tableau {
     overlapping: Vec<Entry>,
     /// Zero between uses.
     sums: Vec<f64>,
-    /// Each row's residual, as a sum of two numbers.
-    residuals: Vec<[f64; 2]>,
+    residuals: Vec<Doubled>,
     offered: Vec<u32>,
     work: usize,
 }
@@ -34,7 +34,7 @@ pub(super) struct Tableau {
 impl Tableau {
     /// It must be factored before any other use.
     pub(super) fn new(form: Form) -> Self {
-        let (sums, residuals) = (vec![0.0; form.width()], vec![[0.0; 2]; form.matrix.rows()]);
+        let (sums, residuals) = (vec![0.0; form.width()], vec![Doubled::default(); form.matrix.rows()]);
         let (lu, column, row, inverse_row, overlapping, offered) = Default::default();
         Self { form, lu, column, row, inverse_row, overlapping, sums, residuals, offered, work: 0 }
     }
@@ -132,18 +132,18 @@ impl Tableau {
     /// digit of even a tiny value, and a degenerate one does not seem to cross its limit.
     pub(super) fn correct_values(&mut self, values: &mut [f64]) {
         let Self { form, lu, column, residuals, work, .. } = self;
-        residuals.fill([0.0; 2]);
+        residuals.fill(Doubled::default());
         vectorised(
             #[inline(always)]
             || {
                 for (k, &value) in values.iter().enumerate().filter(|entry| *entry.1 != 0.0) {
                     for (i, entry) in form.matrix.column(k) {
-                        add_product(&mut residuals[i], entry, -value);
+                        residuals[i] = residuals[i].plus(Doubled::product(entry, -value));
                     }
                 }
             },
         );
-        lu.solve(residuals.iter().map(|[head, tail]| head + tail).enumerate().filter(|e| e.1 != 0.0), column);
+        lu.solve(residuals.iter().map(|sum| sum.value()).enumerate().filter(|e| e.1 != 0.0), column);
         column.iter().for_each(|&(k, step)| values[k as usize] += step);
         *work += form.matrix.nonzeros();
     }
@@ -158,11 +158,11 @@ impl Tableau {
             #[inline(always)]
             || {
                 for k in (0..form.width()).filter(|&k| lu.is_basic(k)) {
-                    let mut sum = [form.costs[k], 0.0];
+                    let mut sum = Doubled::from(form.costs[k]);
                     for (i, entry) in form.matrix.column(k) {
-                        add_product(&mut sum, entry, -prices[i]);
+                        sum = sum.plus(Doubled::product(entry, -prices[i]));
                     }
-                    column.push((k as u32, sum[0] + sum[1]));
+                    column.push((k as u32, sum.value()));
                 }
             },
         );
@@ -181,14 +181,4 @@ impl Tableau {
         }
         (n..).zip(prices).filter(|(k, _)| self.lu.is_basic(*k)).for_each(|(_, price)| *price = 0.0);
     }
-}
-
-/// Adds `a·b` to a sum that keeps its rounding errors in a second number (Ogita, Rump and Oishi, 2005).
-#[inline(always)]
-fn add_product([head, tail]: &mut [f64; 2], a: f64, b: f64) {
-    let product = a * b;
-    let sum = *head + product;
-    let part = sum - *head;
-    *tail += a.mul_add(b, -product) + ((*head - (sum - part)) + (product - part));
-    *head = sum;
 }

@@ -16,7 +16,7 @@ pub(crate) type Observer<'a, S> = &'a mut dyn FnMut(&S) -> ControlFlow<()>;
 #[derive(Clone, Default)]
 pub(crate) struct Allowance {
     pub(crate) threads: Threads,
-    alarm: Alarm,
+    pub(super) alarm: Alarm,
 }
 
 impl Allowance {

@@ -4,11 +4,12 @@ use super::budget::Budget;
 use super::solution::{Outcome, Solution};
 use super::task::{Ray, Source, Task, Verdict};
 use super::{exact, methods, refinement};
-use crate::check::{Rigour, is_slight, may_be_slight, measure, objective_allowance, objective_unit};
+use crate::check::{Rigour, is_slight, may_be_slight, measure, objective_unit};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
 use crate::linalg::claim;
 use crate::program::{Candidate, Program};
+use crate::status::objective_allowance;
 
 /// The program has no crossed limits.
 pub(crate) fn solve(

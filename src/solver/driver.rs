@@ -4,6 +4,7 @@
 //! is none, the method tries its other strategies.
 
 use super::budget::Budget;
+use super::dependence::Trial;
 use super::ray_search::search_for_rays;
 use super::route::Route;
 use super::solution::Solution;
@@ -42,6 +43,8 @@ pub(super) struct Workspace {
     pub(super) solution: Solution,
     /// The last one that met the optimality conditions, but could not be trusted.
     doubted: Option<Solution>,
+    /// The objective of the last one that was shown to be far from a true solution.
+    pub(super) refuted: Option<f64>,
     /// Of the method's program.
     current: Candidate,
     best: Candidate,
@@ -66,6 +69,13 @@ enum Pause {
     Ended(End),
     Stalled,
     BrokeDown,
+}
+
+impl Workspace {
+    /// Forgets everything but what has been refuted.
+    pub(super) fn clear(&mut self) {
+        *self = Self { refuted: self.refuted, ..Self::default() };
+    }
 }
 
 impl Run<'_, '_> {
@@ -222,33 +232,49 @@ impl Run<'_, '_> {
 
     /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
     fn trust(&mut self) -> Result<bool> {
-        let Workspace { solution, doubted, stall, backward_error, steps_before_repair, .. } = &mut *self.work;
-        backward_error.skips_repair = *steps_before_repair > 0;
         let Route { task, may_settle, .. } = self.route;
         let rigour = match (task.rigour == Rigour::Usual).then(|| self.method.finds_dependence()).flatten() {
             Some(true) => None,
             Some(false) if may_settle => Some(Rigour::Settled),
             _ => Some(task.rigour),
         };
+        self.work.backward_error.skips_repair = self.work.steps_before_repair > 0;
         if let Some(rigour) = rigour
-            && (Task { rigour, ..task }).trusts(solution, backward_error)?
+            && (Task { rigour, ..task }).trusts(&self.work.solution, &mut self.work.backward_error)?
+            && !self.is_refuted()
         {
             return Ok(true);
-        } else if backward_error.skips_repair {
-            *steps_before_repair -= 1;
-            return Ok(false);
         }
-        stall.allow(stall.steps() + EXTRA_STEPS);
-        *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });
+        let Workspace { solution, doubted, stall, steps_before_repair, .. } = &mut *self.work;
+        if *steps_before_repair > 0 {
+            *steps_before_repair -= 1;
+        } else {
+            stall.allow(stall.steps() + EXTRA_STEPS);
+            *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });
+        }
         Ok(false)
+    }
+
+    /// Whether nearly dependent rows or columns show that the solution is far from a true one, or have shown that of an earlier
+    /// one with the same objective.
+    fn is_refuted(&mut self) -> bool {
+        let (Workspace { solution, current, refuted, .. }, task) = (&mut *self.work, self.route.task);
+        let objective = solution.objective();
+        let mut is_refuted = refuted.is_some_and(|earlier| task.agree(objective, earlier));
+        if !is_refuted && let Some(trial) = Trial::new(self.route, current, objective) {
+            self.method.lend_face(current, &mut |kkt| is_refuted = trial.is_refuted(kkt));
+            *refuted = is_refuted.then_some(objective).or(*refuted);
+        }
+        is_refuted
     }
 
     /// Whether the method offers a polished point that is optimal. It is then the solution.
     fn polish(&mut self) -> Result<bool> {
         let (task, Some(polished)) = (self.route.task, self.method.polish()) else { return Ok(false) };
         let mut candidate = self.route.restored(&polished, Kind::Point);
+        self.work.current.copy_from(&polished);
         // The rows of a feature vector multiply its values, which its columns do not hold.
-        let is_polished = task.program.features.is_empty();
+        let is_polished = task.program.features.is_empty() && self.route.qp.cones.is_empty();
         if is_polished && !make_complementary(&task.program.qp, &mut candidate) {
             return Ok(false);
         }

@@ -6,16 +6,15 @@ use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
-    BackwardError, PLAIN_ROW, Rigour, SMALL, farkas_margin, has_nearly_parallel_lines, is_exact_farkas_ray,
-    is_slight, measure, objective_allowance, objective_unit, refit_bound_multipliers, rounding_in_limits,
-    rounding_in_rows, rounding_in_slope, widest_row,
+    BackwardError, LastDigits::Binary, PLAIN_ROW, Rigour, SMALL, farkas_margin, has_nearly_parallel_lines,
+    is_exact_farkas_ray, is_slight, measure, objective_unit, refit_bound_multipliers, widest_row,
 };
 use crate::error::Result;
 use crate::linalg::Alarm;
 use crate::linalg::vector::dot;
 use crate::method::{Exact, solve_exactly};
 use crate::program::{Candidate, Program};
-use crate::status::{Algorithm, Caveat, Status};
+use crate::status::{Algorithm, Caveat, Status, objective_allowance};
 
 /// The most columns and rows, and the most work, for testing a claim. It takes some milliseconds at most.
 const TESTED: (usize, usize) = (SMALL, 2_000_000);
@@ -78,9 +77,9 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
             let (size, miss) = (truth.abs().max(objective_unit(program)), (truth - objective).abs());
             let sizes = optimum.x.iter().zip(&candidate.x);
             let x = Vec::from_iter(sizes.map(|(a, b)| a.abs().max(if is_plausible { b.abs() } else { 0.0 })));
-            let rounding = rounding_in_rows(&program.qp, &x, &optimum.y)
-                + rounding_in_limits(&program.qp, &optimum.y)
-                + rounding_in_slope(program, &x, &x);
+            let rounding = Binary.in_rows(&program.qp, &x, &optimum.y)
+                + Binary.in_limits(&program.qp, &optimum.y)
+                + Binary.in_slope(&program.qp, &program.squares, &x, &x);
             (miss <= objective_allowance(size, tolerance), rounding >= if is_plausible { miss } else { size })
         }
         Exact::Farkas(ray) => {
@@ -124,12 +123,13 @@ pub(crate) fn refutation(program: &Program, ray: &Ray, alarm: &Alarm) -> Option<
 
 /// Whether the last digits could decide between a feasible point and a contradiction.
 fn explains_farkas(Program { qp, .. }: &Program, point: &Candidate, ray: &[f64]) -> bool {
-    rounding_in_rows(qp, &point.x, ray) + rounding_in_limits(qp, ray) >= farkas_margin(qp, ray)
+    Binary.in_rows(qp, &point.x, ray) + Binary.in_limits(qp, ray) >= farkas_margin(qp, ray)
 }
 
 /// Whether they could decide between an optimum and a fall without end.
 fn explains_improving(program: &Program, optimum: &Candidate, ray: &[f64]) -> bool {
-    rounding_in_rows(&program.qp, ray, &optimum.y) + rounding_in_slope(program, &optimum.x, ray)
+    Binary.in_rows(&program.qp, ray, &optimum.y)
+        + Binary.in_slope(&program.qp, &program.squares, &optimum.x, ray)
         >= -dot(&program.qp.linear, ray)
 }
 

@@ -1,13 +1,14 @@
 //! Presolves a program for the method that was asked for, runs it, and hands over to another if its answer will not do.
 
 use super::budget::Budget;
+use super::dependence::is_refuted;
 use super::driver::{End, Run, Workspace};
 use super::route::Route;
 use super::settings::{Method, Settings};
 use super::simplex_first::SimplexFirst;
 use super::solution::Solution;
 use super::task::{DualProgram, Task, Verdict};
-use crate::check::objective_unit;
+use crate::check::{Rigour, objective_unit};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
 use crate::kkt::largest_block;
@@ -35,6 +36,7 @@ struct Runs<'a, 'b> {
     task: Task<'a>,
     dual: Option<&'a DualProgram>,
     budget: &'a mut Budget<'b, Solution>,
+    work: Workspace,
     best: Option<Solution>,
     /// Whether the interior point has stalled, which shows that the sizes of the answer cannot be guessed.
     has_stalled: bool,
@@ -46,12 +48,15 @@ pub(super) fn run(
     dual: Option<&DualProgram>,
     budget: &mut Budget<'_, Solution>,
 ) -> Result<Verdict> {
-    let (method, mut runs) =
-        (budget.settings.method, Runs { task, dual, budget, best: None, has_stalled: false });
+    let (method, mut runs) = (
+        budget.settings.method,
+        Runs { task, dual, budget, work: Workspace::default(), best: None, has_stalled: false },
+    );
     if !matches!(method, Method::Auto | Method::InteriorPoint) {
         let reduced = Reduced::new(runs.program(), Presolve::Least, &Balance::default())?;
         match runs.run(method, &reduced, usize::MAX, &mut |_| false)? {
             Verdict::Stopped(Status::Inaccurate, best) if best.is_doubted() => {}
+            Verdict::Optimal(found) if runs.is_refuted(&found) => runs.work.refuted = Some(found.objective()),
             verdict => return Ok(verdict),
         }
     }
@@ -66,6 +71,12 @@ pub(super) fn run(
 impl<'a> Runs<'a, '_> {
     fn program(&self) -> &'a Program {
         self.dual.map_or(self.task.program, |dual| &dual.program)
+    }
+
+    fn is_refuted(&self, found: &Solution) -> bool {
+        let (Task { program, tolerance, rigour, .. }, point) =
+            (self.task, (&found.candidate, found.objective()));
+        rigour != Rigour::Forgiving && is_refuted(program, point, tolerance, &self.budget.allowance())
     }
 
     /// A run that stalls with its cones far out of balance gives way to one in which they are balanced. Presolve or balancing can
@@ -137,47 +148,46 @@ impl<'a> Runs<'a, '_> {
             }
         }
 
-        let (threads, alarm, mut work) =
-            (self.budget.settings.threads, self.budget.alarm.clone(), Workspace::default());
+        let (threads, alarm) = (self.budget.settings.threads, self.budget.alarm.clone());
         let Settings { method: asked, max_iterations, .. } = self.budget.settings;
         let may_pivot = asked == Method::Auto && max_iterations.is_none() && !self.has_stalled;
-        let mut drive = |first: Option<SimplexFirst<'_>>, method: &mut dyn Stepper| {
-            if let Some(method) = &mut { first }
-                && let Some(end) =
-                    (Run { route, method, work: &mut work, budget: self.budget }).attempt(false)?
-            {
-                return Ok(end);
-            }
-            work = Workspace::default();
-            Run { route, method, work: &mut work, budget: self.budget }.pursue(most_steps, gives_way)
-        };
+        let mut drive =
+            |method: &mut dyn Stepper, budget: &mut Budget<'_, Solution>, work: &mut Workspace| {
+                Run { route, method, work, budget }.pursue(most_steps, gives_way)
+            };
+        let (budget, work) = (&mut *self.budget, &mut self.work);
         let end = match method {
             Method::Auto | Method::InteriorPoint => {
                 let mut interior = PathFollowing::new(qp, goal, threads, alarm.clone())?;
                 let flops = interior.sparse_flops().filter(|_| may_pivot);
-                drive(flops.and_then(|flops| SimplexFirst::new(qp, flops, &alarm)), &mut interior)
+                let simplex = flops.and_then(|flops| SimplexFirst::new(qp, flops, &alarm));
+                let first = simplex
+                    .map(|mut simplex| Run { route, method: &mut simplex, work, budget }.attempt(false));
+                first.transpose()?.flatten().map_or_else(|| drive(&mut interior, budget, work), Ok)
             }
             Method::Admm if !qp.smooth.is_empty() => {
                 let advice = "use the interior point, the method of multipliers or dual ascent";
                 Err(Error::Unsupported { what: "ADMM with a function of your own".into(), advice })
             }
-            Method::Admm => drive(None, &mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm)),
+            Method::Admm => drive(&mut Proximal::admm(qp, threads)?.on(qp, goal, &alarm), budget, work),
             Method::AugmentedLagrangian if qp.is_polyhedral() => {
-                drive(None, &mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm))
+                drive(&mut Proximal::multipliers(qp, threads)?.on(qp, goal, &alarm), budget, work)
             }
             Method::AugmentedLagrangian | Method::DualAscent => Err(Error::Unsupported {
                 what: format!("`Method::{method:?}` on this program, which needs its Lagrangian,"),
                 advice: "state it as a `Problem`",
             }),
         }?;
+        let solution = std::mem::take(&mut work.solution);
+        work.clear();
         Ok(match end {
-            End::Optimal => Verdict::Optimal(work.solution),
+            End::Optimal => Verdict::Optimal(solution),
             End::Ray(ray) => Verdict::Ray(ray),
             End::Stopped(reason) => {
                 self.has_stalled |= matches!(method, Method::Auto | Method::InteriorPoint);
                 let earlier =
-                    self.best.take().filter(|best| best.least_tolerance() < work.solution.least_tolerance());
-                Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(work.solution)).clone())
+                    self.best.take().filter(|best| best.least_tolerance() < solution.least_tolerance());
+                Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(solution)).clone())
             }
         })
     }

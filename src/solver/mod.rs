@@ -6,6 +6,7 @@
 mod batch;
 mod budget;
 mod cold;
+mod dependence;
 mod derivative;
 mod driver;
 mod exact;
@@ -28,6 +29,7 @@ mod warm;
 pub use batch::Batch;
 pub(crate) use budget::{Allowance, Budget, Observer};
 pub(crate) use cold::claim_vectors;
+pub(crate) use dependence::is_refuted;
 pub use derivative::{Derivative, Perturbation, Variation};
 pub(crate) use exact::{is_beyond_doubt, is_testable, refutation};
 pub use matrices::Solver;

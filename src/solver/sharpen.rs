@@ -6,7 +6,6 @@
 use super::budget::Budget;
 use super::solution::Solution;
 use super::task::{Source, Task};
-use super::vertex::agrees;
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::program::{Candidate, Program};
@@ -50,6 +49,6 @@ pub(crate) fn sharpen<S>(
     let [sharp, rough] = attempt().ok()?;
     (task.passes(&sharp)
         && sharp.least_tolerance() <= rough.least_tolerance()
-        && agrees(task, &sharp, &rough))
+        && task.agree(sharp.objective(), rough.objective()))
     .then_some(sharp)
 }

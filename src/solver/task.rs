@@ -2,7 +2,8 @@
 
 use super::solution::{Solution, Statistics};
 use crate::check::{
-    BackwardError, Cancellation, Checker, Measures, Rigour, is_farkas_ray, is_improving_ray, may_be_slight,
+    BackwardError, Cancellation, Checker, Measures, OBJECTIVE_ALLOWANCE, Rigour, is_farkas_ray,
+    is_improving_ray, may_be_slight, objective_unit,
 };
 use crate::error::Result;
 use crate::program::{Candidate, Kind, Program, Qp};
@@ -92,6 +93,12 @@ impl<'a> Task<'a> {
 
     pub(super) fn passes(&self, solution: &Solution) -> bool {
         solution.measures.error <= self.tolerance
+    }
+
+    /// Whether two objectives are as near as the check holds each to the optimum.
+    pub(super) fn agree(&self, one: f64, other: f64) -> bool {
+        (one - other).abs()
+            <= OBJECTIVE_ALLOWANCE * self.tolerance * other.abs().max(objective_unit(self.program))
     }
 
     /// Whether a solution that passes has a small backward error too.

@@ -4,7 +4,7 @@ use super::budget::Budget;
 use super::solution::{Outcome, Solution, Statistics};
 use super::task::{Source, Task, Verdict};
 use super::{cold, exact, refinement};
-use crate::check::{BackwardError, Checker, OBJECTIVE_ALLOWANCE, make_complementary, objective_unit};
+use crate::check::{BackwardError, Checker, make_complementary};
 use crate::error::{Error, Result};
 use crate::linalg::Alarm;
 use crate::program::{Program, Qp};
@@ -42,7 +42,7 @@ pub(crate) fn solve(
     let reason = match end {
         Ok(()) => {
             let found = Solution { statistics: budget.statistics(), ..vertex.solution };
-            if is_optimal && agrees(task, &found, &near) {
+            if is_optimal && task.agree(found.objective(), near.objective()) {
                 return Ok(Outcome::Optimal(found));
             }
             // A claim of its own gets every test that the interior point's has had.
@@ -71,7 +71,11 @@ fn polish(task: Task<'_>, near: Solution, budget: &Budget<'_, Solution>) -> Resu
     let work = POLISHING_PASSES * near.statistics.iterations * pass(qp);
     let limits = Limits { work, ..Limits::of(&budget.alarm) };
     let is_found = vertex.cross_over(task, &near, true, &limits)?.0.is_ok();
-    let best = if is_found && agrees(task, &vertex.solution, &near) { vertex.solution } else { near };
+    let best = if is_found && task.agree(vertex.solution.objective(), near.objective()) {
+        vertex.solution
+    } else {
+        near
+    };
     Ok(Solution { statistics: budget.statistics(), basis: None, ..best })
 }
 
@@ -118,7 +122,7 @@ impl Vertex {
             let solution = &mut self.solution;
             if solution.is_polished
                 && task.passes(solution)
-                && (trusted.is_some_and(|trusted| agrees(task, solution, trusted))
+                && (trusted.is_some_and(|trusted| task.agree(solution.objective(), trusted.objective()))
                     || task.trusts(solution, &mut self.backward_error)?)
             {
                 return Ok(Ok(()));
@@ -135,12 +139,6 @@ impl Vertex {
         solution.measures = task.measure(&solution.candidate, &mut self.checker)?;
         Ok(())
     }
-}
-
-/// Whether two objectives are as near as the check holds each to the optimum.
-pub(super) fn agrees(task: Task<'_>, one: &Solution, other: &Solution) -> bool {
-    let size = other.objective().abs().max(objective_unit(task.program));
-    (one.objective() - other.objective()).abs() <= OBJECTIVE_ALLOWANCE * task.tolerance * size
 }
 
 /// The user's limit that has ended a run, if one has.

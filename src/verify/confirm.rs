@@ -2,9 +2,7 @@
 //!
 //! It stands if its backward error is small. Otherwise the problem is solved, and the two answers must agree.
 
-use crate::check::{
-    BackwardError, Cancellation, Rigour, is_farkas_ray, is_improving_ray, objective_allowance,
-};
+use crate::check::{BackwardError, Cancellation, Rigour, is_farkas_ray, is_improving_ray};
 use crate::compile::lower_affine_rows;
 use crate::error::Result;
 use crate::lagrangian::unit_of;
@@ -13,7 +11,8 @@ use crate::method::Exact;
 use crate::model::Problem;
 use crate::program::Program;
 use crate::solve::{Outcome, Solution, feasibility_of, solve_directly};
-use crate::solver::{Allowance, Ray, Settings, is_beyond_doubt, is_testable, refutation};
+use crate::solver::{Allowance, Ray, Settings, is_beyond_doubt, is_refuted, is_testable, refutation};
+use crate::status::objective_allowance;
 
 /// The loosest tolerance of that solve.
 const LOOSEST: f64 = 1e-6;
@@ -25,6 +24,7 @@ pub(super) fn by_conditions(stated: &Program, solution: &Solution, tolerance: f6
         true => is_beyond_doubt(stated, &candidate, objective, tolerance)?,
         false => {
             BackwardError::default().is_small(stated, &candidate, objective, (Rigour::Usual, tolerance))?
+                && !is_refuted(stated, (&candidate, objective), tolerance, &Allowance::default())
         }
     };
     Ok(is_sure || by_solving(solution, tolerance, &Allowance::default())?)

@@ -6,7 +6,7 @@ use super::report::{ClaimKind, Miss, Verification, every, ranked, sort_worst_fir
 use super::signs::Signed;
 use super::stationarity::Stationarity;
 use super::weak_duality::{WeakDuality, measure_beside};
-use crate::check::{Measures, OBJECTIVE_ALLOWANCE, measure, objective_allowance};
+use crate::check::{Measures, OBJECTIVE_ALLOWANCE, measure};
 use crate::compile::Domains;
 use crate::error::{Error, Result};
 use crate::lagrangian::{DualValue, unit_of};
@@ -15,6 +15,7 @@ use crate::model::{Expander, Expr, Multipliers, Point, Problem};
 use crate::program::{Candidate, Program};
 use crate::solve::Solution;
 use crate::solver::{Allowance, Statistics};
+use crate::status::objective_allowance;
 
 pub(super) struct Judge<'a> {
     pub(super) problem: &'a Problem,

@@ -2,7 +2,6 @@
 
 use super::climb::{Climb, ended};
 use super::market::Failure;
-use crate::check::objective_allowance;
 use crate::compile::conic_form;
 use crate::decomposition::block::Block;
 use crate::decomposition::verdict::Culprit;
@@ -13,7 +12,7 @@ use crate::model::Problem;
 use crate::model::expr::functions::dot;
 use crate::solve::{Outcome, feasibility_of, solve_directly};
 use crate::solver::Settings;
-use crate::status::Status;
+use crate::status::{Status, objective_allowance};
 
 /// A price below this share of the largest is taken for noise.
 const NOISE: f64 = 1e-9;

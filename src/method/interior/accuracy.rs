@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state::{Iterate, Residuals};
 use super::{Aim, InteriorPoint};
 use crate::kkt::{Accuracy, Misses};
-use crate::linalg::vector::{abs_dot, dot, norm_inf};
+use crate::linalg::vector::{abs_dot, add_scaled, dot, norm_inf};
 
 /// A linear solve may leave this share of the residual that the step is meant to remove, or of one that would be small enough.
 const INEXACTNESS: f64 = 1e-2;
@@ -18,6 +18,9 @@ const ROUNDING: f64 = 1e-13;
 /// A direction whose error is more than this multiple of the wanted accuracy is not worth taking.
 pub(super) const USABLE_ERROR: f64 = 1e2;
 
+/// One whose error is more than this multiple spoils the residuals step by step, so a Schur complement then gets more digits.
+const STRAINED_ERROR: f64 = 3.0;
+
 /// How often one step may raise the regularisation, and after how many it raises both sides alike.
 const MAX_RETRIES: usize = 12;
 const TILTED_RETRIES: usize = 3;
@@ -28,13 +31,48 @@ const DRAG_OF_RESIDUAL: f64 = 1e-2;
 /// The residuals that may be spared, in tolerances. One that has fallen lower can evidently be removed.
 const SPARED: Range<f64> = 0.02..0.5;
 
+/// Cones are widened once the gap is within so many tolerances. The widening is worth this multiple of the gap, but at most
+/// so many tolerances.
+const NEAR: f64 = 100.0;
+const WIDENING: (f64, f64) = (10.0, 30.0);
+
 impl InteriorPoint<'_> {
+    /// Solves show strain when the matrices come too near to singular. If the gap is all but closed by then, the cones are widened
+    /// by far less than the tolerance. That lowers the objective, so the gap closes while the matrices are still well inside.
+    pub(super) fn widen_cones(&mut self) {
+        let (now, near) = (&self.optimality, NEAR * self.tolerance * self.objective_size());
+        let is_near = now.residual() <= self.tolerance && (0.0..near).contains(&now.signed_gap);
+        if !(self.is_strained() && is_near && !self.is_widened) {
+            return;
+        }
+        let centres =
+            self.sides.cones.iter().flat_map(|(cone, _)| (0..cone.dimension()).map(|k| cone.centre(k)));
+        let (centre, first) = (Vec::from_iter(centres), self.sides.scalars);
+        let worth = (WIDENING.0 * now.signed_gap).min(WIDENING.1 * self.tolerance * self.objective_size());
+        let shift = (worth / dot(&centre, &self.point.z[first..])).min(SPARED.start * self.tolerance);
+        add_scaled(&mut self.point.s[first..], shift, &centre);
+        self.optimality = self.residuals.update(self.qp, &self.sides, &self.point, &[]);
+        self.is_widened = true;
+    }
+
+    fn is_strained(&self) -> bool {
+        self.sides.has_matrix()
+            && self.sides.smooth.is_empty()
+            && self.newton.kkt.has_strained
+            && self.embedding.is_none()
+    }
+
     /// Without an interior, the smaller a residual, the nearer to the boundary the iterates must lie, until a matrix loses its
     /// least eigenvalue to rounding. So once the solves show strain, a step leaves alone a residual that is small enough.
     pub(super) fn spare_residuals(&mut self) {
         let (now, n) = (&self.optimality, self.qp.columns());
-        let is_strained = self.sides.has_matrix() && self.newton.kkt.has_strained && self.embedding.is_none();
-        if !(is_strained && SPARED.contains(&(now.residual() / self.tolerance)) && now.signed_gap > 0.0) {
+        if self.is_widened {
+            self.residuals.sides[self.sides.scalars..].fill(0.0);
+        }
+        if !(self.is_strained()
+            && SPARED.contains(&(now.residual() / self.tolerance))
+            && now.signed_gap > 0.0)
+        {
             return;
         }
         // Each dimension that the interior lacks lets a residual take about `μ` off the gap.
@@ -81,19 +119,20 @@ impl InteriorPoint<'_> {
             let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
             self.misses = factored.map_or(Misses::BREAKDOWN, |()| self.find_direction(aim));
             let error = self.misses.largest();
-            if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
+            if error.is_finite() && error > STRAINED_ERROR && self.newton.kkt.raise_precision() {
+                self.regularisation.inflation = 0.0;
+            } else if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
                 return true;
             } else if self.newton.kkt.alarm.has_rung() {
                 return false;
-            } else if has_matrix && self.regularisation.inflate() {
-                continue;
-            }
-            match retries.next() {
-                Some(..TILTED_RETRIES) if error.is_finite() && !has_matrix => {
-                    self.regularisation.mend(self.misses)
+            } else if !(has_matrix && self.regularisation.inflate()) {
+                match retries.next() {
+                    Some(..TILTED_RETRIES) if error.is_finite() && !has_matrix => {
+                        self.regularisation.mend(self.misses)
+                    }
+                    Some(retry) => self.regularisation.raise(retry >= TILTED_RETRIES),
+                    None => return false,
                 }
-                Some(retry) => self.regularisation.raise(retry >= TILTED_RETRIES),
-                None => return false,
             }
         }
     }

@@ -85,6 +85,8 @@ struct InteriorPoint<'a> {
     direction: Iterate,
     /// Whether that is the direction of the step that led to the point.
     has_stepped: bool,
+    /// Whether the cones' residuals are there on purpose.
+    is_widened: bool,
     trial: Iterate,
     /// The change in `s∘z` that a direction aims for.
     change: Vec<f64>,
@@ -112,6 +114,7 @@ impl<'a> InteriorPoint<'a> {
             optimality: Optimality::default(),
             direction: zero.clone(),
             has_stepped: false,
+            is_widened: false,
             trial: zero,
             change: vec![0.0; sides.len()],
             sides,
@@ -122,7 +125,7 @@ impl<'a> InteriorPoint<'a> {
     /// and an error is the fault of one of the user's functions.
     fn restart(&mut self, strategy: Strategy) -> Result<bool> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
-        self.has_stepped = false;
+        (self.has_stepped, self.is_widened) = (false, false);
         let has_started = self.start()? && self.assess(f64::INFINITY, false)?;
         let is_embedded = strategy.is_embedded && self.sides.smooth.is_empty() && self.sides.len() > 0;
         self.embedding = is_embedded.then(|| Embedding::new(&self.point, self.optimality.complementarity));
@@ -130,6 +133,7 @@ impl<'a> InteriorPoint<'a> {
     }
 
     fn step(&mut self, aim: Aim) -> Result<bool> {
+        self.widen_cones();
         self.newton.scale_cones_at(&self.sides, &self.point);
         self.spare_residuals();
         if !self.find_usable_direction(aim) {

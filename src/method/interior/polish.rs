@@ -6,15 +6,10 @@
 use super::InteriorPoint;
 use super::regularisation::Regularisation;
 use super::state::Optimality;
-use crate::kkt::Accuracy;
+use crate::kkt::{ABSENT, Accuracy, FACE_REGULARISATION};
 use crate::linalg::ZeroPivot;
-use crate::linalg::vector::norm_inf;
-
-/// It keeps the step short where the face has many points. The step is tiny, so this costs little accuracy.
-const REGULARISATION: f64 = 1e-8;
-
-/// The weight that stands for none. Its square is still a normal number.
-const ABSENT: f64 = 1e-40;
+use crate::linalg::vector::{dot, norm_inf};
+use crate::program::Candidate;
 
 /// Each round removes what the regularisation left of the last. One that does not shrink the error by this much is the last.
 const MOST_ROUNDS: usize = 5;
@@ -72,10 +67,10 @@ impl InteriorPoint<'_> {
         for k in 0..self.sides.scalars {
             let (s, z) = (&mut self.point.s[k], &mut self.point.z[k]);
             let binds = binds([*s, *z], [self.direction.s[k], self.direction.z[k]]);
-            self.newton.weights[k] = if binds { REGULARISATION.recip() } else { ABSENT };
+            self.newton.weights[k] = if binds { FACE_REGULARISATION.recip() } else { ABSENT };
             *(if binds { s } else { z }) = 0.0;
         }
-        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(REGULARISATION))
+        self.newton.factor_without_complementarity(&self.sides, Regularisation::new(FACE_REGULARISATION))
     }
 
     /// The point that has no residuals on the guessed face, if no cone and no sign stands in the way. A program without an
@@ -83,21 +78,39 @@ impl InteriorPoint<'_> {
     pub(super) fn without_residuals(&mut self) -> Option<Optimality> {
         self.trial.copy_from(&self.point);
         self.newton.scale_at_centre(&self.sides);
-        let reached = self.guess_face(|[s, z], _| s < z).ok().and_then(|()| {
-            self.step_onto_face(f64::INFINITY, |this| {
-                let (point, v) = (&mut this.point, &mut this.residuals.activities);
-                this.qp.write_activities(v, &point.xy[..this.qp.columns()]);
-                this.sides.write_distances(&mut point.s, v);
-                point
-                    .s
-                    .iter_mut()
-                    .zip(&this.newton.weights)
-                    .filter(|side| *side.1 != ABSENT)
-                    .for_each(|side| *side.0 = 0.0);
-            })
-        });
+        let guessed = self.guess_face(|[s, z], _| s < z);
+        let reached = guessed.ok().and_then(|()| self.step_onto_face(f64::INFINITY, Self::measure_slacks));
         self.unpolish();
         reached
+    }
+
+    /// The iterate, with `x` carried on along the last step until the gap has closed. It may leave the cones by about as much as
+    /// the iterate is inside them. That is far less than the tolerance where the least eigenvalues are all but lost to rounding.
+    pub(super) fn extrapolated(&self) -> Option<Candidate> {
+        let (qp, mut point) = (self.qp, Candidate::default());
+        (self.has_stepped && qp.hessian.stored() == 0).then_some(())?;
+        self.write_point(&mut point);
+        let (mut step, mut gap) = (self.direction.xy[..qp.columns()].to_vec(), self.optimality.signed_gap);
+        // A variable that reaches a bound stays there, and the others make up for it.
+        for _ in 0..MOST_ROUNDS {
+            let length = -gap / dot(&qp.linear, &step);
+            for (j, (x, step)) in point.x.iter_mut().zip(&mut step).enumerate().filter(|_| length.is_normal())
+            {
+                let (old, target) = (*x, *x + length * *step);
+                *x = qp.clip(j, target);
+                gap += qp.linear[j] * (*x - old);
+                *step *= f64::from(*x == target);
+            }
+        }
+        Some(point)
+    }
+
+    /// The relative dual residual that rounding alone leaves, where huge multipliers cancel.
+    pub(super) fn dual_rounding(&self) -> f64 {
+        let y = &self.residuals.multipliers[self.qp.columns()..];
+        let terms =
+            (0..self.qp.columns()).map(|j| self.qp.matrix.column(j).map(|(i, a)| (a * y[i]).abs()).sum());
+        2.0 * f64::EPSILON * terms.fold(0.0, f64::max) / self.residuals.dual.1
     }
 
     pub(super) fn unpolish(&mut self) {
@@ -107,7 +120,7 @@ impl InteriorPoint<'_> {
 
     /// Makes complementarity and the signs exact. A wrong guess then shows in the residuals.
     fn settle(&mut self) {
-        let (n, point, v) = (self.qp.columns(), &mut self.point, &mut self.residuals.activities);
+        let (n, point) = (self.qp.columns(), &mut self.point);
         let noise = NOISE * norm_inf(&point.xy[..n]).min(LARGEST_TYPICAL);
         point.xy[..n].iter_mut().for_each(|x| *x = if x.abs() <= noise { 0.0 } else { *x });
         for (z, &weight) in point.z.iter_mut().zip(&self.newton.weights) {
@@ -119,10 +132,16 @@ impl InteriorPoint<'_> {
                 .filter(|&(k, _)| self.newton.weights[k] != ABSENT)
                 .for_each(|(k, j)| point.xy[j] = self.sides.limit[k]);
         }
-        self.qp.write_activities(v, &point.xy[..n]);
+        self.measure_slacks();
+        self.point.s.iter_mut().for_each(|s| *s = s.max(0.0));
+    }
+
+    /// Gives each side its true slack, or none if it is guessed to bind.
+    fn measure_slacks(&mut self) {
+        let (point, v) = (&mut self.point, &mut self.residuals.activities);
+        self.qp.write_activities(v, &point.xy[..self.qp.columns()]);
         self.sides.write_distances(&mut point.s, v);
-        for (s, &weight) in point.s.iter_mut().zip(&self.newton.weights) {
-            *s = if weight == ABSENT { s.max(0.0) } else { 0.0 };
-        }
+        let binding = point.s.iter_mut().zip(&self.newton.weights).filter(|side| *side.1 != ABSENT);
+        binding.for_each(|side| *side.0 = 0.0);
     }
 }

@@ -3,11 +3,12 @@
 use super::state::Optimality;
 use super::{Aim, InteriorPoint, Strategy};
 use crate::error::Result;
+use crate::kkt::Kkt;
 use crate::linalg::vector::norm_inf;
 use crate::linalg::{Alarm, Threads};
 use crate::method::stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};
 use crate::program::{Candidate, Qp};
-use crate::status::Algorithm;
+use crate::status::{Algorithm, objective_allowance};
 
 /// Iterations without progress before rays are sought, and before a later strategy is given up.
 const FIRST_PATIENCE: usize = 10;
@@ -24,13 +25,13 @@ const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 /// Residuals below this are as small as the linear solves can make them.
 const CONVERGED: f64 = 1e-12;
 
-/// Removing the residuals may move the objectives by so many tolerances, or by this share, which is half of what a status promises.
-const MOST_MOVED: (f64, f64) = (5e3, 5e-5);
-
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
 const POLISH_AGAIN: f64 = 1e-2;
+
+/// Once the solves show strain, a gap of up to so many tolerances is closed by extrapolation.
+const EXTRAPOLATED: f64 = 100.0;
 
 /// The method's own tolerance falls by this factor each time that the check asks for more, down to this least value.
 const TIGHTENING: f64 = 1e-2;
@@ -152,7 +153,13 @@ impl Stepper for PathFollowing<'_> {
     fn polish(&mut self) -> Option<Candidate> {
         self.polished_residual = None;
         let (error, Goal { tolerance, unit, .. }) = (self.progress().error, self.goal);
-        if !(error <= self.polish_below && self.method.can_polish()) {
+        let is_feasible = self.method.optimality.residual() <= tolerance;
+        if self.method.newton.kkt.has_strained
+            && is_feasible
+            && (tolerance..EXTRAPOLATED * tolerance).contains(&error)
+        {
+            return self.method.extrapolated();
+        } else if !(error <= self.polish_below && self.method.can_polish()) {
             return None;
         }
         self.polish_below = if error <= tolerance { -1.0 } else { (POLISH_AGAIN * error).max(tolerance) };
@@ -169,7 +176,7 @@ impl Stepper for PathFollowing<'_> {
     }
 
     /// Without cones, Newton's method otherwise takes its residuals down to rounding, and a run that has stalled gets no such
-    /// benefit of the doubt. With cones, they must be removable at little cost in either objective.
+    /// benefit of the doubt. With cones, removing them must not raise the primal objective much, nor lower the dual.
     fn finds_dependence(&mut self) -> Option<bool> {
         let (now, Goal { tolerance, unit, .. }) = (self.method.optimality, self.goal);
         if self.method.qp.cones.is_empty() || !self.method.qp.smooth.is_empty() {
@@ -177,10 +184,19 @@ impl Stepper for PathFollowing<'_> {
             return (residual <= CONVERGED && self.fallbacks.is_none()).then_some(false);
         }
         let exact = self.method.without_residuals()?;
-        let moved =
-            ((exact.objective - now.objective).abs() + exact.gap) / (unit.min(1.0) + now.objective.abs());
-        let is_far = moved > (MOST_MOVED.0 * tolerance).max(MOST_MOVED.1) && !self.goal.is_feasibility;
-        Some(is_far || exact.residual() > CONVERGED)
+        let primal = exact.objective - now.objective;
+        let allowance = objective_allowance(unit.min(1.0) + now.objective.abs(), tolerance);
+        let is_far = primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility;
+        Some(is_far || exact.residual() > CONVERGED.max(self.method.dual_rounding()))
+    }
+
+    /// With cones, or after polishing, the factors are already those of the face.
+    fn lend_face(&mut self, point: &Candidate, borrower: &mut dyn FnMut(&mut Kkt<'_>)) {
+        let (qp, kkt) = (self.method.qp, &mut self.method.newton.kkt);
+        let is_factored = self.polished_residual.take().is_some() || !qp.cones.is_empty();
+        if qp.smooth.is_empty() && (is_factored || kkt.factor_on_face(&qp.binding(point)).is_ok()) {
+            borrower(kkt);
+        }
     }
 
     fn wants_centring(&mut self, has_passed: bool) -> bool {
