@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::Groups;
 use super::vector::{NoisySum, Total};
 
+use super::vector::{add_scaled, dot};
+
 /// A row, a column and a value.
 pub(crate) type Triplet = (u32, u32, f64);
 
@@ -202,7 +204,10 @@ impl Sparse {
     /// `y += Ax`.
     pub(crate) fn add_product(&self, y: &mut [f64], x: &[f64]) {
         for (j, &x) in x.iter().enumerate() {
-            self.column(j).for_each(|(i, value)| y[i] += value * x);
+            match stretch(&self.indices[self.span(j)]) {
+                Some(rows) => add_scaled(&mut y[rows], x, &self.values[self.span(j)]),
+                None => self.column(j).for_each(|(i, value)| y[i] += value * x),
+            }
         }
     }
 
@@ -222,6 +227,11 @@ impl Sparse {
             let (length, mut sum) = ((ends[1] - ends[0]) as usize, 0.0);
             let (rows, column);
             ((rows, indices), (column, values)) = (indices.split_at(length), values.split_at(length));
+            if let Some(rows) = stretch(rows) {
+                add_scaled(&mut ax[rows.clone()], x, column);
+                *aty += dot(column, &y[rows]);
+                continue;
+            }
             for (&i, value) in rows.iter().zip(column) {
                 sum += value * y[i as usize];
                 ax[i as usize] += value * x;
@@ -287,6 +297,14 @@ impl Sparse {
         self.entries().for_each(|(i, j, value)| dense[(i, j)] = value);
         dense
     }
+}
+
+/// A column's rows, if they follow each other and are enough to repay the vector kernels.
+#[inline]
+fn stretch(rows: &[u32]) -> Option<Range<usize>> {
+    const LEAST: usize = 32;
+    let span = || rows[0] as usize..rows[rows.len() - 1] as usize + 1;
+    (rows.len() >= LEAST).then(span).filter(|span| span.len() == rows.len())
 }
 
 /// Where each of `buckets` groups starts when `keys` are sorted, and the total after them.

@@ -18,13 +18,10 @@ pub(crate) use scaling::{geometric_units, power_of_two, quantile_size};
 
 use crate::error::Result;
 use crate::program::{Candidate, Kind, Program, Qp};
-use aggregate::aggregate;
+use aggregate::{Effort, aggregate};
 use rules::presolve;
 use scaling::equilibrate;
 use split::split;
-
-/// Each round of aggregation halves a chain of equalities at best.
-const MOST_AGGREGATIONS: usize = 4;
 
 /// A change of program, with the postsolve that carries points, multipliers and rays back.
 pub(crate) trait Reduction {
@@ -53,8 +50,10 @@ impl Reduced {
         let extent = if has_matrix || !flat.smooth.is_empty() { Presolve::Least } else { extent };
         let mut steps: Vec<Box<dyn Reduction>> = vec![Box::new(lifted), Box::new(balance), Box::new(split)];
         let (mut qp, mut presolved) = presolve(flat, extent);
-        for _ in 0..if extent == Presolve::Full { MOST_AGGREGATIONS } else { 0 } {
-            let Some(aggregated) = presolved.contradiction().is_none().then(|| aggregate(&mut qp)).flatten()
+        let effort = Effort::of(extent);
+        for _ in 0..effort.rounds {
+            let Some(aggregated) =
+                presolved.contradiction().is_none().then(|| aggregate(&mut qp, effort)).flatten()
             else {
                 break;
             };

@@ -8,16 +8,24 @@ use crate::program::Qp;
 /// The least share of itself, and of 1, by which each cost moves.
 const PERTURBATION: f64 = 1e-6;
 
+/// A variable whose cost would take it without end stops here at first, in units that make the bounds about 1. Few end there,
+/// whereas shifting their costs would leave thousands of primal steps.
+const ARTIFICIAL_BOUND: f64 = 1e4;
+
 impl Simplex {
-    /// At a basis that is optimal for nearby costs, if the dual method finds one. [`Self::optimise`] does the rest.
+    /// At a basis that is optimal for nearby costs and bounds, if the dual method finds one. [`Self::optimise`] does the rest.
     pub(crate) fn from_scratch(qp: &Qp, tolerance: f64, limits: &Limits<'_>) -> Result<Self, Halt> {
         let mut simplex = Self::new(Form::new(qp, &vec![0.0; qp.columns()]));
         simplex.tolerance = tolerance;
         simplex.tableau.adopt(|_| false, limits)?;
-        let form = &simplex.tableau.form;
-        for (k, value) in simplex.values.iter_mut().enumerate() {
-            let cheaper = if form.costs[k] < 0.0 { form.upper[k] } else { form.lower[k] };
-            *value = if cheaper.is_finite() && form.costs[k] != 0.0 { cheaper } else { 0.0 };
+        let form = &mut simplex.tableau.form;
+        for (k, value) in simplex.values.iter_mut().enumerate().filter(|entry| form.costs[entry.0] != 0.0) {
+            let (cheaper, other, way) = match form.costs[k] < 0.0 {
+                true => (&mut form.upper[k], form.lower[k].max(0.0), 1.0),
+                false => (&mut form.lower[k], form.upper[k].min(0.0), -1.0),
+            };
+            *cheaper = if cheaper.is_finite() { *cheaper } else { other + way * ARTIFICIAL_BOUND };
+            *value = *cheaper;
         }
         simplex.recompute()?;
         for j in 0..qp.columns() {
@@ -28,6 +36,7 @@ impl Simplex {
         simplex.overlaps = Some(vec![0.0; simplex.values.len()]);
         simplex.run_dual(0, limits)?;
         simplex.overlaps = None;
+        simplex.tableau.form.follow_vectors(qp);
         Ok(simplex)
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Limits<'a> {
     /// The most steps of the simplex method, and the most entries of sparse vectors to read.
     pub(crate) steps: usize,
     pub(crate) work: usize,
+    /// The work after which a run also gives up if it has more infeasible variables than ever.
+    pub(crate) patience: usize,
 }
 
 /// Why a run ended without an optimal basis.
@@ -34,7 +36,7 @@ pub(crate) enum Halt {
 impl<'a> Limits<'a> {
     /// Only those of the alarm.
     pub(crate) fn of(alarm: &'a Alarm) -> Self {
-        Self { alarm, steps: usize::MAX, work: usize::MAX }
+        Self { alarm, steps: usize::MAX, work: usize::MAX, patience: usize::MAX }
     }
 
     /// What is left after so much work, if anything is.

@@ -25,6 +25,7 @@ pub(super) struct Pricing {
     /// A variable that is set aside counts as listed, without being so.
     is_listed: Vec<bool>,
     idle_steps: usize,
+    most_infeasible: usize,
     pub(super) work: usize,
 }
 
@@ -38,7 +39,14 @@ impl Pricing {
         self.is_listed.resize(width, true);
         self.listed.clear();
         self.listed.extend((0..width as u32).filter(|&k| !is_excused[k as usize]));
-        self.idle_steps = 0;
+        (self.idle_steps, self.most_infeasible) = (0, 0);
+    }
+
+    /// Just after a choice, whether more variables are infeasible than at any earlier one.
+    pub(super) fn is_losing(&mut self) -> bool {
+        let most = self.most_infeasible;
+        self.most_infeasible = most.max(self.listed.len());
+        most > 0 && self.most_infeasible > most
     }
 
     /// The variable with the largest infeasibility beside its weight, if any is above the tolerance.

@@ -200,6 +200,8 @@ impl Simplex {
         self.pricing = pricing;
         if chosen.is_some() && self.steps >= limits.steps {
             return Err(Halt::Steps);
+        } else if self.pricing.is_losing() && self.work() > limits.patience {
+            return Err(Halt::Work);
         }
         self.steps += usize::from(chosen.is_some());
         Ok(chosen)

@@ -38,7 +38,7 @@ impl Reoptimiser {
     ) -> Result<Option<Status>> {
         let (qp, alarm) = (&task.program.qp, budget.alarm.clone());
         let steps = budget.steps_left(Algorithm::Simplex, qp.lower.len()).unwrap_or(0);
-        let limits = Limits { alarm: &alarm, steps, work: (stake * pass(qp) as f64) as usize };
+        let limits = Limits { steps, work: (stake * pass(qp) as f64) as usize, ..Limits::of(&alarm) };
         let begun = match (self.simplex.take(), std::mem::take(&mut self.has_new_matrix)) {
             (None, _) => Simplex::crossover(qp, start, &limits),
             (Some(_), true) => Simplex::at(qp, &self.basis, &start.x, &limits),

@@ -27,6 +27,8 @@ pub(crate) enum Presolve {
     /// Only what the methods need: fixed columns, which have no interior, and rows that constrain nothing.
     Least,
     Full,
+    /// Also what pays only for the simplex method, whose steps grow in number with the rows.
+    Deep,
 }
 
 /// A program as it is being reduced. Indices are into `(x, Ax)`.
@@ -60,7 +62,7 @@ struct Work {
 
 pub(super) fn presolve(qp: Qp, extent: Presolve) -> (Qp, Presolved) {
     let mut work = Work::new(qp);
-    let (n, is_full) = (work.qp.columns(), extent == Presolve::Full);
+    let (n, is_full) = (work.qp.columns(), extent != Presolve::Least);
     (0..n).for_each(|j| work.fix_if_pinned(j));
     if is_full {
         work.apply_rules();
