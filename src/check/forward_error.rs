@@ -13,6 +13,9 @@ use crate::linalg::vector::{dot, norm_inf};
 use crate::program::{Candidate, Program, Qp, Squares};
 use crate::status::objective_allowance;
 
+/// The weights of a ray are refined until they cancel in the free columns. In the others their rounding adds up along the rows.
+const NOISE_AT_A_BOUND: f64 = 1e-12;
+
 /// The points that count as near one.
 pub(crate) struct Neighbourhood<'a> {
     qp: &'a Qp,
@@ -45,10 +48,12 @@ impl<'a> Neighbourhood<'a> {
         let mut can_be_met = false;
         for (j, x) in x.iter_mut().enumerate() {
             let slope = self.qp.matrix.column_dot(j, u);
-            let target = *x - (self.share * (1.0 + x.abs())).copysign(slope);
-            *x = self.qp.clip(j, target);
-            let terms = || self.qp.matrix.column(j).map(|(i, a)| (a * u[i]).abs()).sum::<f64>();
-            can_be_met = can_be_met || (*x == target && slope.abs() > ROUNDING * terms().max(1.0));
+            let reach = (self.share * (1.0 + x.abs())).copysign(slope);
+            let [ahead, behind] = [*x - reach, *x + reach].map(|to| self.qp.clip(j, to) == to);
+            let terms = || self.qp.matrix.column(j).map(|(i, a)| (a * u[i]).abs()).sum::<f64>().max(1.0);
+            let noise = if behind { ROUNDING } else { NOISE_AT_A_BOUND };
+            can_be_met = can_be_met || (ahead && slope.abs() > noise * terms());
+            *x = self.qp.clip(j, *x - reach);
         }
         can_be_met
     }

@@ -11,6 +11,11 @@ use crate::program::Candidate;
 /// It keeps a step short where the face has many points. The step is tiny, so this costs little accuracy.
 pub(crate) const FACE_REGULARISATION: f64 = 1e-8;
 
+/// A solve's relative error is the unit roundoff over the square of its regularisation. With this one, so many rounds of refinement
+/// leave only rounding.
+const FIRM_REGULARISATION: f64 = 1e-6;
+const REFINEMENTS: usize = 3;
+
 /// The weight that stands for none. Its square is still a normal number.
 pub(crate) const ABSENT: f64 = 1e-40;
 
@@ -35,10 +40,14 @@ pub(crate) struct NearRay {
 impl Kkt<'_> {
     /// Factors the system in which these entries of `(x, Ax)` are held at a limit, and the cones keep their present scaling.
     pub(crate) fn factor_on_face(&mut self, binds: &[bool]) -> Result<(), ZeroPivot> {
+        self.factor_regularised(binds, FACE_REGULARISATION)
+    }
+
+    fn factor_regularised(&mut self, binds: &[bool], regularisation: f64) -> Result<(), ZeroPivot> {
         let n = self.qp.columns();
         for (k, (entry, &binds)) in self.diagonal.iter_mut().zip(binds).enumerate() {
-            let weight = if binds { FACE_REGULARISATION.recip() } else { ABSENT };
-            *entry = if k < n { FACE_REGULARISATION + weight } else { -weight.recip() };
+            let weight = if binds { regularisation.recip() } else { ABSENT };
+            *entry = if k < n { regularisation + weight } else { -weight.recip() };
         }
         self.factor(0.0)
     }
@@ -90,5 +99,18 @@ impl Kkt<'_> {
             residual.is_finite().then_some(NearRay { equations, weights, residual })
         });
         rays.collect()
+    }
+
+    /// Clears the weights of a near ray of the rows of the solves' errors, which would make exactly dependent rows seem only nearly so.
+    pub(crate) fn refine_weights(&mut self, u: &mut [f64]) -> Result<(), ZeroPivot> {
+        let (qp, n, binds) = (self.qp, self.qp.columns(), self.face());
+        self.factor_regularised(&binds, FIRM_REGULARISATION)?;
+        let (mut left, mut step) = (vec![0.0; u.len()], u.to_vec());
+        for _ in 0..REFINEMENTS {
+            (0..n).filter(|&j| !binds[j]).for_each(|j| left[j] = -qp.matrix.column_dot(j, &u[n..]));
+            self.solve(&left, &mut step, Accuracy::UNCHECKED);
+            (n..u.len()).filter(|&k| binds[k]).for_each(|k| u[k] += step[k]);
+        }
+        Ok(())
     }
 }

@@ -67,6 +67,8 @@ impl<'a> Trial<'a> {
     }
 
     fn is_refuted_by(&self, ray: &Candidate) -> bool {
+        let y = ray.y.iter().enumerate().map(|(k, &u)| self.route.qp.clip_multiplier(k, u)).collect();
+        let ray = &Candidate { x: ray.x.clone(), y };
         self.nearby.closest_miss(ray).is_some_and(|closest| {
             let [point, ray] =
                 [(&closest, Kind::Point), (ray, Kind::Ray)].map(|(it, kind)| self.route.restored(it, kind));
@@ -95,9 +97,11 @@ impl<'a> Trial<'a> {
                 Equations::Rows => release(&mut binds, qp, &point.x, &ray.y),
                 Equations::Columns => hold(&mut binds, &self.nearby, &ray.x, near.residual),
             };
-            ray.y.iter_mut().enumerate().for_each(|(k, u)| *u = qp.clip_multiplier(k, *u));
             if self.is_refuted_by(&ray) {
-                return Some(ray);
+                if near.equations == Equations::Rows {
+                    kkt.refine_weights(&mut ray.y).ok()?;
+                }
+                return self.is_refuted_by(&ray).then_some(ray);
             }
             (has_changed && changes < most).then_some(())?;
             kkt.factor_on_face(&binds).ok()?;
