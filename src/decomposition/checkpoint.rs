@@ -150,6 +150,9 @@ impl<'a> Checkpoint<'a> {
             (BufReader::new(File::open(self.path)?), self.team.own(), self.team.blocks as u64);
         let header = match read_words(&mut file, 0, HEADER) {
             Ok(header) if header[0] == MAGIC => header,
+            Ok(header) if header[0] << 8 == MAGIC << 8 => {
+                return refuse("it is the checkpoint of a newer version of karush".into());
+            }
             Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
             _ => return refuse("it is not a checkpoint".into()),
         };
@@ -177,6 +180,6 @@ impl<'a> Checkpoint<'a> {
                 return refuse(format!("the checkpoint is damaged in {}", name()));
             }
         }
-        Ok(header[3] as usize)
+        Ok(header[3].min(u32::MAX.into()) as usize)
     }
 }

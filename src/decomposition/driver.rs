@@ -1,14 +1,16 @@
 //! Steps the interior point, enforces the limits, saves checkpoints, and has every claim checked.
 
+use std::path::Path;
+
 use super::check::Judge;
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Content, fingerprint};
 use super::interior::{InteriorPoint, Progress};
 use super::piece::{Answer, Pieces};
 use super::team::Team;
 use super::verdict::{Found, Verdict};
 use crate::check::{Measures, Rigour};
 use crate::error::Result;
-use crate::program::Candidate;
+use crate::program::{Candidate, Qp};
 use crate::solver::{Budget, Statistics};
 use crate::status::{Algorithm, Caveat, Status};
 
@@ -69,18 +71,32 @@ impl Watch {
     }
 }
 
+fn fingerprint_of(qp: &Qp) -> u64 {
+    let mut entries =
+        Vec::from_iter(qp.matrix.entries().flat_map(|(i, j, entry)| [i as f64, j as f64, entry]));
+    qp.hessian.for_each(|i, j, entry| entries.extend([i as f64, j as f64, entry]));
+    fingerprint([&qp.linear, &qp.lower, &qp.upper, &entries].into_iter().flatten().copied())
+}
+
+fn open<'a>(team: Team<'a>, pieces: &dyn Pieces, path: &'a Path) -> Result<Checkpoint<'a>> {
+    let mut fingerprints = team.try_indices(|index| Ok(fingerprint_of(&pieces.piece(index).qp)))?;
+    fingerprints.push(fingerprint_of(pieces.master()));
+    Checkpoint::new(team, path, Content::Iterate, fingerprints)
+}
+
 impl<'a> Driver<'a> {
     /// At the checkpoint's iterate if there is one, and otherwise at a fresh start. Or the limit that has cut the set-up short.
     pub(super) fn new<S>(
         team: Team<'a>,
         pieces: &'a dyn Pieces,
-        checkpoint: Option<Checkpoint<'a>>,
+        checkpoint: Option<&'a Path>,
         budget: &mut Budget<'_, S>,
     ) -> Result<Result<Self, Status>> {
         let mut method = match InteriorPoint::new(team, pieces, budget.settings.threads, &budget.alarm)? {
             Ok(method) => method,
             Err(reason) => return Ok(Err(reason)),
         };
+        let checkpoint = checkpoint.map(|path| open(team, pieces, path)).transpose()?;
         let mut state = checkpoint.as_ref().map(|_| method.state(team.own().len())).unwrap_or_default();
         match checkpoint.as_ref().map(|checkpoint| checkpoint.load(&mut state)).transpose()?.flatten() {
             Some(iterations) => {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::checkpoint::{Checkpoint, Content, fingerprint};
 use super::driver::{Driver, Iterate, PATIENCE};
 use super::piece::{Answer, Pieces};
 use super::ray_search::RaySearch;
@@ -13,7 +12,7 @@ use crate::ascent::Bracket;
 use crate::check::Measures;
 use crate::error::{Error, Result};
 use crate::model::{Multipliers, Point};
-use crate::program::{Candidate, Qp};
+use crate::program::Candidate;
 use crate::solve::{Budget, Infeasibility, Outcome, Solution, Stopped, Unboundedness};
 use crate::solver::{self, Statistics};
 use crate::status::{Status, objective_allowance};
@@ -38,13 +37,6 @@ pub(crate) trait Compiled: Pieces {
     fn concavity(&self) -> f64;
 }
 
-fn fingerprint_of(qp: &Qp) -> u64 {
-    let mut entries =
-        Vec::from_iter(qp.matrix.entries().flat_map(|(i, j, entry)| [i as f64, j as f64, entry]));
-    qp.hessian.for_each(|i, j, entry| entries.extend([i as f64, j as f64, entry]));
-    fingerprint([&qp.linear, &qp.lower, &qp.upper, &entries].into_iter().flatten().copied())
-}
-
 /// With the best dual and primal bounds of the minimisation.
 fn decide(
     team: Team<'_>,
@@ -52,13 +44,8 @@ fn decide(
     path: Option<&Path>,
     budget: &mut solver::Budget<'_, Iterate>,
 ) -> Result<(Verdict, [f64; 2])> {
-    let checkpoint = path.map(|path| {
-        let mut fingerprints = team.try_indices(|index| Ok(fingerprint_of(&pieces.piece(index).qp)))?;
-        fingerprints.push(fingerprint_of(pieces.master()));
-        Checkpoint::new(team, path, Content::Iterate, fingerprints)
-    });
     let unknown = [f64::NEG_INFINITY, f64::INFINITY];
-    let mut driver = match Driver::new(team, pieces, checkpoint.transpose()?, budget)? {
+    let mut driver = match Driver::new(team, pieces, path, budget)? {
         Ok(driver) => driver,
         Err(reason) => return Ok((Verdict::Stopped(reason, None), unknown)),
     };

@@ -149,6 +149,7 @@ fn a_checkpoint_that_does_not_fit_is_refused_and_kept() -> Result<()> {
     *damaged.last_mut().unwrap() ^= 1;
     refuses(generated.in_blocks(), &damaged, "damaged in the master");
     refuses(generated.in_blocks(), &whole[..whole.len() - 1], "cut short");
+    refuses(generated.in_blocks(), &[b"karush\x002", &whole[8..]].concat(), "a newer version");
     refuses(generated.in_blocks(), b"a letter", "not a checkpoint");
     refuses(Generated { blocks: 20, ..generated }.in_blocks(), &whole, "with 21 blocks");
     refuses(

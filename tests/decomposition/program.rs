@@ -104,6 +104,15 @@ fn a_run_that_is_killed_resumes_to_the_same_optimum() {
 }
 
 #[test]
+fn a_stored_checkpoint_still_resumes() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("state"), include_bytes!("../stored/1/bakery.checkpoint")).unwrap();
+    let (report, log) = desk.report("solve bakery.cor --checkpoint state --verbose --json", 0);
+    assert_eq!(first_iteration(&log), 3);
+    assert_near(number(&report, "objective"), BAKERY, 1e-7);
+}
+
+#[test]
 fn a_limit_leaves_bounds_around_the_optimum() {
     let desk = Desk::new();
     let (steps, mut widths) = (number(&desk.json("solve bakery.cor", 0), "iterations") as usize, Vec::new());

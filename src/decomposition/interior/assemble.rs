@@ -101,7 +101,7 @@ pub(super) fn assemble(
             let members = std::mem::take(&mut family.waiting);
             let bytes = family.enlist(&mut worker.wide, &members, master)?;
             // If the blocks begin alike, the rest are taken to be like them, and too many are refused at once.
-            if !std::mem::replace(&mut is_claimed, true) && families.len() == 1 {
+            if !std::mem::replace(&mut is_claimed, true) && families.len() < Wide::COUNT {
                 claim("the state of the blocks", bytes * (threads * blocks.len() / Wide::COUNT) as f64)?;
             }
         }

@@ -65,9 +65,10 @@ pub(super) struct Batch<V> {
 }
 
 impl<V: Lanes> Batch<V> {
-    /// About how much memory one takes.
+    /// About how much memory one takes, with its coefficients and two answers.
     pub(super) fn bytes(layout: &Layout) -> f64 {
-        ((6 * layout.order() + 8 * layout.signs.len() + layout.fill.own()) * size_of::<V>()) as f64
+        ((11 * layout.order() + 8 * layout.signs.len() + layout.matrix.len() + layout.fill.own())
+            * size_of::<V>()) as f64
     }
 
     /// Each variable starts as near to zero as its bounds allow. It shares the `previous` coefficients if they are the same.
