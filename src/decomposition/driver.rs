@@ -153,6 +153,13 @@ impl<'a> Driver<'a> {
         self.offer(answer, residual, tolerance)
     }
 
+    /// Whether the iterate is a solution of a problem that has no objective, for which no multipliers are needed.
+    pub(super) fn offer_point(&mut self, tolerance: f64) -> Result<bool> {
+        let mut answer = self.method.answer(true);
+        answer.blocks.iter_mut().chain([&mut answer.master]).for_each(|part| part.y.fill(0.0));
+        self.offer(answer, self.method.progress.residuals[0], tolerance)
+    }
+
     fn save(&mut self, iterations: usize, is_last: bool) -> Result<()> {
         match &mut self.checkpoint {
             Some(checkpoint) if is_last || checkpoint.is_due() => {

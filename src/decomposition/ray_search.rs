@@ -94,7 +94,8 @@ impl RaySearch<'_, '_> {
         let constraints = Derived::new(pieces, without_objective);
         let Ok(mut driver) = Driver::new(team, &constraints, None, self.budget)? else { return Ok(None) };
         let status = self.budget.observed_by(None, |budget| driver.run(PATIENCE, budget))?;
-        Ok(match driver.verdict(status) {
+        let is_feasible = status == Status::Optimal || driver.offer_point(self.budget.settings.tolerance)?;
+        Ok(match driver.verdict(if is_feasible { Status::Optimal } else { status }) {
             Verdict::Optimal(feasible) => {
                 Some(Verdict::Unbounded { point: feasible.answer, direction, culprit })
             }

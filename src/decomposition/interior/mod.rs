@@ -18,6 +18,8 @@ mod survey;
 mod system;
 mod worker;
 
+use std::ops::Range;
+
 use batch::Readout;
 use newton::{Aim, BLENDS, Blend, Complete, Diagonal, Miss, Nothing};
 use pass::{Pass, Tally};
@@ -31,9 +33,12 @@ use crate::linalg::{Alarm, Threads};
 use crate::program::Candidate;
 use crate::status::Status;
 
-/// The regularisation of the first step, in units. Those of the others, which are tried in turn until the factorisation succeeds.
-const FIRST_REGULARISATION: f64 = 1e-8;
+/// The regularisation of most steps, in units. The first step has the next, and one that breaks down tries both of the others.
 const REGULARISATIONS: [f64; 3] = [1e-11, 1e-8, 1e-5];
+
+/// If a refinement leaves this share of a miss, regularisation is holding the step back from a solution that is far away. It then falls
+/// by the second factor, as far as the third number.
+const DRAG: (Range<f64>, f64, f64) = (0.7..1.05, 1e-2, 1e-19);
 
 /// The most centrality correctors in a step. Each costs a solve, and another is tried only if the last has lengthened the steps by
 /// the second factor, and their mean is still below the third number.
@@ -66,6 +71,8 @@ pub(super) struct InteriorPoint<'a> {
     system: System<'a>,
     /// The sum of the weights of all the sides.
     degree: f64,
+    /// Of the rows and of the columns.
+    regularisation: [f64; 2],
     pub(super) progress: Progress,
 }
 
@@ -79,8 +86,12 @@ impl<'a> InteriorPoint<'a> {
     ) -> Result<Result<Self, Status>> {
         Ok(System::new(team, pieces, threads, alarm)?.map(|mut system| {
             let degree = system.tally(&Nothing, &Begin, |master| &master.point).sums[0];
-            let mut method =
-                Self { system, degree: degree.max(f64::MIN_POSITIVE), progress: Progress::default() };
+            let mut method = Self {
+                system,
+                degree: degree.max(f64::MIN_POSITIVE),
+                regularisation: [REGULARISATIONS[0]; 2],
+                progress: Progress::default(),
+            };
             method.advance([0.0; 2]);
             method
         }))
@@ -88,7 +99,7 @@ impl<'a> InteriorPoint<'a> {
 
     /// Takes a full Newton step, and shifts the slacks and the multipliers until they are positive and balanced (Mehrotra, 1992).
     pub(super) fn start(&mut self) {
-        if self.predict(FIRST_REGULARISATION).is_none() {
+        if self.predict([REGULARISATIONS[1]; 2]).is_none() {
             return;
         }
         self.system.apply(&Advance([1.0; 2]));
@@ -142,15 +153,23 @@ impl<'a> InteriorPoint<'a> {
         let ([of_residual, of_mu, of_terms], mu) =
             (INEXACTNESS, complementarity / (self.degree * self.system.scale.product));
         let wanted = [0, 1].map(|k| ((of_residual * residuals[k]).max(of_terms) * sizes[k]).max(of_mu * mu));
-        let mut last = f64::INFINITY;
+        let mut last = [f64::INFINITY; 2];
         for _ in 0..MOST_REFINEMENTS {
             let misses = self.system.tally(&Nothing, &Miss, |master| &master.direction).maxima;
-            let excess = (misses[0] / wanted[0]).max(misses[1] / wanted[1]);
-            if excess <= 1.0 || excess > 0.5 * last {
+            let excesses = [0, 1].map(|k| misses[k] / wanted[k]);
+            let worst = usize::from(excesses[1] > excesses[0]);
+            let left = excesses[worst] / last[worst];
+            if excesses[worst] <= 1.0 || left > 0.5 {
+                // Rounding can stop a refinement too, but then it leaves either a tiny residual or more than there was.
+                let is_held = residuals[worst] > 1e3 * of_terms
+                    && misses[worst] <= 2.0 * residuals[worst] * sizes[worst];
+                if excesses[worst] > 1.0 && is_held && DRAG.0.contains(&left) {
+                    self.regularisation[worst] = (DRAG.1 * self.regularisation[worst]).max(DRAG.2);
+                }
                 break;
             }
             let tally = self.solve(&Nothing, Complete::Refined)?;
-            (reach, last) = (self.reach(&tally, 0), excess);
+            (reach, last) = (self.reach(&tally, 0), excesses);
         }
         Some(reach)
     }
@@ -162,12 +181,12 @@ impl<'a> InteriorPoint<'a> {
     }
 
     /// Factors, and aims straight at optimality.
-    fn predict(&mut self, regularisation: f64) -> Option<Tally<f64>> {
+    fn predict(&mut self, regularisation: [f64; 2]) -> Option<Tally<f64>> {
         self.system.factor(&Diagonal(regularisation)).then(|| self.solve(&Aim::Optimum, Complete::First))?
     }
 
     /// The steps to the boundary along a new direction, unless the linear algebra breaks down.
-    fn find_direction(&mut self, regularisation: f64) -> Option<[f64; 2]> {
+    fn find_direction(&mut self, regularisation: [f64; 2]) -> Option<[f64; 2]> {
         // The further the predictor gets, the less centring is needed.
         let (affine, now) = (self.predict(regularisation)?, self.progress.complementarity);
         let [primal, dual] = self.reach(&affine, 0).map(|reach| reach.min(1.0));
@@ -191,7 +210,8 @@ impl<'a> InteriorPoint<'a> {
 
     /// Tells whether it could take one.
     pub(super) fn step(&mut self) -> bool {
-        let Some(reach) = REGULARISATIONS.into_iter().find_map(|level| self.find_direction(level)) else {
+        let levels = [self.regularisation, [REGULARISATIONS[1]; 2], [REGULARISATIONS[2]; 2]];
+        let Some(reach) = levels.into_iter().find_map(|level| self.find_direction(level)) else {
             return false;
         };
         let fraction = |reach: f64| FRACTIONS[0] + (FRACTIONS[1] - FRACTIONS[0]) * reach.min(1.0).powi(2);

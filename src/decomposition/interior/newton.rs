@@ -17,8 +17,8 @@ pub(super) const BLENDS: [f64; MAXIMA / 2] = [1.0, 0.7, 0.45, 0.2];
 /// A product of a slack and a multiplier is an outlier if it is not within this factor of the target.
 const SPREAD: f64 = 10.0;
 
-/// Writes the diagonal of the Newton matrix, with this proximal regularisation of the columns and the rows, in units.
-pub(super) struct Diagonal(pub(super) f64);
+/// Writes the diagonal of the Newton matrix, with this proximal regularisation of the rows and of the columns, in units.
+pub(super) struct Diagonal(pub(super) [f64; 2]);
 
 impl Pass for Diagonal {
     #[inline(always)]
@@ -26,10 +26,10 @@ impl Pass for Diagonal {
         for (k, unknown) in context.layout.unknowns.iter().enumerate() {
             let ((unit, price), theta) = (context.units(batch, k), theta(&batch.point, unknown));
             batch.pivots[k] = match unknown.role {
-                Role::Column => batch.curvature(context.layout, k) + theta + price / unit * self.0,
+                Role::Column => batch.curvature(context.layout, k) + theta + price / unit * self.0[1],
                 Role::Fixed => V::splat(RIGID),
-                Role::Equality => unit / price * -self.0,
-                Role::Inequality => unit / price * -self.0 - theta.inverse(),
+                Role::Equality => unit / price * -self.0[0],
+                Role::Inequality => unit / price * -self.0[0] - theta.inverse(),
                 Role::Idle => V::splat(-RIGID),
             };
         }
