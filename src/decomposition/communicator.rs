@@ -9,7 +9,7 @@ pub enum Reduction {
     Maximum,
 }
 
-/// The processes that solve a problem together. [`world`](super::world) gives those that MPI has started.
+/// The processes that solve a problem together. [`world`](super::world()) gives those that MPI has started.
 ///
 /// Every process makes the same calls in the same order, with slices of the same length, from the thread that began the solve.
 pub trait Communicator {

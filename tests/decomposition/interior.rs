@@ -162,25 +162,6 @@ fn small_residuals_do_not_hide_a_far_optimum() -> Result<()> {
 }
 
 #[test]
-fn a_solution_far_beyond_the_other_data_is_reached() -> Result<()> {
-    // Each block follows z down, and only the master's remote bound stops that.
-    let follower = |index: usize| {
-        let (mut problem, x) = single(1.0, [-INFINITY, INFINITY]);
-        let z = problem.scalar("z");
-        problem.constrain("above", constraint!(x >= z + index as f64));
-        Ok(Block::new(problem).linking(z))
-    };
-    let (master, z) = single(-7.99, [-1e13, INFINITY]);
-    let problem = BlockProblem::new(8, follower).master(Block::new(master).linking(z));
-    assert_near(
-        problem.solve_with(&Settings::new().max_iterations(150))?.outcome.optimal()?.objective(),
-        -1e11,
-        1e-6,
-    );
-    Ok(())
-}
-
-#[test]
 fn mistakes_are_refused_with_their_block() {
     let refusal = |problem: BlockProblem<'_>| problem.solve().unwrap_err();
     let plain = |_| shared(single(1.0, [0.0, 1.0]));

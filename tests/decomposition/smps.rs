@@ -112,6 +112,17 @@ fn each_scenario_has_its_own_solution() -> Result<()> {
 }
 
 #[test]
+fn a_solution_far_beyond_the_other_data_is_reached_in_few_steps() -> Result<()> {
+    // Each scenario's x follows z down, which gains 1/800 for each unit, and only a remote bound stops that.
+    let core = "NAME\nROWS\n N cost\n G above\nCOLUMNS\n z cost -0.99875 above -1\n x cost 1 above 1\nBOUNDS\n LO b z -1e13\n FR b x\nENDATA";
+    let sections = String::from_iter((0..8).map(|gap| format!("INDEP\n RHS above {gap} 0.125\n")));
+    let program = read(core, "TIME\nPERIODS\n z cost now\n x above later\nENDATA", &sections)?;
+    let run = program.blocks()?.solve_with(&Settings::new().max_iterations(60))?;
+    assert_near(run.outcome.optimal()?.objective(), -1.25e10, 1e-6);
+    Ok(())
+}
+
+#[test]
 fn a_sample_follows_its_seed_and_the_distribution() -> Result<()> {
     let skewed = "INDEP DISCRETE\n sell cost -2 later 0.9\n sell cost -12 later 0.1\n";
     let value = |seed| {
