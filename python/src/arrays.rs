@@ -48,6 +48,19 @@ impl From<&[f64]> for Numbers {
     }
 }
 
+/// The same for counts and indices.
+pub struct Counts(pub Vec<usize>);
+
+impl<'py> IntoPyObject<'py> for Counts {
+    type Target = PyArray1<isize>;
+    type Output = Bound<'py, PyArray1<isize>>;
+    type Error = std::convert::Infallible;
+
+    fn into_pyobject(self, py: Python<'py>) -> std::result::Result<Self::Output, Self::Error> {
+        Ok(Vec::from_iter(self.0.into_iter().map(usize::cast_signed)).into_pyarray(py))
+    }
+}
+
 pub enum Matrix<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
     Sparse(Compressed<'py>),

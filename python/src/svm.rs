@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use karush::kernel::Standard;
+use karush::kernel::{Expansion, Standard};
 use karush::nalgebra::DMatrix;
 use karush::svm::{AnyModel, AnyTrainer, Loss};
 use pyo3::prelude::*;
 
-use crate::arrays::{NewMatrix, Numbers, Vector, entries, to_numpy};
+use crate::arrays::{Counts, NewMatrix, Numbers, Vector, entries, to_numpy};
 use crate::error::{Failure, Result};
 use crate::features::{Kernel, Points};
 use crate::settings::choose;
@@ -26,6 +26,8 @@ struct Training {
     max_iterations: Option<usize>,
     /// That of the folds for probabilities, if they are wanted.
     seed: Option<u64>,
+    /// What errors call the classes.
+    class_names: Vec<String>,
 }
 
 impl Training {
@@ -42,6 +44,7 @@ impl Training {
         let trainer = AnyTrainer::new(kernel, choose("loss", &self.loss, &losses)?)?
             .allow_indefinite(true)
             .cost(self.cost)
+            .class_names(self.class_names.clone())
             .tolerance(self.tolerance)
             .kernel_memory(self.kernel_memory)
             .estimate_probabilities(self.seed.is_some())
@@ -54,13 +57,14 @@ impl Training {
 struct Fit {
     machine: Machine,
     status: String,
-    support: Vec<usize>,
+    support: Counts,
     gap: f64,
-    iterations: Vec<usize>,
+    iterations: Counts,
     /// As functions, support vectors and values.
-    coefficients: (Vec<usize>, Vec<usize>, Vec<f64>),
-    biases: Vec<f64>,
-    sigmoids: Vec<[f64; 2]>,
+    coefficients: (Counts, Counts, Numbers),
+    biases: Numbers,
+    /// Each pair's slope and offset in turn.
+    sigmoids: Numbers,
 }
 
 #[pyclass(frozen, module = "karush._native")]
@@ -99,15 +103,16 @@ impl Machine {
             }
             _ => return Err(unknown_task()),
         };
+        let (functions, centres, values) = coefficients.disassemble();
         Ok(Fit {
             machine: Self(model),
             status: fit.status.to_string(),
-            support: fit.support,
+            support: Counts(fit.support),
             gap: fit.gap,
-            iterations: fit.iterations,
-            coefficients: coefficients.disassemble(),
-            biases,
-            sigmoids,
+            iterations: Counts(fit.iterations),
+            coefficients: (Counts(functions), Counts(centres), Numbers(values)),
+            biases: Numbers(biases),
+            sigmoids: Numbers(sigmoids.into_flattened()),
         })
     }
 
@@ -124,6 +129,20 @@ impl Machine {
             (regressor, points) => Ok(column(&regressor.predict(points)?)),
         });
         Ok(to_numpy(py, values?))
+    }
+
+    /// The same without the biases, and to the last digits where the kernel is linear.
+    fn products(slf: Py<Self>, py: Python<'_>, points: Py<Points>) -> Result<NewMatrix<'_>> {
+        let values = worker::run(py, move || {
+            let at = |w: Expansion<Standard>| w.evaluate_all(&points.get().0);
+            Ok(match &slf.get().0 {
+                AnyModel::Classifier(model) => Some(model.weights().map(at).collect()),
+                AnyModel::Regressor(model) => Some(vec![at(model.weights())]),
+                AnyModel::OneClass(model) => Some(vec![at(model.weights())]),
+                _ => None,
+            })
+        });
+        Ok(to_numpy(py, DMatrix::from_columns(&values?.ok_or_else(unknown_task)?)))
     }
 
     fn probabilities(slf: Py<Self>, py: Python<'_>, points: Py<Points>) -> Result<NewMatrix<'_>> {

@@ -171,3 +171,19 @@ def test_stored_pickles_keep_opening(name):
 def test_a_later_pickle_is_refused():
     with pytest.raises(karush.ParseError, match="format 99"):
         svm.SVC().__setstate__(svm.SVC().__getstate__() | {"_format_version": 99})
+
+
+def test_coef_on_a_raw_table_gives_the_decision_values():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(300, 3))
+    X, y = (Z + 3) * [1e-2, 1e2, 1e6], Z.sum(axis=1) + rng.normal(size=300) > 0
+    model = pickle.loads(pickle.dumps(svm.SVC(kernel="linear", C=1e6).fit(X, y)))
+    assert model.fit_status_ == 0
+    assert model.score(X, y) > 0.75
+    assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(X), atol=1e-6)
+
+
+def test_an_infeasible_nu_names_its_classes():
+    X, y = np.arange(12.0).reshape(-1, 1), ["a"] * 3 + ["b"] + ["c"] * 8
+    with pytest.raises(ValueError, match="for the classes 'b' and 'c'"):
+        svm.NuSVC(nu=0.4).fit(X, y)

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -42,6 +42,7 @@ class Training:
     tolerance: float = 0.0
     kernel_memory: int = 0
     max_iterations: int | None = None
+    class_names: Sequence[str] = ()
 
 
 class Machine(KernelEstimator, ABC):
@@ -70,6 +71,10 @@ class Machine(KernelEstimator, ABC):
     def _targets(self, y: Any, weights: Array) -> tuple[Array, Array]:
         """The labels as numbers, and the weights with any that the labels add."""
 
+    def _class_names(self) -> Sequence[str]:
+        """What errors call the classes."""
+        return ()
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on the rows of `X`, or on their Gram matrix if the kernel is precomputed.
 
@@ -85,11 +90,12 @@ class Machine(KernelEstimator, ABC):
         training.tolerance = min(self.tol, _LOOSEST_TOLERANCE)
         training.kernel_memory = min(int(self.cache_size * 2**20), np.iinfo(np.intp).max)
         training.max_iterations = None if self.max_iter < 0 else self.max_iter
+        training.class_names = self._class_names()
         points = _native.Points(_arrays.matrix("X", X), numbered=self._is_precomputed)
         progress = _progress(type(self).__name__) if self.verbose else None
         fit = _native.Machine.train(self._native_kernel(X), training, points, targets, weights, progress)
 
-        self.support_ = np.array(fit["support"], dtype=np.int32)
+        self.support_ = fit["support"].astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if self._is_precomputed else X[self.support_]
         self.duality_gap_: float = fit["gap"]
         self.fit_status_ = int(fit["status"] not in ("optimal", "stationary"))
@@ -102,7 +108,7 @@ class Machine(KernelEstimator, ABC):
         return self
 
     def _announce(self, fit: dict[str, Any]) -> None:
-        ending = f"{fit['status']} after {sum(fit['iterations'])} iterations, with a gap of {fit['gap']:.3g}"
+        ending = f"{fit['status']} after {fit['iterations'].sum()} iterations, with a gap of {fit['gap']:.3g}"
         if self.verbose:
             print(f"\r[{type(self).__name__}] {ending}")
         if self.fit_status_:
@@ -114,13 +120,13 @@ class Machine(KernelEstimator, ABC):
         _, columns, values = fit["coefficients"]
         self.dual_coef_ = np.zeros((1, len(self.support_)))
         self.dual_coef_[0, columns] = values
-        self.intercept_ = np.array(fit["biases"])
+        self.intercept_ = fit["biases"]
         self.n_support_ = np.array([len(self.support_)], dtype=np.int32)
-        self.n_iter_: Any = fit["iterations"][0]
+        self.n_iter_: Any = int(fit["iterations"][0])
 
-    def _coefficients(self) -> Any:
-        """With a row for each function, and a column for each support vector."""
-        return self.dual_coef_
+    def _sign(self) -> float:
+        """That of scikit-learn's functions beside karush's."""
+        return 1.0
 
     @property
     def coef_(self) -> Any:
@@ -128,9 +134,13 @@ class Machine(KernelEstimator, ABC):
         check_is_fitted(self)
         if self._fitted_kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = self._coefficients() @ self.support_vectors_
-        is_dense = isinstance(weights, np.ndarray)
-        weights = weights if is_dense else sparse(weights)
+        # The support vectors' terms cancel on large features, so the library evaluates w at unit vectors.
+        vectors: Any = self.support_vectors_
+        is_dense, width = not sp.issparse(vectors), self.shape_fit_[1]
+        used = np.arange(width) if is_dense else np.unique(vectors.indices)
+        units = sp.csr_array((np.ones(len(used)), used, np.arange(len(used) + 1)), shape=(len(used), width))
+        weights: Any = self._sign() * self._machine.products(_native.Points(_arrays.matrix("units", units))).T
+        weights = weights if is_dense else sparse(sp.csr_array(weights) @ units)
         # It is computed at each use, so a change to it would be lost.
         (weights if is_dense else weights.data).flags.writeable = False
         return weights
@@ -166,6 +176,8 @@ def sparse(matrix: Any) -> Any:
 
 
 def _weights(sample_weight: Any, count: int) -> Array:
+    if sample_weight is None:
+        return np.ones(count)
     if np.ndim(np.asarray(sample_weight)) > 1:
         raise ArgumentError("sample_weight must be a vector or a number", name="sample_weight")
     weights = _arrays.limits("sample_weight", sample_weight, count, 1.0)

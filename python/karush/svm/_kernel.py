@@ -60,6 +60,10 @@ class KernelEstimator(BaseEstimator):
         if callable(self.kernel):
             check_consistent_length(X, y)
             rows = self._gram(X)
+        elif _is_plain_table(X) and is_plain_labels(y) and len(X) == len(y):
+            # scikit-learn's checks would change nothing, and take a tenth of a short training.
+            rows, self.n_features_in_ = X, X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
         elif y is None and not self.__sklearn_tags__().target_tags.required:
             rows = validate_data(self, X, **_FEATURES)
         else:
@@ -107,6 +111,16 @@ class KernelEstimator(BaseEstimator):
         if gram.shape != shape:
             raise ArgumentError(f"the kernel must return the shape {shape}, not {gram.shape}", name="kernel")
         return gram
+
+
+def is_plain_labels(y: Any) -> bool:
+    """Whether these are a vector of whole numbers, which need no check."""
+    return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"
+
+
+def _is_plain_table(X: Any) -> bool:
+    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64
+    return is_matrix and X.size > 0 and bool(np.isfinite(X).all())
 
 
 def _variance(X: Any) -> float:

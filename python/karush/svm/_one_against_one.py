@@ -4,7 +4,7 @@ A function of karush's is positive for the later class of its pair. scikit-learn
 classes, and has the opposite sign if there are more.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from sklearn.utils.validation import column_or_1d
 from karush._arrays import Array, Indices
 from karush.errors import ArgumentError
 from karush.svm._base import Machine
+from karush.svm._kernel import is_plain_labels
 
 
 class Classifier(ClassifierMixin, Machine):
@@ -51,9 +52,14 @@ class Classifier(ClassifierMixin, Machine):
         )
 
     def _targets(self, y: Any, weights: Array) -> tuple[Array, Array]:
-        y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if not (is_plain := is_plain_labels(y)):
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        numbers = np.searchsorted(self.classes_, y)
+        if is_plain and 2 * len(self.classes_) >= len(y):
+            # It warns that these may be the targets of a regression.
+            check_classification_targets(y)
         if len(self.classes_) < 2:
             raise ArgumentError("the number of classes must be at least two, but y has 1 class", name="y")
         self.class_weight_ = np.ones(len(self.classes_))
@@ -69,29 +75,25 @@ class Classifier(ClassifierMixin, Machine):
         earlier, later = np.triu_indices(len(self.classes_), 1)
         return earlier, later
 
+    def _sign(self) -> float:
+        return 1.0 if len(self.classes_) == 2 else -1.0
+
+    def _class_names(self) -> Sequence[str]:
+        return [repr(label) for label in self.classes_.tolist()]
+
     def _describe(self, fit: dict[str, Any], targets: Array) -> None:
         count, owners = len(self.classes_), targets[self.support_].astype(np.intp)
-        sign = 1.0 if count == 2 else -1.0
         functions, columns, values = fit["coefficients"]
         earlier, later = (side[functions] for side in self._pairs())
         # A support vector has a row for each class but its own.
         rows = np.where(owners[columns] == earlier, later - 1, earlier)
         self.dual_coef_ = np.zeros((count - 1, len(owners)))
-        self.dual_coef_[rows, columns] = sign * np.array(values)
-        self.intercept_ = sign * np.array(fit["biases"])
+        self.dual_coef_[rows, columns] = self._sign() * values
+        self.intercept_ = self._sign() * fit["biases"]
         self.n_support_ = np.bincount(owners, minlength=count).astype(np.int32)
-        self.n_iter_ = np.array(fit["iterations"], dtype=np.int32)
+        self.n_iter_ = fit["iterations"].astype(np.int32)
         slopes, offsets = np.reshape(fit["sigmoids"], (-1, 2)).T
         self.probA_, self.probB_ = slopes.copy(), -offsets
-
-    def _coefficients(self) -> Any:
-        count, stored = len(self.classes_), sp.coo_array(self.dual_coef_)
-        owners = np.repeat(np.arange(count), self.n_support_)[stored.col]
-        rivals = stored.row + (stored.row >= owners)
-        numbers = np.zeros((count, count), dtype=np.intp)
-        numbers[self._pairs()] = np.arange(len(self.intercept_))
-        places = (numbers + numbers.T)[owners, rivals], stored.col
-        return sp.csr_array((stored.data, places), shape=(len(self.intercept_), stored.shape[1]))
 
     def decision_function(self, X: Any) -> Array:
         """The decision values of each row.
