@@ -16,6 +16,8 @@ from sklearn.datasets import make_classification
 import karush
 from karush import _native, conic
 
+REPEATS = 9
+
 
 def tiny_qp(name: str, layout: Callable[[Any], Any]) -> None:
     P, q = layout([[4.0, 1.0], [1.0, 2.0]]), np.array([1.0, 1.0])
@@ -39,9 +41,12 @@ def svm(rows: int, features: int) -> None:
 
     model = karush.svm.SVC()
     with mock.patch.object(_native.Machine, "train", timed_train):
-        python = timeit.repeat(lambda: model.fit(X, y), timer=time.process_time, number=1, repeat=5)
-    ratio = np.median(np.divide(python, rust))
-    print(f"SVC.fit, {rows} × {features}: {min(python):.3f} s of CPU, {ratio:.3f} times the Rust training")
+        python = timeit.repeat(lambda: model.fit(X, y), timer=time.process_time, number=1, repeat=REPEATS)
+    # A Rust program would also have to copy the rows into a `Dataset`, and to free it.
+    copying = min(timeit.repeat(lambda: _native.Points(X), timer=time.process_time, number=1, repeat=REPEATS))
+    alone, whole = (np.median(np.divide(python, np.add(rust, extra))) for extra in (0, copying))
+    ratios = f"{alone:.3f} times the Rust training, and {whole:.3f} with its copy of the rows"
+    print(f"SVC.fit, {rows} × {features}: {min(python):.3f} s of CPU, {ratios}")
 
 
 if __name__ == "__main__":

@@ -69,11 +69,12 @@ fn collect(
     count: usize,
     sample: impl Fn(usize) -> karush::Result<Sample>,
 ) -> Result<Dataset> {
-    let checked = |row| {
+    let mut samples = Vec::with_capacity(count);
+    for row in 0..count {
         py.check_signals()?;
-        sample(row).map_err(|error| Failure::argument(format!("row {row}: {error}")))
-    };
-    (0..count).map(checked).collect()
+        samples.push(sample(row).map_err(|error| Failure::argument(format!("row {row}: {error}")))?);
+    }
+    Ok(samples.into())
 }
 
 #[pyclass(module = "karush._native")]

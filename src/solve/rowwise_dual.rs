@@ -2,13 +2,16 @@
 //!
 //! Each row has one variable in the dual. A row of weight 2 is two rows at one point, so a weight scales that variable's interval.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::kernel_route::Derived;
 use super::pace::{LEAST_SCALE, MOST_DOUBT, SINGLE_TOLERANCE, stricter};
 use crate::check::{Row, RowwiseProgram, SHARED};
 use crate::error::Result;
 use crate::kernel::Gram;
-use crate::linalg::Threads;
+use crate::linalg::lanes::Real;
 use crate::linalg::vector::{larger, norm_inf};
+use crate::linalg::{Alarm, Threads};
 use crate::method::{DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product};
 use crate::model::{Affine, Expander, Expr, Problem};
 use crate::program::{GROUPS, KernelQp, Kind, SeparableCost};
@@ -42,6 +45,9 @@ pub(crate) struct Checked {
     pub(crate) objectives: [f64; 2],
     pub(crate) steps: usize,
 }
+
+/// Whether such a point is good enough for the caller.
+type Accepts<'a> = &'a dyn Fn(&Checked) -> bool;
 
 /// The storage of a solve, with the last point that was checked.
 #[derive(Default)]
@@ -107,7 +113,7 @@ impl RowwiseDual {
         start: &[f64],
         tolerance: f64,
         space: &mut Workspace,
-        accepts: impl Fn(&Checked) -> bool,
+        accepts: Accepts<'_>,
     ) -> Option<Checked> {
         let (qp, stride) = (&self.qp, rows.len().next_multiple_of(DENSE_PADDING));
         let (per_weight, per_factor) = (qp.weight.recip(), self.factor.recip());
@@ -154,72 +160,97 @@ impl RowwiseDual {
         None
     }
 
-    /// The same by the working set, which computes kernel values as it needs them, in single precision.
+    /// The same by the working set, which computes kernel values as it needs them, in single precision while that will do.
     pub(crate) fn solve(
         &self,
         (rows, gram): (&[Row], Gram),
         start: &[f64],
         settings: &Settings,
         space: &mut Workspace,
-        accepts: impl Fn(&Checked) -> bool,
+        accepts: Accepts<'_>,
     ) -> Result<Option<Checked>> {
-        let (qp, alarm) =
-            (self.qp.repeated(gram, rows.iter().map(|row| (row.kind, row.weight))), settings.alarm());
+        let qp = self.qp.repeated(gram, rows.iter().map(|row| (row.kind, row.weight)));
         let start = Vec::from_iter(start.iter().map(|beta| beta / self.factor));
-        let start = WorkingSet::<f32>::start(&qp, (!start.is_empty()).then_some(&start));
-        let Some(start) = start.filter(|_| settings.tolerance >= SINGLE_TOLERANCE) else { return Ok(None) };
-        let Some(mut method) = WorkingSet::<f32>::new(&qp, &start, settings.kernel_memory, settings.threads)?
-        else {
+        let Some(u) = WorkingSet::<f64>::start(&qp, (!start.is_empty()).then_some(&start)) else {
             return Ok(None);
         };
-        if !method.begin(&alarm)? {
-            return Ok(None);
+        let mut run =
+            Run { dual: self, rows, qp: &qp, settings, alarm: settings.alarm(), space, accepts, u, steps: 0 };
+        if settings.tolerance >= SINGLE_TOLERANCE
+            && let Break(found) = run.in_precision::<f32>()?
+        {
+            return Ok(found);
         }
-        let (least_scale, largest, mut steps) =
-            (LEAST_SCALE * method.scale(), norm_inf(qp.gram.diagonal()?), 0);
-        let mut strictness = 1.0;
-        for _ in 0..MOST_CHECKS {
-            let allowed = loop {
-                let allowed = settings.tolerance * method.scale().max(least_scale).min(1.0);
-                match (method.violation() <= strictness * allowed, method.is_awake()) {
-                    (true, true) => break allowed,
-                    (true, false) => method.wake()?,
-                    (false, _) => {
-                        match method.round(0.9 * strictness * allowed, MOST_STEPS * rows.len() - steps)?.steps
-                        {
-                            taken
-                                if taken > 0
-                                    && !alarm.has_rung()
-                                    && !method.needs_double_precision(allowed) =>
-                            {
-                                steps += taken
-                            }
-                            _ => return Ok(None),
-                        }
-                    }
+        Ok(run.in_precision::<f64>()?.break_value().flatten())
+    }
+}
+
+/// The working set's run on some rows.
+struct Run<'a> {
+    dual: &'a RowwiseDual,
+    rows: &'a [Row],
+    qp: &'a KernelQp,
+    settings: &'a Settings,
+    alarm: Alarm,
+    space: &'a mut Workspace,
+    accepts: Accepts<'a>,
+    /// Where it is to go on from.
+    u: Vec<f64>,
+    steps: usize,
+}
+
+impl Run<'_> {
+    /// It is to continue if this precision falls short.
+    fn in_precision<T: Real>(&mut self) -> Result<ControlFlow<Option<Checked>>> {
+        let (qp, &Settings { tolerance, kernel_memory, threads, .. }) = (self.qp, self.settings);
+        let Some(mut method) = WorkingSet::<T>::new(qp, &self.u, kernel_memory, threads)? else {
+            return Ok(Continue(()));
+        };
+        if !method.begin(&self.alarm)? {
+            return Ok(Break(None));
+        }
+        let (least_scale, mut strictness, mut checks) = (LEAST_SCALE * method.scale(), 1.0, 0);
+        while checks < MOST_CHECKS {
+            let allowed = tolerance * method.scale().max(least_scale).min(1.0);
+            if method.needs_double_precision(allowed) {
+                break;
+            } else if method.violation() > strictness * allowed {
+                let steps = method
+                    .round(0.9 * strictness * allowed, MOST_STEPS * self.rows.len() - self.steps)?
+                    .steps;
+                if steps == 0 || self.alarm.has_rung() {
+                    return Ok(Break(None));
                 }
-            };
-            if let gap = method.relative_gap()
-                && gap > settings.tolerance
-            {
-                strictness = stricter(method.violation(), gap, settings.tolerance) / allowed;
+                self.steps += steps;
+                continue;
+            } else if !method.is_awake() {
+                method.wake()?;
                 continue;
             }
-            let Reading { levels, gram, rounding, .. } = method.read(Some(settings.tolerance))?;
-            if qp.weight * gram.doubt() > MOST_DOUBT * allowed {
-                return Ok(None);
+            let mut gap = method.relative_gap();
+            if gap <= tolerance {
+                let Reading { levels, gram, rounding, .. } = method.read(Some(tolerance))?;
+                if qp.weight * gram.doubt() > MOST_DOUBT * allowed {
+                    break;
+                }
+                let Workspace { coefficients, values, .. } = self.space;
+                *coefficients = method.variables().iter().map(|u| self.dual.factor * u).collect();
+                *values = gram.aligned_with(coefficients).times(coefficients)?;
+                let largest = norm_inf(qp.gram.diagonal()?);
+                let Some(mut found) = self.dual.checked(self.rows, self.space, levels, (largest, self.steps))
+                else {
+                    return Ok(Break(None));
+                };
+                let [primal, dual] = [found.objectives[0] + rounding, found.objectives[1] - rounding];
+                found.objectives = [primal, dual];
+                if method.violation() <= allowed && (self.accepts)(&found) {
+                    return Ok(Break(Some(found)));
+                }
+                gap = tolerance.max((primal - dual) / primal.abs());
             }
-            space.coefficients = method.variables().iter().map(|u| self.factor * u).collect();
-            space.values = gram.aligned_with(&space.coefficients).times(&space.coefficients)?;
-            let Some(mut found) = self.checked(rows, space, levels, (largest, steps)) else { break };
-            found.objectives = [found.objectives[0] + rounding, found.objectives[1] - rounding];
-            if accepts(&found) {
-                return Ok(Some(found));
-            }
-            let [primal, dual] = found.objectives;
-            strictness =
-                stricter(method.violation(), (primal - dual) / primal.abs(), settings.tolerance) / allowed;
+            (strictness, checks) = (stricter(method.violation(), gap, tolerance) / allowed, checks + 1);
         }
-        Ok(None)
+        self.u = method.variables().to_vec();
+        Ok(Continue(()))
     }
 }

@@ -86,7 +86,7 @@ impl<K: Kernel> Engine<K> {
         let (rows, mut space) =
             (Vec::from_iter(rows.targets.iter().zip(&rows.weights).map(row)), Workspace::default());
         let (start, settings) = (start.unwrap_or_default(), share.settings(&self.settings));
-        let found = dual.solve((&rows, gram), start, &settings, &mut space, |found| self.accepts(found))?;
+        let found = dual.solve((&rows, gram), start, &settings, &mut space, &|found| self.accepts(found))?;
         Ok(found.map(|found| Function {
             coefficients: space.coefficients.iter().map(|beta| beta / found.outputs[1]).collect(),
             ..Function::of_shared(found)

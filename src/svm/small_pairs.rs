@@ -87,7 +87,7 @@ impl<'a, K: Kernel> SmallPairs<'a, K> {
         self.load(second);
         let (engine, problem) = (self.engine, (&self.rows[..], &self.matrix[..]));
         let found =
-            self.dual.solve_dense(problem, start, engine.settings.tolerance, &mut self.space, |found| {
+            self.dual.solve_dense(problem, start, engine.settings.tolerance, &mut self.space, &|found| {
                 engine.accepts(found)
             });
         let Some(found) = found else { return Ok(false) };
@@ -178,7 +178,7 @@ impl<'a, K: Kernel> SmallPairs<'a, K> {
             }
             let (dual, start) = (lowered.as_ref().unwrap_or(&self.dual), &self.space.coefficients);
             let found =
-                dual.solve_dense((rows, &self.matrix), start, engine.settings.tolerance, space, |found| {
+                dual.solve_dense((rows, &self.matrix), start, engine.settings.tolerance, space, &|found| {
                     engine.accepts(found)
                 });
             let Some([bias, unit]) = found.map(|found| found.outputs) else { return Ok(None) };

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 import sklearn
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, validate_parameter_constraints
 from sklearn.utils.validation import check_is_fitted
 
 from karush import _arrays, _native
@@ -70,6 +70,10 @@ class Machine(KernelEstimator, ABC):
     @abstractmethod
     def _targets(self, y: Any, weights: Array) -> tuple[Array, Array]:
         """The labels as numbers, and the weights with any that the labels add."""
+
+    def _validate_params(self) -> None:
+        # scikit-learn's own inspects the constructor's signature, which shows in a short training.
+        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
 
     def _class_names(self) -> Sequence[str]:
         """What errors call the classes."""

@@ -39,6 +39,9 @@ const LEAST_STEPS: usize = 2;
 /// A round that leaves this share of the violation has probably overshot.
 const OVERSHOT: f64 = 0.75;
 
+/// Single precision is given up early if its rounding may be this many times the tolerance. The estimate is on the high side.
+const HOPELESS: f64 = 10.0;
+
 /// With a linear kernel, updating one slope costs about as much as this many kernel values.
 const LINEAR_UPDATE: f64 = 30.0;
 
@@ -188,7 +191,7 @@ impl<'a, T: Real> WorkingSet<'a, T> {
     pub(crate) fn needs_double_precision(&self, tolerance: f64) -> bool {
         let rounding =
             || self.qp.weight * T::epsilon().as_() * dot(&self.u, &self.u).sqrt() * norm_inf(self.diagonal);
-        T::IS_SINGLE && self.crawl.has_taken_newton_step && rounding() > tolerance
+        T::IS_SINGLE && self.crawl.has_taken_newton_step && rounding() > HOPELESS * tolerance
     }
 
     /// Whether no variable is set aside.
