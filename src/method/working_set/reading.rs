@@ -67,7 +67,8 @@ impl<T: Real> WorkingSet<'_, T> {
         let mut rounding = self.qp.weight * self.product.doubt_in_form(doubt);
         if let Some(tolerance) = tolerance.filter(|_| rounding > 0.0) {
             let (size, slope_doubt) = (self.objective_size(), self.qp.weight * doubt);
-            if rounding > MOST_ROUNDING.min(SHARE_OF_TOLERANCE * tolerance) * size
+            if rounding.max(slope_doubt * self.range_of_copies(slope_doubt))
+                > MOST_ROUNDING.min(SHARE_OF_TOLERANCE * tolerance) * size
                 || slope_doubt * self.free_range() > tolerance * size
             {
                 self.recompute_near_level(slope_doubt)?;
@@ -89,15 +90,33 @@ impl<T: Real> WorkingSet<'_, T> {
         flat.map(|cost| cost.upper - cost.lower).sum()
     }
 
-    /// Finds in double precision the slopes that weigh in the objectives, or would if they were off by `doubt`.
-    fn recompute_near_level(&mut self, doubt: f64) -> Result<()> {
-        let (levels, mut is_near) = (self.excesses().0, vec![false; self.diagonal.len()]);
-        for &(j, rising, falling) in &self.active {
+    /// The variables whose slopes weigh in the gap, or would if they were off by `doubt`.
+    fn near_level(&self, doubt: f64) -> impl Iterator<Item = usize> {
+        let levels = self.excesses().0;
+        let is_near = move |&&(j, rising, falling): &&(usize, f64, f64)| {
             let level = levels.get(usize::from(self.qp.groups[j])).unwrap_or(&0.0);
-            if rising <= level + doubt || falling >= level - doubt {
-                self.qp.map.column(j).for_each(|(point, _)| is_near[point] = true);
-            }
-        }
+            rising <= level + doubt || falling >= level - doubt
+        };
+        self.active.iter().filter(is_near).map(|variable| variable.0)
+    }
+
+    /// What an error in their slopes is multiplied by in the gap, because copies of a point all have the same error. There may be
+    /// thousands of copies on the margin.
+    fn range_of_copies(&self, doubt: f64) -> f64 {
+        let with_range = |j: usize| (self.pull(j), self.qp.costs[j].upper - self.qp.costs[j].lower);
+        let mut ranges = Vec::from_iter(self.near_level(doubt).map(with_range));
+        ranges.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let copies = ranges.chunk_by(|a, b| a.0 == b.0).filter(|copies| copies.len() > 1);
+        let totals = copies.map(|copies| copies.iter().map(|copy| copy.1).sum::<f64>());
+        totals.filter(|total| total.is_finite()).map(|total| total * total).sum::<f64>().sqrt()
+    }
+
+    /// Finds their slopes in double precision, and those of all that have a coefficient.
+    fn recompute_near_level(&mut self, doubt: f64) -> Result<()> {
+        let mut is_near = vec![false; self.diagonal.len()];
+        self.near_level(doubt)
+            .flat_map(|j| self.qp.map.column(j))
+            .for_each(|(point, _)| is_near[point] = true);
         self.product.recompute(|point| is_near[point])?;
         self.survey();
         Ok(())
