@@ -79,11 +79,11 @@ impl<'a> Trial<'a> {
     /// Given the factors of the point's face, which are spoilt.
     pub(super) fn is_refuted(&self, kkt: &mut Kkt<'_>) -> bool {
         let (face, found) = (kkt.face(), kkt.near_rays(self.point, &[Equations::Rows, Equations::Columns]));
-        found.into_iter().any(|near| self.refutation(near, face.clone(), kkt).is_some())
+        found.into_iter().any(|near| self.follow(near, face.clone(), kkt).unwrap_or(false))
     }
 
-    /// The ray that this one leads to, if that refutes the point.
-    fn refutation(&self, mut near: NearRay, mut binds: Vec<bool>, kkt: &mut Kkt<'_>) -> Option<Candidate> {
+    /// Whether the ray that this one leads to refutes the point. `None` if it leads to none.
+    fn follow(&self, mut near: NearRay, mut binds: Vec<bool>, kkt: &mut Kkt<'_>) -> Option<bool> {
         let (qp, point) = (self.route.qp, self.point);
         let most = ((MOST_SOLVES / kkt.solves_per_factorisation()) as usize).clamp(1, MOST_CHANGES);
         for changes in 0.. {
@@ -101,7 +101,7 @@ impl<'a> Trial<'a> {
                 if near.equations == Equations::Rows {
                     kkt.refine_weights(&mut ray.y).ok()?;
                 }
-                return self.is_refuted_by(&ray).then_some(ray);
+                return Some(self.is_refuted_by(&ray));
             }
             (has_changed && changes < most).then_some(())?;
             kkt.factor_on_face(&binds).ok()?;

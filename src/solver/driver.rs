@@ -86,6 +86,7 @@ impl Run<'_, '_> {
         most_steps: usize,
         gives_way: &mut dyn FnMut(&Candidate) -> bool,
     ) -> Result<End> {
+        self.work.steps_before_repair = 0;
         let early = self.start()?;
         self.work.stall.allow(most_steps);
         let mut pause = early.map_or_else(|| self.iterate(true), Ok)?;
