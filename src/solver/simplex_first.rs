@@ -116,7 +116,7 @@ mod tests {
             let rows = [(first * nodes + from, 1.0), (first * nodes + to, -1.0), (2 * nodes + arc, 1.0)];
             entries.extend(rows.map(|(row, entry)| (row, first * count + arc, entry)));
         }
-        let supply = |node: u32| f64::from(node % nodes == 0) - f64::from(node % nodes == nodes - 1);
+        let supply = |node: u32| f64::from(node.is_multiple_of(nodes)) - f64::from(node % nodes == nodes - 1);
         let bounds = Vec::from_iter((0..2 * count).map(|_| [1.0, 3.0, f64::INFINITY][random.usize(..3)]));
         let lower = (0..2 * count).map(|_| 0.0).chain((0..2 * nodes).map(supply));
         Qp {
