@@ -1,9 +1,7 @@
 //! Dual ascent: the textbook's iterates, the default steps, recovery of the primal, and Lagrangian relaxation.
 
-mod common;
-
-use common::models::{Flows, transport};
-use common::{assert_all_near, assert_near, optimum, sines, tabulate};
+use crate::common::models::{Flows, transport};
+use crate::common::{assert_all_near, assert_near, optimum, sines, tabulate};
 use karush::prelude::*;
 use karush::{Caveat, Constraint, Error, Result, Variable};
 

@@ -1,8 +1,6 @@
 //! The laws of duality on seeded random models, with atoms in their objectives and constraints, and within each other.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::Result;
 use karush::prelude::*;
 use proptest::prelude::*;

@@ -1,8 +1,6 @@
 //! Every atom against its conic form, the cones, and the rules of disciplined convex programming (DCP).
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::format::{Format, ProblemReader};
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;

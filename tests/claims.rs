@@ -1,8 +1,6 @@
 //! Problems whose small residuals hide a large error, and problems whose small faults should be forgiven.
 
-mod common;
-
-use common::{assert_near, sines, tabulate};
+use crate::common::{assert_near, sines, tabulate};
 use karush::format::{Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Caveat, Claim, Error};

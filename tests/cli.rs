@@ -1,10 +1,8 @@
 //! The program, as a user runs it.
 #![cfg(feature = "cli")]
 
-mod common;
-
-use common::desk::Desk;
-use common::*;
+use crate::common::desk::Desk;
+use crate::common::*;
 use serde_json::Value;
 
 fn numbers(value: &Value) -> Vec<f64> {

@@ -1,8 +1,6 @@
 //! Irreducible conflicts and their remedies.
 
-mod common;
-
-use common::{assert_near, sines, tabulate};
+use crate::common::{assert_near, sines, tabulate};
 use karush::Result;
 use karush::conflict::{Conflict, Limit};
 use karush::format::{Format, ProblemReader};

@@ -1,10 +1,8 @@
 //! Programs that are given as matrices, against values worked by hand.
 
-mod common;
-
 use std::f64::consts::{E, SQRT_2};
 
-use common::{assert_all_near, assert_near};
+use crate::common::{assert_all_near, assert_near};
 use karush::conic::{Cone, Outcome, Program, Solver};
 use karush::nalgebra::{DMatrix, dmatrix};
 use karush::nalgebra_sparse::CscMatrix;

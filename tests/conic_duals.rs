@@ -1,8 +1,6 @@
 //! The duals of problems with cones and atoms, and the files that hold them.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::format::{self, Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Error, Result, Through};

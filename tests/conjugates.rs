@@ -1,8 +1,6 @@
 //! Textbook duals through conjugates: the workloads whose primals have atoms in their objectives.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::prelude::*;
 use karush::{Dual, Result, Solution};
 use proptest::prelude::*;

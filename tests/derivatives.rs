@@ -1,11 +1,9 @@
 //! Derivatives of solutions, against central differences, their adjoints, and values by hand.
 
-mod common;
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use common::*;
+use crate::common::*;
 use fastrand::Rng;
 use karush::conic::{self, Cone, Perturbation, Program, Variation};
 use karush::nalgebra_sparse::CscMatrix;

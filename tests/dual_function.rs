@@ -1,8 +1,6 @@
 //! The dual function by blocks, against a solve of the whole; and its laws on random compositions of atoms.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::prelude::*;
 use karush::{Constraint, Error, Result};
 use proptest::prelude::*;

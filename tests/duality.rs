@@ -1,8 +1,6 @@
 //! The dual function, and the shape and the print of derived duals.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use insta::assert_snapshot;
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;

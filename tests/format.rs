@@ -1,10 +1,8 @@
 //! Dialects, broken files, and writing.
 
-mod common;
-
 use std::fs;
 
-use common::*;
+use crate::common::*;
 use karush::format::{self, Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Error, Result};

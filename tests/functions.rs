@@ -1,8 +1,6 @@
 //! The user's own functions: beside the atoms that they equal, at the edges of their domains, and at fault.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::prelude::*;
 use karush::{Error, Result, Traced};
 

@@ -1,8 +1,6 @@
 //! Conic programs that are badly scaled, lack an interior, or are too large for a dense Newton system.
 
-mod common;
-
-use common::{assert_near, sines, tabulate};
+use crate::common::{assert_near, sines, tabulate};
 use karush::Algorithm;
 use karush::prelude::*;
 

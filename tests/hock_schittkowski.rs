@@ -2,9 +2,7 @@
 //!
 //! The optima and multipliers come from Newton's method on the optimality conditions in 50-digit arithmetic.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::prelude::*;
 use karush::{Result, Traced};
 

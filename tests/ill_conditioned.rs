@@ -1,12 +1,10 @@
 //! No false status and no false bound on small programs that are built to mislead, against exact arithmetic.
 //!
-//! `PROPTEST_CASES=20000 cargo test --release --test ill_conditioned -- --nocapture` is the long run.
-
-mod common;
+//! `PROPTEST_CASES=20000 cargo test --release --test main ill_conditioned -- --nocapture` is the long run.
 
 use std::ops::RangeInclusive;
 
-use common::lemke::{Truth, exact, truth};
+use crate::common::lemke::{Truth, exact, truth};
 use karush::prelude::*;
 use karush::{Caveat, Claim};
 use proptest::strategy::{Strategy, ValueTree};

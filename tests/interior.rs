@@ -1,12 +1,10 @@
 //! Presolve, polishing and stopping, as a user of the interior point meets them.
 
-mod common;
-
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use common::*;
+use crate::common::*;
 use karush::format::{Format, ProblemReader};
 use karush::prelude::*;
 use karush::{Method, Outcome, Status};

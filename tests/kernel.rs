@@ -1,8 +1,6 @@
 //! Kernels, Gram matrices and feature vectors.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::kernel::{FeatureMap, FnKernel, Gram, Laplacian, Precomputed, Standard};
 use karush::prelude::*;
 use karush::svm::Classifier;

@@ -1,8 +1,6 @@
 //! The Lagrangian as an object: textbook dual functions, partial relaxation, the report of a gap, and Slater points.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Constraint, Error, Lagrangian, Result};

@@ -1,8 +1,6 @@
 //! The laws of duality, and round trips through files, on seeded random problems.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::format::{self, Format, ProblemReader, libsvm};
 use karush::kernel::Standard;
 use karush::prelude::*;

@@ -1,8 +1,6 @@
 //! Matrix expressions, symmetric variables, and semidefinite programs in each form that the solver tells apart.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::Result;
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;

@@ -1,12 +1,10 @@
 //! One suite of problems that every method must pass, with the interior point's answers for reference.
 
-mod common;
-
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use common::models::Flows;
-use common::{assert_all_near, assert_near, optimum, rings_of, sines, tabulate};
+use crate::common::models::Flows;
+use crate::common::{assert_all_near, assert_near, optimum, rings_of, sines, tabulate};
 use karush::prelude::*;
 use karush::{Result, Through};
 

@@ -1,8 +1,6 @@
 //! Expressions, evaluation, and mistakes in building.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::nalgebra::{dmatrix, dvector};
 use karush::nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 use karush::prelude::*;

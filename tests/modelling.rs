@@ -1,8 +1,6 @@
 //! Ways of writing a model: products in constraints, functions of rows and columns, broadcasting, and geometric programs.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::nalgebra::dmatrix;
 use karush::nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 use karush::prelude::*;

@@ -1,6 +1,6 @@
 //! Every reader, on seeded mutations of good files: it returns a value or an error, and what it reads can be used.
 //!
-//! `PROPTEST_CASES=1000000 cargo test --release --test mutations` is the long run.
+//! `PROPTEST_CASES=1000000 cargo test --release --test main mutations` is the long run.
 
 use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
 use karush::format::{self, DataReader, Format, ProblemReader, solution};

@@ -1,14 +1,12 @@
 //! What the program does when its output cannot be written, or is no plain file.
 #![cfg(all(feature = "cli", target_os = "linux"))]
 
-mod common;
-
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use common::desk::Desk;
+use crate::common::desk::Desk;
 
 const PRINTING: [&str; 8] = [
     "solve dispatch.lp",
@@ -225,6 +223,6 @@ fn short_files_take_little_memory() {
     let desk = Desk::with(&[("rows.lp", &format!("max\n x0 + x1\nst\n{rows}end\n")), ("cones.cbf", &cones)]);
     let summary = desk.shell("ulimit -v 1000000; karush solve --threads 1 --json rows.lp", 0).0;
     let report: serde_json::Value = serde_json::from_str(&summary).unwrap();
-    common::assert_near(report["objective"].as_f64().unwrap(), 4.0, 1e-6);
+    crate::common::assert_near(report["objective"].as_f64().unwrap(), 4.0, 1e-6);
     assert!(desk.shell("ulimit -v 1000000; karush solve cones.cbf", 2).1.contains("sizes add up to"));
 }

@@ -1,10 +1,8 @@
 //! Pictures: their geometry against known values, their words, their refusals, and `--plot`.
 
-mod common;
-
 use std::fs;
 
-use common::desk::Desk;
+use crate::common::desk::Desk;
 use karush::plot::{self, Boundary, Picture, Region};
 use karush::prelude::*;
 use karush::svm::Classifier;

@@ -1,7 +1,5 @@
 //! Proved bounds against exact rational arithmetic, and against closed forms.
 
-mod common;
-
 use std::f64::consts::{E, LN_2, SQRT_2};
 
 use dashu_ratio::RBig;

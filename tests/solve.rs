@@ -1,11 +1,9 @@
 //! Outcomes, limits and convexity.
 
-mod common;
-
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use common::*;
+use crate::common::*;
 use karush::nalgebra::dmatrix;
 use karush::prelude::*;
 use karush::{Error, Result};

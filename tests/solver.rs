@@ -1,9 +1,7 @@
 //! Compiled problems: whole loops, every place where a parameter may stand, switches, starts and limits.
 
-mod common;
-
-use common::models::{Fund, Springs};
-use common::{assert_all_near, assert_near, optimum, sines, tabulate};
+use crate::common::models::{Fund, Springs};
+use crate::common::{assert_all_near, assert_near, optimum, sines, tabulate};
 use karush::prelude::*;
 use karush::{Algorithm, Error, Parameter, Result};
 

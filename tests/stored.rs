@@ -1,11 +1,9 @@
 //! Files that a release wrote keep opening, whole. `tests/stored/N` holds those of format version N, and is never edited.
 
-mod common;
-
 use std::fs;
 use std::path::PathBuf;
 
-use common::*;
+use crate::common::*;
 use karush::format::libsvm::{ModelFile, Predictor, Ranges};
 use karush::format::{self, DataReader, solution};
 use karush::prelude::*;

@@ -1,11 +1,9 @@
 //! The machines of `svm`, and the working-set method under them.
 
-mod common;
-
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use common::*;
+use crate::common::*;
 use karush::kernel::{FnKernel, Sigmoid};
 use karush::prelude::*;
 use karush::svm::{

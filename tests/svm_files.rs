@@ -1,8 +1,6 @@
 //! Data, tables, ranges and models as files, and models under serde.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::Result;
 use karush::format::DataReader;
 use karush::format::libsvm::{self, ModelFile, Predictor, Ranges};
@@ -422,7 +420,7 @@ fn a_row_of_numbers_is_a_header_only_if_it_cannot_be_data() {
 #[cfg(feature = "cli")]
 #[test]
 fn the_program_says_how_it_read_a_table_and_can_be_overruled() {
-    let desk = common::desk::Desk::with(&[
+    let desk = crate::common::desk::Desk::with(&[
         ("sheet.csv", "Survey\n;x;y;kind\n7;1,5;2;a\n8;3;0;b\n"),
         ("bars.csv", "1|2|3|4\nid|x|y|kind\n7|1.5|2|a\n8|3|0|b\n"),
     ]);
@@ -442,7 +440,7 @@ fn the_program_says_how_it_read_a_table_and_can_be_overruled() {
 #[cfg(feature = "cli")]
 #[test]
 fn bad_bytes_are_refused_in_labels_and_headings_only() {
-    let desk = common::desk::Desk::new();
+    let desk = crate::common::desk::Desk::new();
     let put = |name: &str, bytes: &[u8]| std::fs::write(desk.path(name), bytes).unwrap();
     put("labels.csv", b"x,kind\n1,a\n2,r\xe9\n3,r\xe8\n");
     put("heading.csv", b"Title\nl\xe4nge,y,kind\n1,1,a\n2,2,b\n");

@@ -3,9 +3,7 @@
 //! The reference values are those of the primals in standardised columns, with the penalty adjusted to match. They come from
 //! Clarabel or, for the smooth losses, from Newton's method.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::Result;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::FeatureMap;

@@ -1,8 +1,6 @@
 //! The gap of models from elsewhere, against values worked by hand and those of training.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::format::libsvm::{ModelFile, Predictor};
 use karush::kernel::Standard;
 use karush::prelude::*;
@@ -133,7 +131,7 @@ fn the_program_takes_the_kernel_and_the_scaling_from_the_model() {
         ("gram.model", &model_text(0.0, "0.5 0:1\n-0.5 0:2").replace("linear", "precomputed")),
         ("pets.csv", "size,kind\n100,cat\n120,cat\n400,dog\n450,dog\n900,pony\n950,pony\n"),
     ];
-    let desk = common::desk::Desk::with(&files);
+    let desk = crate::common::desk::Desk::with(&files);
     let run = |arguments: &str, status: i32| desk.report(&format!("svm {arguments}"), status);
     for (name, is_assumed) in [("pair", false), ("gram", true)] {
         let (report, _) = run(&format!("verify --json {name}.txt {name}.model"), 0);
@@ -158,7 +156,8 @@ fn the_program_needs_no_flags_for_its_own_models() {
     let (points, y) = rings(0.7);
     let rows = points.iter().zip(&y).map(|(x, y)| format!("{},{},{y}\n", x.feature(1), x.feature(2)));
     let text = karush::format::libsvm::data_to_string(&points, &y).unwrap();
-    let desk = common::desk::Desk::with(&[("rows.csv", &String::from_iter(rows)), ("rows.txt", &text)]);
+    let desk =
+        crate::common::desk::Desk::with(&[("rows.csv", &String::from_iter(rows)), ("rows.txt", &text)]);
     for flags in [
         "-s 0 -c 8",
         "-s 0 -c 2 -w-1 0.25",

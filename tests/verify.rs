@@ -1,8 +1,6 @@
 //! Solutions and rays from elsewhere, against values worked by hand.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use karush::format::{Format, ProblemReader, solution};
 use karush::prelude::*;
 use karush::{Claim, ClaimKind, Error, Miss, Verification};
@@ -267,7 +265,7 @@ fn the_program_tells_its_verdict_by_its_exit_status() {
         ("bad.txt", "\nw 1"),
         ("near.lp", "max\n y\nst\n a: 1.0000000001 y <= 1\n b: y = 1\nend"),
     ];
-    let desk = common::desk::Desk::with(&files);
+    let desk = crate::common::desk::Desk::with(&files);
     let run = |arguments: &str, status: i32| desk.report(arguments, status);
     run("solve plan.lp -o own.json.gz", 0);
     run("verify plan.lp own.json.gz --tol 1e-8", 0);

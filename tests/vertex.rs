@@ -1,11 +1,9 @@
 //! Vertices of linear programs, their ranges, and solving again from a basis.
 
-mod common;
-
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use common::*;
+use crate::common::*;
 use karush::conic::{Program, Solution, Solver};
 use karush::nalgebra_sparse::CscMatrix;
 use karush::prelude::*;

@@ -6,8 +6,8 @@ use karush::{Error, Result};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::generated::Generated;
 use crate::common::{assert_all_near, assert_near};
-use crate::generated::Generated;
 
 const INFINITY: f64 = f64::INFINITY;
 

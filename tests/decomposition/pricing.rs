@@ -4,8 +4,8 @@ use karush::Result;
 use karush::decomposition::{Block, BlockProblem, Culprit};
 use karush::prelude::*;
 
+use super::generated::Generated;
 use crate::common::{assert_all_near, assert_near};
-use crate::generated::Generated;
 
 const INFINITY: f64 = f64::INFINITY;
 

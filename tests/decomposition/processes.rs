@@ -8,10 +8,10 @@ use karush::decomposition::{Block, BlockProblem};
 use karush::prelude::*;
 use karush::{Error, Result};
 
+use super::crowd::on_processes;
+use super::generated::Generated;
+use super::pricing::{best_of_users, users};
 use crate::common::assert_near;
-use crate::crowd::on_processes;
-use crate::generated::Generated;
-use crate::pricing::{best_of_users, users};
 
 fn mixed() -> Generated {
     Generated { blocks: 21, linking_variables: 2, linking_constraints: 2, patterns: 2, ..Generated::new(3) }

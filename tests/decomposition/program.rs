@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::smps::{BAKERY, CORE, EVEN, TIME, desk};
 use crate::common::assert_near;
 use crate::common::desk::Desk;
 use crate::common::long_run::{SOLVE, first_iteration, under_way};
-use crate::smps::{BAKERY, CORE, EVEN, TIME, desk};
 
 fn number(report: &Value, key: &str) -> f64 {
     report[key].as_f64().unwrap()

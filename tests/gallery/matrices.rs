@@ -2,8 +2,8 @@
 
 use karush::prelude::*;
 
-use crate::Pair;
-use crate::data::*;
+use super::Pair;
+use super::data::*;
 
 fn pencil() -> [Expr; 3] {
     ["F0", "F1", "F2"].map(|name| {

@@ -2,8 +2,8 @@
 
 use karush::prelude::*;
 
-use crate::Pair;
-use crate::data::*;
+use super::Pair;
+use super::data::*;
 
 /// `q` is the exponent of the dual norm.
 fn least_norm(primal: &mut Problem, dual: &mut Problem, p: f64, q: f64) {

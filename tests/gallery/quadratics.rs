@@ -2,8 +2,8 @@
 
 use karush::prelude::*;
 
-use crate::Pair;
-use crate::data::*;
+use super::Pair;
+use super::data::*;
 
 pub const PAIRS: &[Pair] = &[
     ("A linear program", |p, d| {

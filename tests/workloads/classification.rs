@@ -7,9 +7,9 @@ use karush::kernel::Standard;
 use karush::prelude::*;
 use karush::svm::Classifier;
 
+use super::rings::{Expected, Rings, assert_fit, kernels};
+use super::{assert_entry, assert_near, assert_prints, assert_starts_with, assert_value, non_zeros};
 use crate::common::{assert_all_near, optimum};
-use crate::rings::{Expected, Rings, assert_fit, kernels};
-use crate::{assert_entry, assert_near, assert_prints, assert_starts_with, assert_value, non_zeros};
 
 /// Minimises `½‖w‖²` plus what `term` makes of the margins `y∘(f + b)`, with each kernel.
 /// There is a `b` if the table has one.

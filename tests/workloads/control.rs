@@ -4,7 +4,7 @@
 use karush::nalgebra;
 use karush::prelude::*;
 
-use crate::{assert_near, assert_starts_with, matrix, vector};
+use super::{assert_near, assert_starts_with, matrix, vector};
 
 /// `A = [I − h²T, hI; −hT, I]` and `B = [h²E; hE]`.
 #[allow(clippy::toplevel_ref_arg, reason = "the expansion of `stack!` uses it")]

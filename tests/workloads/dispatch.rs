@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_entry, assert_starts_with, assert_value, vector};
 use crate::common::{assert_all_near, tight};
-use crate::{assert_entry, assert_starts_with, assert_value, vector};
 
 #[test]
 fn prices_and_congestion() -> karush::Result<()> {

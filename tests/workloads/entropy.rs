@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_entry, assert_near, assert_prints, assert_starts_with, assert_value, matrix};
 use crate::common::optimum;
-use crate::{assert_entry, assert_near, assert_prints, assert_starts_with, assert_value, matrix};
 
 #[test]
 fn dual_in_three_unknowns() -> karush::Result<()> {

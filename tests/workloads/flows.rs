@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_near, assert_prints, assert_starts_with, assert_value, matrix, vector};
 use crate::common::optimum;
-use crate::{assert_near, assert_prints, assert_starts_with, assert_value, matrix, vector};
 
 /// The routes `R`, the capacities `c` and the weights `w`.
 fn network(flows: usize) -> (DMatrix<f64>, DVector<f64>, DVector<f64>) {

@@ -6,7 +6,7 @@ use karush::prelude::*;
 
 use approx::assert_relative_eq;
 
-use crate::{assert_near, assert_prints, assert_value, matrix};
+use super::{assert_near, assert_prints, assert_value, matrix};
 
 #[test]
 fn no_multiplier() -> karush::Result<()> {

@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_entry, assert_prints, assert_value, matrix, vector};
 use crate::common::optimum;
-use crate::{assert_entry, assert_prints, assert_value, matrix, vector};
 
 #[test]
 fn path_and_dual() -> karush::Result<()> {

@@ -2,7 +2,7 @@
 
 use karush::prelude::*;
 
-use crate::{assert_entry, assert_near, matrix, vector};
+use super::{assert_entry, assert_near, matrix, vector};
 
 #[test]
 fn weights_in_a_ball() -> karush::Result<()> {

@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_near, assert_prints, assert_value};
 use crate::common::assert_all_near;
-use crate::{assert_near, assert_prints, assert_value};
 
 #[test]
 fn duality_by_hand() -> karush::Result<()> {

@@ -3,7 +3,7 @@
 
 use karush::prelude::*;
 
-use crate::{assert_entry, assert_near, assert_starts_with, assert_value, matrix, vector};
+use super::{assert_entry, assert_near, assert_starts_with, assert_value, matrix, vector};
 
 /// The plan, with its limits on hours and on the store, each keyed by the month.
 fn plan(storage_in_june: f64) -> (Problem, Family<usize>, Family<usize>) {

@@ -3,8 +3,8 @@
 
 use karush::prelude::*;
 
+use super::{assert_entry, assert_near, assert_value, matrix, non_zeros, vector};
 use crate::common::optimum;
-use crate::{assert_entry, assert_near, assert_value, matrix, non_zeros, vector};
 
 /// The weights, the budget, the return and the risk.
 fn fund(problem: &mut Problem) -> (Variable, Constraint, Expr, Expr) {

@@ -2,8 +2,8 @@
 
 use karush::prelude::*;
 
-use crate::assert_prints;
-use crate::rings::{Rings, assert_fit, kernels};
+use super::assert_prints;
+use super::rings::{Rings, assert_fit, kernels};
 
 #[test]
 fn pairwise_hinge() -> karush::Result<()> {

@@ -2,8 +2,8 @@
 
 use karush::prelude::*;
 
-use crate::assert_prints;
-use crate::rings::{Expected, Rings, assert_fit, kernels};
+use super::assert_prints;
+use super::rings::{Expected, Rings, assert_fit, kernels};
 
 /// Minimises `½‖w‖² + 2 Σ loss(z − f − b)` with each kernel. There is a `b` if the table has one.
 fn check(loss: impl Fn(Expr) -> Expr, dual: &[&str], table: [Expected; 2]) -> karush::Result<()> {

@@ -3,8 +3,8 @@
 use karush::kernel::Standard;
 use karush::prelude::*;
 
+use super::{assert_near, assert_value, non_zeros};
 use crate::common::{optimum, ring_targets, rings_of};
-use crate::{assert_near, assert_value, non_zeros};
 
 pub struct Rings {
     pub points: Dataset<Sample>,

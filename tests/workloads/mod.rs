@@ -2,8 +2,6 @@
 
 mod ball;
 mod classification;
-#[path = "../common/mod.rs"]
-mod common;
 mod control;
 mod dispatch;
 mod entropy;
@@ -20,7 +18,7 @@ mod rings;
 
 use std::ops::Index;
 
-use common::assert_near;
+use crate::common::assert_near;
 use karush::prelude::*;
 
 /// The vector of `entry(i)`, with `i` counted from 1.

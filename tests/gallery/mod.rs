@@ -1,8 +1,6 @@
 //! Standard problems, each with its textbook dual written by hand. The derived dual must match it, and `docs/gallery.md` shows both
 //! sides. Run this with `UPDATE_GALLERY=1` to write that page.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod data;
 mod entropies;
 mod matrices;
@@ -11,7 +9,7 @@ mod quadratics;
 
 use std::fmt::Write;
 
-use common::assert_near;
+use crate::common::assert_near;
 use karush::Result;
 use karush::prelude::*;
 

@@ -1,7 +1,5 @@
 //! Problems in blocks, and stochastic programs. `tests/mpi.rs` runs them over MPI.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod crowd;
 mod generated;
 mod interior;
