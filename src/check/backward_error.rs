@@ -166,6 +166,18 @@ impl BackwardError {
         self.is_feasible(trial)
     }
 
+    /// The same for the columns alone, which tells whether the dual objective is a bound.
+    pub(crate) fn is_small_in_columns(
+        &mut self,
+        program: &Program,
+        candidate: &Candidate,
+        objective: f64,
+        standard: (Rigour, f64),
+    ) -> bool {
+        let trial = self.begin(program, candidate, objective, standard);
+        self.is_dual_feasible(trial)
+    }
+
     fn begin<'a>(
         &mut self,
         program: &'a Program,

@@ -39,7 +39,7 @@ pub(super) struct Driver<'a> {
     judge: Judge<'a>,
     checkpoint: Option<Checkpoint<'a>>,
     best: Option<Found>,
-    /// The best dual and primal objectives among the iterates that were feasible to the tolerance.
+    /// The best dual and primal objectives among the answers that the judge has found feasible on that side.
     pub(super) bounds: [f64; 2],
 }
 
@@ -128,14 +128,22 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Keeps the answer if it is the best so far, and tells whether it is optimal. `residual` is what Newton's method has left.
-    fn offer(&mut self, mut answer: Answer, residual: f64, tolerance: f64) -> Result<bool> {
+    /// Keeps the answer if it is the best so far, and tells whether it is optimal. Newton's method has left it these primal and
+    /// dual `residuals`.
+    fn offer(&mut self, mut answer: Answer, residuals: [f64; 2], tolerance: f64) -> Result<bool> {
         let measures = self.judge.measure(&mut answer)?;
-        let (passes, rigour) = (
-            measures.error <= tolerance,
-            if residual <= CONVERGED { Rigour::Settled } else { Rigour::Usual },
-        );
-        let is_optimal = passes && self.judge.trusts(&mut answer, measures.objective, (rigour, tolerance))?;
+        let (passes, [primal, dual]) = (measures.error <= tolerance, residuals);
+        let mut trusts = |sides: [bool; 2], residual: f64| {
+            let rigour = if residual <= CONVERGED { Rigour::Settled } else { Rigour::Usual };
+            self.judge.trusts(&mut answer, measures.objective, sides, (rigour, tolerance))
+        };
+        let is_optimal = passes && trusts([true; 2], primal.max(dual))?;
+        if !is_optimal && measures.dual_residual <= tolerance && trusts([true, false], dual)? {
+            self.bounds[0] = self.bounds[0].max(measures.dual_objective);
+        }
+        if !is_optimal && measures.primal_residual <= tolerance && trusts([false, true], primal)? {
+            self.bounds[1] = self.bounds[1].min(measures.objective);
+        }
         if is_optimal || self.best.as_ref().is_none_or(|best| measures.error <= best.measures.error) {
             let caveat = (passes && !is_optimal).then_some(Caveat::IllConditioned);
             self.best = Some(Found { answer, measures, caveat });
@@ -144,20 +152,20 @@ impl<'a> Driver<'a> {
     }
 
     fn offer_iterate(&mut self, is_cleaned: bool, tolerance: f64) -> Result<bool> {
-        let (answer, [primal, dual]) = (self.method.answer(is_cleaned), self.method.progress.residuals);
-        self.offer(answer, primal.max(dual), tolerance)
+        let answer = self.method.answer(is_cleaned);
+        self.offer(answer, self.method.progress.residuals, tolerance)
     }
 
     fn offer_polished(&mut self, tolerance: f64) -> Result<bool> {
         let (answer, residual) = self.method.polished();
-        self.offer(answer, residual, tolerance)
+        self.offer(answer, [residual; 2], tolerance)
     }
 
     /// Whether the iterate is a solution of a problem that has no objective, for which no multipliers are needed.
     pub(super) fn offer_point(&mut self, tolerance: f64) -> Result<bool> {
         let mut answer = self.method.answer(true);
         answer.blocks.iter_mut().chain([&mut answer.master]).for_each(|part| part.y.fill(0.0));
-        self.offer(answer, self.method.progress.residuals[0], tolerance)
+        self.offer(answer, [self.method.progress.residuals[0]; 2], tolerance)
     }
 
     fn save(&mut self, iterations: usize, is_last: bool) -> Result<()> {
@@ -177,12 +185,6 @@ impl<'a> Driver<'a> {
         loop {
             let (estimate, iterations) = (self.estimate(), budget.statistics().iterations);
             let residual = estimate.primal_residual.max(estimate.dual_residual);
-            if estimate.dual_residual <= tolerance {
-                self.bounds[0] = self.bounds[0].max(estimate.dual_objective);
-            }
-            if estimate.primal_residual <= tolerance {
-                self.bounds[1] = self.bounds[1].min(estimate.objective);
-            }
             let is_broken_off = budget.observer.is_some()
                 && budget.show(&(self.method.master(), estimate, budget.statistics()));
             let limit = budget.steps_left(Algorithm::InteriorPoint, 0).err();

@@ -29,7 +29,7 @@ pub struct BlockRun {
     /// The multiplier of each linking constraint, or its weight in a contradiction. It is positive where the upper limit binds, and
     /// negative where the lower one does.
     pub prices: Vec<f64>,
-    /// The best bounds on the optimum, from points and multipliers that were feasible to the tolerance.
+    /// The best bounds on the optimum, from points and multipliers that were checked to be feasible.
     pub bounds: Bracket,
     /// Where the fault lies, if the problem is infeasible or unbounded.
     pub culprit: Option<Culprit>,

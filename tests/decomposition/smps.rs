@@ -217,3 +217,15 @@ proptest! {
         }
     }
 }
+
+/// Selling beyond the demand costs 10⁹, so a slack that is negative by 10⁻⁸ is worth more than the optimum.
+#[test]
+fn a_huge_penalty_makes_no_false_bound() -> Result<()> {
+    let core = CORE.replace("\nRHS\n", "\n over cost 1e9 demand -1\nRHS\n");
+    let program = read(&core, TIME, EVEN)?;
+    for limit in 0..30 {
+        let bounds = program.blocks()?.solve_with(&Settings::new().max_iterations(limit))?.bounds;
+        assert!(bounds.dual <= -25.0 + 1e-3 && bounds.primal >= -25.0 - 1e-3, "{limit}: {bounds:?}");
+    }
+    Ok(())
+}

@@ -202,13 +202,14 @@ impl<'a> Judge<'a> {
         Ok(ledger.measures(unit))
     }
 
-    /// Whether an answer that was measured, and passed with this objective, has a small backward error too.
+    /// Whether an answer that was measured, and has this objective, has a small backward error in the dual, the primal or both.
     pub(in crate::decomposition) fn trusts(
         &self,
         answer: &mut Answer,
         objective: f64,
+        sides: [bool; 2],
         standard: (Rigour, f64),
     ) -> Result<bool> {
-        trust::has_small_backward_error(self, answer, objective.abs().max(self.unit), standard)
+        trust::has_small_backward_error(self, answer, objective.abs().max(self.unit), sides, standard)
     }
 }

@@ -22,13 +22,20 @@ fn normalised((mut qp, mut candidate): (Qp, Candidate), size: f64) -> (Program, 
     (Program::of(qp), candidate)
 }
 
-/// `size` is that of the whole objective.
+/// In the dual, in the primal, or in both. `size` is that of the whole objective.
 pub(super) fn has_small_backward_error(
     &Judge { team, pieces, .. }: &Judge<'_>,
     Answer { master: top, blocks }: &mut Answer,
     size: f64,
+    [in_dual, in_primal]: [bool; 2],
     standard: (Rigour, f64),
 ) -> Result<bool> {
+    let in_rows = |test: &mut BackwardError, program: &Program, point: &Candidate| {
+        !in_primal || test.is_small_in_rows(program, point, 1.0, standard)
+    };
+    let in_both = |test: &mut BackwardError, program: &Program, point: &Candidate| {
+        in_rows(test, program, point) && (!in_dual || test.is_small_in_columns(program, point, 1.0, standard))
+    };
     let (master, share) = (pieces.master(), size / team.blocks as f64);
     let parts = team.try_shares(blocks, |indices, blocks| {
         let (mut test, mut shared) = (BackwardError::default(), links::zeros(master.lower.len()));
@@ -43,11 +50,10 @@ pub(super) fn has_small_backward_error(
             // First its shares must stay as they are, and then their prices.
             piece.linked_rows.iter().for_each(|&(i, _)| alone.limit(n + i, [sums.values[n + i]; 2]));
             let (mut program, point) = normalised(alone.finish(), share);
-            let keeps_shares =
-                piece.linked_rows.is_empty() || test.is_small_in_rows(&program, &point, 1.0, standard);
+            let keeps_shares = piece.linked_rows.is_empty() || in_rows(&mut test, &program, &point);
             let qp = &mut program.qp;
             piece.linked_rows.iter().for_each(|&(i, _)| [qp.lower[n + i], qp.upper[n + i]] = REMOTE);
-            if !(keeps_shares && test.is_small(&program, &point, 1.0, standard)?) {
+            if !(keeps_shares && in_both(&mut test, &program, &point)) {
                 return Ok((false, shared));
             }
         }
@@ -61,10 +67,10 @@ pub(super) fn has_small_backward_error(
     let (mut program, point) =
         normalised(Extension::of_master(master, top, &shared, [REMOTE, [1.0; 2]]).finish(), size);
     let mut test = BackwardError::default();
-    let is_small = team.agree(test.is_small(&program, &point, 1.0, standard))?;
+    let is_small = in_both(&mut test, &program, &point);
     // The blocks rest on the linking variables, so its rows must also hold without moving those.
     for j in (0..master.columns()).filter(|&j| shared.sizes[j] > 0.0) {
         (program.qp.lower[j], program.qp.upper[j]) = (top.x[j], top.x[j]);
     }
-    Ok(!team.any(!(is_small && test.is_small_in_rows(&program, &point, 1.0, standard))))
+    Ok(!team.any(!(is_small && in_rows(&mut test, &program, &point))))
 }
