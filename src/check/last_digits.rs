@@ -41,7 +41,7 @@ pub(crate) enum LastDigits {
 impl LastDigits {
     /// How far a number may be from the one that was meant.
     fn doubt(self, value: f64) -> f64 {
-        const LONG: usize = 10;
+        const LONG: usize = 8;
         let binary = UNITS * last_place(value);
         if binary == 0.0 || matches!(self, Self::Binary) {
             return binary;
