@@ -6,7 +6,8 @@ use crate::model::Problem;
 use crate::solve::{
     Budget, Hints, Observer, Outcome, Reply, Solution, heeded, is_quadratic, solve_by, solve_conic,
 };
-use crate::solver::{Method, Settings, not_linear};
+use crate::solver::{Settings, not_linear};
+use crate::status::Method;
 
 impl Problem {
     /// Solves with the default [`Settings`].

@@ -73,8 +73,8 @@ pub use solve::{
     Cotangent, Derivative, Gradient, Infeasibility, Outcome, Ranges, Reply, Solution, Solver, Stopped,
     Tangent, Unboundedness, Variation,
 };
-pub use solver::{Batch, Method, Settings, Statistics, Through};
-pub use status::{Algorithm, Caveat, Status};
+pub use solver::{Batch, Settings, Statistics, Through};
+pub use status::{Algorithm, Caveat, Method, Status};
 pub use verify::{Claim, ClaimKind, Miss, Slater, Verification};
 pub use {nalgebra, nalgebra_sparse};
 

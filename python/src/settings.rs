@@ -11,14 +11,6 @@ use pyo3::prelude::*;
 use crate::error::{Failure, Result};
 use crate::worker;
 
-const METHODS: [(&str, Method); 5] = [
-    ("auto", Method::Auto),
-    ("interior-point", Method::InteriorPoint),
-    ("admm", Method::Admm),
-    ("augmented-lagrangian", Method::AugmentedLagrangian),
-    ("dual-ascent", Method::DualAscent),
-];
-
 const SIDES: [(&str, Through); 3] =
     [("auto", Through::Auto), ("primal", Through::Primal), ("dual", Through::Dual)];
 
@@ -45,7 +37,7 @@ impl Settings {
         kernel_memory: Option<i64>,
         vertex: bool,
     ) -> Result<Self> {
-        let method = choose("method", method, &METHODS)?;
+        let method = choose("method", method, Method::NAMED)?;
         let mut inner = karush::Settings::new()
             .method(method)
             .vertex(vertex)

@@ -16,7 +16,7 @@ use crate::model::{Bounds, Expr, Multipliers, Name, Problem, Sense, ToExpr};
 use crate::solve::{
     Observer, Outcome, Restriction, Solution, Stopped, is_quadratic, solve_conic, solve_directly,
 };
-use crate::solver::Method;
+use crate::status::Method;
 use crate::verify::Reading;
 
 /// The penalty, beside the objective's unit. It grows tenfold after a round that leaves over `SLOW` of the error.

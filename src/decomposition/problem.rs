@@ -15,7 +15,8 @@ use crate::error::{Error, Result, within_limit};
 use crate::model::{Problem, Sense};
 use crate::program::finite_vector;
 use crate::solve::{Budget, Reply, Solution, heeded};
-use crate::solver::{Method, Settings};
+use crate::solver::Settings;
+use crate::status::Method;
 
 /// The most blocks in a problem.
 pub(crate) const MOST_BLOCKS: usize = 100_000_000;

@@ -11,8 +11,8 @@ use crate::interval::Interval;
 use crate::linalg::{Alarm, Sparse, claim};
 use crate::model::{Epigraph, Multipliers, Problem};
 use crate::solve::{Hints, Infeasibility, Outcome, Solution, Stopped, Unboundedness};
-use crate::solver::{Method, Settings, check_tolerance};
-use crate::status::Status;
+use crate::solver::{Settings, check_tolerance};
+use crate::status::{Method, Status};
 
 /// Bounds within this many tolerances of each other are good enough.
 const NARROW: f64 = 30.0;

@@ -101,14 +101,12 @@ impl<'a, S> Budget<'a, S> {
     /// The steps that are left to an algorithm on so many variables, or the limit that leaves none.
     pub(crate) fn steps_left(&self, algorithm: Algorithm, variables: usize) -> Result<usize, Status> {
         let Spent { iterations, steps, .. } = self.spent;
-        let (most, taken) = match (self.settings.max_iterations, algorithm) {
-            (Some(most), _) => (most, iterations + steps),
-            (None, Algorithm::InteriorPoint) => (1000, iterations),
-            (None, Algorithm::AugmentedLagrangian | Algorithm::DualAscent) => (10_000, steps),
-            (None, Algorithm::Admm) => (1_000_000, steps),
-            (None, Algorithm::WorkingSet) => ((100 * variables).max(10_000_000), steps),
-            (None, Algorithm::Simplex) => (10_000 + 10 * variables, 0),
-            (None, Algorithm::ExactArithmetic) => (usize::MAX, 0),
+        let most = self.settings.max_iterations.unwrap_or_else(|| algorithm.default_limit(variables));
+        let taken = match algorithm {
+            _ if self.settings.max_iterations.is_some() => iterations + steps,
+            Algorithm::InteriorPoint => iterations,
+            Algorithm::Simplex | Algorithm::ExactArithmetic => 0,
+            _ => steps,
         };
         match most.saturating_sub(taken) {
             0 => Err(Status::IterationLimit),

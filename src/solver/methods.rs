@@ -4,7 +4,7 @@ use super::budget::Budget;
 use super::dependence::is_refuted;
 use super::driver::{End, Run, Workspace};
 use super::route::Route;
-use super::settings::{Method, Settings};
+use super::settings::Settings;
 use super::simplex_first::SimplexFirst;
 use super::solution::Solution;
 use super::task::{DualProgram, Task, Verdict};
@@ -12,10 +12,11 @@ use crate::check::{Rigour, objective_unit};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
 use crate::kkt::largest_block;
+use crate::linalg::Threads;
 use crate::method::{Goal, PathFollowing, Proximal, Stepper, Suspect};
 use crate::presolve::{Balance, Presolve, Reduced, Reduction};
 use crate::program::{Candidate, Kind, Program, Qp};
-use crate::status::Status;
+use crate::status::{Method, Status};
 
 /// How often the cones may be balanced anew.
 const MOST_BALANCINGS: usize = 3;
@@ -190,6 +191,21 @@ impl<'a> Runs<'a, '_> {
                 Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(solution)).clone())
             }
         })
+    }
+}
+
+type BuildWarm = fn(&Qp, Threads) -> Result<Proximal>;
+
+/// What starts warm on this program. If there is nothing, each solve is a cold one.
+pub(super) fn warm_method(method: Method, qp: &Qp) -> Result<Option<BuildWarm>> {
+    match method {
+        Method::Auto | Method::AugmentedLagrangian if qp.is_polyhedral() => Ok(Some(Proximal::multipliers)),
+        Method::Admm if qp.smooth.is_empty() => Ok(Some(Proximal::admm)),
+        Method::Auto | Method::InteriorPoint => Ok(None),
+        Method::AugmentedLagrangian | Method::Admm | Method::DualAscent => Err(Error::Unsupported {
+            what: format!("compiling this problem for `Method::{method:?}`"),
+            advice: "use the interior point, or for cones ADMM; `DualAscent::start_from` takes multipliers",
+        }),
     }
 }
 

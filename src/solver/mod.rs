@@ -34,7 +34,7 @@ pub use derivative::{Derivative, Perturbation, Variation};
 pub(crate) use exact::{is_beyond_doubt, is_testable, refutation};
 pub use matrices::Solver;
 pub(crate) use settings::check_tolerance;
-pub use settings::{Method, Settings, Through};
+pub use settings::{Settings, Through};
 pub(crate) use sharpen::sharpen;
 pub use solution::{Outcome, Solution, Statistics};
 pub(crate) use task::{DualProgram, Estimate, Ray, Source};

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::linalg::{Alarm, Flag, Threads};
+use crate::status::Method;
 
 /// Which of a problem and its derived dual the method works on. The outcome is the problem's own either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,24 +19,6 @@ pub enum Through {
     Primal,
     /// The dual. The problem must have no function of your own.
     Dual,
-}
-
-/// How a problem is solved. Every method has the same settings, observer and outcomes, and the same check.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// The working set for a kernel problem that suits it, and otherwise the interior point. A [`Solver`](crate::Solver)
-    /// starts warm with the simplex method for a linear program, and with the method of multipliers for a quadratic one.
-    #[default]
-    Auto,
-    /// A few dozen factorisations. It is the most reliable, and cannot start warm.
-    InteriorPoint,
-    /// Many cheap steps on one factorisation. It takes no function of your own.
-    Admm,
-    /// The method of multipliers.
-    AugmentedLagrangian,
-    /// [`DualAscent`](crate::DualAscent) with its default steps, and with only the bounds kept.
-    DualAscent,
 }
 
 /// How accurately to solve, and when to give up.

@@ -4,18 +4,19 @@ use super::budget::Budget;
 use super::driver::{End, Run, Workspace};
 use super::exact::is_testable;
 use super::ledger::Ledger;
+use super::methods::warm_method;
 use super::reoptimise::Reoptimiser;
 use super::route::Route;
-use super::settings::{Method, Settings};
+use super::settings::Settings;
 use super::solution::Solution;
 use super::task::{Source, Task};
 use crate::check::{Rigour, has_nearly_parallel_lines, objective_unit, widest_row};
-use crate::error::{Error, Result};
-use crate::linalg::{Threads, semidefinite};
+use crate::error::Result;
+use crate::linalg::semidefinite;
 use crate::method::{Goal, Proximal};
 use crate::presolve::Scaled;
 use crate::program::{Candidate, Kind, Program};
-use crate::status::Status;
+use crate::status::{Method, Status};
 
 /// Two rows whose coefficients are further apart than this can magnify the backward error that a warm method is allowed.
 const WIDE_ROW: f64 = 1e5;
@@ -46,20 +47,7 @@ impl WarmStart {
         let qp = &program.qp;
         let is_linear = qp.is_polyhedral() && qp.hessian.stored() == 0 && program.squares.weights.is_empty();
         let reoptimiser = (is_linear && settings.method == Method::Auto).then(Reoptimiser::default);
-        let build: Option<fn(&_, Threads) -> _> = match settings.method {
-            _ if reoptimiser.is_some() => None,
-            Method::Auto | Method::AugmentedLagrangian if qp.is_polyhedral() => Some(Proximal::multipliers),
-            Method::Admm if qp.smooth.is_empty() => Some(Proximal::admm),
-            Method::Auto | Method::InteriorPoint => None,
-            method @ (Method::AugmentedLagrangian | Method::Admm | Method::DualAscent) => {
-                let advice =
-                    "use the interior point, or for cones ADMM; `DualAscent::start_from` takes multipliers";
-                return Err(Error::Unsupported {
-                    what: format!("compiling this problem for `Method::{method:?}`"),
-                    advice,
-                });
-            }
-        };
+        let build = if reoptimiser.is_some() { None } else { warm_method(settings.method, qp)? };
         let method = build.map(|build| {
             let scaled = Scaled::new(program);
             build(&scaled.qp, settings.threads).map(|method| (scaled, method))

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use karush::format::{self, Encoding, ProblemReader, smps};
-use karush::{Outcome, Problem, Settings, Solution, Status};
+use karush::{Method, Outcome, Problem, Settings, Solution, Status};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
@@ -61,33 +62,12 @@ impl Input {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    Auto,
-    InteriorPoint,
-    Admm,
-    AugmentedLagrangian,
-    DualAscent,
-}
-
-impl From<Method> for karush::Method {
-    fn from(method: Method) -> Self {
-        match method {
-            Method::Auto => Self::Auto,
-            Method::InteriorPoint => Self::InteriorPoint,
-            Method::Admm => Self::Admm,
-            Method::AugmentedLagrangian => Self::AugmentedLagrangian,
-            Method::DualAscent => Self::DualAscent,
-        }
-    }
-}
-
 #[derive(Args)]
 pub struct Solve {
     #[command(flatten)]
     pub input: Input,
     /// The method; `auto` picks by the problem's structure
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", value_parser = method())]
     method: Method,
     /// The most that the relative residuals and gap may be
     #[arg(long, value_name = "T", default_value = "1e-8", value_parser = tolerance)]
@@ -132,6 +112,12 @@ pub struct Solve {
     pub plots: Plots,
 }
 
+fn method() -> impl TypedValueParser<Value = Method> {
+    let named = |name: String| Method::NAMED.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+    PossibleValuesParser::new(Method::NAMED.iter().map(|entry| entry.0))
+        .map(move |name| named(name).expect("the parser admits only these names"))
+}
+
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&value| value > 0.0 && value < 1.0).ok_or("expected a number between 0 and 1")
 }
@@ -145,7 +131,7 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 
 impl Solve {
     pub fn settings(&self) -> Settings {
-        let settings = Settings::new().tolerance(self.tol).method(self.method.into()).threads(self.threads);
+        let settings = Settings::new().tolerance(self.tol).method(self.method).threads(self.threads);
         let settings = self.max_iter.into_iter().fold(settings, Settings::max_iterations);
         self.time_limit.into_iter().fold(settings, Settings::time_limit).vertex(self.vertex || self.ranges)
     }
