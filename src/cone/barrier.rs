@@ -6,12 +6,23 @@
 
 use nalgebra::{Cholesky, Matrix3, U3, Vector3};
 
-use super::{Scaling, Space, Spectrum, bisect};
+use super::geometry::{Geometry, bisect};
+use super::scaling::{Scaling, Space, Spectrum};
+use super::ties::{Face, Ties};
+use crate::error::Result;
+use crate::linalg::Threads;
+use crate::linalg::vector::{all_finite, norm_inf};
 
 pub(super) type Point = Vector3<f64>;
 
 /// Closer to the central path than this, the second secant equation is only rounding.
 const CENTRAL: f64 = 1e-4;
+
+/// More than rounding can hide in a logarithm or a power, whose exponents reach 700.
+const CURVED_MARGIN: f64 = 4096.0 * f64::EPSILON;
+
+/// A part of a projection below this share of the point is rounding.
+const NOISE: f64 = 1e-13;
 
 /// `normal·normalᵀ + rest`. Near the boundary the first part is far larger, and would drown the second.
 #[derive(Clone, Copy)]
@@ -94,21 +105,35 @@ fn rotation(overlap: f64, half: f64) -> (f64, f64) {
     (tangent, (1.0 + tangent * tangent).sqrt().recip())
 }
 
-pub(super) trait Barrier {
-    fn centre(&self) -> Point;
+pub(super) trait Barrier: 'static {
+    fn central_point(&self) -> Point;
 
     fn has_inside(&self, space: Space, point: &Point) -> bool;
 
     /// The nearest point of the cone to one that is neither inside it nor inside its polar.
     fn nearest(&self, point: &Point) -> Point;
 
-    fn project(&self, point: &mut [f64]) {
-        let given = Point::from_column_slice(point);
-        if self.has_inside(Space::Dual, &-given) {
-            point.fill(0.0);
-        } else if !self.has_inside(Space::Primal, &given) {
-            point.copy_from_slice(self.nearest(&given).as_slice());
-        }
+    /// If the point lies in the plane of a flat face, whether it is on that face.
+    fn is_on_flat_face(&self, space: Space, point: &Point) -> Option<bool>;
+
+    /// A direction out of the cone, whose entries are as large as the point's own.
+    fn outwards(&self, space: Space, point: &Point) -> Point;
+
+    /// The points that are most likely to be in the cone, among those within `allowance` of this one.
+    fn loosened(&self, point: &Point, allowance: &Point) -> impl IntoIterator<Item = Point>;
+
+    /// The second derivative along the unit vector `t` of the constraint's term in the Lagrangian.
+    fn curvature(&self, s: &Point, z: &Point, t: &Point) -> f64;
+
+    /// Moves a point by `noise` if it is where that curvature is only a limit.
+    fn leave_axes(&self, _point: &mut Point, _noise: f64) {}
+
+    /// Whether the point is on a flat face, or stays inside when its entries move outwards by this `share` of themselves.
+    fn holds_with_margin(&self, space: Space, point: &Point, share: f64) -> bool {
+        self.is_on_flat_face(space, point).unwrap_or_else(|| {
+            all_finite(point.as_slice())
+                && self.has_inside(space, &(point + share * self.outwards(space, point)))
+        })
     }
 
     /// The `cᵢ`.
@@ -148,7 +173,86 @@ pub(super) trait Barrier {
     }
 }
 
-pub(super) struct BarrierScaling<B> {
+impl<B: Barrier> Geometry for B {
+    fn dimension(&self) -> usize {
+        3
+    }
+
+    fn degree(&self) -> usize {
+        3
+    }
+
+    fn centre(&self, index: usize) -> f64 {
+        self.central_point()[index]
+    }
+
+    fn miss(&self, space: Space, point: &[f64]) -> f64 {
+        let (given, centre) = (Point::from_column_slice(point), self.central_point());
+        let is_enough = |step: f64| self.has_inside(space, &(given + step * centre));
+        if is_enough(0.0) {
+            0.0
+        } else {
+            bisect(16.0 * norm_inf(point), 0.0, f64::MANTISSA_DIGITS + 4, is_enough)
+        }
+    }
+
+    fn project(&self, point: &mut [f64]) {
+        let given = Point::from_column_slice(point);
+        if self.has_inside(Space::Dual, &-given) {
+            point.fill(0.0);
+        } else if !self.has_inside(Space::Primal, &given) {
+            point.copy_from_slice(self.nearest(&given).as_slice());
+        }
+    }
+
+    fn holds_within(&self, point: &[f64], allowance: impl Fn(usize) -> f64) -> bool {
+        let (point, allowance) = (Point::from_column_slice(point), Point::from_fn(|k, _| allowance(k)));
+        self.loosened(&point, &allowance)
+            .into_iter()
+            .any(|moved| self.holds_with_margin(Space::Primal, &moved, 0.0))
+    }
+
+    fn surely_holds(&self, space: Space, point: &[f64]) -> bool {
+        self.holds_with_margin(space, &Point::from_column_slice(point), CURVED_MARGIN)
+    }
+
+    fn write_partner(&self, z: &mut [f64], s: &[f64]) {
+        z.copy_from_slice(self.partner(&Point::from_column_slice(s)).as_slice());
+    }
+
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
+    fn scaling(self, _: Threads) -> Box<dyn Scaling> {
+        Box::new(BarrierScaling::new(self))
+    }
+
+    /// The boundary has one normal, one ray, and so one direction left in which to curve.
+    fn tie(&self, &Face { first_row, w, doubt }: &Face<'_>, ties: &mut Ties, _: Threads) -> Result<bool> {
+        let (noise, mut w) = (NOISE * norm_inf(w), Point::from_column_slice(w));
+        self.leave_axes(&mut w, noise);
+        let split = |w: Point| {
+            let mut s = w;
+            self.project(s.as_mut_slice());
+            [s, s - w].map(|part| Some(part).filter(|part| part.amax() > 4.0 * noise))
+        };
+        match split(w) {
+            [_, None] => {}
+            [None, _] => ties.hold(first_row..first_row + 3),
+            [Some(s), Some(z)] => {
+                let across = z.normalize().cross(&s.normalize());
+                ties.push(first_row, z.normalize().iter().copied(), 0.0);
+                ties.push(first_row, across.iter().copied(), self.curvature(&s, &z, &across).recip());
+            }
+        }
+        let shift = doubt * self.central_point();
+        let [inwards, outwards] = [w + shift, w - shift].map(|w| split(w).map(|part| part.is_some()));
+        Ok(inwards != outwards)
+    }
+}
+
+struct BarrierScaling<B> {
     barrier: B,
     z: Point,
     /// `−F′(z)` and `F″(z)`.
@@ -161,7 +265,7 @@ pub(super) struct BarrierScaling<B> {
 
 impl<B: Barrier> BarrierScaling<B> {
     /// It has no use until it is updated.
-    pub(super) fn new(barrier: B) -> Self {
+    fn new(barrier: B) -> Self {
         let zero = Point::zeros();
         Self { barrier, z: zero, shadow: zero, hessian: None, vectors: Matrix3::zeros(), values: zero }
     }
@@ -247,7 +351,7 @@ mod tests {
     use super::*;
 
     fn check(barrier: &impl Barrier) {
-        let (z, step) = (barrier.centre() + Point::new(0.2, -0.1, 0.3), 1e-6);
+        let (z, step) = (barrier.central_point() + Point::new(0.2, -0.1, 0.3), 1e-6);
         let (a, b) = (Point::new(0.3, -0.7, 0.5), Point::new(-0.2, 0.4, 0.9));
         let (shadow, hessian) = barrier.derivatives(&z);
         assert_relative_eq!(shadow.dot(&z), 3.0, epsilon = 1e-12);

@@ -1,9 +1,12 @@
 //! The exponential cone `y·exp(x/y) ≤ z`. Its dual is `u < 0`, `w > 0`, `ψ = v − u − u·log(−w/u) ≥ 0`.
 
+use std::fmt;
+
 use nalgebra::Matrix3;
 
 use super::barrier::{Barrier, Point, climb};
-use super::{Space, bisect};
+use super::geometry::{Definition, DualMap, Maps, bisect};
+use super::scaling::Space;
 
 pub(super) struct Exponential;
 
@@ -17,8 +20,28 @@ fn margin(s: &Point) -> f64 {
     log_ratio(s.z, s.y) - s.x / s.y
 }
 
+impl fmt::Display for Exponential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the exponential cone")
+    }
+}
+
+impl Definition for Exponential {
+    /// `(u − v, −u, w)`.
+    fn dual_map(&self) -> Option<DualMap> {
+        Some([vec![(0, 1.0), (1, -1.0)], vec![(0, -1.0)], vec![(2, 1.0)]])
+    }
+
+    fn balance(&self, s: &[f64], z: &[f64], maps: &mut dyn Maps) -> Vec<f64> {
+        let level = maps.factor(s[2] / s[1], 0.5) * maps.factor(-z[0] / z[2], 0.5);
+        maps.set(1, 0, 1, -level.ln());
+        maps.set(1, 2, 2, level.recip());
+        vec![level]
+    }
+}
+
 impl Barrier for Exponential {
-    fn centre(&self) -> Point {
+    fn central_point(&self) -> Point {
         Point::new(-1.051_383_943_750_229, 0.556_409_618_604_338_5, 1.258_967_886_464_460_2)
     }
 
@@ -54,6 +77,32 @@ impl Barrier for Exponential {
         } else {
             a * Point::new(rho, 1.0, rho.exp())
         }
+    }
+
+    fn is_on_flat_face(&self, space: Space, p: &Point) -> Option<bool> {
+        match space {
+            Space::Primal => (p.y == 0.0).then_some(p.x <= 0.0 && p.z >= 0.0),
+            Space::Dual => (p.x == 0.0).then_some(p.y >= 0.0 && p.z >= 0.0),
+        }
+    }
+
+    fn outwards(&self, space: Space, p: &Point) -> Point {
+        match space {
+            Space::Primal => Point::new(p.x.abs(), 0.0, -p.z),
+            Space::Dual => Point::new(0.0, -p.y.abs(), -p.z),
+        }
+    }
+
+    fn loosened(&self, p: &Point, by: &Point) -> impl IntoIterator<Item = Point> {
+        [p.y, p.y + by.y, (p.y - by.y).max(0.0)].map(|y| Point::new(p.x - by.x, y, p.z + by.z))
+    }
+
+    fn curvature(&self, s: &Point, z: &Point, t: &Point) -> f64 {
+        if s.y > 0.0 {
+            return (-z.x).max(0.0) / s.y * (t.x - s.x / s.y * t.y).powi(2);
+        }
+        // The flat face, or else one of its two edges.
+        if s.z > 0.0 && z.x == 0.0 { 0.0 } else { f64::INFINITY }
     }
 
     fn log_weights(&self) -> Point {

@@ -1,10 +1,14 @@
 //! The power cone `x^α·y^β ≥ |z|`, with `β = 1 − α`. Its dual is `ψ = φ − w² ≥ 0`, where
 //! `φ = (u/α)^2α·(v/β)^2β`; the barrier is Chares's (2009).
 
+use std::fmt;
+
 use nalgebra::Matrix3;
 
 use super::barrier::{Barrier, Point, climb};
-use super::{Space, bisect};
+use super::geometry::{Definition, DualMap, Maps, bisect};
+use super::scaling::Space;
+use crate::error::{Error, Result};
 
 pub(super) struct Power(pub(super) f64);
 
@@ -25,8 +29,35 @@ impl Power {
     }
 }
 
+impl fmt::Display for Power {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the power cone of {}", self.0)
+    }
+}
+
+impl Definition for Power {
+    fn validate(&self, _: usize) -> Result<()> {
+        match self.0 > 0.0 && self.0 < 1.0 {
+            true => Ok(()),
+            false => Err(Error::argument("the exponent of a power cone", "between 0 and 1", self.0)),
+        }
+    }
+
+    /// `(u/α, v/β, w)`.
+    fn dual_map(&self) -> Option<DualMap> {
+        Some([vec![(0, self.0)], vec![(1, 1.0 - self.0)], vec![(2, 1.0)]])
+    }
+
+    fn balance(&self, s: &[f64], z: &[f64], maps: &mut dyn Maps) -> Vec<f64> {
+        let tilt = maps.factor(s[1] / s[0], 0.5) * maps.factor(z[0] / z[1], 0.5);
+        maps.set(1, 0, 0, tilt.powf(1.0 - self.0));
+        maps.set(1, 1, 1, tilt.powf(-self.0));
+        vec![tilt]
+    }
+}
+
 impl Barrier for Power {
-    fn centre(&self) -> Point {
+    fn central_point(&self) -> Point {
         Point::new((1.0 + self.0).sqrt(), (2.0 - self.0).sqrt(), 0.0)
     }
 
@@ -53,6 +84,31 @@ impl Barrier for Power {
         }));
         let [x, y] = sides(r, rest);
         Point::new(x, y, r.copysign(p.z))
+    }
+
+    fn is_on_flat_face(&self, _: Space, p: &Point) -> Option<bool> {
+        (p.z == 0.0).then_some(p.x >= 0.0 && p.y >= 0.0)
+    }
+
+    fn outwards(&self, _: Space, p: &Point) -> Point {
+        Point::new(0.0, 0.0, p.z)
+    }
+
+    fn loosened(&self, p: &Point, by: &Point) -> impl IntoIterator<Item = Point> {
+        [Point::new(p.x + by.x, p.y + by.y, (p.z.abs() - by.z).max(0.0))]
+    }
+
+    fn curvature(&self, s: &Point, z: &Point, t: &Point) -> f64 {
+        if s.x == 0.0 || s.y == 0.0 {
+            return f64::INFINITY;
+        }
+        self.0 * (1.0 - self.0) * (s.z * z.z).abs() * (t.x / s.x - t.y / s.y).powi(2)
+    }
+
+    fn leave_axes(&self, p: &mut Point, noise: f64) {
+        if p.z.abs() < noise {
+            p.z = noise;
+        }
     }
 
     fn log_weights(&self) -> Point {

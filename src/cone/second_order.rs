@@ -4,9 +4,14 @@
 //! Complementarity is linearised at `λ = Wz = W⁻¹s`, in the product `a∘b = (aᵀb, a₀b₁ + b₀a₁)`.
 
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::fmt;
 
-use super::{LARGEST_SPECTRAL, Scaling, Space, Spectrum};
-use crate::linalg::vector::{add_scaled, dot};
+use super::geometry::{Definition, DualMap, Geometry, Maps};
+use super::scaling::{LARGEST_SPECTRAL, Scaling, Space, Spectrum};
+use super::ties::{Face, Ties};
+use crate::error::{Error, Result};
+use crate::linalg::Threads;
+use crate::linalg::vector::{add_scaled, dot, norm_inf};
 
 /// Near the boundary `I − vvᵀ` is singular to rounding. This keeps it definite, and refinement takes it out again.
 const MARGIN: f64 = 1e-12;
@@ -24,25 +29,117 @@ fn determinant(x: &[f64]) -> f64 {
     (x[0] - tail) * (x[0] + tail)
 }
 
-/// Negative in the interior.
-pub(super) fn miss(x: &[f64]) -> f64 {
-    tail_norm(x) - x[0]
-}
+/// With its dimension.
+pub(super) struct SecondOrder(pub(super) usize);
 
-pub(super) fn project(x: &mut [f64]) {
-    let tail = tail_norm(x);
-    if tail > x[0] {
-        let head = x[0].midpoint(tail).max(0.0);
-        x.iter_mut().for_each(|entry| *entry = if head > 0.0 { *entry * head / tail } else { 0.0 });
-        x[0] = head;
+impl fmt::Display for SecondOrder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the second-order cone")
     }
 }
 
-/// `x⁻¹ = Jx/xᵀJx`.
-pub(super) fn write_inverse(inverse: &mut [f64], x: &[f64]) {
-    let determinant = determinant(x);
-    inverse.iter_mut().zip(x).for_each(|(inverse, x)| *inverse = -x / determinant);
-    inverse[0] = -inverse[0];
+impl Definition for SecondOrder {
+    fn validate(&self, rows: usize) -> Result<()> {
+        match (2..=rows).contains(&self.0) {
+            true => Ok(()),
+            false => Err(Error::argument(
+                "the dimension of a second-order cone",
+                "from 2 to the number of rows",
+                self.0 as f64,
+            )),
+        }
+    }
+
+    fn dual_map(&self) -> Option<DualMap> {
+        None
+    }
+
+    /// A Lorentz boost, along the axis that matters most.
+    fn balance(&self, s: &[f64], z: &[f64], maps: &mut dyn Maps) -> Vec<f64> {
+        let Some(k) = (1..self.0).max_by(|&a, &b| (s[a] * z[a]).abs().total_cmp(&(s[b] * z[b]).abs())) else {
+            return Vec::new();
+        };
+        // The larger of `v₀ ± vₖ` over the smaller, which is found without cancellation as it is on the boundary.
+        let skew = |v: &[f64]| {
+            let (larger, rest) =
+                (v[0] + v[k].abs(), (1..self.0).filter(|&i| i != k).map(|i| v[i] * v[i]).sum::<f64>());
+            (larger / (v[0] - v[k].abs()).max(rest / larger)).powf(v[k].signum())
+        };
+        let boost = maps.factor(skew(s) / skew(z), 0.25);
+        for (map, a, b) in [(0, 1.0, 1.0), (1, 0.5 / boost, 0.5 * boost)] {
+            for (i, j, value) in [(0, 0, a), (0, k, b), (k, 0, a), (k, k, -b)] {
+                maps.set(map, i, j, value);
+            }
+        }
+        vec![boost]
+    }
+}
+
+impl Geometry for SecondOrder {
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn degree(&self) -> usize {
+        1
+    }
+
+    fn centre(&self, index: usize) -> f64 {
+        f64::from(index == 0)
+    }
+
+    fn miss(&self, _: Space, x: &[f64]) -> f64 {
+        (tail_norm(x) - x[0]).max(0.0)
+    }
+
+    fn project(&self, x: &mut [f64]) {
+        let tail = tail_norm(x);
+        if tail > x[0] {
+            let head = x[0].midpoint(tail).max(0.0);
+            x.iter_mut().for_each(|entry| *entry = if head > 0.0 { *entry * head / tail } else { 0.0 });
+            x[0] = head;
+        }
+    }
+
+    fn holds_within(&self, x: &[f64], allowance: impl Fn(usize) -> f64) -> bool {
+        let shrunk = (1..x.len()).map(|k| (x[k].abs() - allowance(k)).max(0.0).powi(2));
+        shrunk.sum::<f64>().sqrt() <= x[0] + allowance(0)
+    }
+
+    fn surely_holds(&self, _: Space, x: &[f64]) -> bool {
+        match x[1..].iter().filter(|&&entry| entry != 0.0).count() {
+            0 | 1 => norm_inf(&x[1..]) <= x[0],
+            _ => x[0] - tail_norm(x) > 8.0 * f64::EPSILON * norm_inf(x),
+        }
+    }
+
+    /// `s⁻¹ = Js/sᵀJs`.
+    fn write_partner(&self, z: &mut [f64], s: &[f64]) {
+        let determinant = determinant(s);
+        z.iter_mut().zip(s).for_each(|(z, s)| *z = -s / determinant);
+        z[0] = -z[0];
+    }
+
+    fn is_symmetric(&self) -> bool {
+        true
+    }
+
+    fn scaling(self, _: Threads) -> Box<dyn Scaling> {
+        Box::new(NesterovTodd::new(self.0))
+    }
+
+    fn tie(&self, &Face { first_row, w, doubt }: &Face<'_>, ties: &mut Ties, _: Threads) -> Result<bool> {
+        let radius = tail_norm(w);
+        let (slack, multiplier) = (radius + w[0], radius - w[0]);
+        if slack <= 0.0 {
+            ties.hold(first_row..first_row + w.len());
+        } else if multiplier > 0.0 {
+            let ray = w[1..].iter().map(|entry| entry / radius);
+            ties.push(first_row, [-1.0].into_iter().chain(ray.clone()), 0.0);
+            ties.hold_across(first_row + 1, ray, slack / multiplier);
+        }
+        Ok(slack.abs().min(multiplier.abs()) <= doubt)
+    }
 }
 
 /// Moves `x` to the centre by the cone's own symmetry, where the step to the boundary is plain to see.
@@ -54,7 +151,7 @@ fn step_to_boundary(x: &[f64], direction: &[f64]) -> f64 {
     if size > 0.0 { size / (tail.sqrt() - head).max(0.0) } else { 0.0 }
 }
 
-pub(super) struct NesterovTodd {
+struct NesterovTodd {
     eta: f64,
     dimension: usize,
     /// `w`, `λ` and a scratch vector; then, for a small cone, the eigenvalues and the eigenvectors.
@@ -63,7 +160,7 @@ pub(super) struct NesterovTodd {
 
 impl NesterovTodd {
     /// It has no use until it is updated.
-    pub(super) fn new(dimension: usize) -> Self {
+    fn new(dimension: usize) -> Self {
         let vectors = if dimension > LARGEST_SPECTRAL { 3 } else { 4 + dimension };
         Self { eta: 1.0, dimension, numbers: vec![0.0; vectors * dimension] }
     }

@@ -4,18 +4,25 @@
 //! and Todd's it needs no eigenvectors, and a sparse `X` saves one of its two products.
 
 use std::cell::RefCell;
+use std::fmt;
 
 use faer::{Mat, Par};
 
-use super::{Scaling, Space};
+use super::geometry::{Definition, DualMap, Geometry, Maps};
+use super::scaling::{Scaling, Space};
+use super::ties::{Face, Ties};
+use crate::error::{Error, Result};
 use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product};
 use crate::linalg::packed::{
-    Multiplier, add_packed, diagonal_and_radii, nonzeros, packed_order, packing, unpack, unpack_reversed,
-    write_lower, write_whole,
+    Multiplier, add_packed, diagonal_and_radii, nonzeros, packed_order, packed_place, packing, unpack,
+    unpack_reversed, unpacked_place, write_lower, write_whole,
 };
 use crate::linalg::padded::Padded;
 use crate::linalg::vector::{add_scaled, norm_inf};
-use crate::linalg::{Alarm, Pivoting, Root, Sparse, SparseLdl, Threads, least_eigenvalue};
+use crate::linalg::{Alarm, Pivoting, Root, Sparse, SparseLdl, Threads, claim, least_eigenvalue};
+
+/// The largest order of a semidefinite cone. Each of its entries is a row, so memory runs out long before.
+pub(crate) const MAX_MATRIX_ORDER: usize = 40_000;
 
 /// Up to this order a factorisation costs far less than an eigenvalue, and is tried first to see if a step fits.
 const LARGEST_TRIED_ORDER: usize = 32;
@@ -28,12 +35,124 @@ const LARGEST_DECOMPOSED_ORDER: usize = 800;
 const ESTIMATE_MARGIN: f64 = 1.01;
 const BISECTION_MARGIN: f64 = 2.0;
 
-pub(super) fn is_definite(x: &[f64]) -> bool {
+/// With its order.
+pub(super) struct Semidefinite(pub(super) usize);
+
+impl fmt::Display for Semidefinite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the semidefinite cone")
+    }
+}
+
+impl Definition for Semidefinite {
+    fn validate(&self, _: usize) -> Result<()> {
+        match (1..=MAX_MATRIX_ORDER).contains(&self.0) {
+            true => Ok(()),
+            false => {
+                Err(Error::argument("the order of a semidefinite cone", "from 1 to 40,000", self.0 as f64))
+            }
+        }
+    }
+
+    fn dual_map(&self) -> Option<DualMap> {
+        None
+    }
+
+    /// A congruence with a diagonal matrix.
+    fn balance(&self, s: &[f64], z: &[f64], maps: &mut dyn Maps) -> Vec<f64> {
+        let mut units = Vec::from_iter(self.diagonal().map(|k| maps.factor(z[k] / s[k], 0.25)));
+        let mean = maps.factor((units.iter().map(|unit| unit.ln()).sum::<f64>() / self.0 as f64).exp(), 1.0);
+        units.iter_mut().for_each(|unit| *unit /= mean);
+        packing(self.0).enumerate().for_each(|(k, (i, j, _))| maps.set(1, k, k, units[i] * units[j]));
+        units
+    }
+}
+
+impl Geometry for Semidefinite {
+    fn dimension(&self) -> usize {
+        self.0 * (self.0 + 1) / 2
+    }
+
+    fn degree(&self) -> usize {
+        self.0
+    }
+
+    fn centre(&self, index: usize) -> f64 {
+        f64::from(matches!(unpacked_place(index), (i, j) if i == j))
+    }
+
+    fn miss(&self, _: Space, x: &[f64]) -> f64 {
+        if is_definite(x) { 0.0 } else { least_shift(x).max(0.0) }
+    }
+
+    fn project(&self, x: &mut [f64]) {
+        if !is_definite(x) {
+            map_eigenvalues(x, |value| value.max(0.0));
+        }
+    }
+
+    fn holds_within(&self, x: &[f64], allowance: impl Fn(usize) -> f64) -> bool {
+        let mut moved = x.to_vec();
+        self.diagonal().for_each(|k| moved[k] += allowance(k));
+        is_definite_on_its_face(&moved, 0.0)
+    }
+
+    fn surely_holds(&self, _: Space, x: &[f64]) -> bool {
+        is_definite_on_its_face(x, 8.0 * f64::EPSILON * (self.0 * self.0) as f64)
+    }
+
+    fn write_partner(&self, z: &mut [f64], s: &[f64]) {
+        z.copy_from_slice(s);
+        map_eigenvalues(z, f64::recip);
+    }
+
+    fn is_symmetric(&self) -> bool {
+        true
+    }
+
+    fn scaling(self, threads: Threads) -> Box<dyn Scaling> {
+        Box::new(Congruence::new(self.0, threads))
+    }
+
+    /// In the eigenvectors of `w`, the block of the negative eigenvalues is held, and that of the positive ones is free.
+    fn tie(
+        &self,
+        &Face { first_row, w, doubt }: &Face<'_>,
+        ties: &mut Ties,
+        threads: Threads,
+    ) -> Result<bool> {
+        let order = self.0;
+        let (values, q) = eigenpairs(&unpack(w), threads.par((order as f64).powi(3)))
+            .ok_or_else(|| Error::Overflow { what: "a semidefinite matrix".into() })?;
+        let negative = values.partition_point(|&value| value < 0.0);
+        // The ties are dense, and so is the block of the system that they give.
+        let count = negative * (2 * order + 1 - negative) / 2;
+        claim("the derivative of a semidefinite cone", 40.0 * count as f64 * (count + w.len()) as f64)?;
+        for (a, b) in (0..negative).flat_map(|a| (a..order).map(move |b| (a, b))) {
+            let product = |(i, j, weight): (usize, usize, f64)| {
+                weight * (q[(i, a)] * q[(j, b)] + q[(i, b)] * q[(j, a)])
+            };
+            let length = if a == b { 2.0 } else { std::f64::consts::SQRT_2 };
+            let compliance = values[b].max(0.0) / -values[a];
+            ties.push(first_row, packing(order).map(|entry| product(entry) / length), compliance);
+        }
+        Ok(values.iter().any(|value| value.abs() <= doubt))
+    }
+}
+
+impl Semidefinite {
+    /// The places of the diagonal's entries.
+    fn diagonal(&self) -> impl Iterator<Item = usize> {
+        (0..self.0).map(|i| packed_place(i, i).0)
+    }
+}
+
+fn is_definite(x: &[f64]) -> bool {
     is_definite_with(x, |diagonal, _| diagonal)
 }
 
 /// Whether it is definite, with its diagonal lowered by the share `doubt`, apart from rows that are exactly zero.
-pub(super) fn is_definite_on_its_face(x: &[f64], doubt: f64) -> bool {
+fn is_definite_on_its_face(x: &[f64], doubt: f64) -> bool {
     is_definite_with(
         x,
         |diagonal, radius| if (diagonal, radius) == (0.0, 0.0) { 1.0 } else { (1.0 - doubt) * diagonal },
@@ -78,7 +197,7 @@ fn sparse_factor(x: &[f64], order: usize) -> Option<SparseLdl> {
 
 /// Minus the least eigenvalue of a matrix that is not definite, or for a large one a little more. Beside a huge eigenvalue
 /// that is lost in rounding, though the diagonal may still show it.
-pub(super) fn miss(x: &[f64]) -> f64 {
+pub(super) fn least_shift(x: &[f64]) -> f64 {
     if packed_order(x.len()) > LARGEST_DECOMPOSED_ORDER {
         return sufficient_shift(x);
     }
@@ -110,14 +229,14 @@ pub(super) fn sufficient_shift(x: &[f64]) -> f64 {
 }
 
 /// Replaces each eigenvalue by a function of it.
-pub(super) fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) {
+fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) {
     let Some((values, vectors)) = eigenpairs(&unpack(x), Par::Seq) else { return x.fill(f64::NAN) };
     let weighted = Mat::from_fn(values.len(), values.len(), |i, k| vectors[(i, k)] * function(values[k]));
     x.fill(0.0);
     add_packed(x, 1.0, lower_product(weighted.as_ref(), vectors.as_ref(), Par::Seq).as_ref());
 }
 
-pub(super) struct Congruence {
+struct Congruence {
     /// The Cholesky factors of `S` and of `Z`, or of where a step that was confirmed takes them.
     roots: [Root; 2],
     s: Padded,
@@ -146,7 +265,7 @@ impl Scratch {
 
 impl Congruence {
     /// It has no use until it is updated.
-    pub(super) fn new(order: usize, threads: Threads) -> Self {
+    fn new(order: usize, threads: Threads) -> Self {
         let (zeros, par) = (|| Padded::zeros(order, order), threads.par((order as f64).powi(3)));
         Self {
             roots: [Root::new(order, par), Root::new(order, par)],

@@ -159,7 +159,7 @@ fn rounding_and_overflow_put_no_point_surely_inside() {
 fn a_shift_found_by_factoring_is_enough_and_nearly_the_least() {
     let cone = Cone::Semidefinite(70);
     let point = scattered(cone, 0.3);
-    let least = semidefinite::miss(point.as_slice());
+    let least = semidefinite::least_shift(point.as_slice());
     for (miss, margin) in [(least, 1.02), (1e-3, 2.02), (1e-9, 2.02)] {
         let moved =
             Vec::from_iter(point.iter().enumerate().map(|(k, x)| x + (least - miss) * cone.centre(k)));

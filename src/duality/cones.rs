@@ -105,7 +105,8 @@ impl ConeTerm<'_> {
             _ => &self.block.name.text,
         };
         let constraint = dual.problem.constrain(name, self.in_dual_cone(&multipliers));
-        let (entries, value) = (Selection::all(self.block.body.len()), -self.in_own_cone(&multipliers).body);
+        let (entries, value) =
+            (Selection::all(self.block.body.len()), -self.set.with_parts(&multipliers).body);
         dual.multipliers.push(Recovery::new(self.start, entries, value));
 
         for (number, (part, multiplier)) in self.parts.iter().zip(&multipliers).enumerate() {
@@ -147,46 +148,20 @@ impl ConeTerm<'_> {
         }
     }
 
-    /// These parts in the constraint's own cone. Its body is then the multiplier in the cone's coordinates.
-    fn in_own_cone(&self, parts: &[Expr]) -> Relation {
-        match (self.set.cone, parts) {
-            (Cone::SecondOrder(_), [t, x]) => Relation::second_order_cones(t.clone(), x.clone()),
-            (Cone::SecondOrder(_), [a, b, x]) if self.set.is_rotated => Relation::rotated_cone(a, b, x),
-            (Cone::Semidefinite(order), [packed]) if packed.shape().1 < order => {
-                Relation::packed_semidefinite(order, packed.clone())
-            }
-            (Cone::Semidefinite(_), [matrix]) => Relation::semidefinite(matrix),
-            (cone, parts) => Relation::in_triples(cone, std::array::from_fn(|k| parts[k].clone())),
-        }
-    }
-
-    /// The exponential and power cones' duals are linear images of themselves.
+    /// The dual cone is the cone itself, or a linear image of it.
     fn in_dual_cone(&self, parts: &[Expr]) -> Relation {
-        match (self.set.cone, parts) {
-            (Cone::Exponential, [u, v, w]) => Relation::exponential_cone(u - v, -u, w),
-            (Cone::Power(alpha), [u, v, w]) => Relation::power_cone(u / alpha, v / (1.0 - alpha), w, alpha),
-            _ => self.in_own_cone(parts),
-        }
+        let Some(map) = self.set.cone.dual_map() else { return self.set.with_parts(parts) };
+        let divided = |&(part, divisor): &(usize, f64)| &parts[part] / divisor;
+        self.set.with_parts(&map.map(|row| row.iter().map(divided).sum()))
     }
 
     /// A part of `u` as a sum of entries of the multiplier of [`Self::in_dual_cone`], each with its factor.
     fn sources(&self, part: usize, len: usize) -> Vec<(f64, Selection)> {
-        let run = |start: usize| Selection::Range { start, len };
-        let thirds = |first: usize| (0..len).map(|k| first + 3 * k).collect();
-        match (self.set.cone, part) {
-            _ if self.set.is_rotated && part < 2 => {
-                vec![(FRAC_1_SQRT_2, run(0)), ([1.0, -1.0][part] * FRAC_1_SQRT_2, run(1))]
-            }
-            (Cone::Exponential, 0) => vec![(1.0, thirds(0)), (-1.0, thirds(1))],
-            (Cone::Exponential, 1) => vec![(-1.0, thirds(0))],
-            (Cone::Exponential, _) => vec![(1.0, thirds(2))],
-            (Cone::Power(alpha), _) => vec![([alpha, 1.0 - alpha, 1.0][part].recip(), thirds(part))],
-            (Cone::SecondOrder(dimension), _) if self.set.parts.len() == 2 => {
-                let count = self.set.parts[0].len();
-                vec![(1.0, (0..len).map(|k| dimension * (k % count) + part + k / count).collect())]
-            }
-            _ if self.set.parts.len() == 3 && !self.set.is_rotated => vec![(1.0, thirds(part))],
-            _ => vec![(1.0, run(part))],
-        }
+        let Some(map) = self.set.cone.dual_map() else { return self.set.places(part, len) };
+        let in_row = |(row, terms): (usize, &Vec<(usize, f64)>)| {
+            let &(_, divisor) = terms.iter().find(|term| term.0 == part)?;
+            Some(self.set.places(row, len).into_iter().map(move |(share, places)| (share / divisor, places)))
+        };
+        map.iter().enumerate().filter_map(in_row).flatten().collect()
     }
 }

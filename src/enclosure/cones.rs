@@ -42,6 +42,6 @@ pub(super) fn holds(cone: Cone, space: Space, point: &[Interval]) -> bool {
                 && y.low() >= 0.0
                 && (is_zero(z) || z.size() <= (factor(x, alpha) * factor(y, -alpha + 1.0)).low())
         }
-        _ => false,
+        (Cone::SecondOrder(_) | Cone::Exponential | Cone::Power(_), _) => false,
     }
 }

@@ -109,3 +109,40 @@ impl Relation {
         Self { body, bounds: Bounds::Cone(Arc::new(membership)) }
     }
 }
+
+impl Membership {
+    /// The same constraint on other operands.
+    pub(crate) fn with_parts(&self, parts: &[Expr]) -> Relation {
+        let part = |k: usize| parts[k].clone();
+        match self.cone {
+            Cone::SecondOrder(_) if self.is_rotated => Relation::rotated_cone(part(0), part(1), part(2)),
+            Cone::SecondOrder(_) if parts.len() == 2 => Relation::second_order_cones(part(0), part(1)),
+            Cone::Semidefinite(order) if parts[0].shape().1 < order => {
+                Relation::packed_semidefinite(order, part(0))
+            }
+            Cone::Semidefinite(_) => Relation::semidefinite(part(0)),
+            Cone::SecondOrder(_) | Cone::Exponential | Cone::Power(_) => {
+                Relation::in_triples(self.cone, std::array::from_fn(part))
+            }
+        }
+    }
+
+    /// An operand of `len` entries as a sum of entries of the body, each with its factor.
+    pub(crate) fn places(&self, part: usize, len: usize) -> Vec<(f64, Selection)> {
+        let run = |start: usize| Selection::Range { start, len };
+        match self.cone {
+            Cone::SecondOrder(_) if self.is_rotated && part < 2 => {
+                vec![(FRAC_1_SQRT_2, run(0)), ([1.0, -1.0][part] * FRAC_1_SQRT_2, run(1))]
+            }
+            Cone::SecondOrder(dimension) if self.parts.len() == 2 => {
+                let count = self.parts[0].len();
+                vec![(1.0, (0..len).map(|k| dimension * (k % count) + part + k / count).collect())]
+            }
+            Cone::SecondOrder(_) if self.is_rotated => vec![(1.0, run(part))],
+            Cone::Semidefinite(_) => vec![(1.0, run(part))],
+            Cone::SecondOrder(_) | Cone::Exponential | Cone::Power(_) => {
+                vec![(1.0, (0..len).map(|k| part + 3 * k).collect())]
+            }
+        }
+    }
+}

@@ -6,8 +6,7 @@
 
 use super::Reduction;
 use super::scaling::power_of_two;
-use crate::cone::Cone;
-use crate::linalg::packed::{packed_place, packing};
+use crate::cone::Maps;
 use crate::linalg::{Sparse, Triplet};
 use crate::program::{Candidate, Kind, Qp};
 
@@ -28,17 +27,14 @@ impl Balance {
         qp.write_activities(&mut slacks, x);
         slacks.iter_mut().zip(&qp.lower).for_each(|(slack, apex)| *slack -= apex);
         let identity = || Vec::from_iter((0..qp.rows() as u32).map(|i| (i, i, 1.0)));
-        let (mut maps, mut factors) = ([identity(), identity()], Vec::new());
+        let (mut entries, mut factors) = (Entries { maps: [identity(), identity()], first: 0 }, Vec::new());
         for (cone, span) in qp.cone_spans() {
-            let (first, z) = (span.start - n, Vec::from_iter(y[span.clone()].iter().map(|y| -y)));
-            let mut set = |map: usize, i: usize, j: usize, value: f64| {
-                let entry: Triplet = ((first + i) as u32, (first + j) as u32, value);
-                if i == j { maps[map][first + i] = entry } else { maps[map].push(entry) }
-            };
-            factors.extend(balance(cone, &slacks[span], &z, &mut set));
+            let z = Vec::from_iter(y[span.clone()].iter().map(|y| -y));
+            entries.first = span.start - n;
+            factors.extend(cone.balance(&slacks[span], &z, &mut entries));
         }
         Self {
-            maps: maps.iter().map(|map| Sparse::from_triplets(qp.rows(), qp.rows(), map)).collect(),
+            maps: entries.maps.iter().map(|map| Sparse::from_triplets(qp.rows(), qp.rows(), map)).collect(),
             factors,
         }
     }
@@ -74,54 +70,21 @@ impl Balance {
     }
 }
 
-/// Sets the entries of one cone's two maps that are not the identity's, and returns its factors.
-fn balance(cone: Cone, s: &[f64], z: &[f64], set: &mut dyn FnMut(usize, usize, usize, f64)) -> Vec<f64> {
-    // A slack that is not yet inside its cone says nothing.
-    let factor = |ratio: f64, exponent: f64| {
+/// The entries of the two maps, which start as the identity's, and the first row of the cone that is writing to them.
+struct Entries {
+    maps: [Vec<Triplet>; 2],
+    first: usize,
+}
+
+impl Maps for Entries {
+    fn set(&mut self, map: usize, i: usize, j: usize, value: f64) {
+        let entry = ((self.first + i) as u32, (self.first + j) as u32, value);
+        if i == j { self.maps[map][self.first + i] = entry } else { self.maps[map].push(entry) }
+    }
+
+    /// A slack that is not yet inside its cone says nothing.
+    fn factor(&self, ratio: f64, exponent: f64) -> f64 {
         if ratio > 0.0 && ratio.is_finite() { power_of_two(ratio.powf(exponent)) } else { 1.0 }
-    };
-    match cone {
-        Cone::SecondOrder(dimension) => {
-            let Some(k) = (1..dimension).max_by(|&a, &b| (s[a] * z[a]).abs().total_cmp(&(s[b] * z[b]).abs()))
-            else {
-                return Vec::new();
-            };
-            // The larger of `v₀ ± vₖ` over the smaller, which is found without cancellation as it is on the boundary.
-            let skew = |v: &[f64]| {
-                let (larger, rest) =
-                    (v[0] + v[k].abs(), (1..dimension).filter(|&i| i != k).map(|i| v[i] * v[i]).sum::<f64>());
-                (larger / (v[0] - v[k].abs()).max(rest / larger)).powf(v[k].signum())
-            };
-            let boost = factor(skew(s) / skew(z), 0.25);
-            [(0, 0, 1.0), (0, k, 1.0), (k, 0, 1.0), (k, k, -1.0)]
-                .into_iter()
-                .for_each(|(i, j, value)| set(0, i, j, value));
-            let (shrunk, grown) = (0.5 / boost, 0.5 * boost);
-            [(0, 0, shrunk), (0, k, grown), (k, 0, shrunk), (k, k, -grown)]
-                .into_iter()
-                .for_each(|(i, j, value)| set(1, i, j, value));
-            vec![boost]
-        }
-        Cone::Exponential => {
-            let level = factor(s[2] / s[1], 0.5) * factor(-z[0] / z[2], 0.5);
-            set(1, 0, 1, -level.ln());
-            set(1, 2, 2, level.recip());
-            vec![level]
-        }
-        Cone::Power(alpha) => {
-            let tilt = factor(s[1] / s[0], 0.5) * factor(z[0] / z[1], 0.5);
-            set(1, 0, 0, tilt.powf(1.0 - alpha));
-            set(1, 1, 1, tilt.powf(-alpha));
-            vec![tilt]
-        }
-        Cone::Semidefinite(order) => {
-            let diagonal = (0..order).map(|i| packed_place(i, i).0);
-            let mut units = Vec::from_iter(diagonal.map(|k| factor(z[k] / s[k], 0.25)));
-            let mean = factor((units.iter().map(|unit| unit.ln()).sum::<f64>() / order as f64).exp(), 1.0);
-            units.iter_mut().for_each(|unit| *unit /= mean);
-            packing(order).enumerate().for_each(|(k, (i, j, _))| set(1, k, k, units[i] * units[j]));
-            units
-        }
     }
 }
 
@@ -138,7 +101,7 @@ impl Reduction for Balance {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cone::Space;
+    use crate::cone::{Cone, Space};
     use crate::linalg::Symmetric;
 
     /// Each slack is far off centre, and its multiplier is its partner on the central path.

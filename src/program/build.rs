@@ -4,7 +4,7 @@ use nalgebra_sparse::CscMatrix;
 
 use super::assemble::Quadratic;
 use super::{Program, Qp};
-use crate::cone::{Cone, MAX_MATRIX_ORDER};
+use crate::cone::Cone;
 use crate::error::{Error, Result};
 use crate::linalg::{Sparse, Symmetric};
 
@@ -75,23 +75,7 @@ impl Program {
         finite_vector("the offsets of the cones", offsets, matrix.nrows())?;
         let mut row = self.qp.rows();
         for &cone in cones {
-            let fault = match cone {
-                Cone::SecondOrder(size) if !(2..=offsets.len()).contains(&size) => Some((
-                    "the dimension of a second-order cone",
-                    "from 2 to the number of rows",
-                    size as f64,
-                )),
-                Cone::Semidefinite(order) if !(1..=MAX_MATRIX_ORDER).contains(&order) => {
-                    Some(("the order of a semidefinite cone", "from 1 to 3,000", order as f64))
-                }
-                Cone::Power(alpha) if !(alpha > 0.0 && alpha < 1.0) => {
-                    Some(("the exponent of a power cone", "between 0 and 1", alpha))
-                }
-                _ => None,
-            };
-            fault.map_or(Ok(()), |(name, requirement, value)| {
-                Err(Error::argument(name, requirement, value))
-            })?;
+            cone.validate(offsets.len())?;
             self.qp.cones.push((row, cone));
             row += cone.dimension();
         }

@@ -3,9 +3,8 @@
 //! An approximate solution has a small slack beside a small multiplier everywhere. The larger of the two, in units that make both
 //! about 1, is taken to be the one that is not zero.
 
-use super::faces::Face;
-use super::ties::Ties;
 use crate::check::objective_unit;
+use crate::cone::{Face, Ties};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{dot, larger};
 use crate::linalg::{Alarm, Sparse, Threads};
@@ -107,7 +106,7 @@ impl ActiveSet {
             let w = Vec::from_iter(slack.iter().zip(&y[span.clone()]).map(|(s, y)| s + y / price));
             let product = dot(&slack, &y[span.clone()]).abs() / price / cone.degree() as f64;
             let face = Face { first_row: span.start - n, w: &w, doubt: doubt(product) };
-            active.is_weak |= face.tie(cone, &mut active.ties, threads)?;
+            active.is_weak |= cone.tie(&face, &mut active.ties, threads)?;
             active.ties.compliances[before..].iter_mut().for_each(|compliance| *compliance *= unit / price);
             active.sides[span].fill(Some(0));
         }

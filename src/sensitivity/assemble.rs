@@ -1,6 +1,6 @@
 //! The matrix of the linearised conditions, on the free columns, the releases and the ties.
 
-use super::ties::Ties;
+use crate::cone::Ties;
 use crate::linalg::{Alarm, Sparse};
 use crate::program::Qp;
 

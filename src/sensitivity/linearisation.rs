@@ -6,7 +6,7 @@ use super::active::{ActiveSet, Forcing};
 use super::assemble::assemble;
 use super::kink::Kink;
 use super::system::System;
-use super::ties::Ties;
+use crate::cone::Ties;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::linalg::{Alarm, Threads};

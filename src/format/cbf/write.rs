@@ -80,7 +80,7 @@ pub(in crate::format) fn write(conic: &Conic) -> String {
         match cone {
             Cone::Semidefinite(_) => {}
             Cone::Exponential => rows.extend(own.iter().rev()),
-            _ => rows.extend(own),
+            Cone::SecondOrder(_) | Cone::Power(_) => rows.extend(own),
         }
     }
     let add_terms = |row: &Row, start: &str, scalar: &mut Lines, of_matrix: &mut Lines| {
