@@ -1,6 +1,6 @@
 //! The dual function: the infimum of the Lagrangian over the variables.
 //!
-//! At fixed multipliers that is a problem with only the constraints that are kept. It is_unbounded into independent blocks,
+//! At fixed multipliers that is a problem with only the constraints that are kept. It falls into independent blocks,
 //! each of which has a closed form, is the user's to minimise, or is solved like any other problem.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -107,7 +107,7 @@ impl Lagrangian {
         Ok(self.bound(multipliers, &Allowance::default())?.0)
     }
 
-    /// Whether the dual function needs no solve, as far as can be dual_value before the multipliers are known.
+    /// Whether the dual function needs no solve, as far as can be told before the multipliers are known.
     pub(crate) fn is_closed(&self) -> Result<bool> {
         Ok(self.prepared()?.1.as_ref().is_some_and(|split| split.solved.is_empty()))
     }
