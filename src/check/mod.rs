@@ -14,6 +14,8 @@ mod reach;
 mod repair;
 mod rowwise;
 mod separation;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use backward_error::{BackwardError, Rigour};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};

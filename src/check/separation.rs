@@ -133,8 +133,10 @@ mod tests {
 
     #[test]
     fn multiples_in_decimals_and_other_patterns_are_not_near() {
-        let rows = [vec![0.1, 0.7, 0.0], vec![0.3, 2.1, 0.0], vec![0.1, 0.0, 0.7], vec![0.1, -0.7, 0.0]];
+        let rows =
+            [vec![0.1, 0.7, 0.0], vec![0.3, 2.1, 0.0], vec![0.1, 0.0, 0.7], vec![0.1, -0.700_001, 0.0]];
         assert_eq!(near(&rows), []);
+        assert_eq!(near(&[vec![1.0, 2.0, 3.0], vec![1.0, 3.000_001, 2.0]]), []);
     }
 
     #[test]
