@@ -1,9 +1,7 @@
 //! Short names for the variables that a dual adds to the multipliers.
 
-use std::collections::{HashMap, HashSet};
-
-use crate::model::expr::Op;
 use crate::model::{Model, Problem};
+use std::collections::HashMap;
 
 /// Names each variable by its letter, with a number if that is shared or means something else. `eliminated` variables come
 /// last, since only the steps show them.
@@ -11,7 +9,7 @@ pub(super) fn assign(primal: &Model, dual: &mut Problem, [kept, eliminated]: [Ve
     if kept.is_empty() && eliminated.is_empty() {
         return;
     }
-    let mut taken = names_in(primal);
+    let mut taken = primal.names(usize::MAX);
     taken.extend(dual.model().variables.iter().map(|block| block.name.text.clone()));
     for variables in [kept, eliminated] {
         let mut uses: HashMap<char, (usize, usize)> = HashMap::new();
@@ -26,19 +24,4 @@ pub(super) fn assign(primal: &Model, dual: &mut Problem, [kept, eliminated]: [Ve
             dual.edit().variables[index].name.text = name;
         }
     }
-}
-
-fn names_in(model: &Model) -> HashSet<String> {
-    let mut names = HashSet::from_iter(model.blocks().map(|(_, block, _)| block.name.text.clone()));
-    names.extend(model.parameters.iter().map(|parameter| parameter.name.clone()));
-    names.extend(model.features.iter().map(|feature| feature.name.clone()));
-    let parts = model
-        .blocks()
-        .flat_map(|(_, block, _)| [Some(&block.body), block.bounds.lower(), block.bounds.upper()]);
-    for node in parts.flatten().chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
-        if let Op::Constant(constant) = node.op() {
-            names.extend(constant.name.as_deref().map(str::to_owned));
-        }
-    }
-    names
 }

@@ -52,17 +52,6 @@ pub(crate) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub(crate) fn new(model: &'a Model) -> Self {
-        let blocks = || model.variables.iter().chain(model.constraints.iter().take(MOST_SHOWN));
-        let mut taken: HashSet<String> = blocks().map(|block| block.name.text.clone()).collect();
-        taken.extend(model.parameters.iter().map(|parameter| parameter.name.clone()));
-        taken.extend(model.features.iter().map(|feature| feature.name.clone()));
-        let parts =
-            blocks().flat_map(|block| [Some(&block.body), block.bounds.lower(), block.bounds.upper()]);
-        for node in parts.flatten().chain([&model.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
-            if let Op::Constant(constant) = node.op() {
-                taken.extend(constant.name.as_deref().map(str::to_owned));
-            }
-        }
         Self {
             model,
             expander: Expander::new(model),
@@ -71,7 +60,7 @@ impl<'a> Printer<'a> {
             lists: Vec::new(),
             functions: FxHashMap::default(),
             legend: Vec::new(),
-            taken,
+            taken: model.names(MOST_SHOWN),
             budget: 0,
             most_entries: usize::MAX,
             has_identity: false,

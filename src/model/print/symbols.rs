@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Printer;
-use crate::model::Problem;
-use crate::model::expr::{Entries, Expr, Selection, Shape};
+use crate::model::expr::{Entries, Expr, Op, Selection, Shape};
+use crate::model::{Model, Problem};
 
 /// The name, or if that is taken the first of `name#2`, `name#3`, … that is not; which is then taken.
 fn claim(taken: &mut HashSet<String>, name: &str, first_number: usize) -> String {
@@ -13,6 +13,24 @@ fn claim(taken: &mut HashSet<String>, name: &str, first_number: usize) -> String
     let free = numbered.find(|free| !taken.contains(free)).expect("the numbers never run out");
     taken.insert(free.clone());
     free
+}
+
+impl Model {
+    /// The names of its variables, its parameters and so many constraints, and of the data in those and in the objective.
+    pub(crate) fn names(&self, constraints: usize) -> HashSet<String> {
+        let blocks = || self.variables.iter().chain(self.constraints.iter().take(constraints));
+        let mut names = HashSet::from_iter(blocks().map(|block| block.name.text.clone()));
+        names.extend(self.parameters.iter().map(|parameter| parameter.name.clone()));
+        names.extend(self.features.iter().map(|feature| feature.name.clone()));
+        let parts =
+            blocks().flat_map(|block| [Some(&block.body), block.bounds.lower(), block.bounds.upper()]);
+        for node in parts.flatten().chain([&self.objective]).flat_map(|expr| expr.nodes_where(|_| true)) {
+            if let Op::Constant(constant) = node.op() {
+                names.extend(constant.name.as_deref().map(str::to_owned));
+            }
+        }
+        names
+    }
 }
 
 impl Problem {
