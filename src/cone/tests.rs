@@ -55,6 +55,17 @@ fn the_cones_are_dual_and_partners_meet_the_degree() {
 }
 
 #[test]
+fn the_dual_map_takes_the_dual_cone_onto_the_cone() {
+    for (cone, seed) in CONES.into_iter().flat_map(|cone| (1..40).map(move |seed| (cone, f64::from(seed)))) {
+        let point = scattered(cone, seed);
+        let row =
+            |terms: Vec<(usize, f64)>| terms.iter().map(|&(k, divisor)| point[k] / divisor).sum::<f64>();
+        let image = cone.dual_map().map_or(point.as_slice().to_vec(), |map| map.map(row).to_vec());
+        assert_eq!(cone.holds(Space::Dual, point.as_slice()), cone.holds(Space::Primal, &image), "{cone}");
+    }
+}
+
+#[test]
 fn the_longest_step_ends_at_the_boundary() {
     each_pair(|cone, s, z| {
         let mut scaling = cone.scaling(Threads::All);
