@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::program::{Candidate, Program, Qp};
 
 /// The sample only has to place the band.
-const SAMPLE_TOLERANCE: f64 = 1e-4;
+const SAMPLE_TOLERANCE: f64 = 1e-3;
 
 /// The sample and the band have this many times `(columns·rows)^⅔` columns. The sample's error then moves about as many reduced
 /// costs across zero as the band can make up for. A narrower band often has to be solved again.
@@ -15,6 +15,13 @@ const BAND_FACTOR: f64 = 0.8;
 
 /// Sifting pays only while the band is at most this share of the columns.
 const WIDEST_BAND: f64 = 0.3;
+
+/// A band that misplaces less than this share of its size has all but found the multipliers, and keeps only this share of itself.
+const FEW_MISPLACED: f64 = 0.02;
+const KEPT: f64 = 0.2;
+
+/// The share of a band's largest reduced cost below which a column may be off its bounds.
+const ZERO_COST: f64 = 1e-4;
 
 /// The columns that are solved for, in order, and the values of the others.
 struct Restriction {
@@ -58,14 +65,21 @@ pub(crate) fn sift(
     if let Some(Found::Optimum(Candidate { x, y })) = sampled {
         let estimate = &y[x.len()..];
         let mut band = Restriction::band(qp, (&linear, &curved), estimate, size);
+        let mut may_narrow = true;
         while pays(size) {
             match solve(&band.program(qp, 1.0), tolerance)? {
                 Found::CutShort(candidate) => return Ok(Some(band.restore(candidate))),
                 Found::Optimum(candidate) => {
-                    let misplaced = band.misplaced(qp, &candidate.y[candidate.x.len()..]);
+                    let multipliers = &candidate.y[candidate.x.len()..];
+                    let misplaced = band.misplaced(qp, multipliers);
                     if misplaced.is_empty() {
                         return Ok(Some(band.restore(candidate)));
                     } else if band.members.len() + misplaced.len() < 2 * size {
+                        if (misplaced.len() as f64) < FEW_MISPLACED * size as f64
+                            && std::mem::take(&mut may_narrow)
+                        {
+                            band.narrow(qp, multipliers);
+                        }
                         band.admit(&misplaced);
                         continue;
                     }
@@ -114,6 +128,21 @@ impl Restriction {
         let mut band = Self { members: Vec::new(), x };
         band.admit(&members);
         band
+    }
+
+    /// Leaves on their bounds the linear members with the largest reduced costs at its optimum, which stays feasible.
+    fn narrow(&mut self, qp: &Qp, multipliers: &[f64]) {
+        let cost =
+            |j: usize| if qp.hessian.get(j, j) == 0.0 { reduced_cost(qp, j, multipliers) } else { 0.0 };
+        let mut sizes = Vec::from_iter(self.members.iter().map(|&j| cost(j).abs()));
+        sizes.sort_unstable_by(f64::total_cmp);
+        let bar = sizes[(KEPT * sizes.len() as f64) as usize].max(ZERO_COST * sizes[sizes.len() - 1]);
+        self.members.retain(|&j| {
+            let bound = if cost(j) > 0.0 { qp.lower[j] } else { qp.upper[j] };
+            let stays = cost(j).abs() <= bar || bound.is_infinite();
+            self.x[j] = if stays { 0.0 } else { bound };
+            stays
+        });
     }
 
     fn admit(&mut self, columns: &[usize]) {
