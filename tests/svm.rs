@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::common::*;
-use karush::kernel::{FnKernel, Sigmoid};
+use karush::kernel::{FnKernel, Sigmoid, Standard};
 use karush::prelude::*;
 use karush::svm::{
     AnyModel, AnyTrainer, Classifier, Grid, Loss, Mismatch, OneClass, Regressor, Scaler, Scaling,
@@ -713,5 +713,76 @@ fn a_large_cost_is_finished_by_newton_steps() -> Result<()> {
     let fit = classifier.fit(&points, &noisy)?;
     assert!(fit.status == Status::Optimal && fit.statistics.iterations < 100_000, "{:?}", fit.statistics);
     assert!(classifier.verify(&points, &noisy, &fit.model)?.relative_gap < 1e-3);
+    Ok(())
+}
+
+/// The copies share the error of their single-precision values, and its loss adds up.
+#[test]
+fn the_objectives_are_bounds_with_thousands_of_copies_on_the_margin() -> Result<()> {
+    let row = |i: u32| {
+        let k = f64::from(if i < 400 { i } else { i % 3 });
+        [(k * k).sin(), (3.0 * k * k).cos(), (7.0 * k * k).sin()]
+    };
+    let points = Dataset::from_rows((0..8000).map(row))?;
+    let labels = Vec::from_iter((0..8000).map(|i| (row(i)[0] > 0.0) != (i % 7 == 0)));
+    let kernels: [Standard; 2] =
+        [Rbf::with_gamma(1.0 / 3.0)?.into(), Polynomial::new(2, 1.0 / 3.0, 1.0)?.into()];
+    for classifier in kernels.map(Classifier::new) {
+        let fit = classifier.fit(&points, &labels)?;
+        let exact = classifier.verify(&points, &labels, &fit.model)?;
+        assert!(
+            fit.primal_objective >= exact.primal_objective * (1.0 - 1e-9),
+            "{} {exact:?}",
+            fit.primal_objective
+        );
+    }
+    Ok(())
+}
+
+/// From an arbitrary start, nearly each of the support vectors takes a step to come in.
+#[test]
+fn a_sample_says_where_a_large_nu_should_start() -> Result<()> {
+    let (points, machine) = (rings_of(6000, 0.7).0, OneClass::new(Rbf::with_gamma(0.05)?).nu(0.3));
+    let fit = machine.fit(&points)?;
+    assert!(fit.support.len() >= 1800 && fit.statistics.iterations < 600, "{:?}", fit.statistics);
+    assert!(machine.verify(&points, &fit.model)?.relative_gap < 1e-5);
+    Ok(())
+}
+
+/// Dense rows of many features are read in bands, and wide sparse ones by postings, some of which are whole lines.
+#[test]
+fn pairs_of_wide_rows_reach_the_optimum_that_is_reported() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(2);
+    let labels = Vec::from_iter((0..900).map(|i| i % 3));
+    let dense = |&class: &u32| {
+        Sample::sparse((0..200).map(|j| (j, 0.3 * (random.f64() - 0.5) + f64::from(j == class) / 4.0)))
+    };
+    let dense: Dataset = labels.iter().map(dense).collect::<Result<_>>()?;
+    let sparse = |&class: &u32| {
+        let words = [
+            random.u32(class..5),
+            random.u32(5..20),
+            random.u32(20..200),
+            random.u32(200..800),
+            random.u32(800..2000),
+        ];
+        Sample::sparse(words.map(|word| (word, random.f64())))
+    };
+    let sparse: Dataset = labels.iter().map(sparse).collect::<Result<_>>()?;
+    let gaussian = Standard::from(Rbf::with_gamma(0.5)?);
+    for (points, kernel) in [(&dense, gaussian), (&sparse, gaussian), (&sparse, Standard::Linear)] {
+        let block = kernel.block(points, points);
+        let error =
+            |i: usize| (block[(i, 7 * i % 900)] - kernel.evaluate(&points[i], &points[7 * i % 900])).abs();
+        assert!((0..900).all(|i| error(i) < 1e-13));
+        for tolerance in [1e-3, 1e-7] {
+            let classifier = Classifier::new(kernel).cost(4.0).tolerance(tolerance);
+            let fit = classifier.fit(points, &labels)?;
+            let exact = classifier.verify(points, &labels, &fit.model)?;
+            assert!(fit.status == Status::Optimal && exact.relative_gap <= tolerance, "{exact:?}");
+            let reported = [fit.primal_objective, fit.dual_objective];
+            assert_all_near(&reported, &[exact.primal_objective, exact.dual_objective], 1e-5);
+        }
+    }
     Ok(())
 }

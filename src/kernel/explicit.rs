@@ -9,7 +9,7 @@ use std::any::Any;
 use super::known_product::KnownProduct;
 use super::recipe::Numbering;
 use super::{FeatureMap, Gram, Kernel, Sample, Standard};
-use crate::linalg::vector::dot;
+use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{Sparse, claim};
 
 /// The most entries that are written out.
@@ -35,13 +35,21 @@ impl LongSums {
     /// Of a matrix's rows, times a vector.
     pub(crate) fn of_product(matrix: &Sparse, factors: &[f64]) -> Self {
         let mut sums = Self::zeros(matrix.rows());
-        for (j, &factor) in factors.iter().enumerate().filter(|term| *term.1 != 0.0) {
-            matrix.column(j).for_each(|(i, value)| sums.add(i, factor, value));
-        }
+        // Without the processor's own instruction, each fused product is a call.
+        vectorised(
+            #[inline(always)]
+            || {
+                for (j, &factor) in factors.iter().enumerate().filter(|term| *term.1 != 0.0) {
+                    for (i, value) in matrix.column(j) {
+                        sums.add(i, factor, value);
+                    }
+                }
+            },
+        );
         sums
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, index: usize, a: f64, b: f64) {
         let (before, product) = (self.high[index], a * b);
         let sum = before + product;

@@ -22,6 +22,11 @@ const FEW_FEATURES: usize = 32;
 /// Single precision is used only for squared norms between this and its inverse.
 const SINGLE_RANGE: f64 = 1e20;
 
+/// The bytes of a panel that stay in the first cache while a batch of queries reads them,
+const BAND_BYTES: usize = 24 << 10;
+/// and the non-zeros that a query needs among them to repay putting its sums aside in between.
+const LEAST_IN_BAND: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Layout {
     /// Panels that list every feature, to take products with.
@@ -40,6 +45,8 @@ pub(super) struct Recipe {
     /// Samples in a panel.
     pub(super) width: usize,
     pub(super) numbering: Numbering,
+    /// A panel's features are read in so many bands, each of this many.
+    pub(super) bands: (usize, usize),
     /// The mean number of multiplications in a kernel value, roughly.
     pub(super) cost: f64,
 }
@@ -68,6 +75,18 @@ impl Numbering {
             by_index.entry(index).or_insert(next);
         }
         Self { count: by_index.len(), by_index: Some(by_index) }
+    }
+
+    pub(super) fn is_identity(&self) -> bool {
+        self.by_index.is_none()
+    }
+
+    /// The product of one of the samples with weights that are listed by number.
+    pub(super) fn dot(&self, sample: &Sample, weights: &[f64]) -> f64 {
+        match &self.by_index {
+            None => sample.weighed(weights),
+            Some(numbers) => sample.entries().map(|(index, x)| x * weights[numbers[&index] as usize]).sum(),
+        }
     }
 
     /// Calls `visit` with the number and the value of each feature of one of the samples.
@@ -120,7 +139,11 @@ impl Recipe {
             (false, true) => Layout::Postings,
             (false, false) => Layout::Products,
         };
-        let cost = 16.0 + if cancels { numbering.count } else { mean } as f64;
-        Some(Self { kernel, layout, arch, width: REGISTERS * lane_count::<T>(arch), numbering, cost })
+        let (read, width) = (if cancels { numbering.count } else { mean }, REGISTERS * lane_count::<T>(arch));
+        let length = BAND_BYTES / (width * size_of::<T>());
+        let count = numbering.count.div_ceil(length);
+        let is_banded = !is_wide && numbering.is_identity() && count > 2 && read >= LEAST_IN_BAND * count;
+        let bands = if is_banded { (count, length) } else { (1, numbering.count) };
+        Some(Self { kernel, layout, arch, width, numbering, bands, cost: 16.0 + read as f64 })
     }
 }

@@ -6,11 +6,12 @@
 use super::known_product::KnownProduct;
 use super::source::{Block, Source};
 use super::sums::LOADING;
+use super::tile::BATCH;
 use super::{Gram, Standard};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::linalg::lanes::Real;
-use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf, vectorised};
+use crate::linalg::lanes::{Real, add_rows};
+use crate::linalg::vector::{abs_dot, all_finite, dot, norm_inf};
 
 /// Points at which single precision is compared with double,
 const AUDITED: usize = 32;
@@ -81,15 +82,19 @@ impl<'a, T: Real> RunningProduct<'a, T> {
         &self.block
     }
 
-    /// Makes these points the block's columns. Their number must be a multiple of the most lanes.
+    /// Makes these points the block's columns.
     pub(crate) fn focus(&mut self, points: Vec<usize>) {
         self.block.focus(&self.source, points);
     }
 
-    /// Gives the block the row of one of its points.
-    #[inline]
-    pub(crate) fn fetch(&mut self, point: usize) -> Result<()> {
-        self.block.fetch(&self.source, point)
+    /// Gives the block the rows of some of its points.
+    pub(crate) fn fetch(&mut self, points: impl IntoIterator<Item = usize>) -> Result<()> {
+        self.block.fetch(&self.source, points.into_iter())
+    }
+
+    /// How many rows are best fetched together. On many features, one alone waits for the memory.
+    pub(crate) fn batch_size(&self) -> usize {
+        if self.source.fast.as_ref().is_some_and(|(recipe, _)| recipe.bands.0 > 1) { BATCH / 2 } else { 1 }
     }
 
     /// Adds to the coefficients of distinct points.
@@ -110,11 +115,14 @@ impl<'a, T: Real> RunningProduct<'a, T> {
     /// Uses the block's rows, if it has them all on all these points.
     fn add_from_block(&mut self, changes: &[(usize, f64)], points: &[usize]) -> bool {
         let columns = &self.block.columns;
-        if self.weights.is_some()
-            || columns.len() < points.len()
-            || changes.iter().any(|change| self.block.row(change.0).is_none())
-        {
+        if self.weights.is_some() || columns.len() < points.len() {
             return false;
+        }
+        let term = |&(point, change): &(usize, f64)| Some((self.block.row(point)?, change));
+        let Some(terms) = changes.iter().map(term).collect::<Option<Vec<_>>>() else { return false };
+        if points.len() == self.values.len() && columns.starts_with(points) {
+            add_rows(&mut self.values, &terms);
+            return true;
         }
         let mut lanes = vec![None; self.values.len()];
         columns.iter().enumerate().for_each(|(lane, &point)| lanes[point] = Some(lane));
@@ -122,14 +130,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             return false;
         };
         let mut sums = vec![0.0; columns.len()];
-        for (row, change) in
-            changes.iter().filter_map(|&(point, change)| Some((self.block.row(point)?, change)))
-        {
-            vectorised(
-                #[inline(always)]
-                || sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += change * value.as_()),
-            );
-        }
+        add_rows(&mut sums, &terms);
         points.iter().zip(lanes).for_each(|(&point, lane)| self.values[point] += sums[lane]);
         true
     }
@@ -142,9 +143,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
                 points.chunks(JOB).zip(values.chunks_mut(JOB)),
                 |jobs| {
                     for (&point, value) in jobs.flat_map(|(points, values)| points.iter().zip(values)) {
-                        let mut sum = 0.0;
-                        recipe.numbering.each(samples[point], |feature, x| sum += x * weights[feature]);
-                        *value = sum;
+                        *value = recipe.numbering.dot(samples[point], weights);
                     }
                 },
             );
@@ -212,9 +211,15 @@ impl<'a, T: Real> RunningProduct<'a, T> {
         0.5 * doubt * length + f64::from(f32::EPSILON) * abs_dot(&self.coefficients, &self.values)
     }
 
-    /// Finds in double precision the values of these points, and of all that have a coefficient. All must be watched.
+    /// Finds afresh, in double precision, the values of these points, and of all that have a coefficient. All must be watched.
     pub(crate) fn recompute(&mut self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
-        let (source, terms) = (Source::new::<f64>(self.gram), self.terms());
+        let terms = self.terms();
+        if let Some(weights) = &mut self.weights {
+            weights.fill(0.0);
+            self.coefficients.fill(0.0);
+            return self.add(&terms);
+        }
+        let source = Source::new::<f64>(self.gram);
         let others = Vec::from_iter(
             (0..self.values.len()).filter(|&point| self.coefficients[point] == 0.0 && is_wanted(point)),
         );

@@ -141,6 +141,19 @@ impl Sample {
         if std::ptr::eq(self, other) { self.norm_squared } else { self.sum_over_pairs(other, |u, v| u * v) }
     }
 
+    /// The product with weights that are listed by index. It keeps several sums, so that no addition waits for the last.
+    pub(super) fn weighed(&self, weights: &[f64]) -> f64 {
+        let ((indices, last_indices), (values, last_values)) =
+            (self.indices.as_chunks::<4>(), self.values.as_chunks::<4>());
+        let mut sums = [0.0; 4];
+        for (indices, values) in indices.iter().zip(values) {
+            (0..4).for_each(|k| sums[k] += values[k] * weights[indices[k] as usize]);
+        }
+        let rest =
+            last_indices.iter().zip(last_values).map(|(&index, value)| value * weights[index as usize]);
+        rest.sum::<f64>() + (sums[0] + sums[1]) + (sums[2] + sums[3])
+    }
+
     /// `‖u − v‖²`, from the differences, so that nothing cancels.
     pub fn distance_squared(&self, other: &Self) -> f64 {
         if std::ptr::eq(self, other) { 0.0 } else { self.sum_over_pairs(other, |u, v| (u - v) * (u - v)) }

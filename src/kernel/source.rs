@@ -18,9 +18,6 @@ const BATCH: usize = 512;
 /// A rough cost of any other kernel's value, in vectorised multiplications.
 const OTHER_COST: f64 = 500.0;
 
-/// Rows that are given memory together.
-const PAGE: usize = 32;
-
 pub(super) struct Source<'a> {
     gram: &'a Gram,
     /// For a standard kernel.
@@ -107,10 +104,11 @@ pub(crate) struct Block<T> {
     /// For a precomputed kernel, the feature that holds the values of each column.
     numbers: Vec<u32>,
     stride: usize,
-    pages: Vec<Aligned<T>>,
+    /// Those beyond the `count` are spare.
+    rows: Vec<Aligned<T>>,
     /// For each point, the number of its row, if it has one.
     slots: Vec<Option<u32>>,
-    rows: usize,
+    count: usize,
 }
 
 impl<T: Real> Block<T> {
@@ -120,9 +118,9 @@ impl<T: Real> Block<T> {
             tile: None,
             numbers: Vec::new(),
             stride: 0,
-            pages: Vec::new(),
+            rows: Vec::new(),
             slots: vec![None; order],
-            rows: 0,
+            count: 0,
         }
     }
 
@@ -136,65 +134,68 @@ impl<T: Real> Block<T> {
         if let Some((recipe, samples)) = &source.fast {
             let tile = self.tile.get_or_insert_with(Tile::new);
             tile.load(recipe, &Vec::from_iter(columns.iter().map(|&point| samples[point])));
-            self.stride = tile.padded();
         }
         if let Some((Standard::Precomputed, samples)) = &source.plain {
             self.numbers = columns.iter().map(|&point| samples[point].feature(0) as u32).collect();
         }
-        self.pages.retain(|page| page.len() >= PAGE * self.stride);
-        (self.columns, self.rows) = (columns, 0);
+        self.rows.retain(|row| row.len() >= self.stride);
+        (self.columns, self.count) = (columns, 0);
     }
 
     /// Gives back the memory of its rows.
     pub(super) fn release(&mut self) {
         self.columns.iter().for_each(|&point| self.slots[point] = None);
-        (self.pages, self.rows) = (Vec::new(), 0);
+        (self.rows, self.count) = (Vec::new(), 0);
     }
 
-    /// Makes sure of the row of one of the columns' points.
-    #[inline]
-    pub(super) fn fetch(&mut self, source: &Source<'_>, point: usize) -> Result<()> {
-        if self.slots[point].is_some() { Ok(()) } else { self.compute(source, point) }
-    }
-
-    fn compute(&mut self, source: &Source<'_>, point: usize) -> Result<()> {
-        let (slot, stride) = (self.rows, self.stride);
-        if slot / PAGE == self.pages.len() {
-            self.pages.push(Aligned::zeros(PAGE * stride));
+    /// Makes sure of the rows of some of the columns' points.
+    pub(super) fn fetch(&mut self, source: &Source<'_>, points: impl Iterator<Item = usize>) -> Result<()> {
+        let (first, mut missing) = (self.count, Vec::new());
+        for point in points {
+            if !self.has(point) {
+                (self.slots[point], self.count) = (Some(self.count as u32), self.count + 1);
+                missing.push(point);
+            }
         }
-        let row = &mut self.pages[slot / PAGE][slot % PAGE * stride..][..stride];
-        match (&mut self.tile, &source.fast) {
-            (Some(tile), Some((recipe, samples))) => {
-                tile.sweep(recipe, &Queries::new(recipe, [samples[point]]), 0..1, Rows(row, stride))
-            }
-            _ if let Some((Standard::Precomputed, samples)) = &source.plain => {
-                row.iter_mut()
-                    .zip(samples[point].features(self.numbers.iter().copied()))
-                    .for_each(|(slot, value)| *slot = T::of(value));
-            }
-            _ if let Some((kernel, samples)) = &source.plain => {
-                row.iter_mut().zip(&self.columns).for_each(|(slot, &other)| {
-                    *slot = T::of(kernel.evaluate(samples[other], samples[point]))
-                });
-            }
-            _ => row
-                .iter_mut()
-                .zip(&source.gram.block(&self.columns, &[point])?)
-                .for_each(|(slot, value)| *slot = T::of(*value)),
+        self.rows.resize_with(self.count.max(self.rows.len()), || Aligned::zeros(self.stride));
+        let rows = &mut self.rows[first..self.count];
+        if let (Some(tile), Some((recipe, samples))) = (&mut self.tile, &source.fast) {
+            let queries = Queries::new(recipe, missing.iter().map(|&point| samples[point]));
+            tile.sweep(recipe, &queries, 0..missing.len(), Rows(rows));
+            return Ok(());
         }
-        (self.slots[point], self.rows) = (Some(slot as u32), slot + 1);
+        for (row, point) in rows.iter_mut().zip(missing) {
+            match &source.plain {
+                Some((Standard::Precomputed, samples)) => {
+                    fill(row, samples[point].features(self.numbers.iter().copied()))
+                }
+                Some((kernel, samples)) => fill(
+                    row,
+                    self.columns.iter().map(|&other| kernel.evaluate(samples[other], samples[point])),
+                ),
+                None => fill(row, source.gram.block(&self.columns, &[point])?.iter().copied()),
+            }
+        }
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, point: usize) -> bool {
+        self.slots[point].is_some()
     }
 
     /// A row that has been fetched.
     #[inline]
     pub(crate) fn row(&self, point: usize) -> Option<&[T]> {
-        let slot = self.slots[point]? as usize;
-        Some(&self.pages[slot / PAGE][slot % PAGE * self.stride..][..self.columns.len()])
+        Some(&self.rows[self.slots[point]? as usize][..self.columns.len()])
     }
 
     /// How many values it has computed on these columns.
     pub(crate) fn filled(&self) -> usize {
-        self.rows * self.columns.len()
+        self.count * self.columns.len()
     }
+}
+
+fn fill<T: Real>(row: &mut [T], values: impl Iterator<Item = f64>) {
+    row.iter_mut().zip(values).for_each(|(slot, value)| *slot = T::of(value));
 }

@@ -129,13 +129,17 @@ struct BothWays<'a> {
 impl Sink<f64> for BothWays<'_> {
     #[inline(always)]
     fn take<S: Simd>(&mut self, simd: S, query: usize, _: usize, values: &[Lanes<S, f64>; REGISTERS]) {
-        for (sum, value) in Lanes::<S, f64>::registers_mut(self.sums).iter_mut().zip(values) {
+        // With loops of a known length, the values stay in registers.
+        let width = REGISTERS * Lanes::<S, f64>::COUNT;
+        for (sum, value) in Lanes::<S, f64>::registers_mut(&mut self.sums[..width]).iter_mut().zip(values) {
             *sum = value.mul_add(value.constant(self.betas[query]), Lanes::load(simd, *sum)).register();
         }
         if query < self.start {
             let slot = &mut Lanes::<S, f64>::registers_mut(self.across)[query];
             let mut sum = Lanes::load(simd, *slot);
-            for (value, beta) in values.iter().zip(Lanes::<S, f64>::registers(&self.betas[self.start..])) {
+            for (value, beta) in
+                values.iter().zip(Lanes::<S, f64>::registers(&self.betas[self.start..][..width]))
+            {
                 sum = value.mul_add(Lanes::load(simd, *beta), sum);
             }
             *slot = sum.register();
@@ -196,7 +200,12 @@ impl Standard {
             tile.load(&recipe, rows);
             let stride = tile.padded();
             values.resize(stride * columns.len(), 0.0);
-            tile.sweep(&recipe, &queries, 0..columns.len(), Rows(&mut values, stride));
+            tile.sweep(
+                &recipe,
+                &queries,
+                0..columns.len(),
+                Rows(&mut Vec::from_iter(values.chunks_mut(stride))),
+            );
             for (mut column, values) in matrix.column_iter_mut().zip(values.chunks(stride)) {
                 column.rows_mut(number * size, rows.len()).copy_from_slice(&values[..rows.len()]);
             }

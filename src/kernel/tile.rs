@@ -4,17 +4,20 @@
 //! registers until the kernel has been applied to them, and the query's zeros cost nothing.
 
 use std::f64::consts::LOG2_E;
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 
 use pulp::{Simd, WithSimd};
 
 use super::recipe::{Layout, REGISTERS, Recipe};
 use super::{Sample, Standard};
-use crate::linalg::aligned::{Aligned, CACHE_LINE};
+use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::{Lanes, Real};
 
-/// A tile of more bytes does not stay in the cache, and is read faster in long lines than in panels.
-const CACHED_BYTES: usize = 400_000;
+/// The queries that read each band of a panel in turn.
+pub(super) const BATCH: usize = 32;
+
+/// Among postings, a feature that one sample in so many has gets a whole line, which vector instructions read faster.
+const COMMON: usize = 16;
 
 /// Rows of `(feature, value)`, or columns of `(sample, value)`.
 struct Lists<T> {
@@ -35,6 +38,7 @@ impl<T> Lists<T> {
 
 /// The samples whose values against a tile are wanted.
 pub(super) struct Queries<T> {
+    /// One for each band of each.
     rows: Lists<T>,
     exponents: Vec<T>,
 }
@@ -48,8 +52,19 @@ impl<T: Real> Queries<T> {
                 entries.extend((0..recipe.numbering.count as u32).map(|feature| (feature, T::zero())));
                 recipe.numbering.each(sample, |feature, value| entries[start + feature].1 = T::of(value));
             } else {
-                entries.reserve(sample.indices().len());
-                recipe.numbering.each(sample, |feature, value| entries.push((feature as u32, T::of(value))));
+                match recipe.numbering.is_identity() {
+                    true => entries.extend(sample.entries().map(|(index, value)| (index, T::of(value)))),
+                    false => recipe
+                        .numbering
+                        .each(sample, |feature, value| entries.push((feature as u32, T::of(value)))),
+                }
+            }
+            let (count, length) = recipe.bands;
+            let mut end = start;
+            for band in 1..count {
+                let rest = &entries[end..entries.len().min(end + length)];
+                end += rest.partition_point(|entry| (entry.0 as usize) < band * length);
+                rows.ends.push(end);
             }
             rows.ends.push(entries.len());
             exponents.push(T::of(exponent(recipe, sample)));
@@ -68,25 +83,27 @@ pub(super) trait Sink<T: Real> {
     fn take<S: Simd>(&mut self, simd: S, query: usize, first: usize, values: &[Lanes<S, T>; REGISTERS]);
 }
 
-/// One row of the tile's [padded length](Tile::padded) for each query.
-pub(super) struct Rows<'a, T>(pub(super) &'a mut [T], pub(super) usize);
+/// One row for each query, of whole registers.
+pub(super) struct Rows<'a, R>(pub(super) &'a mut [R]);
 
-impl<T: Real> Sink<T> for Rows<'_, T> {
+impl<T: Real, R: DerefMut<Target = [T]>> Sink<T> for Rows<'_, R> {
     #[inline(always)]
     fn take<S: Simd>(&mut self, _: S, query: usize, first: usize, values: &[Lanes<S, T>; REGISTERS]) {
-        let row = &mut self.0[query * self.1 + first..][..REGISTERS * Lanes::<S, T>::COUNT];
-        for (slot, value) in Lanes::<S, T>::registers_mut(row).iter_mut().zip(values) {
-            *slot = value.register();
+        let row = Lanes::<S, T>::registers_mut(&mut self.0[query][first..]);
+        for (k, value) in values.iter().enumerate() {
+            if let Some(slot) = row.get_mut(k) {
+                *slot = value.register();
+            }
         }
     }
 }
 
 pub(super) struct Tile<T> {
-    /// Panel after panel; or one line for each feature, if there is a `stride`.
+    /// Panel after panel, or the lines of the common features.
     numbers: Aligned<T>,
-    stride: Option<usize>,
-    /// One query's sums, where they are too many for registers.
+    /// Those of a batch of queries between two bands, or those of one query over all the postings.
     sums: Aligned<T>,
+    /// A common feature has one, whose sample is past the last by the start of its line.
     postings: Lists<T>,
     exponents: Vec<T>,
 }
@@ -95,7 +112,6 @@ impl<T: Real> Tile<T> {
     pub(super) fn new() -> Self {
         Self {
             numbers: Aligned::zeros(0),
-            stride: None,
             sums: Aligned::zeros(0),
             postings: Lists::new(),
             exponents: Vec::new(),
@@ -112,25 +128,19 @@ impl<T: Real> Tile<T> {
         self.exponents.clear();
         self.exponents.extend(samples.iter().map(|sample| T::of(exponent(recipe, sample))));
         self.exponents.resize(samples.len().next_multiple_of(width), T::zero());
-        self.sums.clear(self.padded());
         if recipe.layout == Layout::Postings {
+            self.sums.clear(self.padded());
             return self.load_postings(recipe, samples);
         }
-        // An odd number of cache lines, so that the features of one sample do not all compete for one set.
-        let is_large = self.padded() > width && self.padded() * features * size_of::<T>() > CACHED_BYTES;
-        self.stride = (is_large && recipe.layout == Layout::Products)
-            .then(|| self.padded() + CACHE_LINE / size_of::<T>());
-        if let Some(stride) = self.stride {
-            self.numbers.clear(stride * features);
-            let lines = &mut *self.numbers;
-            for (lane, sample) in samples.iter().enumerate() {
-                recipe.numbering.each(sample, |feature, value| lines[feature * stride + lane] = T::of(value));
-            }
-            return;
-        }
-        self.numbers.clear(self.padded() * features);
+        self.sums.clear(if recipe.bands.0 > 1 { BATCH * width } else { 0 });
+        self.numbers.set_len(self.padded() * features);
         for (panel, samples) in self.numbers.chunks_mut((width * features).max(1)).zip(samples.chunks(width))
         {
+            if recipe.bands.0 > 1 {
+                load_in_strips(recipe, samples, panel);
+                continue;
+            }
+            panel.fill(T::zero());
             for (lane, sample) in samples.iter().enumerate() {
                 recipe.numbering.each(sample, |feature, value| panel[feature * width + lane] = T::of(value));
             }
@@ -138,18 +148,36 @@ impl<T: Real> Tile<T> {
     }
 
     fn load_postings(&mut self, recipe: &Recipe, samples: &[&Sample]) {
-        let Lists { ends, entries } = &mut self.postings;
+        let (padded, Lists { ends, entries }) = (self.padded(), &mut self.postings);
         ends.clear();
         ends.resize(recipe.numbering.count + 2, 0);
         samples.iter().for_each(|sample| recipe.numbering.each(sample, |feature, _| ends[feature + 2] += 1));
-        (1..ends.len()).for_each(|k| ends[k] += ends[k - 1]);
-        entries.resize(ends[ends.len() - 1], (0, T::zero()));
-        for (lane, sample) in (0..).zip(samples) {
+        let (mut common, mut total) = (Vec::new(), 0);
+        for (feature, end) in ends[2..].iter_mut().enumerate() {
+            if *end >= padded / COMMON + 2 {
+                common.push(feature);
+                *end = 1;
+            }
+            total += *end;
+            *end = total;
+        }
+        entries.clear();
+        entries.resize(total, (0, T::zero()));
+        (1..).zip(&common).for_each(|(line, feature)| entries[ends[feature + 1]].0 = (line * padded) as u32);
+        self.numbers.clear(common.len() * padded);
+        let lines = &mut *self.numbers;
+        for (lane, sample) in samples.iter().enumerate() {
             recipe.numbering.each(sample, |feature, value| {
-                entries[ends[feature + 1]] = (lane, T::of(value));
-                ends[feature + 1] += 1;
+                let entry = &mut entries[ends[feature + 1]];
+                match (entry.0 as usize).checked_sub(padded) {
+                    Some(start) => lines[start + lane] = T::of(value),
+                    None => {
+                        (*entry, ends[feature + 1]) = ((lane as u32, T::of(value)), ends[feature + 1] + 1)
+                    }
+                }
             });
         }
+        common.iter().for_each(|feature| ends[feature + 1] += 1);
     }
 
     /// Hands `sink` the kernel's values between these queries and all the samples.
@@ -161,6 +189,20 @@ impl<T: Real> Tile<T> {
         sink: impl Sink<T>,
     ) {
         recipe.arch.dispatch(Sweep { tile: self, recipe, queries, chosen, sink });
+    }
+}
+
+/// A sample's entries lie a panel's width apart, and evict one another from the cache if they are many. So they go by a narrow strip.
+fn load_in_strips<T: Real>(recipe: &Recipe, samples: &[&Sample], panel: &mut [T]) {
+    let mut strip = vec![[T::zero(); REGISTERS]; recipe.numbering.count];
+    let (parts, count) = (panel.as_chunks_mut::<REGISTERS>().0, recipe.width / REGISTERS);
+    for part in 0..count {
+        for (lane, sample) in samples.iter().skip(part * REGISTERS).take(REGISTERS).enumerate() {
+            recipe.numbering.each(sample, |feature, value| strip[feature][lane] = T::of(value));
+        }
+        for (line, own) in parts.chunks_exact_mut(count).zip(&mut strip) {
+            line[part] = std::mem::replace(own, [T::zero(); REGISTERS]);
+        }
     }
 }
 
@@ -177,23 +219,15 @@ impl<T: Real, K: Sink<T>> WithSimd for Sweep<'_, T, K> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self {
-            tile: Tile { numbers, stride, sums, postings, exponents },
-            recipe,
-            queries,
-            chosen,
-            mut sink,
-        } = self;
+        let Self { tile: Tile { numbers, sums, postings, exponents }, recipe, queries, chosen, mut sink } =
+            self;
         let (width, zero) = (REGISTERS * Lanes::<S, T>::COUNT, Lanes::splat(simd, T::zero()));
         let (numbers, long, exponents) =
             (&**numbers, &mut **sums, Lanes::<S, T>::registers(exponents).as_chunks::<REGISTERS>().0);
-        if recipe.layout == Layout::Postings || stride.is_some() {
+        if recipe.layout == Layout::Postings {
             for query in chosen {
                 long.fill(T::zero());
-                match *stride {
-                    Some(stride) => add_lines(simd, long, queries.rows.get(query), numbers, stride),
-                    None => add_postings(long, queries.rows.get(query), postings),
-                }
+                add_postings(simd, long, queries.rows.get(query), postings, numbers);
                 let panels = Lanes::<S, T>::registers(long).as_chunks::<REGISTERS>().0;
                 for (panel, (products, exponents)) in panels.iter().zip(exponents).enumerate() {
                     let mut sums = [zero; REGISTERS];
@@ -208,56 +242,92 @@ impl<T: Real, K: Sink<T>> WithSimd for Sweep<'_, T, K> {
         }
         let (lines, features) =
             (Lanes::<S, T>::registers(numbers).as_chunks::<REGISTERS>().0, recipe.numbering.count);
+        let ((bands, length), aside) =
+            (recipe.bands, Lanes::<S, T>::registers_mut(long).as_chunks_mut::<REGISTERS>().0);
+        let batch = if bands > 1 { BATCH } else { chosen.len().max(1) };
         for (panel, exponents) in exponents.iter().enumerate() {
             let lines = &lines[panel * features..][..features];
-            for query in chosen.clone() {
-                let mut sums = [zero; REGISTERS];
-                if recipe.layout == Layout::Differences {
-                    for (&(_, value), line) in queries.rows.get(query).iter().zip(lines) {
-                        for k in 0..REGISTERS {
-                            let difference = Lanes::splat(simd, value) - Lanes::load(simd, line[k]);
-                            sums[k] = difference.mul_add(difference, sums[k]);
+            for first in chosen.clone().step_by(batch) {
+                for band in 0..bands {
+                    for query in first..chosen.end.min(first + batch) {
+                        let (mut sums, entries) = ([zero; REGISTERS], queries.rows.get(query * bands + band));
+                        if band > 0 {
+                            for k in 0..REGISTERS {
+                                sums[k] = Lanes::load(simd, aside[query - first][k]);
+                            }
                         }
-                    }
-                } else {
-                    for &(feature, value) in queries.rows.get(query) {
-                        let line = &lines[feature as usize];
-                        for k in 0..REGISTERS {
-                            sums[k] = Lanes::splat(simd, value).mul_add(Lanes::load(simd, line[k]), sums[k]);
+                        match recipe.layout {
+                            Layout::Differences => {
+                                add_squares(simd, &mut sums, entries, &lines[band * length..])
+                            }
+                            _ => add_products(simd, &mut sums, entries, lines),
                         }
+                        if band + 1 < bands {
+                            for k in 0..REGISTERS {
+                                aside[query - first][k] = sums[k].register();
+                            }
+                            continue;
+                        }
+                        apply(simd, recipe, &mut sums, exponents, queries.exponents[query]);
+                        sink.take(simd, query, panel * width, &sums);
                     }
                 }
-                apply(simd, recipe, &mut sums, exponents, queries.exponents[query]);
-                sink.take(simd, query, panel * width, &sums);
             }
         }
     }
 }
 
 #[inline(always)]
-fn add_postings<T: Real>(sums: &mut [T], query: &[(u32, T)], postings: &Lists<T>) {
+fn add_products<S: Simd, T: Real>(
+    simd: S,
+    sums: &mut [Lanes<S, T>; REGISTERS],
+    query: &[(u32, T)],
+    lines: &[[T::Register<S>; REGISTERS]],
+) {
+    for &(feature, value) in query {
+        let line = &lines[feature as usize];
+        for k in 0..REGISTERS {
+            sums[k] = Lanes::splat(simd, value).mul_add(Lanes::load(simd, line[k]), sums[k]);
+        }
+    }
+}
+
+/// The query has an entry for each line.
+#[inline(always)]
+fn add_squares<S: Simd, T: Real>(
+    simd: S,
+    sums: &mut [Lanes<S, T>; REGISTERS],
+    query: &[(u32, T)],
+    lines: &[[T::Register<S>; REGISTERS]],
+) {
+    for (&(_, value), line) in query.iter().zip(lines) {
+        for k in 0..REGISTERS {
+            let difference = Lanes::splat(simd, value) - Lanes::load(simd, line[k]);
+            sums[k] = difference.mul_add(difference, sums[k]);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_postings<S: Simd, T: Real>(
+    simd: S,
+    sums: &mut [T],
+    query: &[(u32, T)],
+    postings: &Lists<T>,
+    lines: &[T],
+) {
     for &(feature, value) in query {
         for &(lane, other) in postings.get(feature as usize) {
-            sums[lane as usize] = sums[lane as usize] + value * other;
-        }
-    }
-}
-
-/// Four lines at a time, so that the sums are seldom stored.
-#[inline(always)]
-fn add_lines<S: Simd, T: Real>(simd: S, sums: &mut [T], query: &[(u32, T)], lines: &[T], stride: usize) {
-    let (length, sums) = (sums.len(), Lanes::<S, T>::registers_mut(sums));
-    for entries in query.chunks(4) {
-        let [a, b, c, d] = [0, 1, 2, 3].map(|k| entries.get(k).copied().unwrap_or((entries[0].0, T::zero())));
-        let line = |feature: u32| Lanes::<S, T>::registers(&lines[feature as usize * stride..][..length]);
-        for ((((sum, p), q), r), s) in
-            sums.iter_mut().zip(line(a.0)).zip(line(b.0)).zip(line(c.0)).zip(line(d.0))
-        {
-            let mut total = Lanes::load(simd, *sum);
-            for (value, other) in [(a.1, p), (b.1, q), (c.1, r), (d.1, s)] {
-                total = Lanes::splat(simd, value).mul_add(Lanes::load(simd, *other), total);
+            if let Some(sum) = sums.get_mut(lane as usize) {
+                *sum = *sum + value * other;
+                continue;
             }
-            *sum = total.register();
+            let line = Lanes::<S, T>::registers(&lines[lane as usize - sums.len()..]);
+            for (sum, other) in Lanes::<S, T>::registers_mut(sums).iter_mut().zip(line) {
+                *sum = Lanes::splat(simd, value)
+                    .mul_add(Lanes::load(simd, *other), Lanes::load(simd, *sum))
+                    .register();
+            }
         }
     }
 }

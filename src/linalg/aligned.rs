@@ -15,14 +15,22 @@ pub(crate) struct Aligned<T> {
 
 impl<T: Real> Aligned<T> {
     pub(crate) fn zeros(len: usize) -> Self {
-        let storage = vec![T::zero(); len + CACHE_LINE];
-        Self { start: storage.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE), storage, len }
+        let storage = vec![T::zero(); len + CACHE_LINE / size_of::<T>()];
+        Self { start: storage.as_ptr().align_offset(CACHE_LINE).min(storage.len() - len), storage, len }
     }
 
     pub(crate) fn of(values: impl ExactSizeIterator<Item = f64>) -> Self {
         let mut aligned = Self::zeros(values.len());
         aligned.iter_mut().zip(values).for_each(|(slot, value)| *slot = T::of(value));
         aligned
+    }
+
+    /// Makes it so many numbers, of any value.
+    pub(crate) fn set_len(&mut self, len: usize) {
+        if self.start + len > self.storage.len() {
+            *self = Self::zeros(len);
+        }
+        self.len = len;
     }
 
     /// Makes it so many zeros.

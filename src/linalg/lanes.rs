@@ -10,6 +10,9 @@ use pulp::{Arch, Simd, WithSimd};
 /// The most numbers in any register. A slice whose length is a multiple of it has no remainder.
 pub(crate) const MOST_LANES: usize = 16;
 
+/// The numbers that a [tag](Lanes::tagged) can hold. It leaves an `f32` three digits.
+pub(crate) const TAGS: usize = 1 << 13;
+
 /// `f32` or `f64`.
 pub(crate) trait Real: Float + Pod + Debug + Send + Sync + AsPrimitive<f64> {
     type Register<S: Simd>: Pod;
@@ -24,11 +27,12 @@ pub(crate) trait Real: Float + Pod + Debug + Send + Sync + AsPrimitive<f64> {
         operands: [Self::Register<S>; 2],
     ) -> Self::Register<S>;
     fn fused<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
-    /// `if a < b { c } else { d }`.
-    fn pick<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
     fn least<S: Simd>(simd: S, register: Self::Register<S>) -> Self;
     /// Moves the lowest bits of each number into its exponent.
     fn low_bits_to_exponent<S: Simd>(register: Self::Register<S>) -> Self::Register<S>;
+    /// Gives each number of the first the [tag](Lanes::tagged) of the second's.
+    fn tagged<S: Simd>(simd: S, operands: [Self::Register<S>; 2]) -> Self::Register<S>;
+    fn tag(self) -> usize;
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +46,7 @@ pub(crate) enum Operation {
 }
 
 macro_rules! real {
-    ($real:ident, $bits:ident, $register:ident, $splat:ident, $fused:ident, $less:ident, $select:ident, $least:ident, $($operation:ident => $method:ident),+) => {
+    ($real:ident, $bits:ident, $register:ident, $splat:ident, $fused:ident, $and:ident, $or:ident, $least:ident, $($operation:ident => $method:ident),+) => {
         impl Real for $real {
             type Register<S: Simd> = S::$register;
             const IS_SINGLE: bool = size_of::<Self>() == 4;
@@ -70,11 +74,6 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn pick<S: Simd>(simd: S, [a, b, c, d]: [S::$register; 4]) -> S::$register {
-                simd.$select(simd.$less(a, b), c, d)
-            }
-
-            #[inline(always)]
             fn least<S: Simd>(simd: S, register: S::$register) -> Self {
                 simd.$least(register)
             }
@@ -87,13 +86,24 @@ macro_rules! real {
                 }
                 registers[0]
             }
+
+            #[inline(always)]
+            fn tagged<S: Simd>(simd: S, [numbers, tags]: [S::$register; 2]) -> S::$register {
+                let [kept, taken] = [!(TAGS as $bits - 1), TAGS as $bits - 1].map($real::from_bits);
+                simd.$or(simd.$and(numbers, simd.$splat(kept)), simd.$and(tags, simd.$splat(taken)))
+            }
+
+            #[inline(always)]
+            fn tag(self) -> usize {
+                self.to_bits() as usize % TAGS
+            }
         }
     };
 }
 
-real!(f32, u32, f32s, splat_f32s, mul_add_e_f32s, less_than_f32s, select_f32s, reduce_min_f32s,
+real!(f32, u32, f32s, splat_f32s, mul_add_e_f32s, and_f32s, or_f32s, reduce_min_f32s,
     Add => add_f32s, Sub => sub_f32s, Mul => mul_f32s, Div => div_f32s, Min => min_f32s, Max => max_f32s);
-real!(f64, u64, f64s, splat_f64s, mul_add_e_f64s, less_than_f64s, select_f64s, reduce_min_f64s,
+real!(f64, u64, f64s, splat_f64s, mul_add_e_f64s, and_f64s, or_f64s, reduce_min_f64s,
     Add => add_f64s, Sub => sub_f64s, Mul => mul_f64s, Div => div_f64s, Min => min_f64s, Max => max_f64s);
 
 /// Code that uses it must be inlined into a [`WithSimd::with_simd`], or it loses the instruction set.
@@ -111,6 +121,21 @@ pub(crate) fn lane_count<T: Real>(arch: Arch) -> usize {
         }
     }
     arch.dispatch(Count::<T>(std::marker::PhantomData))
+}
+
+/// Adds multiples of some rows in double precision, four at a time, so that the sums are seldom stored.
+pub(crate) fn add_rows<T: Real>(sums: &mut [f64], terms: &[(&[T], f64)]) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for terms in terms.chunks(4) {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|k| terms.get(k).copied().unwrap_or((terms[0].0, 0.0)));
+                for ((((sum, p), q), r), s) in sums.iter_mut().zip(a.0).zip(b.0).zip(c.0).zip(d.0) {
+                    *sum += (a.1 * p.as_() + b.1 * q.as_()) + (c.1 * r.as_() + d.1 * s.as_());
+                }
+            }
+        },
+    );
 }
 
 /// `lnᵏ2/k!`: the series of `2ˣ`.
@@ -153,8 +178,21 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     }
 
     #[inline(always)]
-    pub(crate) fn least(self) -> f64 {
-        T::least(self.0, self.1).as_()
+    pub(crate) fn least(self) -> T {
+        T::least(self.0, self.1)
+    }
+
+    /// Numbers whose tags are 0, 1, 2, …. Adding a whole number to them adds it to the tags.
+    #[inline(always)]
+    pub(crate) fn first_tags(simd: S) -> Self {
+        let numbers: [T; MOST_LANES] = std::array::from_fn(|lane| T::epsilon().recip() + T::of(lane as f64));
+        Self(simd, Self::registers(&numbers)[0])
+    }
+
+    /// With the lowest bits of other numbers, their tags. The least of finite tagged numbers then says where it came from.
+    #[inline(always)]
+    pub(crate) fn tagged(self, tags: Self) -> Self {
+        Self(self.0, T::tagged(self.0, [self.1, tags.1]))
     }
 
     /// The same number in every lane.
@@ -182,11 +220,6 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     #[inline(always)]
     pub(crate) fn max(self, other: Self) -> Self {
         self.with(Operation::Max, other)
-    }
-
-    #[inline(always)]
-    pub(crate) fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
-        Self(self.0, T::pick(self.0, [self.1, other.1, then.1, otherwise.1]))
     }
 
     /// Replaces each `x` by `2ˣ`, to about an ulp, if it is far from overflow. Tiny results are raised to a floor, since

@@ -15,6 +15,6 @@ pub(crate) use low_rank::{Found, Iterate, LowRank, sift};
 pub(crate) use proximal::Proximal;
 pub(crate) use stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};
 pub(crate) use working_set::{
-    DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product, expected_work,
-    with_sums_met,
+    Chunking, DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product,
+    estimated_start, expected_work, meet_sums, with_sums_met,
 };

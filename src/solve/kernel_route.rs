@@ -2,7 +2,7 @@
 //!
 //! Coordinate descent goes first if the features are explicit and wide. Then comes the working set, unless it is expected to cost
 //! far more than solving in the features. It gives way to the features, or for a small problem to the interior point on the whole Gram matrix,
-//! once it has done as much work as they would. The last is how rays are found too.
+//! once it has done as much work as they would. The last is how rays are found too, and for a large problem it is given a part.
 
 use super::kernel_run::{End, Run};
 use super::outcome::{Outcome, Restriction, Stopped};
@@ -13,7 +13,7 @@ use crate::compile::{as_kernel_qp, conic_form, lower};
 use crate::duality::Dual;
 use crate::error::Result;
 use crate::linalg::Threads;
-use crate::method::{LowRank, WorkingSet, expected_work};
+use crate::method::{LowRank, WorkingSet, estimated_start, expected_work};
 use crate::model::Problem;
 use crate::program::{KernelQp, Program};
 use crate::status::Status;
@@ -106,7 +106,11 @@ pub(super) fn solve_in_feature_space(
     else {
         return Ok(None);
     };
-    let Some(start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
+    let Some(mut start) = WorkingSet::<f64>::start(&qp, hints.start) else { return Ok(None) };
+    if hints.start.is_none() {
+        let means = (budget.settings.kernel_memory, budget.settings.threads);
+        start = estimated_start(&qp, &start, means, &budget.alarm)?.unwrap_or(start);
+    }
     let mut can_hand_over = qp.costs.len().max(qp.gram.order()) <= MOST_HANDED_OVER;
     let allowance = if can_hand_over { interior_work(&qp) } else { f64::INFINITY };
     let assessor = Assessor::new(&dual, &recovery, stated);

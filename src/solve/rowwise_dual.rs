@@ -2,28 +2,23 @@
 //!
 //! Each row has one variable in the dual. A row of weight 2 is two rows at one point, so a weight scales that variable's interval.
 
-use std::ops::ControlFlow::{self, Break, Continue};
-
 use super::kernel_route::Derived;
-use super::pace::{LEAST_SCALE, MOST_DOUBT, SINGLE_TOLERANCE, stricter};
+use super::pace::{LEAST_SCALE, SINGLE_TOLERANCE};
 use crate::check::{Row, RowwiseProgram, SHARED};
 use crate::error::Result;
 use crate::kernel::Gram;
+use crate::linalg::Threads;
 use crate::linalg::lanes::Real;
 use crate::linalg::vector::{larger, norm_inf};
-use crate::linalg::{Alarm, Threads};
-use crate::method::{DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product};
+use crate::method::{Chunking, DENSE_PADDING, DenseSmo, DenseVariable, add_dense_product, meet_sums};
 use crate::model::{Affine, Expander, Expr, Problem};
-use crate::program::{GROUPS, KernelQp, Kind, SeparableCost};
+use crate::program::{GROUPS, KernelQp, Kind};
 use crate::solver::Settings;
 
 /// A dual that takes more steps than this for each variable is badly conditioned, and better left to other methods.
 const MOST_STEPS: usize = 50;
 
-/// The working set gives up after aiming lower so many times.
-const MOST_CHECKS: usize = 8;
-
-/// The shares of the tolerance that the slopes of a small dual are taken to in turn, until an answer is accepted.
+/// The shares of the tolerance that the slopes are taken to in turn, until an answer is accepted.
 const STRICTNESS: [f64; 6] = [1.0, 0.3, 0.1, 0.01, 1e-3, 5e-5];
 
 pub(crate) struct RowwiseDual {
@@ -49,13 +44,80 @@ pub(crate) struct Checked {
 /// Whether such a point is good enough for the caller.
 type Accepts<'a> = &'a dyn Fn(&Checked) -> bool;
 
-/// The storage of a solve, with the last point that was checked.
+/// `β` and `Kβ` at the last point that was checked.
 #[derive(Default)]
-pub(crate) struct Workspace {
-    method: DenseSmo,
-    /// `β` and `Kβ`.
+pub(crate) struct Expanded {
     pub(crate) coefficients: Vec<f64>,
     pub(crate) values: Vec<f64>,
+}
+
+/// The storage of a solve.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    method: DenseSmo<f64>,
+    pub(crate) point: Expanded,
+}
+
+/// A method on some rows, in the units of the [`DenseVariable`]s.
+trait Run {
+    /// Tells whether it got the violation down to this.
+    fn reach(&mut self, violation: f64) -> Result<bool>;
+
+    /// Writes its point, times a factor.
+    fn write(&self, factor: f64, point: &mut Expanded);
+
+    /// With the number of its steps.
+    fn levels(&self) -> ([f64; GROUPS], usize);
+
+    /// If the values that it writes are running sums, it finds them afresh, and gives the violation that they show.
+    fn refresh(&mut self) -> Result<Option<f64>> {
+        Ok(None)
+    }
+}
+
+/// With the whole Gram matrix, and the distance between its rows.
+struct DenseRun<'a> {
+    method: &'a mut DenseSmo<f64>,
+    matrix: (&'a [f64], usize),
+}
+
+impl Run for DenseRun<'_> {
+    fn reach(&mut self, violation: f64) -> Result<bool> {
+        Ok(self.method.run(self.matrix, violation, MOST_STEPS * self.method.variables.len()))
+    }
+
+    fn write(&self, factor: f64, Expanded { coefficients, values }: &mut Expanded) {
+        let Self { method, matrix: (matrix, stride) } = self;
+        coefficients.clear();
+        coefficients.extend(method.variables.iter().map(|variable| factor * variable.u));
+        values.clear();
+        values.resize(*stride, 0.0);
+        if coefficients.iter().any(|&beta| beta != 0.0) {
+            add_dense_product(values, matrix, coefficients);
+        }
+    }
+
+    fn levels(&self) -> ([f64; GROUPS], usize) {
+        (self.method.levels(), self.method.steps)
+    }
+}
+
+impl<T: Real> Run for Chunking<'_, T> {
+    fn reach(&mut self, violation: f64) -> Result<bool> {
+        self.run(violation, MOST_STEPS)
+    }
+
+    fn write(&self, factor: f64, point: &mut Expanded) {
+        (point.coefficients, point.values) = self.point(factor);
+    }
+
+    fn levels(&self) -> ([f64; GROUPS], usize) {
+        (self.levels, self.steps())
+    }
+
+    fn refresh(&mut self) -> Result<Option<f64>> {
+        self.recompute().map(|()| Some(self.violation))
+    }
 }
 
 impl RowwiseDual {
@@ -89,168 +151,113 @@ impl RowwiseDual {
         Ok(is_shared.then_some(Self { stated, qp, factor, shared, outputs }))
     }
 
-    /// The point with the coefficients and values of the workspace, and these levels.
-    fn checked(
-        &self,
-        rows: &[Row],
-        space: &Workspace,
-        levels: [f64; GROUPS],
-        (largest, steps): (f64, usize),
-    ) -> Option<Checked> {
-        let z = std::array::from_fn(|k| (0..GROUPS).map(|group| levels[group] * self.shared[group][k]).sum());
-        let objectives = self.stated.bounds(rows, (&space.coefficients, &space.values), z, largest)?;
+    /// The point that a run has written. No kernel value is larger than `largest`.
+    fn checked(&self, (rows, largest): (&[Row], f64), run: &impl Run, point: &Expanded) -> Option<Checked> {
+        let (levels, steps) = run.levels();
+        let shared = |k: usize| (0..GROUPS).map(|group| levels[group] * self.shared[group][k]).sum::<f64>();
+        let z = std::array::from_fn(|k| self.qp.weight * shared(k));
+        let objectives = self.stated.bounds(rows, (&point.coefficients, &point.values), z, largest)?;
         let outputs = self
             .outputs
             .map(|(constant, factors)| constant + (0..SHARED).map(|k| factors[k] * z[k]).sum::<f64>());
         Some(Checked { outputs, objectives, steps })
     }
 
-    /// Solves with this semidefinite Gram matrix, ever more accurately, until a point is accepted. Its rows are padded to a multiple
-    /// of [`DENSE_PADDING`]. `start` is empty, or has coefficients to start near.
+    /// One variable for each row, and whether they meet their sums. `start` is empty, or has coefficients to start near.
+    fn set_variables(&self, rows: &[Row], start: &[f64], variables: &mut Vec<DenseVariable>) -> bool {
+        let (qp, per_weight, per_factor) = (&self.qp, self.qp.weight.recip(), self.factor.recip());
+        variables.clear();
+        variables.extend(rows.iter().enumerate().map(|(j, &Row { kind, weight })| {
+            let cost = &qp.costs[kind];
+            let (lower, upper) = (weight * cost.lower, weight * cost.upper);
+            let u = start.get(j).map_or(0.0, |beta| beta * per_factor).max(lower).min(upper);
+            DenseVariable { u, lower, upper, linear: cost.linear * per_weight, group: qp.groups[kind].into() }
+        }));
+        let copies = rows.iter().map(|row| row.weight).sum::<f64>() / qp.costs.len() as f64;
+        meet_sums(variables, qp.totals.map(|total| total * copies))
+    }
+
+    /// Runs ever more accurately, until a point is accepted.
+    fn until_accepted(
+        &self,
+        rows: (&[Row], f64),
+        (run, point): (&mut impl Run, &mut Expanded),
+        tolerance: f64,
+        accepts: Accepts<'_>,
+    ) -> Result<Option<Checked>> {
+        let costs = self.qp.costs[0].linear.abs().max(self.qp.costs[1].linear.abs());
+        let size = |point: &Expanded| self.qp.weight / self.factor.abs() * norm_inf(&point.values);
+        let allowed = |scale: f64| tolerance * scale.min(1.0) / self.qp.weight;
+        let mut scale = costs;
+        if costs == 0.0 {
+            run.write(self.factor, point);
+            scale = size(point);
+        }
+        for strictness in STRICTNESS {
+            let target = strictness * allowed(scale);
+            if !run.reach(target)? {
+                break;
+            }
+            run.write(self.factor, point);
+            if costs < 1.0 {
+                scale = size(point).max(costs).max(LEAST_SCALE * scale);
+            }
+            let Some(found) = self.checked(rows, run, point) else { break };
+            if target > allowed(scale) || !accepts(&found) {
+                continue;
+            }
+            let Some(violation) = run.refresh()? else { return Ok(Some(found)) };
+            run.write(self.factor, point);
+            let found = self.checked(rows, run, point).filter(accepts);
+            if violation <= allowed(scale) && found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Solves with this semidefinite Gram matrix, whose rows are padded to a multiple of [`DENSE_PADDING`].
     pub(crate) fn solve_dense(
         &self,
         (rows, matrix): (&[Row], &[f64]),
         start: &[f64],
         tolerance: f64,
-        space: &mut Workspace,
+        Workspace { method, point }: &mut Workspace,
         accepts: Accepts<'_>,
     ) -> Option<Checked> {
-        let (qp, stride) = (&self.qp, rows.len().next_multiple_of(DENSE_PADDING));
-        let (per_weight, per_factor) = (qp.weight.recip(), self.factor.recip());
-        let variable = |(j, &Row { kind, weight }): (usize, &Row)| {
-            let SeparableCost { lower, upper, linear, .. } = qp.weighted_cost(kind, weight);
-            let variable =
-                DenseVariable { lower, upper, linear: linear * per_weight, group: qp.groups[kind].into() };
-            (variable, start.get(j).map_or(0.0, |beta| beta * per_factor))
-        };
-        let totals = qp.weighted_totals(rows.iter().map(|row| row.weight).sum());
-        space.method.begin(matrix, rows.iter().enumerate().map(variable), totals).then_some(())?;
+        self.set_variables(rows, start, &mut method.variables).then_some(())?;
+        let stride = rows.len().next_multiple_of(DENSE_PADDING);
         let largest = (0..rows.len()).fold(0.0, |most, j| larger(most, matrix[j * (stride + 1)].abs()));
-        let costs = qp.costs[0].linear.abs().max(qp.costs[1].linear.abs());
-        let multiply = |Workspace { method, coefficients, values }: &mut Workspace| {
-            coefficients.clear();
-            coefficients.extend(method.u.iter().map(|u| self.factor * u));
-            values.clear();
-            values.resize(stride, 0.0);
-            add_dense_product(values, matrix, coefficients);
-        };
-        let size = |space: &Workspace| qp.weight * per_factor.abs() * norm_inf(&space.values);
-        let mut scale = if costs > 0.0 {
-            costs
-        } else {
-            multiply(space);
-            size(space)
-        };
-        for strictness in STRICTNESS {
-            let allowed = tolerance * scale.min(1.0);
-            space
-                .method
-                .run(matrix, strictness * allowed * per_weight, MOST_STEPS * rows.len())
-                .then_some(())?;
-            multiply(space);
-            if costs < 1.0 {
-                scale = size(space).max(costs).max(LEAST_SCALE * scale);
-            }
-            let levels = space.method.levels().map(|level| qp.weight * level);
-            let found = self.checked(rows, space, levels, (largest, space.method.steps))?;
-            if strictness * allowed <= tolerance * scale.min(1.0) && accepts(&found) {
-                return Some(found);
-            }
-        }
-        None
+        let (mut run, per_factor) = (DenseRun { method, matrix: (matrix, stride) }, self.factor.recip());
+        run.write(self.factor, point);
+        run.method.steps = 0;
+        run.method.begin(run.matrix, |j, _| per_factor * point.values[j]);
+        self.until_accepted((rows, largest), (&mut run, point), tolerance, accepts).ok()?
     }
 
-    /// The same by the working set, which computes kernel values as it needs them, in single precision while that will do.
+    /// The same by chunking, which computes kernel values as it needs them, in single precision if that will do.
     pub(crate) fn solve(
         &self,
-        (rows, gram): (&[Row], Gram),
+        (rows, gram): (&[Row], &Gram),
         start: &[f64],
         settings: &Settings,
-        space: &mut Workspace,
         accepts: Accepts<'_>,
-    ) -> Result<Option<Checked>> {
-        let qp = self.qp.repeated(gram, rows.iter().map(|row| (row.kind, row.weight)));
-        let start = Vec::from_iter(start.iter().map(|beta| beta / self.factor));
-        let Some(u) = WorkingSet::<f64>::start(&qp, (!start.is_empty()).then_some(&start)) else {
+    ) -> Result<Option<(Checked, Vec<f64>)>> {
+        let (mut variables, mut point) = (Vec::new(), Expanded::default());
+        if !self.set_variables(rows, start, &mut variables) {
             return Ok(None);
-        };
-        let mut run =
-            Run { dual: self, rows, qp: &qp, settings, alarm: settings.alarm(), space, accepts, u, steps: 0 };
-        if settings.tolerance >= SINGLE_TOLERANCE
-            && let Break(found) = run.in_precision::<f32>()?
+        }
+        let (rows, tolerance) = ((rows, norm_inf(gram.diagonal()?)), settings.tolerance);
+        let means = (settings.kernel_memory, settings.threads);
+        let found = if tolerance >= SINGLE_TOLERANCE
+            && let Some(mut run) = Chunking::<f32>::new(gram, &variables, means, settings.alarm())?
         {
-            return Ok(found);
-        }
-        Ok(run.in_precision::<f64>()?.break_value().flatten())
-    }
-}
-
-/// The working set's run on some rows.
-struct Run<'a> {
-    dual: &'a RowwiseDual,
-    rows: &'a [Row],
-    qp: &'a KernelQp,
-    settings: &'a Settings,
-    alarm: Alarm,
-    space: &'a mut Workspace,
-    accepts: Accepts<'a>,
-    /// Where it is to go on from.
-    u: Vec<f64>,
-    steps: usize,
-}
-
-impl Run<'_> {
-    /// It is to continue if this precision falls short.
-    fn in_precision<T: Real>(&mut self) -> Result<ControlFlow<Option<Checked>>> {
-        let (qp, &Settings { tolerance, kernel_memory, threads, .. }) = (self.qp, self.settings);
-        let Some(mut method) = WorkingSet::<T>::new(qp, &self.u, kernel_memory, threads)? else {
-            return Ok(Continue(()));
+            self.until_accepted(rows, (&mut run, &mut point), tolerance, accepts)?
+        } else if let Some(mut run) = Chunking::<f64>::new(gram, &variables, means, settings.alarm())? {
+            self.until_accepted(rows, (&mut run, &mut point), tolerance, accepts)?
+        } else {
+            None
         };
-        if !method.begin(&self.alarm)? {
-            return Ok(Break(None));
-        }
-        let (least_scale, mut strictness, mut checks) = (LEAST_SCALE * method.scale(), 1.0, 0);
-        while checks < MOST_CHECKS {
-            let allowed = tolerance * method.scale().max(least_scale).min(1.0);
-            if method.needs_double_precision(allowed) {
-                break;
-            } else if method.violation() > strictness * allowed {
-                let steps = method
-                    .round(0.9 * strictness * allowed, MOST_STEPS * self.rows.len() - self.steps)?
-                    .steps;
-                if steps == 0 || self.alarm.has_rung() {
-                    return Ok(Break(None));
-                }
-                self.steps += steps;
-                continue;
-            } else if !method.is_awake() {
-                method.wake()?;
-                continue;
-            }
-            let mut gap = method.relative_gap();
-            if gap <= tolerance {
-                let Reading { levels, gram, rounding, .. } = method.read(Some(tolerance))?;
-                if qp.weight * gram.doubt() > MOST_DOUBT * allowed {
-                    break;
-                }
-                let Workspace { coefficients, values, .. } = self.space;
-                *coefficients = method.variables().iter().map(|u| self.dual.factor * u).collect();
-                *values = gram.aligned_with(coefficients).times(coefficients)?;
-                let largest = norm_inf(qp.gram.diagonal()?);
-                let Some(mut found) = self.dual.checked(self.rows, self.space, levels, (largest, self.steps))
-                else {
-                    return Ok(Break(None));
-                };
-                let [primal, dual] = [found.objectives[0] + rounding, found.objectives[1] - rounding];
-                found.objectives = [primal, dual];
-                if method.violation() <= allowed && (self.accepts)(&found) {
-                    return Ok(Break(Some(found)));
-                }
-                gap = tolerance.max((primal - dual) / primal.abs());
-            }
-            (strictness, checks) = (stricter(method.violation(), gap, tolerance) / allowed, checks + 1);
-        }
-        self.u = method.variables().to_vec();
-        Ok(Continue(()))
+        Ok(found.map(|found| (found, point.coefficients)))
     }
 }

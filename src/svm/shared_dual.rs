@@ -5,20 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::engine::Engine;
-use super::function::{CLEAR_OF_ZERO, Function};
+use super::function::CLEAR_OF_ZERO;
 use super::primal::{Primal, Readout};
 use super::rows::Rows;
-use super::share::Share;
-use crate::check::Row;
 use crate::error::Result;
-use crate::kernel::{Dataset, Gram, Kernel};
-use crate::solve::{Checked, RowwiseDual, Workspace};
+use crate::kernel::{Dataset, Kernel};
+use crate::solve::{Checked, RowwiseDual};
 
 /// Inner folds may each have a ν of their own.
 const MOST_KEPT: usize = 1000;
-
-/// With more rows than this, a pair's own derivation takes a small part of its time.
-const MOST_ROWS: usize = 5000;
 
 /// Those of one job, by the bits of the cost and of ν.
 #[derive(Default)]
@@ -65,31 +60,5 @@ impl<K: Kernel> Engine<K> {
             || (unit > 0.0 && objectives[0].abs() > CLEAR_OF_ZERO * (objectives[0] - objectives[1]));
         has_margin
             && self.relative_gap(objectives.map(|bound| bound / (unit * unit))) <= self.settings.tolerance
-    }
-
-    /// `None` unless the shared dual gives an optimal function. Explicit features have ways of their own.
-    pub(super) fn solve_shared(
-        &self,
-        rows: &Rows<K::Input>,
-        start: Option<&[f64]>,
-        share: &Share<'_>,
-    ) -> Result<Option<Function>> {
-        if rows.classes <= 2 || rows.len() > MOST_ROWS || !self.shares_a_dual() || share.is_over() {
-            return Ok(None);
-        }
-        let gram = Gram::sharing(Arc::clone(&self.kernel), &rows.points);
-        let Some(dual) = self.shared_dual(&rows.points, share.duals)?.filter(|_| gram.extent().is_none())
-        else {
-            return Ok(None);
-        };
-        let row = |(&label, &weight): (&f64, &f64)| Row { kind: usize::from(label > 0.0), weight };
-        let (rows, mut space) =
-            (Vec::from_iter(rows.targets.iter().zip(&rows.weights).map(row)), Workspace::default());
-        let (start, settings) = (start.unwrap_or_default(), share.settings(&self.settings));
-        let found = dual.solve((&rows, gram), start, &settings, &mut space, &|found| self.accepts(found))?;
-        Ok(found.map(|found| Function {
-            coefficients: space.coefficients.iter().map(|beta| beta / found.outputs[1]).collect(),
-            ..Function::of_shared(found)
-        }))
     }
 }

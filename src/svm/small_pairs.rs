@@ -96,7 +96,7 @@ impl<'a, K: Kernel> SmallPairs<'a, K> {
             series.calibration.push_curve(curve);
         }
         series.push(
-            self.space.coefficients.iter().map(|beta| beta / found.outputs[1]),
+            self.space.point.coefficients.iter().map(|beta| beta / found.outputs[1]),
             Function::of_shared(found),
         );
         Ok(true)
@@ -176,13 +176,13 @@ impl<'a, K: Kernel> SmallPairs<'a, K> {
                     lowered = engine.shared_dual(&self.split.rows.points, self.duals)?;
                 }
             }
-            let (dual, start) = (lowered.as_ref().unwrap_or(&self.dual), &self.space.coefficients);
+            let (dual, start) = (lowered.as_ref().unwrap_or(&self.dual), &self.space.point.coefficients);
             let found =
                 dual.solve_dense((rows, &self.matrix), start, engine.settings.tolerance, space, &|found| {
                     engine.accepts(found)
                 });
             let Some([bias, unit]) = found.map(|found| found.outputs) else { return Ok(None) };
-            held_out().for_each(|k| values[k] = (space.values[k] + bias) / unit);
+            held_out().for_each(|k| values[k] = (space.point.values[k] + bias) / unit);
         }
         weights.clear();
         weights.extend(self.rows.iter().map(|row| row.weight));

@@ -1,20 +1,28 @@
 //! Trains one function: states its primal, solves that, and reads the answer.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::engine::Engine;
 use super::function::{CLEAR_OF_ZERO, Function};
 use super::primal::{Primal, Readout};
 use super::rows::Rows;
 use super::share::Share;
+use crate::check::Row;
 use crate::enclosure::{Certificate, Unproved};
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Gram, Kernel};
 use crate::linalg::vector::abs_dot;
 use crate::model::{Expr, Problem};
 use crate::solve::{Hints, Outcome, Solution, Stopped};
 use crate::solver::Settings;
 use crate::status::Status;
+
+/// With more rows than this, a pair's own derivation takes a small part of its time, and whole rows of its Gram matrix much memory.
+const MOST_SHARED_ROWS: usize = 5000;
+
+/// Up to so many, the derivation on all the rows takes longer than the steps, even for a single pair.
+const FEW_ROWS: usize = 500;
 
 /// A dual residual below this is only rounding.
 const USABLE_ACCURACY: f64 = 1e-8;
@@ -98,6 +106,33 @@ impl<K: Kernel> Engine<K> {
         let certificate =
             self.certifies.then(|| solution.certify_with(&share.settings(&self.settings))).transpose()?;
         Ok(Function { certificate: certificate.map(Box::new), ..function })
+    }
+
+    /// `None` unless the shared dual gives an optimal function. Explicit features have ways of their own, unless they outnumber
+    /// the rows.
+    fn solve_shared(
+        &self,
+        rows: &Rows<K::Input>,
+        start: Option<&[f64]>,
+        share: &Share<'_>,
+    ) -> Result<Option<Function>> {
+        if rows.len() > MOST_SHARED_ROWS || !self.shares_a_dual() || share.is_over() {
+            return Ok(None);
+        }
+        let gram = Gram::sharing(Arc::clone(&self.kernel), &rows.points);
+        let has_few_features = || gram.extent().is_some_and(|(features, _)| features <= rows.len());
+        if rows.len() > FEW_ROWS && (rows.classes <= 2 || has_few_features()) {
+            return Ok(None);
+        }
+        let Some(dual) = self.shared_dual(&rows.points, share.duals)? else { return Ok(None) };
+        let row = |(&label, &weight): (&f64, &f64)| Row { kind: usize::from(label > 0.0), weight };
+        let rows = Vec::from_iter(rows.targets.iter().zip(&rows.weights).map(row));
+        let (start, settings) = (start.unwrap_or_default(), share.settings(&self.settings));
+        let found = dual.solve((&rows, &gram), start, &settings, &|found| self.accepts(found))?;
+        Ok(found.map(|(found, betas)| Function {
+            coefficients: betas.iter().map(|beta| beta / found.outputs[1]).collect(),
+            ..Function::of_shared(found)
+        }))
     }
 
     /// Whether the gap that is reported is as small as `Optimal` promises.

@@ -19,7 +19,7 @@ const MOST_BATCHED: usize = 64;
 pub(super) struct Split<'a, K: Kernel> {
     pub(super) rows: &'a Rows<K::Input>,
     pub(super) members: Vec<Vec<usize>>,
-    /// The kernel values within each class. They are empty unless its pairs may count as small.
+    /// The kernel values within each class. They are empty unless one of its pairs is small.
     pub(super) within: Vec<DMatrix<f64>>,
 }
 
@@ -34,8 +34,11 @@ impl<'a, K: Kernel> Split<'a, K> {
     pub(super) fn new(rows: &'a Rows<K::Input>, kernel: Option<&K>) -> Self {
         let mut members = rows.by_class();
         members.resize(members.len().max(2), Vec::new());
+        let mut sizes = Vec::from_iter(members.iter().map(Vec::len).filter(|&size| size > 0));
+        sizes.sort_unstable();
         let within = |class: &Vec<usize>| {
-            let kernel = kernel.filter(|_| (1..MOST_ROWS).contains(&class.len()))?;
+            let smallest_other = sizes.get(usize::from(sizes.first() == Some(&class.len())))?;
+            let kernel = kernel.filter(|_| !class.is_empty() && class.len() + smallest_other <= MOST_ROWS)?;
             let points = rows.points.subset(class.iter().copied());
             Some(kernel.block(&points, &points)).filter(|block| block.shape() == (class.len(), class.len()))
         };

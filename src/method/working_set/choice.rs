@@ -49,6 +49,11 @@ impl<T: Real> WorkingSet<'_, T> {
             return;
         }
         self.active.retain(is_wanted);
+        self.watch_active();
+    }
+
+    /// Lets the values of the points that no active variable uses fall behind.
+    pub(super) fn watch_active(&mut self) {
         let mut is_used = vec![false; self.diagonal.len()];
         self.active
             .iter()

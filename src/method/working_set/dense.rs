@@ -1,18 +1,24 @@
-//! Sequential minimal optimization on a kernel dual so small that its whole Gram matrix is at hand.
+//! Sequential minimal optimization on a kernel dual whose whole Gram matrix is at hand.
 //!
 //! It takes the steps of the working set, but has none of its set-up, which on twenty variables would cost several times the steps.
 //! Each variable is one point's coefficient, has a linear cost, and belongs to a group.
 
+use std::hint::select_unpredictable;
+
 use pulp::{Arch, Simd, WithSimd};
 
 use super::scan::{Extremes, LEAST_CURVATURE, Partner, Update};
+use crate::linalg::aligned::{Aligned, CACHE_LINE};
+use crate::linalg::lanes::Real;
+use crate::linalg::vector::larger;
 use crate::program::GROUPS;
 
-/// The most `f64` in a register. The matrix's rows are padded to a multiple of it.
-pub(crate) const DENSE_PADDING: usize = 8;
+/// The most `f64` in a register.
+pub(crate) const DENSE_PADDING: usize = CACHE_LINE / size_of::<f64>();
 
 #[derive(Clone, Copy)]
 pub(crate) struct DenseVariable {
+    pub(crate) u: f64,
     pub(crate) lower: f64,
     pub(crate) upper: f64,
     /// The slope of its cost, over the weight of the Gram matrix. All slopes here are in that unit.
@@ -20,77 +26,75 @@ pub(crate) struct DenseVariable {
     pub(crate) group: usize,
 }
 
-/// It keeps its storage from one dual to the next.
-#[derive(Default)]
-pub(crate) struct DenseSmo {
-    variables: Vec<DenseVariable>,
-    pub(crate) u: Vec<f64>,
-    gradient: Vec<f64>,
-    diagonal: Vec<f64>,
-    places: Vec<f64>,
-    /// For each group, what is added to the slope of a move up and of a move down. It is infinite where there is no such move.
-    walls: [[Vec<f64>; 2]; GROUPS],
+/// Moves the first variables within their intervals until the groups have these sums. `false` if they cannot.
+pub(crate) fn meet_sums(variables: &mut [DenseVariable], mut missing: [f64; GROUPS]) -> bool {
+    let mut size = missing.iter().map(|total| total.abs()).sum::<f64>();
+    for DenseVariable { u, group, .. } in variables.iter().filter(|variable| variable.u != 0.0) {
+        (missing[*group], size) = (missing[*group] - u, size + u.abs());
+    }
+    let is_met = |miss: &f64| miss.abs() <= super::start::ROUNDING * size;
+    for DenseVariable { u, lower, upper, group, .. } in variables {
+        if !is_met(&missing[*group]) {
+            let moved = (*u + missing[*group]).max(*lower).min(*upper);
+            missing[*group] -= moved - std::mem::replace(u, moved);
+        }
+    }
+    missing.iter().all(is_met)
+}
+
+/// It keeps its storage from one dual to the next. A matrix comes with the distance between its rows, which are padded to whole
+/// cache lines.
+pub(crate) struct DenseSmo<T> {
+    pub(crate) variables: Vec<DenseVariable>,
+    /// The gradient and the diagonal. Then, for each group, what is added to the slope of a move up and of a move down, which is
+    /// infinite where there is no such move.
+    lines: Aligned<T>,
     groups: usize,
     extremes: [Extremes; GROUPS],
     pub(crate) steps: usize,
 }
 
-impl DenseSmo {
-    /// Starts near the value that comes with each variable, at a point whose groups have these sums. `false` if there is none.
-    pub(crate) fn begin(
-        &mut self,
-        matrix: &[f64],
-        variables: impl Iterator<Item = (DenseVariable, f64)>,
-        mut missing: [f64; GROUPS],
-    ) -> bool {
-        self.variables.clear();
-        self.u.clear();
-        let mut size = missing.iter().map(|total| total.abs()).sum::<f64>();
-        (self.groups, self.steps) = (0, 0);
-        for (variable, wanted) in variables {
-            let u = wanted.max(variable.lower).min(variable.upper);
-            (missing[variable.group], size) = (missing[variable.group] - u, size + u.abs());
-            self.groups = self.groups.max(variable.group + 1);
-            self.variables.push(variable);
-            self.u.push(u);
+impl<T: Real> Default for DenseSmo<T> {
+    fn default() -> Self {
+        Self {
+            variables: Vec::new(),
+            lines: Aligned::zeros(0),
+            groups: 0,
+            extremes: Default::default(),
+            steps: 0,
         }
-        let (order, negligible) = (self.u.len(), super::start::ROUNDING * size);
-        let stride = order.next_multiple_of(DENSE_PADDING);
-        let fill = |numbers: &mut Vec<f64>, value: f64| {
-            numbers.clear();
-            numbers.resize(stride, value);
-        };
-        fill(&mut self.gradient, 0.0);
-        fill(&mut self.diagonal, 0.0);
-        for [up, down] in &mut self.walls[..self.groups] {
-            fill(up, f64::INFINITY);
-            fill(down, f64::NEG_INFINITY);
-        }
-        self.places.extend((self.places.len()..stride).map(|place| place as f64));
-        for j in 0..order {
-            let (DenseVariable { lower, upper, linear, group }, mut u) = (self.variables[j], self.u[j]);
-            if missing[group].abs() > negligible {
-                let moved = (u + missing[group]).max(lower).min(upper);
-                missing[group] -= moved - std::mem::replace(&mut u, moved);
-            }
-            self.place(j, u);
-            (self.gradient[j], self.diagonal[j]) = (linear, matrix[j * stride + j]);
-        }
-        add_dense_product(&mut self.gradient, matrix, &self.u);
-        missing.iter().all(|miss| miss.abs() <= negligible)
+    }
+}
+
+impl<T: Real> DenseSmo<T> {
+    fn padded(&self) -> usize {
+        self.variables.len().next_multiple_of(CACHE_LINE / size_of::<T>())
     }
 
-    #[inline(always)]
-    fn place(&mut self, j: usize, u: f64) {
-        let DenseVariable { lower, upper, group, .. } = self.variables[j];
-        let [up, down] = &mut self.walls[group];
-        up[j] = std::hint::select_unpredictable(u < upper, 0.0, f64::INFINITY);
-        down[j] = std::hint::select_unpredictable(u > lower, 0.0, f64::NEG_INFINITY);
-        self.u[j] = u;
+    /// Starts from the variables as they are, given what the matrix adds to the slope of each.
+    pub(crate) fn begin(
+        &mut self,
+        (matrix, stride): (&[T], usize),
+        pull: impl Fn(usize, &DenseVariable) -> f64,
+    ) {
+        let length = self.padded();
+        self.groups = self.variables.iter().map(|variable| variable.group + 1).max().unwrap_or(0);
+        self.lines.clear(2 * (1 + self.groups) * length);
+        let (gradient, rest) = self.lines.split_at_mut(length);
+        let (diagonal, walls) = rest.split_at_mut(length);
+        for group in 0..self.groups {
+            walls[2 * group * length..][..length].fill(T::infinity());
+            walls[(2 * group + 1) * length..][..length].fill(T::neg_infinity());
+        }
+        for (j, variable) in self.variables.iter().enumerate() {
+            (gradient[j], diagonal[j]) =
+                (T::of(variable.linear + pull(j, variable)), matrix[j * (stride + 1)]);
+            set_walls(walls, length, j, variable);
+        }
     }
 
     /// Steps until no two slopes call for a step by more than `tolerance`, and tells whether it got there within `most_steps` in all.
-    pub(crate) fn run(&mut self, matrix: &[f64], tolerance: f64, most_steps: usize) -> bool {
+    pub(crate) fn run(&mut self, matrix: (&[T], usize), tolerance: f64, most_steps: usize) -> bool {
         Arch::new().dispatch(Steps { method: self, matrix, tolerance, most_steps })
     }
 
@@ -99,11 +103,20 @@ impl DenseSmo {
             if group >= self.groups {
                 return 0.0;
             }
-            let ([up, down], Extremes { rising, falling, .. }) = (&self.walls[group], self.extremes[group]);
-            let free = up.iter().zip(down).zip(&self.gradient).filter(|((up, down), _)| up == down);
-            super::level(free.map(|(_, &slope)| slope), (rising, falling))
+            let is_free =
+                |own: &DenseVariable| (own.group == group) & (own.lower < own.u) & (own.u < own.upper);
+            let free = self.variables.iter().zip(&*self.lines).filter(|(variable, _)| is_free(variable));
+            let Extremes { rising, falling, .. } = self.extremes[group];
+            super::level(free.map(|(_, slope)| slope.as_()), (rising, falling))
         })
     }
+}
+
+#[inline(always)]
+fn set_walls<T: Real>(walls: &mut [T], length: usize, j: usize, variable: &DenseVariable) {
+    let &DenseVariable { u, lower, upper, group, .. } = variable;
+    walls[2 * group * length + j] = select_unpredictable(u < upper, T::zero(), T::infinity());
+    walls[(2 * group + 1) * length + j] = select_unpredictable(u > lower, T::zero(), T::neg_infinity());
 }
 
 /// Adds the product of a symmetric matrix, whose rows are as long as the sums.
@@ -126,51 +139,56 @@ pub(crate) fn add_dense_product(sums: &mut [f64], matrix: &[f64], factors: &[f64
     );
 }
 
-struct Steps<'a> {
-    method: &'a mut DenseSmo,
-    matrix: &'a [f64],
+struct Steps<'a, T> {
+    method: &'a mut DenseSmo<T>,
+    matrix: (&'a [T], usize),
     tolerance: f64,
     most_steps: usize,
 }
 
-impl WithSimd for Steps<'_> {
+impl<T: Real> WithSimd for Steps<'_, T> {
     type Output = bool;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self { method, matrix, tolerance, most_steps } = self;
-        let stride = method.gradient.len();
-        let (mut rows, mut length) = ([&matrix[..stride]; 2], 0.0);
+        let Self { method, matrix: (matrix, stride), tolerance, most_steps } = self;
+        let length = method.padded();
+        let DenseSmo { variables, lines, groups, extremes, steps } = method;
+        let (variables, (gradient, rest)) = (&mut variables[..], lines.split_at_mut(length));
+        let (diagonal, walls) = rest.split_at_mut(length);
+        let (mut rows, mut step) = ([&*diagonal; 2], T::zero());
         loop {
             let (mut group, mut worst) = (0, f64::NEG_INFINITY);
-            for (own, [up, down]) in method.walls[..method.groups].iter().enumerate() {
-                let (gradient, places) = (&mut method.gradient[..], &method.places[..stride]);
-                let change = if own == 0 { [length, -length] } else { [0.0; 2] };
-                let found = Update { gradient, change, rows, up, down, places }.with_simd(simd);
-                method.extremes[own] = found;
+            for own in 0..*groups {
+                let (up, down) = walls[2 * own * length..][..2 * length].split_at(length);
+                let change = if own == 0 { [step, -step] } else { [T::zero(); 2] };
+                let found = Update { gradient, change, rows, up, down }.with_simd(simd);
+                extremes[own] = found;
                 if found.falling - found.rising > worst {
                     (group, worst) = (own, found.falling - found.rising);
                 }
             }
-            if worst <= tolerance || method.steps == most_steps {
+            if worst <= tolerance || *steps >= most_steps {
                 return worst <= tolerance;
             }
-            let Extremes { rising, riser, .. } = method.extremes[group];
-            let DenseSmo { gradient, diagonal, places, walls, variables, u, .. } = &*method;
-            let (row, own, down) = (&matrix[riser * stride..][..stride], diagonal[riser], &walls[group][1]);
-            let partner = Partner { gradient, down, rising, row, own, diagonal, places: &places[..stride] };
+            let Extremes { rising, riser, .. } = extremes[group];
+            let (row, own) = (&matrix[riser * stride..][..length], diagonal[riser]);
+            let down = &walls[(2 * group + 1) * length..][..length];
+            let partner = Partner { gradient, down, rising: T::of(rising), row, own, diagonal };
             let Some(faller) = partner.with_simd(simd) else { return false };
-            let curvature = (own + diagonal[faller] - 2.0 * row[faller]).max(LEAST_CURVATURE);
-            let (top, bottom, [up, down]) =
-                (variables[riser].upper, variables[faller].lower, [u[riser], u[faller]]);
-            length = ((gradient[faller] - rising) / curvature).min((top - up).min(down - bottom));
-            rows = [row, &matrix[faller * stride..][..stride]];
-            method.place(riser, std::hint::select_unpredictable(length < top - up, up + length, top));
-            method.place(
-                faller,
-                std::hint::select_unpredictable(length < down - bottom, down - length, bottom),
-            );
-            method.steps += 1;
+            let curvature =
+                larger(LEAST_CURVATURE, (own + diagonal[faller] - row[faller] - row[faller]).as_());
+            let (mut up, mut down) = (variables[riser], variables[faller]);
+            let (above, below) = (up.upper - up.u, down.u - down.lower);
+            let (best, longest) = ((gradient[faller].as_() - rising) / curvature, above.min(below));
+            let taken = select_unpredictable(best < longest, best, longest);
+            (rows, step) = ([row, &matrix[faller * stride..][..length]], T::of(taken));
+            up.u = select_unpredictable(taken < above, up.u + taken, up.upper);
+            down.u = select_unpredictable(taken < below, down.u - taken, down.lower);
+            set_walls(walls, length, riser, &up);
+            set_walls(walls, length, faller, &down);
+            (variables[riser].u, variables[faller].u) = (up.u, down.u);
+            *steps += 1;
         }
     }
 }

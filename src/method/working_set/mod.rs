@@ -5,7 +5,9 @@
 //! are far from wanting to move are set aside until the rest have converged. It steps, and never decides a status.
 
 mod choice;
+mod chunking;
 mod dense;
+mod estimate;
 mod face;
 mod pairs;
 mod reading;
@@ -13,7 +15,9 @@ mod rows;
 mod scan;
 mod start;
 
-pub(crate) use dense::{DENSE_PADDING, DenseSmo, DenseVariable, add_dense_product};
+pub(crate) use chunking::Chunking;
+pub(crate) use dense::{DENSE_PADDING, DenseSmo, DenseVariable, add_dense_product, meet_sums};
+pub(crate) use estimate::estimated_start;
 pub(crate) use reading::Reading;
 pub(crate) use start::with_sums_met;
 
@@ -152,6 +156,13 @@ impl<'a, T: Real> WorkingSet<'a, T> {
 
     /// Finds the first slopes, which takes long if many coefficients start off zero. `false` if the alarm cut that short.
     pub(crate) fn begin(&mut self, alarm: &Alarm) -> Result<bool> {
+        if !self.add_first_terms(alarm)? {
+            return Ok(false);
+        }
+        self.wake().map(|()| true)
+    }
+
+    fn add_first_terms(&mut self, alarm: &Alarm) -> Result<bool> {
         let coefficients = self.qp.coefficients(&self.u);
         let terms = Vec::from_iter(coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0));
         let cost =
@@ -162,7 +173,7 @@ impl<'a, T: Real> WorkingSet<'a, T> {
             }
             self.product.add(&terms[part])?;
         }
-        self.wake().map(|()| true)
+        Ok(true)
     }
 
     pub(crate) fn variables(&self) -> &[f64] {

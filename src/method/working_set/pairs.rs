@@ -11,8 +11,7 @@ use super::rows::Rows;
 use super::scan::{Extremes, LEAST_CURVATURE, Partner, Update};
 use crate::error::Result;
 use crate::linalg::aligned::Aligned;
-use crate::linalg::lanes::Real;
-use crate::linalg::vector::vectorised;
+use crate::linalg::lanes::{Real, add_rows};
 use crate::program::{GROUPS, SeparableCost};
 
 /// Each halves the bracket at the least.
@@ -55,7 +54,7 @@ pub(super) struct Pairs<'s, 'a, T> {
     up: Aligned<T>,
     down: Aligned<T>,
     diagonal: Aligned<T>,
-    places: Aligned<T>,
+    zeros: Aligned<T>,
     extremes: [Extremes; GROUPS + 1],
 }
 
@@ -96,7 +95,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
             up: Aligned::zeros(n),
             down: Aligned::zeros(n),
             diagonal,
-            places: Aligned::of((0..n).map(|place| place as f64)),
+            zeros: Aligned::zeros(n),
             extremes: [Extremes { rising: f64::INFINITY, falling: f64::NEG_INFINITY, riser: 0 }; GROUPS + 1],
         };
         (0..n).for_each(|k| pairs.place(k, pairs.u[k]));
@@ -139,8 +138,8 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         *crawl = Crawl { has_taken_newton_step: true, ..Crawl::default() };
         let inflation = INFLATION.max(4.0 * T::epsilon().as_() * (free.len() as f64).sqrt());
         let (mut hessian, mut variables) = (Mat::zeros(free.len(), free.len()), Vec::new());
+        self.rows.fetch(&free)?;
         for (j, &k) in free.iter().enumerate() {
-            self.rows.fetch(k)?;
             let (row, column, cost, u) =
                 (self.rows.get(k), hessian.col_as_slice_mut(j), &self.costs[k], self.u[k]);
             column[j..].iter_mut().zip(&free[j..]).for_each(|(entry, &l)| *entry = row[l].as_());
@@ -155,13 +154,8 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         let work = face::descend(hessian, &mut variables);
         // Large changes cancel in the gradient, so they are added up in double precision.
         let mut sums = vec![0.0; self.u.len()];
-        for (&k, variable) in free.iter().zip(&variables) {
-            let (change, row) = (variable.u - self.u[k], self.rows.get(k));
-            vectorised(
-                #[inline(always)]
-                || sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += change * value.as_()),
-            );
-        }
+        let term = |(&k, variable): (&usize, &FreeVariable)| (self.rows.get(k), variable.u - self.u[k]);
+        add_rows(&mut sums, &Vec::from_iter(free.iter().zip(&variables).map(term)));
         let gain = |(&k, variable): (&usize, &FreeVariable)| {
             let change = variable.u - self.u[k];
             -change * (variable.slope + 0.5 * (sums[k] + change * self.costs[k].square / self.weight))
@@ -187,11 +181,12 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
     #[inline]
     fn step(&mut self, group: usize) -> Result<bool> {
         let (span, Extremes { rising, falling, riser }) = (self.spans[group].clone(), self.extremes[group]);
+        let riser = span.start + riser;
         let (riser, faller) = match group {
             GROUPS if -rising >= falling => (Some(riser), None),
             GROUPS => (None, span.into_iter().find(|&k| (self.gradient[k] + self.down[k]).as_() >= falling)),
             _ => {
-                self.rows.fetch(riser)?;
+                self.fetch(riser)?;
                 let partner = self.arch.dispatch(Partner {
                     gradient: &self.gradient[span.clone()],
                     down: &self.down[span.clone()],
@@ -199,17 +194,16 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
                     row: &self.rows.get(riser)[span.clone()],
                     own: self.diagonal[riser],
                     diagonal: &self.diagonal[span.clone()],
-                    places: &self.places[span],
                 });
                 if partner.is_none() {
                     return Ok(false);
                 }
-                (Some(riser), partner)
+                (Some(riser), partner.map(|k| span.start + k))
             }
         };
         let (Some(first), Some(second)) = (riser.or(faller), faller.or(riser)) else { return Ok(false) };
-        self.rows.fetch(first)?;
-        self.rows.fetch(second)?;
+        self.fetch(first)?;
+        self.fetch(second)?;
         let movers = [riser.map(|k| (k, 1.0)), faller.map(|k| (k, -1.0))];
         let (length, mut changes) = (self.length(movers), [0.0; 2]);
         for (change, mover) in changes.iter_mut().zip(movers) {
@@ -220,6 +214,32 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         }
         self.update(Some([(first, changes[0]), (second, changes[1])]));
         Ok(changes != [0.0; 2])
+    }
+
+    #[inline]
+    fn fetch(&mut self, member: usize) -> Result<()> {
+        if self.rows.has(member) { Ok(()) } else { self.fetch_batch(member) }
+    }
+
+    /// Where rows cost less together, those of the most eager members come with the one that is needed.
+    fn fetch_batch(&mut self, member: usize) -> Result<()> {
+        let (size, mut eager) = (self.rows.batch_size(), Vec::new());
+        if size == 1 {
+            return self.rows.fetch(&[member]);
+        }
+        for (group, span) in self.spans.iter().enumerate() {
+            let Extremes { rising, falling, .. } = self.extremes[group];
+            let level =
+                if group < GROUPS { super::level(std::iter::empty(), (rising, falling)) } else { 0.0 };
+            for k in span.clone().filter(|&k| k != member && !self.rows.has(k)) {
+                let slope = self.gradient[k].as_() - level;
+                let excess = (slope + self.down[k].as_()).max(-slope - self.up[k].as_());
+                eager.extend((excess > 0.0).then_some((excess, k)));
+            }
+        }
+        eager.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let batch = [member].into_iter().chain(eager.iter().map(|entry| entry.1));
+        self.rows.fetch(&Vec::from_iter(batch.take(size)))
     }
 
     /// The best step for these variables, each with the sign of its move.
@@ -282,7 +302,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
     #[inline]
     fn update(&mut self, changes: Option<[(usize, f64); 2]>) {
         let rows =
-            changes.map_or([&self.places[..]; 2], |changes| changes.map(|change| self.rows.get(change.0)));
+            changes.map_or([&self.zeros[..]; 2], |changes| changes.map(|change| self.rows.get(change.0)));
         let change = changes.map_or([T::zero(); 2], |changes| changes.map(|change| T::of(change.1)));
         for (span, extremes) in self.spans.iter().zip(&mut self.extremes).filter(|(span, _)| !span.is_empty())
         {
@@ -292,7 +312,6 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
                 rows: rows.map(|row| &row[span.clone()]),
                 up: &self.up[span.clone()],
                 down: &self.down[span.clone()],
-                places: &self.places[span.clone()],
             });
         }
     }

@@ -54,7 +54,7 @@ impl<'s, 'a, T: Real> Rows<'s, 'a, T> {
                     for (k, &(lane, factor)) in terms.iter().enumerate() {
                         sum += factor * factor * of_points[points[lane]];
                         for &(other, second) in &terms[..k] {
-                            self.product.fetch(points[lane])?;
+                            self.product.fetch([points[lane]])?;
                             sum += 2.0
                                 * factor
                                 * second
@@ -69,24 +69,39 @@ impl<'s, 'a, T: Real> Rows<'s, 'a, T> {
     }
 
     #[inline]
-    pub(super) fn fetch(&mut self, member: usize) -> Result<()> {
-        match &mut self.kind {
-            Kind::Plain(points) => self.product.fetch(points[member]),
-            Kind::Mixed { rows, .. } if !rows[member].is_empty() => Ok(()),
-            Kind::Mixed { terms, points, rows } => {
-                let mut sums = vec![0.0; points.len()];
-                for &(lane, factor) in &terms[member] {
-                    self.product.fetch(points[lane])?;
-                    let row = self.product.block().row(points[lane]).unwrap_or_default();
-                    sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value.as_());
-                }
-                let entry = |terms: &Vec<(usize, f64)>| {
-                    T::of(terms.iter().map(|&(lane, factor)| factor * sums[lane]).sum())
-                };
-                rows[member] = terms.iter().map(entry).collect();
-                Ok(())
-            }
+    pub(super) fn has(&self, member: usize) -> bool {
+        match &self.kind {
+            Kind::Plain(points) => self.product.block().has(points[member]),
+            Kind::Mixed { rows, .. } => !rows[member].is_empty(),
         }
+    }
+
+    /// How many are best fetched together.
+    pub(super) fn batch_size(&self) -> usize {
+        self.product.batch_size()
+    }
+
+    pub(super) fn fetch(&mut self, members: &[usize]) -> Result<()> {
+        let (terms, points, rows) = match &mut self.kind {
+            Kind::Plain(points) => return self.product.fetch(members.iter().map(|&member| points[member])),
+            Kind::Mixed { terms, points, rows } => (&*terms, &*points, rows),
+        };
+        self.product.fetch(members.iter().flat_map(|&member| &terms[member]).map(|term| points[term.0]))?;
+        for &member in members {
+            if !rows[member].is_empty() {
+                continue;
+            }
+            let mut sums = vec![0.0; points.len()];
+            for &(lane, factor) in &terms[member] {
+                let row = self.product.block().row(points[lane]).unwrap_or_default();
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value.as_());
+            }
+            let entry = |terms: &Vec<(usize, f64)>| {
+                T::of(terms.iter().map(|&(lane, factor)| factor * sums[lane]).sum())
+            };
+            rows[member] = terms.iter().map(entry).collect();
+        }
+        Ok(())
     }
 
     /// A row that has been fetched.

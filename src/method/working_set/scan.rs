@@ -1,8 +1,8 @@
-//! The two passes over a working set that each of its steps takes.
+//! The two passes over a working set that each of its steps takes. It has at most [`TAGS`] members.
 
 use pulp::{Simd, WithSimd};
 
-use crate::linalg::lanes::{Lanes, Real};
+use crate::linalg::lanes::{Lanes, Real, TAGS};
 
 /// Stands for the curvature along a pair that has none, or a negative one.
 pub(super) const LEAST_CURVATURE: f64 = 1e-12;
@@ -16,7 +16,8 @@ pub(super) struct Extremes {
     pub(super) riser: usize,
 }
 
-/// Adds each change times its row to the gradient, and finds the extremes.
+/// Adds each change times its row to the gradient, and finds the extremes. The riser's slope is the least in the digits that a tag
+/// leaves.
 pub(super) struct Update<'a, T> {
     pub(super) gradient: &'a mut [T],
     pub(super) change: [T; 2],
@@ -24,8 +25,6 @@ pub(super) struct Update<'a, T> {
     /// What each variable's separable term adds to its slopes.
     pub(super) up: &'a [T],
     pub(super) down: &'a [T],
-    /// `0, 1, 2, …`.
-    pub(super) places: &'a [T],
 }
 
 impl<T: Real> WithSimd for Update<'_, T> {
@@ -41,22 +40,23 @@ impl<T: Real> WithSimd for Update<'_, T> {
         let (first, second) =
             (&Lanes::<S, T>::registers(self.rows[0])[..n], &Lanes::<S, T>::registers(self.rows[1])[..n]);
         let (up, down) = (&Lanes::<S, T>::registers(self.up)[..n], &Lanes::<S, T>::registers(self.down)[..n]);
-        let (mut places, stride) = first_places(simd, self.places);
-        let (mut rising, mut falling) =
-            (Lanes::splat(simd, T::infinity()), Lanes::splat(simd, T::neg_infinity()));
-        let mut riser = Lanes::splat(simd, T::zero());
+        let (mut places, stride) = first_places(simd);
+        let (mut rising, mut falling, ceiling) = (
+            Lanes::splat(simd, T::infinity()),
+            Lanes::splat(simd, T::neg_infinity()),
+            Lanes::splat(simd, T::max_value()),
+        );
         for k in 0..n {
             let change =
                 changes[0].mul_add(Lanes::load(simd, first[k]), changes[1] * Lanes::load(simd, second[k]));
             let slope = Lanes::load(simd, gradient[k]) + change;
             gradient[k] = slope.register();
-            let upwards = slope + Lanes::load(simd, up[k]);
-            riser = upwards.if_less(rising, places, riser);
+            rising = rising.min((slope + Lanes::load(simd, up[k])).min(ceiling).tagged(places));
+            falling = falling.max(slope + Lanes::load(simd, down[k]));
             places = places + stride;
-            (rising, falling) = (rising.min(upwards), falling.max(slope + Lanes::load(simd, down[k])));
         }
-        let (rising, riser) = least(rising, riser);
-        Extremes { rising, riser, falling: -least(falling.constant(0.0) - falling, falling.constant(0.0)).0 }
+        let (riser, falling) = (rising.least().tag(), -(falling.constant(0.0) - falling).least().as_());
+        Extremes { rising: (self.gradient[riser] + self.up[riser]).as_(), riser, falling }
     }
 }
 
@@ -69,7 +69,6 @@ pub(super) struct Partner<'a, T> {
     pub(super) row: &'a [T],
     pub(super) own: T,
     pub(super) diagonal: &'a [T],
-    pub(super) places: &'a [T],
 }
 
 impl<T: Real> WithSimd for Partner<'_, T> {
@@ -82,36 +81,26 @@ impl<T: Real> WithSimd for Partner<'_, T> {
         let (down, row) =
             (&Lanes::<S, T>::registers(self.down)[..n], &Lanes::<S, T>::registers(self.row)[..n]);
         let (diagonal, (mut places, stride)) =
-            (&Lanes::<S, T>::registers(self.diagonal)[..n], first_places(simd, self.places));
+            (&Lanes::<S, T>::registers(self.diagonal)[..n], first_places(simd));
         let (zero, rising, own) =
             (Lanes::splat(simd, T::zero()), Lanes::splat(simd, self.rising), Lanes::splat(simd, self.own));
-        let (mut best, mut partner) = (zero, zero);
+        debug_assert!(self.gradient.len() <= TAGS);
+        let (mut best, floor) = (zero, Lanes::splat(simd, T::min_value()));
         for k in 0..n {
             let descent = (Lanes::load(simd, gradient[k]) + Lanes::load(simd, down[k]) - rising).max(zero);
-            let curvature =
-                Lanes::load(simd, row[k]).mul_add(zero.constant(-2.0), own + Lanes::load(simd, diagonal[k]));
-            let gain = descent * descent / curvature.max(zero.constant(LEAST_CURVATURE));
-            partner = best.if_less(gain, places, partner);
+            let concavity = Lanes::load(simd, row[k])
+                .mul_add(zero.constant(2.0), zero - own - Lanes::load(simd, diagonal[k]));
+            let change = descent * descent / concavity.min(zero.constant(-LEAST_CURVATURE));
+            best = best.min(change.max(floor).tagged(places));
             places = places + stride;
-            best = best.max(gain);
         }
-        let (loss, partner) = least(zero - best, partner);
-        (loss < 0.0).then_some(partner)
+        Some(best.least()).filter(|change| change.is_normal()).map(T::tag)
     }
 }
 
-/// The first register of places, and what each adds to the one before.
+/// The tags of the first register's places, and what each register adds to the one before.
 #[inline(always)]
-fn first_places<S: Simd, T: Real>(simd: S, places: &[T]) -> (Lanes<S, T>, Lanes<S, T>) {
-    let first = Lanes::load(simd, Lanes::<S, T>::registers(places)[0]);
+fn first_places<S: Simd, T: Real>(simd: S) -> (Lanes<S, T>, Lanes<S, T>) {
+    let first = Lanes::first_tags(simd);
     (first, first.constant(Lanes::<S, T>::COUNT as f64))
-}
-
-/// The least lane, and its place.
-#[inline(always)]
-fn least<S: Simd, T: Real>(values: Lanes<S, T>, places: Lanes<S, T>) -> (f64, usize) {
-    let least = values.least();
-    let place =
-        Lanes::constant(values, least).if_less(values, values.constant(f64::INFINITY), places).least();
-    (least, if place.is_finite() { place as usize } else { 0 })
 }

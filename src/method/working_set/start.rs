@@ -28,7 +28,19 @@ pub(super) fn feasible_point(qp: &KernelQp, suggested: Option<&[f64]>) -> Option
 }
 
 /// A point within the variables' intervals, moved until the sums hold; `None` if they cannot.
-pub(crate) fn with_sums_met(qp: &KernelQp, mut u: Vec<f64>) -> Option<Vec<f64>> {
+pub(crate) fn with_sums_met(qp: &KernelQp, u: Vec<f64>) -> Option<Vec<f64>> {
+    // Those that are free already go first, so that no more become so. Data often come sorted, so the rest are shuffled.
+    sums_met_in_order(qp, u, |j, u, _| {
+        f64::from([0.0, qp.costs[j].lower, qp.costs[j].upper].contains(&u)) + chance(j, 0)
+    })
+}
+
+/// The same, where variables move in the order of their `rank`. That is told a variable, its value, and what its sum lacks.
+pub(super) fn sums_met_in_order(
+    qp: &KernelQp,
+    mut u: Vec<f64>,
+    rank: impl Fn(usize, f64, f64) -> f64,
+) -> Option<Vec<f64>> {
     for group in 0..GROUPS {
         let members = (0..u.len()).filter(|&j| usize::from(qp.groups[j]) == group);
         let mut missing = qp.totals[group] - compensated_sum(members.clone().map(|j| u[j]));
@@ -37,9 +49,7 @@ pub(crate) fn with_sums_met(qp: &KernelQp, mut u: Vec<f64>) -> Option<Vec<f64>> 
         if missing.abs() <= negligible {
             continue;
         }
-        // Those that are free already go first, so that no more become so. Data often come sorted, so the rest are shuffled.
-        let is_at_rest = |j: usize| [0.0, qp.costs[j].lower, qp.costs[j].upper].contains(&u[j]);
-        let mut ranked = Vec::from_iter(members.map(|j| (f64::from(is_at_rest(j)) + chance(j, 0), j)));
+        let mut ranked = Vec::from_iter(members.map(|j| (rank(j, u[j], missing), j)));
         ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         ranked.iter().find(|&&(_, j)| {
             let (lower, upper) = qp.costs[j].ends();
