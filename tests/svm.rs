@@ -739,6 +739,25 @@ fn the_objectives_are_bounds_with_thousands_of_copies_on_the_margin() -> Result<
     Ok(())
 }
 
+/// There are too many rows for the interior point on the whole Gram matrix.
+#[test]
+fn one_wrong_label_among_many_rows_leaves_no_hard_margin() -> Result<()> {
+    let (rings, mut y) = rings_of(5200, 0.1);
+    let conic = Classifier::new(Polynomial::quadratic()).hard_margin();
+    assert_eq!(conic.fit(&rings, &y)?.status, Status::Optimal);
+    y[777] = -y[777];
+    assert!(matches!(conic.fit(&rings, &y), Err(Error::NotSeparable)));
+
+    // The Gaussian kernel separates any distinct points, so the wrong label goes on a copy.
+    let points = Dataset::from_iter((0..5200).map(|i| rings[if i == 777 { 1 } else { i }].clone()));
+    let mut problem = Problem::new();
+    let (w, b) = (problem.feature_vector("w", rbf()), problem.scalar("b"));
+    problem.minimize(w.norm_squared());
+    problem.constrain("α", constraint!(times(&y, w.at(&points) + b) >= 1.0));
+    assert_eq!(problem.solve_with(&Settings::new().tolerance(1e-3))?.status(), Status::Infeasible);
+    Ok(())
+}
+
 /// From an arbitrary start, nearly each of the support vectors takes a step to come in.
 #[test]
 fn a_sample_says_where_a_large_nu_should_start() -> Result<()> {

@@ -336,8 +336,8 @@ impl Gram {
 
     /// The greatest distance in feature space from the first point to another.
     pub(crate) fn spread(&self) -> Result<f64> {
-        let (matrix, diagonal) = (self.matrix(Threads::All)?, self.diagonal()?);
-        let squared = |(i, own): (usize, &f64)| own - 2.0 * matrix.column_values(0)[i] + diagonal[0];
+        let (first, diagonal) = (self.block(&Vec::from_iter(0..self.order()), &[0])?, self.diagonal()?);
+        let squared = |(i, own): (usize, &f64)| own - 2.0 * first[i] + diagonal[0];
         Ok(diagonal.iter().enumerate().map(squared).fold(0.0, f64::max).sqrt())
     }
 
@@ -405,7 +405,7 @@ impl Gram {
     }
 
     /// The entries in these rows and columns.
-    pub(super) fn block(&self, rows: &[usize], columns: &[usize]) -> Result<DMatrix<f64>> {
+    pub(crate) fn block(&self, rows: &[usize], columns: &[usize]) -> Result<DMatrix<f64>> {
         if let Some(Ok(matrix)) = self.known.matrix.get() {
             return Ok(DMatrix::from_fn(rows.len(), columns.len(), |i, j| matrix.get(rows[i], columns[j])));
         }

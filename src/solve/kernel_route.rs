@@ -4,6 +4,7 @@
 //! far more than solving in the features. It gives way to the features, or for a small problem to the interior point on the whole Gram matrix,
 //! once it has done as much work as they would. The last is how rays are found too, and for a large problem it is given a part.
 
+use super::kernel_ray::find_ray;
 use super::kernel_run::{End, Run};
 use super::outcome::{Outcome, Restriction, Stopped};
 use super::primal_recovery::PrimalRecovery;
@@ -128,11 +129,19 @@ pub(super) fn solve_in_feature_space(
             end = run.by_working_set(reached.clone(), f64::INFINITY)?.or_better(best.clone());
         }
     }
-    let best = match end {
+    let (reached, best) = match end {
         End::Optimal(solution) => return Ok(Some(Outcome::Optimal(solution))),
         End::Stopped(reason, best) => return Ok(Some(Outcome::Stopped(Stopped { reason, best }))),
-        End::Stalled(_, best) => best,
+        End::Stalled(reached, best) => (reached, best),
     };
+    if !can_hand_over
+        && !hints.is_optional
+        && conic.is_none()
+        && !qp.gram.is_vouched()
+        && let Some(outcome) = find_ray(problem, (&dual, &qp), &reached, run.budget)?
+    {
+        return Ok(Some(outcome));
+    }
     if !can_hand_over || hints.is_optional {
         return Ok(Some(Outcome::Stopped(Stopped { reason: Status::Inaccurate, best })));
     }

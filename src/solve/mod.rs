@@ -3,6 +3,7 @@
 mod compiled;
 mod derivative;
 mod kernel_dual;
+mod kernel_ray;
 mod kernel_route;
 mod kernel_run;
 mod observer;
