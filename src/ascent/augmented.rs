@@ -8,7 +8,8 @@ use std::ops::ControlFlow;
 
 use super::Bracket;
 use super::climb::{Climb, Probe};
-use super::steps::{Climber, Tangent};
+use super::space::Tangent;
+use super::steps::Climber;
 use crate::compile::conic_form;
 use crate::error::{Error, Result};
 use crate::model::expr::functions::{dot, sum_squares};

@@ -3,7 +3,8 @@
 
 use nalgebra::DMatrix;
 
-use super::steps::{Climber, Tangent};
+use super::space::Tangent;
+use super::steps::Climber;
 use crate::constraint;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, dot};

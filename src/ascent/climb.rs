@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use super::space::Space;
-use super::steps::{Climber, ROUNDING, Tangent};
+use super::space::{Space, Tangent};
+use super::steps::{Climber, ROUNDING};
 use super::{Bracket, DualAscent};
 use crate::check::Measures;
 use crate::error::{Error, Result};

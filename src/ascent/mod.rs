@@ -13,8 +13,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use climb::Climb;
-pub(crate) use space::Space;
-pub(crate) use steps::{Climber, ROUNDING, Tangent};
+pub(crate) use space::{Space, Tangent};
+pub(crate) use steps::{Climber, ROUNDING};
 
 use crate::error::{Error, Result, positive};
 use crate::lagrangian::Lagrangian;

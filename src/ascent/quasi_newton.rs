@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use super::space::Space;
-use super::steps::{Climber, ROUNDING, Tangent};
+use super::space::{Space, Tangent};
+use super::steps::{Climber, ROUNDING};
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, norm_inf};
 

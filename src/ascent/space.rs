@@ -2,11 +2,18 @@
 
 use std::ops::Range;
 
-use super::steps::Tangent;
 use crate::cone::Cone;
 use crate::error::Result;
 use crate::lagrangian::Lagrangian;
 use crate::model::{Multipliers, Problem, Side};
+
+/// The dual function and a supergradient at some multipliers.
+#[derive(Clone, Default)]
+pub(crate) struct Tangent {
+    pub(crate) lambda: Vec<f64>,
+    pub(crate) value: f64,
+    pub(crate) supergradient: Vec<f64>,
+}
 
 /// A term `λ·sign·(activity − limit)` of the Lagrangian.
 struct Coordinate {

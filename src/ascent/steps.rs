@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::space::Space;
+use super::space::{Space, Tangent};
 use crate::error::Result;
 use crate::model::Sense;
 use crate::solver::Allowance;
@@ -10,14 +10,6 @@ use crate::status::{Caveat, Status};
 
 /// Values of the dual function that differ by less than this share are the same.
 pub(crate) const ROUNDING: f64 = 1e-13;
-
-/// The dual function and a supergradient at some multipliers.
-#[derive(Clone, Default)]
-pub(crate) struct Tangent {
-    pub(crate) lambda: Vec<f64>,
-    pub(crate) value: f64,
-    pub(crate) supergradient: Vec<f64>,
-}
 
 /// A run of an ascent, apart from the choice of its steps.
 pub(crate) trait Climber {
