@@ -77,13 +77,16 @@ impl<'a> StochasticReader<'a, '_> {
 
     fn place(&self, column: &str, row: &str) -> Parsed<Place> {
         let core = self.core;
-        let is_right_side = core.right_side_set.as_deref().is_none_or(|set| set == column)
-            || column.eq_ignore_ascii_case("RHS");
+        // If the core has no set to compare it with, only a customary name tells one from a mistyped column.
+        let name = column.to_ascii_uppercase();
+        let is_customary = matches!(name.trim_end_matches(|c: char| c.is_ascii_digit()), "RHS" | "RIGHT");
+        let is_right_side =
+            name == "RHS" || core.right_side_set.as_deref().map_or(is_customary, |set| set == column);
         Ok(match (core.columns.find(column), core.is_objective(row)) {
             (Ok(column), true) => Place::Cost(column),
             (Ok(column), false) => Place::Entry { row: core.rows.find(row)?, column },
             (Err(unknown), _) if !is_right_side => {
-                return Err(unknown + ", and no such set of right-hand sides");
+                return Err(unknown + ", and no such set of right-hand sides; `RHS` names those in any file");
             }
             (Err(_), true) => Place::Constant,
             (Err(_), false) => Place::RightSide(core.rows.find(row)?),
