@@ -25,7 +25,9 @@ pub(crate) use optimality::{
     Checker, ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, TERMS_SHARE, measure, objective_unit,
 };
 pub(crate) use parallel::{SMALL, has_nearly_parallel_lines};
-pub(crate) use rays::{Cancellation, is_exact_farkas_ray, is_farkas_ray, is_improving_ray, may_be_slight};
+pub(crate) use rays::{
+    Cancellation, LEAST_MARGIN, is_exact_farkas_ray, is_farkas_ray, is_improving_ray, may_be_slight,
+};
 pub(crate) use rowwise::{Row, RowwiseProgram, SHARED};
 
 use crate::cone::{Cone, Space};
@@ -74,7 +76,7 @@ impl Sums {
     }
 
     #[inline]
-    fn add(&mut self, index: usize, term: f64) {
+    pub(crate) fn add(&mut self, index: usize, term: f64) {
         self.values[index] += term;
         self.sizes[index] += term.abs();
     }
@@ -140,6 +142,6 @@ fn is_in_dual_cones(
 }
 
 /// Each multiplier times the bound that it weighs; infinite where a multiplier has the wrong sign.
-fn support_terms(qp: &Qp, y: &[f64]) -> impl Iterator<Item = f64> + Clone {
+pub(crate) fn support_terms(qp: &Qp, y: &[f64]) -> impl Iterator<Item = f64> + Clone {
     y.iter().enumerate().filter(|entry| *entry.1 != 0.0).map(|(k, &y)| y * qp.weighed_bound(k, y))
 }

@@ -35,7 +35,7 @@ const PLAIN_RESIDUAL: f64 = 1e-6;
 const WEIGHED_RESIDUAL: f64 = 1e-5;
 
 /// A margin must exceed this share of the terms that it is the sum of, or rounding could explain it.
-const LEAST_MARGIN: f64 = 1e-12;
+pub(crate) const LEAST_MARGIN: f64 = 1e-12;
 
 /// `‖Σ rᵢΦ(xᵢ)‖` counts as zero below this share of `Σ |rᵢ|‖Φ(xᵢ)‖`. It is the root of a computed
 /// quadratic form, so about half the digits are all that can be had.

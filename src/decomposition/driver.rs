@@ -2,20 +2,18 @@
 
 use std::path::Path;
 
-use super::check::Judge;
+use super::check::{Judge, Side};
 use super::checkpoint::{Checkpoint, Content, fingerprint};
 use super::interior::{InteriorPoint, Progress};
 use super::piece::{Answer, Pieces};
 use super::team::Team;
 use super::verdict::{Found, Verdict};
-use crate::check::{Measures, Rigour};
+use crate::check::Measures;
 use crate::error::Result;
+use crate::method::CONVERGED;
 use crate::program::{Candidate, Qp};
 use crate::solver::{Budget, Statistics};
 use crate::status::{Algorithm, Caveat, Status};
-
-/// Newton's method takes the residuals this low, unless rows or columns are nearly dependent.
-const CONVERGED: f64 = 1e-12;
 
 /// A run has stalled if neither a residual nor the gap has halved in so many steps.
 pub(super) const PATIENCE: usize = 20;
@@ -26,8 +24,9 @@ const DIVERGENCE: f64 = 1e9;
 /// The most steps after the method's own error first meets the tolerance.
 const LAST_STEPS: usize = 12;
 
-/// An iterate is polished after so many of them, and at the end if its own error is below the second number.
-const STEPS_BEFORE_POLISH: usize = 3;
+/// An iterate is polished every so many of them, and at the end if its own error is below the second number. After two polishes have
+/// failed, rare blocks are suspected of lacking digits.
+const STEPS_BEFORE_POLISH: usize = 2;
 const WORTH_POLISHING: f64 = 1e-4;
 
 /// What an observer is shown: the master's part of the iterate, the measures of the whole, and the work so far.
@@ -36,11 +35,9 @@ pub(super) type Iterate = (Candidate, Measures, Statistics);
 pub(super) struct Driver<'a> {
     team: Team<'a>,
     pub(super) method: InteriorPoint<'a>,
-    judge: Judge<'a>,
+    pub(super) judge: Judge<'a>,
     checkpoint: Option<Checkpoint<'a>>,
     best: Option<Found>,
-    /// The best dual and primal objectives among the answers that the judge has found feasible on that side.
-    pub(super) bounds: [f64; 2],
 }
 
 /// Follows some numbers that should fall.
@@ -53,6 +50,8 @@ struct Watch {
 }
 
 impl Watch {
+    const FRESH: Self = Self { marks: [f64::INFINITY; 3], least: [f64::INFINITY; 3], idle: 0 };
+
     fn has_stalled(&mut self, now: &Progress, patience: usize) -> bool {
         self.idle += 1;
         for (mark, value) in
@@ -108,8 +107,7 @@ impl<'a> Driver<'a> {
                 budget.count(Algorithm::InteriorPoint, 0);
             }
         }
-        let (judge, bounds) = (Judge::new(team, pieces)?, [f64::NEG_INFINITY, f64::INFINITY]);
-        Ok(Ok(Self { team, method, judge, checkpoint, best: None, bounds }))
+        Ok(Ok(Self { team, method, judge: Judge::new(team, pieces)?, checkpoint, best: None }))
     }
 
     /// The method's own view of its iterate.
@@ -128,23 +126,14 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Keeps the answer if it is the best so far, and tells whether it is optimal. Newton's method has left it these primal and
-    /// dual `residuals`.
-    fn offer(&mut self, mut answer: Answer, residuals: [f64; 2], tolerance: f64) -> Result<bool> {
-        let measures = self.judge.measure(&mut answer)?;
-        let (passes, [primal, dual]) = (measures.error <= tolerance, residuals);
-        let mut trusts = |sides: [bool; 2], residual: f64| {
-            let rigour = if residual <= CONVERGED { Rigour::Settled } else { Rigour::Usual };
-            self.judge.trusts(&mut answer, measures.objective, sides, (rigour, tolerance))
-        };
-        let is_optimal = passes && trusts([true; 2], primal.max(dual))?;
-        if !is_optimal && measures.dual_residual <= tolerance && trusts([true, false], dual)? {
-            self.bounds[0] = self.bounds[0].max(measures.dual_objective);
-        }
-        if !is_optimal && measures.primal_residual <= tolerance && trusts([false, true], primal)? {
-            self.bounds[1] = self.bounds[1].min(measures.objective);
-        }
-        if is_optimal || self.best.as_ref().is_none_or(|best| measures.error <= best.measures.error) {
+    /// Keeps the answer if it is the best so far, and tells whether it is optimal.
+    fn offer(&mut self, mut answer: Answer, tolerance: f64) -> Result<bool> {
+        let (measures, shared) = self.judge.measure(&mut answer)?;
+        let passes = measures.error <= tolerance;
+        let mut trusts =
+            |side| self.judge.trusts(&mut answer, (measures.objective, &shared), side, tolerance);
+        let is_optimal = passes && trusts(Side::Primal)? && trusts(Side::Dual)?;
+        if is_optimal || measures.error <= self.error() {
             let caveat = (passes && !is_optimal).then_some(Caveat::IllConditioned);
             self.best = Some(Found { answer, measures, caveat });
         }
@@ -153,19 +142,19 @@ impl<'a> Driver<'a> {
 
     fn offer_iterate(&mut self, is_cleaned: bool, tolerance: f64) -> Result<bool> {
         let answer = self.method.answer(is_cleaned);
-        self.offer(answer, self.method.progress.residuals, tolerance)
+        self.offer(answer, tolerance)
     }
 
     fn offer_polished(&mut self, tolerance: f64) -> Result<bool> {
-        let (answer, residual) = self.method.polished();
-        self.offer(answer, [residual; 2], tolerance)
+        let answer = self.method.polished();
+        self.offer(answer, tolerance)
     }
 
     /// Whether the iterate is a solution of a problem that has no objective, for which no multipliers are needed.
     pub(super) fn offer_point(&mut self, tolerance: f64) -> Result<bool> {
         let mut answer = self.method.answer(true);
         answer.blocks.iter_mut().chain([&mut answer.master]).for_each(|part| part.y.fill(0.0));
-        self.offer(answer, [self.method.progress.residuals[0]; 2], tolerance)
+        self.offer(answer, tolerance)
     }
 
     fn save(&mut self, iterations: usize, is_last: bool) -> Result<()> {
@@ -180,7 +169,7 @@ impl<'a> Driver<'a> {
     /// Steps until the run is over, or has made no progress for so many steps. It is then [`Status::Inaccurate`], and can go on.
     pub(super) fn run(&mut self, patience: usize, budget: &mut Budget<'_, Iterate>) -> Result<Status> {
         let (tolerance, mut last_steps) = (budget.settings.tolerance, 0);
-        let mut watch = Watch { marks: [f64::INFINITY; 3], least: [f64::INFINITY; 3], idle: 0 };
+        let mut watch = Watch::FRESH;
         let mut last_residual = f64::INFINITY;
         loop {
             let (estimate, iterations) = (self.estimate(), budget.statistics().iterations);
@@ -202,6 +191,9 @@ impl<'a> Driver<'a> {
                     return Ok(Status::Optimal);
                 }
             }
+            if last_steps == 2 * STEPS_BEFORE_POLISH && self.method.restart_lighter() {
+                (last_steps, watch) = (0, Watch::FRESH);
+            }
             if last_steps > LAST_STEPS
                 || watch.has_stalled(&self.method.progress, patience)
                 || !self.method.step()
@@ -219,6 +211,23 @@ impl<'a> Driver<'a> {
     /// The least tolerance at which any answer has passed.
     pub(super) fn error(&self) -> f64 {
         self.best.as_ref().map_or(f64::INFINITY, |best| best.measures.error)
+    }
+
+    /// The dual and the primal objective of the best answer, each only if the judge finds that side feasible.
+    pub(super) fn bounds(&mut self, tolerance: f64) -> Result<[f64; 2]> {
+        let mut bounds = [f64::NEG_INFINITY, f64::INFINITY];
+        let Some(Found { answer, .. }) = &mut self.best else { return Ok(bounds) };
+        let (Measures { objective, dual_objective, primal_residual, dual_residual, .. }, shared) =
+            self.judge.measure(answer)?;
+        let sides = [(Side::Dual, dual_residual, dual_objective), (Side::Primal, primal_residual, objective)];
+        for (bound, (side, residual, value)) in bounds.iter_mut().zip(sides) {
+            // The other side may still be huge, and must not set the error that this one is allowed.
+            let size = value.abs().min(objective.abs());
+            if residual <= tolerance && self.judge.trusts(answer, (size, &shared), side, tolerance)? {
+                *bound = value;
+            }
+        }
+        Ok(bounds)
     }
 
     pub(super) fn verdict(self, status: Status) -> Verdict {

@@ -79,7 +79,12 @@ impl Pieces for Derived<'_> {
 
     fn piece(&self, index: usize) -> Cow<'_, Piece> {
         let mut piece = self.original.piece(index).into_owned();
-        piece.qp = (self.change)(&piece.qp);
+        let changed = (self.change)(&piece.qp);
+        let old = std::mem::replace(&mut piece.qp, changed);
+        // The weight was that of the old costs.
+        if piece.qp.linear != old.linear {
+            piece.weight = 1.0;
+        }
         for (k, _) in Vec::from_iter(piece.links(0)) {
             (piece.qp.lower[k], piece.qp.upper[k]) = (f64::NEG_INFINITY, f64::INFINITY);
         }

@@ -51,12 +51,13 @@ fn decide(
     };
     let mut status = driver.run(PATIENCE, budget)?;
     if status == Status::Inaccurate && driver.error() > NEARLY_OPTIMAL {
-        if let Some(verdict) = (RaySearch { team, pieces, budget }).run()? {
+        if let Some(verdict) = (RaySearch { judge: &driver.judge, budget }).run()? {
             return Ok((verdict, unknown));
         }
         status = driver.run(SECOND_CHANCE * PATIENCE, budget)?;
     }
-    let bounds = driver.bounds;
+    let bounds =
+        if status == Status::Optimal { unknown } else { driver.bounds(budget.settings.tolerance)? };
     Ok((driver.verdict(status), bounds))
 }
 

@@ -114,6 +114,13 @@ impl<'a> Team<'a> {
         self.follow_leader(values);
     }
 
+    /// Both at once, for which the processes wait for each other only once.
+    pub(super) fn combine(&self, sums: &mut [f64], maxima: &mut [f64]) {
+        self.sum_to_leader(sums);
+        self.maximum(maxima);
+        self.follow_leader(sums);
+    }
+
     pub(super) fn total(&self, value: f64) -> f64 {
         let mut values = [value];
         self.sum(&mut values);

@@ -10,7 +10,7 @@ mod working_set;
 
 pub(crate) use coordinate::CoordinateDescent;
 pub(crate) use criss_cross::{Exact, solve_exactly};
-pub(crate) use interior::PathFollowing;
+pub(crate) use interior::{CONVERGED, PathFollowing};
 pub(crate) use low_rank::{Found, Iterate, LowRank, sift};
 pub(crate) use proximal::Proximal;
 pub(crate) use stepper::{Goal, Patience, Progress, RAY_SUSPICION, Stepper, Suspect};

@@ -162,6 +162,80 @@ fn small_residuals_do_not_hide_a_far_optimum() -> Result<()> {
 }
 
 #[test]
+fn a_solution_far_beyond_the_other_data_is_reached() -> Result<()> {
+    // Each block follows z down, and only the master's remote bound stops that.
+    let follower = |index: usize| {
+        let (mut problem, x) = single(1.0, [-INFINITY, INFINITY]);
+        let z = problem.scalar("z");
+        problem.constrain("above", constraint!(x >= z + index as f64));
+        Ok(Block::new(problem).linking(z))
+    };
+    for bound in [-1e9, -1e11, -1e13, -1e15] {
+        let (master, z) = single(-7.99, [bound, INFINITY]);
+        let problem = BlockProblem::new(8, follower).master(Block::new(master).linking(z));
+        let run = problem.solve_with(&Settings::new().max_iterations(60))?;
+        assert_near(run.outcome.optimal()?.objective(), 0.01 * bound + 28.0, 1e-6);
+    }
+    Ok(())
+}
+
+/// The rows `x ≥ y`, `y ≥ z` and `z ≥ (1 − δ)x + 2δ` add up to `x ≥ 2`, but `x = 1` misses them by only `δ`.
+#[test]
+fn nearly_dependent_rows_make_no_false_claim() -> Result<()> {
+    for (exponent, is_spread) in
+        (20..45).step_by(3).flat_map(|exponent| [(exponent, false), (exponent, true)])
+    {
+        let delta = 0.5_f64.powi(exponent);
+        let rows = [([1.0, -1.0, 0.0], 0.0), ([0.0, 1.0, -1.0], 0.0), ([delta - 1.0, 0.0, 1.0], 2.0 * delta)];
+        // Either each block has all the rows, or it has one, and the variables link them.
+        let block = |index: usize| {
+            let mut problem = Problem::new();
+            let v = problem.vector("v", 3);
+            problem.set_bounds(v, 1.0, 5.0);
+            problem.minimize(dot([1.0, 0.0, 0.0], v));
+            for (k, &(row, limit)) in rows.iter().enumerate().filter(|row| !is_spread || row.0 == index) {
+                problem.constrain(format!("row{k}"), constraint!(dot(row, v) >= limit));
+            }
+            Ok(if is_spread { Block::new(problem).linking(v) } else { Block::new(problem) })
+        };
+        let mut master = Problem::new();
+        let v = master.vector("v", 3);
+        master.set_bounds(v, 1.0, 5.0);
+        let run = BlockProblem::new(3, block).master(Block::new(master).linking(v)).solve()?;
+        assert!(
+            matches!(run.outcome.status(), Status::Optimal | Status::Inaccurate),
+            "{exponent} {is_spread}"
+        );
+        assert!(
+            run.bounds.dual <= 6.0006 && run.bounds.primal >= 5.9994,
+            "{exponent} {is_spread} {:?}",
+            run.bounds
+        );
+    }
+    Ok(())
+}
+
+/// The same in the columns: the direction `(1, 1, 1)` gains only `δ` for each unit, but it goes on for `1/δ` units.
+#[test]
+fn nearly_dependent_columns_make_no_false_claim() -> Result<()> {
+    for delta in (20..45).step_by(3).map(|exponent| 0.5_f64.powi(exponent)) {
+        let block = |_| {
+            let mut problem = Problem::new();
+            let v = problem.vector("v", 3);
+            problem.minimize(dot([1.0, 1.0, -2.0 - delta], v));
+            problem.constrain("first", constraint!(dot([1.0, 0.0, -1.0], v) >= 0.0));
+            problem.constrain("second", constraint!(dot([0.0, 1.0, -1.0], v) >= 0.0));
+            problem.constrain("end", constraint!(dot([0.0, 0.0, delta], v) <= 1.0));
+            Ok(Block::new(problem))
+        };
+        let run = BlockProblem::new(2, block).solve()?;
+        assert!(matches!(run.outcome.status(), Status::Optimal | Status::Inaccurate), "{delta}");
+        assert!(run.bounds.dual <= -1.9998 && run.bounds.primal >= -2.0002, "{delta} {:?}", run.bounds);
+    }
+    Ok(())
+}
+
+#[test]
 fn mistakes_are_refused_with_their_block() {
     let refusal = |problem: BlockProblem<'_>| problem.solve().unwrap_err();
     let plain = |_| shared(single(1.0, [0.0, 1.0]));

@@ -123,6 +123,48 @@ fn a_solution_far_beyond_the_other_data_is_reached_in_few_steps() -> Result<()> 
 }
 
 #[test]
+fn a_rare_scenario_binds_or_costs_as_it_should() {
+    // Each of three demands is met from one capacity, which costs 4, and each unit that is served costs 1.
+    let core = "NAME\nROWS\n N cost\n L room\n E a\n E b\n E c\nCOLUMNS\n size cost 4 room -1\n".to_owned()
+        + &String::from_iter(["a", "b", "c"].map(|row| format!(" x{row} cost 1 room 1\n x{row} {row} 1\n")));
+    let time = "TIME\nPERIODS\n size cost now\n xa room later\nENDATA";
+    for p in [1e-3, 1e-5, 1e-8, 1e-12] {
+        let outcomes = [(1.0, 0.5), (3.0, 0.5 - p), (13.0, p)];
+        let lines =
+            ["a", "b", "c"].map(|row| outcomes.map(|(demand, p)| format!(" RHS {row} {demand} {p:e}\n")));
+        let sections = format!("INDEP\n{}", lines.as_flattened().concat());
+        let served = 3.0 * (2.0 + 10.0 * p);
+        let assert_optimum = |columns: &str, expected: f64| {
+            let run =
+                read(&format!("{core}{columns}ENDATA"), time, &sections).unwrap().blocks().unwrap().solve();
+            assert_near(run.unwrap().outcome.optimal().unwrap().objective(), expected, 1e-7);
+        };
+        assert_optimum("", 4.0 * 39.0 + served);
+        // Capacity can also be hired later, at a price that pays only in the rare scenarios.
+        let price = 0.01 / p;
+        let hire = format!(" hire cost {price:e} room -1\n");
+        let at = |size: f64| {
+            let all = (0..27).map(|k| [k / 9, k / 3 % 3, k % 3].map(|k| outcomes[k]));
+            let short = all.map(|[a, b, c]| a.1 * b.1 * c.1 * (a.0 + b.0 + c.0 - size).max(0.0));
+            4.0 * size + served + price * short.sum::<f64>()
+        };
+        assert_optimum(&hire, (0..40).map(f64::from).map(at).fold(f64::INFINITY, f64::min));
+    }
+}
+
+#[test]
+fn a_mistyped_column_is_no_right_hand_side() {
+    let core = "NAME\nROWS\n N cost\n G demand\nCOLUMNS\n buy cost 1 demand 1\n rush cost 3 demand 1\nENDATA";
+    let read = |name: &str| {
+        let sections = format!("INDEP\n {name} demand 10 0.5\n {name} demand 20 0.5\n");
+        read(core, "TIME\nPERIODS\n buy cost now\n rush demand later\nENDATA", &sections)
+    };
+    ["RHS", "rhs1", "RIGHT"].into_iter().for_each(|name| assert_optimum(read(name), 20.0));
+    let message = read("rusk").unwrap_err().to_string();
+    assert!(message.contains("news.sto:3: the core file has no column `rusk`"), "{message}");
+}
+
+#[test]
 fn a_sample_follows_its_seed_and_the_distribution() -> Result<()> {
     let skewed = "INDEP DISCRETE\n sell cost -2 later 0.9\n sell cost -12 later 0.1\n";
     let value = |seed| {

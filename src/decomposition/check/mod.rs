@@ -3,10 +3,11 @@
 //! Each process tests its own blocks. What a linking variable or constraint gets from them is added up over the processes, and tested
 //! with the master. This module shares only data types with the method.
 
-mod links;
+mod judge;
+mod member;
 mod optimality;
 mod rays;
 mod trust;
 
-pub(super) use optimality::Judge;
-pub(super) use rays::{is_farkas_ray, is_improving_ray};
+pub(super) use judge::Judge;
+pub(super) use trust::Side;

@@ -1,20 +1,13 @@
 //! The optimality conditions of the whole problem, from sums and maxima over its blocks.
 
-use super::links::{self, add_gradient, carry, merge, products};
-use super::trust;
-use crate::check::{ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, Rigour, Sums, TERMS_SHARE};
-use crate::decomposition::piece::{Answer, Pieces};
+use super::judge::{Judge, coefficients, merge, raise};
+use super::member::{products, with_gradient, zeros};
+use crate::check::{ENTRYWISE_ALLOWANCE, Measures, OBJECTIVE_ALLOWANCE, Sums, TERMS_SHARE, support_terms};
+use crate::decomposition::piece::Answer;
 use crate::decomposition::team::Team;
 use crate::error::Result;
-use crate::linalg::vector::{all_finite, compensated_sum, norm_inf};
+use crate::linalg::vector::{add_scaled, all_finite, compensated_sum, norm_inf};
 use crate::program::{Candidate, Qp};
-
-pub(in crate::decomposition) struct Judge<'a> {
-    pub(super) team: Team<'a>,
-    pub(super) pieces: &'a dyn Pieces,
-    /// What stands for 1 beside the objective: 1, unless all its coefficients are smaller.
-    pub(in crate::decomposition) unit: f64,
-}
 
 /// The conditions in some of the columns and rows.
 #[derive(Clone, Copy, Default)]
@@ -31,67 +24,42 @@ struct Ledger {
     columns: [f64; 3],
 }
 
-/// What some blocks add to the master's columns and rows.
-struct Shared {
-    /// `Aᵀy` and `Ax`.
-    products: Sums,
-    gradient: Sums,
-    /// The largest coefficient of each row.
-    coefficients: Vec<f64>,
-}
-
-impl Shared {
-    fn zero(length: usize) -> Self {
-        Self {
-            products: links::zeros(length),
-            gradient: links::zeros(length),
-            coefficients: vec![0.0; length],
-        }
-    }
-
-    fn of(qp: &Qp, candidate: &Candidate) -> Self {
-        let mut own = Self { products: products(qp, candidate), ..Self::zero(qp.lower.len()) };
-        add_gradient(&mut own.gradient, qp, &candidate.x);
-        let of_rows = &mut own.coefficients[qp.columns()..];
-        qp.matrix.entries().for_each(|(i, _, entry)| of_rows[i] = of_rows[i].max(entry.abs()));
-        own
-    }
-}
-
-fn raise(maxima: &mut [f64], values: &[f64]) {
-    maxima.iter_mut().zip(values).for_each(|(most, value)| *most = most.max(value.abs()));
-}
-
 impl Ledger {
-    /// Enters a program's objective, whose gradient is this, and the limits that its multipliers weigh.
-    fn enter_objective(&mut self, qp: &Qp, Candidate { x, y }: &Candidate, gradient: &[f64]) {
-        let weighed = y.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-        let support = weighed.map(|(k, &y)| y * qp.weighed_bound(k, y));
+    /// Enters a program's objective, and the limits that its multipliers weigh. Returns the gradient.
+    fn enter_objective(&mut self, qp: &Qp, Candidate { x, y }: &Candidate) -> Vec<f64> {
+        let gradient = with_gradient(zeros(x.len()), qp, x).values;
         self.constant += qp.constant;
         self.varying += compensated_sum((0..x.len()).map(|j| x[j] * (gradient[j] + qp.linear[j]) / 2.0));
-        self.gap += compensated_sum((0..x.len()).map(|j| x[j] * gradient[j]).chain(support));
+        self.gap += compensated_sum((0..x.len()).map(|j| x[j] * gradient[j]).chain(support_terms(qp, y)));
+        gradient
     }
 
-    /// Enters one column or row, whose sums are complete. The point is within its bounds.
-    fn enter(&mut self, qp: &Qp, Candidate { x, y }: &Candidate, sums: &Shared, k: usize, unit: f64) {
-        let (product, terms) = (sums.products.values[k], sums.products.sizes[k]);
-        if let Some(&value) = x.get(k) {
-            let (slope, pull) = (sums.gradient.values[k], product + y[k]);
-            let own = unit + slope.abs() + TERMS_SHARE * (sums.gradient.sizes[k] + terms + y[k].abs());
-            raise(
-                &mut self.columns,
-                &[slope + pull, slope.abs().max(pull.abs()).max(qp.linear[k].abs()), (slope + pull) / own],
-            );
-            raise(&mut self.rows, &[0.0, value]);
-            self.weighed += (value * (slope + pull)).abs();
-        } else {
-            let (nearest, floor) = (qp.clip(k, product), sums.coefficients[k].min(1.0));
-            let (violation, own) = (product - nearest, floor + nearest.abs() + TERMS_SHARE * terms);
-            raise(
-                &mut self.rows,
-                &[violation, product, if violation == 0.0 { 0.0 } else { violation / own }],
-            );
-            self.weighed += (y[k] * violation).abs();
+    /// Enters some columns and rows, whose sums are complete. The point is within its bounds.
+    fn enter(
+        &mut self,
+        (qp, Candidate { x, y }): (&Qp, &Candidate),
+        lines: impl Iterator<Item = usize>,
+        (sums, gradient, coefficients): (&Sums, &[f64], &[f64]),
+        unit: f64,
+    ) {
+        for (k, sum, terms) in lines.map(|k| (k, sums.values[k], sums.sizes[k])) {
+            if let Some(&value) = x.get(k) {
+                let (slope, residual) = (gradient[k], sum + y[k]);
+                let own = unit + slope.abs() + TERMS_SHARE * (terms + y[k].abs());
+                let largest = norm_inf(&[slope, residual - slope, qp.linear[k]]);
+                raise(&mut self.columns, &[residual, largest, residual / own]);
+                raise(&mut self.rows, &[0.0, value]);
+                self.weighed += (value * residual).abs();
+            } else {
+                let nearest = qp.clip(k, sum);
+                let (violation, own) =
+                    (sum - nearest, coefficients[k].min(1.0) + nearest.abs() + TERMS_SHARE * terms);
+                raise(
+                    &mut self.rows,
+                    &[violation, sum, if violation == 0.0 { 0.0 } else { violation / own }],
+                );
+                self.weighed += (y[k] * violation).abs();
+            }
         }
     }
 
@@ -103,8 +71,7 @@ impl Ledger {
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
             raise(maxima.as_flattened_mut(), [part.rows, part.columns].as_flattened());
         }
-        team.sum(&mut sums);
-        team.maximum(maxima.as_flattened_mut());
+        team.combine(&mut sums, maxima.as_flattened_mut());
         let ([constant, varying, gap, weighed], [rows, columns]) = (sums, maxima);
         Self { constant, varying, gap, weighed, rows, columns }
     }
@@ -140,76 +107,38 @@ fn tidy(qp: &Qp, Candidate { x, y }: &mut Candidate) {
     y.iter_mut().enumerate().for_each(|(k, y)| *y = qp.clip_multiplier(k, *y));
 }
 
-impl<'a> Judge<'a> {
-    pub(in crate::decomposition) fn new(team: Team<'a>, pieces: &'a dyn Pieces) -> Result<Self> {
-        let largest = |qp: &Qp| norm_inf(&qp.linear).max(qp.hessian.largest_entry());
-        let of_master = largest(pieces.master());
-        let of_blocks = if of_master < 1.0 {
-            team.try_indices(|index| Ok(largest(&pieces.piece(index).qp)))?
-        } else {
-            Vec::new()
-        };
-        let largest = team.largest(norm_inf(&of_blocks)).max(of_master);
-        Ok(Self { team, pieces, unit: if largest > 0.0 { largest.min(1.0) } else { 1.0 } })
-    }
-
-    /// Tidies the answer, fills in what is linked from the master, and measures that.
+impl Judge<'_> {
+    /// Tidies the answer, fills in what is linked from the master, and measures that. Also returns what the blocks add to the master.
     pub(in crate::decomposition) fn measure(
         &self,
         Answer { master: top, blocks }: &mut Answer,
-    ) -> Result<Measures> {
-        let (pieces, master, unit) = (self.pieces, self.pieces.master(), self.unit);
-        let length = master.lower.len();
+    ) -> Result<(Measures, Sums)> {
+        let (master, unit) = (&self.master.qp, self.unit);
         tidy(master, top);
-        let parts = self.team.try_shares(blocks, |share, blocks| {
-            let (mut ledger, mut shared) = (Ledger::default(), Shared::zero(length));
-            for (index, candidate) in share.zip(blocks) {
-                let (piece, mut is_own) = (pieces.piece(index), vec![true; candidate.y.len()]);
-                let (qp, n) = (&piece.qp, master.columns());
-                tidy(qp, candidate);
-                piece.follow(top, candidate);
-                let sums = Shared::of(qp, candidate);
-                carry(&mut shared.products, master, &piece, &sums.products);
-                carry(&mut shared.gradient, master, &piece, &sums.gradient);
-                for (k, place) in piece.links(n) {
-                    shared.coefficients[place] = shared.coefficients[place].max(sums.coefficients[k]);
-                    // The master has the limits that these multipliers weigh.
-                    (is_own[k], candidate.y[k]) = (false, 0.0);
-                }
-                ledger.enter_objective(qp, candidate, &sums.gradient.values);
-                (0..is_own.len())
-                    .filter(|&k| is_own[k])
-                    .for_each(|k| ledger.enter(qp, candidate, &sums, k, unit));
-                piece.follow(top, candidate);
-            }
-            Ok((ledger, shared))
+        let blank = (Ledger::default(), vec![0.0; master.columns()]);
+        let (parts, shared) = self.survey(blocks, blank, |(ledger, slopes), piece, candidate| {
+            // A link has no limits here, so this also drops the prices, which weigh those of the master.
+            let (qp, mut is_own) = (&piece.qp, vec![true; candidate.y.len()]);
+            piece.follow(top, candidate);
+            tidy(qp, candidate);
+            let gradient = ledger.enter_objective(qp, candidate);
+            piece.follow(top, candidate);
+            piece.links(0).for_each(|(k, _)| is_own[k] = false);
+            piece.linked_columns.iter().for_each(|&(j, column)| slopes[column] += gradient[j]);
+            let sums = with_gradient(products(qp, candidate), qp, &candidate.x);
+            let own = (0..is_own.len()).filter(|&k| is_own[k]);
+            ledger.enter((qp, candidate), own, (&sums, &gradient, &coefficients(qp)), unit);
+            sums
         })?;
 
-        let (mut ledger, mut sums) =
-            (Ledger::total(self.team, parts.iter().map(|part| part.0)), Shared::of(master, top));
-        ledger.enter_objective(master, top, &sums.gradient.values);
-        merge(
-            &mut sums.products,
-            &links::total(self.team, length, parts.iter().map(|part| &part.1.products)),
-        );
-        merge(
-            &mut sums.gradient,
-            &links::total(self.team, length, parts.iter().map(|part| &part.1.gradient)),
-        );
-        parts.iter().for_each(|part| raise(&mut sums.coefficients, &part.1.coefficients));
-        self.team.maximum(&mut sums.coefficients);
-        (0..length).for_each(|k| ledger.enter(master, top, &sums, k, unit));
-        Ok(ledger.measures(unit))
-    }
-
-    /// Whether an answer that was measured, and has this objective, has a small backward error in the dual, the primal or both.
-    pub(in crate::decomposition) fn trusts(
-        &self,
-        answer: &mut Answer,
-        objective: f64,
-        sides: [bool; 2],
-        standard: (Rigour, f64),
-    ) -> Result<bool> {
-        trust::has_small_backward_error(self, answer, objective.abs().max(self.unit), sides, standard)
+        let (mut ledger, mut gradient) =
+            (Ledger::total(self.team, parts.iter().map(|part| part.0)), vec![0.0; master.columns()]);
+        parts.iter().for_each(|part| add_scaled(&mut gradient, 1.0, &part.1));
+        self.team.sum(&mut gradient);
+        add_scaled(&mut gradient, 1.0, &ledger.enter_objective(master, top));
+        let mut sums = with_gradient(products(master, top), master, &top.x);
+        merge(&mut sums, &shared);
+        ledger.enter((master, top), 0..top.y.len(), (&sums, &gradient, &self.coefficients), unit);
+        Ok((ledger.measures(unit), shared))
     }
 }

@@ -73,11 +73,11 @@ impl Family {
     }
 }
 
-/// It stops short if the alarm rings.
+/// For one of so many threads, in a problem with so many blocks. It stops short if the alarm rings.
 pub(super) fn assemble(
     pieces: &dyn Pieces,
     blocks: Range<usize>,
-    threads: usize,
+    [threads, count]: [usize; 2],
     alarm: &Alarm,
 ) -> Result<(Worker, Survey)> {
     let (master, mut signature) = (pieces.master(), Vec::new());
@@ -95,7 +95,7 @@ pub(super) fn assemble(
         });
         let family = &mut families[number];
         let units = family.units(&piece.qp.matrix);
-        survey.add(&piece, &units);
+        survey.add(&piece, &units, (piece.weight * count as f64).min(1.0));
         family.waiting.push(Member { index, piece, units });
         if family.waiting.len() == Wide::COUNT {
             let members = std::mem::take(&mut family.waiting);

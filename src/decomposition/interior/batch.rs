@@ -48,7 +48,9 @@ pub(super) struct Batch<V> {
     pub(super) members: Vec<usize>,
     /// 1 in the lanes of the members, and 0 in the others.
     pub(super) mask: V,
+    /// Of its barrier, and of its costs, which may be less.
     pub(super) weight: V,
+    pub(super) own_weight: V,
     pub(super) coefficients: Arc<Coefficients<V>>,
     /// A column's cost, or minus the limit of an equality.
     pub(super) constants: Vec<V>,
@@ -71,7 +73,7 @@ impl<V: Lanes> Batch<V> {
             * size_of::<V>()) as f64
     }
 
-    /// Each variable starts as near to zero as its bounds allow. It shares the `previous` coefficients if they are the same.
+    /// It shares the `previous` coefficients if they are the same.
     pub(super) fn new(layout: &Layout, members: &[Member], previous: Option<&Arc<Coefficients<V>>>) -> Self {
         let member = |lane: usize| members.get(lane).unwrap_or(&members[0]);
         let mut matrix =
@@ -108,7 +110,8 @@ impl<V: Lanes> Batch<V> {
         Self {
             members: members.iter().map(|member| member.index).collect(),
             mask: V::from_fn(|lane| f64::from(lane < members.len())),
-            weight: V::from_fn(|lane| member(lane).piece.weight),
+            weight: V::ZERO,
+            own_weight: V::from_fn(|lane| member(lane).piece.weight),
             coefficients: previous
                 .filter(|old| ***old == coefficients)
                 .cloned()

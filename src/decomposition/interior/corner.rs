@@ -10,6 +10,7 @@ pub(super) struct Corner {
     /// Where the entries off the diagonal go: the master's own, and those of the complement.
     own: Vec<usize>,
     complement: Vec<usize>,
+    is_factored: bool,
 }
 
 impl Corner {
@@ -31,11 +32,16 @@ impl Corner {
         let places = own.iter().copied().chain(pairs()).chain((0..order).map(|k| (k, k)));
         let factor = SparseLdl::analyse(Sparse::zeros(order, order).widened(places), threads)?;
         let slot = |(i, j): (usize, usize)| factor.slot(i, j);
-        Ok(Self { own: own.into_iter().map(slot).collect(), complement: pairs().map(slot).collect(), factor })
+        Ok(Self {
+            own: own.into_iter().map(slot).collect(),
+            complement: pairs().map(slot).collect(),
+            factor,
+            is_factored: false,
+        })
     }
 
-    /// The master's pivots hold its diagonal. Tells whether it succeeded.
-    pub(super) fn factor(&mut self, master: &Batch<f64>, coupled: &[usize], complement: &[f64]) -> bool {
+    /// The master's pivots hold its diagonal.
+    pub(super) fn factor(&mut self, master: &Batch<f64>, coupled: &[usize], complement: &[f64]) {
         let (values, mut diagonal) = (self.factor.matrix_mut().values_mut(), master.pivots.clone());
         values.fill(0.0);
         self.own.iter().zip(&master.coefficients.matrix).for_each(|(&slot, &value)| values[slot] = value);
@@ -46,10 +52,10 @@ impl Corner {
             // Only rounding can give it the other sign.
             diagonal[k] += row[place].copysign(diagonal[k]);
         }
-        self.factor.factor(&diagonal, Pivoting::Guarded).is_ok()
+        self.is_factored = self.factor.factor(&diagonal, Pivoting::Guarded).is_ok();
     }
 
     pub(super) fn solve(&mut self, x: &mut [f64]) {
-        self.factor.solve(x);
+        if self.is_factored { self.factor.solve(x) } else { x.fill(f64::NAN) }
     }
 }

@@ -7,9 +7,7 @@ use super::lanes::Lanes;
 use super::layout::{Role, Unknown};
 use super::newton::RIGID;
 use super::pass::{Context, Pass};
-
-/// Enough for a stable factor of a face that is degenerate, and little enough for a step to gain several digits.
-const REGULARISATION: f64 = 1e-8;
+use crate::kkt::FACE_REGULARISATION;
 
 /// A number that is positive where the unknown's variable or row seems to be on a limit, and that limit.
 #[inline(always)]
@@ -36,11 +34,14 @@ impl Pass for Enter {
             let (unit, price) = context.units(batch, k);
             let ((is_active, limit), u, rigid) =
                 (active(batch, unknown, (unit, price)), batch.point.u[k], V::splat(RIGID));
-            let loose = batch.curvature(context.layout, k) + price / unit * REGULARISATION;
+            let loose = batch.curvature(context.layout, k) + price / unit * FACE_REGULARISATION;
             (batch.point.u[k], batch.pivots[k]) = match unknown.role {
                 Role::Column => (is_active.choose(limit, u), is_active.choose(rigid, loose)),
                 Role::Fixed => (u, rigid),
-                _ => (is_active.choose(u, V::ZERO), -is_active.choose(unit / price * REGULARISATION, rigid)),
+                _ => (
+                    is_active.choose(u, V::ZERO),
+                    -is_active.choose(unit / price * FACE_REGULARISATION, rigid),
+                ),
             };
         }
     }

@@ -18,12 +18,10 @@ mod survey;
 mod system;
 mod worker;
 
-use std::ops::Range;
-
 use batch::Readout;
-use newton::{Aim, BLENDS, Blend, Complete, Diagonal, Miss, Nothing};
+use newton::{Aim, BLENDS, Blend, Complete, Diagonal, Ignore, Miss, Nothing};
 use pass::{Pass, Tally};
-use point::{Advance, Begin, Measure, Shift};
+use point::{Advance, Begin, Lighten, Measure, Shift, Weigh};
 use system::System;
 
 use super::piece::{Answer, Pieces};
@@ -33,12 +31,16 @@ use crate::linalg::{Alarm, Threads};
 use crate::program::Candidate;
 use crate::status::Status;
 
-/// The regularisation of most steps, in units. The first step has the next, and one that breaks down tries both of the others.
+/// The least regularisation of a step and the most, in units. One that breaks down tries the most, and then the third.
 const REGULARISATIONS: [f64; 3] = [1e-11, 1e-8, 1e-5];
 
-/// If a refinement leaves this share of a miss, regularisation is holding the step back from a solution that is far away. It then falls
-/// by the second factor, as far as the third number.
-const DRAG: (Range<f64>, f64, f64) = (0.7..1.05, 1e-2, 1e-19);
+/// Tiny pivots in the rows leave rounding in the columns, and the reverse. So where refinement falls short in one of the two, the
+/// regularisation of the other rises by the first factor. Otherwise it falls by the second.
+const ADAPTATION: (f64, f64) = (10.0, 3.0);
+
+/// A block starts with at least this share of the mean weight. However rare a scenario is, its constraints may bind, and its multipliers
+/// are then as large as any.
+const LEAST_WEIGHT: f64 = 1e-3;
 
 /// The most centrality correctors in a step. Each costs a solve, and another is tried only if the last has lengthened the steps by
 /// the second factor, and their mean is still below the third number.
@@ -85,26 +87,49 @@ impl<'a> InteriorPoint<'a> {
         alarm: &Alarm,
     ) -> Result<Result<Self, Status>> {
         Ok(System::new(team, pieces, threads, alarm)?.map(|mut system| {
-            let degree = system.tally(&Nothing, &Begin, |master| &master.point).sums[0];
+            system.apply(&Weigh(LEAST_WEIGHT / team.blocks.max(1) as f64));
             let mut method = Self {
                 system,
-                degree: degree.max(f64::MIN_POSITIVE),
+                degree: 0.0,
                 regularisation: [REGULARISATIONS[0]; 2],
                 progress: Progress::default(),
             };
-            method.advance([0.0; 2]);
+            method.begin();
             method
         }))
     }
 
+    fn begin(&mut self) {
+        self.degree = self.system.tally(&Nothing, &Begin).sums[0].max(f64::MIN_POSITIVE);
+        self.advance([0.0; 2]);
+    }
+
+    /// Starts again if some rare blocks have turned out not to bind, and tells whether it did. With their true weights, their multipliers
+    /// get as many digits as the others.
+    pub(super) fn restart_lighter(&mut self) -> bool {
+        let is_lighter = self.system.tally(&Nothing, &Lighten).maxima[0] > 1.0;
+        if is_lighter {
+            self.begin();
+            self.start();
+        }
+        is_lighter
+    }
+
     /// Takes a full Newton step, and shifts the slacks and the multipliers until they are positive and balanced (Mehrotra, 1992).
+    ///
+    /// The variables heed only the limits, and the multipliers only the costs. A huge penalty would otherwise throw the point as far.
     pub(super) fn start(&mut self) {
-        if self.predict([REGULARISATIONS[1]; 2]).is_none() {
-            return;
+        self.system.factor(&Diagonal([REGULARISATIONS[1]; 2]));
+        for (columns, blend) in [(true, [1.0; 2]), (false, [0.0, 1.0])] {
+            let tally = self.system.solve(&(&Ignore { columns }, &Aim::Optimum), &Complete::First);
+            self.system.tally(&Nothing, &Measure);
+            if !tally.sums[2].is_finite() {
+                return;
+            }
+            self.system.apply(&Blend(blend));
         }
         self.system.apply(&Advance([1.0; 2]));
-        let mut shift =
-            |by, is_last| self.system.tally(&Nothing, &Shift { by, is_last }, |master| &master.point);
+        let mut shift = |by, is_last| self.system.tally(&Nothing, &Shift { by, is_last });
         let deficits = shift([0.0; 2], false).maxima;
         let [products, slacks, multipliers, _] = shift([0, 1].map(|k| 1.5 * deficits[k] + 0.1), false).sums;
         shift([multipliers, slacks].map(|sum| 0.5 * products / sum.max(f64::MIN_POSITIVE)), true);
@@ -112,7 +137,7 @@ impl<'a> InteriorPoint<'a> {
     }
 
     fn advance(&mut self, lengths: [f64; 2]) {
-        let Tally { sums, maxima } = self.system.tally(&Advance(lengths), &Measure, |master| &master.point);
+        let Tally { sums, maxima } = self.system.tally(&Advance(lengths), &Measure);
         let ([complementarity, linear, form, support], sizes) = (sums, [1.0 + maxima[2], 1.0 + maxima[3]]);
         let half = if self.system.is_quadratic { form / 2.0 } else { 0.0 };
         self.progress = Progress {
@@ -154,17 +179,14 @@ impl<'a> InteriorPoint<'a> {
             (INEXACTNESS, complementarity / (self.degree * self.system.scale.product));
         let wanted = [0, 1].map(|k| ((of_residual * residuals[k]).max(of_terms) * sizes[k]).max(of_mu * mu));
         let mut last = [f64::INFINITY; 2];
-        for _ in 0..MOST_REFINEMENTS {
-            let misses = self.system.tally(&Nothing, &Miss, |master| &master.direction).maxima;
+        for round in 0..=MOST_REFINEMENTS {
+            let misses = self.system.tally(&Nothing, &Miss).maxima;
             let excesses = [0, 1].map(|k| misses[k] / wanted[k]);
             let worst = usize::from(excesses[1] > excesses[0]);
-            let left = excesses[worst] / last[worst];
-            if excesses[worst] <= 1.0 || left > 0.5 {
-                // Rounding can stop a refinement too, but then it leaves either a tiny residual or more than there was.
-                let is_held = residuals[worst] > 1e3 * of_terms
-                    && misses[worst] <= 2.0 * residuals[worst] * sizes[worst];
-                if excesses[worst] > 1.0 && is_held && DRAG.0.contains(&left) {
-                    self.regularisation[worst] = (DRAG.1 * self.regularisation[worst]).max(DRAG.2);
+            if excesses[worst] <= 1.0 || excesses[worst] > 0.5 * last[worst] || round == MOST_REFINEMENTS {
+                for (level, excess) in self.regularisation.iter_mut().rev().zip(excesses) {
+                    let factor = if excess > 1.0 { ADAPTATION.0 } else { ADAPTATION.1.recip() };
+                    *level = (*level * factor).clamp(REGULARISATIONS[0], REGULARISATIONS[1]);
                 }
                 break;
             }
@@ -180,15 +202,11 @@ impl<'a> InteriorPoint<'a> {
         tally.sums[2].is_finite().then(|| self.system.apply(&Blend([1.0; 2]))).map(|()| tally)
     }
 
-    /// Factors, and aims straight at optimality.
-    fn predict(&mut self, regularisation: [f64; 2]) -> Option<Tally<f64>> {
-        self.system.factor(&Diagonal(regularisation)).then(|| self.solve(&Aim::Optimum, Complete::First))?
-    }
-
     /// The steps to the boundary along a new direction, unless the linear algebra breaks down.
     fn find_direction(&mut self, regularisation: [f64; 2]) -> Option<[f64; 2]> {
+        self.system.factor(&Diagonal(regularisation));
         // The further the predictor gets, the less centring is needed.
-        let (affine, now) = (self.predict(regularisation)?, self.progress.complementarity);
+        let (affine, now) = (self.solve(&Aim::Optimum, Complete::First)?, self.progress.complementarity);
         let [primal, dual] = self.reach(&affine, 0).map(|reach| reach.min(1.0));
         let then = now + primal * affine.sums[0] + dual * affine.sums[1] + primal * dual * affine.sums[2];
         let mu = (then / now.max(f64::MIN_POSITIVE)).powi(3).clamp(1e-4, 1.0) * now / self.degree;
@@ -236,16 +254,14 @@ impl<'a> InteriorPoint<'a> {
         self.system.answer(if is_cleaned { self.without_noise() } else { Readout::default() })
     }
 
-    /// The iterate, projected onto the face that it seems to be heading for, and how far that still is in units.
-    pub(super) fn polished(&mut self) -> (Answer, f64) {
+    /// The iterate, projected onto the face that it seems to be heading for.
+    pub(super) fn polished(&mut self) -> Answer {
         /// Each step gains several digits where it gains any.
         const MOST_STEPS: usize = 12;
-        let distance = |system: &mut System<'_>| {
-            system.tally(&Nothing, &face::Distance, |master| &master.point).maxima[0]
-        };
-        let steps = if self.system.factor(&face::Enter) { MOST_STEPS } else { 0 };
+        let distance = |system: &mut System<'_>| system.tally(&Nothing, &face::Distance).maxima[0];
+        self.system.factor(&face::Enter);
         let mut left = distance(&mut self.system);
-        for _ in 0..steps {
+        for _ in 0..MOST_STEPS {
             self.system.solve(&Nothing, &face::Slide);
             let before = std::mem::replace(&mut left, distance(&mut self.system));
             if left >= 0.5 * before {
@@ -254,8 +270,8 @@ impl<'a> InteriorPoint<'a> {
         }
         let answer = self.system.answer(Readout { is_on_face: true, ..self.without_noise() });
         self.system.apply(&face::Leave);
-        self.system.tally(&Nothing, &Measure, |master| &master.point);
-        (answer, left / self.progress.sizes[0].min(self.progress.sizes[1]))
+        self.system.tally(&Nothing, &Measure);
+        answer
     }
 
     /// The iterate of each of so many blocks of this process, and then that of the master.

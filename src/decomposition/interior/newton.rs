@@ -6,7 +6,7 @@
 use super::batch::{Batch, Vectors};
 use super::lanes::Lanes;
 use super::layout::{Layout, Role, Unknown};
-use super::pass::{Context, MAXIMA, Pass};
+use super::pass::{Context, MAXIMA, Operand, Pass};
 
 /// A diagonal entry that keeps its unknown from moving, whatever the units.
 pub(super) const RIGID: f64 = 1e100;
@@ -17,7 +17,8 @@ pub(super) const BLENDS: [f64; MAXIMA / 2] = [1.0, 0.7, 0.45, 0.2];
 /// A product of a slack and a multiplier is an outlier if it is not within this factor of the target.
 const SPREAD: f64 = 10.0;
 
-/// Writes the diagonal of the Newton matrix, with this proximal regularisation of the rows and of the columns, in units.
+/// Writes the diagonal of the Newton matrix, with this proximal regularisation of the rows and of the columns. It is in units, or relative
+/// to the unknown if that is larger: a fixed one would let a variable or a multiplier that is far out only creep.
 pub(super) struct Diagonal(pub(super) [f64; 2]);
 
 impl Pass for Diagonal {
@@ -25,11 +26,14 @@ impl Pass for Diagonal {
     fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
         for (k, unknown) in context.layout.unknowns.iter().enumerate() {
             let ((unit, price), theta) = (context.units(batch, k), theta(&batch.point, unknown));
+            let size = batch.point.u[k].magnitude();
             batch.pivots[k] = match unknown.role {
-                Role::Column => batch.curvature(context.layout, k) + theta + price / unit * self.0[1],
+                Role::Column => {
+                    batch.curvature(context.layout, k) + theta + price / (unit + size) * self.0[1]
+                }
                 Role::Fixed => V::splat(RIGID),
-                Role::Equality => unit / price * -self.0[0],
-                Role::Inequality => unit / price * -self.0[0] - theta.inverse(),
+                Role::Equality => unit / (price + size) * -self.0[0],
+                Role::Inequality => unit / (price + size) * -self.0[0] - theta.inverse(),
                 Role::Idle => V::splat(-RIGID),
             };
         }
@@ -98,6 +102,23 @@ impl Pass for Aim {
                 Role::Inequality => -offset(batch, context.layout, unknown) / theta(&batch.point, unknown),
                 Role::Fixed | Role::Idle => V::ZERO,
             };
+        }
+    }
+}
+
+/// Drops the residuals of the columns, or else those of the rows and the sides.
+pub(super) struct Ignore {
+    pub(super) columns: bool,
+}
+
+impl Pass for Ignore {
+    #[inline(always)]
+    fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
+        for (residual, unknown) in batch.residuals.iter_mut().zip(&context.layout.unknowns) {
+            *residual = if unknown.role.is_column() == self.columns { V::ZERO } else { *residual };
+        }
+        if !self.columns {
+            batch.side_residuals.fill(V::ZERO);
         }
     }
 }
@@ -187,6 +208,8 @@ impl Pass for Blend {
 pub(super) struct Miss;
 
 impl Pass for Miss {
+    const OPERAND: Operand = Operand::Direction;
+
     #[inline(always)]
     fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
         context.multiply(&batch.coefficients.matrix, &mut batch.direction.u, batch.mask);

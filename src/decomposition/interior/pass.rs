@@ -91,10 +91,18 @@ impl<V: Lanes> Context<'_, V> {
     }
 }
 
+/// The master's vector that a pass is given at the ports.
+pub(super) enum Operand {
+    Point,
+    Direction,
+    Trial,
+}
+
 /// Its `run` must be inlined, or it is not compiled for the processor's vector instructions.
 pub(super) trait Pass: Sync {
     /// Whether it adds to the Schur complement.
     const ELIMINATES: bool = false;
+    const OPERAND: Operand = Operand::Point;
 
     fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>);
 }
@@ -102,6 +110,7 @@ pub(super) trait Pass: Sync {
 /// One after the other, while the batch is in the cache.
 impl<A: Pass, B: Pass> Pass for (&A, &B) {
     const ELIMINATES: bool = A::ELIMINATES || B::ELIMINATES;
+    const OPERAND: Operand = if matches!(A::OPERAND, Operand::Point) { B::OPERAND } else { A::OPERAND };
 
     #[inline(always)]
     fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
@@ -148,6 +157,8 @@ impl Pass for Forward {
 pub(super) struct Backward;
 
 impl Pass for Backward {
+    const OPERAND: Operand = Operand::Trial;
+
     #[inline(always)]
     fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
         let (factor, x) = batch.factor(context.layout);

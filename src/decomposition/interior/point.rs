@@ -11,7 +11,40 @@ use super::pass::{Context, Pass};
 /// A side whose slack is more than so many units is far. It starts with a multiplier that is as much smaller.
 const FAR: f64 = 1e4;
 
-/// Gives each side a slack of at least its unit, and the multiplier that centres it. Adds up the weights of the sides.
+/// A multiplier has vanished below so many units. Near the optimum, one that binds has about 1 or more, and any other about `μ`.
+const VANISHED: f64 = 1e-3;
+
+/// Below this weight, a block's pivots would rival those that hold an unknown [still](super::newton::RIGID).
+const LIGHTEST: f64 = 1e-60;
+
+/// Gives each block the weight of its costs, or this one if that is more.
+pub(super) struct Weigh(pub(super) f64);
+
+impl Pass for Weigh {
+    #[inline(always)]
+    fn run<V: Lanes>(&self, batch: &mut Batch<V>, _: &mut Context<'_, V>) {
+        batch.weight = batch.own_weight.at_least(V::splat(self.0));
+    }
+}
+
+/// Gives each block whose multipliers have vanished the weight of its costs, if it has any. Finds the largest factor of such a fall.
+pub(super) struct Lighten;
+
+impl Pass for Lighten {
+    #[inline(always)]
+    fn run<V: Lanes>(&self, batch: &mut Batch<V>, context: &mut Context<'_, V>) {
+        let mut size = V::ZERO;
+        for (k, _) in context.layout.unknowns.iter().enumerate().filter(|entry| !entry.1.role.is_column()) {
+            size = size.at_least(batch.point.u[k].magnitude() / context.units(batch, k).1);
+        }
+        let (old, own) = (batch.weight, batch.own_weight.at_least(V::splat(LIGHTEST)));
+        batch.weight = batch.own_weight.at_most(V::splat(VANISHED) - size).choose(own, old);
+        context.tally.add(batch.mask, [], [old / batch.weight]);
+    }
+}
+
+/// Puts each unknown as near to zero as its bounds allow. Gives each side a slack of at least its unit, and the multiplier that centres
+/// it. Adds up the weights of the sides.
 pub(super) struct Begin;
 
 impl Pass for Begin {
@@ -20,6 +53,13 @@ impl Pass for Begin {
         let layout = context.layout;
         for (k, unknown) in layout.unknowns.iter().enumerate() {
             let (unit, price) = context.units(batch, k);
+            if unknown.role != Role::Fixed {
+                batch.point.u[k] = V::ZERO;
+            }
+            for side in unknown.sides().filter(|_| unknown.role.is_column()) {
+                let (u, limit) = (batch.point.u[k], batch.limits[side]);
+                batch.point.u[k] = ((limit - u) * layout.signs[side]).choose(limit, u);
+            }
             for side in unknown.sides() {
                 let t = ((batch.point.u[k] - batch.limits[side]) * layout.signs[side]).at_least(unit);
                 (batch.point.t[side], batch.point.w[side]) = (t, unit * price / t);

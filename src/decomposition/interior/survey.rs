@@ -29,10 +29,10 @@ pub(super) struct Survey {
     units: Vec<Mean>,
 }
 
-fn note(mean: &mut Mean, value: f64) {
+fn note(mean: &mut Mean, value: f64, count: f64) {
     if value.is_normal() {
-        mean[0] += f64::from((value.to_bits() >> 52) as u16 & 0x7ff) - 1023.0;
-        mean[1] += 1.0;
+        mean[0] += count * (f64::from((value.to_bits() >> 52) as u16 & 0x7ff) - 1023.0);
+        mean[1] += count;
     }
 }
 
@@ -46,19 +46,20 @@ impl Survey {
         Self { means: [[0.0; 2]; 4], constant: 0.0, costs, units }
     }
 
-    pub(super) fn add(&mut self, piece: &Piece, units: &[f64]) {
+    /// Its objective counts for this `share` of another piece's.
+    pub(super) fn add(&mut self, piece: &Piece, units: &[f64], share: f64) {
         let qp = &piece.qp;
         self.constant += qp.constant;
         for (k, &unit) in units.iter().enumerate() {
             let sort = if k < qp.columns() { Sort::Bounds } else { Sort::RowLimits };
-            note(&mut self.means[sort as usize], qp.lower[k].abs().min(qp.upper[k].abs()) / unit);
+            note(&mut self.means[sort as usize], qp.lower[k].abs().min(qp.upper[k].abs()) / unit, 1.0);
         }
         for (cost, &unit) in qp.linear.iter().zip(units) {
-            note(&mut self.means[Sort::Costs as usize], cost * unit / piece.weight);
+            note(&mut self.means[Sort::Costs as usize], cost * unit / piece.weight, share);
         }
         let curvatures = if qp.hessian.stored() > 0 { qp.hessian.diagonal() } else { Vec::new() };
         for (entry, &unit) in curvatures.iter().zip(units) {
-            note(&mut self.means[Sort::Curvatures as usize], entry * unit * unit / piece.weight);
+            note(&mut self.means[Sort::Curvatures as usize], entry * unit * unit / piece.weight, share);
         }
         let mut is_used = vec![false; if piece.linked_rows.is_empty() { 0 } else { qp.rows() }];
         if !is_used.is_empty() {
@@ -66,7 +67,7 @@ impl Survey {
         }
         for (k, place) in piece.links(self.costs.len()) {
             if k.checked_sub(qp.columns()).map_or_else(|| !qp.matrix.span(k).is_empty(), |i| is_used[i]) {
-                note(&mut self.units[place], units[k]);
+                note(&mut self.units[place], units[k], 1.0);
             }
         }
         piece.linked_columns.iter().for_each(|&(j, column)| self.costs[column] += qp.linear[j]);

@@ -4,10 +4,10 @@
 //! rounded steps from numbers that the leader has sent.
 
 use super::assemble::assemble;
-use super::batch::{Batch, Member, Readout, Vectors};
+use super::batch::{Batch, Member, Readout};
 use super::corner::Corner;
 use super::layout::{Graph, Layout, MOST_LINKS};
-use super::pass::{Backward, Context, Eliminate, Forward, Pass, SUMS, Scale, Tally};
+use super::pass::{Backward, Context, Eliminate, Forward, Operand, Pass, SUMS, Scale, Tally};
 use super::survey::Survey;
 use super::worker::{Inward, Worker, Yield};
 use crate::decomposition::piece::{Answer, Piece, Pieces};
@@ -17,9 +17,6 @@ use crate::linalg::vector::add_scaled;
 use crate::linalg::{Alarm, Threads};
 use crate::program::Candidate;
 use crate::status::Status;
-
-/// Picks the master's vector that a pass multiplies.
-pub(super) type Operand = fn(&Batch<f64>) -> &Vectors<f64>;
 
 pub(super) struct System<'a> {
     team: Team<'a>,
@@ -44,8 +41,10 @@ impl<'a> System<'a> {
         threads: Threads,
         alarm: &Alarm,
     ) -> Result<Result<Self, Status>> {
-        let (mut shares, count) = (team.shares(), team.shares().len());
-        let built = in_parallel(&mut shares, |share| assemble(pieces, share.clone(), count, alarm));
+        let (mut shares, threads_here) = (team.shares(), team.shares().len());
+        let built = in_parallel(&mut shares, |share| {
+            assemble(pieces, share.clone(), [threads_here, team.blocks], alarm)
+        });
         let (workers, surveys): (Vec<_>, Vec<_>) = team.agree(built.into_iter().collect())?;
         if let Some(reason) = team.stop(alarm.cut_off()) {
             return Ok(Err(reason));
@@ -54,7 +53,7 @@ impl<'a> System<'a> {
         let mut survey = Survey::total(team, &piece.qp, surveys.into_iter());
         let units = survey.master_units(&piece.qp);
         add_scaled(&mut piece.qp.linear, 1.0, &survey.costs);
-        survey.add(&piece, &units);
+        survey.add(&piece, &units, 1.0);
 
         let mut is_coupled = vec![0.0; units.len()];
         workers.iter().flat_map(Worker::coupled).for_each(|k| is_coupled[k] = 1.0);
@@ -72,9 +71,14 @@ impl<'a> System<'a> {
     }
 
     /// What this process's blocks yield.
-    fn on_blocks(&mut self, pass: &impl Pass, operand: Operand) -> Yield {
+    fn on_blocks<P: Pass>(&mut self, pass: &P) -> Yield {
         let Self { scale, master, coupled, places, .. } = self;
-        let inward = Inward { scale: *scale, vector: &operand(master).u, coupled, places };
+        let operand = match P::OPERAND {
+            Operand::Point => &master.point,
+            Operand::Direction => &master.direction,
+            Operand::Trial => &master.trial,
+        };
+        let inward = Inward { scale: *scale, vector: &operand.u, coupled, places };
         let join = |mut sum: Yield, other: Yield| {
             sum.tally.absorb(&other.tally);
             add_scaled(&mut sum.outward, 1.0, &other.outward);
@@ -103,41 +107,39 @@ impl<'a> System<'a> {
     /// Adds up what the blocks of all the processes yield, and has the master add its own.
     fn conclude(&mut self, pass: &impl Pass, Yield { mut tally, mut outward, .. }: Yield) -> Tally<f64> {
         outward.extend(tally.sums);
-        self.team.sum(&mut outward);
-        self.team.maximum(&mut tally.maxima);
+        self.team.combine(&mut outward, &mut tally.maxima);
         let (outside, sums) = outward.split_last_chunk::<SUMS>().expect("they were appended");
         self.on_master(pass, outside, Tally { sums: *sums, ..tally })
     }
 
     /// A pass that adds nothing up, and so needs no message.
     pub(super) fn apply(&mut self, pass: &impl Pass) {
-        self.on_blocks(pass, |master| &master.point);
+        self.on_blocks(pass);
         self.on_master(pass, &[], Tally::ZERO);
     }
 
-    /// Applies `change`, and then a pass that may multiply the `operand`.
-    pub(super) fn tally(&mut self, change: &impl Pass, pass: &impl Pass, operand: Operand) -> Tally<f64> {
+    /// Applies `change`, and then a pass that adds something up.
+    pub(super) fn tally(&mut self, change: &impl Pass, pass: &impl Pass) -> Tally<f64> {
         self.on_master(change, &[], Tally::ZERO);
-        let found = self.on_blocks(&(change, pass), operand);
+        let found = self.on_blocks(&(change, pass));
         self.conclude(pass, found)
     }
 
-    /// Factors the matrix whose diagonal the pass writes. Tells whether that succeeded.
-    pub(super) fn factor(&mut self, diagonal: &impl Pass) -> bool {
+    /// Factors the matrix whose diagonal the pass writes. Only the leader knows if that fails, and no other process waits for it:
+    /// every solve then gives NaN.
+    pub(super) fn factor(&mut self, diagonal: &impl Pass) {
         self.on_master(diagonal, &[], Tally::ZERO);
-        let mut complement = self.on_blocks(&(diagonal, &Eliminate), |master| &master.point).complement;
+        let mut complement = self.on_blocks(&(diagonal, &Eliminate)).complement;
         self.team.sum_to_leader(&mut complement);
-        let Self { corner, master, coupled, .. } = self;
-        let mut is_factored =
-            [f64::from(corner.as_mut().is_none_or(|corner| corner.factor(master, coupled, &complement)))];
-        self.team.follow_leader(&mut is_factored);
-        is_factored[0] > 0.0
+        if let Some(corner) = &mut self.corner {
+            corner.factor(&self.master, &self.coupled, &complement);
+        }
     }
 
     /// Solves for the trial, whose right-hand side the first pass writes, and hands it to the second.
     pub(super) fn solve(&mut self, right_side: &impl Pass, then: &impl Pass) -> Tally<f64> {
         self.on_master(right_side, &[], Tally::ZERO);
-        let mut outward = self.on_blocks(&(right_side, &Forward), |master| &master.point).outward;
+        let mut outward = self.on_blocks(&(right_side, &Forward)).outward;
         self.team.sum_to_leader(&mut outward);
         let solution = &mut self.master.trial.u;
         if let Some(corner) = &mut self.corner {
@@ -145,7 +147,7 @@ impl<'a> System<'a> {
             corner.solve(solution);
         }
         self.team.follow_leader(solution);
-        let found = self.on_blocks(&(&Backward, then), |master| &master.trial);
+        let found = self.on_blocks(&(&Backward, then));
         self.conclude(then, Yield { outward: Vec::new(), ..found })
     }
 

@@ -2,6 +2,7 @@
 
 use super::climb::{Climb, ended};
 use super::market::Failure;
+use crate::check::LEAST_MARGIN;
 use crate::compile::conic_form;
 use crate::decomposition::block::Block;
 use crate::decomposition::verdict::Culprit;
@@ -47,7 +48,7 @@ pub(super) fn refutes(climb: &mut Climb<'_, '_>, mut prices: Vec<f64>) -> Result
         })
     })?;
     let least = climb.market.team.total(costs.into_iter().sum());
-    let rounding = 1e-12 * climb.market.support(&prices).map(f64::abs).sum::<f64>();
+    let rounding = LEAST_MARGIN * climb.market.support(&prices).map(f64::abs).sum::<f64>();
     if least <= compensated_sum(climb.market.support(&prices)) + rounding {
         return Ok(());
     }

@@ -11,9 +11,6 @@ use crate::linalg::{Sparse, Symmetric};
 use crate::model::{Multipliers, Point, Problem};
 use crate::program::{Candidate, Qp};
 
-/// A scenario steers the method as if it had at least this share of the mean probability.
-const LEAST_WEIGHT: f64 = 1e-3;
-
 pub(super) struct Scenarios {
     core: Core,
     pub(super) distribution: Distribution,
@@ -176,7 +173,7 @@ impl Pieces for Scenarios {
         if qp.hessian.stored() > 0 {
             qp.hessian.scale(probability, &vec![1.0; n]);
         }
-        piece.weight = probability.max(LEAST_WEIGHT / self.count());
+        piece.weight = probability;
         Cow::Owned(piece)
     }
 }

@@ -19,7 +19,7 @@ use newton::Newton;
 use regularisation::Regularisation;
 use sides::Sides;
 use state::{Iterate, Optimality, Residuals};
-pub(crate) use stepper::PathFollowing;
+pub(crate) use stepper::{CONVERGED, PathFollowing};
 
 use crate::cone::Space;
 use crate::error::Result;

@@ -23,7 +23,7 @@ const STRIKING: f64 = 1e-7;
 const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 
 /// Residuals below this are as small as the linear solves can make them.
-const CONVERGED: f64 = 1e-12;
+pub(crate) const CONVERGED: f64 = 1e-12;
 
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
