@@ -137,8 +137,7 @@ impl Gram {
         Some((samples, numbering, entries))
     }
 
-    /// The most rows and the most entries that [`features`](Self::features) has.
-    pub(crate) fn extent(&self) -> Option<(usize, usize)> {
+    pub(super) fn measure_extent(&self) -> Option<(usize, usize)> {
         let extent = match self.linear_samples() {
             Some((_, numbering, entries)) => (numbering.count, entries),
             None => self.mapped().next()?.map(|first| (first.len(), first.len() * self.order()))?,

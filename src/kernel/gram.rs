@@ -10,6 +10,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::batch::as_standard;
+use super::copies::Copies;
 use super::enclosure::between;
 use super::explicit::as_feature_map;
 use super::known_product::KnownProduct;
@@ -126,6 +127,8 @@ struct Known {
     matrix: OnceLock<Result<Symmetric>>,
     diagonal: OnceLock<Vec<f64>>,
     features: OnceLock<Option<Sparse>>,
+    extent: OnceLock<Option<(usize, usize)>>,
+    copies: OnceLock<Option<Copies>>,
     is_confirmed: OnceLock<()>,
 }
 
@@ -226,6 +229,17 @@ impl Gram {
             known.get_or_init(|| written);
         }
         known.wait().as_ref()
+    }
+
+    /// The most rows and the most entries that [`features`](Self::features) has.
+    pub(crate) fn extent(&self) -> Option<(usize, usize)> {
+        let extent = self.known.extent.get().copied().unwrap_or_else(|| self.measure_extent());
+        *self.known.extent.get_or_init(|| extent)
+    }
+
+    /// For a standard kernel.
+    pub(super) fn copies(&self) -> Option<&Copies> {
+        self.known.copies.get_or_init(|| Copies::among(&self.as_standard()?.1)).as_ref()
     }
 
     /// `w`, if it is [kept beside](Self::keeping) these coefficients.

@@ -12,11 +12,13 @@
 
 mod algebra;
 mod batch;
+mod copies;
 mod dataset;
 mod enclosure;
 mod expansion;
 mod explicit;
 mod features;
+mod formula;
 mod function;
 mod gram;
 mod known_product;

@@ -121,7 +121,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
         let term = |&(point, change): &(usize, f64)| Some((self.block.row(point)?, change));
         let Some(terms) = changes.iter().map(term).collect::<Option<Vec<_>>>() else { return false };
         if points.len() == self.values.len() && columns.starts_with(points) {
-            add_rows(&mut self.values, &terms);
+            add_rows::<T, T>(&mut self.values, &terms);
             return true;
         }
         let mut lanes = vec![None; self.values.len()];
@@ -130,7 +130,7 @@ impl<'a, T: Real> RunningProduct<'a, T> {
             return false;
         };
         let mut sums = vec![0.0; columns.len()];
-        add_rows(&mut sums, &terms);
+        add_rows::<T, T>(&mut sums, &terms);
         points.iter().zip(lanes).for_each(|(&point, lane)| self.values[point] += sums[lane]);
         true
     }

@@ -18,6 +18,9 @@ const BATCH: usize = 512;
 /// A rough cost of any other kernel's value, in vectorised multiplications.
 const OTHER_COST: f64 = 500.0;
 
+/// Copies of a point are looked for once a sum takes this many kernel values for each point of the matrix.
+const WORTH_MERGING: usize = 100;
+
 pub(super) struct Source<'a> {
     gram: &'a Gram,
     /// For a standard kernel.
@@ -45,6 +48,24 @@ impl<'a> Source<'a> {
 
     /// `Σ βᵢk(xᵢ, x)` at each of the `points`, over the `(i, βᵢ)` in `terms`. `T` must be the one it was made for.
     pub(super) fn sums<T: Real>(
+        &self,
+        terms: &[(usize, f64)],
+        points: &[usize],
+        threads: Threads,
+    ) -> Result<Vec<f64>> {
+        let is_large = self.fast.is_some() && terms.len() * points.len() >= WORTH_MERGING * self.gram.order();
+        let Some(copies) = is_large.then(|| self.gram.copies()).flatten() else {
+            return self.plain_sums::<T>(terms, points, threads);
+        };
+        let (centres, places) = copies.distinct(terms.iter().map(|term| term.0));
+        let mut merged = Vec::from_iter(centres.into_iter().map(|centre| (centre, 0.0)));
+        places.into_iter().zip(terms).for_each(|(place, term)| merged[place].1 += term.1);
+        let (distinct, places) = copies.distinct(points.iter().copied());
+        let values = self.plain_sums::<T>(&merged, &distinct, threads)?;
+        Ok(places.into_iter().map(|place| values[place]).collect())
+    }
+
+    fn plain_sums<T: Real>(
         &self,
         terms: &[(usize, f64)],
         points: &[usize],

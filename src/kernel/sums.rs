@@ -85,11 +85,17 @@ impl<T: Real> Sink<T> for Weighing<'_, T> {
     #[inline(always)]
     fn take<S: Simd>(&mut self, simd: S, query: usize, first: usize, values: &[Lanes<S, T>; REGISTERS]) {
         for (function, coefficient) in self.coefficients.column(query) {
-            let sums = &mut self.sums[function * self.stride + first..][..REGISTERS * Lanes::<S, T>::COUNT];
-            for (sum, value) in Lanes::<S, T>::registers_mut(sums).iter_mut().zip(values) {
-                *sum = value.mul_add(value.constant(coefficient), Lanes::load(simd, *sum)).register();
-            }
+            add_multiple(simd, &mut self.sums[function * self.stride + first..], T::of(coefficient), values);
         }
+    }
+}
+
+#[inline(always)]
+fn add_multiple<S: Simd, T: Real>(simd: S, sums: &mut [T], factor: T, values: &[Lanes<S, T>; REGISTERS]) {
+    // With a loop of a known length, the values stay in registers.
+    let sums = Lanes::<S, T>::registers_mut(&mut sums[..REGISTERS * Lanes::<S, T>::COUNT]);
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum = value.mul_add(Lanes::splat(simd, factor), Lanes::load(simd, *sum)).register();
     }
 }
 
@@ -129,11 +135,8 @@ struct BothWays<'a> {
 impl Sink<f64> for BothWays<'_> {
     #[inline(always)]
     fn take<S: Simd>(&mut self, simd: S, query: usize, _: usize, values: &[Lanes<S, f64>; REGISTERS]) {
-        // With loops of a known length, the values stay in registers.
+        add_multiple(simd, self.sums, self.betas[query], values);
         let width = REGISTERS * Lanes::<S, f64>::COUNT;
-        for (sum, value) in Lanes::<S, f64>::registers_mut(&mut self.sums[..width]).iter_mut().zip(values) {
-            *sum = value.mul_add(value.constant(self.betas[query]), Lanes::load(simd, *sum)).register();
-        }
         if query < self.start {
             let slot = &mut Lanes::<S, f64>::registers_mut(self.across)[query];
             let mut sum = Lanes::load(simd, *slot);

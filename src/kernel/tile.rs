@@ -3,13 +3,13 @@
 //! A panel lists its samples feature by feature. Each non-zero of a query then updates the whole panel's sums, which stay in
 //! registers until the kernel has been applied to them, and the query's zeros cost nothing.
 
-use std::f64::consts::LOG2_E;
 use std::ops::{DerefMut, Range};
 
 use pulp::{Simd, WithSimd};
 
+use super::Sample;
+use super::formula::{Formula, exponent};
 use super::recipe::{Layout, REGISTERS, Recipe};
-use super::{Sample, Standard};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::{Lanes, Real};
 
@@ -224,6 +224,7 @@ impl<T: Real, K: Sink<T>> WithSimd for Sweep<'_, T, K> {
         let (width, zero) = (REGISTERS * Lanes::<S, T>::COUNT, Lanes::splat(simd, T::zero()));
         let (numbers, long, exponents) =
             (&**numbers, &mut **sums, Lanes::<S, T>::registers(exponents).as_chunks::<REGISTERS>().0);
+        let formula = Formula::new(simd, recipe);
         if recipe.layout == Layout::Postings {
             for query in chosen {
                 long.fill(T::zero());
@@ -234,7 +235,7 @@ impl<T: Real, K: Sink<T>> WithSimd for Sweep<'_, T, K> {
                     for k in 0..REGISTERS {
                         sums[k] = Lanes::load(simd, products[k]);
                     }
-                    apply(simd, recipe, &mut sums, exponents, queries.exponents[query]);
+                    formula.apply(&mut sums, exponents, queries.exponents[query]);
                     sink.take(simd, query, panel * width, &sums);
                 }
             }
@@ -244,66 +245,42 @@ impl<T: Real, K: Sink<T>> WithSimd for Sweep<'_, T, K> {
             (Lanes::<S, T>::registers(numbers).as_chunks::<REGISTERS>().0, recipe.numbering.count);
         let ((bands, length), aside) =
             (recipe.bands, Lanes::<S, T>::registers_mut(long).as_chunks_mut::<REGISTERS>().0);
-        let batch = if bands > 1 { BATCH } else { chosen.len().max(1) };
         for (panel, exponents) in exponents.iter().enumerate() {
             let lines = &lines[panel * features..][..features];
-            for first in chosen.clone().step_by(batch) {
+            if bands == 1 {
+                let ends = queries.rows.ends[chosen.start..].windows(2);
+                for ((query, ends), &own) in chosen.clone().zip(ends).zip(&queries.exponents[chosen.start..])
+                {
+                    let mut sums = [zero; REGISTERS];
+                    formula.add_terms(&mut sums, &queries.rows.entries[ends[0]..ends[1]], (lines, 0));
+                    formula.apply(&mut sums, exponents, own);
+                    sink.take(simd, query, panel * width, &sums);
+                }
+                continue;
+            }
+            for first in chosen.clone().step_by(BATCH) {
+                aside.as_flattened_mut().fill(zero.register());
                 for band in 0..bands {
-                    for query in first..chosen.end.min(first + batch) {
-                        let (mut sums, entries) = ([zero; REGISTERS], queries.rows.get(query * bands + band));
-                        if band > 0 {
-                            for k in 0..REGISTERS {
-                                sums[k] = Lanes::load(simd, aside[query - first][k]);
-                            }
+                    for (query, aside) in (first..chosen.end).zip(&mut *aside) {
+                        let mut sums = [zero; REGISTERS];
+                        for k in 0..REGISTERS {
+                            sums[k] = Lanes::load(simd, aside[k]);
                         }
-                        match recipe.layout {
-                            Layout::Differences => {
-                                add_squares(simd, &mut sums, entries, &lines[band * length..])
-                            }
-                            _ => add_products(simd, &mut sums, entries, lines),
+                        formula.add_terms(
+                            &mut sums,
+                            queries.rows.get(query * bands + band),
+                            (lines, band * length),
+                        );
+                        for k in 0..REGISTERS {
+                            aside[k] = sums[k].register();
                         }
-                        if band + 1 < bands {
-                            for k in 0..REGISTERS {
-                                aside[query - first][k] = sums[k].register();
-                            }
-                            continue;
+                        if band + 1 == bands {
+                            formula.apply(&mut sums, exponents, queries.exponents[query]);
+                            sink.take(simd, query, panel * width, &sums);
                         }
-                        apply(simd, recipe, &mut sums, exponents, queries.exponents[query]);
-                        sink.take(simd, query, panel * width, &sums);
                     }
                 }
             }
-        }
-    }
-}
-
-#[inline(always)]
-fn add_products<S: Simd, T: Real>(
-    simd: S,
-    sums: &mut [Lanes<S, T>; REGISTERS],
-    query: &[(u32, T)],
-    lines: &[[T::Register<S>; REGISTERS]],
-) {
-    for &(feature, value) in query {
-        let line = &lines[feature as usize];
-        for k in 0..REGISTERS {
-            sums[k] = Lanes::splat(simd, value).mul_add(Lanes::load(simd, line[k]), sums[k]);
-        }
-    }
-}
-
-/// The query has an entry for each line.
-#[inline(always)]
-fn add_squares<S: Simd, T: Real>(
-    simd: S,
-    sums: &mut [Lanes<S, T>; REGISTERS],
-    query: &[(u32, T)],
-    lines: &[[T::Register<S>; REGISTERS]],
-) {
-    for (&(_, value), line) in query.iter().zip(lines) {
-        for k in 0..REGISTERS {
-            let difference = Lanes::splat(simd, value) - Lanes::load(simd, line[k]);
-            sums[k] = difference.mul_add(difference, sums[k]);
         }
     }
 }
@@ -329,64 +306,5 @@ fn add_postings<S: Simd, T: Real>(
                     .register();
             }
         }
-    }
-}
-
-/// A sample's own part of a Gaussian kernel's exponent, to the base 2.
-fn exponent(recipe: &Recipe, sample: &Sample) -> f64 {
-    if let Standard::Rbf(rbf) = recipe.kernel { -LOG2_E * rbf.gamma() * sample.norm_squared() } else { 0.0 }
-}
-
-/// Turns products or squared distances into the kernel's values.
-#[inline(always)]
-fn apply<S: Simd, T: Real>(
-    simd: S,
-    recipe: &Recipe,
-    sums: &mut [Lanes<S, T>; REGISTERS],
-    exponents: &[T::Register<S>; REGISTERS],
-    own: T,
-) {
-    let any = sums[0];
-    match recipe.kernel {
-        Standard::Rbf(rbf) => {
-            for k in 0..REGISTERS {
-                sums[k] = match recipe.layout {
-                    Layout::Differences => sums[k] * any.constant(-LOG2_E * rbf.gamma()),
-                    _ => sums[k].mul_add(
-                        any.constant(2.0 * LOG2_E * rbf.gamma()),
-                        Lanes::load(simd, exponents[k]) + Lanes::splat(simd, own),
-                    ),
-                };
-            }
-            Lanes::exp2(sums);
-        }
-        Standard::Polynomial(kernel) => {
-            let mut bases = *sums;
-            for k in 0..REGISTERS {
-                bases[k] = sums[k].mul_add(any.constant(kernel.gamma()), any.constant(kernel.offset()));
-                sums[k] = if kernel.degree() == 0 { any.constant(1.0) } else { bases[k] };
-            }
-            for bit in (0..kernel.degree().max(1).ilog2()).rev() {
-                for sum in sums.iter_mut() {
-                    *sum = *sum * *sum;
-                }
-                if kernel.degree() >> bit & 1 == 1 {
-                    for k in 0..REGISTERS {
-                        sums[k] = sums[k] * bases[k];
-                    }
-                }
-            }
-        }
-        Standard::Sigmoid(kernel) => {
-            for sum in sums.iter_mut() {
-                let argument = sum.mul_add(any.constant(kernel.gamma()), any.constant(kernel.offset()));
-                *sum = (argument * any.constant(2.0 * LOG2_E)).min(any.constant(60.0));
-            }
-            Lanes::exp2(sums);
-            for power in sums {
-                *power = (*power - any.constant(1.0)) / (*power + any.constant(1.0));
-            }
-        }
-        Standard::Linear | Standard::Precomputed => {}
     }
 }

@@ -123,15 +123,16 @@ pub(crate) fn lane_count<T: Real>(arch: Arch) -> usize {
     arch.dispatch(Count::<T>(std::marker::PhantomData))
 }
 
-/// Adds multiples of some rows in double precision, four at a time, so that the sums are seldom stored.
-pub(crate) fn add_rows<T: Real>(sums: &mut [f64], terms: &[(&[T], f64)]) {
+/// Adds multiples of some rows, four at a time, so that the sums are seldom stored. The four are added up in the precision `A`.
+pub(crate) fn add_rows<T: Real, A: Real>(sums: &mut [f64], terms: &[(&[T], f64)]) {
     Arch::new().dispatch(
         #[inline(always)]
         || {
             for terms in terms.chunks(4) {
                 let [a, b, c, d] = [0, 1, 2, 3].map(|k| terms.get(k).copied().unwrap_or((terms[0].0, 0.0)));
+                let times = |factor: f64, entry: &T| A::of(factor) * A::of(entry.as_());
                 for ((((sum, p), q), r), s) in sums.iter_mut().zip(a.0).zip(b.0).zip(c.0).zip(d.0) {
-                    *sum += (a.1 * p.as_() + b.1 * q.as_()) + (c.1 * r.as_() + d.1 * s.as_());
+                    *sum += ((times(a.1, p) + times(b.1, q)) + (times(c.1, r) + times(d.1, s))).as_();
                 }
             }
         },

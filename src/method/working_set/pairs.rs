@@ -155,7 +155,7 @@ impl<'s, 'a, T: Real> Pairs<'s, 'a, T> {
         // Large changes cancel in the gradient, so they are added up in double precision.
         let mut sums = vec![0.0; self.u.len()];
         let term = |(&k, variable): (&usize, &FreeVariable)| (self.rows.get(k), variable.u - self.u[k]);
-        add_rows(&mut sums, &Vec::from_iter(free.iter().zip(&variables).map(term)));
+        add_rows::<T, f64>(&mut sums, &Vec::from_iter(free.iter().zip(&variables).map(term)));
         let gain = |(&k, variable): (&usize, &FreeVariable)| {
             let change = variable.u - self.u[k];
             -change * (variable.slope + 0.5 * (sums[k] + change * self.costs[k].square / self.weight))
