@@ -805,3 +805,18 @@ fn pairs_of_wide_rows_reach_the_optimum_that_is_reported() -> Result<()> {
     }
     Ok(())
 }
+
+/// Nearly all the rows are support vectors, which are too many for chunking to keep.
+#[test]
+fn noisy_pairs_are_finished_by_the_working_set() -> Result<()> {
+    let (points, labels) = (clouds(1500).0, Vec::from_iter((0..1500).map(|row| row / 500)));
+    let classifier = Classifier::new(rbf());
+    let fit = classifier.fit(&points, &labels)?;
+    let exact = classifier.verify(&points, &labels, &fit.model)?;
+    assert!(
+        fit.status == Status::Optimal && fit.support.len() > 1400 && exact.relative_gap < 1e-3,
+        "{exact:?}"
+    );
+    assert!(fit.dual_objective <= exact.primal_objective && exact.dual_objective <= fit.primal_objective);
+    Ok(())
+}

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use pulp::{Arch, Simd};
 
 use super::recipe::{Layout, REGISTERS, Recipe};
-use super::tile::{Queries, Rows, Sink, Tile};
+use super::tile::{BATCH, Queries, Rows, Sink, Tile};
 use super::{Kernel, LongSums, Sample, Standard};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::lanes::{Lanes, Real};
@@ -12,7 +12,7 @@ use crate::linalg::vector::vectorised;
 use crate::linalg::{Sparse, Threads};
 
 /// Terms that are added up in single precision before their sum joins one in double.
-const RUN: usize = 32;
+const RUN: usize = 16;
 
 /// Samples in a tile of postings, whose every query pays for a look at each of its features.
 const POSTINGS: usize = 2048;
@@ -45,7 +45,11 @@ pub(super) fn add_values<T: Real>(
     }
     let (queries, outputs) = (Queries::<T>::new(recipe, centres.iter().copied()), coefficients.rows());
     let tile_size = if recipe.layout == Layout::Postings { POSTINGS } else { recipe.width };
-    let run = if T::IS_SINGLE { RUN.max(4 * outputs) } else { centres.len() };
+    let run = if T::IS_SINGLE {
+        RUN.max(4 * outputs).max(if recipe.bands.0 > 1 { BATCH } else { 0 })
+    } else {
+        centres.len()
+    };
     let flops = points.len() as f64 * (centres.len() as f64 + LOADING) * recipe.cost;
     threads.share_out(flops, points.chunks(tile_size).zip(values.chunks_mut(tile_size * outputs)), |tiles| {
         let (mut tile, mut sums) = (Tile::new(), Aligned::<T>::zeros(outputs * tile_size));

@@ -80,6 +80,34 @@ impl KernelQp {
         .then_some(Self { gram, weight, map, offsets, costs, groups, totals, scales, mixtures, rows })
     }
 
+    /// The dual whose variables are copies of these, one for each point of `gram`. Each comes with the number of the variable that it
+    /// copies, and with a weight on that one's interval. The variables must be [plain](Self::is_plain), and their costs linear.
+    pub(crate) fn repeated(&self, gram: Gram, copies: impl Iterator<Item = (usize, f64)> + Clone) -> Self {
+        let (order, mut map) = (gram.order(), Sparse::zeros(gram.order(), 0));
+        (0..order).for_each(|point| map.push_column([(point, 1.0)]));
+        Self {
+            gram,
+            map,
+            offsets: vec![0.0; order],
+            costs: copies.clone().map(|(j, weight)| self.weighted_cost(j, weight)).collect(),
+            groups: copies.clone().map(|copy| self.groups[copy.0]).collect(),
+            totals: self.weighted_totals(copies.clone().map(|copy| copy.1).sum()),
+            scales: copies.map(|copy| self.scales[copy.0]).collect(),
+            ..*self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn weighted_cost(&self, variable: usize, weight: f64) -> SeparableCost {
+        let cost = self.costs[variable];
+        SeparableCost { lower: weight * cost.lower, upper: weight * cost.upper, ..cost }
+    }
+
+    /// The groups' sums, for copies with this much weight in all.
+    pub(crate) fn weighted_totals(&self, weight: f64) -> [f64; GROUPS] {
+        self.totals.map(|total| total * weight / self.costs.len() as f64)
+    }
+
     /// `β`.
     pub(crate) fn coefficients(&self, u: &[f64]) -> Vec<f64> {
         let mut betas = self.offsets.clone();

@@ -2,21 +2,28 @@
 //!
 //! Each row has one variable in the dual. A row of weight 2 is two rows at one point, so a weight scales that variable's interval.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::kernel_route::Derived;
-use super::pace::{LEAST_SCALE, SINGLE_TOLERANCE};
+use super::pace::{LEAST_SCALE, MOST_DOUBT, SINGLE_TOLERANCE, stricter};
 use crate::check::{Row, RowwiseProgram, SHARED};
 use crate::error::Result;
 use crate::kernel::Gram;
-use crate::linalg::Threads;
 use crate::linalg::lanes::Real;
 use crate::linalg::vector::{larger, norm_inf};
-use crate::method::{Chunking, DENSE_PADDING, DenseSmo, DenseVariable, add_dense_product, meet_sums};
+use crate::linalg::{Alarm, Threads};
+use crate::method::{
+    Chunking, DENSE_PADDING, DenseSmo, DenseVariable, Reading, WorkingSet, add_dense_product, meet_sums,
+};
 use crate::model::{Affine, Expander, Expr, Problem};
-use crate::program::{GROUPS, KernelQp, Kind};
+use crate::program::{GROUPS, KernelQp, Kind, SeparableCost};
 use crate::solver::Settings;
 
 /// A dual that takes more steps than this for each variable is badly conditioned, and better left to other methods.
 const MOST_STEPS: usize = 50;
+
+/// The working set gives up after aiming lower so many times.
+const MOST_CHECKS: usize = 8;
 
 /// The shares of the tolerance that the slopes are taken to in turn, until an answer is accepted.
 const STRICTNESS: [f64; 6] = [1.0, 0.3, 0.1, 0.01, 1e-3, 5e-5];
@@ -151,9 +158,13 @@ impl RowwiseDual {
         Ok(is_shared.then_some(Self { stated, qp, factor, shared, outputs }))
     }
 
-    /// The point that a run has written. No kernel value is larger than `largest`.
-    fn checked(&self, (rows, largest): (&[Row], f64), run: &impl Run, point: &Expanded) -> Option<Checked> {
-        let (levels, steps) = run.levels();
+    /// At these levels, in the units of the [`DenseVariable`]s, after so many steps. No kernel value is larger than `largest`.
+    fn checked(
+        &self,
+        (rows, largest): (&[Row], f64),
+        (levels, steps): ([f64; GROUPS], usize),
+        point: &Expanded,
+    ) -> Option<Checked> {
         let shared = |k: usize| (0..GROUPS).map(|group| levels[group] * self.shared[group][k]).sum::<f64>();
         let z = std::array::from_fn(|k| self.qp.weight * shared(k));
         let objectives = self.stated.bounds(rows, (&point.coefficients, &point.values), z, largest)?;
@@ -168,13 +179,11 @@ impl RowwiseDual {
         let (qp, per_weight, per_factor) = (&self.qp, self.qp.weight.recip(), self.factor.recip());
         variables.clear();
         variables.extend(rows.iter().enumerate().map(|(j, &Row { kind, weight })| {
-            let cost = &qp.costs[kind];
-            let (lower, upper) = (weight * cost.lower, weight * cost.upper);
+            let SeparableCost { lower, upper, linear, .. } = qp.weighted_cost(kind, weight);
             let u = start.get(j).map_or(0.0, |beta| beta * per_factor).max(lower).min(upper);
-            DenseVariable { u, lower, upper, linear: cost.linear * per_weight, group: qp.groups[kind].into() }
+            DenseVariable { u, lower, upper, linear: linear * per_weight, group: qp.groups[kind].into() }
         }));
-        let copies = rows.iter().map(|row| row.weight).sum::<f64>() / qp.costs.len() as f64;
-        meet_sums(variables, qp.totals.map(|total| total * copies))
+        meet_sums(variables, qp.weighted_totals(rows.iter().map(|row| row.weight).sum()))
     }
 
     /// Runs ever more accurately, until a point is accepted.
@@ -202,13 +211,13 @@ impl RowwiseDual {
             if costs < 1.0 {
                 scale = size(point).max(costs).max(LEAST_SCALE * scale);
             }
-            let Some(found) = self.checked(rows, run, point) else { break };
+            let Some(found) = self.checked(rows, run.levels(), point) else { break };
             if target > allowed(scale) || !accepts(&found) {
                 continue;
             }
             let Some(violation) = run.refresh()? else { return Ok(Some(found)) };
             run.write(self.factor, point);
-            let found = self.checked(rows, run, point).filter(accepts);
+            let found = self.checked(rows, run.levels(), point).filter(accepts);
             if violation <= allowed(scale) && found.is_some() {
                 return Ok(found);
             }
@@ -235,7 +244,8 @@ impl RowwiseDual {
         self.until_accepted((rows, largest), (&mut run, point), tolerance, accepts).ok()?
     }
 
-    /// The same by chunking, which computes kernel values as it needs them, in single precision if that will do.
+    /// The same with kernel values that are computed as they are needed, in single precision while that will do. Chunking goes
+    /// first, and the working set goes on from where that gives up. It also returns the coefficients.
     pub(crate) fn solve(
         &self,
         (rows, gram): (&[Row], &Gram),
@@ -243,21 +253,118 @@ impl RowwiseDual {
         settings: &Settings,
         accepts: Accepts<'_>,
     ) -> Result<Option<(Checked, Vec<f64>)>> {
-        let (mut variables, mut point) = (Vec::new(), Expanded::default());
+        let mut variables = Vec::new();
         if !self.set_variables(rows, start, &mut variables) {
             return Ok(None);
         }
-        let (rows, tolerance) = ((rows, norm_inf(gram.diagonal()?)), settings.tolerance);
-        let means = (settings.kernel_memory, settings.threads);
-        let found = if tolerance >= SINGLE_TOLERANCE
-            && let Some(mut run) = Chunking::<f32>::new(gram, &variables, means, settings.alarm())?
-        {
-            self.until_accepted(rows, (&mut run, &mut point), tolerance, accepts)?
-        } else if let Some(mut run) = Chunking::<f64>::new(gram, &variables, means, settings.alarm())? {
-            self.until_accepted(rows, (&mut run, &mut point), tolerance, accepts)?
-        } else {
-            None
+        let (rows, may_be_single) =
+            ((rows, norm_inf(gram.diagonal()?)), settings.tolerance >= SINGLE_TOLERANCE);
+        let point = Expanded {
+            coefficients: variables.iter().map(|own| self.factor * own.u).collect(),
+            values: Vec::new(),
         };
-        Ok(found.map(|found| (found, point.coefficients)))
+        let mut job =
+            Job { dual: self, rows, gram, settings, alarm: settings.alarm(), accepts, point, steps: 0 };
+        let mut end = Continue(());
+        if may_be_single {
+            end = job.by_chunking::<f32>(&variables)?;
+        }
+        if end.is_continue() {
+            end = job.by_chunking::<f64>(&variables)?;
+        }
+        // Explicit features have better ways than the working set.
+        if !matches!(end, Break(Some(_))) && gram.extent().is_none() {
+            let qp = self.qp.repeated(gram.clone(), rows.0.iter().map(|row| (row.kind, row.weight)));
+            end = if may_be_single { job.by_working_set::<f32>(&qp)? } else { Continue(()) };
+            if end.is_continue() {
+                end = job.by_working_set::<f64>(&qp)?;
+            }
+        }
+        Ok(end.break_value().flatten().map(|found| (found, job.point.coefficients)))
+    }
+}
+
+/// A solve on some rows. Each way of it says to continue if its precision does not suit.
+struct Job<'a> {
+    dual: &'a RowwiseDual,
+    /// With the largest kernel value.
+    rows: (&'a [Row], f64),
+    gram: &'a Gram,
+    settings: &'a Settings,
+    alarm: Alarm,
+    accepts: Accepts<'a>,
+    /// Where it is to go on from.
+    point: Expanded,
+    steps: usize,
+}
+
+impl Job<'_> {
+    fn by_chunking<T: Real>(&mut self, variables: &[DenseVariable]) -> Result<ControlFlow<Option<Checked>>> {
+        let &Settings { tolerance, kernel_memory, threads, .. } = self.settings;
+        let Some(mut run) =
+            Chunking::<T>::new(self.gram, variables, (kernel_memory, threads), self.alarm.clone())?
+        else {
+            return Ok(Continue(()));
+        };
+        let found =
+            self.dual.until_accepted(self.rows, (&mut run, &mut self.point), tolerance, self.accepts)?;
+        if found.is_none() {
+            run.write(self.dual.factor, &mut self.point);
+            self.steps = run.steps();
+        }
+        Ok(Break(found))
+    }
+
+    fn by_working_set<T: Real>(&mut self, qp: &KernelQp) -> Result<ControlFlow<Option<Checked>>> {
+        let (factor, &Settings { tolerance, kernel_memory, threads, .. }) = (self.dual.factor, self.settings);
+        let reached = Vec::from_iter(self.point.coefficients.iter().map(|beta| beta / factor));
+        let Some(u) = WorkingSet::<T>::start(qp, Some(&reached)) else { return Ok(Break(None)) };
+        let Some(mut method) = WorkingSet::<T>::new(qp, &u, kernel_memory, threads)? else {
+            return Ok(Continue(()));
+        };
+        if !method.begin(&self.alarm)? {
+            return Ok(Break(None));
+        }
+        let (least_scale, mut strictness, mut checks) = (LEAST_SCALE * method.scale(), 1.0, 0);
+        let most_steps = self.steps + MOST_STEPS * u.len();
+        while checks < MOST_CHECKS {
+            let allowed = tolerance * method.scale().max(least_scale).min(1.0);
+            if method.needs_double_precision(allowed) {
+                break;
+            } else if method.violation() > strictness * allowed {
+                let steps = method.round(0.9 * strictness * allowed, most_steps - self.steps)?.steps;
+                if steps == 0 || self.alarm.has_rung() {
+                    return Ok(Break(None));
+                }
+                self.steps += steps;
+                continue;
+            } else if !method.is_awake() {
+                method.wake()?;
+                continue;
+            }
+            let mut gap = method.relative_gap();
+            if gap <= tolerance {
+                let Reading { levels, gram, rounding, .. } = method.read(Some(tolerance))?;
+                if qp.weight * gram.doubt() > MOST_DOUBT * allowed {
+                    break;
+                }
+                let Expanded { coefficients, values } = &mut self.point;
+                *coefficients = method.variables().iter().map(|u| factor * u).collect();
+                *values = gram.aligned_with(coefficients).times(coefficients)?;
+                let levels = levels.map(|level| level / qp.weight);
+                let Some(mut found) = self.dual.checked(self.rows, (levels, self.steps), &self.point) else {
+                    return Ok(Break(None));
+                };
+                let [primal, dual] = [found.objectives[0] + rounding, found.objectives[1] - rounding];
+                found.objectives = [primal, dual];
+                if method.violation() <= allowed && (self.accepts)(&found) {
+                    return Ok(Break(Some(found)));
+                }
+                gap = tolerance.max((primal - dual) / primal.abs());
+            }
+            (strictness, checks) = (stricter(method.violation(), gap, tolerance) / allowed, checks + 1);
+        }
+        self.point.coefficients = method.variables().iter().map(|u| factor * u).collect();
+        Ok(Continue(()))
     }
 }

@@ -25,6 +25,12 @@ const LEAST_ADMITTED: usize = 6;
 /// A round that admits some ends at this share of the violation that it began with.
 const REDUCTION: f64 = 0.2;
 
+/// Reading a kept value back costs more than computing it, once the rows have left the cache. So they may hold this many values for
+/// each multiplication in one,
+const KEPT_PER_COST: f64 = 22_000.0;
+/// and chunking is not begun unless that is enough for so many members.
+const LEAST_MEMBERS: usize = 400;
+
 /// The members that the matrix has room for at first. It is copied each time that it doubles.
 const FIRST_STRIDE: usize = 256;
 
@@ -48,6 +54,7 @@ pub(crate) struct Chunking<'a, T> {
     method: DenseSmo<T>,
     matrix: Aligned<T>,
     stride: usize,
+    most_members: usize,
     memory: usize,
     alarm: Alarm,
     pub(crate) levels: [f64; GROUPS],
@@ -55,7 +62,8 @@ pub(crate) struct Chunking<'a, T> {
 }
 
 impl<'a, T: Real> Chunking<'a, T> {
-    /// From variables that meet their sums; `None` if `T` does not suit the kernel, or their rows need more than `memory` bytes.
+    /// From variables that meet their sums; `None` if `T` does not suit the kernel, or too few rows can be kept in `memory` bytes
+    /// and the cache.
     pub(crate) fn new(
         gram: &'a Gram,
         variables: &'a [DenseVariable],
@@ -63,8 +71,13 @@ impl<'a, T: Real> Chunking<'a, T> {
         alarm: Alarm,
     ) -> Result<Option<Self>> {
         let Some(mut product) = RunningProduct::new(gram, threads) else { return Ok(None) };
+        let (order, mut most_members) = (variables.len(), usize::MAX);
         if !product.is_linear() {
-            product.focus((0..variables.len()).collect());
+            most_members = (KEPT_PER_COST * product.cost()) as usize / order.max(1);
+            if most_members < LEAST_MEMBERS.min(order) {
+                return Ok(None);
+            }
+            product.focus((0..order).collect());
         }
         let (mut outsiders, mut first) = (<[[Vec<_>; 2]; GROUPS]>::default(), Vec::new());
         for (point, &DenseVariable { u, lower, upper, linear, group }) in variables.iter().enumerate() {
@@ -82,6 +95,7 @@ impl<'a, T: Real> Chunking<'a, T> {
             method: DenseSmo::default(),
             matrix: Aligned::zeros(0),
             stride: 0,
+            most_members,
             memory,
             alarm,
             levels: [0.0; GROUPS],
@@ -159,7 +173,7 @@ impl<'a, T: Real> Chunking<'a, T> {
         chosen
     }
 
-    /// Extends the members' matrix by these points; `false` if memory is short.
+    /// Extends the members' matrix by these points; `false` if their rows cannot be kept.
     fn admit(&mut self, points: &[usize]) -> Result<bool> {
         let (old, new, is_linear) =
             (self.members.len(), self.members.len() + points.len(), self.product.is_linear());
@@ -170,7 +184,9 @@ impl<'a, T: Real> Chunking<'a, T> {
         } else {
             stride
         };
-        if size_of::<T>() * (wider * wider + new * if is_linear { new } else { order }) > self.memory {
+        if new > self.most_members
+            || size_of::<T>() * (wider * wider + new * if is_linear { new } else { order }) > self.memory
+        {
             return Ok(false);
         }
         if wider > stride {
