@@ -226,3 +226,15 @@ fn a_feature_vector_needs_no_test_and_a_function_needs_its_domain() {
     let program = minimise(&[-6.0]).row(-INF, &[], 9.0).function();
     assert!(passes(&program, &[3.0], &[1.0]) && !passes(&program, &[-3.0], &[1.0]));
 }
+
+#[test]
+fn rows_and_columns_can_be_tested_apart() {
+    let program = minimise(&[3.0]).row(2.0, &[2.0], INF);
+    for (x, y, expected) in [(1.0, -1.0, [true, false]), (0.5, -1.5, [false, true])] {
+        let (mut test, point, standard) =
+            (BackwardError::default(), program.at(&[x], &[y]), (Rigour::Usual, 1e-8));
+        test.skips_repair = true;
+        let in_rows = test.is_small_in_rows(&program, &point, 5.0, standard);
+        assert_eq!([in_rows, test.is_small_in_columns(&program, &point, 5.0, standard)], expected);
+    }
+}
