@@ -23,11 +23,12 @@ impl Simplex {
             let limit = self.values[leaving]
                 .clamp(self.tableau.form.lower[leaving], self.tableau.form.upper[leaving]);
             self.tableau.find_row(leaving);
+            self.find_blockers(self.values[leaving] - limit);
             self.flip_bounds(self.values[leaving] - limit);
             let excess = self.values[leaving] - limit;
             let slack = |k: usize, falls: bool| self.dual_slack(k, falls);
             let found =
-                ratio_test(&self.tableau.row, f64::INFINITY.copysign(excess), self.leniency(round), slack);
+                ratio_test(&self.blockers, f64::INFINITY.copysign(excess), self.leniency(round), slack);
             let Some(Blocker { variable: entering, pivot, step }) = found else {
                 if self.steps > first_step && excess.abs() > SLIGHT {
                     break;
@@ -56,33 +57,51 @@ impl Simplex {
         Ok(())
     }
 
+    /// Keeps the few entries of the tableau's row that could block the step, so that only this pass reads all of it.
+    fn find_blockers(&mut self, excess: f64) {
+        let (mut blockers, mut reach) = (std::mem::take(&mut self.blockers), f64::INFINITY);
+        blockers.clear();
+        for &(k, rate) in &self.tableau.row {
+            let slack = self.dual_slack(k as usize, (rate > 0.0) == (excess > 0.0));
+            if slack < reach * rate.abs() {
+                blockers.push((k, rate));
+                if rate.abs() > SOUND_PIVOT && self.part(k, rate) >= excess.abs() {
+                    reach = reach.min((slack.max(0.0) + self.tolerance) / rate.abs());
+                }
+            }
+        }
+        self.blockers = blockers;
+    }
+
+    /// How much of an excess a variable removes by going to its other bound.
+    fn part(&self, k: u32, rate: f64) -> f64 {
+        rate.abs() * (self.tableau.form.upper[k as usize] - self.tableau.form.lower[k as usize])
+    }
+
     /// The long step of Fourer (1994). A variable with two bounds need not block: it can go to its other one, which removes part
     /// of the `excess`. This flips them in the order in which they would block, while some excess is left.
     fn flip_bounds(&mut self, excess: f64) {
-        let (form, mut flips) = (&self.tableau.form, std::mem::take(&mut self.flips));
-        let part = |k: u32, rate: f64| rate.abs() * (form.upper[k as usize] - form.lower[k as usize]);
-        let mut end = f64::INFINITY;
+        let (mut flips, mut end) = (std::mem::take(&mut self.flips), f64::INFINITY);
         flips.clear();
-        for &(k, rate) in self.tableau.row.iter().filter(|entry| entry.1.abs() > SOUND_PIVOT) {
-            let slack = self.dual_slack(k as usize, (rate > 0.0) == (excess > 0.0)).max(0.0);
-            if slack < end * rate.abs() {
-                match part(k, rate) < excess.abs() {
-                    true => flips.push((slack / rate.abs(), k, rate)),
-                    false => end = slack / rate.abs(),
-                }
+        for &(k, rate) in self.blockers.iter().filter(|entry| entry.1.abs() > SOUND_PIVOT) {
+            let step = self.dual_slack(k as usize, (rate > 0.0) == (excess > 0.0)).max(0.0) / rate.abs();
+            match self.part(k, rate) < excess.abs() {
+                true => flips.push((step, k, rate)),
+                false => end = end.min(step),
             }
         }
         flips.retain(|flip| flip.0 < end);
         flips.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         let mut left = (1.0 - KEPT) * excess.abs();
         flips.retain(|&(_, k, rate)| {
-            left -= part(k, rate);
+            left -= self.part(k, rate);
             left > 0.0
         });
         // Something must be left to pivot on.
         if left > 0.0 && end.is_infinite() {
             flips.pop();
         }
+        let form = &self.tableau.form;
         for (step, k, _) in &mut flips {
             let (value, k) = (self.values[*k as usize], *k as usize);
             self.values[k] = if value == form.lower[k] { form.upper[k] } else { form.lower[k] };

@@ -12,6 +12,7 @@ pub(super) struct Form {
     pub(super) costs: Vec<f64>,
     pub(super) lower: Vec<f64>,
     pub(super) upper: Vec<f64>,
+    pub(super) is_fixed: Vec<bool>,
     /// What 1 stands for in each variable, and in the objective.
     pub(super) units: Vec<f64>,
     pub(super) cost_unit: f64,
@@ -44,8 +45,16 @@ impl Form {
         let cost_unit = power_of_two(quantile_size(costs, 0.5).unwrap_or(size));
 
         let (rows, zeros) = (matrix.transpose(), || vec![0.0; n + m]);
-        let mut form =
-            Self { matrix, rows, costs: zeros(), lower: zeros(), upper: zeros(), units, cost_unit };
+        let mut form = Self {
+            matrix,
+            rows,
+            costs: zeros(),
+            lower: zeros(),
+            upper: zeros(),
+            is_fixed: vec![false; n + m],
+            units,
+            cost_unit,
+        };
         form.follow_vectors(qp);
         form
     }
@@ -54,6 +63,7 @@ impl Form {
     pub(super) fn follow_vectors(&mut self, qp: &Qp) {
         for (k, unit) in self.units.iter().enumerate() {
             (self.lower[k], self.upper[k]) = (qp.lower[k] / unit, qp.upper[k] / unit);
+            self.is_fixed[k] = self.lower[k] == self.upper[k];
             self.costs[k] = qp.linear.get(k).map_or(0.0, |cost| cost * unit / self.cost_unit);
         }
     }

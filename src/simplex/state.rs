@@ -1,8 +1,11 @@
 //! A basis with its point and reduced costs, and the loop that makes it optimal.
 
+use std::hint::select_unpredictable;
+
 use super::basis::{Basis, BasisStatus};
 use super::form::Form;
 use super::limits::{Halt, Limits};
+use super::lu::Entry;
 use super::pricing::Pricing;
 use super::ratio::{Leniency, SOUND_PIVOT};
 use super::tableau::Tableau;
@@ -31,7 +34,8 @@ pub(crate) struct Simplex {
     pub(super) tolerance: f64,
     /// The variables whose slight infeasibility no step can mend. The check judges whether it matters.
     pub(super) excused: Vec<bool>,
-    /// The storage of a long step: a number, a variable and its entry of the tableau.
+    /// The storage of a long step: the entries of the tableau that could block it, and a number with each that flips.
+    pub(super) blockers: Vec<Entry>,
     pub(super) flips: Vec<(f64, u32, f64)>,
     /// Present while the dual method prices by the steepest edge. See [`Tableau::find_overlaps`].
     pub(super) overlaps: Option<Vec<f64>>,
@@ -50,6 +54,7 @@ impl Simplex {
             pricing: Pricing::default(),
             tolerance: 0.0,
             excused: vec![false; form.width()],
+            blockers: Vec::new(),
             flips: Vec::new(),
             overlaps: None,
             random: fastrand::Rng::with_seed(0),
@@ -153,11 +158,9 @@ impl Simplex {
     /// How far a reduced cost can fall, or rise, before moving its variable would pay.
     #[inline]
     pub(super) fn dual_slack(&self, k: usize, falls: bool) -> f64 {
-        match falls {
-            true if self.values[k] < self.tableau.form.upper[k] => self.reduced[k],
-            false if self.values[k] > self.tableau.form.lower[k] => -self.reduced[k],
-            _ => f64::INFINITY,
-        }
+        let (value, reduced, form) = (self.values[k], self.reduced[k], &self.tableau.form);
+        let can_move = select_unpredictable(falls, value < form.upper[k], value > form.lower[k]);
+        select_unpredictable(can_move, select_unpredictable(falls, reduced, -reduced), f64::INFINITY)
     }
 
     /// +1 for a variable on its lower limit alone, −1 for one on its upper, and otherwise 0.

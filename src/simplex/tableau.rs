@@ -90,7 +90,7 @@ impl Tableau {
         let Self { form, lu, row, inverse_row, sums, work, .. } = self;
         lu.row(basic, inverse_row);
         row.clear();
-        let may_enter = |k: usize| !lu.is_basic(k) && form.lower[k] != form.upper[k];
+        let may_enter = |k: usize| !(lu.is_basic(k) | form.is_fixed[k]);
         let reads: usize = inverse_row.iter().map(|entry| form.rows.span(entry.0 as usize).len()).sum();
         if DENSE_ROW * reads > form.rows.nonzeros() + form.width() {
             inverse_row.iter().for_each(|&(i, value)| sums[i as usize] = value);
@@ -103,12 +103,17 @@ impl Tableau {
             for &(i, weight) in inverse_row.iter() {
                 form.rows.column(i as usize).for_each(|(k, value)| sums[k] += weight * value);
             }
-            for (k, _) in inverse_row.iter().flat_map(|entry| form.rows.column(entry.0 as usize)) {
-                let sum = std::mem::take(&mut sums[k]);
-                if sum.abs() > NOISE && may_enter(k) {
-                    row.push((k as u32, sum));
+            // Whether an entry stays cannot be foreseen, so each is written, and the next overwrites one that does not.
+            row.resize(reads, (0, 0.0));
+            let mut kept = 0;
+            for &(i, _) in inverse_row.iter() {
+                for (k, _) in form.rows.column(i as usize) {
+                    let sum = std::mem::take(&mut sums[k]);
+                    row[kept] = (k as u32, sum);
+                    kept += usize::from((sum.abs() > NOISE) & may_enter(k));
                 }
             }
+            row.truncate(kept);
         }
         *work += 2 * (reads + row.len());
     }
