@@ -149,11 +149,14 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
                 parent.as_thin = f32::INFINITY;
             }
         }
-        for group in siblings.chunks(SIBLINGS as usize) {
-            group.iter().for_each(|&k| owners[k] = group[0] as u32);
-            (blocks[group[0]].as_thin, parent.as_thin) = (f32::INFINITY, f32::INFINITY);
+        let (mut last, mut width) = (0, SIBLINGS);
+        for k in siblings.drain(..) {
+            if width >= SIBLINGS {
+                (last, width) = (k, 0);
+                (blocks[k].as_thin, parent.as_thin) = (f32::INFINITY, f32::INFINITY);
+            }
+            (owners[k], width) = (last as u32, width + blocks[k].width);
         }
-        siblings.clear();
         blocks[j] = parent;
     }
     resolve(&mut owners);
@@ -163,4 +166,24 @@ fn amalgamate(Tree { parents, counts, .. }: &Tree) -> (Vec<Block>, Vec<u32>) {
 /// Replaces each owner by the one that owns it in the end. An owner never comes before what it owns.
 fn resolve(owners: &mut [u32]) {
     (0..owners.len()).rev().for_each(|j| owners[j] = owners[owners[j] as usize]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linalg::Sparse;
+
+    /// Many chains of four columns hang from one dense corner.
+    #[test]
+    fn siblings_are_grouped_by_their_columns() {
+        let (chained, n) = (400_u32, 424_u32);
+        let below = |j: u32| (j..if j < chained { j / 4 * 4 + 4 } else { j }).chain(chained.max(j)..n);
+        let entries = Vec::from_iter((0..n).flat_map(|j| below(j).map(move |i| (j, i, 1.0))));
+        let upper = Sparse::from_triplets(n as usize, n as usize, &entries);
+        let Partition { thin, supernodes, .. } = Partition::new(&Tree::new(&upper, &Vec::from_iter(0..n)));
+        let groups = &supernodes[..supernodes.len() - 1];
+        assert!(
+            thin == 0 && groups.len() > 20 && groups.iter().all(|group| group.len() <= SIBLINGS as usize)
+        );
+    }
 }
