@@ -105,7 +105,7 @@ fn rotation(overlap: f64, half: f64) -> (f64, f64) {
     (tangent, (1.0 + tangent * tangent).sqrt().recip())
 }
 
-pub(super) trait Barrier: 'static {
+pub(super) trait Barrier: Send + 'static {
     fn central_point(&self) -> Point;
 
     fn has_inside(&self, space: Space, point: &Point) -> bool;

@@ -50,7 +50,7 @@ impl<'a> Spectrum<'a> {
 }
 
 /// A cone's part of the Newton equations, at one pair `(s, z)`.
-pub(crate) trait Scaling {
+pub(crate) trait Scaling: Send {
     /// Once this has rung, a cone whose steps take long gives NaN for its products, and confirms no step.
     fn heed(&mut self, _: &Alarm) {}
 

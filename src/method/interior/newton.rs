@@ -25,8 +25,13 @@ use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
 
+/// Threads share the cones in so many parts. Scaling one takes about as long as so many multiplications for each row.
+const JOBS: usize = 64;
+const PER_CONIC_ROW: f64 = 1e3;
+
 pub(super) struct Newton<'a> {
     qp: &'a Qp,
+    threads: Threads,
     pub(super) kkt: Kkt<'a>,
     /// `w` and `1/z` for each scalar side.
     pub(super) weights: Vec<f64>,
@@ -41,6 +46,7 @@ impl<'a> Newton<'a> {
         let kkt = Kkt::new(qp, threads, alarm)?;
         Ok(Self {
             qp,
+            threads,
             kkt,
             weights: per_side.clone(),
             inverse_z: per_side,
@@ -50,9 +56,13 @@ impl<'a> Newton<'a> {
     }
 
     pub(super) fn scale_cones_at(&mut self, sides: &Sides, point: &Iterate) {
-        for (block, (_, span)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
-            block.update(&point.s[span.clone()], &point.z[span.clone()]);
-        }
+        let (blocks, size) = (&mut self.kkt.blocks.list, sides.cones.len().div_ceil(JOBS).max(1));
+        let flops = PER_CONIC_ROW * (sides.len() - sides.scalars) as f64 * f64::from(blocks.len() > 1);
+        self.threads.share_out(flops, blocks.chunks_mut(size).zip(sides.cones.chunks(size)), |jobs| {
+            for (block, (_, span)) in jobs.flat_map(|(blocks, cones)| blocks.iter_mut().zip(cones)) {
+                block.update(&point.s[span.clone()], &point.z[span.clone()]);
+            }
+        });
     }
 
     /// Gives every side the same weight.
