@@ -19,6 +19,9 @@ const LATER_PATIENCE: usize = 20;
 const FALSE_RAYS: usize = 8;
 const STRIKING: f64 = 1e-7;
 
+/// A try is costly with matrices, so unless it misses by as little as that, an iterate must miss by this share of the last one tried.
+const NEARER_RAY: f64 = 0.5;
+
 /// The primal residual, the dual residual, complementarity and the functions' decrement are only rounding below these levels.
 const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 
@@ -54,6 +57,8 @@ pub(crate) struct PathFollowing<'a> {
     /// `None` until the first strategy has failed, and then the number of other strategies begun.
     fallbacks: Option<usize>,
     centring: Centring,
+    /// The errors below which an iterate is tried as a Farkas ray, and as an improving one.
+    suspect_below: [f64; 2],
     /// The larger residual of the polished point, while that is on offer.
     polished_residual: Option<f64>,
 }
@@ -83,6 +88,7 @@ impl<'a> PathFollowing<'a> {
             polish_below,
             fallbacks: None,
             centring: Centring::default(),
+            suspect_below: [RAY_SUSPICION; 2],
             polished_residual: None,
         })
     }
@@ -140,11 +146,19 @@ impl Stepper for PathFollowing<'_> {
     /// The last direction tends to a ray sooner than the iterate does.
     fn suspected_rays(&mut self) -> Vec<Suspect> {
         let (now, mut suspects) = (&self.method.optimality, Vec::new());
-        if now.farkas_error < RAY_SUSPICION {
+        let errors = [now.farkas_error, now.improving_error];
+        let [is_farkas, is_improving] = [0, 1].map(|kind| {
+            let is_suspect = errors[kind] < self.suspect_below[kind];
+            if is_suspect && self.method.qp.has_matrix() {
+                self.suspect_below[kind] = (NEARER_RAY * errors[kind]).max(STRIKING);
+            }
+            is_suspect
+        });
+        if is_farkas {
             let step = Candidate { y: self.method.last_direction().y, ..self.point() };
             suspects.extend([self.point(), step].map(Suspect::Farkas));
         }
-        if now.improving_error < RAY_SUSPICION {
+        if is_improving {
             suspects.extend([self.point().x, self.method.last_direction().x].map(Suspect::Improving));
         }
         suspects
@@ -238,7 +252,7 @@ impl Stepper for PathFollowing<'_> {
         }
         for (k, &strategy) in Strategy::FALLBACKS.iter().enumerate().skip(self.fallbacks.unwrap_or(0)) {
             self.fallbacks = Some(k + 1);
-            self.method.tolerance = self.goal.tolerance;
+            (self.method.tolerance, self.suspect_below) = (self.goal.tolerance, [RAY_SUSPICION; 2]);
             if self.method.restart(strategy)? {
                 return Ok(true);
             }
