@@ -9,7 +9,7 @@
 
 use super::ROUNDING;
 use super::last_digits::LastDigits;
-use crate::linalg::vector::{dot, norm_inf};
+use crate::linalg::vector::dot;
 use crate::program::{Candidate, Program, Qp, Squares};
 use crate::status::objective_allowance;
 
@@ -35,11 +35,25 @@ impl<'a> Neighbourhood<'a> {
     /// The one that comes closest to meeting the condition of a ray, if it still misses. The ray's signs must be allowed.
     pub(crate) fn closest_miss(&self, ray: &Candidate) -> Option<Candidate> {
         let mut closest = self.point.clone();
-        let from_curvature = match norm_inf(&ray.x) > 0.0 {
+        let from_curvature = match is_direction(ray) {
             true => self.move_multipliers(&mut closest.y, &ray.x),
             false => self.move_variables(&mut closest.x, &ray.y[ray.x.len()..]).then_some(0.0)?,
         };
         (miss(self.qp, &closest, ray) > from_curvature).then_some(closest)
+    }
+
+    /// How much of a ray's residual the points nearby can remove, if the entries of `(x, Ax)` that `bind` stay where they are, and
+    /// the others have no multipliers.
+    pub(crate) fn clearable(&self, ray: &Candidate, binds: &[bool]) -> f64 {
+        let (Candidate { x, y }, n) = (self.point, ray.x.len());
+        let gain = |rate: f64, entry: f64| self.share * (1.0 + entry.abs()) * rate.abs();
+        if is_direction(ray) {
+            let mut rates = vec![0.0; binds.len()];
+            self.qp.write_activities(&mut rates, &ray.x);
+            let of_rows = (n..binds.len()).filter(|&k| binds[k]).map(|k| gain(rates[k], y[k]));
+            return of_rows.sum::<f64>() + self.removable_by_curvature(&ray.x);
+        }
+        (0..n).filter(|&j| !binds[j]).map(|j| gain(self.qp.matrix.column_dot(j, &ray.y[n..]), x[j])).sum()
     }
 
     /// Tells whether the rows fail to cancel in some variable that is free to move. If not, they are dependent, and a slight
@@ -64,6 +78,10 @@ impl<'a> Neighbourhood<'a> {
             let way = rate.signum();
             *y += way * (self.share * (1.0 + y.abs())).min(most - way * *y).max(0.0);
         }
+        self.removable_by_curvature(d)
+    }
+
+    fn removable_by_curvature(&self, d: &[f64]) -> f64 {
         let mut bent = vec![0.0; d.len()];
         self.qp.hessian.add_product(&mut bent, d);
         (2.0 * self.allowance * dot(d, &bent).abs()).sqrt()
@@ -84,9 +102,14 @@ impl<'a> Neighbourhood<'a> {
     }
 }
 
+fn is_direction(ray: &Candidate) -> bool {
+    ray.x.iter().any(|&entry| entry != 0.0)
+}
+
 /// By how much a point misses the condition of a ray.
-fn miss(qp: &Qp, point: &Candidate, Candidate { x: d, y: u }: &Candidate) -> f64 {
-    if norm_inf(d) > 0.0 {
+fn miss(qp: &Qp, point: &Candidate, ray: &Candidate) -> f64 {
+    let Candidate { x: d, y: u } = ray;
+    if is_direction(ray) {
         return -dot(&qp.precise_gradient(point, |j| d[j] != 0.0), d);
     }
     let terms = qp.precise_activities(&point.x).into_iter().zip(u).enumerate();
@@ -102,7 +125,7 @@ pub(crate) fn rounding_along(
     ray: &Candidate,
     digits: LastDigits,
 ) -> f64 {
-    match norm_inf(&ray.x) > 0.0 {
+    match is_direction(ray) {
         true => digits.in_rows(qp, &ray.x, &point.y) + digits.in_slope(qp, squares, &point.x, &ray.x),
         false => digits.in_rows(qp, &point.x, &ray.y) + digits.in_limits(qp, &ray.y),
     }

@@ -16,6 +16,10 @@ use crate::program::{Candidate, Kind, Program, Qp, Squares};
 const MOST_CHANGES: usize = 8;
 const MOST_SOLVES: f64 = 100.0;
 
+/// A residual is no sign of dependence if a move across this share of the neighbourhood clears it. No change of the face that
+/// follows could make that harder.
+const SHORT_MOVE: f64 = 1e-2;
+
 /// A weight below this, in a ray whose largest is 1, is rounding.
 const NOISE: f64 = 1e-15;
 
@@ -88,8 +92,10 @@ impl<'a> Trial<'a> {
         let most = ((MOST_SOLVES / kkt.solves_per_factorisation()) as usize).clamp(1, MOST_CHANGES);
         for changes in 0.. {
             let mut ray = as_candidate(qp, &near);
-            if near.residual
-                <= rounding_along(qp, &Squares::none(qp.columns()), point, &ray, LastDigits::Binary)
+            let rounding =
+                || rounding_along(qp, &Squares::none(qp.columns()), point, &ray, LastDigits::Binary);
+            if near.residual <= SHORT_MOVE * self.nearby.clearable(&ray, &binds)
+                || near.residual <= rounding()
             {
                 break;
             }
