@@ -22,10 +22,8 @@ use super::{ROUNDING, Sums, refill};
 use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::linalg::Sparse;
-use crate::program::{Candidate, Program, Qp};
+use crate::program::{Candidate, FREE, Program, Qp};
 use crate::status::USUAL_TOLERANCE;
-
-const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 /// An inequality is active in a column if it makes up this share of the terms of its reduced cost.
 const ACTIVE: f64 = 1e-6;

@@ -7,9 +7,7 @@ use super::Reduction;
 use super::rules::{LEAST_PIVOT, Presolve, largest_passed_cost, scaled};
 use crate::linalg::Sparse;
 use crate::linalg::vector::{NoisySum, larger};
-use crate::program::{Candidate, Kind, Qp};
-
-const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+use crate::program::{Candidate, FREE, Kind, Qp};
 
 /// How far aggregation goes.
 #[derive(Clone, Copy)]
@@ -29,7 +27,7 @@ impl Effort {
         match extent {
             Presolve::Least => Self { rounds: 0, ..Self::of(Presolve::Full) },
             Presolve::Full => Self { rounds: 4, least_share: 0.05, most_fill: -2, frees_columns: false },
-            Presolve::Deep => Self { rounds: 8, least_share: 0.0, most_fill: 8, frees_columns: true },
+            Presolve::Deep => Self { rounds: 8, least_share: 0.005, most_fill: 8, frees_columns: true },
         }
     }
 }

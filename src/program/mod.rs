@@ -28,6 +28,9 @@ use crate::kernel::Gram;
 use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::linalg::{Sparse, Symmetric};
 
+/// The limits of an entry that has none.
+pub(crate) const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
 /// Minimise `½xᵀPx + qᵀx + constant` subject to `lower ≤ (x, Ax) ≤ upper`.
 ///
 /// The rows of a cone have equal limits, its apex, and `Ax` less the apex must lie in the cone. Minus

@@ -8,9 +8,7 @@ use nalgebra_sparse::{CooMatrix, CscMatrix};
 use super::active::{ActiveSet, Forcing, LEAST_DOUBT};
 use crate::error::Result;
 use crate::presolve::flatten;
-use crate::program::{Candidate, Program};
-
-const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+use crate::program::{Candidate, FREE, Program};
 
 impl ActiveSet {
     /// That program, for one without cones and a point that is stationary on this active set. Its first variable is the step in
