@@ -80,7 +80,7 @@ impl Workspace {
 
 impl Run<'_, '_> {
     /// Runs the method from its start, with every remedy for a stall, unless it `gives_way` at the point of its first. Taking
-    /// the most steps counts as one.
+    /// the most steps counts as one. Crossover would only find a refuted point again, so the run goes on after one.
     pub(super) fn pursue(
         mut self,
         most_steps: usize,
@@ -93,7 +93,8 @@ impl Run<'_, '_> {
         if !matches!(pause, Pause::Ended(_)) && !self.method.suspected_rays().is_empty() {
             pause = self.or_ray(pause)?;
         }
-        if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() {
+        let is_misled = self.work.refuted.is_some() && self.route.qp.is_polyhedral();
+        if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() && !is_misled {
             self.method.write_point(&mut self.work.current);
             let Workspace { current, best, best_error, .. } = &*self.work;
             let is_lost = *best_error < NEAR_OPTIMUM || !self.method.progress().error.is_finite();
@@ -181,7 +182,7 @@ impl Run<'_, '_> {
             self.budget.show(&self.work.solution);
             return ended(End::Optimal);
         }
-        let is_near = self.route.goal.is_near(progress.error);
+        let is_near = self.route.is_near(progress.error);
         if is_near || (self.budget.observer.is_some() && progress.error.is_finite()) {
             self.method.write_point(&mut self.work.current);
             let (passes, is_interrupted) = (self.assess()?, self.budget.show(&self.work.solution));
@@ -283,9 +284,12 @@ impl Run<'_, '_> {
         Ok(task.passes(&self.work.solution) && self.trust()?)
     }
 
-    /// Takes the centring steps that the method wants. The solution is replaced only by one that passes too.
+    /// Takes the centring steps that the method wants. A check can cost more than a step, so a point whose own error has not grown
+    /// enough to fail is presumed to pass, and only the last such is checked.
     fn centre(&mut self) -> Result<()> {
-        let (algorithm, mut has_passed) = (self.method.algorithm(), true);
+        let (algorithm, mut has_passed, mut presumed) = (self.method.algorithm(), true, None);
+        let passable =
+            self.method.progress().error * self.route.task.tolerance / self.work.solution.measures.error;
         while self.work.doubted.is_none()
             && self.method.wants_centring(has_passed)
             && self.budget.steps_left(algorithm, 0).is_ok()
@@ -294,14 +298,27 @@ impl Run<'_, '_> {
             if !self.method.centre()? {
                 break;
             }
-            let before = std::mem::take(&mut self.work.solution);
             self.method.write_point(&mut self.work.current);
-            has_passed = self.assess()?;
-            if !has_passed {
-                self.work.solution = before;
+            let is_presumed = self.method.progress().error <= passable;
+            has_passed = is_presumed || self.adopt_if_it_passes()?;
+            if has_passed {
+                presumed = is_presumed.then(|| self.work.current.clone());
             }
         }
+        if let Some(point) = presumed {
+            self.work.current = point;
+            self.adopt_if_it_passes()?;
+        }
         Ok(())
+    }
+
+    fn adopt_if_it_passes(&mut self) -> Result<bool> {
+        let before = std::mem::take(&mut self.work.solution);
+        let passes = self.assess()?;
+        if !passes {
+            self.work.solution = before;
+        }
+        Ok(passes)
     }
 
     /// A method that has found a doubtful optimum leaves the search to the interior point.

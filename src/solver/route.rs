@@ -10,6 +10,9 @@ use crate::program::{Candidate, Kind, Program, Qp, SmoothRow};
 /// cancel. So entries below each of these shares of the largest are dropped in turn.
 const NOISE_LEVELS: [f64; 5] = [0.0, 1e-13, 1e-11, 1e-9, 1e-6];
 
+/// On a program so many times larger than the method's, a check that comes too early costs more than the step that it might save.
+const COSTLY_CHECK: usize = 20;
+
 #[derive(Clone, Copy)]
 pub(super) struct Route<'a> {
     pub(super) task: Task<'a>,
@@ -22,6 +25,12 @@ pub(super) struct Route<'a> {
 }
 
 impl Route<'_> {
+    /// Whether an iterate with this error is worth a check.
+    pub(super) fn is_near(&self, error: f64) -> bool {
+        let is_costly = self.task.program.qp.lower.len() > COSTLY_CHECK * self.qp.lower.len();
+        if is_costly { error <= self.goal.tolerance } else { self.goal.is_near(error) }
+    }
+
     /// The ray of the stated program that a suspect stands for, if that passes the check.
     pub(super) fn try_ray(&self, suspect: &Suspect) -> Result<Option<Ray>> {
         let (qp, n) = (self.qp, self.qp.columns());

@@ -1,83 +1,18 @@
-//! Takes the solution of a linear program to a vertex, because that was asked for or because polishing has failed.
+//! The basic solutions of a linear program, checked as it was stated.
 
 use super::budget::Budget;
-use super::solution::{Outcome, Solution, Statistics};
-use super::task::{Source, Task, Verdict};
-use super::{cold, exact, refinement};
+use super::solution::Solution;
+use super::task::Task;
 use crate::check::{BackwardError, Checker, make_complementary};
 use crate::error::{Error, Result};
 use crate::linalg::Alarm;
-use crate::program::{Program, Qp};
+use crate::program::{Candidate, Program, Qp};
 use crate::simplex::{Basis, Halt, Limits, Ranges, Simplex, TOLERANCES, pass};
-use crate::status::{Algorithm, Caveat, Status};
+use crate::status::Status;
 
-/// The passes over the program that polishing by crossover may take, for each iteration of the interior point. That is a third of
-/// what the cheapest iterations cost.
-const POLISHING_PASSES: usize = 4;
-
-/// Solves from scratch. The program has no crossed limits.
-pub(crate) fn solve(
-    program: &Program,
-    source: &dyn Source,
-    budget: &mut Budget<'_, Solution>,
-) -> Result<Outcome> {
-    let (is_asked, is_linear) = (budget.settings.vertex, is_linear(program));
-    if is_asked && !is_linear {
-        return Err(not_linear());
-    }
-    let task = Task::new(program, source, budget.settings.tolerance);
-    let (near, is_optimal) = match cold::solve(program, source, budget)? {
-        Outcome::Optimal(near) if is_asked => (near, true),
-        Outcome::Stopped { reason: Status::Inaccurate, best } if is_asked => (best, false),
-        Outcome::Optimal(near) if is_linear && !near.is_polished => {
-            return polish(task, near, budget).map(Outcome::Optimal);
-        }
-        outcome => return Ok(outcome),
-    };
-    let (alarm, mut vertex) = (budget.alarm.clone(), Vertex::default());
-    let steps = budget.steps_left(Algorithm::Simplex, program.qp.lower.len()).unwrap_or(0);
-    let limits = Limits { steps, ..Limits::of(&alarm) };
-    let (end, steps) = vertex.cross_over(task, &near, is_optimal, &limits)?;
-    budget.count(Algorithm::Simplex, steps);
-    let reason = match end {
-        Ok(()) => {
-            let found = Solution { statistics: budget.statistics(), ..vertex.solution };
-            if is_optimal && task.agree(found.objective(), near.objective()) {
-                return Ok(Outcome::Optimal(found));
-            }
-            // A claim of its own gets every test that the interior point's has had.
-            let verdict = refinement::confirm(program, found, budget)?;
-            match exact::review(task, verdict, budget)? {
-                Verdict::Optimal(found) if found.basis.is_some() => return Ok(Outcome::Optimal(found)),
-                _ => None,
-            }
-        }
-        Err(halt) => limit_behind(halt, budget),
-    };
-    let symptom = (is_optimal && reason.is_none()).then_some(Caveat::NoVertex).or(near.symptom);
-    let statistics = Statistics { algorithm: near.statistics.algorithm, ..budget.statistics() };
-    Ok(Outcome::Stopped {
-        reason: reason.unwrap_or(Status::Inaccurate),
-        best: Solution { statistics, symptom, ..near },
-    })
-}
-
-/// A vertex in place of an optimal solution that has no exact zeros, if one is found with little work.
-fn polish(task: Task<'_>, near: Solution, budget: &Budget<'_, Solution>) -> Result<Solution> {
-    if near.statistics.algorithm != Some(Algorithm::InteriorPoint) {
-        return Ok(near);
-    }
-    let (qp, mut vertex) = (&task.program.qp, Vertex::default());
-    let work = POLISHING_PASSES * near.statistics.iterations * pass(qp);
-    let limits = Limits { work, ..Limits::of(&budget.alarm) };
-    let is_found = vertex.cross_over(task, &near, true, &limits)?.0.is_ok();
-    let best = if is_found && task.agree(vertex.solution.objective(), near.objective()) {
-        vertex.solution
-    } else {
-        near
-    };
-    Ok(Solution { statistics: budget.statistics(), basis: None, ..best })
-}
+/// Crossover may rescue a stalled interior point below this error, in so many passes over the program. The other remedies cost more.
+const RESCUED_ERROR: f64 = 1e-2;
+const RESCUING_PASSES: usize = 2000;
 
 /// A basic solution, and the storage of its check.
 #[derive(Default)]
@@ -89,7 +24,7 @@ pub(super) struct Vertex {
 
 impl Vertex {
     /// How the search from `near` ended, and the steps of the simplex method that it took.
-    fn cross_over(
+    pub(super) fn cross_over(
         &mut self,
         task: Task<'_>,
         near: &Solution,
@@ -141,6 +76,16 @@ impl Vertex {
     }
 }
 
+/// An optimal vertex near the point at which the interior point has stalled. A basis has the digits that its steps lack.
+pub(super) fn rescue(task: Task<'_>, stalled: &Candidate, alarm: &Alarm) -> Option<Solution> {
+    let near = is_linear(task.program).then(|| task.solution(stalled.clone(), Default::default()))?.ok()?;
+    (near.measures.error < RESCUED_ERROR).then_some(())?;
+    let limits = Limits { work: RESCUING_PASSES * pass(&task.program.qp), ..Limits::of(alarm) };
+    let mut vertex = Vertex::default();
+    vertex.cross_over(task, &near, false, &limits).ok()?.0.ok()?;
+    Some(Solution { basis: None, ..vertex.solution })
+}
+
 /// The user's limit that has ended a run, if one has.
 pub(super) fn limit_behind(halt: Halt, budget: &Budget<'_, Solution>) -> Option<Status> {
     match halt {
@@ -150,7 +95,7 @@ pub(super) fn limit_behind(halt: Halt, budget: &Budget<'_, Solution>) -> Option<
     }
 }
 
-fn is_linear(Program { qp, squares, features, .. }: &Program) -> bool {
+pub(super) fn is_linear(Program { qp, squares, features, .. }: &Program) -> bool {
     qp.is_polyhedral()
         && features.is_empty()
         && squares.weights.iter().all(|&weight| weight == 0.0)
@@ -175,4 +120,34 @@ pub(crate) fn ranges(qp: &Qp, basis: &Basis, x: &[f64], alarm: &Alarm) -> Result
     let found =
         Simplex::at(qp, basis, x, &Limits::of(alarm)).and_then(|mut simplex| simplex.ranges(basis, alarm));
     found.map_err(|_| Error::unfinished("the ranges", alarm.cut_off()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linalg::{Sparse, Symmetric};
+
+    /// Maximise `x₁ + x₂` subject to `x₁ + 2x₂ ≤ 4`, `3x₁ + x₂ ≤ 7` and `x ≥ 0`. The rows meet at (2, 1), with prices 2/5 and 1/5.
+    #[test]
+    fn a_stalled_point_is_rescued_only_near_the_optimum() {
+        let program = Program::of(Qp {
+            hessian: Symmetric::zeros(2),
+            linear: vec![-1.0; 2],
+            constant: 0.0,
+            matrix: Sparse::from_triplets(2, 2, &[(0, 0, 1.0), (0, 1, 2.0), (1, 0, 3.0), (1, 1, 1.0)]),
+            lower: vec![0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY],
+            upper: vec![f64::INFINITY, f64::INFINITY, 4.0, 7.0],
+            cones: Vec::new(),
+            smooth: Vec::new(),
+        });
+        let from = |miss: f64| {
+            let stalled =
+                Candidate { x: vec![2.0 - miss, 1.0 - miss], y: vec![-miss, -miss, 0.4 + miss, 0.2] };
+            rescue(Task::new(&program, &(), 1e-8), &stalled, &Alarm::default())
+        };
+        let vertex = from(1e-4).unwrap();
+        assert_eq!((vertex.x(), vertex.is_polished), (&[2.0, 1.0][..], true));
+        approx::assert_relative_eq!(vertex.candidate.y[..], [0.0, 0.0, 0.4, 0.2][..]);
+        assert!(from(0.5).is_none());
+    }
 }
