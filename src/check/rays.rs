@@ -11,7 +11,7 @@ use crate::cone::{Cone, Space};
 use crate::error::Result;
 use crate::interval::Interval;
 use crate::linalg::vector::{abs_dot, all_finite, compensated_sum, dot, norm_inf};
-use crate::program::{Program, Qp};
+use crate::program::{Program, Qp, Ranges};
 
 /// The share of its own terms that an equation of a ray may miss by. It does not follow the user's
 /// tolerance: asking for a rough optimum is no reason to call a feasible problem infeasible.
@@ -26,7 +26,11 @@ impl Cancellation {
     pub(crate) const PARTIAL: Self = Self(1e-12);
 
     fn holds(self, sums: &Sums) -> bool {
-        sums.values.iter().zip(&sums.sizes).all(|(value, size)| value.abs() <= self.0 * size)
+        sums.values.iter().zip(&sums.sizes).all(|(&value, &size)| self.covers(value, size))
+    }
+
+    fn covers(self, value: f64, size: f64) -> bool {
+        value.abs() <= self.0 * size
     }
 }
 
@@ -112,10 +116,13 @@ pub(crate) fn is_improving_ray(program: &Program, direction: &[f64], cancellatio
     let mut blocked = Sums::of(|sums| sums.set_activities(qp, direction));
     blocked.values.iter_mut().enumerate().for_each(|(k, step)| *step -= qp.clip_direction(k, *step));
     for (cone, span) in qp.cone_spans() {
-        if !cone.surely_holds(Space::Primal, &blocked.values[span.clone()]) {
+        // A row that cancels is left to be judged as an equation, and the cone takes the others.
+        let rows = blocked.values[span.clone()].iter_mut().zip(&blocked.sizes[span]);
+        let taken = rows
+            .map(|(step, &size)| if cancellation.covers(*step, size) { 0.0 } else { std::mem::take(step) });
+        if !cone.surely_holds(Space::Primal, &Vec::from_iter(taken)) {
             return false;
         }
-        blocked.values[span].fill(0.0);
     }
     let steps = Sums::of(|sums| sums.set_arguments(&program.squares, direction, &[]));
     let curvature = Sums::of(|sums| sums.set_curvature(program, direction, &steps.values));
@@ -142,13 +149,33 @@ fn suggested_columns(qp: &Qp) -> Vec<f64> {
     let mut sizes: Vec<f64> = (0..n)
         .map(|j| qp.matrix.column(j).map(|(i, value)| needs[n + i] / value.abs()).fold(needs[j], f64::max))
         .collect();
-    // A cone can make one variable the square of another.
-    let (in_cones, square) = (qp.in_cones(), norm_inf(&sizes).powi(2));
-    qp.matrix
-        .entries()
-        .filter(|&(i, ..)| in_cones[n + i])
-        .for_each(|(_, j, _)| sizes[j] = sizes[j].max(square));
+    if !qp.cones.is_empty() {
+        // A cone can make one variable the square of another, unless its rows are bounded.
+        let (radii, square) = (conic_radii(qp), norm_inf(&sizes).powi(2));
+        qp.matrix.entries().for_each(|(i, j, a)| {
+            sizes[j] = sizes[j].max(square.min(radii[i] / a.abs().max(f64::MIN_POSITIVE)))
+        });
+    }
     sizes
+}
+
+/// How large each row of a cone can be, roughly, if the linear rows keep it from going far along its axis. Other rows have 0.
+fn conic_radii(qp: &Qp) -> Vec<f64> {
+    let (n, Ranges { bounds, .. }) = (qp.columns(), Ranges::of(qp));
+    let (mut axis, mut radii) = (vec![0.0; qp.rows()], vec![0.0; qp.rows()]);
+    for (cone, span) in qp.cone_spans() {
+        span.zip(0..).for_each(|(row, k)| axis[row - n] = cone.centre(k));
+    }
+    for (i, j, rate) in
+        qp.matrix.entries().map(|(i, j, a)| (i, j, axis[i] * a)).filter(|entry| entry.2 != 0.0)
+    {
+        radii[i] += rate * bounds[j][usize::from(rate > 0.0)];
+    }
+    for (_, span) in qp.cone_spans() {
+        let height = span.clone().map(|k| radii[k - n] - axis[k - n] * qp.lower[k]).sum::<f64>();
+        span.for_each(|k| radii[k - n] = height.abs() + qp.lower[k].abs());
+    }
+    radii
 }
 
 /// For each column and row, the largest multiplier that it would need to balance one cost alone.

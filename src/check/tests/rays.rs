@@ -40,6 +40,7 @@ fn what_a_farkas_ray_leaves_is_weighed_at_the_size_that_the_data_suggest() {
         (&free, 2e9, 1e9),
         (&far(1e6).row(-INF, &[0.5, 4.0], INF), 0.0, 8e6),
         (&in_cone, 0.0, 1e6),
+        (&in_cone.clone().bound(1, 1e3, 2e4), 0.0, 2e4),
     ] {
         let passes = |margin| refutes(&contradict(program.clone(), limit, margin, TILT), &[-1.0, 1.0]);
         holds_from(2.0 * TILT * size / 1e-5, passes);
@@ -55,6 +56,14 @@ fn a_ray_on_the_curved_boundary_of_a_cone_proves_nothing() {
         assert_eq!(refutes(&fixed, &[head, -3.0, -4.0, -head, 3.0, 4.0]), is_sure);
         assert_eq!(improves(&program, &[head, 3.0, 4.0]), is_sure);
     }
+}
+
+#[test]
+fn an_improving_ray_may_stay_at_the_apex_of_a_cone_if_its_rows_cancel() {
+    let hedged = |tilt: f64| {
+        minimise(&[-1.0, 0.0]).cone(Cone::SecondOrder(2), &[&[], &[1.0, -1.0 - tilt]], &[1.0, 0.0])
+    };
+    assert_eq!([60.0, 68.0].map(|units| improves(&hedged(units * EPS), &[1.0, 1.0])), [true, false]);
 }
 
 #[test]
