@@ -31,6 +31,9 @@ const ROUNDING_ALLOWANCE: f64 = 50.0;
 const LARGE_CONE: usize = 100_000;
 const FAR_OUTSIDE: f64 = 1e-3;
 
+/// At a cone's apex huge multipliers would show no strain, so the largest counts as if it weighed this slack.
+const LEAST_SLACK: f64 = 1e-2;
+
 /// How much looser than the tolerance the bound on the objective's error is. It adds up a term for
 /// every row and column, none of which may cancel.
 pub(crate) const OBJECTIVE_ALLOWANCE: f64 = 1e3;
@@ -223,6 +226,10 @@ impl Checker {
         } else {
             f64::INFINITY
         };
+        let in_cones = || qp.cone_spans().flat_map(|(_, span)| span);
+        let cancelling = in_cones().map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs()).sum::<f64>();
+        let at_apex =
+            LEAST_SLACK * in_cones().map(|k| y[k].abs()).fold(0.0, f64::max).min(norm_inf(&pull.sizes));
         Measures {
             objective,
             dual_objective: objective - gap,
@@ -230,12 +237,8 @@ impl Checker {
             dual_residual,
             gap: gap.abs(),
             relative_gap,
-            strain: qp
-                .cone_spans()
-                .flat_map(|(_, span)| span)
-                .map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs())
-                .sum::<f64>()
-                / (unit + objective.abs()),
+            strain: (cancelling / (unit + objective.abs()))
+                .max(at_apex / (unit + objective.abs() + dual_size)),
             bare_error: bare_row / ENTRYWISE_ALLOWANCE,
             error,
         }

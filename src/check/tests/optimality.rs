@@ -128,6 +128,7 @@ fn a_cone_is_missed_along_its_axis() {
     let found = measured(&program, &[3.0, 3.0, 4.0], &[-5.0, -3.0, 0.0]);
     assert_eq!((found.primal_residual, found.bare_error), (3.0 / 5.0, 0.0));
     assert_near(found.strain, (5.0 * 2.0 + 3.0 * 3.0) / 4.0);
+    assert_near(measured(&program, &[1.0], &[-5.0, -3.0, 0.0]).strain, 5e-2 / 9.0);
 }
 
 /// The point (2, 3) misses by 1, and its rows have the sizes 2 and 1. The share is found to a quarter of a binary digit.
