@@ -144,3 +144,49 @@ fn a_matrix_inequality_may_need_more_digits_than_its_schur_complement_has() {
     let peak = tabulate(40_000, |k| response(0.9 + 5e-6 * k)).into_iter().fold(0.0, f64::max);
     assert_near(solved(&problem).objective(), peak, 1e-6);
 }
+
+/// A year, its square and a time stamp are nearly collinear with the constant. Centring and scaling them changes no optimum.
+#[test]
+fn poisson_regression_takes_raw_columns() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let rows = Vec::from_iter((0..600).map(|_| [random.f64(), random.f64(), random.f64()]));
+    let counts = Vec::from_iter(rows.iter().map(|row| (8.0 * row[0] * random.f64() + 3.0 * row[1]).round()));
+    let fit = |features: fn([f64; 3]) -> [f64; 5]| {
+        let (data, mut problem) = (DMatrix::from_fn(600, 5, |i, j| features(rows[i])[j]), Problem::new());
+        let rates = &data * problem.vector("β", 5);
+        problem.minimize(sum(exp(&rates)) - dot(&counts, &rates));
+        solved(&problem)
+    };
+    let raw =
+        fit(|[a, b, c]| [1.0, 1990.0 + 33.0 * a, (1990.0 + 33.0 * a).powi(2), 1.7e9 + 3e7 * b, 1e3 * c]);
+    assert_near(raw.objective(), fit(|[a, b, c]| [1.0, a, a * a, b, c]).objective(), 1e-3);
+    assert!(raw.statistics().iterations < 50);
+}
+
+/// Shares of forty assets whose prices differ widely, with three factors of risk. The first ten have no risk of their own.
+fn portfolio(wealth: f64, most_risk: f64, is_long_only: bool) -> Outcome {
+    let mut problem = Problem::new();
+    let held = DMatrix::from_diagonal(&DVector::from_vec(tabulate(40, |i| 10_f64.powf(1.5 + 1.5 * i.sin()))))
+        * problem.vector("shares", 40);
+    let risks = DMatrix::from_fn(43, 40, |i, j| match i {
+        0..40 => 0.02 * f64::from(i == j && j >= 10),
+        40 => 0.01,
+        _ => 0.003 * ((i * j * j) as f64).sin(),
+    });
+    problem.maximize(dot(tabulate(40, |i| 3e-4 * (1.0 + (i * i).cos())), &held));
+    problem.constrain("budget", constraint!(sum(&held) == wealth));
+    problem.constrain("risk", constraint!(norm(&risks * &held) <= most_risk * wealth));
+    if is_long_only {
+        problem.constrain("long", constraint!(&held >= 0.0));
+    }
+    problem.solve().unwrap()
+}
+
+/// The first factor alone gives every portfolio a risk of 0.01. With short sales, the first ten assets hedge one another.
+#[test]
+fn a_portfolio_in_currency_is_found_infeasible_or_unbounded() {
+    for wealth in [1.0, 1e4, 1e8] {
+        assert_eq!(portfolio(wealth, 0.005, true).status(), Status::Infeasible);
+        assert_eq!(portfolio(wealth, 0.02, false).status(), Status::Unbounded);
+    }
+}

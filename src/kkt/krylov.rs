@@ -1,8 +1,8 @@
 //! Generalised conjugate residuals (Eisenstat, Elman and Schultz, 1983), for a solve that plain refinement
 //! cannot repair.
 //!
-//! Near the boundary of a semidefinite cone, rounding spoils the factors in a few directions. Refinement then stalls, but
-//! choosing the best combination of all its corrections removes those directions one by one.
+//! Near the boundary of a semidefinite cone, or where columns are nearly collinear, rounding spoils the factors in a few directions.
+//! Refinement then stalls, but choosing the best combination of all its corrections removes those directions one by one.
 
 use super::{Accuracy, Kkt, Misses};
 use crate::linalg::vector::{add_scaled, dot, scale_each};

@@ -50,6 +50,9 @@ const MAX_REFINEMENTS: usize = 8;
 /// A refinement that does not shrink the error by this factor is the last.
 const WORTHWHILE_GAIN: f64 = 2.0;
 
+/// Without dense blocks, regularisation mends a miss up to this more cheaply than a [Krylov method](krylov) does.
+const BORNE_MISS: f64 = 30.0;
+
 /// How large a residual may remain in each block of equations.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Accuracy {
@@ -95,7 +98,7 @@ pub(crate) struct Kkt<'a> {
     pub(crate) products: Vec<f64>,
     /// The error of the last solve that was checked, before it was refined.
     pub(crate) unrefined_error: f64,
-    /// Whether plain refinement has failed on some solve.
+    /// Whether plain refinement has failed on some solve with dense blocks.
     pub(crate) has_strained: bool,
     /// Once it has rung, factorisations and solves fail.
     pub(crate) alarm: Alarm,
@@ -221,8 +224,9 @@ impl<'a> Kkt<'a> {
         }
         (self.residual, self.trial) = (residual, trial);
         let has_dense_blocks = !self.blocks.tangents.is_empty() || self.blocks.eliminated().next().is_some();
-        let has_stalled = error.largest() > 1.0 && error.largest().is_finite() && has_dense_blocks;
-        self.has_strained |= has_stalled;
+        let borne = if has_dense_blocks { 1.0 } else { BORNE_MISS };
+        let has_stalled = error.largest() > borne && error.largest().is_finite();
+        self.has_strained |= has_stalled && has_dense_blocks;
         if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
     }
 
