@@ -46,14 +46,20 @@ impl<'a> Neighbourhood<'a> {
     /// the others have no multipliers.
     pub(crate) fn clearable(&self, ray: &Candidate, binds: &[bool]) -> f64 {
         let (Candidate { x, y }, n) = (self.point, ray.x.len());
-        let gain = |rate: f64, entry: f64| self.share * (1.0 + entry.abs()) * rate.abs();
+        let gain = |rate: f64, entry: f64, slack: f64| {
+            rate.abs() * slack.abs().min(self.share * (1.0 + entry.abs()))
+        };
+        let qp = self.qp;
         if is_direction(ray) {
             let mut rates = vec![0.0; binds.len()];
-            self.qp.write_activities(&mut rates, &ray.x);
-            let of_rows = (n..binds.len()).filter(|&k| binds[k]).map(|k| gain(rates[k], y[k]));
+            qp.write_activities(&mut rates, &ray.x);
+            let to_wrong_sign = |k: usize| if qp.lower[k] == qp.upper[k] { f64::INFINITY } else { y[k] };
+            let of_rows =
+                (n..binds.len()).filter(|&k| binds[k]).map(|k| gain(rates[k], y[k], to_wrong_sign(k)));
             return of_rows.sum::<f64>() + self.removable_by_curvature(&ray.x);
         }
-        (0..n).filter(|&j| !binds[j]).map(|j| gain(self.qp.matrix.column_dot(j, &ray.y[n..]), x[j])).sum()
+        let free = (0..n).filter(|&j| !binds[j]);
+        free.map(|j| gain(qp.matrix.column_dot(j, &ray.y[n..]), x[j], x[j] - qp.nearer_limit(j, x[j]))).sum()
     }
 
     /// Tells whether the rows fail to cancel in some variable that is free to move. If not, they are dependent, and a slight

@@ -80,8 +80,8 @@ impl Workspace {
 
 impl Run<'_, '_> {
     /// Runs the method from its start, with every remedy for a stall, unless it `gives_way` at the point of its first. Taking
-    /// the most steps counts as one. Crossover would only find a refuted point again, so the run goes on after one.
-    pub(super) fn pursue(
+    /// the most steps counts as one.
+    pub(super) fn with_remedies(
         mut self,
         most_steps: usize,
         gives_way: &mut dyn FnMut(&Candidate) -> bool,
@@ -93,8 +93,7 @@ impl Run<'_, '_> {
         if !matches!(pause, Pause::Ended(_)) && !self.method.suspected_rays().is_empty() {
             pause = self.or_ray(pause)?;
         }
-        let is_misled = self.work.refuted.is_some() && self.route.qp.is_polyhedral();
-        if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() && !is_misled {
+        if !matches!(pause, Pause::Ended(_)) && self.work.best_error.is_finite() {
             self.method.write_point(&mut self.work.current);
             let Workspace { current, best, best_error, .. } = &*self.work;
             let is_lost = *best_error < NEAR_OPTIMUM || !self.method.progress().error.is_finite();

@@ -1,6 +1,6 @@
 //! Presolves a program for the method that was asked for, runs it, and hands over to another if its answer will not do.
 
-use super::budget::{Allowance, Budget};
+use super::budget::Budget;
 use super::dependence::is_refuted;
 use super::driver::{End, Run, Workspace};
 use super::route::Route;
@@ -8,7 +8,7 @@ use super::settings::Settings;
 use super::simplex_first::SimplexFirst;
 use super::solution::Solution;
 use super::task::{DualProgram, Task, Verdict};
-use super::vertex::rescue;
+use super::vertex::{is_linear, rescue};
 use crate::check::{Rigour, objective_unit};
 use crate::cone::Cone;
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ use crate::linalg::Threads;
 use crate::method::{Goal, PathFollowing, Proximal, Stepper, Suspect};
 use crate::presolve::{Balance, Presolve, Reduced, Reduction};
 use crate::program::{Candidate, Kind, Program, Qp};
-use crate::status::{Method, Status};
+use crate::status::{Algorithm, Method, Status};
 
 /// How often the cones may be balanced anew.
 const MOST_BALANCINGS: usize = 3;
@@ -58,9 +58,7 @@ pub(super) fn run(
         let reduced = Reduced::new(runs.program(), Presolve::Least, &Balance::default())?;
         match runs.run(method, &reduced, usize::MAX, &mut |_| false)? {
             Verdict::Stopped(Status::Inaccurate, best) if best.is_doubted() => {}
-            Verdict::Optimal(found) if is_far(task, &found, &runs.budget.allowance()) => {
-                runs.work.refuted = Some(found.objective())
-            }
+            Verdict::Optimal(found) if runs.is_refuted(&found) => runs.work.refuted = Some(found.objective()),
             verdict => return Ok(verdict),
         }
     }
@@ -77,7 +75,13 @@ impl<'a> Runs<'a, '_> {
         self.dual.map_or(self.task.program, |dual| &dual.program)
     }
 
-    /// A run that stalls gives way to crossover, or, if its cones are far out of balance, to one in which they are balanced. Presolve or balancing can
+    fn is_refuted(&self, found: &Solution) -> bool {
+        let (Task { program, tolerance, rigour, .. }, point) =
+            (self.task, (&found.candidate, found.objective()));
+        rigour != Rigour::Forgiving && is_refuted(program, point, tolerance, &self.budget.allowance())
+    }
+
+    /// A run that stalls with its cones far out of balance gives way to one in which they are balanced. Presolve or balancing can
     /// hide the scale of a row, so if the method fails it tries last without either.
     fn run_presolved(&mut self) -> Result<Verdict> {
         let (program, mut balance) = (self.program(), Balance::default());
@@ -92,21 +96,18 @@ impl<'a> Runs<'a, '_> {
         }
         let can_balance = self.dual.is_none() && program.features.is_empty() && !program.qp.cones.is_empty();
         let mut rounds = 0..if can_balance { MOST_BALANCINGS } else { 0 };
-        let (task, allowance) = (self.task, self.budget.allowance());
         let verdict = loop {
-            let (mut next, mut vertex) = (None, None);
+            if is_linear(self.task.program) && self.budget.settings.max_iterations.is_none() {
+                break self.run_with_crossover(&reduced)?;
+            }
+            let mut next = None;
             let verdict = self.run(Method::InteriorPoint, &reduced, usize::MAX, &mut |last| {
                 next = rounds
                     .next()
                     .map(|_| Balance::at(&program.qp, last))
                     .filter(|next| next.is_far_from(&balance));
-                vertex =
-                    rescue(task, last, &allowance.alarm).filter(|found| !is_far(task, found, &allowance));
-                next.is_some() || vertex.is_some()
+                next.is_some()
             })?;
-            if let Some(found) = vertex {
-                return Ok(Verdict::Optimal(found));
-            }
             let Some(next) = next else { break verdict };
             (reduced, balance) = (Reduced::new(program, Presolve::Full, &next)?, next);
         };
@@ -123,7 +124,23 @@ impl<'a> Runs<'a, '_> {
         }
     }
 
-    /// As [`Run::pursue`]. If it stops, it has the best point of all the runs.
+    /// A run on a linear program that stalls gives way to crossover. That would only find a refuted point again, so after one the
+    /// run is repeated with its own remedies.
+    fn run_with_crossover(&mut self, reduced: &Reduced) -> Result<Verdict> {
+        let (task, allowance, mut vertex) = (self.task, self.budget.allowance(), None);
+        let verdict = self.run(Method::InteriorPoint, reduced, usize::MAX, &mut |last| {
+            vertex = rescue(task, last, &allowance.alarm);
+            vertex.is_some()
+        })?;
+        let Some((found, steps)) = vertex else { return Ok(verdict) };
+        if self.work.refuted.is_some() || self.is_refuted(&found) {
+            return self.run(Method::InteriorPoint, reduced, usize::MAX, &mut |_| false);
+        }
+        self.budget.count(Algorithm::Simplex, steps);
+        Ok(Verdict::Optimal(found))
+    }
+
+    /// As [`Run::with_remedies`]. If it stops, it has the best point of all the runs.
     fn run(
         &mut self,
         method: Method,
@@ -157,7 +174,7 @@ impl<'a> Runs<'a, '_> {
         let may_pivot = asked == Method::Auto && max_iterations.is_none() && !self.has_stalled;
         let mut drive =
             |method: &mut dyn Stepper, budget: &mut Budget<'_, Solution>, work: &mut Workspace| {
-                Run { route, method, work, budget }.pursue(most_steps, gives_way)
+                Run { route, method, work, budget }.with_remedies(most_steps, gives_way)
             };
         let (budget, work) = (&mut *self.budget, &mut self.work);
         let end = match method {
@@ -210,12 +227,6 @@ pub(super) fn warm_method(method: Method, qp: &Qp) -> Result<Option<BuildWarm>> 
             advice: "use the interior point, or for cones ADMM; `DualAscent::start_from` takes multipliers",
         }),
     }
-}
-
-/// Whether nearly dependent rows or columns refute a solution that the interior point has not seen.
-fn is_far(task: Task<'_>, found: &Solution, allowance: &Allowance) -> bool {
-    task.rigour != Rigour::Forgiving
-        && is_refuted(task.program, (&found.candidate, found.objective()), task.tolerance, allowance)
 }
 
 fn has_failed(verdict: &Verdict) -> bool {

@@ -76,14 +76,15 @@ impl Vertex {
     }
 }
 
-/// An optimal vertex near the point at which the interior point has stalled. A basis has the digits that its steps lack.
-pub(super) fn rescue(task: Task<'_>, stalled: &Candidate, alarm: &Alarm) -> Option<Solution> {
+/// An optimal vertex near the point at which the interior point has stalled, and the steps that it took. A basis has the digits
+/// that the interior point lacks.
+pub(super) fn rescue(task: Task<'_>, stalled: &Candidate, alarm: &Alarm) -> Option<(Solution, usize)> {
     let near = is_linear(task.program).then(|| task.solution(stalled.clone(), Default::default()))?.ok()?;
     (near.measures.error < RESCUED_ERROR).then_some(())?;
     let limits = Limits { work: RESCUING_PASSES * pass(&task.program.qp), ..Limits::of(alarm) };
     let mut vertex = Vertex::default();
-    vertex.cross_over(task, &near, false, &limits).ok()?.0.ok()?;
-    Some(Solution { basis: None, ..vertex.solution })
+    let (end, steps) = vertex.cross_over(task, &near, false, &limits).ok()?;
+    end.ok().map(|()| (Solution { basis: None, ..vertex.solution }, steps))
 }
 
 /// The user's limit that has ended a run, if one has.
@@ -145,7 +146,7 @@ mod tests {
                 Candidate { x: vec![2.0 - miss, 1.0 - miss], y: vec![-miss, -miss, 0.4 + miss, 0.2] };
             rescue(Task::new(&program, &(), 1e-8), &stalled, &Alarm::default())
         };
-        let vertex = from(1e-4).unwrap();
+        let vertex = from(1e-4).unwrap().0;
         assert_eq!((vertex.x(), vertex.is_polished), (&[2.0, 1.0][..], true));
         approx::assert_relative_eq!(vertex.candidate.y[..], [0.0, 0.0, 0.4, 0.2][..]);
         assert!(from(0.5).is_none());

@@ -78,3 +78,14 @@ fn printed_digits_excuse_a_miss() {
         misses_as_stated(&program, &program.at(&[1.0], &[]), &program.at(&[0.25], &[]))
     });
 }
+
+#[test]
+fn a_residual_is_cleared_by_the_multipliers_that_bind_or_the_variables_that_do_not() {
+    let program =
+        minimise(&[0.0; 2]).hessian(&[&[5.0], &[]]).row(0.0, &[2.0, 3.0], INF).row(0.0, &[4.0, -1.0], INF);
+    let point = program.at(&[2.0, -3.0], &[-5.0, -7.0]);
+    let clearable =
+        |ray| Neighbourhood::new(&program.qp, &point, 4.0, 1e-8).clearable(&ray, &[false, true, true, false]);
+    assert_near(clearable(program.at(&[1.0, 2.0], &[])), SHARE * 6.0 * 8.0 + (2.0 * ALLOWANCE * 5.0).sqrt());
+    assert_near(clearable(program.at(&[], &[3.0, -0.5])), SHARE * 3.0 * 4.0);
+}

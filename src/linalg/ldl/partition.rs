@@ -14,7 +14,7 @@ pub(super) const LONGEST_THIN: usize = 40;
 /// Wide enough to repay scattering its products. With a power of two, a column's tiles would share a few sets of the cache.
 pub(super) const WIDEST_SUPERNODE: usize = 136;
 
-/// The width of a block of siblings, whose own corner is stored as if it were dense.
+/// A block of siblings takes no more once it has this width, since its own corner is stored as if it were dense.
 const SIBLINGS: u32 = 16;
 
 /// A chain of columns this long may be worth a supernode, even though no two of them are.
