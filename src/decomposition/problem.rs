@@ -189,10 +189,11 @@ impl<'a> BlockProblem<'a> {
             let advice = "the interior point takes them in linear and quadratic blocks; otherwise tie their copies by linking constraints";
             return unsupported("dual ascent with linking variables", advice);
         }
-        let step = if method == Method::AugmentedLagrangian {
-            StepRule::Augmented
-        } else {
-            self.step.unwrap_or_default()
+        let step = match method {
+            Method::AugmentedLagrangian => StepRule::Augmented,
+            Method::Auto | Method::DualAscent | Method::InteriorPoint | Method::Admm => {
+                self.step.unwrap_or_default()
+            }
         };
         let start = self.start.clone().unwrap_or_else(|| vec![0.0; constraints]);
         Pricing { team, limits: &self.limits, step, start: &start, checkpoint: path }

@@ -9,12 +9,10 @@ use crate::check::{self, Cancellation, LEAST_MARGIN, Sums, support_terms};
 use crate::decomposition::piece::Answer;
 use crate::error::Result;
 use crate::linalg::vector::{compensated_sum, norm_inf};
-use crate::program::{Candidate, Program, Qp};
+use crate::program::{Candidate, FREE, Program, Qp};
 
 /// A sum that is below this share of its terms has cancelled, and needs no bound to take it up.
 const CANCELLED: f64 = 8.0 * f64::EPSILON;
-
-const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 /// The sum of some terms, the sum of their sizes, and the number of members that have a part in the ray.
 type Margin = [f64; 3];
