@@ -10,8 +10,8 @@ use crate::linalg::{Threads, claim};
 use crate::solver::Settings;
 
 /// Measured peaks in bytes: for each row of the function that is being solved, with one slack or with two,
-const PER_ROW: f64 = 1000.0;
-const PER_ROW_WITH_TWO_SLACKS: f64 = 1600.0;
+const PER_ROW: f64 = 1200.0;
+const PER_ROW_WITH_TWO_SLACKS: f64 = 1900.0;
 /// for each function that is kept, for each of its rows,
 const PER_FUNCTION: f64 = 150.0;
 const PER_COEFFICIENT: f64 = 32.0;
