@@ -10,13 +10,16 @@ use crate::linalg::{Threads, claim};
 use crate::solver::Settings;
 
 /// Measured peaks in bytes: for each row of the function that is being solved, with one slack or with two,
-const PER_ROW: f64 = 1200.0;
-const PER_ROW_WITH_TWO_SLACKS: f64 = 1900.0;
+const PER_ROW: f64 = 1100.0;
+const PER_ROW_WITH_TWO_SLACKS: f64 = 1750.0;
 /// for each function that is kept, for each of its rows,
 const PER_FUNCTION: f64 = 150.0;
 const PER_COEFFICIENT: f64 = 32.0;
 /// and for each feature that is not zero, as it is laid out for the kernel.
 const PER_FEATURE: f64 = 20.0;
+
+/// The allocator's gaps and unused capacity take this share more of the address space, up to so many bytes.
+const UNTOUCHED: (f64, f64) = (0.35, 3.5e7);
 
 /// The working set lays out at most so many rows at once, with zeros for up to so many times their own features.
 const MOST_LAID_OUT: usize = 4096;
@@ -52,7 +55,8 @@ pub(super) fn for_training<T: 'static>(
     } else {
         PER_ROW
     };
-    let solving = per_row * largest as f64 + laid_out(&rows.points, largest);
+    let of_rows = per_row * largest as f64;
+    let solving = of_rows + (UNTOUCHED.0 * of_rows).min(UNTOUCHED.1) + laid_out(&rows.points, largest);
     let kept = PER_FUNCTION * functions as f64 + PER_COEFFICIENT * (rows.len() * others) as f64;
     // A regression may have two variables for each row.
     let block = 8.0 * (largest as f64 * if rows.classes == 0 { 2.0 } else { 1.0 }).powi(2);
