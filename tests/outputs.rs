@@ -190,6 +190,20 @@ fn what_would_not_fit_in_memory_is_refused() {
 }
 
 #[test]
+fn many_cones_under_any_cap_on_memory_are_solved_or_refused() {
+    let costs = String::from_iter((0..30_000).map(|k| format!("{} 1\n", 3 * k)));
+    let cones = "EXP 3\n".repeat(30_000);
+    let file = format!("VER\n3\nOBJSENSE\nMIN\nVAR\n90000 30000\n{cones}OBJACOORD\n30000\n{costs}");
+    let desk = Desk::with(&[("cones.cbf", &file)]);
+    let mut statuses = Vec::from_iter([120, 170, 200, 230, 260, 300, 340].map(|megabytes| {
+        let line = format!("ulimit -v {megabytes}000; karush solve --max-iter 2 cones.cbf; echo $? >&2");
+        desk.shell(&line, 0).1.lines().last().unwrap().to_owned()
+    }));
+    statuses.dedup();
+    assert_eq!(statuses, ["2", "1"]);
+}
+
+#[test]
 fn training_under_any_cap_on_memory_ends_or_is_refused() {
     let row = |k: u32| format!("{} 1:{} 2:{}\n", k % 2, k % 97, k % 101);
     let desk = Desk::with(&[("rows.txt", &String::from_iter((0..100_000).map(row)))]);

@@ -37,7 +37,7 @@ pub(crate) use ordering::Ordering;
 pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
-pub(crate) use threads::Threads;
+pub(crate) use threads::{CORES, Threads};
 
 /// A factorisation met a pivot that is zero or not finite, or its [`Alarm`] rang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,21 @@
 //! When to use more than one thread.
 
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use super::memory::claim;
 
 /// Below this many multiplications, waking other threads costs more than it saves.
 const PARALLEL_FLOPS: f64 = 2e8;
 
 /// The same for jobs that the calling thread shares in.
 const SHARED_FLOPS: f64 = 8e6;
+
+/// The address space that a thread takes at once, for its stack and the allocator's arena. It hardly touches it.
+const PER_THREAD: usize = 70 << 20;
+
+pub(crate) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// How many threads a computation may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +50,21 @@ impl Threads {
 
     fn under_ceiling(self) -> Self {
         if self == Self::All { CEILING.get() } else { self }
+    }
+
+    /// One thread, if the whole pool and `needed` bytes would not fit. A limit on the address space is what stops them first.
+    pub(crate) fn affordable(self, needed: f64) -> Self {
+        let reserved = |bytes: usize| {
+            let mut block = Vec::<u8>::new();
+            block.try_reserve_exact(bytes).ok().map(|()| block)
+        };
+        let fits = || {
+            // The allocator takes twice an arena's size to align it.
+            let pool = std::iter::repeat_n(PER_THREAD, *CORES + 1).chain([needed as usize]);
+            std::hint::black_box(pool.map(reserved).collect::<Option<Vec<_>>>()).is_some()
+                && claim("the threads", needed).is_ok()
+        };
+        if self == Self::AtMost(1) || fits() { self } else { Self::AtMost(1) }
     }
 
     /// How many threads are worth using on a job of this size. Small jobs never start the pool.

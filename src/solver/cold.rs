@@ -80,7 +80,7 @@ pub(crate) fn claim_vectors(columns: usize, rows: usize, cones: impl Iterator<It
     let (mut in_cones, mut column) = (0.0, 250.0);
     for cone in cones {
         let is_matrix = matches!(cone, Cone::Semidefinite(_));
-        in_cones += cone.dimension() as f64 * if is_matrix { 300.0 } else { 900.0 };
+        in_cones += cone.dimension() as f64 * if is_matrix { 300.0 } else { 1200.0 };
         column = if is_matrix { 550.0 } else { column };
     }
     claim("the solve", column * columns as f64 + 150.0 * rows as f64 + in_cones)

@@ -1,12 +1,10 @@
 //! What training and prediction take in memory, so that a job too large is refused before it begins.
 
-use std::sync::LazyLock;
-
 use super::primal::Primal;
 use super::rows::Rows;
 use crate::error::Result;
 use crate::kernel::Dataset;
-use crate::linalg::{Threads, claim};
+use crate::linalg::{CORES, Threads, claim};
 use crate::solver::Settings;
 
 /// Measured peaks in bytes: for each row of the function that is being solved, with one slack or with two,
@@ -28,13 +26,8 @@ const MOST_PADDING: usize = 32;
 /// Kernel values are given less than was asked if that is needed to fit, but no less than this.
 const LEAST_KERNEL_MEMORY: usize = 1 << 20;
 
-/// The address space that a thread takes at once, for its stack and the allocator's arena. It hardly touches it.
-const PER_THREAD: usize = 70 << 20;
-
 /// A job with fewer kernel values to find than this is not worth asking about.
 const FEW_VALUES: usize = 10_000;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The settings with as many threads and kernel values as fit beside the training of `fits` machines on these rows.
 pub(super) fn for_training<T: 'static>(
@@ -72,7 +65,7 @@ pub(super) fn for_training<T: 'static>(
     // Threads take a part each only if there are more parts than threads.
     let [solvers, keepers] = [fits.max(functions), fits].map(|parts| if count < parts { count } else { 1 });
     let in_parallel = solvers as f64 * solving + keepers as f64 * kept + cached(kernel_memory, solvers);
-    Ok(Settings { kernel_memory, threads: affordable(settings.threads, in_parallel), ..settings.clone() })
+    Ok(Settings { kernel_memory, threads: settings.threads.affordable(in_parallel), ..settings.clone() })
 }
 
 /// The threads that fit beside `values` results for these points and centres.
@@ -87,7 +80,7 @@ pub(super) fn for_prediction<T: 'static>(
     }
     let needed = 16.0 * (values + points.len()) as f64 + laid_out(centres, centres.len());
     claim("prediction", needed)?;
-    Ok(affordable(threads, needed))
+    Ok(threads.affordable(needed))
 }
 
 /// The bytes of `count` such points in the kernel's own layout.
@@ -98,19 +91,4 @@ fn laid_out<T: 'static>(points: &Dataset<T>, count: usize) -> f64 {
     let width = samples.iter().filter_map(|sample| sample.largest_index()).max().unwrap_or(0) as usize;
     let padded = if width > MOST_PADDING * (mean + 1) { mean } else { width };
     PER_FEATURE * (mean * count) as f64 + 8.0 * (padded * count.min(MOST_LAID_OUT)) as f64
-}
-
-/// One thread, if the whole pool and `needed` bytes would not fit. A limit on the address space is what stops them first.
-fn affordable(threads: Threads, needed: f64) -> Threads {
-    let reserved = |bytes: usize| {
-        let mut block = Vec::<u8>::new();
-        block.try_reserve_exact(bytes).ok().map(|()| block)
-    };
-    let fits = || {
-        // The allocator takes twice an arena's size to align it.
-        let pool = std::iter::repeat_n(PER_THREAD, *CORES + 1).chain([needed as usize]);
-        std::hint::black_box(pool.map(reserved).collect::<Option<Vec<_>>>()).is_some()
-            && claim("training", needed).is_ok()
-    };
-    if threads == Threads::AtMost(1) || fits() { threads } else { Threads::AtMost(1) }
 }

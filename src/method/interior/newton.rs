@@ -25,12 +25,14 @@ use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
 
-/// Threads share the cones in so many parts. Scaling one takes about as long as so many multiplications for each row.
+/// Threads share the scaling of cones in so many parts, if those have so many rows and the run's remaining memory still fits.
 const JOBS: usize = 64;
-const PER_CONIC_ROW: f64 = 1e3;
+const LEAST_SHARED_ROWS: usize = 8000;
+const BYTES_PER_ROW: f64 = 1e3;
 
 pub(super) struct Newton<'a> {
     qp: &'a Qp,
+    /// For the cones.
     threads: Threads,
     pub(super) kkt: Kkt<'a>,
     /// `w` and `1/z` for each scalar side.
@@ -43,7 +45,13 @@ pub(super) struct Newton<'a> {
 impl<'a> Newton<'a> {
     pub(super) fn new(qp: &'a Qp, sides: &Sides, threads: Threads, alarm: Alarm) -> Result<Self> {
         let (per_side, per_entry) = (vec![0.0; sides.scalars], vec![0.0; qp.lower.len()]);
-        let kkt = Kkt::new(qp, threads, alarm)?;
+        let (kkt, conic_rows) = (Kkt::new(qp, threads, alarm)?, sides.len() - sides.scalars);
+        let is_shared = sides.cones.len() > 1 && conic_rows >= LEAST_SHARED_ROWS;
+        let threads = if is_shared {
+            threads.affordable(BYTES_PER_ROW * conic_rows as f64)
+        } else {
+            Threads::AtMost(1)
+        };
         Ok(Self {
             qp,
             threads,
@@ -57,12 +65,15 @@ impl<'a> Newton<'a> {
 
     pub(super) fn scale_cones_at(&mut self, sides: &Sides, point: &Iterate) {
         let (blocks, size) = (&mut self.kkt.blocks.list, sides.cones.len().div_ceil(JOBS).max(1));
-        let flops = PER_CONIC_ROW * (sides.len() - sides.scalars) as f64 * f64::from(blocks.len() > 1);
-        self.threads.share_out(flops, blocks.chunks_mut(size).zip(sides.cones.chunks(size)), |jobs| {
-            for (block, (_, span)) in jobs.flat_map(|(blocks, cones)| blocks.iter_mut().zip(cones)) {
-                block.update(&point.s[span.clone()], &point.z[span.clone()]);
-            }
-        });
+        self.threads.share_out(
+            f64::INFINITY,
+            blocks.chunks_mut(size).zip(sides.cones.chunks(size)),
+            |jobs| {
+                for (block, (_, span)) in jobs.flat_map(|(blocks, cones)| blocks.iter_mut().zip(cones)) {
+                    block.update(&point.s[span.clone()], &point.z[span.clone()]);
+                }
+            },
+        );
     }
 
     /// Gives every side the same weight.
