@@ -63,7 +63,7 @@ fn an_improving_ray_may_stay_at_the_apex_of_a_cone_if_its_rows_cancel() {
     let hedged = |tilt: f64| {
         minimise(&[-1.0, 0.0]).cone(Cone::SecondOrder(2), &[&[], &[1.0, -1.0 - tilt]], &[1.0, 0.0])
     };
-    assert_eq!([60.0, 68.0].map(|units| improves(&hedged(units * EPS), &[1.0, 1.0])), [true, false]);
+    holds_up_to(2e-12, |tilt| improves(&hedged(tilt), &[1.0, 1.0]));
 }
 
 #[test]
