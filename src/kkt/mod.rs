@@ -50,9 +50,6 @@ const MAX_REFINEMENTS: usize = 8;
 /// A refinement that does not shrink the error by this factor is the last.
 const WORTHWHILE_GAIN: f64 = 2.0;
 
-/// Without dense blocks, regularisation mends a miss up to this more cheaply than a [Krylov method](krylov) does.
-const BORNE_MISS: f64 = 30.0;
-
 /// How large a residual may remain in each block of equations.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Accuracy {
@@ -100,6 +97,8 @@ pub(crate) struct Kkt<'a> {
     pub(crate) unrefined_error: f64,
     /// Whether plain refinement has failed on some solve with dense blocks.
     pub(crate) has_strained: bool,
+    /// Whether a [Krylov method](krylov) then takes over even without them, where regularisation is usually the cheaper remedy.
+    pub(crate) always_repairs: bool,
     /// Once it has rung, factorisations and solves fail.
     pub(crate) alarm: Alarm,
     residual: Vec<f64>,
@@ -135,6 +134,7 @@ impl<'a> Kkt<'a> {
             residual: zeros.clone(),
             trial: zeros,
             has_strained: false,
+            always_repairs: false,
         })
     }
 
@@ -224,10 +224,13 @@ impl<'a> Kkt<'a> {
         }
         (self.residual, self.trial) = (residual, trial);
         let has_dense_blocks = !self.blocks.tangents.is_empty() || self.blocks.eliminated().next().is_some();
-        let borne = if has_dense_blocks { 1.0 } else { BORNE_MISS };
-        let has_stalled = error.largest() > borne && error.largest().is_finite();
+        let has_stalled = error.largest() > 1.0 && error.largest().is_finite();
         self.has_strained |= has_stalled && has_dense_blocks;
-        if has_stalled { self.minimise_residual(rhs, solution, accuracy) } else { error }
+        if has_stalled && (has_dense_blocks || self.always_repairs) {
+            self.minimise_residual(rhs, solution, accuracy)
+        } else {
+            error
+        }
     }
 
     fn solve_once(&mut self, x: &mut [f64]) {

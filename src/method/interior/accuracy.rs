@@ -21,6 +21,10 @@ pub(super) const USABLE_ERROR: f64 = 1e2;
 /// One whose error is more than this multiple spoils the residuals step by step, so a Schur complement then gets more digits.
 const STRAINED_ERROR: f64 = 3.0;
 
+/// A gap so many times the complementarity is held open by the residuals. If the solves miss too, regularisation will not close it,
+/// and with cones there is no crossover to turn to.
+const HELD_OPEN: f64 = 2.0;
+
 /// How often one step may raise the regularisation, and after how many it raises both sides alike.
 const MAX_RETRIES: usize = 12;
 const TILTED_RETRIES: usize = 3;
@@ -139,6 +143,8 @@ impl InteriorPoint<'_> {
 
     pub(super) fn adapt_regularisation(&mut self) {
         let (n, point, direction, gap) = (self.qp.columns(), &self.point, &self.direction, self.gap(0.1));
+        let is_held_open = !self.sides.cones.is_empty() && self.optimality.gap > HELD_OPEN * gap;
+        self.newton.kkt.always_repairs |= is_held_open && self.misses.largest() > 1.0;
         let motion = |pairs: &mut dyn Iterator<Item = (&[f64], &[f64])>, (residual, terms): (f64, f64)| {
             let (weighed, longest) = pairs.fold((0.0, 0.0), |(sum, most), (at, step)| {
                 (sum + abs_dot(at, step), norm_inf(step).max(most))
