@@ -70,6 +70,13 @@ impl Rigour {
     }
 }
 
+/// Whether it is the point or the multipliers that must be feasible, so that their objective is a bound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Primal,
+    Dual,
+}
+
 /// The storage of the test. A second one of the same size allocates nothing, unless it needs a repair.
 #[derive(Default)]
 pub(crate) struct BackwardError {
@@ -152,28 +159,20 @@ impl BackwardError {
         Ok(self.is_feasible(trial) && self.is_dual_feasible(trial))
     }
 
-    /// The same for the rows alone, where a value of the dual function bounds the other side.
-    pub(crate) fn is_small_in_rows(
+    /// The same for one side alone.
+    pub(crate) fn is_small_on(
         &mut self,
+        side: Side,
         program: &Program,
         candidate: &Candidate,
         objective: f64,
         standard: (Rigour, f64),
     ) -> bool {
         let trial = self.begin(program, candidate, objective, standard);
-        self.is_feasible(trial)
-    }
-
-    /// The same for the columns alone, which tells whether the dual objective is a bound.
-    pub(crate) fn is_small_in_columns(
-        &mut self,
-        program: &Program,
-        candidate: &Candidate,
-        objective: f64,
-        standard: (Rigour, f64),
-    ) -> bool {
-        let trial = self.begin(program, candidate, objective, standard);
-        self.is_dual_feasible(trial)
+        match side {
+            Side::Primal => self.is_feasible(trial),
+            Side::Dual => self.is_dual_feasible(trial),
+        }
     }
 
     fn begin<'a>(

@@ -17,7 +17,7 @@ mod separation;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use backward_error::{BackwardError, Rigour};
+pub(crate) use backward_error::{BackwardError, Rigour, Side};
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
 pub(crate) use forward_error::{Neighbourhood, misses_as_stated, rounding_along};
 pub(crate) use last_digits::{LastDigits, PLAIN_ROW, farkas_margin, is_slight, widest_row};

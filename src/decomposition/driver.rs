@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::check::{Judge, Side};
+use super::check::Judge;
 use super::checkpoint::{Checkpoint, Content, fingerprint};
 use super::interior::{InteriorPoint, Progress};
 use super::piece::{Answer, Pieces};
 use super::team::Team;
 use super::verdict::{Found, Verdict};
-use crate::check::Measures;
+use crate::check::{Measures, Side};
 use crate::error::Result;
 use crate::method::CONVERGED;
 use crate::program::{Candidate, Qp};

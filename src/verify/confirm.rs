@@ -2,7 +2,7 @@
 //!
 //! It stands if its backward error is small. Otherwise the problem is solved, and the two answers must agree.
 
-use crate::check::{BackwardError, Cancellation, Rigour, is_farkas_ray, is_improving_ray};
+use crate::check::{BackwardError, Cancellation, Rigour, Side, is_farkas_ray, is_improving_ray};
 use crate::compile::lower_affine_rows;
 use crate::error::Result;
 use crate::lagrangian::unit_of;
@@ -72,7 +72,8 @@ pub(crate) fn by_weak_duality(solution: &Solution, tolerance: f64, allowance: &A
     let (candidate, objective) = (solution.candidate(), solution.measures().objective);
     is_sure = is_sure
         && !(is_quadratic && is_testable(&rows))
-        && BackwardError::default().is_small_in_rows(
+        && BackwardError::default().is_small_on(
+            Side::Primal,
             &rows,
             &candidate,
             objective,

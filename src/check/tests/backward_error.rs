@@ -1,7 +1,7 @@
 //! The objective is 5 throughout, so at the usual tolerance it may be off by `ALLOWANCE`.
 
 use super::*;
-use crate::check::{BackwardError, Rigour};
+use crate::check::{BackwardError, Rigour, Side};
 
 const ALLOWANCE: f64 = 5e-5;
 
@@ -234,7 +234,8 @@ fn rows_and_columns_can_be_tested_apart() {
         let (mut test, point, standard) =
             (BackwardError::default(), program.at(&[x], &[y]), (Rigour::Usual, 1e-8));
         test.skips_repair = true;
-        let in_rows = test.is_small_in_rows(&program, &point, 5.0, standard);
-        assert_eq!([in_rows, test.is_small_in_columns(&program, &point, 5.0, standard)], expected);
+        let found =
+            [Side::Primal, Side::Dual].map(|side| test.is_small_on(side, &program, &point, 5.0, standard));
+        assert_eq!(found, expected);
     }
 }

@@ -10,4 +10,3 @@ mod rays;
 mod trust;
 
 pub(super) use judge::Judge;
-pub(super) use trust::Side;

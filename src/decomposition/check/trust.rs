@@ -8,7 +8,7 @@
 
 use super::judge::Judge;
 use super::member::{alone, products, with_gradient, zeros};
-use crate::check::{BackwardError, Rigour, Sums};
+use crate::check::{BackwardError, Rigour, Side, Sums};
 use crate::decomposition::piece::{Answer, Piece};
 use crate::error::Result;
 use crate::presolve::power_of_two;
@@ -20,13 +20,6 @@ const REMOTE: [f64; 2] = [-1e30, 1e30];
 /// The test excuses the rounding of a sum of so many terms. A sum over more blocks is excused more in proportion, up to the second
 /// factor.
 const SHORT_SUM: (f64, f64) = (16.0, 1e5);
-
-/// Whether it is the multipliers or the point that must be feasible.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::decomposition) enum Side {
-    Dual,
-    Primal,
-}
 
 impl Side {
     /// Whether a member passes, given what the `rest` of the problem adds to it, and its share of the objective's `size`.
@@ -41,14 +34,12 @@ impl Side {
         let (n, factor) = (qp.columns(), power_of_two(size.recip()));
         qp.hessian.scale(factor, &vec![1.0; n]);
         qp.linear.iter_mut().chain(&mut point.y).for_each(|value| *value *= factor);
-        let standard = (Rigour::Exact, tolerance);
         if self == Self::Dual {
             piece.linked_rows.iter().for_each(|&(i, _)| [qp.lower[n + i], qp.upper[n + i]] = REMOTE);
-            test.is_small_in_columns(&Program::of(qp), &point, 1.0, standard)
         } else {
             piece.linked_columns.iter().for_each(|&(j, _)| [qp.lower[j], qp.upper[j]] = [point.x[j]; 2]);
-            test.is_small_in_rows(&Program::of(qp), &point, 1.0, standard)
         }
+        test.is_small_on(self, &Program::of(qp), &point, 1.0, (Rigour::Exact, tolerance))
     }
 }
 
