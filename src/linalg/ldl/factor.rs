@@ -1,42 +1,96 @@
 //! The numbers of a factor: computing them, and solving with them.
 
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use pulp::{Arch, Simd, WithSimd};
 
-use super::Pivots;
 use super::layout::Layout;
-use super::partition::WIDEST_SUPERNODE;
-use super::supernode::{Supernode, Update};
-use super::tile::{EMPTY_STRIP, TILE, Tile, ZERO};
+use super::pivots::Pending;
+use super::schedule::Schedule;
+use super::tile::{EMPTY_STRIP, Strip, TILE, Tile};
 use crate::linalg::aligned::Aligned;
 use crate::linalg::{Alarm, Threads};
 
 pub(super) struct Factor {
     pub(super) layout: Layout,
     pub(super) values: Aligned<f64>,
-    /// Scratch storage for the largest supernode.
+    /// For the rows of one supernode that are columns of another.
     scratch: Aligned<f64>,
-    sizes: Vec<Tile>,
     pub(super) arch: Arch,
     threads: Threads,
+    schedule: Schedule,
 }
 
 impl Factor {
     pub(super) fn new(layout: Layout, threads: Threads) -> Self {
-        let largest =
-            layout.supernodes.iter().map(|supernode| supernode.length().max(WIDEST_SUPERNODE * TILE)).max();
-        let (values, scratch) = (Aligned::zeros(layout.length), Aligned::zeros(largest.unwrap_or(0)));
-        let tallest = layout
-            .supernodes
-            .iter()
-            .map(|supernode| supernode.length() / supernode.columns.len() / TILE)
-            .max();
-        Self { sizes: vec![ZERO; tallest.unwrap_or(0)], layout, values, scratch, arch: Arch::new(), threads }
+        let widest = layout.supernodes.iter().map(|supernode| supernode.columns.len()).max().unwrap_or(0);
+        let scratch = Aligned::zeros(widest * (widest.next_multiple_of(TILE) + TILE));
+        let (values, schedule) = (Aligned::zeros(layout.length), Schedule::new(&layout));
+        Self { layout, values, scratch, arch: Arch::new(), threads, schedule }
     }
 
     /// Turns the matrix in `values` into its factor. Returns whether it got to the end before the alarm.
-    pub(super) fn eliminate(&mut self, pivots: &mut Pivots, alarm: &Alarm) -> bool {
-        self.layout.thin.factor(&mut self.values, pivots);
-        self.layout.supernodes.is_empty() || self.arch.dispatch(Eliminate(self, pivots, alarm))
+    pub(super) fn eliminate(&mut self, mut pivots: Pending<'_>, alarm: &Alarm) -> bool {
+        self.layout.thin.factor(&mut self.values, &mut pivots);
+        pivots.take(self.layout.thin.columns);
+        if self.layout.supernodes.is_empty() {
+            true
+        } else if self.threads.for_sharing(self.schedule.work) == 1 {
+            self.eliminate_in_turn(pivots, alarm)
+        } else {
+            self.eliminate_together(pivots, alarm)
+        }
+    }
+
+    fn eliminate_in_turn(&mut self, mut pivots: Pending<'_>, alarm: &Alarm) -> bool {
+        let (Self { layout, values, scratch, arch, .. }, mut strip) = (self, EMPTY_STRIP);
+        layout.supernodes.iter().enumerate().all(|(k, supernode)| {
+            let (earlier, own) = values[..supernode.start + supernode.length()].split_at_mut(supernode.start);
+            let finished = |source: usize| layout.supernodes[source].tiles(earlier);
+            let own = (k, own, &mut pivots.take(supernode.columns.len()));
+            arch.dispatch(Eliminate {
+                layout,
+                finished,
+                own,
+                scratch: (scratch.as_chunks_mut().0, &mut strip),
+            });
+            !alarm.has_rung()
+        })
+    }
+
+    /// Each supernode takes its updates in one order, whichever thread has it, so the factor is the same as on one.
+    fn eliminate_together(&mut self, mut pivots: Pending<'_>, alarm: &Alarm) -> bool {
+        let Self { layout, values, scratch, arch, threads, schedule } = self;
+        let mut rest = &mut values[layout.supernodes[0].start..];
+        let mut parts = Vec::from_iter(layout.supernodes.iter().enumerate().map(|(k, supernode)| {
+            let own = rest.split_off_mut(..supernode.length()).expect("the supernodes follow each other");
+            (k, own, pivots.take(supernode.columns.len()))
+        }));
+        parts.sort_by_key(|part| schedule.jobs[part.0]);
+        let (published, is_cut_off) = (vec![OnceLock::<&[Tile]>::new(); parts.len()], AtomicBool::new(false));
+        // The waits are far shorter than waking from a sleep.
+        let finished = |source: usize| loop {
+            match published[source].get() {
+                Some(&tiles) => break tiles,
+                None => std::thread::yield_now(),
+            }
+        };
+        let jobs = parts.chunk_by_mut(|a, b| schedule.jobs[a.0] == schedule.jobs[b.0]);
+        threads.share_out(schedule.work, jobs, |jobs| {
+            let (mut scaled, mut strip) = (Aligned::<f64>::zeros(scratch.len()), EMPTY_STRIP);
+            for (k, own, pivots) in jobs.flatten() {
+                if alarm.has_rung() {
+                    is_cut_off.store(true, Relaxed);
+                } else {
+                    let scratch = (scaled.as_chunks_mut().0, &mut strip);
+                    arch.dispatch(Eliminate { layout, finished, own: (*k, own, pivots), scratch });
+                }
+                published[*k].get_or_init(|| std::mem::take(own).as_chunks().0);
+            }
+        });
+        !is_cut_off.into_inner()
     }
 
     /// `x` has one entry to spare at its end, which is zero.
@@ -47,58 +101,25 @@ impl Factor {
     }
 }
 
-struct Eliminate<'a>(&'a mut Factor, &'a mut Pivots, &'a Alarm);
-
-impl WithSimd for Eliminate<'_> {
-    type Output = bool;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self(
-            Factor { layout: Layout { supernodes, .. }, values, scratch, sizes, arch, threads },
-            pivots,
-            alarm,
-        ) = self;
-        let mut strip = EMPTY_STRIP;
-        for supernode in &*supernodes {
-            let (end, flops) = (supernode.start + supernode.length(), supernode.update_flops());
-            let (own, later) = values[supernode.start..].split_at_mut(supernode.length());
-            let (own, scaled) = (own.as_chunks_mut().0, scratch.as_chunks_mut().0);
-            supernode.factor(simd, (own, scaled, sizes), &mut strip, pivots);
-            if threads.for_sharing(flops) == 1 {
-                for update in &supernode.updates {
-                    supernode.apply(simd, update, (own, scaled), &mut strip, (end, later));
-                }
-            } else {
-                // Each update has a supernode of its own to write to, so the result does not depend on who takes it.
-                let jobs = supernode.updates.iter().scan((end, later), |(base, rest), update| {
-                    let target = &supernodes[update.target];
-                    let reached = rest.split_off_mut(..target.start + target.length() - *base)?;
-                    Some((update, (std::mem::replace(base, *base + reached.len()), reached)))
-                });
-                let (factors, arch) = ((&*own, &*scaled), *arch);
-                threads.share_out(flops, jobs, |jobs| {
-                    jobs.for_each(|(update, target)| {
-                        arch.dispatch(Apply(supernode, update, factors, target))
-                    });
-                });
-            }
-            if alarm.has_rung() {
-                return false;
-            }
-        }
-        true
-    }
+/// Updates one supernode, given by its number, its values and its pivots, and factors it.
+struct Eliminate<'a, 'p, F> {
+    layout: &'a Layout,
+    finished: F,
+    own: (usize, &'a mut [f64], &'a mut Pending<'p>),
+    scratch: (&'a mut [Tile], &'a mut Strip),
 }
 
-struct Apply<'a>(&'a Supernode, &'a Update, (&'a [Tile], &'a [Tile]), (usize, &'a mut [f64]));
-
-impl WithSimd for Apply<'_> {
+impl<'v, F: Fn(usize) -> &'v [Tile]> WithSimd for Eliminate<'_, '_, F> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.0.apply(simd, self.1, self.2, &mut { EMPTY_STRIP }, self.3);
+        let Self { layout, finished, own: (k, values, pivots), scratch: (scaled, strip) } = self;
+        for update in &layout.updates[k] {
+            let source = (&layout.supernodes[update.source], finished(update.source));
+            update.apply(simd, source, (&layout.supernodes[k], values, pivots), (scaled, strip));
+        }
+        layout.supernodes[k].factor(simd, values.as_chunks_mut().0, pivots, (scaled, strip));
     }
 }
 

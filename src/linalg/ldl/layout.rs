@@ -7,11 +7,14 @@ use super::partition::Partition;
 use super::supernode::Supernode;
 use super::thin::Thin;
 use super::tile::TILE;
+use super::update::Update;
 use crate::linalg::ordering::{NONE, Tree};
 
 pub(super) struct Layout {
     pub(super) thin: Thin,
     pub(super) supernodes: Vec<Supernode>,
+    /// Those that each supernode takes.
+    pub(super) updates: Vec<Vec<Update>>,
     /// The slot of each of the matrix's values, and of each pivot.
     pub(super) slots: Vec<u32>,
     pub(super) pivot_slots: Vec<u32>,
@@ -84,8 +87,16 @@ impl Layout {
                 length += supernode.length();
                 supernode
             }));
-        let mut layout =
-            Self { thin, supernodes, slots: vec![0; tree.rows.len()], pivot_slots: vec![0; n], length };
+        let none = || Vec::from_iter(supernodes.iter().map(|_| Vec::new()));
+        let (mut given, updates) = (none(), none());
+        let mut layout = Self {
+            thin,
+            supernodes,
+            updates,
+            slots: vec![0; tree.rows.len()],
+            pivot_slots: vec![0; n],
+            length,
+        };
 
         // Row by row, since then every unit that a product may fall in knows the slot of that row.
         let mut row_slots = vec![0_u32; reach.counts.len()];
@@ -111,16 +122,19 @@ impl Layout {
             for unit in reach.of(i).iter().map(|&unit| unit as usize) {
                 match unit.checked_sub(thin_count) {
                     None => layout.thin.push_targets(&mut cursors[unit], |j| slot(homes[j as usize])),
-                    Some(supernode) => {
-                        let (target, slot) =
-                            (own - thin_count, |supernode: usize| row_slots[thin_count + supernode]);
-                        let corner =
-                            (layout.supernodes[target].columns.start, layout.supernodes[target].start);
-                        layout.supernodes[supernode].push_targets(target, corner, slot);
+                    Some(source) => {
+                        let slot = |supernode: usize| row_slots[thin_count + supernode];
+                        Update::push_row(
+                            &mut given[source],
+                            (source, own - thin_count),
+                            &layout.supernodes,
+                            slot,
+                        );
                     }
                 }
             }
         }
+        given.into_iter().flatten().for_each(|update| layout.updates[update.target].push(update));
         layout
     }
 }

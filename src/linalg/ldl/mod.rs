@@ -1,15 +1,19 @@
 //! Supernodal `LDLᵀ` of a sparse quasi-definite matrix whose pattern never changes.
 //!
-//! The matrix is ordered and analysed once; a factorisation or a solve allocates nothing. The short columns at the bottom
+//! The matrix is ordered and analysed once; on one thread, a factorisation or a solve allocates nothing. The short columns at the bottom
 //! of the elimination tree are [`thin`], and the rest are gathered into dense [supernodes](supernode).
 
 mod factor;
 mod layout;
 mod partition;
 mod pivots;
+mod schedule;
 mod supernode;
 mod thin;
 mod tile;
+mod update;
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use factor::Factor;
 use layout::Layout;
@@ -109,14 +113,13 @@ impl SparseLdl {
             *own = diagonal[original as usize];
             values[slot as usize] = *own;
         }
-        self.pivots.begin(pivoting);
-        let is_done = self.factor.eliminate(&mut self.pivots, &self.alarm);
+        let is_done = self.factor.eliminate(self.pivots.begin(pivoting), &self.alarm);
         if is_done && all_finite(&self.pivots.inverses) { Ok(()) } else { Err(ZeroPivot) }
     }
 
     /// Whether a pivot of the last factorisation lacked the sign of its diagonal entry.
     pub(crate) fn is_spoilt(&self) -> bool {
-        self.pivots.is_spoilt
+        self.pivots.is_spoilt.load(Relaxed)
     }
 
     /// Each pivot with its original index, in the order of elimination.

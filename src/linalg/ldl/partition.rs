@@ -20,6 +20,9 @@ const SIBLINGS: u32 = 16;
 /// A chain of columns this long may be worth a supernode, even though no two of them are.
 const PROMISING: u32 = 8;
 
+/// Thin columns go level by level within so many neighbours in the tree, whose products stay in the cache.
+const NEIGHBOURHOOD: usize = 8192;
+
 /// What any supernode costs, and any column of one.
 const SUPERNODE: f32 = 400.0;
 const SUPERNODE_COLUMN: f32 = 100.0;
@@ -89,11 +92,14 @@ impl Partition {
         }
         let by_count = (0..n).filter(|&j| is_thin[j]).map(|j| (tree.counts[j] as usize, j as u32));
         let by_count = Groups::new(LONGEST_THIN + 1, by_count).into_items();
-        let mut order =
+        let by_level =
             Groups::new(n, by_count.iter().map(|&j| (levels[j as usize] as usize, j))).into_items();
+        let places = tree.postorder();
+        let by_place = by_level.iter().map(|&j| (places[j as usize] as usize / NEIGHBOURHOOD, j));
+        let mut order = Groups::new(n.div_ceil(NEIGHBOURHOOD), by_place).into_items();
         let thin = order.len();
 
-        let wide = (0..n).filter(|&j| !is_thin[j]).map(|j| (owners[j] as usize, j as u32));
+        let wide = (0..n).filter(|&j| !is_thin[j]).map(|j| (places[owners[j] as usize] as usize, j as u32));
         order.extend(Groups::new(n, wide).into_items());
         let (mut supernodes, mut end) = (Vec::new(), thin);
         for block in order[thin..].chunk_by(|&a, &b| owners[a as usize] == owners[b as usize]) {

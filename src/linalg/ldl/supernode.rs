@@ -1,34 +1,26 @@
 //! A supernode: adjacent columns that are stored densely on the same rows: their own, and then those below.
 //!
 //! The rows are cut into [tiles](super::tile), and the tiles of eight rows lie together, so products need no packing.
-//! What lies on and above the diagonal is zero, or never read.
+//! What lies on and above the diagonal is zero, or never read. The pivots follow the last row.
 
 use std::ops::Range;
 
 use pulp::Simd;
 
-use super::Pivots;
+use super::partition::WIDEST_SUPERNODE;
+use super::pivots::Pending;
 use super::tile::{FROM, GROUP, Product, STRIP, Strip, TILE, Tile, ZERO, fused, fused_each, total};
 
-/// What a supernode subtracts from a later one.
-pub(super) struct Update {
-    pub(super) target: usize,
-    first_column: usize,
-    /// The places among this supernode's rows of the target's columns.
-    places: Range<usize>,
-    /// For each row of the tiles from there on, its slot in the target's first column. Rows that the target lacks have
-    /// some other slot of that column, from which they subtract zero.
-    slots: Vec<[u32; TILE]>,
-}
+// The first strip of rows holds all the pivots.
+const _: () = assert!(WIDEST_SUPERNODE <= STRIP * TILE);
 
 pub(super) struct Supernode {
     pub(super) columns: Range<usize>,
     /// Its first slot.
     pub(super) start: usize,
     /// The last tile is filled up with a row past the end of the matrix, whose entries are zero.
-    rows: Vec<[u32; TILE]>,
-    height: usize,
-    pub(super) updates: Vec<Update>,
+    pub(super) rows: Vec<[u32; TILE]>,
+    pub(super) height: usize,
 }
 
 impl Supernode {
@@ -36,17 +28,12 @@ impl Supernode {
     pub(super) fn new(columns: Range<usize>, below: usize, start: usize, order: usize) -> Self {
         let mut rows = vec![[order as u32; TILE]; (columns.len() + below).div_ceil(TILE)];
         rows.as_flattened_mut().iter_mut().zip(columns.clone()).for_each(|(row, j)| *row = j as u32);
-        Self { height: columns.len(), columns, start, rows, updates: Vec::new() }
+        Self { height: columns.len(), columns, start, rows }
     }
 
     /// How many values it has.
     pub(super) fn length(&self) -> usize {
-        self.rows.len() * TILE * self.columns.len()
-    }
-
-    /// The multiplications in all its updates.
-    pub(super) fn update_flops(&self) -> f64 {
-        (self.columns.len() * (self.height - self.columns.len()).pow(2) / 2) as f64
+        self.rows.len() * TILE * self.columns.len() + self.columns.len().next_multiple_of(TILE)
     }
 
     /// The slot in its first column of the row at this place.
@@ -61,121 +48,64 @@ impl Supernode {
         self.slot(self.height - 1)
     }
 
-    /// Lists the products of the last row, which has `slot(p)` in supernode `p`. It is a column of the supernode
-    /// `target`, which has this first column and first slot.
-    pub(super) fn push_targets(
-        &mut self,
-        target: usize,
-        (first_column, start): (usize, usize),
-        slot: impl Fn(usize) -> u32,
-    ) {
-        let place = self.height - 1;
-        match self.updates.last_mut() {
-            Some(update) if update.target == target => update.places.end += 1,
-            _ => {
-                let slots =
-                    vec![std::array::from_fn(|lane| (start + lane) as u32); self.rows.len() - place / TILE];
-                self.updates.push(Update { target, first_column, places: place..place + 1, slots });
-            }
-        }
-        for update in &mut self.updates {
-            update.slots[place / TILE - update.places.start / TILE][place % TILE] = slot(update.target);
-        }
-    }
-
     /// Its own part of the factor's values.
     pub(super) fn tiles<'a>(&self, values: &'a [f64]) -> &'a [Tile] {
         values[self.start..][..self.length()].as_chunks().0
     }
 
-    /// Turns `tiles`, which every earlier column has updated, into columns of `L`, and writes `LD` to `scaled`. `sizes` is
-    /// scratch storage, with a tile for each row of tiles.
+    /// Turns `own`, which every earlier column has updated, into columns of `L` and their pivots. `scaled` is scratch storage
+    /// for `LD` on its own rows. A strip of rows is finished before the next, so that it stays in the cache.
     #[inline(always)]
     pub(super) fn factor<S: Simd>(
         &self,
         simd: S,
-        (tiles, scaled, sizes): (&mut [Tile], &mut [Tile], &mut [Tile]),
-        strip: &mut Strip,
-        pivots: &mut Pivots,
+        own: &mut [Tile],
+        pivots: &mut Pending<'_>,
+        (scaled, strip): (&mut [Tile], &mut Strip),
     ) {
-        let (width, count, is_guarded) = (self.columns.len(), self.rows.len(), pivots.are_guarded());
-        sizes[..count].fill(ZERO);
-        for first in (0..width).step_by(GROUP) {
-            let (top, size) = (first / TILE, GROUP.min(width - first));
-            for start in (top..count).step_by(STRIP).filter(|_| first > 0) {
-                let rows = start..count.min(start + STRIP);
-                let product = Product { left: tiles, right: scaled, width, depth: first };
-                product.write(simd, first..first + size, rows.clone(), strip);
-                for (row, products) in rows.zip(&*strip) {
-                    for (tile, product) in
-                        tiles[row * width + first..][..size].iter_mut().zip(&products[first % TILE..])
-                    {
-                        *tile = fused(simd, product, -1.0, *tile);
+        let (width, count) = (self.columns.len(), self.rows.len());
+        let ((tiles, diagonal), mut sizes) =
+            (own.split_at_mut(count * width), [ZERO; WIDEST_SUPERNODE / TILE]);
+        for start in (0..count).step_by(STRIP) {
+            for first in (0..width).step_by(GROUP) {
+                let (top, lanes) = (first / TILE, first % TILE..first % TILE + GROUP.min(width - first));
+                let rows = start.max(top)..count.min(start + STRIP);
+                if first > 0 {
+                    let product = Product { left: tiles, width, right: &scaled[top * width..][..first] };
+                    product.write(simd, lanes.clone(), rows.clone(), strip);
+                    for (row, products) in rows.clone().zip(&*strip) {
+                        for (tile, product) in
+                            tiles[row * width + first..].iter_mut().zip(&products[lanes.clone()])
+                        {
+                            *tile = fused(simd, product, -1.0, *tile);
+                        }
                     }
                 }
-            }
-            for j in first..first + size {
-                let (corner, later) = (tiles[top * width + j], first + size - j - 1);
-                pivots.updates[self.columns.start + j] += std::mem::take(&mut sizes[top][j % TILE]);
-                let inverse = pivots.invert(self.columns.start + j, corner[j % TILE]);
-                tiles[top * width + j] = fused_each(simd, &corner, &FROM[j % TILE + 1], ZERO);
-                let weights = &corner[j % TILE + 1..][..later];
-                for row in top..count {
-                    let (own, others) = tiles[row * width + j..][..=later].split_at_mut(1);
-                    scaled[row * width + j] = own[0];
-                    let column = fused(simd, &own[0], inverse, ZERO);
-                    if is_guarded {
-                        sizes[row] =
-                            fused_each(simd, &fused(simd, &own[0], inverse.abs(), ZERO), &own[0], sizes[row]);
+                for (j, lane) in (first..).zip(lanes.clone()) {
+                    if start == 0 {
+                        let corner = &mut tiles[top * width + j];
+                        pivots.updates[j] += sizes[top][lane];
+                        diagonal[top][lane] = pivots.settle(j, corner[lane]);
+                        *corner = fused_each(simd, corner, &FROM[lane + 1], ZERO);
+                        for row in top..width.div_ceil(TILE) {
+                            let tile = &tiles[row * width + j];
+                            scaled[row * width + j] = *tile;
+                            sizes[row] = fused_each(
+                                simd,
+                                &fused(simd, tile, pivots.inverses[j].abs(), ZERO),
+                                tile,
+                                sizes[row],
+                            );
+                        }
                     }
-                    own[0] = column;
-                    for (other, weight) in others.iter_mut().zip(weights) {
-                        *other = fused(simd, &column, -weight, *other);
-                    }
-                }
-            }
-        }
-        if is_guarded {
-            let below =
-                self.rows.as_flattened().iter().zip(sizes.as_flattened()).take(self.height).skip(width);
-            below.for_each(|(&i, size)| pivots.updates[i as usize] += size);
-        }
-    }
-
-    /// Subtracts `L·(LD)ᵀ` from the values of the update's target, whose first slot is `base`.
-    #[inline(always)]
-    pub(super) fn apply<S: Simd>(
-        &self,
-        simd: S,
-        Update { first_column, places, slots, .. }: &Update,
-        (left, right): (&[Tile], &[Tile]),
-        strip: &mut Strip,
-        (base, target): (usize, &mut [f64]),
-    ) {
-        let product = Product { left, right, width: self.columns.len(), depth: self.columns.len() };
-        let (first, count) = (places.start / TILE, self.rows.len());
-        for start in (first..count).step_by(STRIP) {
-            let end = count.min(start + STRIP);
-            for tile in first..places.end.div_ceil(TILE).min(end) {
-                let (columns, top) =
-                    (places.start.max(tile * TILE)..places.end.min((tile + 1) * TILE), start.max(tile));
-                product.write(simd, columns.clone(), top..end, strip);
-                let lanes = columns.start % TILE..columns.end - tile * TILE;
-                if top == first {
-                    for product in &mut strip[0][lanes.clone()] {
-                        *product = fused_each(simd, product, &FROM[places.start % TILE], ZERO);
-                    }
-                }
-                for (slots, products) in slots[top - first..end - first].iter().zip(&*strip) {
-                    let slots = slots.map(|slot| slot as usize - base);
-                    let is_whole = (1..TILE).all(|lane| slots[lane] == slots[0] + lane);
-                    for (&column, product) in
-                        self.rows[tile][lanes.clone()].iter().zip(&products[lanes.clone()])
-                    {
-                        let target = &mut target[(column as usize - first_column) * TILE..];
-                        match target[slots[0]..].first_chunk_mut() {
-                            Some(whole) if is_whole => *whole = fused(simd, product, -1.0, *whole),
-                            _ => (0..TILE).for_each(|lane| target[slots[lane]] -= product[lane]),
+                    let (inverse, weights) =
+                        (pivots.inverses[j], &scaled[top * width + j][lane + 1..lanes.end]);
+                    for row in rows.clone() {
+                        let (own, others) = tiles[row * width + j..][..=weights.len()].split_at_mut(1);
+                        let column = fused(simd, &own[0], inverse, ZERO);
+                        own[0] = column;
+                        for (other, weight) in others.iter_mut().zip(weights) {
+                            *other = fused(simd, &column, -weight, *other);
                         }
                     }
                 }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::Pivots;
 use super::partition::LONGEST_THIN;
+use super::pivots::Pending;
 
 /// Columns that follow each other with the same number of entries below the diagonal.
 struct Run {
@@ -17,7 +17,7 @@ struct Run {
 
 /// Among the factor's values their pivots come first, and then their entries.
 pub(super) struct Thin {
-    columns: usize,
+    pub(super) columns: usize,
     runs: Vec<Run>,
     rows: Vec<u32>,
     /// For each column, the lower triangle of its products, by rows.
@@ -84,25 +84,32 @@ impl Thin {
     }
 
     /// Eliminates them all.
-    pub(super) fn factor(&self, values: &mut [f64], pivots: &mut Pivots) {
+    pub(super) fn factor(&self, values: &mut [f64], pivots: &mut Pending<'_>) {
         let mut targets = &self.targets[..];
         for run in &self.runs {
             let own = targets.split_off(..run.columns.len() * triangle(run.count)).expect("they were listed");
             match run.count {
-                0 => run.columns.clone().for_each(|j| _ = pivots.invert(j, values[j])),
+                0 => run.columns.clone().for_each(|j| _ = pivots.settle(j, values[j])),
                 count => unrolled!(count = count => self.eliminate(run, count, own, values, pivots)),
             }
         }
     }
 
     #[inline(always)]
-    fn eliminate(&self, run: &Run, count: usize, targets: &[u32], values: &mut [f64], pivots: &mut Pivots) {
+    fn eliminate(
+        &self,
+        run: &Run,
+        count: usize,
+        targets: &[u32],
+        values: &mut [f64],
+        pivots: &mut Pending<'_>,
+    ) {
         let (mut start, mut column) = (self.columns + run.entries.start, [0.0; LONGEST_THIN]);
         let column = &mut column[..count];
         let places =
             self.rows[run.entries.clone()].chunks_exact(count).zip(targets.chunks_exact(triangle(count)));
         for (j, (rows, mut targets)) in run.columns.clone().zip(places) {
-            let inverse = pivots.invert(j, values[j]);
+            let inverse = pivots.settle(j, values[j]).recip();
             for (own, entry) in column.iter_mut().zip(&mut values[start..start + count]) {
                 *own = *entry;
                 *entry *= inverse;

@@ -53,75 +53,62 @@ pub(super) fn total(tile: &Tile) -> f64 {
     ((tile[0] + tile[4]) + (tile[2] + tile[6])) + ((tile[1] + tile[5]) + (tile[3] + tile[7]))
 }
 
-/// The first `depth` columns of two supernodes of one width, as the factors of `left·rightᵀ`.
+/// `left·rightᵀ`, for the tiles of a supernode of this width, and one row of tiles. That may be shorter than theirs.
 #[derive(Clone, Copy)]
 pub(super) struct Product<'a> {
     pub(super) left: &'a [Tile],
-    pub(super) right: &'a [Tile],
     pub(super) width: usize,
-    pub(super) depth: usize,
+    pub(super) right: &'a [Tile],
 }
 
 impl Product<'_> {
-    /// Writes at least these `columns`, which lie in one tile, on some rows of tiles. Each goes to the place of its lane.
+    /// Writes at least the columns of these `lanes`, on some rows of tiles.
     #[inline(never)]
-    pub(super) fn write<S: Simd>(self, simd: S, columns: Range<usize>, rows: Range<usize>, out: &mut Strip) {
-        let (out, groups) = (&mut out[..rows.len()], columns.start / GROUP..columns.end.div_ceil(GROUP));
+    pub(super) fn write<S: Simd>(self, simd: S, lanes: Range<usize>, rows: Range<usize>, out: &mut Strip) {
+        let (out, groups) = (&mut out[..rows.len()], lanes.start / GROUP..lanes.end.div_ceil(GROUP));
         simd.vectorize(
             #[inline(always)]
             || {
                 // So many sums fit in registers only if a tile is one register.
                 if size_of::<S::f64s>() < size_of::<Tile>() {
-                    for group in groups {
-                        self.write_rows::<S, 1, GROUP>(simd, group * GROUP, rows.start, out);
-                    }
+                    self.write_rows::<S, 1, GROUP>(simd, groups, rows.start, out);
                 } else if groups.len() == 2 {
-                    let done = self.write_rows::<S, 3, TILE>(simd, groups.start * GROUP, rows.start, out);
-                    self.write_rows::<S, 1, TILE>(
-                        simd,
-                        groups.start * GROUP,
-                        rows.start + done,
-                        &mut out[done..],
-                    );
+                    let done = self.write_rows::<S, 3, TILE>(simd, 0..1, rows.start, out);
+                    self.write_rows::<S, 1, TILE>(simd, 0..1, rows.start + done, &mut out[done..]);
                 } else {
-                    let done = self.write_rows::<S, 3, GROUP>(simd, groups.start * GROUP, rows.start, out);
-                    self.write_rows::<S, 1, GROUP>(
-                        simd,
-                        groups.start * GROUP,
-                        rows.start + done,
-                        &mut out[done..],
-                    );
+                    let done = self.write_rows::<S, 3, GROUP>(simd, groups.clone(), rows.start, out);
+                    self.write_rows::<S, 1, GROUP>(simd, groups, rows.start + done, &mut out[done..]);
                 }
             },
         );
     }
 
-    /// Writes the rows from `top` in whole sets of `ROWS`, and returns how many that was.
+    /// Writes these groups of `COLUMNS` on the rows from `top`, in whole sets of `ROWS`, and returns how many rows that was.
     #[inline(always)]
     fn write_rows<S: Simd, const ROWS: usize, const COLUMNS: usize>(
         self,
         simd: S,
-        first: usize,
+        groups: Range<usize>,
         top: usize,
         out: &mut [[Tile; TILE]],
     ) -> usize {
-        let (right, lane) =
-            (&self.right[first / TILE * self.width..][..self.depth], first & (TILE - COLUMNS));
         for (set, out) in out.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
-            let mut left = [right; ROWS];
+            let mut left = [self.right; ROWS];
             for (r, left) in left.iter_mut().enumerate() {
-                *left = &self.left[(top + set * ROWS + r) * self.width..][..self.depth];
+                *left = &self.left[(top + set * ROWS + r) * self.width..][..self.right.len()];
             }
-            let mut sums = [[ZERO; COLUMNS]; ROWS];
-            for (k, factors) in right.iter().enumerate() {
-                for c in 0..COLUMNS {
-                    for r in 0..ROWS {
-                        sums[r][c] = fused(simd, &left[r][k], factors[lane + c], sums[r][c]);
+            for lane in groups.clone().map(|group| group * COLUMNS % TILE) {
+                let mut sums = [[ZERO; COLUMNS]; ROWS];
+                for (k, factors) in self.right.iter().enumerate() {
+                    for c in 0..COLUMNS {
+                        for r in 0..ROWS {
+                            sums[r][c] = fused(simd, &left[r][k], factors[lane + c], sums[r][c]);
+                        }
                     }
                 }
-            }
-            for r in 0..ROWS {
-                out[r][lane..lane + COLUMNS].copy_from_slice(&sums[r]);
+                for r in 0..ROWS {
+                    out[r][lane..lane + COLUMNS].copy_from_slice(&sums[r]);
+                }
             }
         }
         out.len() / ROWS * ROWS

@@ -36,6 +36,23 @@ impl Tree {
         }
         Self { rows, parents, counts }
     }
+
+    /// A place for each column, such that each subtree lies together. Siblings keep their order.
+    pub(in crate::linalg) fn postorder(&self) -> Vec<u32> {
+        let n = self.parents.len();
+        let parent = |j: usize| n.min(self.parents[j] as usize);
+        // Each holds the size of its subtree, and then the end of the places that its children have left.
+        let mut ends = vec![1; n + 1];
+        (0..n).for_each(|j| ends[parent(j)] += ends[j]);
+        ends[n] = n as u32;
+        let mut places = vec![0; n];
+        for j in (0..n).rev() {
+            places[j] = ends[parent(j)] - 1;
+            ends[parent(j)] -= ends[j];
+            ends[j] = places[j];
+        }
+        places
+    }
 }
 
 /// The pivot of each index.
