@@ -314,7 +314,7 @@ impl<B: Barrier> Scaling for BarrierScaling<B> {
         let fits = |step: f64| {
             self.barrier.has_inside(space, &Point::from_fn(|k, _| point[k] + step * direction[k]))
         };
-        match (0..60).map(|halvings| most / f64::from(halvings).exp2()).find(|&step| fits(step)) {
+        match (0..60).map(|halvings| most / (1_u64 << halvings) as f64).find(|&step| fits(step)) {
             Some(step) if step < most => bisect(step, 2.0 * step, 8, fits),
             step => step.unwrap_or(0.0),
         }

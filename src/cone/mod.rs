@@ -1,6 +1,7 @@
 //! Convex cones. Each has a file, which implements the traits of [`geometry`].
 
 mod barrier;
+mod congruence;
 mod exponential;
 mod geometry;
 mod power;

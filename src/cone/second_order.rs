@@ -151,6 +151,12 @@ fn step_to_boundary(x: &[f64], direction: &[f64]) -> f64 {
     if size > 0.0 { size / (tail.sqrt() - head).max(0.0) } else { 0.0 }
 }
 
+/// The head of `x + step·direction`, and the square of its tail's norm.
+fn moved_along(x: &[f64], step: f64, direction: &[f64]) -> (f64, f64) {
+    let tail = x[1..].iter().zip(&direction[1..]).map(|(x, dx)| (x + step * dx).powi(2));
+    (x[0] + step * direction[0], tail.sum())
+}
+
 struct NesterovTodd {
     eta: f64,
     dimension: usize,
@@ -265,9 +271,8 @@ impl Scaling for NesterovTodd {
 
     fn step_to_boundary(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
         // Most cones allow the whole step, which shows without a root or a division.
-        let moved = |k: usize| point[k] + most * direction[k];
-        let tail: f64 = (1..point.len()).map(|k| moved(k).powi(2)).sum();
-        if moved(0) > 0.0 && moved(0).powi(2) - tail > CLEAR * point[0].powi(2).max(tail) {
+        let (head, tail) = moved_along(point, most, direction);
+        if head > 0.0 && head.powi(2) - tail > CLEAR * point[0].powi(2).max(tail) {
             most
         } else {
             step_to_boundary(point, direction).min(most)
@@ -276,9 +281,8 @@ impl Scaling for NesterovTodd {
 
     /// Rounding can put a point on the boundary though its step stopped short of it.
     fn confirms(&mut self, _: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
-        let [.., moved, _] = self.parts();
-        moved.iter_mut().zip(point.iter().zip(direction)).for_each(|(moved, (x, dx))| *moved = x + step * dx);
-        dot(&moved[1..], &moved[1..]) < (1.0 - 8.0 * f64::EPSILON) * moved[0] * moved[0]
+        let (head, tail) = moved_along(point, step, direction);
+        tail < (1.0 - 8.0 * f64::EPSILON) * head * head
     }
 
     fn extra_rows(&self) -> usize {

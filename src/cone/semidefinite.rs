@@ -1,37 +1,32 @@
 //! Positive semidefinite matrices, a cone that is its own dual. They are [packed](crate::linalg::packed).
-//!
-//! The scaling is that of Helmberg, Kojima and Monteiro: `H(X)` is the symmetric part of `Z⁻¹XS`. Unlike Nesterov
-//! and Todd's it needs no eigenvectors, and a sparse `X` saves one of its two products.
 
-use std::cell::RefCell;
 use std::fmt;
 
 use faer::{Mat, Par};
 
+use super::congruence::Congruence;
 use super::geometry::{Definition, DualMap, Geometry, Maps};
 use super::scaling::{Scaling, Space};
 use super::ties::{Face, Ties};
 use crate::error::{Error, Result};
-use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, factor_in_place, lower_product};
+use crate::linalg::dense::{cholesky, eigenpairs, eigenvalues, lower_product};
 use crate::linalg::packed::{
     Multiplier, add_packed, diagonal_and_radii, nonzeros, packed_order, packed_place, packing, unpack,
-    unpack_reversed, unpacked_place, write_lower, write_whole,
+    unpack_reversed, unpacked_place,
 };
-use crate::linalg::padded::Padded;
-use crate::linalg::vector::{add_scaled, norm_inf};
-use crate::linalg::{Alarm, Pivoting, Root, Sparse, SparseLdl, Threads, claim, least_eigenvalue};
+use crate::linalg::vector::norm_inf;
+use crate::linalg::{Pivoting, Sparse, SparseLdl, Threads, claim, least_eigenvalue};
 
 /// The largest order of a semidefinite cone. Each of its entries is a row, so memory runs out long before.
 pub(crate) const MAX_MATRIX_ORDER: usize = 40_000;
-
-/// Up to this order a factorisation costs far less than an eigenvalue, and is tried first to see if a step fits.
-const LARGEST_TRIED_ORDER: usize = 32;
 
 /// Above this order eigenvalues take tenths of a second, and soon many seconds, in which no time limit holds. A factorisation
 /// takes a twentieth of that.
 const LARGEST_DECOMPOSED_ORDER: usize = 800;
 
-/// An estimate of the least eigenvalue is usually within this factor. If not, bisection finds it to within the second.
+/// An estimate of the least eigenvalue that moves by less than this share is usually within the next factor. If not, bisection
+/// finds it to within the last.
+const SETTLED: f64 = 1e-3;
 const ESTIMATE_MARGIN: f64 = 1.01;
 const BISECTION_MARGIN: f64 = 2.0;
 
@@ -214,10 +209,14 @@ pub(super) fn sufficient_shift(x: &[f64]) -> f64 {
     if high <= noise {
         return high;
     }
-    let estimate = least_eigenvalue(discs.len(), noise, |v| {
-        v.clone_into(&mut factor);
-        multiplier.write_product(v, &factor);
-    });
+    let estimate = least_eigenvalue(
+        discs.len(),
+        |least| SETTLED * least.abs().max(noise),
+        |v| {
+            v.clone_into(&mut factor);
+            multiplier.write_product(v, &factor);
+        },
+    );
     let mut trial = ESTIMATE_MARGIN * discs.iter().fold(noise.max(-estimate), |most, disc| most.max(-disc.0));
     let mut low = trial;
     while trial < high {
@@ -234,144 +233,4 @@ fn map_eigenvalues(x: &mut [f64], function: impl Fn(f64) -> f64) {
     let weighted = Mat::from_fn(values.len(), values.len(), |i, k| vectors[(i, k)] * function(values[k]));
     x.fill(0.0);
     add_packed(x, 1.0, lower_product(weighted.as_ref(), vectors.as_ref(), Par::Seq).as_ref());
-}
-
-struct Congruence {
-    /// The Cholesky factors of `S` and of `Z`, or of where a step that was confirmed takes them.
-    roots: [Root; 2],
-    s: Padded,
-    z_inverse: Padded,
-    /// The predictor's `dS`.
-    predicted: Padded,
-    scratch: RefCell<Scratch>,
-    par: Par,
-    alarm: Alarm,
-}
-
-/// Scratch storage for a product, for one of its factors, and for a point along a step.
-struct Scratch {
-    product: Padded,
-    factor: Padded,
-    moved: Vec<f64>,
-}
-
-impl Scratch {
-    fn move_along(&mut self, point: &[f64], step: f64, direction: &[f64]) -> &[f64] {
-        point.clone_into(&mut self.moved);
-        add_scaled(&mut self.moved, step, direction);
-        &self.moved
-    }
-}
-
-impl Congruence {
-    /// It has no use until it is updated.
-    fn new(order: usize, threads: Threads) -> Self {
-        let (zeros, par) = (|| Padded::zeros(order, order), threads.par((order as f64).powi(3)));
-        Self {
-            roots: [Root::new(order, par), Root::new(order, par)],
-            s: zeros(),
-            z_inverse: zeros(),
-            predicted: zeros(),
-            scratch: RefCell::new(Scratch { product: zeros(), factor: zeros(), moved: Vec::new() }),
-            par,
-            alarm: Alarm::default(),
-        }
-    }
-
-    /// Adds `factor` times the symmetric part of `Z⁻¹·x·right`, for a symmetric `right`.
-    fn add_sandwich(&self, out: &mut [f64], factor: f64, x: &[f64], right: &Padded) {
-        let Scratch { product, factor: spare, .. } = &mut *self.scratch.borrow_mut();
-        if !self.alarm.has_rung() {
-            Multiplier::new(x).write_premultiplied(product, right, spare, self.par);
-        }
-        // Solving keeps the rounding out of the directions in which S is small, which `z_inverse` would not.
-        self.roots[1].divide(product);
-        if self.alarm.has_rung() {
-            return out.fill(f64::NAN);
-        }
-        product.symmetrise(|above, below| (above + below) / 2.0);
-        add_packed(out, factor, product.as_ref().transpose());
-    }
-
-    /// Whether a matrix of small order is definite after this step.
-    fn fits(&self, point: &[f64], step: f64, direction: &[f64]) -> bool {
-        let scratch = &mut *self.scratch.borrow_mut();
-        scratch.move_along(point, step, direction);
-        write_lower(scratch.factor.as_mut(), &scratch.moved);
-        factor_in_place(scratch.factor.as_mut(), Par::Seq)
-    }
-}
-
-impl Scaling for Congruence {
-    fn heed(&mut self, alarm: &Alarm) {
-        if self.s.rows() > LARGEST_DECOMPOSED_ORDER {
-            (self.alarm, self.roots[1].alarm) = (alarm.clone(), alarm.clone());
-        }
-    }
-
-    fn update(&mut self, s: &[f64], z: &[f64]) {
-        write_whole(&mut self.s, s);
-        let is_inside = self.roots[0].factor(s) && self.roots[1].factor(z);
-        if is_inside && !self.alarm.has_rung() {
-            self.roots[1].write_inverse(&mut self.z_inverse);
-        }
-        if !is_inside || self.alarm.has_rung() {
-            // Rounding has put a matrix on the boundary, or time is up. The factorisation will notice.
-            self.z_inverse.as_mut().fill(f64::NAN);
-        }
-    }
-
-    fn add_product(&self, out: &mut [f64], factor: f64, x: &[f64]) {
-        self.add_sandwich(out, factor, x, &self.s);
-    }
-
-    /// `μZ⁻¹ − S − Z⁻¹·dZ·dS`.
-    fn aim(&mut self, change: &mut [f64], s: &[f64], mu: f64, predicted: Option<(&[f64], &[f64])>) {
-        change.iter_mut().zip(s).for_each(|(change, s)| *change = -s);
-        add_packed(change, mu, self.z_inverse.as_ref().transpose());
-        if let Some((ds, dz)) = predicted {
-            write_whole(&mut self.predicted, ds);
-            self.add_sandwich(change, -1.0, dz, &self.predicted);
-        }
-    }
-
-    /// From the least eigenvalue of `L⁻¹·direction·L⁻ᵀ`. Its estimate can only err towards too long a step.
-    fn step_to_boundary(&self, space: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
-        let order = self.s.rows();
-        if order <= LARGEST_TRIED_ORDER && self.fits(point, most, direction) {
-            return most;
-        }
-        let (root, direction) = (&self.roots[usize::from(space == Space::Dual)], Multiplier::new(direction));
-        let mut solved = vec![0.0; self.s.height()];
-        let least = least_eigenvalue(order, most.recip(), |v| {
-            solved.copy_from_slice(v);
-            root.solve_upper(&mut solved);
-            direction.write_product(v, &solved);
-            root.solve_lower(v);
-        });
-        (-least).max(most.recip()).recip()
-    }
-
-    /// The factor that shows it is kept for the next update.
-    fn confirms(&mut self, space: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
-        let moved = self.scratch.get_mut().move_along(point, step, direction);
-        !self.alarm.has_rung() && self.roots[usize::from(space == Space::Dual)].factor(moved)
-    }
-
-    fn entries(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
-        let entries = packing(self.s.rows()).enumerate();
-        let term = |a: (usize, usize), b: (usize, usize)| {
-            self.s[a] * self.z_inverse[b] + self.s[b] * self.z_inverse[a]
-        };
-        for (column, (k, l, column_weight)) in entries.clone() {
-            for (row, (i, j, row_weight)) in entries.clone().take(column + 1) {
-                let mean = (term((i, k), (j, l)) + term((i, l), (j, k))) / 4.0;
-                visit(row, column, -row_weight * column_weight * mean);
-            }
-        }
-    }
-
-    fn congruence(&self) -> Option<[&Padded; 2]> {
-        Some([&self.z_inverse, &self.s])
-    }
 }

@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use super::condensed::{Condensed, Structure};
-use super::rotation::rotate_back;
 use super::tangent::Tangent;
 use crate::cone::{Cone, Scaling, Space, Spectrum};
 use crate::error::Result;
@@ -18,12 +17,12 @@ pub(crate) struct Block {
     condensed: Option<Box<Condensed>>,
     /// Where its extra rows start, after all the program's own.
     extra: usize,
-    /// Whether its rows are [rotated](super::rotation).
-    is_rotated: bool,
 }
 
 pub(crate) struct Blocks<'a> {
     pub(crate) list: Vec<Block>,
+    /// The blocks that are not [rotated](super::rotation), which are often few of very many.
+    unrotated: Vec<usize>,
     pub(crate) tangents: Vec<Tangent<'a>>,
     /// The order of the system with the extra rows.
     pub(super) order: usize,
@@ -53,7 +52,7 @@ impl Block {
     }
 
     /// The change that aims straight at optimality.
-    pub(crate) fn predict(&self, change: &mut [f64], s: &[f64], z: &[f64]) {
+    pub(crate) fn predict(&self, change: &mut [f64], (s, z): (&[f64], &[f64])) {
         change.iter_mut().zip(self.oriented(s, z).0).for_each(|(change, entry)| *change = -entry);
     }
 
@@ -84,17 +83,16 @@ impl Block {
         let Self { span, extra, .. } = self;
         let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
         match &self.condensed {
-            _ if self.is_rotated => {}
             Some(condensed) => condensed.entries(visit),
             None => self.scaling.entries(&mut |i, j, value| visit(place(i), place(j), value)),
         }
     }
 
-    /// Takes its product with `x` from `out`, unless it is rotated or condensed.
+    /// Takes its product with `x` from `out`. It must not be rotated or condensed.
     fn subtract_product(&self, out: &mut [f64], x: &[f64]) {
         if self.scaling.extra_rows() > 0 {
             self.entries(|i, j, value| subtract_entry(out, x, (i, j, value)));
-        } else if !(self.is_rotated || self.is_condensed()) {
+        } else {
             self.scaling.add_product(&mut out[self.span.clone()], 1.0, &x[self.span.clone()]);
         }
     }
@@ -110,7 +108,7 @@ impl<'a> Blocks<'a> {
     pub(super) fn new(qp: &'a Qp, threads: Threads, alarm: &Alarm) -> Result<Self> {
         let (mut list, mut order, mut structure) = (Vec::new(), qp.lower.len(), None);
         // The complement of a semidefinite cone can lie on other cones' rows, in the coordinates that were stated.
-        let may_rotate = !qp.has_matrix();
+        let (may_rotate, mut unrotated) = (!qp.has_matrix(), Vec::new());
         for (cone, span) in qp.cone_spans() {
             let condensed = match cone {
                 Cone::Semidefinite(_) => {
@@ -121,32 +119,36 @@ impl<'a> Blocks<'a> {
             let (mut scaling, extra) = (cone.scaling(threads), order);
             scaling.heed(alarm);
             order += scaling.extra_rows();
-            let is_rotated = may_rotate && scaling.spectrum().is_some();
-            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra, is_rotated });
+            unrotated.extend((!may_rotate || scaling.spectrum().is_none()).then_some(list.len()));
+            list.push(Block { span, scaling, condensed: condensed.map(Box::new), extra });
         }
         let tangents = qp.smooth.iter().map(|term| Tangent::flat(term, qp.columns())).collect();
-        Ok(Self { list, tangents, order })
+        Ok(Self { list, unrotated, tangents, order })
     }
 
     /// For a system whose method treats the cones itself.
     pub(super) fn none(order: usize) -> Self {
-        Self { list: Vec::new(), tangents: Vec::new(), order }
+        Self { list: Vec::new(), unrotated: Vec::new(), tangents: Vec::new(), order }
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.list.is_empty() && self.tangents.is_empty()
     }
 
+    fn unrotated(&self) -> impl Iterator<Item = &Block> {
+        self.unrotated.iter().map(|&k| &self.list[k])
+    }
+
     /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
-        self.list.iter().for_each(|block| block.entries(&mut visit));
+        self.unrotated().for_each(|block| block.entries(&mut visit));
     }
 
     /// The same, with those of the Schur complements in twice the precision.
-    pub(super) fn precise_entries(&self, visit: &mut dyn FnMut(usize, usize, Doubled)) {
+    pub(super) fn precise_entries(&self, visit: &mut (dyn FnMut(usize, usize, Doubled) + Send)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(|i, j, value| visit(i, j, value.into())));
-        for block in &self.list {
+        for block in self.unrotated() {
             match &block.condensed {
                 Some(condensed) => condensed.precise_entries(&*block.scaling, visit),
                 None => block.entries(|i, j, value| visit(i, j, value.into())),
@@ -156,27 +158,28 @@ impl<'a> Blocks<'a> {
 
     /// As [`Schur::flops`](super::schur::Schur::flops), for each cone that is condensed.
     pub(super) fn flops(&self) -> impl Iterator<Item = [f64; 2]> {
-        self.list.iter().filter_map(|block| Some(block.condensed.as_ref()?.schur.flops()))
+        self.unrotated().filter_map(|block| Some(block.condensed.as_ref()?.schur.flops()))
     }
 
     /// The rows and the spectrum of each cone that is rotated.
     pub(super) fn rotated(&self) -> impl Iterator<Item = (Range<usize>, Spectrum<'_>)> {
-        let rotated = self.list.iter().filter(|block| block.is_rotated);
-        rotated.filter_map(|block| Some((block.span.clone(), block.scaling.spectrum()?)))
+        let mut others = self.unrotated.iter().peekable();
+        let rotated = self.list.iter().enumerate().filter(move |(k, _)| others.next_if_eq(&k).is_none());
+        rotated.filter_map(|(_, block)| Some((block.span.clone(), block.scaling.spectrum()?)))
     }
 
-    /// Takes a solution back to the stated coordinates, and writes `H·dy` for each cone that is not condensed.
-    pub(super) fn finish(&self, solution: &mut [f64], products: &mut [f64]) {
-        products.fill(0.0);
-        self.list.iter().for_each(|block| block.subtract_product(products, solution));
-        self.rotated().for_each(|(span, spectrum)| {
-            rotate_back(spectrum, &mut solution[span.clone()], &mut products[span])
-        });
+    /// Writes `H·dy` for each cone that is neither rotated nor condensed.
+    pub(super) fn write_products(&self, products: &mut [f64], solution: &[f64]) {
+        for block in self.unrotated().filter(|block| !block.is_condensed()) {
+            products[block.span.clone()].fill(0.0);
+            products[block.extra..][..block.scaling.extra_rows()].fill(0.0);
+            block.subtract_product(products, solution);
+        }
     }
 
     /// The unknowns that are not part of the matrix that is factored.
     pub(super) fn eliminated(&self) -> impl Iterator<Item = usize> {
-        let condensed = self.list.iter().filter_map(|block| Some((&block.span, block.condensed.as_ref()?)));
+        let condensed = self.unrotated().filter_map(|block| Some((&block.span, block.condensed.as_ref()?)));
         condensed.flat_map(|(span, condensed)| span.clone().chain(condensed.own_columns()))
     }
 
@@ -192,7 +195,8 @@ impl<'a> Blocks<'a> {
         x: &mut [f64],
         act: fn(&mut Condensed, &mut [f64], &Range<usize>, &dyn Scaling),
     ) {
-        for block in &mut self.list {
+        for &k in &self.unrotated {
+            let block = &mut self.list[k];
             block.condensed.iter_mut().for_each(|condensed| act(condensed, x, &block.span, &*block.scaling));
         }
     }
@@ -202,7 +206,7 @@ impl<'a> Blocks<'a> {
         for tangent in &self.tangents {
             tangent.entries(|i, j, value| subtract_entry(residual, x, (i, j, value)));
         }
-        for block in &self.list {
+        for block in self.unrotated() {
             match block.condensed {
                 Some(_) => residual[block.span.clone()].fill(0.0),
                 None => block.subtract_product(residual, x),

@@ -17,8 +17,8 @@ const LONGEST_FOLDED: usize = 64;
 /// The least share of the unknowns that the blocks must touch, and of the triangle that their entries must come to.
 const LEAST_SHARE: f64 = 0.7;
 
-/// A multiplication in twice the precision takes as long as ten others. A factorisation may have so many of them, which take a
-/// third of a second, or else so many for each that an iteration has anyway.
+/// A factorisation may have so many multiplications in twice the precision, which take a third of a second, or else so many for
+/// each that an iteration has anyway.
 const ALWAYS_PRECISE: f64 = 1e9;
 const MOST_PRECISE: f64 = 1.0;
 
@@ -37,7 +37,7 @@ pub(super) struct ComplementKkt {
     folded: Vec<(usize, f64)>,
     rows: Sparse,
     compact: Vec<f64>,
-    is_precise: bool,
+    threads: Threads,
 }
 
 impl ComplementKkt {
@@ -81,7 +81,7 @@ impl ComplementKkt {
             ldl: DenseLdl::new(Mat::zeros(order, order), threads),
             folded: folded.into_iter().map(|k| (k, 0.0)).collect(),
             compact: vec![0.0; order],
-            is_precise: false,
+            threads,
             kept,
             touched,
             places,
@@ -96,7 +96,7 @@ impl ComplementKkt {
         &mut self,
         diagonal: &[f64],
         blocks: &Blocks<'_>,
-        inflation: f64,
+        (inflation, is_precise): (f64, bool),
         alarm: &Alarm,
     ) -> Result<(), ZeroPivot> {
         let (places, n, order) = (&self.places[..], self.rows.rows(), self.kept.len());
@@ -110,13 +110,13 @@ impl ComplementKkt {
                 row.clone().filter(move |&(i, _)| i >= j).map(move |(i, b)| (i, j, [weight, a, b]))
             })
         });
-        if self.is_precise {
+        if is_precise {
             let mut matrix = DoubledLdl::zeros(order);
             own.for_each(|(i, j, value)| matrix.add(i, j, value.into()));
             blocks.precise_entries(&mut |i, j, value| matrix.add(places[j], places[i], value));
             of_rows
                 .for_each(|(i, j, [weight, a, b])| matrix.add(i, j, Doubled::product(a, b).scaled(weight)));
-            matrix.factor(inflation, &mut self.ldl.matrix, alarm)?;
+            matrix.factor(inflation, &mut self.ldl.matrix, self.threads, alarm)?;
         } else {
             (0..order).for_each(|j| self.ldl.matrix.col_as_slice_mut(j)[j..].fill(0.0));
             let mut matrix = self.ldl.matrix.as_mut();
@@ -130,14 +130,12 @@ impl ComplementKkt {
         self.ldl.pivots().zip(&self.kept[..self.touched]).all(has_its_sign).then_some(()).ok_or(ZeroPivot)
     }
 
-    /// As [`Kkt::raise_precision`](super::Kkt::raise_precision).
-    pub(super) fn raise_precision(&mut self, blocks: &Blocks<'_>) -> bool {
+    /// Whether twice the precision is to be had at a bearable cost.
+    pub(super) fn affords_precision(&self, blocks: &Blocks<'_>) -> bool {
         let order = self.kept.len() as f64;
         let [precise, usual] = blocks.flops().fold([order.powi(3) / 6.0; 2], |[a, b], [c, d]| [a + c, b + d]);
         let is_bearable = precise <= ALWAYS_PRECISE.max(MOST_PRECISE * usual);
-        is_bearable
-            && claim_for_factor(8.0 * order * order).is_ok()
-            && !std::mem::replace(&mut self.is_precise, true)
+        is_bearable && claim_for_factor(8.0 * order * order).is_ok()
     }
 
     /// Leaves the eliminated unknowns as they are.
@@ -186,7 +184,7 @@ mod tests {
         kkt.diagonal = (0..columns + rows).map(|k| if k < columns { 0.5 } else { -0.25 }).collect();
         let rhs: Vec<f64> = (0..columns + rows).map(|k| (k as f64).cos()).collect();
         for is_first in [true, false] {
-            kkt.factor(0.0).unwrap();
+            kkt.factor_for_step(0.0).unwrap();
             let (mut solution, mut residual) = (rhs.clone(), rhs.clone());
             kkt.solve_once(&mut solution);
             let accuracy = Accuracy { columns: 1e-12, rows: 1e-12 };

@@ -150,7 +150,7 @@ impl Condensed {
     pub(super) fn precise_entries(
         &self,
         scaling: &dyn Scaling,
-        visit: &mut dyn FnMut(usize, usize, Doubled),
+        visit: &mut (dyn FnMut(usize, usize, Doubled) + Send),
     ) {
         let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
         let scaling = scaling.congruence().expect("the cone is semidefinite");

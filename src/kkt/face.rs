@@ -49,7 +49,7 @@ impl Kkt<'_> {
             let weight = if binds { regularisation.recip() } else { ABSENT };
             *entry = if k < n { regularisation + weight } else { -weight.recip() };
         }
-        self.factor(0.0)
+        self.factor()
     }
 
     /// What binds, if the factors are those of a face. The rows of cones always count.

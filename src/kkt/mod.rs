@@ -36,7 +36,7 @@ use std::borrow::Cow;
 use blocks::Blocks;
 use complement::ComplementKkt;
 use dense::DenseKkt;
-use rotation::{RotatedRows, rotate};
+use rotation::RotatedRows;
 use sparse::SparseKkt;
 
 use crate::error::Result;
@@ -90,9 +90,11 @@ pub(crate) struct Kkt<'a> {
     pub(crate) diagonal: Vec<f64>,
     pub(crate) blocks: Blocks<'a>,
     rotated: Option<RotatedRows>,
-    /// With cones: the last right-hand side and solution in the system's own unknowns, and each cone's `H·dy` for that solution.
-    own: [Vec<f64>; 2],
+    /// With cones: the last right-hand side in the system's own unknowns, and each cone's `H·dy` for the last solution.
+    own_rhs: Vec<f64>,
     pub(crate) products: Vec<f64>,
+    /// Whether the factors for a step take twice the precision.
+    is_precise: bool,
     /// The error of the last solve that was checked, before it was refined.
     pub(crate) unrefined_error: f64,
     /// Whether plain refinement has failed on some solve with dense blocks.
@@ -119,32 +121,44 @@ impl<'a> Kkt<'a> {
                 .map_or_else(|| Cow::Owned(qp.matrix.transpose()), |own| Cow::Borrowed(&own.rows));
             Factors::Sparse(Box::new(SparseKkt::new(qp, &rows, &blocks, threads, alarm.clone())?))
         };
-        let zeros = vec![0.0; blocks.order];
+        let [diagonal, residual, trial] = [(); 3].map(|()| vec![0.0; blocks.order]);
         let for_cones = || vec![0.0; if blocks.list.is_empty() { 0 } else { blocks.order }];
         Ok(Self {
-            own: [for_cones(), for_cones()],
+            own_rhs: for_cones(),
+            is_precise: false,
             products: for_cones(),
             rotated,
             qp,
             factors,
             blocks,
             alarm,
-            diagonal: zeros.clone(),
+            diagonal,
             unrefined_error: 0.0,
-            residual: zeros.clone(),
-            trial: zeros,
+            residual,
+            trial,
             has_strained: false,
             always_repairs: false,
         })
     }
 
-    /// Unless the program is dense, the diagonal grows by the share `inflation` for the factorisation alone.
-    pub(crate) fn factor(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
+    pub(crate) fn factor(&mut self) -> Result<(), ZeroPivot> {
+        self.factor_with(0.0, false)
+    }
+
+    /// For cones that are scaled near their boundaries. Unless the program is dense, the diagonal grows by the share `inflation`
+    /// for the factorisation alone.
+    pub(crate) fn factor_for_step(&mut self, inflation: f64) -> Result<(), ZeroPivot> {
+        self.factor_with(inflation, self.is_precise)
+    }
+
+    fn factor_with(&mut self, inflation: f64, is_precise: bool) -> Result<(), ZeroPivot> {
         // An elimination is exact, and admits no regularisation.
         self.blocks.eliminated().for_each(|k| self.diagonal[k] = 0.0);
         match &mut self.factors {
             Factors::Dense(dense) => dense.factor(self.qp, &self.diagonal, &self.alarm),
-            Factors::Complement(dense) => dense.factor(&self.diagonal, &self.blocks, inflation, &self.alarm),
+            Factors::Complement(dense) => {
+                dense.factor(&self.diagonal, &self.blocks, (inflation, is_precise), &self.alarm)
+            }
             Factors::Sparse(sparse) => {
                 if let Some(rotated) = &mut self.rotated {
                     rotated.update(self.blocks.rotated(), &mut self.diagonal);
@@ -155,13 +169,10 @@ impl<'a> Kkt<'a> {
         }
     }
 
-    /// Has later factorisations use twice the precision. Tells whether that is new, and is to be had at a bearable cost.
+    /// Has later steps use twice the precision. Tells whether that is new, and is to be had at a bearable cost.
     pub(crate) fn raise_precision(&mut self) -> bool {
-        if let Factors::Complement(dense) = &mut self.factors {
-            dense.raise_precision(&self.blocks)
-        } else {
-            false
-        }
+        matches!(&self.factors, Factors::Complement(dense) if dense.affords_precision(&self.blocks))
+            && !std::mem::replace(&mut self.is_precise, true)
     }
 
     /// The multiplications in a factorisation, if it is sparse.
@@ -183,13 +194,18 @@ impl<'a> Kkt<'a> {
         if self.blocks.list.is_empty() {
             return self.refine(rhs, solution, accuracy);
         }
-        let [mut own_rhs, mut own_solution] = std::mem::take(&mut self.own);
-        own_rhs[..rhs.len()].copy_from_slice(rhs);
-        self.blocks.rotated().for_each(|(span, spectrum)| rotate(spectrum, &mut own_rhs[span]));
-        let error = self.refine(&own_rhs, &mut own_solution, accuracy);
-        self.blocks.finish(&mut own_solution, &mut self.products);
-        solution.copy_from_slice(&own_solution[..rhs.len()]);
-        self.own = [own_rhs, own_solution];
+        let mut own_rhs = std::mem::take(&mut self.own_rhs);
+        let is_as_stated = self.rotated.is_none() && own_rhs.len() == rhs.len();
+        if !is_as_stated {
+            own_rhs[..rhs.len()].copy_from_slice(rhs);
+            self.rotated.iter().for_each(|rotated| rotated.rotate(&mut own_rhs));
+        }
+        solution.resize(own_rhs.len(), 0.0);
+        let error = self.refine(if is_as_stated { rhs } else { &own_rhs }, solution, accuracy);
+        self.blocks.write_products(&mut self.products, solution);
+        self.rotated.iter().for_each(|rotated| rotated.rotate_back(solution, &mut self.products));
+        solution.truncate(rhs.len());
+        self.own_rhs = own_rhs;
         error
     }
 

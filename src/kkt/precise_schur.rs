@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::outer::OuterProducts;
 use crate::linalg::padded::Padded;
 use crate::linalg::vector::vectorised;
-use crate::linalg::{Doubled, Sparse};
+use crate::linalg::{Doubled, Sparse, Threads};
 
 /// So many terms go through the matrices together.
 const BATCH: usize = 64;
@@ -27,34 +27,43 @@ impl OuterProducts {
         &self,
         matrices: &[(usize, Range<usize>)],
         [a, b]: [&Padded; 2],
-        visit: &mut dyn FnMut(usize, usize, Doubled),
+        threads: Threads,
+        visit: &mut (dyn FnMut(usize, usize, Doubled) + Send),
     ) {
         let owners =
             Vec::from_iter(matrices.iter().flat_map(|(unknown, terms)| terms.clone().map(move |_| *unknown)));
-        let [mut left, mut right] = [(); 2].map(|()| vec![[Doubled::default(); BATCH]; a.rows()]);
-        for (batch, first) in owners.chunks(BATCH).zip((0..).step_by(BATCH)) {
-            vectorised(
-                #[inline(always)]
-                || {
-                    multiply(&mut left, a, &self.left, first..first + batch.len());
-                    multiply(&mut right, b, &self.right, first..first + batch.len());
-                    for (unknown, terms) in
-                        &matrices[matrices.partition_point(|matrix| matrix.0 < batch[0])..]
-                    {
-                        let mut sums = [Doubled::default(); BATCH];
-                        for r in terms.clone() {
-                            let (u, w) = (combine(&left, &self.left, r), combine(&right, &self.right, r));
-                            for ((sum, u), &w) in sums.iter_mut().zip(&u).zip(&w) {
-                                *sum = sum.plus(u.normalised().times(w));
+        let later = |batch: &[usize]| &matrices[matrices.partition_point(|matrix| matrix.0 < batch[0])..];
+        let zeros = |count: usize| vec![[Doubled::default(); BATCH]; count];
+        threads.in_order(
+            Doubled::COST * self.precise_flops(),
+            owners.chunks(BATCH).zip((0..).step_by(BATCH)),
+            || [zeros(a.rows()), zeros(a.rows()), zeros(matrices.len())],
+            |&(batch, first), [left, right, products]| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        multiply(left, a, &self.left, first..first + batch.len());
+                        multiply(right, b, &self.right, first..first + batch.len());
+                        for (sums, (_, terms)) in products.iter_mut().zip(later(batch)) {
+                            *sums = [Doubled::default(); BATCH];
+                            for r in terms.clone() {
+                                let (u, w) = (combine(left, &self.left, r), combine(right, &self.right, r));
+                                for ((sum, u), &w) in sums.iter_mut().zip(&u).zip(&w) {
+                                    *sum = sum.plus(u.normalised().times(w));
+                                }
                             }
                         }
-                        for (&owner, sum) in batch.iter().zip(sums).take_while(|entry| entry.0 <= unknown) {
-                            visit(owner, *unknown, sum);
-                        }
+                    },
+                )
+            },
+            |(batch, _), [.., products]| {
+                for (sums, (unknown, _)) in products.iter().zip(later(batch)) {
+                    for (&owner, &sum) in batch.iter().zip(sums).take_while(|entry| entry.0 <= unknown) {
+                        visit(owner, *unknown, sum);
                     }
-                },
-            );
-        }
+                }
+            },
+        );
     }
 }
 

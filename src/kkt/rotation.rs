@@ -14,16 +14,19 @@ pub(super) struct RotatedRows {
     pub(super) rows: Sparse,
     /// Its values as they were stated.
     stated: Vec<f64>,
+    /// The cones' places in the system, and for each in turn its eigenvalues and eigenvectors. Solves read this copy far faster.
+    spans: Vec<Range<usize>>,
+    spectra: Vec<f64>,
 }
 
 impl RotatedRows {
     /// For the cones on these spans of the system; `None` if there are none.
     pub(super) fn new(qp: &Qp, spans: impl Iterator<Item = Range<usize>>) -> Option<Self> {
-        let mut spans = spans.peekable();
-        spans.peek()?;
+        let spans = Vec::from_iter(spans);
+        spans.first()?;
         let (n, stated) = (qp.columns(), qp.matrix.transpose());
         let (mut rows, mut pattern) = (Sparse::with_capacity(n, qp.rows(), stated.nonzeros()), Vec::new());
-        for span in spans {
+        for span in &spans {
             let own = span.start - n..span.end - n;
             (rows.columns()..own.start).for_each(|i| rows.push_column(stated.column(i)));
             pattern.clear();
@@ -38,7 +41,8 @@ impl RotatedRows {
             }
         }
         (rows.columns()..qp.rows()).for_each(|i| rows.push_column(stated.column(i)));
-        Some(Self { stated: rows.values().to_vec(), rows })
+        let spectra = Vec::with_capacity(spans.iter().map(|span| span.len() * (span.len() + 1)).sum());
+        Some(Self { stated: rows.values().to_vec(), rows, spans, spectra })
     }
 
     /// Follows the present scalings, and takes their eigenvalues from the diagonal.
@@ -47,40 +51,80 @@ impl RotatedRows {
         cones: impl Iterator<Item = (Range<usize>, Spectrum<'a>)>,
         diagonal: &mut [f64],
     ) {
-        for (span, spectrum) in cones {
-            let first = self.rows.span(span.start - self.rows.rows());
-            let places = first.start..first.start + span.len() * first.len();
-            let (stated, turned) = (&self.stated[places.clone()], &mut self.rows.values_mut()[places]);
-            for (k, (vector, value)) in spectrum.pairs().enumerate() {
-                diagonal[span.start + k] -= value;
-                let row = &mut turned[k * first.len()..][..first.len()];
-                row.iter_mut().zip(stated).for_each(|(entry, a)| *entry = vector[0] * a);
-                for (i, weight) in vector.iter().enumerate().skip(1) {
-                    row.iter_mut()
-                        .zip(&stated[i * first.len()..])
-                        .for_each(|(entry, a)| *entry += weight * a);
+        self.spectra.clear();
+        cones.for_each(|(_, Spectrum { vectors, values })| self.spectra.extend(values.iter().chain(vectors)));
+        let Self { rows, stated, spans, spectra } = self;
+        each_cone(
+            spans,
+            spectra,
+            #[inline(always)]
+            |span, spectrum| {
+                let first = rows.span(span.start - rows.rows());
+                let places = first.start..first.start + span.len() * first.len();
+                let (stated, turned) = (&stated[places.clone()], &mut rows.values_mut()[places]);
+                diagonal[span.clone()]
+                    .iter_mut()
+                    .zip(spectrum.values)
+                    .for_each(|(entry, value)| *entry -= value);
+                for j in 0..first.len() {
+                    let mut column = [0.0; LARGEST_SPECTRAL];
+                    (0..span.len()).for_each(|i| column[i] = stated[i * first.len() + j]);
+                    rotate(spectrum, &mut column[..span.len()]);
+                    (0..span.len()).for_each(|i| turned[i * first.len() + j] = column[i]);
                 }
-            }
+            },
+        );
+    }
+
+    /// Replaces each cone's entries of a vector by their coordinates along its eigenvectors.
+    pub(super) fn rotate(&self, x: &mut [f64]) {
+        each_cone(
+            &self.spans,
+            &self.spectra,
+            #[inline(always)]
+            |span, spectrum| rotate(spectrum, &mut x[span]),
+        );
+    }
+
+    /// Undoes that, and writes the `products` of `H` with the result. Only the coordinates can give them without cancellation.
+    pub(super) fn rotate_back(&self, x: &mut [f64], products: &mut [f64]) {
+        each_cone(
+            &self.spans,
+            &self.spectra,
+            #[inline(always)]
+            |span, spectrum| {
+                let (x, n, mut sums) = (&mut x[span.clone()], span.len(), [[0.0; 2]; LARGEST_SPECTRAL]);
+                for (k, (coordinate, value)) in x.iter().zip(spectrum.values).enumerate() {
+                    for (sum, entry) in sums.iter_mut().zip(&spectrum.vectors[k * n..][..n]) {
+                        *sum = [sum[0] + coordinate * entry, sum[1] + value * coordinate * entry];
+                    }
+                }
+                x.iter_mut()
+                    .zip(&mut products[span])
+                    .zip(sums)
+                    .for_each(|((x, product), sum)| [*x, *product] = sum);
+            },
+        );
+    }
+}
+
+/// `act` is compiled apart for the usual dimensions.
+#[inline(always)]
+fn each_cone(spans: &[Range<usize>], mut spectra: &[f64], mut act: impl FnMut(Range<usize>, Spectrum<'_>)) {
+    for span in spans {
+        let own = spectra.split_off(..span.len() * (span.len() + 1)).expect("each has been updated");
+        let spectrum = |n: usize| Spectrum { values: &own[..n], vectors: &own[n..][..n * n] };
+        match span.len() {
+            3 => act(span.start..span.start + 3, spectrum(3)),
+            4 => act(span.start..span.start + 4, spectrum(4)),
+            n => act(span.clone(), spectrum(n)),
         }
     }
 }
 
-/// Replaces a cone's entries of a vector by its coordinates along the eigenvectors.
-pub(super) fn rotate(spectrum: Spectrum<'_>, x: &mut [f64]) {
-    let mut turned = [0.0; LARGEST_SPECTRAL];
-    for (turned, (vector, _)) in turned.iter_mut().zip(spectrum.pairs()) {
-        *turned = vector.iter().zip(&*x).map(|(a, b)| a * b).sum();
-    }
-    x.iter_mut().zip(turned).for_each(|(x, turned)| *x = turned);
-}
-
-/// Undoes that, and writes the `product` of `H` with the result. Only the coordinates can give it without cancellation.
-pub(super) fn rotate_back(spectrum: Spectrum<'_>, x: &mut [f64], product: &mut [f64]) {
-    let mut sums = [[0.0; 2]; LARGEST_SPECTRAL];
-    for (coordinate, (vector, value)) in x.iter().zip(spectrum.pairs()) {
-        for (sum, entry) in sums.iter_mut().zip(vector) {
-            *sum = [sum[0] + coordinate * entry, sum[1] + value * coordinate * entry];
-        }
-    }
-    x.iter_mut().zip(product).zip(sums).for_each(|((x, product), sum)| [*x, *product] = sum);
+#[inline(always)]
+fn rotate(spectrum: Spectrum<'_>, x: &mut [f64]) {
+    let (n, mut turned) = (x.len(), [0.0; LARGEST_SPECTRAL]);
+    (0..n).for_each(|k| turned[k] = spectrum.vectors[k * n..][..n].iter().zip(&*x).map(|(a, b)| a * b).sum());
+    x.copy_from_slice(&turned[..n]);
 }

@@ -6,8 +6,9 @@
 //! vector register, so the scattered accesses are paid for once a batch.
 
 use std::cmp::Reverse;
-use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use faer::Par;
 
@@ -15,7 +16,7 @@ use super::outer::OuterProducts;
 use crate::linalg::packed::{Multiplier, packed_order, unpacked_place};
 use crate::linalg::padded::{LINE, Line, Padded, add_line};
 use crate::linalg::vector::{norm_inf, vectorised};
-use crate::linalg::{Doubled, Sparse, Threads};
+use crate::linalg::{Doubled, Sparse, Strips, Threads};
 
 /// A matrix product does about this many multiplications in the time of one on scattered entries.
 const DENSE_ADVANTAGE: usize = 12;
@@ -41,7 +42,11 @@ pub(super) struct Schur {
     terms: Vec<Range<usize>>,
     /// For each batch, its products with every matrix from its own first on.
     values: Vec<Line>,
-    work: Work,
+    /// One for each thread that shares the batches.
+    work: Vec<Work>,
+    threads: Threads,
+    /// Roughly the multiplications in an update.
+    flops: f64,
 }
 
 /// Scratch storage for a product `left·rightᵀ`, or for a batch of them.
@@ -78,19 +83,14 @@ impl Schur {
         let mut sorted = Sparse::with_capacity(forms.rows(), sequence.len(), forms.nonzeros());
         sequence.iter().for_each(|&(k, _)| sorted.push_column(forms.column(k)));
         let (pattern, needed, entries) = lay_out(&sorted);
-        let zeros = || Padded::zeros(order, order);
+        let flops = (DENSE_ADVANTAGE * (outer.left.columns() * (order + pattern.len() / LINE))) as f64;
+        let par = threads.par((order as f64).powi(3) / 2.0);
         Self {
             unknowns: sequence.iter().map(|&(k, _)| unknowns[k]).collect(),
             terms: sequence.into_iter().map(|(_, terms)| terms).collect(),
-            work: Work {
-                left: zeros(),
-                right: zeros(),
-                whole: zeros(),
-                factors: Vec::new(),
-                overlaps: Vec::new(),
-                on_pattern: vec![[0.0; LINE]; pattern.len()],
-                par: threads.par((forms.rows() as f64).powf(1.5) * SQRT_2),
-            },
+            work: (0..threads.for_sharing(flops)).map(|_| Work::new(order, pattern.len(), par)).collect(),
+            threads,
+            flops,
             values: vec![[0.0; LINE]; (0..unknowns.len()).step_by(LINE).map(|k| unknowns.len() - k).sum()],
             forms: sorted,
             entries,
@@ -101,32 +101,39 @@ impl Schur {
     }
 
     pub(super) fn update(&mut self, scaling: [&Padded; 2]) {
-        let mut all = std::mem::take(&mut self.values);
-        let mut rest = &mut all[..];
-        for first in (0..self.unknowns.len()).step_by(LINE) {
-            let diagonal = self.multiply_batch(first, scaling);
-            let Self { forms, entries, work, .. } = self;
-            let values = rest.split_off_mut(..forms.columns() - first).expect("each batch has its storage");
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (products, k) in values[1..].iter_mut().zip(first + 1..) {
-                        let mut sums = [0.0; LINE];
-                        for &(place, value) in &entries[forms.span(k)] {
-                            sums = add_line(sums, value, &work.on_pattern[place as usize]);
-                        }
-                        *products = sums;
+        let (mut values, mut work) = (std::mem::take(&mut self.values), std::mem::take(&mut self.work));
+        let (count, mut rest, threads) = (self.unknowns.len(), &mut values[..], Threads::AtMost(work.len()));
+        let batches =
+            (0..count).step_by(LINE).map_while(|first| Some((first, rest.split_off_mut(..count - first)?)));
+        let idle = Mutex::new(work.iter_mut());
+        threads.share_out(self.flops, batches, |batches| {
+            let work =
+                idle.lock().unwrap_or_else(PoisonError::into_inner).next().expect("each thread has its own");
+            batches.for_each(|(first, values)| self.write_batch(values, first, scaling, work));
+        });
+        (self.values, self.work) = (values, work);
+    }
+
+    fn write_batch(&self, values: &mut [Line], first: usize, scaling: [&Padded; 2], work: &mut Work) {
+        let diagonal = self.multiply_batch(first, scaling, work);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (products, k) in values[1..].iter_mut().zip(first + 1..) {
+                    let mut sums = [0.0; LINE];
+                    for &(place, value) in &self.entries[self.forms.span(k)] {
+                        sums = add_line(sums, value, &work.on_pattern[place as usize]);
                     }
-                },
-            );
-            values.iter_mut().zip(0..LINE).for_each(|(products, lane)| products[lane] = diagonal[lane]);
-        }
-        self.values = all;
+                    *products = sums;
+                }
+            },
+        );
+        values.iter_mut().zip(0..LINE).for_each(|(products, lane)| products[lane] = diagonal[lane]);
     }
 
     /// Puts the batch's `AFB` on the pattern, and returns each `⟨F, AFB⟩`.
-    fn multiply_batch(&mut self, first: usize, [a, b]: [&Padded; 2]) -> Line {
-        let Self { outer, work, .. } = self;
+    fn multiply_batch(&self, first: usize, [a, b]: [&Padded; 2], work: &mut Work) -> Line {
+        let outer = &self.outer;
         let (batch, pattern) = (self.terms[first..].iter().take(LINE), &self.pattern[..self.needed[first]]);
         let width =
             batch.clone().map(Range::len).filter(|&count| count <= MOST_BATCHED_TERMS).max().unwrap_or(0);
@@ -164,17 +171,17 @@ impl Schur {
     pub(super) fn precise_entries(
         &self,
         scaling: [&Padded; 2],
-        visit: &mut dyn FnMut(usize, usize, Doubled),
+        visit: &mut (dyn FnMut(usize, usize, Doubled) + Send),
     ) {
         let mut matrices = Vec::from_iter(self.unknowns.iter().copied().zip(self.terms.iter().cloned()));
         matrices.sort_unstable_by_key(|matrix| matrix.0);
-        self.outer.precise_products(&matrices, scaling, visit);
+        self.outer.precise_products(&matrices, scaling, self.threads, visit);
     }
 
     /// The multiplications in that, and roughly in all else that an iteration does with this cone.
     pub(super) fn flops(&self) -> [f64; 2] {
         const PRODUCTS_PER_ITERATION: f64 = 10.0;
-        [self.outer.precise_flops(), PRODUCTS_PER_ITERATION * (self.work.whole.rows() as f64).powi(3)]
+        [self.outer.precise_flops(), PRODUCTS_PER_ITERATION * (self.work[0].whole.rows() as f64).powi(3)]
     }
 
     /// `packed += factor·Σ wᵢFᵢ`, where `w` is indexed as the Newton system is.
@@ -200,13 +207,21 @@ impl Schur {
         [a, b]: [&Padded; 2],
         packed: &[f64],
     ) {
-        let (x, work) = (Multiplier::new(packed), &mut self.work);
+        let (x, work, order) = (Multiplier::new(packed), &mut self.work[0], a.rows());
         if x.is_zero() {
             return;
         }
-        x.write_premultiplied(&mut work.left, a, &mut work.whole, work.par);
-        work.on_pattern.iter_mut().for_each(|products| products[0] = 0.0);
-        work.multiply_alone(0, &self.pattern, a.rows(), Some(b));
+        if let Some(strips) = Strips::new(order, self.threads)
+            && DENSE_ADVANTAGE * self.pattern.len() < order * order
+            && let Some(x) = x.to_sparse(order)
+        {
+            let entries = strips.product_at(&self.pattern, [a, b], &x);
+            work.on_pattern.iter_mut().zip(entries).for_each(|(products, entry)| products[0] = entry);
+        } else {
+            x.write_premultiplied(&mut work.left, a, &mut work.whole, work.par);
+            work.on_pattern.iter_mut().for_each(|products| products[0] = 0.0);
+            work.multiply_alone(0, &self.pattern, order, Some(b));
+        }
         for (k, &i) in self.unknowns.iter().enumerate() {
             let terms = self.entries[self.forms.span(k)].iter();
             w[i] +=
@@ -234,6 +249,12 @@ fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<Entry>) {
 }
 
 impl Work {
+    fn new(order: usize, places: usize, par: Par) -> Self {
+        let ([left, right, whole], on_pattern) =
+            ([(); 3].map(|()| Padded::zeros(order, order)), vec![[0.0; LINE]; places]);
+        Self { left, right, whole, factors: Vec::new(), overlaps: Vec::new(), on_pattern, par }
+    }
+
     /// `tr(AF·BF)`, given the `uᵣ` of `F`, with `Awᵣ` in `whole` and `Bwᵣ` in `right`. Unlike `⟨F, AFB⟩` it cannot drown in
     /// the rounding of `AFB`, where `F` is nearly orthogonal to `A` or `B`.
     fn trace(&mut self, u: &Sparse, terms: &Range<usize>) -> f64 {

@@ -9,6 +9,9 @@ pub(crate) struct Doubled {
 }
 
 impl Doubled {
+    /// A multiplication takes about as long as so many in `f64`.
+    pub(crate) const COST: f64 = 10.0;
+
     #[inline(always)]
     pub(crate) fn plus(self, other: Self) -> Self {
         let head = self.head + other.head;

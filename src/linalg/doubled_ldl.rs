@@ -7,10 +7,11 @@ use faer::Mat;
 
 use super::doubled::Doubled;
 use super::vector::vectorised;
-use super::{Alarm, ZeroPivot};
+use super::{Alarm, Threads, ZeroPivot};
 
-/// So many columns take their updates together, so that each earlier one is read once for all.
+/// So many columns take their updates together, so that each earlier one is read once for all. Threads share the groups of a panel.
 const GROUP: usize = 8;
+const PANEL: usize = 8 * GROUP;
 
 /// The lower triangle, by columns.
 pub(crate) struct DoubledLdl {
@@ -33,21 +34,27 @@ impl DoubledLdl {
         mut self,
         inflation: f64,
         out: &mut Mat<f64>,
+        threads: Threads,
         alarm: &Alarm,
     ) -> Result<(), ZeroPivot> {
         let order = self.columns.len();
         (0..order).for_each(|j| self.add(j, j, self.columns[j][0].scaled(inflation)));
-        for first in (0..order).step_by(GROUP) {
-            let (earlier, mut group) = self.columns[..order.min(first + GROUP)].split_at_mut(first);
-            earlier.iter().for_each(|column| update(group, column));
-            while let Some(column) = group.split_off_first_mut() {
+        for first in (0..order).step_by(PANEL) {
+            let (earlier, mut panel) = self.columns[..order.min(first + PANEL)].split_at_mut(first);
+            let flops = Doubled::COST * (first * (order - first) * panel.len()) as f64;
+            threads.share_out(flops, panel.chunks_mut(GROUP), |groups| {
+                groups
+                    .take_while(|_| !alarm.has_rung())
+                    .for_each(|group| earlier.iter().for_each(|column| update(group, column)))
+            });
+            while let Some(column) = panel.split_off_first_mut() {
                 column.iter_mut().for_each(|entry| *entry = entry.normalised());
                 if alarm.has_rung() || !column[0].value().is_normal() {
                     return Err(ZeroPivot);
                 }
                 let inverse = column[0].recip();
                 column[1..].iter_mut().for_each(|entry| *entry = entry.times(inverse));
-                update(group, column);
+                update(panel, column);
             }
         }
         for (j, column) in self.columns.iter().enumerate() {
@@ -84,7 +91,7 @@ mod tests {
         let (mut ldl, mut out) = (DoubledLdl::zeros(order), Mat::zeros(order, order));
         (0..order)
             .for_each(|i| (0..=i).for_each(|j| ldl.add(i, j, Doubled::from((i + j + 1) as f64).recip())));
-        ldl.factor(0.0, &mut out, &Alarm::default()).unwrap();
+        ldl.factor(0.0, &mut out, Threads::All, &Alarm::default()).unwrap();
         for (j, odd) in (0..order).map(|j| (j, (2 * j + 1) as f64)) {
             approx::assert_relative_eq!(out[(j, j)] * odd * binomial.powi(2), 1.0, max_relative = 1e-6);
             binomial *= 2.0 * odd / (j + 1) as f64;

@@ -19,6 +19,7 @@ pub(crate) mod padded;
 mod root;
 pub(crate) mod scalar;
 mod sparse;
+mod strips;
 mod symmetric;
 mod threads;
 pub(crate) mod vector;
@@ -36,6 +37,7 @@ pub(crate) use memory::{claim, claim_for_factor};
 pub(crate) use ordering::Ordering;
 pub(crate) use root::Root;
 pub(crate) use sparse::{Sparse, Triplet};
+pub(crate) use strips::Strips;
 pub(crate) use symmetric::{MAX_DENSE_ORDER, Symmetric};
 pub(crate) use threads::{CORES, Threads};
 

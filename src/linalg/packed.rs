@@ -5,9 +5,9 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use faer::{Mat, MatMut, MatRef, Par};
 
-use super::Triplet;
 use super::padded::{LINE, Padded, add_line};
-use super::vector::{add_scaled, vectorised};
+use super::vector::vectorised;
+use super::{Sparse, Triplet};
 
 /// A matrix product does about this many multiplications in the time that a sparse one does one.
 const DENSE_ADVANTAGE: usize = 5;
@@ -153,6 +153,13 @@ impl<'a> Multiplier<'a> {
         matches!(self, Self::Sparse(entries) if entries.is_empty())
     }
 
+    /// The whole matrix, which has this order, if it is sparse.
+    pub(crate) fn to_sparse(&self, order: usize) -> Option<Sparse> {
+        let (Self::Sparse(triangle), mut entries) = (self, Vec::new()) else { return None };
+        each_entry(triangle, |i, j, value| entries.push((i as u32, j as u32, value)));
+        Some(Sparse::from_triplets(order, order, &entries))
+    }
+
     /// `y ← Xv`.
     pub(crate) fn write_product(&self, y: &mut [f64], v: &[f64]) {
         y.fill(0.0);
@@ -175,7 +182,24 @@ impl<'a> Multiplier<'a> {
         match self {
             Self::Sparse(entries) => {
                 product.clear();
-                each_entry(entries, |i, j, value| add_scaled(product.column_mut(i), value, w.column(j)));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        each_entry(
+                            entries,
+                            #[inline(always)]
+                            |i, j, value| {
+                                let lines = product
+                                    .column_mut(i)
+                                    .as_chunks_mut()
+                                    .0
+                                    .iter_mut()
+                                    .zip(w.column(j).as_chunks().0);
+                                lines.for_each(|(sum, line)| *sum = add_line(*sum, value, line));
+                            },
+                        )
+                    },
+                );
             }
             Self::Dense(packed) => {
                 write_whole(spare, packed);

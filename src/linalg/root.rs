@@ -22,7 +22,6 @@ const SPARSITY: usize = 3;
 const LARGEST_BY_STRIPS: usize = 96;
 
 pub(crate) struct Root {
-    /// The matrix that was last factored, and whether it was definite.
     matrix: Vec<f64>,
     is_definite: bool,
     factor: Factor,
@@ -59,11 +58,26 @@ impl Root {
 
     /// Returns whether the matrix is positive definite. The same matrix again costs only the comparison.
     pub(crate) fn factor(&mut self, packed: &[f64]) -> bool {
-        if self.matrix != packed {
-            packed.clone_into(&mut self.matrix);
-            self.is_definite = self.factor_sparsely(packed).unwrap_or_else(|| self.factor_densely(packed));
-        }
+        if self.matrix == packed { self.is_definite } else { self.factor_along(packed, 0.0, packed) }
+    }
+
+    /// The same for `point + step·direction`.
+    pub(crate) fn factor_along(&mut self, point: &[f64], step: f64, direction: &[f64]) -> bool {
+        let mut matrix = std::mem::take(&mut self.matrix);
+        matrix.clear();
+        matrix.extend(point.iter().zip(direction).map(|(x, dx)| x + step * dx));
+        self.is_definite = self.factor_sparsely(&matrix).unwrap_or_else(|| self.factor_densely(&matrix));
+        self.matrix = matrix;
         self.is_definite
+    }
+
+    /// The matrix that was last factored.
+    pub(crate) fn matrix(&self) -> &[f64] {
+        &self.matrix
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(self.factor, Factor::Sparse(_))
     }
 
     /// `None` if that no longer pays.
@@ -282,11 +296,7 @@ mod tests {
                 assert!(
                     !root.factor(&ring(order, reach, 0.01).1) && root.factor(&packed) && root.factor(&packed)
                 );
-                assert_eq!(
-                    matches!(root.factor, Factor::Sparse(_)),
-                    reach <= sparse_until,
-                    "{order} {reach}"
-                );
+                assert_eq!(root.is_sparse(), reach <= sparse_until, "{order} {reach}");
                 root.write_inverse(&mut inverse);
                 assert!((inverse.as_ref() * &whole - Mat::<f64>::identity(order, order)).norm_max() < 1e-13);
 

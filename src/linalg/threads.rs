@@ -1,6 +1,8 @@
 //! When to use more than one thread.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::memory::claim;
@@ -78,7 +80,7 @@ impl Threads {
     }
 
     /// The same for jobs that are [shared out](Self::share_out).
-    pub(super) fn for_sharing(self, flops: f64) -> usize {
+    pub(crate) fn for_sharing(self, flops: f64) -> usize {
         self.for_flops(flops * PARALLEL_FLOPS / SHARED_FLOPS)
     }
 
@@ -102,10 +104,54 @@ impl Threads {
         });
     }
 
+    /// The same for jobs that write to one place. Each thread `prepare`s a job in its own `storage`, and then `commit`s it when the
+    /// earlier ones have been, so the result is that of one thread.
+    pub(crate) fn in_order<J: Send, S>(
+        self,
+        flops: f64,
+        jobs: impl Iterator<Item = J> + Send,
+        storage: impl Fn() -> S + Sync,
+        prepare: impl Fn(&J, &mut S) + Sync,
+        commit: impl FnMut(J, &S) + Send,
+    ) {
+        let (committed, commit) = (AtomicUsize::new(0), Mutex::new(commit));
+        self.share_out(flops, jobs.enumerate(), |jobs| {
+            let mut own = storage();
+            for (turn, job) in jobs {
+                prepare(&job, &mut own);
+                wait_for(|| (committed.load(Acquire) == turn).then_some(()));
+                commit.lock().unwrap_or_else(PoisonError::into_inner)(job, &own);
+                committed.store(turn + 1, Release);
+            }
+        });
+    }
+
     pub(crate) fn par(self, flops: f64) -> faer::Par {
         match self.for_flops(flops) {
             1 => faer::Par::Seq,
             count => faer::Par::rayon(count),
         }
+    }
+}
+
+/// For what another thread is at work on, and will have sooner than this one could wake from a sleep.
+pub(super) fn wait_for<T>(result: impl Fn() -> Option<T>) -> T {
+    loop {
+        match result() {
+            Some(result) => return result,
+            None => std::thread::yield_now(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_committed_in_their_order() {
+        let (mut squares, square) = (Vec::new(), |job: &u64, own: &mut u64| *own = job * job);
+        Threads::All.in_order(f64::INFINITY, 0..5000, || 0, square, |_, own| squares.push(*own));
+        assert!(squares.into_iter().eq((0..5000).map(|job| job * job)));
     }
 }

@@ -29,6 +29,9 @@ const STEPS_BEFORE_REPAIR: usize = 4;
 /// An entry below this share of the largest may be noise.
 const NOISE: f64 = 1e-13;
 
+/// Past so many columns and rows, memory matters more than allocations do, and no test keeps its storage during the next.
+const LARGEST_KEPT: usize = 200_000;
+
 /// How a run ended. Unless it found a ray, its solution is in the [`Workspace`].
 pub(super) enum End {
     Optimal,
@@ -36,7 +39,7 @@ pub(super) enum End {
     Stopped(Status),
 }
 
-/// What a run keeps. A second run of the same size allocates nothing.
+/// What a run keeps. A second run of the same size allocates nothing, unless it is very large.
 #[derive(Default)]
 pub(super) struct Workspace {
     /// Of the stated program.
@@ -234,16 +237,18 @@ impl Run<'_, '_> {
     /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
     fn trust(&mut self) -> Result<bool> {
         let Route { task, may_settle, .. } = self.route;
+        self.release_storage();
         let rigour = match (task.rigour == Rigour::Usual).then(|| self.method.finds_dependence()).flatten() {
             Some(true) => None,
             Some(false) if may_settle => Some(Rigour::Settled),
             _ => Some(task.rigour),
         };
-        self.work.backward_error.skips_repair = self.work.steps_before_repair > 0;
-        if let Some(rigour) = rigour
-            && (Task { rigour, ..task }).trusts(&self.work.solution, &mut self.work.backward_error)?
-            && !self.is_refuted()
-        {
+        let Workspace { solution, backward_error, steps_before_repair, .. } = &mut *self.work;
+        backward_error.skips_repair = *steps_before_repair > 0;
+        let is_small =
+            rigour.map_or(Ok(false), |rigour| Task { rigour, ..task }.trusts(solution, backward_error))?;
+        self.release_storage();
+        if is_small && !self.is_refuted() {
             return Ok(true);
         }
         let Workspace { solution, doubted, stall, steps_before_repair, .. } = &mut *self.work;
@@ -254,6 +259,12 @@ impl Run<'_, '_> {
             *doubted = Some(Solution { symptom: Some(Caveat::IllConditioned), ..solution.clone() });
         }
         Ok(false)
+    }
+
+    fn release_storage(&mut self) {
+        if self.route.task.program.qp.lower.len() > LARGEST_KEPT {
+            (self.work.checker, self.work.backward_error) = Default::default();
+        }
     }
 
     /// Whether nearly dependent rows or columns show that the solution is far from a true one, or have shown that of an earlier

@@ -60,7 +60,7 @@ impl InteriorPoint<'_> {
     }
 
     fn is_strained(&self) -> bool {
-        self.sides.has_matrix()
+        self.sides.has_matrix
             && self.sides.smooth.is_empty()
             && self.newton.kkt.has_strained
             && self.embedding.is_none()
@@ -108,7 +108,7 @@ impl InteriorPoint<'_> {
             let harmless = (gap / dot(weights, weights).sqrt()).max(ROUNDING * terms);
             // Beside a Schur complement an error costs centrality, and little more than the tolerance is to be had.
             let enough =
-                if self.sides.has_matrix() { self.tolerance * terms } else { harmless.min(share * terms) };
+                if self.sides.has_matrix { self.tolerance * terms } else { harmless.min(share * terms) };
             INEXACTNESS * residual.max(enough)
         };
         Accuracy {
@@ -118,7 +118,7 @@ impl InteriorPoint<'_> {
     }
 
     pub(super) fn find_usable_direction(&mut self, aim: Aim) -> bool {
-        let (mut retries, has_matrix) = (0..=MAX_RETRIES, self.sides.has_matrix());
+        let (mut retries, has_matrix) = (0..=MAX_RETRIES, self.sides.has_matrix);
         loop {
             let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
             self.misses = factored.map_or(Misses::BREAKDOWN, |()| self.find_direction(aim));
@@ -159,7 +159,7 @@ impl InteriorPoint<'_> {
         self.regularisation.adapt(
             primal,
             dual,
-            if self.sides.has_matrix() { Misses::default() } else { self.misses },
+            if self.sides.has_matrix { Misses::default() } else { self.misses },
         );
     }
 }

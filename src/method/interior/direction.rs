@@ -59,7 +59,7 @@ impl InteriorPoint<'_> {
         } else if self.sides.cones.is_empty() {
             self.correct_centrality(target, accuracy, misses)
         } else if trust > 0.0
-            && !self.sides.is_symmetric()
+            && !self.sides.is_symmetric
             && self.lengths(&self.direction, 1.0).0 < MISLED * predicted
         {
             self.correct(target.max(RECENTRING * self.optimality.complementarity), 0.0, accuracy)
@@ -71,9 +71,10 @@ impl InteriorPoint<'_> {
     /// The predictor aims straight at optimality. A centring step has none.
     fn predict(&mut self, aim: Aim, accuracy: Accuracy) -> Misses {
         let point = &self.point;
-        self.change.iter_mut().zip(point.s.iter().zip(&point.z)).for_each(|(c, (s, z))| *c = -s * z);
-        for (block, (_, span)) in self.newton.kkt.blocks.list.iter().zip(&self.sides.cones) {
-            block.predict(&mut self.change[span.clone()], &point.s[span.clone()], &point.z[span.clone()]);
+        let scalars = self.change[..self.sides.scalars].iter_mut();
+        scalars.zip(point.s.iter().zip(&point.z)).for_each(|(c, (s, z))| *c = -s * z);
+        for (run, block) in self.sides.with_blocks(&self.newton.kkt.blocks.list) {
+            block.predict(&mut self.change[run.sides.clone()], point.sides(&run.sides));
         }
         if let Some(Embedding { change, shrinking, .. }) = &mut self.embedding {
             *change = self.change.iter().map(|c| 2.0 * c).collect();
@@ -84,7 +85,7 @@ impl InteriorPoint<'_> {
             self.direction.z.fill(0.0);
             return Misses::default();
         }
-        let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix() {
+        let rough = match self.newton.kkt.unrefined_error <= 10.0 * SOUND && !self.sides.has_matrix {
             true => Accuracy::UNCHECKED,
             false => Accuracy {
                 columns: PREDICTOR_SLACK * accuracy.columns,
@@ -134,7 +135,7 @@ impl InteriorPoint<'_> {
         let share = match self.sides.is_polyhedral() {
             true => share.powi(4),
             // With matrices a short predictor is a sign of lost centrality (Toh, Todd and Tütüncü, 1999).
-            false if self.sides.has_matrix() => share.powf((3.0 * primal.min(dual).powi(2)).max(1.0)),
+            false if self.sides.has_matrix => share.powf((3.0 * primal.min(dual).powi(2)).max(1.0)),
             false => share.powi(3),
         };
         let target = mu * share.clamp(LEAST_CENTRING, 1.0);
@@ -200,7 +201,7 @@ impl InteriorPoint<'_> {
         let is_tied = self.strategy.equal_steps
             || is_curved
             || !self.sides.smooth.is_empty()
-            || !self.sides.is_symmetric();
+            || !self.sides.is_symmetric;
         let most = self.embedding.as_ref().map_or(most, |embedding| embedding.step_to_boundary().min(most));
         let primal = longest(Space::Primal, &self.point.s, &direction.s, most);
         let dual = longest(Space::Dual, &self.point.z, &direction.z, if is_tied { primal } else { most });

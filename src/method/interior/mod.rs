@@ -99,7 +99,7 @@ impl<'a> InteriorPoint<'a> {
     /// Orders, analyses and allocates. There is no iterate until [`Self::restart`].
     fn new(qp: &'a Qp, goal: Goal, threads: Threads, alarm: Alarm) -> Result<Self> {
         let sides = Sides::of(qp);
-        let zero = Iterate::zero(qp, &sides);
+        let [point, direction, trial] = [(); 3].map(|()| Iterate::zero(qp, &sides));
         Ok(Self {
             qp,
             tolerance: goal.tolerance,
@@ -109,13 +109,13 @@ impl<'a> InteriorPoint<'a> {
             strategy: Strategy::FIRST,
             newton: Newton::new(qp, &sides, threads, alarm)?,
             regularisation: Regularisation::new(Strategy::FIRST.regularisation),
-            point: zero.clone(),
+            point,
             residuals: Residuals::new(qp, &sides),
             optimality: Optimality::default(),
-            direction: zero.clone(),
+            direction,
             has_stepped: false,
             is_widened: false,
-            trial: zero,
+            trial,
             change: vec![0.0; sides.len()],
             sides,
         })

@@ -25,7 +25,8 @@ use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
 
-/// Threads share the scaling of cones in so many parts, if those have so many rows and the run's remaining memory still fits.
+/// From so many sides on, threads are used only if the run's remaining memory still fits. They share the scaling of cones in so
+/// many parts, unless one is large enough to share its own work.
 const JOBS: usize = 64;
 const LEAST_SHARED_ROWS: usize = 8000;
 const BYTES_PER_ROW: f64 = 1e3;
@@ -45,17 +46,18 @@ pub(super) struct Newton<'a> {
 impl<'a> Newton<'a> {
     pub(super) fn new(qp: &'a Qp, sides: &Sides, threads: Threads, alarm: Alarm) -> Result<Self> {
         let (per_side, per_entry) = (vec![0.0; sides.scalars], vec![0.0; qp.lower.len()]);
-        let (kkt, conic_rows) = (Kkt::new(qp, threads, alarm)?, sides.len() - sides.scalars);
-        let is_shared = sides.cones.len() > 1 && conic_rows >= LEAST_SHARED_ROWS;
-        let threads = if is_shared {
-            threads.affordable(BYTES_PER_ROW * conic_rows as f64)
+        let is_large = |rows: usize| rows >= LEAST_SHARED_ROWS;
+        let threads = if is_large(sides.len()) {
+            threads.affordable(BYTES_PER_ROW * sides.len() as f64)
         } else {
-            Threads::AtMost(1)
+            threads
         };
+        let is_shared = is_large(sides.len() - sides.scalars)
+            && !sides.cones.iter().any(|(_, span)| is_large(span.len()));
         Ok(Self {
             qp,
-            threads,
-            kkt,
+            threads: if is_shared { threads } else { Threads::AtMost(1) },
+            kkt: Kkt::new(qp, threads, alarm)?,
             weights: per_side.clone(),
             inverse_z: per_side,
             rhs: per_entry.clone(),
@@ -79,8 +81,10 @@ impl<'a> Newton<'a> {
     /// Gives every side the same weight.
     pub(super) fn scale_at_centre(&mut self, sides: &Sides) {
         self.weights.fill(1.0);
+        let mut centre = Vec::new();
         for (block, (cone, _)) in self.kkt.blocks.list.iter_mut().zip(&sides.cones) {
-            let centre: Vec<f64> = (0..cone.dimension()).map(|k| cone.centre(k)).collect();
+            centre.clear();
+            centre.extend((0..cone.dimension()).map(|k| cone.centre(k)));
             block.update(&centre, &centre);
         }
     }
@@ -103,7 +107,7 @@ impl<'a> Newton<'a> {
             },
         );
         self.weigh(sides, by);
-        self.kkt.factor(by.inflation)
+        self.kkt.factor_for_step(by.inflation)
     }
 
     /// Factors with the present [`Self::weights`]. Directions then hold `s` as it is.
@@ -114,7 +118,7 @@ impl<'a> Newton<'a> {
     ) -> Result<(), ZeroPivot> {
         self.inverse_z.fill(0.0);
         self.weigh(sides, by);
-        self.kkt.factor(by.inflation)
+        self.kkt.factor()
     }
 
     /// Fills the diagonal from the present [`Self::weights`].
@@ -131,7 +135,7 @@ impl<'a> Newton<'a> {
                 .for_each(|entry| *entry = -(*entry + f64::MIN_POSITIVE).recip());
         }
         sides.equalities.iter().for_each(|rows| diagonal[rows.clone()].fill(-by.dual));
-        self.kkt.blocks.list.iter().for_each(|block| diagonal[block.span.clone()].fill(-by.dual));
+        sides.conic_runs().iter().for_each(|run| diagonal[run.entries.clone()].fill(-by.dual));
     }
 
     /// The direction that removes the residuals and changes `s∘z` by `change`.
@@ -147,8 +151,8 @@ impl<'a> Newton<'a> {
             || self.eliminate_sides((sides, residuals), change, &mut direction.z),
         );
         let rhs = &mut self.rhs;
-        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
-            let (change, rows) = (&change[span.clone()], block.span.clone());
+        for (Run { sides: span, entries, .. }, block) in sides.with_blocks(&self.kkt.blocks.list) {
+            let (change, rows) = (&change[span.clone()], entries.clone());
             rhs[rows.clone()].iter_mut().zip(&residuals.sides[span.clone()]).for_each(|(rhs, r)| *rhs = -r);
             match block.inverted() {
                 Some(condensed) => condensed.add_pull(rhs, change),
@@ -161,7 +165,7 @@ impl<'a> Newton<'a> {
             #[inline(always)]
             || self.recover_sides((sides, point), change, direction),
         );
-        self.finish_cones((sides, residuals), change, error.largest() > 1.0 && sides.has_matrix(), direction);
+        self.finish_cones((sides, residuals), change, error.largest() > 1.0 && sides.has_matrix, direction);
         error
     }
 
@@ -224,12 +228,12 @@ impl<'a> Newton<'a> {
         // goes into complementarity, where the next step mends it, instead of undoing feasibility.
         let follows_rows = |block: &Block| is_inexact || block.is_condensed();
         let (n, dv) = (self.qp.columns(), &mut self.dv);
-        if self.kkt.blocks.list.iter().any(follows_rows) {
+        if sides.with_blocks(&self.kkt.blocks.list).any(|(_, block)| follows_rows(block)) {
             dv[n..].fill(0.0);
             self.qp.matrix.add_product(&mut dv[n..], &direction.xy[..n]);
         }
-        for (block, (_, span)) in self.kkt.blocks.list.iter().zip(&sides.cones) {
-            let (change, rows) = (&change[span.clone()], block.span.clone());
+        for (Run { sides: span, entries, .. }, block) in sides.with_blocks(&self.kkt.blocks.list) {
+            let (change, rows) = (&change[span.clone()], entries.clone());
             let (dy, ds, dz) =
                 (&direction.xy[rows.clone()], &mut direction.s[span.clone()], &mut direction.z[span.clone()]);
             dz.iter_mut().zip(dy).for_each(|(dz, dy)| *dz = -dy);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::cone::Cone;
+use crate::kkt::Block;
 use crate::program::Qp;
 
 /// Sides that follow each other as their entries of `v` do, with one sign. Loops over these have no indices to look up.
@@ -15,9 +16,13 @@ pub(super) struct Run {
 /// Side `k` says `sign·(v[index] − limit[k]) ≥ 0`, where `v = (x, Ax)`. The rows of the cones come
 /// last, and there "≥ 0" means lying in the cone together.
 pub(super) struct Sides {
-    /// Those of the cones are apart from the others, and are `runs[scalar_runs..]`.
+    /// Those of the cones are apart from the others, and are `runs[scalar_runs..]`. Each matrix has its own.
     pub(super) runs: Vec<Run>,
     scalar_runs: usize,
+    /// The first cone of each of those.
+    heads: Vec<usize>,
+    pub(super) is_symmetric: bool,
+    pub(super) has_matrix: bool,
     pub(super) limit: Vec<f64>,
     /// How many sides come before the cones.
     pub(super) scalars: usize,
@@ -45,7 +50,19 @@ impl Sides {
             let spans = spans(0..total, |k| limits[k].is_finite() && !has_apex(k));
             spans.into_iter().for_each(|entries| add(entries, sign, limits));
         }
-        let conic = spans(n..total, |k| in_cones[k]);
+        let is_matrix = |k: usize| matches!(qp.cones[k].1, Cone::Semidefinite(_));
+        let (mut conic, mut heads) = (Vec::<Range<usize>>::new(), Vec::new());
+        for (k, (_, span)) in qp.cone_spans().enumerate() {
+            match conic.last_mut() {
+                Some(run) if run.end == span.start && !(is_matrix(k - 1) || is_matrix(k)) => {
+                    run.end = span.end
+                }
+                _ => {
+                    conic.push(span);
+                    heads.push(k);
+                }
+            }
+        }
         conic.iter().for_each(|entries| add(entries.clone(), 1.0, &qp.lower));
         let scalar_runs = runs.len() - conic.len();
         let scalars = runs[..scalar_runs].last().map_or(0, |run| run.sides.end);
@@ -62,6 +79,9 @@ impl Sides {
             degree: scalars + cones.iter().map(|(cone, _)| cone.degree()).sum::<usize>(),
             equalities: spans(n..total, |k| !in_cones[k] && has_apex(k)),
             inequalities: spans(n..total, |k| !has_apex(k)),
+            is_symmetric: cones.iter().all(|(cone, _)| cone.is_symmetric()),
+            has_matrix: qp.has_matrix(),
+            heads,
             runs,
             scalar_runs,
             limit,
@@ -82,17 +102,17 @@ impl Sides {
         &self.runs[self.scalar_runs..]
     }
 
+    /// Each of those with its first block. Only a matrix is ever condensed, so that block speaks for all.
+    pub(super) fn with_blocks<'a>(
+        &'a self,
+        blocks: &'a [Block],
+    ) -> impl Iterator<Item = (&'a Run, &'a Block)> {
+        self.conic_runs().iter().zip(self.heads.iter().map(|&k| &blocks[k]))
+    }
+
     /// Whether there is no cone and none of the user's functions.
     pub(super) fn is_polyhedral(&self) -> bool {
         self.cones.is_empty() && self.smooth.is_empty()
-    }
-
-    pub(super) fn is_symmetric(&self) -> bool {
-        self.cones.iter().all(|(cone, _)| cone.is_symmetric())
-    }
-
-    pub(super) fn has_matrix(&self) -> bool {
-        self.cones.iter().any(|(cone, _)| matches!(cone, Cone::Semidefinite(_)))
     }
 
     /// The index and the sign of each side.

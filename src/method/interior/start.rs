@@ -43,7 +43,7 @@ impl InteriorPoint<'_> {
             .for_each(|tangent| *tangent = Tangent::flat(tangent.term, qp.columns()));
         newton.weigh(sides, Regularisation::new(REGULARISATION));
         qp.smooth.iter().flat_map(|term| term.columns.clone()).for_each(|j| newton.kkt.diagonal[j] += PINNED);
-        if newton.kkt.factor(0.0).is_err() {
+        if newton.kkt.factor().is_err() {
             return Ok(false);
         }
         self.estimate_point()?;
@@ -109,14 +109,19 @@ fn shift_inside(sides: &Sides, s: &mut [f64], z: &mut [f64], horizon: f64) {
     centre.extend(sides.cones.iter().flat_map(|(cone, _)| (0..cone.dimension()).map(|k| cone.centre(k))));
     for (space, values) in [(Space::Primal, &mut *s), (Space::Dual, &mut *z)] {
         let of_scalars = near.iter().take_while(|&&k| k < sides.scalars).map(|&k| -values[k]);
-        let misses =
-            of_scalars.chain(sides.cones.iter().map(|(cone, span)| cone.miss(space, &values[span.clone()])));
         let least = match sides.cones[..] {
             [] => LEAST_SHIFT,
-            _ if sides.has_matrix() => LEAST_MATRIX_SHIFT,
+            _ if sides.has_matrix => LEAST_MATRIX_SHIFT,
             _ => LEAST_CONIC_SHIFT,
         };
-        add_scaled(values, misses.fold(least, |shift, miss| shift.max(1.5 * miss)), &centre);
+        let (mut miss, mut moved) = (of_scalars.fold(least / 1.5, f64::max), Vec::new());
+        // Most cones are inside once they have moved as far as another needs, which is quick to see.
+        for (cone, span) in &sides.cones {
+            values[span.clone()].clone_into(&mut moved);
+            add_scaled(&mut moved, miss, &centre[span.clone()]);
+            miss += cone.miss(space, &moved);
+        }
+        add_scaled(values, least.max(1.5 * miss), &centre);
     }
     let products: f64 = near.iter().map(|&k| s[k] * z[k]).sum();
     let (s_total, z_total) = (dot(s, &centre), dot(z, &centre));
