@@ -19,9 +19,6 @@ const LARGEST_TRIED_ORDER: usize = 32;
 /// Up to this order a step takes too little time to look at the alarm.
 const LARGEST_UNWATCHED_ORDER: usize = 800;
 
-/// The relative accuracy of the longest step, if it is full and if it is tiny. A short one stays further from the boundary.
-const STEP_ACCURACY: [f64; 2] = [1e-3, 1e-2];
-
 pub(super) struct Congruence {
     /// The Cholesky factors of `S` and of `Z`, or of where a step that was confirmed takes them.
     roots: [Root; 2],
@@ -137,11 +134,7 @@ impl Scaling for Congruence {
         }
         let (root, direction) = (&self.roots[usize::from(space == Space::Dual)], Multiplier::new(direction));
         let mut solved = vec![0.0; self.s.height()];
-        let tolerance = |least: f64| {
-            let ([full, tiny], size) = (STEP_ACCURACY, least.abs().max(most.recip()));
-            size * (full + (tiny - full) * (1.0 - size.recip()).max(0.0))
-        };
-        let least = least_eigenvalue(order, tolerance, |v| {
+        let least = least_eigenvalue(order, most.recip(), |v| {
             solved.copy_from_slice(v);
             root.solve_upper(&mut solved);
             direction.write_product(v, &solved);

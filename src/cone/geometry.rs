@@ -65,6 +65,9 @@ pub(super) trait Geometry {
 
     fn is_symmetric(&self) -> bool;
 
+    /// Moves a point that rounding has put on the boundary of the cone, or of its dual, back inside by a few roundings.
+    fn keep_inside(&self, _: &mut [f64]) {}
+
     fn scaling(self, threads: Threads) -> Box<dyn Scaling>;
 
     /// Adds the [ties](super::ties) of the face, and tells whether another face lies within its doubt.

@@ -101,6 +101,10 @@ impl Cone {
         all_finite(point) && ask!(self, surely_holds(space, point))
     }
 
+    pub(crate) fn keep_inside(self, point: &mut [f64]) {
+        ask!(self, keep_inside(point))
+    }
+
     pub(crate) fn scaling(self, threads: Threads) -> Box<dyn Scaling> {
         ask!(self, scaling(threads))
     }

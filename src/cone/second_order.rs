@@ -19,6 +19,9 @@ const MARGIN: f64 = 1e-12;
 /// A determinant above this share of its terms is positive in spite of rounding.
 const CLEAR: f64 = 1e-12;
 
+/// The least share of its terms that the determinant of an iterate is. It then has a digit or two.
+const LEAST_DEPTH: f64 = 32.0 * f64::EPSILON;
+
 fn tail_norm(x: &[f64]) -> f64 {
     dot(&x[1..], &x[1..]).sqrt()
 }
@@ -124,6 +127,13 @@ impl Geometry for SecondOrder {
         true
     }
 
+    fn keep_inside(&self, x: &mut [f64]) {
+        let least = (1.0 + LEAST_DEPTH) * dot(&x[1..], &x[1..]);
+        if x[0] * x[0].abs() < least {
+            x[0] = least.sqrt();
+        }
+    }
+
     fn scaling(self, _: Threads) -> Box<dyn Scaling> {
         Box::new(NesterovTodd::new(self.0))
     }
@@ -148,13 +158,8 @@ fn step_to_boundary(x: &[f64], direction: &[f64]) -> f64 {
     let head = (x[0] * direction[0] - dot(&x[1..], &direction[1..])) / size;
     let along = (head + direction[0]) / (x[0] + size);
     let tail: f64 = direction[1..].iter().zip(&x[1..]).map(|(d, x)| (d - along * x).powi(2)).sum();
-    if size > 0.0 { size / (tail.sqrt() - head).max(0.0) } else { 0.0 }
-}
-
-/// The head of `x + step·direction`, and the square of its tail's norm.
-fn moved_along(x: &[f64], step: f64, direction: &[f64]) -> (f64, f64) {
-    let tail = x[1..].iter().zip(&direction[1..]).map(|(x, dx)| (x + step * dx).powi(2));
-    (x[0] + step * direction[0], tail.sum())
+    // Near the boundary that has few digits, and a step towards the apex could pass through it.
+    if size > 0.0 { ((tail.sqrt() - head) / size).max(-direction[0] / x[0]).max(0.0).recip() } else { 0.0 }
 }
 
 struct NesterovTodd {
@@ -271,18 +276,13 @@ impl Scaling for NesterovTodd {
 
     fn step_to_boundary(&self, _: Space, point: &[f64], direction: &[f64], most: f64) -> f64 {
         // Most cones allow the whole step, which shows without a root or a division.
-        let (head, tail) = moved_along(point, most, direction);
+        let tail = point[1..].iter().zip(&direction[1..]).map(|(x, dx)| (x + most * dx).powi(2)).sum::<f64>();
+        let head = point[0] + most * direction[0];
         if head > 0.0 && head.powi(2) - tail > CLEAR * point[0].powi(2).max(tail) {
             most
         } else {
             step_to_boundary(point, direction).min(most)
         }
-    }
-
-    /// Rounding can put a point on the boundary though its step stopped short of it.
-    fn confirms(&mut self, _: Space, point: &[f64], step: f64, direction: &[f64]) -> bool {
-        let (head, tail) = moved_along(point, step, direction);
-        tail < (1.0 - 8.0 * f64::EPSILON) * head * head
     }
 
     fn extra_rows(&self) -> usize {

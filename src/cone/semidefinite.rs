@@ -24,9 +24,7 @@ pub(crate) const MAX_MATRIX_ORDER: usize = 40_000;
 /// takes a twentieth of that.
 const LARGEST_DECOMPOSED_ORDER: usize = 800;
 
-/// An estimate of the least eigenvalue that moves by less than this share is usually within the next factor. If not, bisection
-/// finds it to within the last.
-const SETTLED: f64 = 1e-3;
+/// An estimate of the least eigenvalue is usually within this factor. If not, bisection finds it to within the second.
 const ESTIMATE_MARGIN: f64 = 1.01;
 const BISECTION_MARGIN: f64 = 2.0;
 
@@ -209,14 +207,10 @@ pub(super) fn sufficient_shift(x: &[f64]) -> f64 {
     if high <= noise {
         return high;
     }
-    let estimate = least_eigenvalue(
-        discs.len(),
-        |least| SETTLED * least.abs().max(noise),
-        |v| {
-            v.clone_into(&mut factor);
-            multiplier.write_product(v, &factor);
-        },
-    );
+    let estimate = least_eigenvalue(discs.len(), noise, |v| {
+        v.clone_into(&mut factor);
+        multiplier.write_product(v, &factor);
+    });
     let mut trial = ESTIMATE_MARGIN * discs.iter().fold(noise.max(-estimate), |most, disc| most.max(-disc.0));
     let mut low = trial;
     while trial < high {

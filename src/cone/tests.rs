@@ -179,3 +179,21 @@ fn a_shift_found_by_factoring_is_enough_and_nearly_the_least() {
     }
     assert_eq!(semidefinite::sufficient_shift(&[0.0; 6]), 0.0);
 }
+
+#[test]
+fn no_step_from_near_the_boundary_passes_through_the_apex() {
+    let cone = Cone::SecondOrder(3);
+    for seed in (1..200).map(f64::from) {
+        let mut x = 1e3 * scattered(cone, seed);
+        x[0] = -2e3;
+        cone.keep_inside(x.as_mut_slice());
+        assert!(cone.surely_holds(Space::Primal, x.as_slice()) && x[0] < (1.0 + 1e-14) * x[1].hypot(x[2]));
+        let step = cone.scaling(Threads::All).step_to_boundary(
+            Space::Primal,
+            x.as_slice(),
+            (-1.1 * &x).as_slice(),
+            1.0,
+        );
+        assert!((0.8..=1.0 + 1e-15).contains(&(1.1 * step)), "{step}");
+    }
+}

@@ -3,18 +3,16 @@
 use super::padded::{LINE, Line};
 use super::vector::{add_scaled, dot, vectorised};
 
-/// The estimate is taken anew after this many products.
+/// The estimate is taken anew after this many products, and is final once it moves by less than
+/// `SETTLED` of its size.
 const ROUND: usize = 4;
+const SETTLED: f64 = 1e-3;
 
 const MAX_PRODUCTS: usize = 60;
 
-/// The estimate is never too low, and is exact for small orders. It is final once it moves by less than the `tolerance` for its
-/// value. `apply` multiplies in place, a vector that is padded with zeros to whole lines.
-pub(crate) fn least_eigenvalue(
-    order: usize,
-    tolerance: impl Fn(f64) -> f64,
-    mut apply: impl FnMut(&mut [f64]),
-) -> f64 {
+/// The estimate is never too low, and is exact for small orders. Sizes below `negligible` need not be told
+/// apart. `apply` multiplies in place, a vector that is padded with zeros to whole lines.
+pub(crate) fn least_eigenvalue(order: usize, negligible: f64, mut apply: impl FnMut(&mut [f64])) -> f64 {
     let (height, most) = (order.next_multiple_of(LINE), order.min(MAX_PRODUCTS));
     let (mut basis, mut tridiagonal) = (Vec::with_capacity(most * height), Vec::with_capacity(most));
     // Any start will do that no structure in the data is likely to share.
@@ -40,21 +38,21 @@ pub(crate) fn least_eigenvalue(
             break;
         }
         if count % ROUND == 0 && count > ROUND {
-            let before = std::mem::replace(&mut estimate, least_of_tridiagonal(&tridiagonal, &tolerance));
-            if before - estimate <= tolerance(estimate) {
+            let before = std::mem::replace(&mut estimate, least_of_tridiagonal(&tridiagonal, negligible));
+            if before - estimate <= SETTLED * estimate.abs().max(negligible) {
                 return estimate;
             }
         }
     }
-    least_of_tridiagonal(&tridiagonal, &tolerance)
+    least_of_tridiagonal(&tridiagonal, negligible)
 }
 
 /// By testing whether the shifted matrix is definite, at a line's worth of shifts at once. Each row is its diagonal
 /// entry and the one before.
-fn least_of_tridiagonal(rows: &[(f64, f64)], tolerance: impl Fn(f64) -> f64) -> f64 {
+fn least_of_tridiagonal(rows: &[(f64, f64)], negligible: f64) -> f64 {
     let mut high = rows.iter().map(|row| row.0).fold(f64::INFINITY, f64::min);
     let mut width = 2.0 * rows.iter().map(|row| row.1).fold(0.0, f64::max);
-    while width > 1e-2 * tolerance(high) {
+    while width > 1e-2 * SETTLED * high.abs().max(negligible) {
         width /= (LINE + 1) as f64;
         let shifts = std::array::from_fn(|k| high - (k + 1) as f64 * width);
         high -= least_pivots(rows, shifts).iter().filter(|&&pivot| pivot <= 0.0).count() as f64 * width;
@@ -87,7 +85,7 @@ mod tests {
     fn the_least_of_a_known_spectrum_is_found_from_above() {
         for order in [1, 2, 7, 300] {
             let eigenvalue = |k: usize| if k == order / 2 { -3.0 } else { 2.0 * (k as f64).sin() };
-            let found = least_eigenvalue(order, |_| 3e-3, |v| (0..order).for_each(|k| v[k] *= eigenvalue(k)));
+            let found = least_eigenvalue(order, 1.0, |v| (0..order).for_each(|k| v[k] *= eigenvalue(k)));
             assert!((-3.0 - 1e-12..-2.999).contains(&found), "{order}: {found}");
         }
     }

@@ -13,6 +13,9 @@ use super::{Root, Sparse, Threads};
 
 const HEIGHT: usize = 4 * LINE;
 
+/// So many columns of a strip fit the first cache.
+const TILE: usize = 2 * HEIGHT;
+
 /// Below this order whole matrices stay in the cache.
 const LEAST_ORDER: usize = 128;
 
@@ -37,14 +40,29 @@ impl Strips {
         self.each(
             || [self.strip(), self.strip()],
             |rows, [left, product]| {
-                self.each_entry(rows, |entry, place| left[entry] = FRAC_1_SQRT_2 * w[place]);
+                for (j, places) in self.below(rows) {
+                    let entries = left.column_mut(j).iter_mut().zip(&w[places]);
+                    entries.for_each(|(entry, value)| *entry = FRAC_1_SQRT_2 * value);
+                }
+                for (lane, first, places) in Self::before(rows) {
+                    (first..).zip(&w[places]).for_each(|(j, value)| left[(lane, j)] = FRAC_1_SQRT_2 * value);
+                }
                 rows.clone().enumerate().for_each(|(lane, i)| left[(lane, i)] = w[packed_place(i, i).0]);
                 product.set_combinations(left, self.order, |j| x.column(j));
                 root.divide(product);
                 rows.clone().enumerate().for_each(|diagonal| product[diagonal] *= SQRT_2);
             },
             |rows, [_, product]| {
-                self.each_entry(&rows, |entry, place| out[place] += FRAC_1_SQRT_2 * factor * product[entry])
+                let factor = FRAC_1_SQRT_2 * factor;
+                for (lane, first, places) in Self::before(&rows) {
+                    (first..).zip(&mut out[places]).for_each(|(j, sum)| *sum += factor * product[(lane, j)]);
+                }
+                for (j, places) in self.below(&rows) {
+                    out[places]
+                        .iter_mut()
+                        .zip(product.column(j))
+                        .for_each(|(sum, entry)| *sum += factor * entry);
+                }
             },
         );
     }
@@ -120,16 +138,19 @@ impl Strips {
         );
     }
 
-    /// Visits each entry of a strip, with its place in a packed matrix.
-    #[inline(always)]
-    fn each_entry(self, rows: &Range<usize>, mut visit: impl FnMut((usize, usize), usize)) {
-        let starts: [usize; HEIGHT] = std::array::from_fn(|lane| packed_place(rows.start + lane, 0).0);
-        for j in 0..self.order {
-            let (above, first) =
-                (j.clamp(rows.start, rows.end) - rows.start, packed_place(j, 0).0 + rows.start);
-            (0..above).for_each(|lane| visit((lane, j), first + lane));
-            (above..rows.len().min(HEIGHT)).for_each(|lane| visit((lane, j), starts[lane] + j));
-        }
+    /// For each column of a strip, the places in a packed matrix of its entries that mirror those below the diagonal.
+    fn below(self, rows: &Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        (rows.start..self.order)
+            .map(|j| (j, packed_place(j, rows.start).0..packed_place(j, j.min(rows.end)).0))
+    }
+
+    /// The rest of the strip, a tile at a time. Each piece of a row comes with its lane and its first column.
+    fn before(rows: &Range<usize>) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+        (0..=rows.start).step_by(TILE).flat_map(move |first| {
+            let places =
+                move |i: usize| packed_place(i, first).0..packed_place(i, i.min(first + TILE - 1)).0 + 1;
+            rows.clone().enumerate().map(move |(lane, i)| (lane, first, places(i)))
+        })
     }
 }
 

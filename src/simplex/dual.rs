@@ -62,6 +62,10 @@ impl Simplex {
         let (mut blockers, mut reach) = (std::mem::take(&mut self.blockers), f64::INFINITY);
         blockers.clear();
         for &(k, rate) in &self.tableau.row {
+            // Most reduced costs are too far from zero, which shows without a look at the limits.
+            if self.reduced[k as usize].abs() >= reach * rate.abs() + self.tolerance {
+                continue;
+            }
             let slack = self.dual_slack(k as usize, (rate > 0.0) == (excess > 0.0));
             if slack < reach * rate.abs() {
                 blockers.push((k, rate));

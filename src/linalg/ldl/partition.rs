@@ -30,13 +30,13 @@ const SUPERNODE_COLUMN: f32 = 100.0;
 /// Processor cycles for a factorisation and four solves, from measurements.
 fn thin_cost(count: u32) -> f32 {
     let c = count as f32;
-    if count as usize > LONGEST_THIN { f32::INFINITY } else { 30.0 + 10.0 * c + 0.8 * c * c }
+    if count as usize > LONGEST_THIN { f32::INFINITY } else { 30.0 + 10.0 * c + 0.6 * c * c }
 }
 
 fn supernode_cost(width: u32, below: u32) -> f32 {
     let (w, b) = (width as f32, below as f32);
     let (entries, products) = (w * (w / 2.0 + b + 8.0), w * (w * w / 6.0 + w * b / 2.0 + b * b / 2.0));
-    SUPERNODE + SUPERNODE_COLUMN * w + 30.0 * b + 2.0 * entries + products / 10.0 + 1.1 * b * b
+    SUPERNODE + SUPERNODE_COLUMN * w + 30.0 * b + 5.0 * entries + products / 6.0 + 0.7 * b * b
 }
 
 /// Columns that are worked on together, named after the last of them.

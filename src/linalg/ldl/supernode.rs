@@ -177,7 +177,8 @@ impl Supernode {
                     x[rows[k] as usize] = own[k];
                 }
             }
-            for (sum, tile) in sums.iter_mut().zip(left) {
+            // One descending stream is what the processor fetches ahead.
+            for (sum, tile) in sums.iter_mut().zip(left).rev() {
                 *sum = fused_each(simd, tile, &own, *sum);
             }
         }

@@ -46,7 +46,14 @@ fn many_long_siblings_share_supernodes() {
 
 #[test]
 fn threads_leave_the_factor_as_it_is() {
-    let [one, all] = [Threads::AtMost(1), Threads::All].map(|threads| solved(600, band(600, 600), threads));
+    // Many light branches under a trunk of several supernodes.
+    let branches = band(3000, 29).filter(|(i, j)| i / 30 == j / 30);
+    let joints = (0..3000).flat_map(|i| (0..40).map(move |k| (i, 3000 + (i / 30 * 7 + k) % 400)));
+    let pattern =
+        Vec::from_iter(branches.chain(joints).chain(band(400, 400).map(|(i, j)| (3000 + i, 3000 + j))));
+    let [one, all] =
+        [Threads::AtMost(1), Threads::All].map(|threads| solved(3400, pattern.iter().copied(), threads));
+    assert!(one.factor.layout.supernodes.len() > 50);
     assert_eq!(one.pivots.inverses, all.pivots.inverses);
 }
 

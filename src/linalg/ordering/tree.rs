@@ -61,3 +61,15 @@ pub(in crate::linalg) fn inverse(order: &[u32]) -> Vec<u32> {
     order.iter().zip(0..).for_each(|(&index, pivot)| position[index as usize] = pivot);
     position
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_subtree_lies_together_before_its_root() {
+        let edges = [(0, 3), (1, 4), (2, 3), (3, 5), (4, 5), (6, 6)].map(|(i, j)| (i, j, 1.0));
+        let tree = Tree::new(&Sparse::from_triplets(7, 7, &edges), &Vec::from_iter(0..7));
+        assert_eq!(tree.postorder(), [0, 3, 1, 2, 4, 5, 6]);
+    }
+}

@@ -18,6 +18,10 @@ const ROUNDING: f64 = 1e-13;
 /// A direction whose error is more than this multiple of the wanted accuracy is not worth taking.
 pub(super) const USABLE_ERROR: f64 = 1e2;
 
+/// The same once the residuals in vector cones are small enough. They may then grow a little, whereas more regularisation would
+/// hold the gap open.
+const USABLE_WHEN_FEASIBLE: f64 = 1e4;
+
 /// One whose error is more than this multiple spoils the residuals step by step, so a Schur complement then gets more digits.
 const STRAINED_ERROR: f64 = 3.0;
 
@@ -119,22 +123,26 @@ impl InteriorPoint<'_> {
 
     pub(super) fn find_usable_direction(&mut self, aim: Aim) -> bool {
         let (mut retries, has_matrix) = (0..=MAX_RETRIES, self.sides.has_matrix);
+        let is_lenient =
+            !(has_matrix || self.sides.cones.is_empty()) && self.optimality.residual() <= self.tolerance;
+        let usable = if is_lenient { USABLE_WHEN_FEASIBLE } else { USABLE_ERROR };
         loop {
             let factored = self.newton.factor_at(&self.sides, &self.point, self.regularisation);
             self.misses = factored.map_or(Misses::BREAKDOWN, |()| self.find_direction(aim));
             let error = self.misses.largest();
             if error.is_finite() && error > STRAINED_ERROR && self.newton.kkt.raise_precision() {
                 self.regularisation.inflation = 0.0;
-            } else if error <= USABLE_ERROR || (error.is_finite() && self.regularisation.is_stable()) {
+            } else if error <= usable || (error.is_finite() && self.regularisation.is_stable()) {
                 return true;
             } else if self.newton.kkt.alarm.has_rung() {
                 return false;
-            } else if !(has_matrix && self.regularisation.inflate()) {
+            } else if !(has_matrix && self.regularisation.inflate()) || error.is_finite() {
+                // Inflation alone mends a breakdown, but not the rounding that a huge direction leaves in its residual.
                 match retries.next() {
                     Some(..TILTED_RETRIES) if error.is_finite() && !has_matrix => {
                         self.regularisation.mend(self.misses)
                     }
-                    Some(retry) => self.regularisation.raise(retry >= TILTED_RETRIES),
+                    Some(retry) => self.regularisation.raise(has_matrix || retry >= TILTED_RETRIES),
                     None => return false,
                 }
             }

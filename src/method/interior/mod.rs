@@ -37,7 +37,7 @@ const FRACTION_TO_BOUNDARY: [f64; 3] = [0.9, 0.99, 0.9995];
 /// Without cones, a step that is blocked at once stays this much further from the boundary than a full one.
 const SHYNESS: f64 = 0.05;
 
-/// The shares of a step that are tried in turn, when the step to the boundary was only estimated.
+/// The shares of a step that are tried in turn.
 const RETREATS: [f64; 6] = [1.0, 0.9, 0.75, 0.5, 0.25, 0.1];
 
 /// Where a step heads.
@@ -153,6 +153,10 @@ impl<'a> InteriorPoint<'a> {
         }
         self.has_stepped = true;
         self.point.advance(self.qp.columns(), lengths, &self.direction);
+        for (cone, span) in &self.sides.cones {
+            cone.keep_inside(&mut self.point.s[span.clone()]);
+            cone.keep_inside(&mut self.point.z[span.clone()]);
+        }
         self.assess(self.curvature(), lengths == (1.0, 1.0))
     }
 
@@ -184,7 +188,7 @@ impl<'a> InteriorPoint<'a> {
         ((fraction * primal).min(1.0), (fraction * dual).min(1.0))
     }
 
-    /// Shortens the steps until the cones agree that they end inside.
+    /// Shortens the steps until the matrices, whose steps to the boundary are only estimated, agree that they end inside.
     fn confirmed(&mut self, (primal, dual): (f64, f64)) -> Option<(f64, f64)> {
         let ends_inside = |&(primal, dual): &(f64, f64)| {
             self.newton.kkt.blocks.list.iter_mut().zip(&self.sides.cones).all(|(block, (_, span))| {
@@ -192,7 +196,8 @@ impl<'a> InteriorPoint<'a> {
                 block.confirms(Space::Primal, s, primal, ds) && block.confirms(Space::Dual, z, dual, dz)
             })
         };
-        RETREATS.into_iter().map(|share| (share * primal, share * dual)).find(ends_inside)
+        let mut retreats = RETREATS.into_iter().map(|share| (share * primal, share * dual));
+        if self.sides.has_matrix { retreats.find(ends_inside) } else { retreats.next() }
     }
 
     fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<bool> {

@@ -46,6 +46,8 @@ pub(super) struct Lu {
     column_slots: Vec<u32>,
     rows: Vec<u32>,
     columns: Vec<u32>,
+    /// Whether each column has a slot. A row of the tableau asks at random, and these stay in the cache.
+    is_basic: Vec<bool>,
     /// The halves of the last two solves that an exchange needs, `L⁻¹a` and `U⁻ᵀe`, each with its column.
     spike: (Option<usize>, Vec<Entry>),
     eta: (Option<usize>, Vec<Entry>),
@@ -84,6 +86,8 @@ impl Lu {
             self.columns.push((matrix.columns() - m + i) as u32);
         }
         self.columns.iter().zip(0..).for_each(|(&j, slot)| self.column_slots[j as usize] = slot);
+        self.is_basic.clear();
+        self.is_basic.extend(self.column_slots.iter().map(|&slot| slot != NO_SLOT));
 
         steps.lower.iter_mut().for_each(|entry| entry.0 = self.row_slots[entry.0 as usize]);
         steps.upper.retain_mut(|entry| {
@@ -102,7 +106,7 @@ impl Lu {
 
     #[inline]
     pub(super) fn is_basic(&self, column: usize) -> bool {
-        self.column_slots[column] != NO_SLOT
+        self.is_basic[column]
     }
 
     /// The entries of the factors when they were new.
@@ -209,6 +213,7 @@ impl Lu {
         self.upper.append_row(self.spike.1.iter().copied(), scale * pivot);
         self.added += eta.len() + self.spike.1.len();
         (self.column_slots[leaving], self.column_slots[entering]) = (NO_SLOT, self.columns.len() as u32);
+        (self.is_basic[leaving], self.is_basic[entering]) = (false, true);
         self.columns.push(entering as u32);
         (self.spike.0, self.eta.0) = (None, None);
         true
