@@ -190,3 +190,25 @@ fn a_portfolio_in_currency_is_found_infeasible_or_unbounded() {
         assert_eq!(portfolio(wealth, 0.02, false).status(), Status::Unbounded);
     }
 }
+
+/// The limit is 1% below the least total distance. One tiny coefficient suggests huge variables, beside which even rounding in a
+/// ray is not negligible.
+#[test]
+fn a_limit_just_past_the_optimum_is_infeasible() {
+    let mut problem = Problem::new();
+    let x = problem.vector("x", 12);
+    let distances = problem.vector("distances", 20);
+    for k in 0..20 {
+        let entry = |i: usize, j: usize| {
+            (((3 * k + i) * (j + 2) * (j + 5) + 1) as f64).sin() * if i + j + k == 0 { 1e-6 } else { 1.0 }
+        };
+        let (rows, target) =
+            (DMatrix::from_fn(3, 12, entry), DVector::from_fn(3, |i, _| ((3 * k + i) as f64).cos()));
+        problem
+            .constrain(format!("near{k}"), Relation::second_order_cone(distances.at(k), &rows * x - &target));
+    }
+    problem.minimize(sum(distances));
+    let least = solved(&problem).objective();
+    problem.constrain("limit", constraint!(sum(distances) <= 0.99 * least));
+    assert!(matches!(problem.solve().unwrap(), Outcome::Infeasible(_)));
+}

@@ -4,6 +4,7 @@
 //! thing that it takes on their word is [`Rigour::Settled`].
 
 mod backward_error;
+mod correction;
 mod exactness;
 mod forward_error;
 mod last_digits;
@@ -18,6 +19,7 @@ mod separation;
 mod tests;
 
 pub(crate) use backward_error::{BackwardError, Rigour, Side};
+pub(crate) use correction::correction;
 pub(crate) use exactness::{make_complementary, refit_bound_multipliers};
 pub(crate) use forward_error::{Neighbourhood, misses_as_stated, rounding_along};
 pub(crate) use last_digits::{LastDigits, PLAIN_ROW, farkas_margin, is_slight, widest_row};

@@ -3,8 +3,10 @@
 //! Each equation of a ray must cancel against its own terms. The ray is then exact for a matrix whose
 //! entries differ from the user's by that share, whatever the units, and a chain of rows that only
 //! makes the solution large cannot pass for a contradiction. What does not cancel must also be
-//! negligible beside the ray's margin, at the size that the data suggest for what it multiplies.
+//! negligible beside the ray's margin, at the size that the data suggest for what it multiplies. Where even
+//! rounding is not, a Farkas ray may show that with twice the digits.
 
+use super::correction::{corrected_pull, correction};
 use super::last_digits::{farkas_margin, is_slight};
 use super::{Sums, is_in_dual_cones, support_terms};
 use crate::cone::{Cone, Space};
@@ -69,9 +71,28 @@ pub(crate) fn is_farkas_ray(program: &Program, y: &[f64], cancellation: Cancella
         }
         r.fill(0.0);
     }
-    Ok(cancellation.holds(&pull)
-        && is_small(&pull.values, &suggested_columns(qp), margin)
-        && is_in_dual_cones(qp, y, Cone::surely_holds, &mut Vec::new()))
+    if !(cancellation.holds(&pull) && is_in_dual_cones(qp, y, Cone::surely_holds, &mut Vec::new())) {
+        return Ok(false);
+    }
+    let sizes = suggested_columns(qp);
+    let corrected = || {
+        let change = correction(qp, y).filter(|change| keeps_a_ray(qp, y, change, margin))?;
+        Some(Vec::from_iter((0..qp.columns()).map(|j| corrected_pull(qp, y, &change, j))))
+    };
+    Ok(is_small(&pull.values, &sizes, margin)
+        || (program.features.is_empty()
+            && corrected().is_some_and(|left| is_small(&left, &sizes, margin / 2.0))))
+}
+
+/// Whether the multipliers `y + change` have their signs, lie in their cones, and keep half the margin.
+fn keeps_a_ray(qp: &Qp, y: &[f64], change: &[f64], margin: f64) -> bool {
+    // The change is mostly below rounding. A convex cone that holds this multiple of it holds it too.
+    const VISIBLE: f64 = 1e4;
+    let (in_cones, moved) = (qp.in_cones(), || (0..y.len()).filter(|&k| change[k] != 0.0));
+    let further = Vec::from_iter(y.iter().zip(change).map(|(y, change)| y + VISIBLE * change));
+    moved().all(|k| in_cones[k] || change[k].abs() < y[k].abs())
+        && moved().map(|k| (change[k] * qp.weighed_bound(k, y[k])).abs()).sum::<f64>() <= margin / 2.0
+        && is_in_dual_cones(qp, &further, Cone::surely_holds, &mut Vec::new())
 }
 
 /// Whether the rows' multipliers are a Farkas ray of a polyhedral program in spite of all rounding.

@@ -65,7 +65,8 @@ pub(super) trait Geometry {
 
     fn is_symmetric(&self) -> bool;
 
-    /// Moves a point that rounding has put on the boundary of the cone, or of its dual, back inside by a few roundings.
+    /// Moves an iterate that rounding has put on or past the boundary back inside, where the scaling needs that. The move shows in
+    /// the residuals.
     fn keep_inside(&self, _: &mut [f64]) {}
 
     fn scaling(self, threads: Threads) -> Box<dyn Scaling>;

@@ -11,7 +11,7 @@ use super::scaling::{LARGEST_SPECTRAL, Scaling, Space, Spectrum};
 use super::ties::{Face, Ties};
 use crate::error::{Error, Result};
 use crate::linalg::Threads;
-use crate::linalg::vector::{add_scaled, dot, norm_inf};
+use crate::linalg::vector::{self, add_scaled, compensated_sum, norm_inf};
 
 /// Near the boundary `I − vvᵀ` is singular to rounding. This keeps it definite, and refinement takes it out again.
 const MARGIN: f64 = 1e-12;
@@ -21,6 +21,17 @@ const CLEAR: f64 = 1e-12;
 
 /// The least share of its terms that the determinant of an iterate is. It then has a digit or two.
 const LEAST_DEPTH: f64 = 32.0 * f64::EPSILON;
+
+/// Each small term that is added to a large one rounds at its size, and over a long cone that would outweigh the determinant. So
+/// the terms are added in blocks.
+#[inline]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    const BLOCK: usize = 256;
+    if a.len() <= BLOCK {
+        return vector::dot(a, b);
+    }
+    compensated_sum(a.chunks(BLOCK).zip(b.chunks(BLOCK)).map(|(a, b)| vector::dot(a, b)))
+}
 
 fn tail_norm(x: &[f64]) -> f64 {
     dot(&x[1..], &x[1..]).sqrt()

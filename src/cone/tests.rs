@@ -197,3 +197,15 @@ fn no_step_from_near_the_boundary_passes_through_the_apex() {
         assert!((0.8..=1.0 + 1e-15).contains(&(1.1 * step)), "{step}");
     }
 }
+
+/// The squares of the small entries add up to 2⁻³⁸, though each is lost beside the large one's.
+#[test]
+fn a_long_cone_counts_its_small_entries() {
+    let mut x = vec![2.0_f64.powi(-27); 2 + (1 << 16)];
+    x[..2].fill(1.0);
+    assert_relative_eq!(
+        Cone::SecondOrder(x.len()).miss(Space::Primal, &x),
+        2.0_f64.powi(-39),
+        max_relative = 2e-3
+    );
+}

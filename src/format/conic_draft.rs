@@ -166,10 +166,12 @@ impl Kind {
     fn relation(&self, u: &Expr) -> Relation {
         match self {
             Self::Linear(lower, upper) => Relation::between(lower, u, upper),
-            Self::SecondOrder => Relation::second_order_cone(u.at(0), u.slice(1..)),
+            Self::SecondOrder => Relation::on_stacked(Cone::SecondOrder(u.len()), u.clone()),
             Self::Semidefinite(order) => Relation::packed_semidefinite(*order, u.clone()),
             Self::Rotated => Relation::rotated_cone(u.at(0), u.at(1), u.slice(2..)),
-            Self::Exponential { is_dual: false } => Relation::exponential_cone(u.at(2), u.at(1), u.at(0)),
+            Self::Exponential { is_dual: false } => {
+                Relation::on_stacked(Cone::Exponential, u.selected((0..3).rev().collect(), u.dimensions()))
+            }
             Self::Exponential { is_dual: true } => {
                 Relation::exponential_cone(u.at(2) - u.at(1), -u.at(2), u.at(0))
             }

@@ -9,6 +9,7 @@
 //! (Vanderbei, 1995), so it is ordered once for sparsity and never pivoted. Iterative refinement recovers
 //! the accuracy that this gives up.
 
+mod batch;
 mod blocks;
 mod complement;
 mod condensed;

@@ -2,27 +2,19 @@
 //! `Fᵢ` that are usually very sparse.
 //!
 //! Each `A·Fⱼ·B` is formed from the [outer products](super::outer) of `Fⱼ`, and only at the places where a later matrix
-//! has an entry (Fujisawa, Kojima and Nakata, 1997). A batch of matrices goes through this together, one in each lane of a
-//! vector register, so the scattered accesses are paid for once a batch.
+//! has an entry (Fujisawa, Kojima and Nakata, 1997). Threads share the [batches](super::batch) of matrices.
 
 use std::cmp::Reverse;
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use faer::Par;
-
+use super::batch::{Batch, DENSE_ADVANTAGE};
 use super::outer::OuterProducts;
 use crate::linalg::packed::{Multiplier, packed_order, unpacked_place};
 use crate::linalg::padded::{LINE, Line, Padded, add_line};
-use crate::linalg::vector::{norm_inf, vectorised};
-use crate::linalg::{Doubled, Sparse, Strips, Threads};
-
-/// A matrix product does about this many multiplications in the time of one on scattered entries.
-const DENSE_ADVANTAGE: usize = 12;
-
-/// A matrix of more outer products than this is multiplied out by itself, or its whole batch would pay for them.
-const MOST_BATCHED_TERMS: usize = 12;
+use crate::linalg::vector::vectorised;
+use crate::linalg::{Doubled, Sparse, Threads};
 
 /// The term `value·(eᵢeⱼᵀ + eⱼeᵢᵀ)`, as the place of `(i, j)` in the pattern and that value.
 type Entry = (u32, f64);
@@ -42,25 +34,11 @@ pub(super) struct Schur {
     terms: Vec<Range<usize>>,
     /// For each batch, its products with every matrix from its own first on.
     values: Vec<Line>,
-    /// One for each thread that shares the batches.
-    work: Vec<Work>,
+    /// One for each thread.
+    batches: Vec<Batch>,
     threads: Threads,
     /// Roughly the multiplications in an update.
     flops: f64,
-}
-
-/// Scratch storage for a product `left·rightᵀ`, or for a batch of them.
-struct Work {
-    left: Padded,
-    right: Padded,
-    whole: Padded,
-    /// Row by row and term by term, a batch's `left` and `right`.
-    factors: Vec<[Line; 2]>,
-    /// For one matrix, each `uᵣᵀAwₛ` and `uᵣᵀBwₛ`.
-    overlaps: Vec<[f64; 2]>,
-    /// The products plus their transposes, on the pattern.
-    on_pattern: Vec<Line>,
-    par: Par,
 }
 
 impl Schur {
@@ -84,11 +62,16 @@ impl Schur {
         sequence.iter().for_each(|&(k, _)| sorted.push_column(forms.column(k)));
         let (pattern, needed, entries) = lay_out(&sorted);
         let flops = (DENSE_ADVANTAGE * (outer.left.columns() * (order + pattern.len() / LINE))) as f64;
-        let par = threads.par((order as f64).powi(3) / 2.0);
+        let workers = match threads.for_sharing(flops) {
+            1 => 1,
+            count => {
+                threads.affordable((count * Batch::bytes(order, pattern.len())) as f64).for_sharing(flops)
+            }
+        };
         Self {
             unknowns: sequence.iter().map(|&(k, _)| unknowns[k]).collect(),
             terms: sequence.into_iter().map(|(_, terms)| terms).collect(),
-            work: (0..threads.for_sharing(flops)).map(|_| Work::new(order, pattern.len(), par)).collect(),
+            batches: (0..workers).map(|_| Batch::new(order, pattern.len(), threads)).collect(),
             threads,
             flops,
             values: vec![[0.0; LINE]; (0..unknowns.len()).step_by(LINE).map(|k| unknowns.len() - k).sum()],
@@ -101,57 +84,35 @@ impl Schur {
     }
 
     pub(super) fn update(&mut self, scaling: [&Padded; 2]) {
-        let (mut values, mut work) = (std::mem::take(&mut self.values), std::mem::take(&mut self.work));
-        let (count, mut rest, threads) = (self.unknowns.len(), &mut values[..], Threads::AtMost(work.len()));
-        let batches =
+        let (mut values, mut batches) = (std::mem::take(&mut self.values), std::mem::take(&mut self.batches));
+        let (count, mut rest) = (self.unknowns.len(), &mut values[..]);
+        let jobs =
             (0..count).step_by(LINE).map_while(|first| Some((first, rest.split_off_mut(..count - first)?)));
-        let idle = Mutex::new(work.iter_mut());
-        threads.share_out(self.flops, batches, |batches| {
-            let work =
-                idle.lock().unwrap_or_else(PoisonError::into_inner).next().expect("each thread has its own");
-            batches.for_each(|(first, values)| self.write_batch(values, first, scaling, work));
+        let (threads, idle) = (Threads::AtMost(batches.len()), Mutex::new(batches.iter_mut()));
+        threads.share_out(self.flops, jobs, |jobs| {
+            let batch =
+                idle.lock().unwrap_or_else(PoisonError::into_inner).next().expect("each thread has one");
+            jobs.for_each(|(first, values)| self.write_batch(values, first, scaling, batch));
         });
-        (self.values, self.work) = (values, work);
+        (self.values, self.batches) = (values, batches);
     }
 
-    fn write_batch(&self, values: &mut [Line], first: usize, scaling: [&Padded; 2], work: &mut Work) {
-        let diagonal = self.multiply_batch(first, scaling, work);
+    fn write_batch(&self, values: &mut [Line], first: usize, scaling: [&Padded; 2], batch: &mut Batch) {
+        let terms = &self.terms[first..self.terms.len().min(first + LINE)];
+        let diagonal = batch.multiply((&self.outer, terms), scaling, &self.pattern[..self.needed[first]]);
         vectorised(
             #[inline(always)]
             || {
                 for (products, k) in values[1..].iter_mut().zip(first + 1..) {
                     let mut sums = [0.0; LINE];
                     for &(place, value) in &self.entries[self.forms.span(k)] {
-                        sums = add_line(sums, value, &work.on_pattern[place as usize]);
+                        sums = add_line(sums, value, &batch.on_pattern[place as usize]);
                     }
                     *products = sums;
                 }
             },
         );
         values.iter_mut().zip(0..LINE).for_each(|(products, lane)| products[lane] = diagonal[lane]);
-    }
-
-    /// Puts the batch's `AFB` on the pattern, and returns each `⟨F, AFB⟩`.
-    fn multiply_batch(&self, first: usize, [a, b]: [&Padded; 2], work: &mut Work) -> Line {
-        let outer = &self.outer;
-        let (batch, pattern) = (self.terms[first..].iter().take(LINE), &self.pattern[..self.needed[first]]);
-        let width =
-            batch.clone().map(Range::len).filter(|&count| count <= MOST_BATCHED_TERMS).max().unwrap_or(0);
-        work.factors.resize(width * a.rows(), [[0.0; LINE]; 2]);
-        work.on_pattern[..pattern.len()].fill([0.0; LINE]);
-        let mut diagonal = [0.0; LINE];
-        for (lane, terms) in batch.enumerate() {
-            work.left.set_combinations(a, terms.len(), |r| outer.left.column(terms.start + r));
-            work.right.set_combinations(b, terms.len(), |r| outer.right.column(terms.start + r));
-            work.whole.set_combinations(a, terms.len(), |r| outer.right.column(terms.start + r));
-            diagonal[lane] = work.trace(&outer.left, terms);
-            if terms.len() > width {
-                work.multiply_alone(lane, pattern, terms.len(), None);
-            }
-            work.join_batch(lane, width, if terms.len() > width { 0 } else { terms.len() });
-        }
-        work.multiply_together(pattern, width);
-        diagonal
     }
 
     /// Visits each pair of unknowns once, with its value.
@@ -181,7 +142,10 @@ impl Schur {
     /// The multiplications in that, and roughly in all else that an iteration does with this cone.
     pub(super) fn flops(&self) -> [f64; 2] {
         const PRODUCTS_PER_ITERATION: f64 = 10.0;
-        [self.outer.precise_flops(), PRODUCTS_PER_ITERATION * (self.work[0].whole.rows() as f64).powi(3)]
+        [
+            self.outer.precise_flops(),
+            PRODUCTS_PER_ITERATION * (packed_order(self.forms.rows()) as f64).powi(3),
+        ]
     }
 
     /// `packed += factor·Σ wᵢFᵢ`, where `w` is indexed as the Newton system is.
@@ -204,28 +168,18 @@ impl Schur {
         &mut self,
         w: &mut [f64],
         factor: f64,
-        [a, b]: [&Padded; 2],
+        scaling: [&Padded; 2],
         packed: &[f64],
     ) {
-        let (x, work, order) = (Multiplier::new(packed), &mut self.work[0], a.rows());
+        let (x, batch) = (Multiplier::new(packed), &mut self.batches[0]);
         if x.is_zero() {
             return;
         }
-        if let Some(strips) = Strips::new(order, self.threads)
-            && DENSE_ADVANTAGE * self.pattern.len() < order * order
-            && let Some(x) = x.to_sparse(order)
-        {
-            let entries = strips.product_at(&self.pattern, [a, b], &x);
-            work.on_pattern.iter_mut().zip(entries).for_each(|(products, entry)| products[0] = entry);
-        } else {
-            x.write_premultiplied(&mut work.left, a, &mut work.whole, work.par);
-            work.on_pattern.iter_mut().for_each(|products| products[0] = 0.0);
-            work.multiply_alone(0, &self.pattern, order, Some(b));
-        }
+        batch.multiply_matrix(&x, scaling, &self.pattern);
         for (k, &i) in self.unknowns.iter().enumerate() {
             let terms = self.entries[self.forms.span(k)].iter();
-            w[i] +=
-                factor * terms.map(|&(place, value)| value * work.on_pattern[place as usize][0]).sum::<f64>();
+            w[i] += factor
+                * terms.map(|&(place, value)| value * batch.on_pattern[place as usize][0]).sum::<f64>();
         }
     }
 }
@@ -246,85 +200,6 @@ fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<Entry>) {
         }
     }
     (pattern, needed, entries)
-}
-
-impl Work {
-    fn new(order: usize, places: usize, par: Par) -> Self {
-        let ([left, right, whole], on_pattern) =
-            ([(); 3].map(|()| Padded::zeros(order, order)), vec![[0.0; LINE]; places]);
-        Self { left, right, whole, factors: Vec::new(), overlaps: Vec::new(), on_pattern, par }
-    }
-
-    /// `tr(AF·BF)`, given the `uᵣ` of `F`, with `Awᵣ` in `whole` and `Bwᵣ` in `right`. Unlike `⟨F, AFB⟩` it cannot drown in
-    /// the rounding of `AFB`, where `F` is nearly orthogonal to `A` or `B`.
-    fn trace(&mut self, u: &Sparse, terms: &Range<usize>) -> f64 {
-        let (count, whole, right) = (terms.len(), self.whole.as_ref(), self.right.as_ref());
-        self.overlaps.clear();
-        self.overlaps.resize(count * count, [0.0; 2]);
-        for (r, row) in terms.clone().zip(self.overlaps.chunks_exact_mut(count.max(1))) {
-            for (i, value) in u.column(r) {
-                for (sums, (a, b)) in row.iter_mut().zip(whole.row(i).iter().zip(right.row(i).iter())) {
-                    *sums = [sums[0] + value * a, sums[1] + value * b];
-                }
-            }
-        }
-        let pair = |r: usize, s: usize| self.overlaps[r * count + s][0] * self.overlaps[s * count + r][1];
-        (0..count).map(|r| (0..count).map(|s| pair(r, s)).sum::<f64>()).sum()
-    }
-
-    /// Copies the first `count` columns of `left` and `right` into a lane, and fills it up to `width` with zeros.
-    fn join_batch(&mut self, lane: usize, width: usize, count: usize) {
-        for r in 0..width {
-            let slots = self.factors.chunks_exact_mut(width).map(|row| &mut row[r]);
-            if r < count {
-                let values = self.left.column(r).iter().zip(self.right.column(r));
-                slots
-                    .zip(values)
-                    .for_each(|(slot, (&left, &right))| (slot[0][lane], slot[1][lane]) = (left, right));
-            } else {
-                slots.for_each(|slot| (slot[0][lane], slot[1][lane]) = (0.0, 0.0));
-            }
-        }
-    }
-
-    /// Adds the products of the batch.
-    fn multiply_together(&mut self, pattern: &[(u32, u32)], width: usize) {
-        let row = |i: u32| &self.factors[i as usize * width..][..width];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (products, &(i, j)) in self.on_pattern.iter_mut().zip(pattern) {
-                    let mut sums = *products;
-                    for ([left_i, right_i], [left_j, right_j]) in row(i).iter().zip(row(j)) {
-                        for k in 0..LINE {
-                            sums[k] += left_i[k] * right_j[k] + left_j[k] * right_i[k];
-                        }
-                    }
-                    *products = sums;
-                }
-            },
-        );
-    }
-
-    /// Adds to one lane the product of the first `count` columns, entry by entry or from the whole. A matrix that is
-    /// given stands in for `right`.
-    fn multiply_alone(&mut self, lane: usize, pattern: &[(u32, u32)], count: usize, right: Option<&Padded>) {
-        let (left, right) = (&self.left, right.unwrap_or(&self.right));
-        let in_use: Vec<usize> = (0..count).filter(|&r| norm_inf(left.column(r)) != 0.0).collect();
-        let places = pattern.iter().map(|&(i, j)| (i as usize, j as usize));
-        if 2 * DENSE_ADVANTAGE * in_use.len() * pattern.len() > count * left.rows().pow(2) {
-            self.whole.set_product(left, right.as_ref().subcols(0, count).transpose(), self.par);
-            for (products, (i, j)) in self.on_pattern.iter_mut().zip(places) {
-                products[lane] += self.whole[(i, j)] + self.whole[(j, i)];
-            }
-            return;
-        }
-        for (u, v) in in_use.into_iter().map(|r| (left.column(r), right.column(r))) {
-            for (products, (i, j)) in self.on_pattern.iter_mut().zip(places.clone()) {
-                products[lane] += u[i] * v[j] + u[j] * v[i];
-            }
-        }
-    }
 }
 
 #[cfg(test)]

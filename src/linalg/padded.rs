@@ -26,6 +26,11 @@ pub(crate) fn add_line(mut sum: Line, factor: f64, line: &Line) -> Line {
     sum
 }
 
+#[inline(always)]
+pub(crate) fn total(line: &Line) -> f64 {
+    ((line[0] + line[4]) + (line[2] + line[6])) + ((line[1] + line[5]) + (line[3] + line[7]))
+}
+
 /// Up to this order a product stays in the first cache, and faer's packing gains nothing.
 const SMALL_ORDER: usize = 48;
 

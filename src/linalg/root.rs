@@ -22,6 +22,7 @@ const SPARSITY: usize = 3;
 const LARGEST_BY_STRIPS: usize = 96;
 
 pub(crate) struct Root {
+    /// The matrix that was last factored, and whether it was definite.
     matrix: Vec<f64>,
     is_definite: bool,
     factor: Factor,
@@ -71,7 +72,6 @@ impl Root {
         self.is_definite
     }
 
-    /// The matrix that was last factored.
     pub(crate) fn matrix(&self) -> &[f64] {
         &self.matrix
     }

@@ -7,14 +7,14 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 use std::ops::Range;
 
 use super::packed::packed_place;
-use super::padded::{LINE, Line, Padded};
+use super::padded::{LINE, Line, Padded, add_line, total};
 use super::vector::{add_scaled, vectorised};
 use super::{Root, Sparse, Threads};
 
 const HEIGHT: usize = 4 * LINE;
 
 /// So many columns of a strip fit the first cache.
-const TILE: usize = 2 * HEIGHT;
+const WINDOW: usize = 2 * HEIGHT;
 
 /// Below this order whole matrices stay in the cache.
 const LEAST_ORDER: usize = 128;
@@ -22,7 +22,7 @@ const LEAST_ORDER: usize = 128;
 /// Each entry of a product takes about the time of so many multiplications.
 const FLOPS_PER_ENTRY: f64 = 64.0;
 
-/// For symmetric matrices of one order.
+/// For symmetric matrices of one order. A root must be sparse, since a dense one may use threads itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Strips {
     order: usize,
@@ -105,9 +105,7 @@ impl Strips {
                                 #[inline(always)]
                                 |(i, j)| by_lanes(xa.column(i as usize), right.column(j as usize)),
                             );
-                            let sums: Line = std::array::from_fn(|k| ij[k] + ji[k]);
-                            *part = ((sums[0] + sums[4]) + (sums[2] + sums[6]))
-                                + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+                            *part = total(&add_line(ij, 1.0, &ji));
                         }
                     },
                 );
@@ -144,11 +142,11 @@ impl Strips {
             .map(|j| (j, packed_place(j, rows.start).0..packed_place(j, j.min(rows.end)).0))
     }
 
-    /// The rest of the strip, a tile at a time. Each piece of a row comes with its lane and its first column.
+    /// The rest of the strip, a window at a time. Each piece of a row comes with its lane and its first column.
     fn before(rows: &Range<usize>) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
-        (0..=rows.start).step_by(TILE).flat_map(move |first| {
+        (0..=rows.start).step_by(WINDOW).flat_map(move |first| {
             let places =
-                move |i: usize| packed_place(i, first).0..packed_place(i, i.min(first + TILE - 1)).0 + 1;
+                move |i: usize| packed_place(i, first).0..packed_place(i, i.min(first + WINDOW - 1)).0 + 1;
             rows.clone().enumerate().map(move |(lane, i)| (lane, first, places(i)))
         })
     }

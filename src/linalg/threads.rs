@@ -1,8 +1,8 @@
 //! When to use more than one thread.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::memory::claim;
@@ -104,8 +104,8 @@ impl Threads {
         });
     }
 
-    /// The same for jobs that write to one place. Each thread `prepare`s a job in its own `storage`, and then `commit`s it when the
-    /// earlier ones have been, so the result is that of one thread.
+    /// [Shares out](Self::share_out) jobs that write to one place. A thread `prepare`s a job in its own `storage`, and `commit`s it
+    /// after the earlier ones, so the result is that of one thread. None of these may use threads itself.
     pub(crate) fn in_order<J: Send, S>(
         self,
         flops: f64,
@@ -114,12 +114,12 @@ impl Threads {
         prepare: impl Fn(&J, &mut S) + Sync,
         commit: impl FnMut(J, &S) + Send,
     ) {
-        let (committed, commit) = (AtomicUsize::new(0), Mutex::new(commit));
+        let (committed, commit, crew) = (AtomicUsize::new(0), Mutex::new(commit), Crew::default());
         self.share_out(flops, jobs.enumerate(), |jobs| {
-            let mut own = storage();
+            let (_member, mut own) = (crew.join(), storage());
             for (turn, job) in jobs {
                 prepare(&job, &mut own);
-                wait_for(|| (committed.load(Acquire) == turn).then_some(()));
+                crew.wait_for(|| (committed.load(Acquire) == turn).then_some(()));
                 commit.lock().unwrap_or_else(PoisonError::into_inner)(job, &own);
                 committed.store(turn + 1, Release);
             }
@@ -134,12 +134,34 @@ impl Threads {
     }
 }
 
-/// For what another thread is at work on, and will have sooner than this one could wake from a sleep.
-pub(super) fn wait_for<T>(result: impl Fn() -> Option<T>) -> T {
-    loop {
-        match result() {
-            Some(result) => return result,
-            None => std::thread::yield_now(),
+/// Threads that wait for each other's results. The waits are shorter than waking from a sleep, so they spin.
+#[derive(Default)]
+pub(super) struct Crew {
+    has_panicked: AtomicBool,
+}
+
+/// A thread holds this while it works for a crew, so that nobody waits for it after a panic.
+pub(super) struct Member<'a>(&'a Crew);
+
+impl Drop for Member<'_> {
+    fn drop(&mut self) {
+        self.0.has_panicked.fetch_or(std::thread::panicking(), Release);
+    }
+}
+
+impl Crew {
+    pub(super) fn join(&self) -> Member<'_> {
+        Member(self)
+    }
+
+    /// The thread that is waited for must not enter the pool, where it might take on a job that waits for itself.
+    pub(super) fn wait_for<T>(&self, result: impl Fn() -> Option<T>) -> T {
+        loop {
+            if let Some(result) = result() {
+                return result;
+            }
+            assert!(!self.has_panicked.load(Acquire), "another thread has panicked");
+            std::thread::yield_now();
         }
     }
 }
@@ -153,5 +175,11 @@ mod tests {
         let (mut squares, square) = (Vec::new(), |job: &u64, own: &mut u64| *own = job * job);
         Threads::All.in_order(f64::INFINITY, 0..5000, || 0, square, |_, own| squares.push(*own));
         assert!(squares.into_iter().eq((0..5000).map(|job| job * job)));
+    }
+
+    #[test]
+    #[should_panic]
+    fn a_panic_leaves_no_thread_waiting() {
+        Threads::All.in_order(f64::INFINITY, 0..5000, || (), |&job, ()| assert_ne!(job, 2500), |_, ()| ());
     }
 }

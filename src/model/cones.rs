@@ -95,6 +95,15 @@ impl Relation {
         )
     }
 
+    /// One second-order cone, or one of dimension 3, on a vector that holds its operands in turn. It saves stacking them.
+    pub(crate) fn on_stacked(cone: Cone, body: Expr) -> Self {
+        let parts = match cone {
+            Cone::SecondOrder(_) => vec![body.at(0), body.slice(1..)],
+            _ => (0..3).map(|k| body.at(k)).collect(),
+        };
+        Self::in_cone(Membership { cone, is_rotated: false, parts }, body)
+    }
+
     /// One cone of dimension 3 for each entry, with scalars broadcast.
     #[track_caller]
     pub(crate) fn in_triples(cone: Cone, parts: [Expr; 3]) -> Self {

@@ -62,7 +62,7 @@ impl Simplex {
         let (mut blockers, mut reach) = (std::mem::take(&mut self.blockers), f64::INFINITY);
         blockers.clear();
         for &(k, rate) in &self.tableau.row {
-            // Most reduced costs are too far from zero, which shows without a look at the limits.
+            // Most are too far from zero, which shows without the limits. One that is far on the wrong side waits for the next round.
             if self.reduced[k as usize].abs() >= reach * rate.abs() + self.tolerance {
                 continue;
             }

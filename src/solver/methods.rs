@@ -81,11 +81,10 @@ impl<'a> Runs<'a, '_> {
         rigour != Rigour::Forgiving && is_refuted(program, point, tolerance, &self.budget.allowance())
     }
 
-    /// A run that stalls with its cones far out of balance gives way to one in which they are balanced. Presolve or balancing can
-    /// hide the scale of a row, so if the method fails it tries last without either.
+    /// Presolve or balancing can hide the scale of a row, so if the method fails it tries last without either.
     fn run_presolved(&mut self) -> Result<Verdict> {
-        let (program, mut balance) = (self.program(), Balance::default());
-        let mut reduced = Reduced::new(program, Presolve::Full, &balance)?;
+        let program = self.program();
+        let mut reduced = Reduced::new(program, Presolve::Full, &Balance::default())?;
         if self.budget.settings.method == Method::Auto
             && let Some(steps) = worthwhile_admm_steps(&reduced.qp)
         {
@@ -94,22 +93,10 @@ impl<'a> Runs<'a, '_> {
                 return Ok(verdict);
             }
         }
-        let can_balance = self.dual.is_none() && program.features.is_empty() && !program.qp.cones.is_empty();
-        let mut rounds = 0..if can_balance { MOST_BALANCINGS } else { 0 };
-        let verdict = loop {
-            if is_linear(self.task.program) && self.budget.settings.max_iterations.is_none() {
-                break self.run_with_crossover(&reduced)?;
-            }
-            let mut next = None;
-            let verdict = self.run(Method::InteriorPoint, &reduced, usize::MAX, &mut |last| {
-                next = rounds
-                    .next()
-                    .map(|_| Balance::at(&program.qp, last))
-                    .filter(|next| next.is_far_from(&balance));
-                next.is_some()
-            })?;
-            let Some(next) = next else { break verdict };
-            (reduced, balance) = (Reduced::new(program, Presolve::Full, &next)?, next);
+        let verdict = if is_linear(self.task.program) && self.budget.settings.max_iterations.is_none() {
+            self.run_with_crossover(&reduced)?
+        } else {
+            self.run_with_balancing(&mut reduced)?
         };
         if !has_failed(&verdict) {
             return Ok(verdict);
@@ -121,6 +108,25 @@ impl<'a> Runs<'a, '_> {
             self.run(Method::InteriorPoint, &plain, usize::MAX, &mut |_| is_balanced)
         } else {
             Ok(verdict)
+        }
+    }
+
+    /// A run that stalls with its cones far out of balance gives way to one in which they are balanced.
+    fn run_with_balancing(&mut self, reduced: &mut Reduced) -> Result<Verdict> {
+        let (program, mut balance) = (self.program(), Balance::default());
+        let can_balance = self.dual.is_none() && program.features.is_empty() && !program.qp.cones.is_empty();
+        let mut rounds = 0..if can_balance { MOST_BALANCINGS } else { 0 };
+        loop {
+            let mut next = None;
+            let verdict = self.run(Method::InteriorPoint, reduced, usize::MAX, &mut |last| {
+                next = rounds
+                    .next()
+                    .map(|_| Balance::at(&program.qp, last))
+                    .filter(|next| next.is_far_from(&balance));
+                next.is_some()
+            })?;
+            let Some(next) = next else { return Ok(verdict) };
+            (*reduced, balance) = (Reduced::new(program, Presolve::Full, &next)?, next);
         }
     }
 

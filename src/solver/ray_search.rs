@@ -13,6 +13,10 @@ use crate::status::Status;
 /// A ray must cancel to its last digits, so the programs that find one are solved as far as they go.
 const GOAL: Goal = Goal { tolerance: 1e-12, unit: 1.0, is_feasibility: false };
 
+/// The solves lose digits as the gap closes, and a ray need not be optimal. So once the optimum is clearly not zero, up to so many
+/// steps stay at that gap, well inside the cones, and take the residuals down to rounding.
+const CENTRING_STEPS: usize = 8;
+
 /// A ray, or the limit that ended the search.
 type Found = Result<Ray, Status>;
 
@@ -39,12 +43,19 @@ fn solve(
         return Ok(None);
     };
     let (mut stall, mut taken) = (StallDetector::new(method.patience()), method.start()?.then_some(0));
+    let mut centring = 0..CENTRING_STEPS;
     while let Some(steps) = taken {
         let (progress, reached) = (method.progress(), method.optimality());
-        if reached.gap < 0.5 * reached.objective.abs() && progress.error < RAY_SUSPICION {
+        let is_clear = reached.gap < 0.5 * reached.objective.abs() && reached.residual() < RAY_SUSPICION;
+        if is_clear {
             let mut found = Candidate::default();
             method.write_point(&mut found);
-            if let Some(ray) = route.try_ray(&suspect(found))? {
+            let suspect = suspect(found);
+            let mut ray = route.try_ray(&suspect)?;
+            if ray.is_none() && reached.residual() <= GOAL.tolerance && !budget.alarm.has_rung() {
+                ray = route.try_corrected(&suspect)?;
+            }
+            if let Some(ray) = ray {
                 return Ok(Some(Ok(ray)));
             }
         }
@@ -56,7 +67,11 @@ fn solve(
             return Ok(Some(Err(reason)));
         }
         budget.count(method.algorithm(), 1);
-        taken = method.step(1)?;
+        taken = if is_clear && centring.next().is_some() {
+            method.centre()?.then_some(0)
+        } else {
+            method.step(1)?
+        };
     }
     Ok(None)
 }

@@ -1,14 +1,18 @@
 //! The program that a method works on, and the postsolve from there to the stated one.
 
 use super::task::{Ray, Task};
+use crate::check::correction;
 use crate::error::Result;
-use crate::linalg::vector::norm_inf;
+use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::method::{Goal, Suspect};
 use crate::program::{Candidate, Kind, Program, Qp, SmoothRow};
 
 /// A computed ray has noise where it should be zero, and an equation made of noise alone does not
 /// cancel. So entries below each of these shares of the largest are dropped in turn.
 const NOISE_LEVELS: [f64; 5] = [0.0, 1e-13, 1e-11, 1e-9, 1e-6];
+
+/// Multipliers below this share of the largest are dropped before a correction.
+const CORRECTED_NOISE: f64 = 1e-10;
 
 /// On a program so many times larger than the method's, a check that comes too early costs more than the step that it might save.
 const COSTLY_CHECK: usize = 20;
@@ -53,6 +57,22 @@ impl Route<'_> {
                 self.try_cleaned(&inside, self.task.program, |ray, x| ray.x.copy_from_slice(x))
             }
         }
+    }
+
+    /// The same for a Farkas ray whose other multipliers first make up for dropping its noise. That costs a factorisation.
+    pub(super) fn try_corrected(&self, suspect: &Suspect) -> Result<Option<Ray>> {
+        let (Suspect::Farkas(Candidate { x, y }), qp) = (suspect, self.qp) else { return Ok(None) };
+        let (mut ray, rows) = (Candidate::zero(qp), &y[x.len()..]);
+        let noise = CORRECTED_NOISE * norm_inf(rows);
+        ray.x.copy_from_slice(&x[..qp.columns()]);
+        ray.y[qp.columns()..]
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(kept, y)| *kept = y * f64::from(y.abs() > noise));
+        complete_farkas_ray(qp, &mut ray.y);
+        let Some(change) = correction(qp, &ray.y) else { return Ok(None) };
+        add_scaled(&mut ray.y, 1.0, &change);
+        self.try_ray(&Suspect::Farkas(ray))
     }
 
     fn try_cleaned(

@@ -11,7 +11,7 @@ use super::pivots::Pending;
 use super::schedule::Schedule;
 use super::tile::{EMPTY_STRIP, Strip, TILE, Tile};
 use crate::linalg::aligned::Aligned;
-use crate::linalg::threads::wait_for;
+use crate::linalg::threads::Crew;
 use crate::linalg::{Alarm, Threads};
 
 pub(super) struct Factor {
@@ -71,10 +71,12 @@ impl Factor {
         }));
         parts.sort_by_key(|part| schedule.jobs[part.0]);
         let (published, is_cut_off) = (vec![OnceLock::<&[Tile]>::new(); parts.len()], AtomicBool::new(false));
-        let finished = |source: usize| wait_for(|| published[source].get().copied());
+        let crew = Crew::default();
+        let finished = |source: usize| crew.wait_for(|| published[source].get().copied());
         let jobs = parts.chunk_by_mut(|a, b| schedule.jobs[a.0] == schedule.jobs[b.0]);
         threads.share_out(schedule.work, jobs, |jobs| {
-            let (mut scaled, mut strip) = (Aligned::<f64>::zeros(scratch.len()), EMPTY_STRIP);
+            let (_member, mut scaled, mut strip) =
+                (crew.join(), Aligned::<f64>::zeros(scratch.len()), EMPTY_STRIP);
             for (k, own, pivots) in jobs.flatten() {
                 if alarm.has_rung() {
                     is_cut_off.store(true, Relaxed);

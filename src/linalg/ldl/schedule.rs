@@ -9,7 +9,7 @@ use super::layout::Layout;
 const BRANCH_SHARE: f64 = 1.0 / 64.0;
 
 pub(super) struct Schedule {
-    /// The job of each supernode. No job depends on one with a higher number.
+    /// The job of each supernode. A branch has the number of its root, and the trunk follows them all, so no job waits for a later one.
     pub(super) jobs: Vec<usize>,
     /// In multiplications.
     pub(super) work: f64,
@@ -17,21 +17,18 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub(super) fn new(Layout { supernodes, updates, .. }: &Layout) -> Self {
-        let (count, mut work) = (supernodes.len(), 0.0);
-        let (mut parents, mut below) = (vec![count; count], vec![0.0; count]);
-        for (k, supernode) in supernodes.iter().enumerate() {
-            below[k] = (supernode.length() * supernode.columns.len() / 2) as f64;
-            let mut inherited = 0.0;
-            for update in &updates[k] {
-                below[k] += update.work(supernodes);
-                if parents[update.source] == count {
-                    (parents[update.source], inherited) = (k, inherited + below[update.source]);
-                }
-            }
-            work += below[k];
-            below[k] += inherited;
-        }
-        let is_light = |k: usize| k < count && below[k] <= BRANCH_SHARE * work;
+        let count = supernodes.len();
+        let own_work = |k: usize| {
+            let factoring = supernodes[k].length() * supernodes[k].columns.len() / 2;
+            factoring as f64 + updates[k].iter().map(|update| update.work(supernodes)).sum::<f64>()
+        };
+        // A supernode's parent is the first that it updates, and one more stands above the roots.
+        let mut parents = vec![count; count];
+        updates.iter().rev().flatten().for_each(|update| parents[update.source] = update.target);
+        let mut subtrees = Vec::from_iter((0..count).map(own_work).chain([0.0]));
+        (0..count).for_each(|k| subtrees[parents[k]] += subtrees[k]);
+        let work = subtrees[count];
+        let is_light = |k: usize| k < count && subtrees[k] <= BRANCH_SHARE * work;
         let mut jobs = vec![0; count];
         for k in (0..count).rev() {
             jobs[k] = match (is_light(k), is_light(parents[k])) {

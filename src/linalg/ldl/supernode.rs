@@ -9,7 +9,8 @@ use pulp::Simd;
 
 use super::partition::WIDEST_SUPERNODE;
 use super::pivots::Pending;
-use super::tile::{FROM, GROUP, Product, STRIP, Strip, TILE, Tile, ZERO, fused, fused_each, total};
+use super::tile::{FROM, GROUP, Product, STRIP, Strip, TILE, Tile, ZERO, fused, fused_each};
+use crate::linalg::padded::total;
 
 // The first strip of rows holds all the pivots.
 const _: () = assert!(WIDEST_SUPERNODE <= STRIP * TILE);

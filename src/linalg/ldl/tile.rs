@@ -48,11 +48,6 @@ pub(super) fn fused_each<S: Simd>(simd: S, tile: &Tile, factors: &Tile, mut sum:
     sum
 }
 
-#[inline(always)]
-pub(super) fn total(tile: &Tile) -> f64 {
-    ((tile[0] + tile[4]) + (tile[2] + tile[6])) + ((tile[1] + tile[5]) + (tile[3] + tile[7]))
-}
-
 /// `left·rightᵀ`, for the tiles of a supernode of this width, and one row of tiles. That may be shorter than theirs.
 #[derive(Clone, Copy)]
 pub(super) struct Product<'a> {

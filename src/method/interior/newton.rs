@@ -25,11 +25,12 @@ use crate::linalg::vector::{add_scaled, vectorised};
 use crate::linalg::{Alarm, Threads, ZeroPivot};
 use crate::program::Qp;
 
-/// From so many sides on, threads are used only if the run's remaining memory still fits. They share the scaling of cones in so
-/// many parts, unless one is large enough to share its own work.
-const JOBS: usize = 64;
+/// From this many sides on, threads are worth having, if the rest of the run's memory still fits beside them.
 const LEAST_SHARED_ROWS: usize = 8000;
 const BYTES_PER_ROW: f64 = 1e3;
+
+/// The parts in which threads share the scaling of small cones. A large one shares its own work.
+const JOBS: usize = 64;
 
 pub(super) struct Newton<'a> {
     qp: &'a Qp,

@@ -19,7 +19,7 @@ pub(super) struct Sides {
     /// Those of the cones are apart from the others, and are `runs[scalar_runs..]`. Each matrix has its own.
     pub(super) runs: Vec<Run>,
     scalar_runs: usize,
-    /// The first cone of each of those.
+    /// The first cone of each conic run.
     heads: Vec<usize>,
     pub(super) is_symmetric: bool,
     pub(super) has_matrix: bool,
@@ -102,7 +102,7 @@ impl Sides {
         &self.runs[self.scalar_runs..]
     }
 
-    /// Each of those with its first block. Only a matrix is ever condensed, so that block speaks for all.
+    /// Each conic run with its first block. Only a matrix is ever condensed, so that block speaks for all.
     pub(super) fn with_blocks<'a>(
         &'a self,
         blocks: &'a [Block],

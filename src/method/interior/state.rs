@@ -192,7 +192,7 @@ impl Residuals {
 }
 
 impl Optimality {
-    pub(super) fn residual(&self) -> f64 {
+    pub(crate) fn residual(&self) -> f64 {
         self.primal_residual.max(self.dual_residual)
     }
 
