@@ -212,3 +212,25 @@ fn a_limit_just_past_the_optimum_is_infeasible() {
     problem.constrain("limit", constraint!(sum(distances) <= 0.99 * least));
     assert!(matches!(problem.solve().unwrap(), Outcome::Infeasible(_)));
 }
+
+/// The bound on the largest cut of a ring of even length is its number of edges, whatever the units of the matrix.
+#[test]
+fn units_that_show_in_a_matrix_cost_no_steps() {
+    const ORDER: usize = 24;
+    let steps = [0.0, 2.5].map(|decades| {
+        let units = DVector::from_fn(ORDER, |i, _| 10_f64.powf(decades * ((i * i) as f64).sin()));
+        let laplacian = |i: usize, j: usize| match i.abs_diff(j) {
+            0 => 0.5,
+            distance => -0.25 * f64::from(distance == 1 || distance == ORDER - 1),
+        };
+        let weighted = DMatrix::from_fn(ORDER, ORDER, |i, j| units[i] * units[j] * laplacian(i, j));
+        let (squares, mut problem) = (DMatrix::from_diagonal(&units.component_mul(&units)), Problem::new());
+        let y = problem.vector("y", ORDER);
+        problem.minimize(sum(y));
+        problem.constrain("cut", Relation::semidefinite(diagonal_matrix(&squares * y) - &weighted));
+        let solution = solved(&problem);
+        assert_near(solution.objective(), ORDER as f64, 1e-6);
+        solution.statistics().iterations
+    });
+    assert!(steps[1] <= steps[0] + 4, "{steps:?}");
+}

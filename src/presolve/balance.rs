@@ -1,12 +1,14 @@
 //! Scaling inside cones, by maps that take each cone onto itself.
 //!
 //! In `t ≥ ‖x‖²` with `t = 10⁸`, the cone's first two rows agree in all the digits that matter. Equilibration cannot mend that,
-//! since it scales a cone's rows alike, and the data do not show it. An iterate does: each map is the one that brings that
+//! since it scales a cone's rows alike, and the data seldom show it. An iterate does: each map is the one that brings that
 //! iterate's slack and multiplier closest to each other in size, entry by entry.
 
 use super::Reduction;
+use super::matrix_units::matrix_units;
 use super::scaling::power_of_two;
 use crate::cone::Maps;
+use crate::linalg::packed::packed_place;
 use crate::linalg::{Sparse, Triplet};
 use crate::program::{Candidate, Kind, Qp};
 
@@ -23,14 +25,34 @@ pub(crate) struct Balance {
 
 impl Balance {
     pub(crate) fn at(qp: &Qp, Candidate { x, y }: &Candidate) -> Self {
-        let (n, mut slacks) = (qp.columns(), vec![0.0; qp.lower.len()]);
+        let mut slacks = vec![0.0; qp.lower.len()];
         qp.write_activities(&mut slacks, x);
         slacks.iter_mut().zip(&qp.lower).for_each(|(slack, apex)| *slack -= apex);
+        Self::between(qp, &slacks, y)
+    }
+
+    /// What the [data suggest](matrix_units) before there is an iterate.
+    pub(crate) fn of_data(qp: &Qp) -> Self {
+        let units = matrix_units(qp);
+        if units.is_empty() {
+            return Self::default();
+        }
+        let (mut slacks, mut y) = (vec![0.0; qp.lower.len()], vec![0.0; qp.lower.len()]);
+        for (span, logs) in units {
+            for (i, log) in logs.into_iter().enumerate() {
+                let diagonal = span.start + packed_place(i, i).0;
+                (slacks[diagonal], y[diagonal]) = ((-2.0 * log).exp(), -(2.0 * log).exp());
+            }
+        }
+        Self::between(qp, &slacks, &y)
+    }
+
+    fn between(qp: &Qp, slacks: &[f64], y: &[f64]) -> Self {
         let identity = || Vec::from_iter((0..qp.rows() as u32).map(|i| (i, i, 1.0)));
         let (mut entries, mut factors) = (Entries { maps: [identity(), identity()], first: 0 }, Vec::new());
         for (cone, span) in qp.cone_spans() {
             let z = Vec::from_iter(y[span.clone()].iter().map(|y| -y));
-            entries.first = span.start - n;
+            entries.first = span.start - qp.columns();
             factors.extend(cone.balance(&slacks[span], &z, &mut entries));
         }
         Self {

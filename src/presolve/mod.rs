@@ -6,6 +6,7 @@ mod balance;
 mod cliques;
 mod flatten;
 mod in_place;
+mod matrix_units;
 mod rules;
 mod scaling;
 mod split;

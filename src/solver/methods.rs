@@ -75,6 +75,10 @@ impl<'a> Runs<'a, '_> {
         self.dual.map_or(self.task.program, |dual| &dual.program)
     }
 
+    fn can_balance(&self) -> bool {
+        self.dual.is_none() && self.program().features.is_empty() && !self.program().qp.cones.is_empty()
+    }
+
     fn is_refuted(&self, found: &Solution) -> bool {
         let (Task { program, tolerance, rigour, .. }, point) =
             (self.task, (&found.candidate, found.objective()));
@@ -84,7 +88,8 @@ impl<'a> Runs<'a, '_> {
     /// Presolve or balancing can hide the scale of a row, so if the method fails it tries last without either.
     fn run_presolved(&mut self) -> Result<Verdict> {
         let program = self.program();
-        let mut reduced = Reduced::new(program, Presolve::Full, &Balance::default())?;
+        let balance = if self.can_balance() { Balance::of_data(&program.qp) } else { Balance::default() };
+        let mut reduced = Reduced::new(program, Presolve::Full, &balance)?;
         if self.budget.settings.method == Method::Auto
             && let Some(steps) = worthwhile_admm_steps(&reduced.qp)
         {
@@ -96,7 +101,7 @@ impl<'a> Runs<'a, '_> {
         let verdict = if is_linear(self.task.program) && self.budget.settings.max_iterations.is_none() {
             self.run_with_crossover(&reduced)?
         } else {
-            self.run_with_balancing(&mut reduced)?
+            self.run_with_balancing(&mut reduced, balance)?
         };
         if !has_failed(&verdict) {
             return Ok(verdict);
@@ -112,10 +117,8 @@ impl<'a> Runs<'a, '_> {
     }
 
     /// A run that stalls with its cones far out of balance gives way to one in which they are balanced.
-    fn run_with_balancing(&mut self, reduced: &mut Reduced) -> Result<Verdict> {
-        let (program, mut balance) = (self.program(), Balance::default());
-        let can_balance = self.dual.is_none() && program.features.is_empty() && !program.qp.cones.is_empty();
-        let mut rounds = 0..if can_balance { MOST_BALANCINGS } else { 0 };
+    fn run_with_balancing(&mut self, reduced: &mut Reduced, mut balance: Balance) -> Result<Verdict> {
+        let (program, mut rounds) = (self.program(), 0..if self.can_balance() { MOST_BALANCINGS } else { 0 });
         loop {
             let mut next = None;
             let verdict = self.run(Method::InteriorPoint, reduced, usize::MAX, &mut |last| {

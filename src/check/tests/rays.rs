@@ -32,7 +32,7 @@ fn a_farkas_ray_must_cancel_and_have_a_margin_beyond_rounding() {
 
 #[test]
 fn what_a_farkas_ray_leaves_is_weighed_at_the_size_that_the_data_suggest() {
-    let (free, far) = (minimise(&[0.0; 2]), |least| minimise(&[0.0; 2]).bound(1, least, INF));
+    let (free, far) = (minimise(&[0.0; 3]), |least| minimise(&[0.0; 3]).bound(1, least, INF));
     let in_cone = far(1e3).cone(Cone::SecondOrder(2), &[&[0.0, 1.0], &[1.0]], &[0.0; 2]);
     for (program, limit, size) in [
         // No size counts as less than 10.
@@ -42,9 +42,19 @@ fn what_a_farkas_ray_leaves_is_weighed_at_the_size_that_the_data_suggest() {
         (&in_cone, 0.0, 1e6),
         (&in_cone.clone().bound(1, 1e3, 2e4), 0.0, 2e4),
     ] {
-        let passes = |margin| refutes(&contradict(program.clone(), limit, margin, TILT), &[-1.0, 1.0]);
+        // With a second variable the rows meet far away, so no correction cancels them.
+        let passes = |margin: f64| {
+            let first = program.clone().row(limit + margin, &[2.0, 0.0, 2.0], INF);
+            refutes(&first.row(-INF, &[2.0 + 2.0 * TILT, 0.0, 2.0], limit), &[-1.0, 1.0])
+        };
         holds_from(2.0 * TILT * size / 1e-5, passes);
     }
+}
+
+#[test]
+fn a_farkas_ray_that_a_correction_cancels_holds_at_any_suggested_size() {
+    let far = minimise(&[0.0; 2]).bound(1, 1e12, INF).row(-INF, &[0.5, 4.0], INF);
+    assert!(refutes(&contradict(far, 0.0, 1e-3, TILT), &[-1.0, 1.0]));
 }
 
 #[test]

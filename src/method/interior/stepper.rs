@@ -119,9 +119,7 @@ impl Stepper for PathFollowing<'_> {
         let Optimality { farkas_error, improving_error, .. } = self.method.optimality;
         let is_striking = farkas_error.min(improving_error) < STRIKING && !self.method.qp.has_matrix();
         let false_rays = is_striking.then_some(FALSE_RAYS);
-        // A badly balanced matrix makes a run crawl, and should be balanced before long.
-        let improvement = if self.method.qp.has_matrix() && self.fallbacks.is_none() { 0.5 } else { 0.8 };
-        Patience { steps, growth: 0, improvement, false_rays }
+        Patience { steps, growth: 0, improvement: 0.8, false_rays }
     }
 
     fn start(&mut self) -> Result<bool> {
