@@ -154,6 +154,17 @@ fn balance_equations_may_be_written_to_twelve_digits() {
 }
 
 #[test]
+fn balance_equations_beside_a_cone_may_be_written_to_nine_digits() {
+    let rows = "- 0.285714286 a + 0.333333333 b + 0.333333333 c = 0\n \
+        0.142857143 a - 0.666666667 b + 0.333333333 c = 0\n \
+        0.142857143 a + 0.333333333 b - 0.666666667 c = 0\n a + b + c = 1\n [ u^2 + v^2 ] <= 1";
+    let problem = lp(&format!("min\n a + u\nst\n {rows}\nbounds\n u free\nend"));
+    let solution = problem.solve().unwrap().optimal().unwrap();
+    assert_near(solution.objective(), 7.0 / 13.0 - 1.0, 1e-7);
+    assert!(solution.statistics().iterations < 30);
+}
+
+#[test]
 fn rows_that_meet_far_away_are_not_parallel() {
     let far = 2.0_f64.powi(40);
     let problem = lp(&format!("min\n y\nst\n a: x - y >= 1\n b: x - {} y <= 0\nend", 1.0 + far.recip()));

@@ -234,3 +234,49 @@ fn units_that_show_in_a_matrix_cost_no_steps() {
     });
     assert!(steps[1] <= steps[0] + 4, "{steps:?}");
 }
+
+/// A lander burns the least fuel in a thousand steps, above a glide slope. The optimum is Clarabel's.
+#[test]
+fn a_long_chain_of_equalities_costs_few_steps() {
+    let (steps, dt, mut problem) = (1000, 0.08, Problem::new());
+    let gravity = [0.0, 0.0, 3.71];
+    let [position, velocity, thrust] = ["position", "velocity", "thrust"]
+        .map(|name| Vec::from_iter((0..=steps).map(|t| problem.vector(format!("{name}{t}"), 3))));
+    problem.constrain("start", constraint!(position[0] == [2000.0, 500.0, 1500.0]));
+    problem.constrain("speed", constraint!(velocity[0] == [100.0, 0.0, -75.0]));
+    problem.constrain("end", constraint!(position[steps] == 0.0));
+    problem.constrain("rest", constraint!(velocity[steps] == 0.0));
+    let (ground, up) = (DMatrix::<f64>::identity(2, 3), [0.0, 0.0, 14.0]);
+    for t in 0..steps {
+        let (speed, next) = (velocity[t], velocity[t + 1]);
+        problem.constrain(format!("force{t}"), constraint!(next == speed + dt * (thrust[t] - gravity)));
+        problem.constrain(
+            format!("move{t}"),
+            constraint!(position[t + 1] == position[t] + dt / 2.0 * (speed + next)),
+        );
+        problem.constrain(format!("engine{t}"), constraint!(norm(thrust[t]) <= 8.0));
+        problem
+            .constrain(format!("slope{t}"), constraint!(norm(&ground * position[t]) <= dot(up, position[t])));
+    }
+    problem.minimize(dt * thrust.iter().map(|&thrust| norm(thrust)).sum::<Expr>());
+    let solution = solved(&problem);
+    assert_near(solution.objective(), 442.7907, 1e-6);
+    assert!(solution.statistics().iterations < 32, "{:?}", solution.statistics());
+}
+
+/// An eigenvalue of the system is √2 − 1. The ray lies on the face of that eigenvector, which no rational matrix spans.
+#[test]
+fn an_unstable_system_is_said_to_have_no_lyapunov_function() {
+    let dynamics = DMatrix::from_row_slice(2, 2, &[-1.0, 2.0, 1.0, -1.0]);
+    let (identity, mut problem) = (DMatrix::<f64>::identity(2, 2), Problem::new());
+    let storage = problem.symmetric("storage", 2);
+    let half = storage * dynamics;
+    problem.minimize(trace(storage));
+    problem.constrain("positive", Relation::semidefinite(storage - &identity));
+    problem.constrain("falling", Relation::semidefinite(-half.transpose() - half - &identity));
+    let outcome = problem.solve().unwrap();
+    assert!(
+        outcome.status() == Status::Infeasible || outcome.to_string().contains("probably infeasible"),
+        "{outcome}"
+    );
+}

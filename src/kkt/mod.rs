@@ -120,7 +120,11 @@ impl<'a> Kkt<'a> {
             let rows = rotated
                 .as_ref()
                 .map_or_else(|| Cow::Owned(qp.matrix.transpose()), |own| Cow::Borrowed(&own.rows));
-            Factors::Sparse(Box::new(SparseKkt::new(qp, &rows, &blocks, threads, alarm.clone())?))
+            let is_bare = |k: usize| match k < qp.columns() {
+                true => qp.lower[k].is_infinite() && qp.upper[k].is_infinite(),
+                false => k < qp.lower.len() && qp.lower[k] == qp.upper[k],
+            };
+            Factors::Sparse(Box::new(SparseKkt::new(qp, &rows, &blocks, is_bare, threads, alarm.clone())?))
         };
         let [diagonal, residual, trial] = [(); 3].map(|()| vec![0.0; blocks.order]);
         let for_cones = || vec![0.0; if blocks.list.is_empty() { 0 } else { blocks.order }];

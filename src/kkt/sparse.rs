@@ -24,11 +24,12 @@ pub(super) struct SparseKkt {
 }
 
 impl SparseKkt {
-    /// `rows` is the program's matrix by rows.
+    /// `rows` is the program's matrix by rows. An unknown `is_bare` if the caller will give it only the regularisation on the diagonal.
     pub(super) fn new(
         qp: &Qp,
         rows: &Sparse,
         blocks: &Blocks<'_>,
+        is_bare: impl Fn(usize) -> bool,
         threads: Threads,
         alarm: Alarm,
     ) -> Result<Self> {
@@ -37,13 +38,21 @@ impl SparseKkt {
         let all: Vec<u32> = (0..blocks.order as u32).filter(|&k| places[k as usize] != ELIMINATED).collect();
         all.iter().zip(0..).for_each(|(&k, place)| places[k as usize] = place);
 
+        let curvatures = qp.hessian.diagonal();
+        let is_flat = |k: usize| curvatures.get(k).is_none_or(|&curvature| curvature == 0.0);
+        let mut is_zero = Vec::from_iter(all.iter().map(|&k| is_bare(k as usize) && is_flat(k as usize)));
         let mut varying: Vec<Triplet> = Vec::new();
-        blocks.entries(|i, j, _| varying.extend((i != j).then_some((places[i], places[j], 1.0))));
+        blocks.entries(|i, j, _| match i == j {
+            true => is_zero[places[i] as usize] = false,
+            false => varying.push((places[i], places[j], 1.0)),
+        });
         let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
         let upper = upper_triangle(qp, rows, &all, &places, &pattern);
         // A free column before its cone's rows would have only the regularisation for a pivot.
         let first = Vec::from_iter(blocks.rotated().flat_map(|(span, _)| span).map(|k| k as u32));
+        first.iter().for_each(|&k| is_zero[k as usize] = false);
         let ordering = Ordering::by_degree(&upper, &first)?.or_dissected(&upper, &alarm);
+        let ordering = ordering.with_partners(&upper, &is_zero);
         let mut ldl = SparseLdl::in_order(upper, ordering, threads)?;
         ldl.alarm = alarm;
         let distinct: Vec<u32> = pattern.entries().map(|(i, j, _)| ldl.slot(i, j) as u32).collect();
@@ -53,7 +62,6 @@ impl SparseKkt {
             let (i, j) = (all[i] as usize, all[j] as usize);
             if j < qp.columns() { qp.hessian.get(i, j) } else { 0.0 }
         };
-        let curvatures = qp.hessian.diagonal();
         Ok(Self {
             slots: varying.iter().map(slot).collect(),
             resets: distinct

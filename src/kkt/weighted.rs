@@ -36,8 +36,8 @@ fn each_coupling(qp: &Qp, mut visit: impl FnMut(usize, usize, f64)) {
 impl WeightedKkt {
     pub(crate) fn new(qp: &Qp, threads: Threads) -> Result<Self> {
         let (order, mut slots) = (qp.lower.len(), Vec::new());
-        let mut factors =
-            SparseKkt::new(qp, &qp.matrix.transpose(), &Blocks::none(order), threads, Alarm::default())?;
+        let (rows, blocks) = (qp.matrix.transpose(), Blocks::none(order));
+        let mut factors = SparseKkt::new(qp, &rows, &blocks, |_| false, threads, Alarm::default())?;
         factors.is_guarded = true;
         each_coupling(qp, |i, j, _| slots.push(factors.ldl.slot(i, j) as u32));
         let (diagonal, residual) = (vec![0.0; order], vec![0.0; order]);

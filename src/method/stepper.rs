@@ -41,8 +41,9 @@ pub(crate) trait Stepper {
     /// Learns that an iterate which met its goal failed the check. The stated units, or the conditioning, ask for more digits.
     fn tighten(&mut self) {}
 
-    /// Whether the residuals of the point on offer come from rows or columns that are nearly dependent, if it can tell.
-    fn finds_dependence(&mut self) -> Option<bool> {
+    /// Whether the residuals of the point on offer come from rows or columns that are nearly dependent, if it can tell. It may
+    /// ask whether a point `misses` a combination of the limits by more than rounded data explain.
+    fn finds_dependence(&mut self, _misses: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
         None
     }
 

@@ -6,7 +6,7 @@
 use super::budget::Allowance;
 use super::route::Route;
 use super::task::Task;
-use crate::check::{LastDigits, Neighbourhood, Rigour, misses_as_stated, objective_unit, rounding_along};
+use crate::check::{LastDigits, Neighbourhood, Rigour, objective_unit, rounding_along};
 use crate::kkt::{Equations, Kkt, NearRay};
 use crate::method::Goal;
 use crate::presolve::Scaled;
@@ -73,11 +73,7 @@ impl<'a> Trial<'a> {
     fn is_refuted_by(&self, ray: &Candidate) -> bool {
         let y = ray.y.iter().enumerate().map(|(k, &u)| self.route.qp.clip_multiplier(k, u)).collect();
         let ray = &Candidate { x: ray.x.clone(), y };
-        self.nearby.closest_miss(ray).is_some_and(|closest| {
-            let [point, ray] =
-                [(&closest, Kind::Point), (ray, Kind::Ray)].map(|(it, kind)| self.route.restored(it, kind));
-            misses_as_stated(self.route.task.program, &point, &ray)
-        })
+        self.nearby.closest_miss(ray).is_some_and(|closest| self.route.misses(&closest, ray))
     }
 
     /// Given the factors of the point's face, which are spoilt.

@@ -5,7 +5,7 @@
 
 use super::budget::Budget;
 use super::dependence::Trial;
-use super::ray_search::search_for_rays;
+use super::ray_search::{Found, search_for_rays};
 use super::route::Route;
 use super::solution::Solution;
 use super::stall::StallDetector;
@@ -17,7 +17,7 @@ use crate::method::Stepper;
 use crate::program::{Candidate, Kind};
 use crate::status::{Algorithm, Caveat, Status};
 
-/// A run with cones that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
+/// A run that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
 const NEAR_OPTIMUM: f64 = 1e-6;
 
 /// After a point that could not be trusted, a run gets as many steps again to find a better one, and this many more.
@@ -48,6 +48,8 @@ pub(super) struct Workspace {
     doubted: Option<Solution>,
     /// The objective of the last one that was shown to be far from a true solution.
     pub(super) refuted: Option<f64>,
+    /// What the last search for a ray came close to showing.
+    pub(super) near_ray: Option<Caveat>,
     /// Of the method's program.
     current: Candidate,
     best: Candidate,
@@ -75,9 +77,9 @@ enum Pause {
 }
 
 impl Workspace {
-    /// Forgets everything but what has been refuted.
+    /// Forgets everything but what has been refuted, or nearly shown.
     pub(super) fn clear(&mut self) {
-        *self = Self { refuted: self.refuted, ..Self::default() };
+        *self = Self { refuted: self.refuted, near_ray: self.near_ray, ..Self::default() };
     }
 }
 
@@ -104,7 +106,7 @@ impl Run<'_, '_> {
                 return self.finish(End::Stopped(Status::Inaccurate));
             }
         }
-        let is_ray_likely = self.route.qp.cones.is_empty() || self.work.best_error > NEAR_OPTIMUM;
+        let is_ray_likely = self.work.best_error > NEAR_OPTIMUM;
         if is_ray_likely {
             pause = self.or_ray(pause)?;
         }
@@ -236,9 +238,10 @@ impl Run<'_, '_> {
 
     /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
     fn trust(&mut self) -> Result<bool> {
-        let Route { task, may_settle, .. } = self.route;
+        let route @ Route { task, may_settle, .. } = self.route;
         self.release_storage();
-        let rigour = match (task.rigour == Rigour::Usual).then(|| self.method.finds_dependence()).flatten() {
+        let finds_dependence = || self.method.finds_dependence(&|point, ray| route.misses(point, ray));
+        let rigour = match (task.rigour == Rigour::Usual).then(finds_dependence).flatten() {
             Some(true) => None,
             Some(false) if may_settle => Some(Rigour::Settled),
             _ => Some(task.rigour),
@@ -344,9 +347,16 @@ impl Run<'_, '_> {
         self.work.has_searched = true;
         let found = search_for_rays(self.route, self.budget)?;
         let algorithm =
-            if matches!(found, Some(Ok(_))) { Algorithm::InteriorPoint } else { self.method.algorithm() };
+            if matches!(found, Found::Ray(_)) { Algorithm::InteriorPoint } else { self.method.algorithm() };
         self.budget.count(algorithm, 0);
-        Ok(found.map(|found| found.map_or_else(End::Stopped, End::Ray)))
+        Ok(match found {
+            Found::Ray(ray) => Some(End::Ray(ray)),
+            Found::Limit(reason) => Some(End::Stopped(reason)),
+            Found::Nothing(near_ray) => {
+                self.work.near_ray = near_ray;
+                None
+            }
+        })
     }
 
     /// A run that stopped has its best point for a solution.

@@ -217,7 +217,14 @@ impl<'a> Runs<'a, '_> {
                 self.has_stalled |= matches!(method, Method::Auto | Method::InteriorPoint);
                 let earlier =
                     self.best.take().filter(|best| best.least_tolerance() < solution.least_tolerance());
-                Verdict::Stopped(reason, self.best.insert(earlier.unwrap_or(solution)).clone())
+                let best = self.best.insert(earlier.unwrap_or(solution));
+                Verdict::Stopped(
+                    reason,
+                    Solution {
+                        symptom: best.symptom.or(self.work.near_ray.filter(|_| dual.is_none())),
+                        ..best.clone()
+                    },
+                )
             }
         })
     }

@@ -8,7 +8,7 @@ use super::task::Ray;
 use crate::error::Result;
 use crate::method::{Goal, PathFollowing, RAY_SUSPICION, Stepper, Suspect};
 use crate::program::{Candidate, Qp, auxiliary};
-use crate::status::Status;
+use crate::status::{Caveat, Status};
 
 /// A ray must cancel to its last digits, so the programs that find one are solved as far as they go.
 const GOAL: Goal = Goal { tolerance: 1e-12, unit: 1.0, is_feasibility: false };
@@ -17,36 +17,46 @@ const GOAL: Goal = Goal { tolerance: 1e-12, unit: 1.0, is_feasibility: false };
 /// steps stay at that gap, well inside the cones, and take the residuals down to rounding.
 const CENTRING_STEPS: usize = 8;
 
-/// A ray, or the limit that ended the search.
-type Found = Result<Ray, Status>;
+/// A solution that fails the check is nearly a ray if its error is below this share of the optimum.
+const NEARLY: f64 = 1e-5;
 
-pub(super) fn search_for_rays(route: Route<'_>, budget: &mut Budget<'_, Solution>) -> Result<Option<Found>> {
-    match solve(&auxiliary::least_violation(route.qp), Suspect::Farkas, route, budget)? {
-        None => solve(
-            &auxiliary::steepest_recession(route.qp),
-            |found| Suspect::Improving(found.x),
-            route,
-            budget,
-        ),
-        found => Ok(found),
-    }
+pub(super) enum Found {
+    Ray(Ray),
+    /// The limit that ended the search.
+    Limit(Status),
+    /// It may have come close.
+    Nothing(Option<Caveat>),
+}
+
+pub(super) fn search_for_rays(route: Route<'_>, budget: &mut Budget<'_, Solution>) -> Result<Found> {
+    let violation = auxiliary::least_violation(route.qp);
+    let found = solve(&violation, (Suspect::Farkas, Caveat::NearlyInfeasible), route, budget)?;
+    let Found::Nothing(first) = found else { return Ok(found) };
+    drop(violation);
+    let (recession, suspect) =
+        (auxiliary::steepest_recession(route.qp), |found: Candidate| Suspect::Improving(found.x));
+    Ok(match solve(&recession, (suspect, Caveat::NearlyUnbounded), route, budget)? {
+        Found::Nothing(second) => Found::Nothing(first.or(second)),
+        found => found,
+    })
 }
 
 /// Iterates on a program whose optimal value is zero unless its solution is a ray.
 fn solve(
     qp: &Qp,
-    suspect: fn(Candidate) -> Suspect,
+    (suspect, caveat): (fn(Candidate) -> Suspect, Caveat),
     route: Route<'_>,
     budget: &mut Budget<'_, Solution>,
-) -> Result<Option<Found>> {
+) -> Result<Found> {
     let Ok(mut method) = PathFollowing::new(qp, GOAL, budget.settings.threads, budget.alarm.clone()) else {
-        return Ok(None);
+        return Ok(Found::Nothing(None));
     };
     let (mut stall, mut taken) = (StallDetector::new(method.patience()), method.start()?.then_some(0));
-    let mut centring = 0..CENTRING_STEPS;
+    let (mut centring, mut is_near) = (0..CENTRING_STEPS, false);
     while let Some(steps) = taken {
         let (progress, reached) = (method.progress(), method.optimality());
         let is_clear = reached.gap < 0.5 * reached.objective.abs() && reached.residual() < RAY_SUSPICION;
+        is_near |= progress.error < NEARLY * reached.objective.abs().min(1.0);
         if is_clear {
             let mut found = Candidate::default();
             method.write_point(&mut found);
@@ -56,15 +66,16 @@ fn solve(
                 ray = route.try_corrected(&suspect)?;
             }
             if let Some(ray) = ray {
-                return Ok(Some(Ok(ray)));
+                return Ok(Found::Ray(ray));
             }
         }
+        let is_zero = reached.gap + reached.objective.abs() < GOAL.tolerance.powi(2);
         stall.record(steps, progress.measures);
-        if stall.has_stalled() || progress.error < 1e-2 * GOAL.tolerance {
+        if stall.has_stalled() || progress.error < 1e-2 * GOAL.tolerance || is_zero {
             break;
         }
         if let Err(reason) = budget.steps_left(method.algorithm(), qp.columns()) {
-            return Ok(Some(Err(reason)));
+            return Ok(Found::Limit(reason));
         }
         budget.count(method.algorithm(), 1);
         taken = if is_clear && centring.next().is_some() {
@@ -73,5 +84,5 @@ fn solve(
             method.step(1)?
         };
     }
-    Ok(None)
+    Ok(Found::Nothing(is_near.then_some(caveat)))
 }

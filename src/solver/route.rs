@@ -1,7 +1,7 @@
 //! The program that a method works on, and the postsolve from there to the stated one.
 
 use super::task::{Ray, Task};
-use crate::check::correction;
+use crate::check::{correction, misses_as_stated};
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::method::{Goal, Suspect};
@@ -102,6 +102,15 @@ impl Route<'_> {
             tried = cleaned;
         }
         Ok(None)
+    }
+
+    /// As [`misses_as_stated`], for a point and a ray of the method's program.
+    pub(super) fn misses(&self, point: &Candidate, ray: &Candidate) -> bool {
+        misses_as_stated(
+            self.task.program,
+            &self.restored(point, Kind::Point),
+            &self.restored(ray, Kind::Ray),
+        )
     }
 
     pub(super) fn restored(&self, candidate: &Candidate, kind: Kind) -> Candidate {

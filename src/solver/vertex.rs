@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use super::solution::Solution;
 use super::task::Task;
-use crate::check::{BackwardError, Checker, make_complementary};
+use crate::check::{BackwardError, Checker, Measures, make_complementary};
 use crate::error::{Error, Result};
 use crate::linalg::Alarm;
 use crate::program::{Candidate, Program, Qp};
@@ -80,7 +80,9 @@ impl Vertex {
 /// that the interior point lacks.
 pub(super) fn rescue(task: Task<'_>, stalled: &Candidate, alarm: &Alarm) -> Option<(Solution, usize)> {
     let near = is_linear(task.program).then(|| task.solution(stalled.clone(), Default::default()))?.ok()?;
-    (near.measures.error < RESCUED_ERROR).then_some(())?;
+    // Beside huge penalties, one small cost may be far from met though the point is near.
+    let Measures { primal_residual, dual_residual, relative_gap, .. } = near.measures;
+    (primal_residual.max(dual_residual).max(relative_gap) < RESCUED_ERROR).then_some(())?;
     let limits = Limits { work: RESCUING_PASSES * pass(&task.program.qp), ..Limits::of(alarm) };
     let mut vertex = Vertex::default();
     let (end, steps) = vertex.cross_over(task, &near, false, &limits).ok()?;
@@ -150,5 +152,23 @@ mod tests {
         assert_eq!((vertex.x(), vertex.is_polished), (&[2.0, 1.0][..], true));
         approx::assert_relative_eq!(vertex.candidate.y[..], [0.0, 0.0, 0.4, 0.2][..]);
         assert!(from(0.5).is_none());
+    }
+
+    /// Minimise `10⁸p − x` subject to `x − p ≤ 1`. The point has paid no penalty, but has ignored the small cost.
+    #[test]
+    fn a_small_cost_that_is_unmet_beside_a_penalty_stops_no_rescue() {
+        let program = Program::of(Qp {
+            hessian: Symmetric::zeros(2),
+            linear: vec![1e8, -1.0],
+            constant: 1e4,
+            matrix: Sparse::from_triplets(1, 2, &[(0, 0, -1.0), (0, 1, 1.0)]),
+            lower: vec![0.0, 0.0, f64::NEG_INFINITY],
+            upper: vec![f64::INFINITY, f64::INFINITY, 1.0],
+            cones: Vec::new(),
+            smooth: Vec::new(),
+        });
+        let stalled = Candidate { x: vec![0.0, 0.5], y: vec![-1e8, -1e2, 0.0] };
+        let vertex = rescue(Task::new(&program, &(), 1e-8), &stalled, &Alarm::default()).unwrap().0;
+        assert_eq!(vertex.x(), [0.0, 1.0]);
     }
 }

@@ -85,6 +85,10 @@ pub enum Caveat {
     StillRising,
     /// The solution is optimal, but the vertex that was asked for could not be found.
     NoVertex,
+    /// Some multipliers nearly prove the problem infeasible, but do not cancel to their last digits.
+    NearlyInfeasible,
+    /// The objective improves along a direction that the constraints nearly allow without end.
+    NearlyUnbounded,
 }
 
 impl fmt::Display for Caveat {
@@ -105,6 +109,14 @@ impl fmt::Display for Caveat {
             Self::MayLackRoom => {
                 "there may be no Slater point, and the gap then need not close; or the optimum may not be attained, \
                  or the units may be far from 1"
+            }
+            Self::NearlyInfeasible => {
+                "the problem is probably infeasible, or else its feasible points are huge: a combination of the \
+                 constraints nearly contradicts itself, but not exactly enough for a proof"
+            }
+            Self::NearlyUnbounded => {
+                "the problem is probably unbounded, or else its solution is huge: the objective improves along a \
+                 direction that the constraints nearly allow, but not exactly enough for a proof"
             }
             Self::NoVertex => {
                 "this point is optimal, but no vertex passed the check; look for huge or tiny coefficients, and for \

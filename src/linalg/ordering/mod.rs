@@ -2,10 +2,12 @@
 //!
 //! It is by minimum degree: exactly for a [small graph](small_graph), and otherwise approximately (Amestoy, Davis and Duff,
 //! 1996). A factor that this leaves costly is also ordered by [nested dissection](dissection), and the cheaper order wins.
+//! Last, pivots that would be zero wait for [partners].
 
 mod coarsening;
 mod dissection;
 mod graph;
+mod partners;
 mod separator;
 mod small_graph;
 mod tree;
@@ -37,6 +39,9 @@ const SHORT_COLUMN: u32 = 4;
 /// Dissection takes about as long as so many multiplications for each edge do in fifteen factorisations. It is tried once if the
 /// factor takes the first number, and again, with other random choices, if it still takes the next.
 const WORTH_DISSECTING: [f64; 3] = [3e3, 1e4, 3e4];
+
+/// Delaying pivots may raise the multiplications by this factor. It seldom adds more than a tenth.
+const MOST_FOR_DELAYS: f64 = 2.0;
 
 pub(crate) struct Ordering {
     /// The index of each pivot.
@@ -91,12 +96,11 @@ impl Ordering {
         if self.flops < WORTH_DISSECTING[0] * upper.nonzeros() as f64 / 2.0 {
             return self;
         }
-        let Tree { rows, parents, counts } = &self.tree;
+        let Tree { parents, counts, .. } = &self.tree;
         let n = parents.len();
         let mut is_kept = Vec::from_iter((0..n).map(|j| j < self.taken_first || counts[j] <= SHORT_COLUMN));
         (0..n).filter(|&j| parents[j] != NONE).for_each(|j| is_kept[parents[j] as usize] &= is_kept[j]);
-        let entries = (0..n).flat_map(|i| rows.of(i).iter().map(move |entry| (i, entry.0 as usize)));
-        let (core, pivots) = Graph::new(n, entries).without(&is_kept);
+        let (core, pivots) = self.graph().without(&is_kept);
         let kept = Vec::from_iter((0..n).filter(|&j| is_kept[j]).map(|j| self.order[j]));
         let indices = Vec::from_iter(pivots.iter().map(|&j| self.order[j as usize]));
 
@@ -109,6 +113,25 @@ impl Ordering {
             }
         }
         best
+    }
+
+    /// The same order, but that the indices whose diagonal entry `is_zero` wait for [partners] if that costs little.
+    pub(crate) fn with_partners(self, upper: &Sparse, is_zero: &[bool]) -> Self {
+        if !is_zero.contains(&true) {
+            return self;
+        }
+        let pivots = partners::order(&self.graph(), |pivot| is_zero[self.order[pivot] as usize]);
+        if pivots.is_sorted() {
+            return self;
+        }
+        let delayed = Self::new(upper, pivots.iter().map(|&pivot| self.order[pivot as usize]).collect(), 0);
+        if delayed.flops <= MOST_FOR_DELAYS * self.flops { delayed } else { self }
+    }
+
+    /// Of the matrix, with its nodes numbered as pivots.
+    fn graph(&self) -> Graph {
+        let (n, rows) = (self.order.len(), &self.tree.rows);
+        Graph::new(n, (0..n).flat_map(|i| rows.of(i).iter().map(move |entry| (i, entry.0 as usize))))
     }
 }
 

@@ -126,7 +126,7 @@ impl<'a> InteriorPoint<'a> {
     fn restart(&mut self, strategy: Strategy) -> Result<bool> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
         (self.has_stepped, self.is_widened) = (false, false);
-        let has_started = self.start()? && self.assess(f64::INFINITY, false)?;
+        let has_started = self.start()? && self.assess(f64::INFINITY, 0.0)?;
         let is_embedded = strategy.is_embedded && self.sides.smooth.is_empty() && self.sides.len() > 0;
         self.embedding = is_embedded.then(|| Embedding::new(&self.point, self.optimality.complementarity));
         Ok(has_started)
@@ -157,7 +157,7 @@ impl<'a> InteriorPoint<'a> {
             cone.keep_inside(&mut self.point.s[span.clone()]);
             cone.keep_inside(&mut self.point.z[span.clone()]);
         }
-        self.assess(self.curvature(), lengths == (1.0, 1.0))
+        self.assess(self.curvature(), lengths.0.min(lengths.1))
     }
 
     /// Copies the iterate out, with `x` moved inside its bounds.
@@ -200,13 +200,13 @@ impl<'a> InteriorPoint<'a> {
         if self.sides.has_matrix { retreats.find(ends_inside) } else { retreats.next() }
     }
 
-    fn assess(&mut self, decrement: f64, was_full_step: bool) -> Result<bool> {
+    fn assess(&mut self, decrement: f64, step_length: f64) -> Result<bool> {
         self.linearise()?;
         let optimality =
             self.residuals.update(self.qp, &self.sides, &self.point, &self.newton.kkt.blocks.tangents);
         self.optimality = Optimality {
             decrement: if self.sides.smooth.is_empty() { 0.0 } else { decrement },
-            was_full_step,
+            step_length,
             ..optimality
         };
         let is_finite = all_finite(&self.residuals.equations) && self.optimality.gap.is_finite();

@@ -5,7 +5,7 @@
 
 use super::InteriorPoint;
 use super::regularisation::Regularisation;
-use super::state::Optimality;
+use super::state::{Iterate, Optimality, Residuals};
 use crate::kkt::{ABSENT, Accuracy, FACE_REGULARISATION};
 use crate::linalg::ZeroPivot;
 use crate::linalg::vector::{dot, norm_inf};
@@ -23,6 +23,9 @@ const NOISE: f64 = 1e-14;
 
 /// Scaling makes entries about 1. One beyond this must not make noise of all the others.
 const LARGEST_TYPICAL: f64 = 1e2;
+
+/// A residual below this share of the largest plays no part in why that one stays.
+const MINOR: f64 = 1e-3;
 
 impl InteriorPoint<'_> {
     /// It takes a step to tell which sides bind.
@@ -73,15 +76,25 @@ impl InteriorPoint<'_> {
         self.newton.factor_without_complementarity(&self.sides, Regularisation::new(FACE_REGULARISATION))
     }
 
-    /// The point that has no residuals on the guessed face, if no cone and no sign stands in the way. A program without an
-    /// interior has one nearby. One with nearly dependent rows or columns has none, or one that is far away.
-    pub(super) fn without_residuals(&mut self) -> Option<Optimality> {
+    /// Moves to the point that has no residuals on the guessed face, if no cone and no sign stands in the way. A program without
+    /// an interior has one nearby. One with nearly dependent rows or columns has none, or one that is far away. Whether or not
+    /// there is one, [`Self::unpolish`] goes back.
+    pub(super) fn remove_residuals(&mut self) -> Option<Optimality> {
         self.trial.copy_from(&self.point);
         self.newton.scale_at_centre(&self.sides);
-        let guessed = self.guess_face(|[s, z], _| s < z);
-        let reached = guessed.ok().and_then(|()| self.step_onto_face(f64::INFINITY, Self::measure_slacks));
-        self.unpolish();
-        reached
+        self.guess_face(|[s, z], _| s < z).ok()?;
+        self.step_onto_face(f64::INFINITY, Self::measure_slacks)
+    }
+
+    /// Multipliers that weigh each violated limit by its residual, if that is not far below the largest.
+    pub(super) fn violations(&self) -> Candidate {
+        let Residuals { equations, sides, .. } = &self.residuals;
+        let weights = Iterate { xy: equations.clone(), s: Vec::new(), z: sides.iter().map(|r| -r).collect() };
+        let mut ray = Candidate::zero(self.qp);
+        weights.net_multipliers(&self.sides, &mut ray.y);
+        let most = norm_inf(&ray.y);
+        ray.y.iter_mut().for_each(|y| *y = if y.abs() > MINOR * most { *y / most } else { 0.0 });
+        ray
     }
 
     /// The iterate, with `x` carried on along the last step until the gap has closed. It may leave the cones by about as much as

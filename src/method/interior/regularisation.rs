@@ -83,9 +83,14 @@ impl Regularisation {
             let at_most = if level > self.usual { DECAY } else { 1.0 };
             (HARMLESS_DRAG / drag).min(at_most).max(STEEPEST_FALL).max(LEAST / level)
         };
+        // Stability rests on their product, so a side that drags too much to rise hands its miss to the other.
+        let share = |own: f64, drag: f64, other_drag: f64| {
+            if other_drag > drag.max(HARMLESS_DRAG) { misses.largest() } else { own }
+        };
+        let (primal, dual) = self.drag;
         self.multiply(
-            factor(self.primal, self.drag.0, misses.rows),
-            factor(self.dual, self.drag.1, misses.columns),
+            factor(self.primal, primal, share(misses.rows, primal, dual)),
+            factor(self.dual, dual, share(misses.columns, dual, primal)),
         );
     }
 
@@ -103,6 +108,13 @@ mod tests {
     fn a_miss_in_the_columns_raises_the_regularisation_of_the_rows() {
         let mut regularisation = Regularisation::new(1.0);
         regularisation.adapt(0.0, 0.0, Misses { columns: 16.0, rows: 0.5 });
+        assert_eq!((regularisation.primal, regularisation.dual), (1.0, 4.0));
+    }
+
+    #[test]
+    fn a_side_that_drags_hands_its_miss_to_the_other() {
+        let mut regularisation = Regularisation::new(1.0);
+        regularisation.adapt(16.0 * HARMLESS_DRAG, 0.0, Misses { columns: 0.5, rows: 16.0 });
         assert_eq!((regularisation.primal, regularisation.dual), (1.0, 4.0));
     }
 

@@ -72,8 +72,8 @@ pub(crate) struct Optimality {
     pub(crate) complementarity: f64,
     /// The weighed curvature of the functions along the last direction: Newton's estimate of what was left to gain.
     pub(crate) decrement: f64,
-    /// Whether the last step went all the way.
-    pub(crate) was_full_step: bool,
+    /// How much of the way the last step went, on its shorter side.
+    pub(super) step_length: f64,
     /// How nearly the multipliers are a Farkas ray, and `x` an improving ray: 0 if exactly, and
     /// infinite if they point the wrong way.
     pub(crate) farkas_error: f64,
@@ -184,7 +184,7 @@ impl Residuals {
             signed_gap: quadratic + linear + support,
             complementarity: dot(&point.s, &point.z) / sides.degree.max(1) as f64,
             decrement: 0.0,
-            was_full_step: false,
+            step_length: 0.0,
             farkas_error: ratio(pull_size, -support, y),
             improving_error: ratio(blocked.max(curvature_size), -linear, x),
         }

@@ -49,6 +49,12 @@ const MAX_MATRIX_MISSES: usize = 2;
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
 
+/// Moves that twice shrink by less than this are along a face of optima, where Newton's method is damped.
+const LINEAR: f64 = 0.15;
+
+/// It also ends after a step that is blocked within this share of its length.
+const BLOCKED: f64 = 0.15;
+
 pub(crate) struct PathFollowing<'a> {
     method: InteriorPoint<'a>,
     goal: Goal,
@@ -69,13 +75,15 @@ pub(crate) struct PathFollowing<'a> {
 struct Centring {
     steps: usize,
     misses: usize,
-    /// Whether a step fell short because its linear solve had no more digits to give.
+    /// Whether a step was blocked, or fell short because its linear solve had no more digits to give.
     has_run_out: bool,
     /// Residuals may have hidden part of the gap, which the next step must then shrink.
     needs_gap: bool,
     /// The relative length of the last step if it was a full one towards the centre, and of the last such step before it.
     moved: Option<f64>,
     moved_before: Option<f64>,
+    /// Whether the last of those shrank only linearly.
+    was_linear: bool,
 }
 
 impl<'a> PathFollowing<'a> {
@@ -191,17 +199,24 @@ impl Stepper for PathFollowing<'_> {
 
     /// Without cones, Newton's method otherwise takes its residuals down to rounding, and a run that has stalled gets no such
     /// benefit of the doubt. With cones, removing them must not raise the primal objective much, nor lower the dual.
-    fn finds_dependence(&mut self) -> Option<bool> {
+    fn finds_dependence(&mut self, misses: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
         let (now, Goal { tolerance, unit, .. }) = (self.method.optimality, self.goal);
         if self.method.qp.cones.is_empty() || !self.method.qp.smooth.is_empty() {
             let residual = self.polished_residual.unwrap_or(now.residual());
             return (residual <= CONVERGED && self.fallbacks.is_none()).then_some(false);
         }
-        let exact = self.method.without_residuals()?;
-        let primal = exact.objective - now.objective;
         let allowance = objective_allowance(unit.min(1.0) + now.objective.abs(), tolerance);
-        let is_far = primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility;
-        Some(is_far || exact.residual() > CONVERGED.max(self.method.dual_rounding()))
+        let enough = CONVERGED.max(self.method.dual_rounding());
+        let found = self.method.remove_residuals().map(|exact| {
+            let primal = exact.objective - now.objective;
+            // On an ill-conditioned face that solve can end above the iterate's own residuals, which then count instead.
+            (primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility)
+                || exact.dual_residual.min(now.dual_residual) > enough
+                || (exact.primal_residual.min(now.primal_residual) > enough
+                    && misses(&self.point(), &self.method.violations()))
+        });
+        self.method.unpolish();
+        found
     }
 
     /// With cones, or after polishing, the factors are already those of the face.
@@ -217,9 +232,11 @@ impl Stepper for PathFollowing<'_> {
         let (qp, centring) = (self.method.qp, &mut self.centring);
         (centring.needs_gap, centring.misses) = (!has_passed, centring.misses + usize::from(!has_passed));
         let is_settled = centring.moved.take().filter(|_| has_passed).is_some_and(|moved| {
-            // The next move would shrink at least as this one did. Moves that do not shrink are along a face of optima.
+            // The next move would shrink at least as this one did.
             let ratio = centring.moved_before.replace(moved).map(|before| moved / before);
-            moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance || ratio >= Some(1.0)
+            let was_linear = std::mem::replace(&mut centring.was_linear, ratio >= Some(LINEAR));
+            moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance
+                || ratio >= Some(if was_linear { LINEAR } else { 1.0 })
         });
         let is_spent = centring.has_run_out
             || centring.steps == MAX_CENTRING_STEPS
@@ -234,11 +251,10 @@ impl Stepper for PathFollowing<'_> {
             old.iter().zip(new).map(|(old, new)| (old - new).abs()).fold(0.0, f64::max)
                 / (1.0 + norm_inf(new))
         };
-        let after = self.point();
+        let (after, length) = (self.point(), self.method.optimality.step_length);
         self.centring.steps += 1;
-        self.centring.has_run_out =
-            !self.method.optimality.was_full_step && self.method.misses.largest() > 1.0;
-        self.centring.moved = (aim == Aim::Centre && self.method.optimality.was_full_step)
+        self.centring.has_run_out = length < BLOCKED || (length < 1.0 && self.method.misses.largest() > 1.0);
+        self.centring.moved = (aim == Aim::Centre && length == 1.0)
             .then(|| distance(&before.x, &after.x).max(distance(&before.y, &after.y)));
         Ok(has_stepped)
     }
