@@ -17,7 +17,7 @@ use crate::method::Stepper;
 use crate::program::{Candidate, Kind};
 use crate::status::{Algorithm, Caveat, Status};
 
-/// A run that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
+/// A run with cones that stalls below this error lacks digits, which is no sign of a ray. It looks for rays last.
 const NEAR_OPTIMUM: f64 = 1e-6;
 
 /// After a point that could not be trusted, a run gets as many steps again to find a better one, and this many more.
@@ -106,7 +106,7 @@ impl Run<'_, '_> {
                 return self.finish(End::Stopped(Status::Inaccurate));
             }
         }
-        let is_ray_likely = self.work.best_error > NEAR_OPTIMUM;
+        let is_ray_likely = self.route.qp.cones.is_empty() || self.work.best_error > NEAR_OPTIMUM;
         if is_ray_likely {
             pause = self.or_ray(pause)?;
         }

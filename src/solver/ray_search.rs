@@ -69,7 +69,8 @@ fn solve(
                 return Ok(Found::Ray(ray));
             }
         }
-        let is_zero = reached.gap + reached.objective.abs() < GOAL.tolerance.powi(2);
+        // Rounding can hold the residuals up, long after the optimum has proved to be zero.
+        let is_zero = progress.error < GOAL.tolerance && reached.objective.abs() < GOAL.tolerance.powi(2);
         stall.record(steps, progress.measures);
         if stall.has_stalled() || progress.error < 1e-2 * GOAL.tolerance || is_zero {
             break;

@@ -49,10 +49,9 @@ const MAX_MATRIX_MISSES: usize = 2;
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
 
-/// Moves that twice shrink by less than this are along a face of optima, where Newton's method is damped.
-const LINEAR: f64 = 0.15;
-
-/// It also ends after a step that is blocked within this share of its length.
+/// After so many steps, a move of more than the root of the tolerance is along a face of optima, and a step that goes less than
+/// this share of its way will not reach the centre.
+const FIRST_CENTRING_STEPS: usize = 2;
 const BLOCKED: f64 = 0.15;
 
 pub(crate) struct PathFollowing<'a> {
@@ -82,8 +81,6 @@ struct Centring {
     /// The relative length of the last step if it was a full one towards the centre, and of the last such step before it.
     moved: Option<f64>,
     moved_before: Option<f64>,
-    /// Whether the last of those shrank only linearly.
-    was_linear: bool,
 }
 
 impl<'a> PathFollowing<'a> {
@@ -234,9 +231,11 @@ impl Stepper for PathFollowing<'_> {
         let is_settled = centring.moved.take().filter(|_| has_passed).is_some_and(|moved| {
             // The next move would shrink at least as this one did.
             let ratio = centring.moved_before.replace(moved).map(|before| moved / before);
-            let was_linear = std::mem::replace(&mut centring.was_linear, ratio >= Some(LINEAR));
-            moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance
-                || ratio >= Some(if was_linear { LINEAR } else { 1.0 })
+            let is_along_face = ratio >= Some(1.0)
+                || (ratio.is_some()
+                    && centring.steps > FIRST_CENTRING_STEPS
+                    && moved > self.goal.tolerance.sqrt());
+            moved * ratio.unwrap_or(1.0) <= SETTLED * self.goal.tolerance || is_along_face
         });
         let is_spent = centring.has_run_out
             || centring.steps == MAX_CENTRING_STEPS
@@ -253,7 +252,8 @@ impl Stepper for PathFollowing<'_> {
         };
         let (after, length) = (self.point(), self.method.optimality.step_length);
         self.centring.steps += 1;
-        self.centring.has_run_out = length < BLOCKED || (length < 1.0 && self.method.misses.largest() > 1.0);
+        self.centring.has_run_out = (length < BLOCKED && self.centring.steps > FIRST_CENTRING_STEPS)
+            || (length < 1.0 && self.method.misses.largest() > 1.0);
         self.centring.moved = (aim == Aim::Centre && length == 1.0)
             .then(|| distance(&before.x, &after.x).max(distance(&before.y, &after.y)));
         Ok(has_stepped)
