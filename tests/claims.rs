@@ -154,10 +154,10 @@ fn balance_equations_may_be_written_to_twelve_digits() {
 }
 
 #[test]
-fn balance_equations_beside_a_cone_may_be_written_to_nine_digits() {
-    let rows = "- 0.285714286 a + 0.333333333 b + 0.333333333 c = 0\n \
-        0.142857143 a - 0.666666667 b + 0.333333333 c = 0\n \
-        0.142857143 a + 0.333333333 b - 0.666666667 c = 0\n a + b + c = 1\n [ u^2 + v^2 ] <= 1";
+fn balance_equations_beside_a_cone_may_be_written_to_eleven_digits() {
+    let rows = "- 0.28571428571 a + 0.33333333333 b + 0.33333333333 c = 0\n \
+        0.14285714286 a - 0.66666666667 b + 0.33333333333 c = 0\n \
+        0.14285714286 a + 0.33333333333 b - 0.66666666667 c = 0\n a + b + c = 1\n [ u^2 + v^2 ] <= 1";
     let problem = lp(&format!("min\n a + u\nst\n {rows}\nbounds\n u free\nend"));
     let solution = problem.solve().unwrap().optimal().unwrap();
     assert_near(solution.objective(), 7.0 / 13.0 - 1.0, 1e-7);
@@ -342,6 +342,24 @@ fn three_nearly_dependent_rows_hide_no_error() {
     match beside_a_matrix.solve().unwrap() {
         Outcome::Optimal(solution) => assert_near(solution.objective(), 101.0, 1e-4),
         outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+    }
+}
+
+/// The rows add up to `δw ≥ δ`, and `x` is free to drift until that is lost among the residuals.
+#[test]
+fn nearly_dependent_rows_hide_no_error_in_a_variable_of_a_cone() {
+    for delta in [24, 27, 30, 33, 36].map(|bits| 0.5_f64.powi(bits)) {
+        let mut problem = Problem::new();
+        let ([x, y, z], w) = (["x", "y", "z"].map(|name| problem.scalar(name)), problem.scalar("w"));
+        problem.minimize(norm(stack([w.to_expr(), 1.0.to_expr()])));
+        problem.constrain("first", constraint!(x - y >= 0.0));
+        problem.constrain("second", constraint!(y - z >= 0.0));
+        problem.constrain("third", constraint!(z - x + delta * w >= delta));
+        problem.constrain("floor", constraint!(x >= w));
+        match problem.solve().unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), 2_f64.sqrt(), 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+        }
     }
 }
 

@@ -103,8 +103,10 @@ impl Kkt<'_> {
 
     /// Clears the weights of a near ray of the rows of the solves' errors, which would make exactly dependent rows seem only nearly so.
     pub(crate) fn refine_weights(&mut self, u: &mut [f64]) -> Result<(), ZeroPivot> {
-        let (qp, n, binds) = (self.qp, self.qp.columns(), self.face());
+        let (qp, n, mut binds) = (self.qp, self.qp.columns(), self.face());
         self.factor_regularised(&binds, FIRM_REGULARISATION)?;
+        // A cone's rows could cancel whatever is left in their columns.
+        qp.cone_spans().for_each(|(_, span)| binds[span].fill(false));
         let (mut left, mut step) = (vec![0.0; u.len()], u.to_vec());
         for _ in 0..REFINEMENTS {
             (0..n).filter(|&j| !binds[j]).for_each(|j| left[j] = -qp.matrix.column_dot(j, &u[n..]));

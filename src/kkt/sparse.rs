@@ -24,7 +24,8 @@ pub(super) struct SparseKkt {
 }
 
 impl SparseKkt {
-    /// `rows` is the program's matrix by rows. An unknown `is_bare` if the caller will give it only the regularisation on the diagonal.
+    /// `rows` is the program's matrix by rows. `is_bare` tells whose diagonal entry, apart from curvature, is only the
+    /// regularisation.
     pub(super) fn new(
         qp: &Qp,
         rows: &Sparse,

@@ -42,8 +42,8 @@ pub(crate) trait Stepper {
     fn tighten(&mut self) {}
 
     /// Whether the residuals of the point on offer come from rows or columns that are nearly dependent, if it can tell. It may
-    /// ask whether a point `misses` a combination of the limits by more than rounded data explain.
-    fn finds_dependence(&mut self, _misses: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
+    /// ask whether a point's violation of a combination of the limits `is_real`: more than rounded data explain.
+    fn finds_dependence(&mut self, _is_real: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
         None
     }
 

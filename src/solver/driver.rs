@@ -77,7 +77,7 @@ enum Pause {
 }
 
 impl Workspace {
-    /// Forgets everything but what has been refuted, or nearly shown.
+    /// Forgets everything but what has been refuted, and the last near ray.
     pub(super) fn clear(&mut self) {
         *self = Self { refuted: self.refuted, near_ray: self.near_ray, ..Self::default() };
     }

@@ -17,7 +17,7 @@ use crate::linalg::Threads;
 use crate::method::{Goal, PathFollowing, Proximal, Stepper, Suspect};
 use crate::presolve::{Balance, Presolve, Reduced, Reduction};
 use crate::program::{Candidate, Kind, Program, Qp};
-use crate::status::{Algorithm, Method, Status};
+use crate::status::{Algorithm, Caveat, Method, Status};
 
 /// How often the cones may be balanced anew.
 const MOST_BALANCINGS: usize = 3;
@@ -218,13 +218,11 @@ impl<'a> Runs<'a, '_> {
                 let earlier =
                     self.best.take().filter(|best| best.least_tolerance() < solution.least_tolerance());
                 let best = self.best.insert(earlier.unwrap_or(solution));
-                Verdict::Stopped(
-                    reason,
-                    Solution {
-                        symptom: best.symptom.or(self.work.near_ray.filter(|_| dual.is_none())),
-                        ..best.clone()
-                    },
-                )
+                let is_feasible = best.measures.primal_residual <= task.tolerance;
+                // A ray of the dual means the opposite.
+                let near_ray = (self.work.near_ray.filter(|_| dual.is_none()))
+                    .filter(|&caveat| !(is_feasible && caveat == Caveat::NearlyInfeasible));
+                Verdict::Stopped(reason, Solution { symptom: best.symptom.or(near_ray), ..best.clone() })
             }
         })
     }

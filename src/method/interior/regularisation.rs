@@ -84,13 +84,13 @@ impl Regularisation {
             (HARMLESS_DRAG / drag).min(at_most).max(STEEPEST_FALL).max(LEAST / level)
         };
         // Stability rests on their product, so a side that drags too much to rise hands its miss to the other.
-        let share = |own: f64, drag: f64, other_drag: f64| {
+        let miss = |own: f64, drag: f64, other_drag: f64| {
             if other_drag > drag.max(HARMLESS_DRAG) { misses.largest() } else { own }
         };
         let (primal, dual) = self.drag;
         self.multiply(
-            factor(self.primal, primal, share(misses.rows, primal, dual)),
-            factor(self.dual, dual, share(misses.columns, dual, primal)),
+            factor(self.primal, primal, miss(misses.rows, primal, dual)),
+            factor(self.dual, dual, miss(misses.columns, dual, primal)),
         );
     }
 

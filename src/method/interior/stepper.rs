@@ -28,6 +28,9 @@ const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 /// Residuals below this are as small as the linear solves can make them.
 pub(crate) const CONVERGED: f64 = 1e-12;
 
+/// A residual that cannot be removed is put down to rounded data only below this.
+const MOST_FROM_DATA: f64 = 1e-11;
+
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
@@ -49,9 +52,10 @@ const MAX_MATRIX_MISSES: usize = 2;
 /// Centring ends once the next step would move by less than this many tolerances.
 const SETTLED: f64 = 30.0;
 
-/// After so many steps, a move of more than the root of the tolerance is along a face of optima, and a step that goes less than
-/// this share of its way will not reach the centre.
+/// These may be long or blocked. Later, a move of more than the root of the tolerance is along a face of optima.
 const FIRST_CENTRING_STEPS: usize = 2;
+
+/// A later step that goes less than this share of its way ends the centring.
 const BLOCKED: f64 = 0.15;
 
 pub(crate) struct PathFollowing<'a> {
@@ -196,21 +200,23 @@ impl Stepper for PathFollowing<'_> {
 
     /// Without cones, Newton's method otherwise takes its residuals down to rounding, and a run that has stalled gets no such
     /// benefit of the doubt. With cones, removing them must not raise the primal objective much, nor lower the dual.
-    fn finds_dependence(&mut self, misses: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
+    fn finds_dependence(&mut self, is_real: &dyn Fn(&Candidate, &Candidate) -> bool) -> Option<bool> {
         let (now, Goal { tolerance, unit, .. }) = (self.method.optimality, self.goal);
         if self.method.qp.cones.is_empty() || !self.method.qp.smooth.is_empty() {
             let residual = self.polished_residual.unwrap_or(now.residual());
             return (residual <= CONVERGED && self.fallbacks.is_none()).then_some(false);
         }
         let allowance = objective_allowance(unit.min(1.0) + now.objective.abs(), tolerance);
-        let enough = CONVERGED.max(self.method.dual_rounding());
+        let rounding = CONVERGED.max(self.method.dual_rounding());
         let found = self.method.remove_residuals().map(|exact| {
             let primal = exact.objective - now.objective;
-            // On an ill-conditioned face that solve can end above the iterate's own residuals, which then count instead.
-            (primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility)
-                || exact.dual_residual.min(now.dual_residual) > enough
-                || (exact.primal_residual.min(now.primal_residual) > enough
-                    && misses(&self.point(), &self.method.violations()))
+            let is_far = primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility;
+            // Dropping the multipliers of idle sides can leave more than the iterate has, which is then the better witness.
+            let stays_in_columns = exact.dual_residual.min(now.dual_residual) > rounding;
+            let stays_in_rows = exact.primal_residual > CONVERGED
+                && (exact.primal_residual > MOST_FROM_DATA
+                    || is_real(&self.point(), &self.method.violations()));
+            is_far || stays_in_columns || stays_in_rows
         });
         self.method.unpolish();
         found
