@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use nalgebra::DVectorView;
+
 use crate::cone::Cone;
 use crate::linalg::packed::unpacked_place;
 use crate::program::Qp;
@@ -12,9 +14,9 @@ use crate::program::Qp;
 const PASSES: usize = 12;
 
 /// The data are a rough guide, and a small matrix is cheaply balanced after a stall. So a matrix gets units only from this order
-/// on, and if they differ by this factor.
+/// on, and if they typically differ from their mean by this factor. Among thousands, noise alone puts a few far out.
 const LEAST_ORDER: usize = 20;
-const LEAST_SPREAD: f64 = 16.0;
+const LEAST_SPREAD: f64 = 2.0;
 
 /// For each cone that should have them, its place in `(x, Ax)` and the logarithm of the factor for each index.
 pub(super) fn matrix_units(qp: &Qp) -> Vec<(Range<usize>, Vec<f64>)> {
@@ -41,10 +43,7 @@ pub(super) fn matrix_units(qp: &Qp) -> Vec<(Range<usize>, Vec<f64>)> {
     let entries = Vec::from_iter(entries.map(|(i, j, value)| (j, units_of(i), value.abs().ln())));
 
     let logs = fit(&entries, count);
-    let is_spread = |logs: &[f64]| {
-        let [least, most] = [f64::min, f64::max].map(|pick| logs.iter().copied().fold(logs[0], pick));
-        most - least >= LEAST_SPREAD.ln()
-    };
+    let is_spread = |logs: &[f64]| DVectorView::from(logs).variance().sqrt() >= LEAST_SPREAD.ln();
     let spread = matrices.into_iter().filter(|(_, units)| is_spread(&logs[units.clone()]));
     spread.map(|(rows, units)| (n + rows.start..n + rows.end, logs[units].to_vec())).collect()
 }
@@ -65,4 +64,36 @@ fn fit(entries: &[(usize, [usize; 2], f64)], count: usize) -> Vec<f64> {
         used.iter().for_each(|&unit| logs[unit] -= std::mem::take(&mut misses[unit]) / (2.0 * uses[unit]));
     }
     logs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linalg::packed::packed_place;
+    use crate::linalg::{Sparse, Symmetric};
+
+    /// One column holds a band of random entries, each multiplied by the units of its two indices.
+    fn has_units(unit: impl Fn(usize) -> f64) -> bool {
+        let (order, mut random) = (400, fastrand::Rng::with_seed(0));
+        let band = (0..order).flat_map(|j: usize| (j.saturating_sub(5)..=j).map(move |i| (i, j)));
+        let entries = band.map(|(i, j)| (packed_place(i, j).0 as u32, 0, unit(i) * unit(j) * random.f64()));
+        let cone = Cone::Semidefinite(order);
+        let qp = Qp {
+            hessian: Symmetric::zeros(1),
+            linear: vec![1.0],
+            constant: 0.0,
+            matrix: Sparse::from_triplets(cone.dimension(), 1, &Vec::from_iter(entries)),
+            lower: vec![0.0; 1 + cone.dimension()],
+            upper: vec![0.0; 1 + cone.dimension()],
+            cones: vec![(0, cone)],
+            smooth: Vec::new(),
+        };
+        !matrix_units(&qp).is_empty()
+    }
+
+    #[test]
+    fn noise_and_a_lone_outlier_are_no_units() {
+        assert!(!has_units(|i| if i == 7 { 1e-2 } else { 1.0 }));
+        assert!(has_units(|i| if i.is_multiple_of(2) { 1e-2 } else { 1.0 }));
+    }
 }
