@@ -154,10 +154,10 @@ fn balance_equations_may_be_written_to_twelve_digits() {
 }
 
 #[test]
-fn balance_equations_beside_a_cone_may_be_written_to_eleven_digits() {
-    let rows = "- 0.28571428571 a + 0.33333333333 b + 0.33333333333 c = 0\n \
-        0.14285714286 a - 0.66666666667 b + 0.33333333333 c = 0\n \
-        0.14285714286 a + 0.33333333333 b - 0.66666666667 c = 0\n a + b + c = 1\n [ u^2 + v^2 ] <= 1";
+fn balance_equations_beside_a_cone_may_be_written_to_nine_digits() {
+    let rows = "- 0.285714286 a + 0.333333333 b + 0.333333333 c = 0\n \
+        0.142857143 a - 0.666666667 b + 0.333333333 c = 0\n \
+        0.142857143 a + 0.333333333 b - 0.666666667 c = 0\n a + b + c = 1\n [ u^2 + v^2 ] <= 1";
     let problem = lp(&format!("min\n a + u\nst\n {rows}\nbounds\n u free\nend"));
     let solution = problem.solve().unwrap().optimal().unwrap();
     assert_near(solution.objective(), 7.0 / 13.0 - 1.0, 1e-7);
@@ -358,6 +358,23 @@ fn nearly_dependent_rows_hide_no_error_in_a_variable_of_a_cone() {
         problem.constrain("floor", constraint!(x >= w));
         match problem.solve().unwrap() {
             Outcome::Optimal(solution) => assert_near(solution.objective(), 2_f64.sqrt(), 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+        }
+    }
+}
+
+/// The first three rows add up to `δx ≥ δ`. The last is a third of the one before it, and disagrees with it in the twelfth digit.
+#[test]
+fn a_printed_copy_of_a_row_hides_no_other_dependence() {
+    for (factor, delta) in [("0.999999999", "1e-9"), ("0.9999999999", "1e-10"), ("0.99999999999", "1e-11")] {
+        let rows = format!(
+            "x - y >= 0\n y - z >= 0\n z - {factor} x >= {delta}\n [ x^2 + one^2 - t^2 ] <= 0\n [ a^2 + b^2 - s^2 ] <= 0\n \
+             1.23456788 a + 0.87654322 b = 2.468013579\n 0.411522626667 a + 0.292181073333 b = 0.822671193001"
+        );
+        let bounds = "x free\n y free\n z free\n a free\n b free\n one = 1";
+        let optimum = 2_f64.sqrt() + 2.468_013_579 / 1.234_567_88_f64.hypot(0.876_543_22);
+        match lp(&format!("min\n t + s\nst\n {rows}\nbounds\n {bounds}\nend")).solve().unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), optimum, 1e-4),
             outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
         }
     }

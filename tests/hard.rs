@@ -1,5 +1,7 @@
 //! Conic programs that are badly scaled, lack an interior, or are too large for a dense Newton system.
 
+use std::f64::consts::PI;
+
 use crate::common::{assert_near, sines, tabulate};
 use karush::Algorithm;
 use karush::prelude::*;
@@ -279,4 +281,44 @@ fn an_unstable_system_is_said_to_have_no_lyapunov_function() {
         outcome.status() == Status::Infeasible || outcome.to_string().contains("probably infeasible"),
         "{outcome}"
     );
+}
+
+/// The dual of that, whose improving ray lies on the same face.
+#[test]
+fn the_dual_of_an_unstable_system_is_said_to_be_unbounded() {
+    let dynamics = DMatrix::from_row_slice(2, 2, &[-1.0, 1.0, 2.0, -1.0]);
+    let (identity, mut problem) = (DMatrix::<f64>::identity(2, 2), Problem::new());
+    let covariance = problem.symmetric("covariance", 2);
+    let half = covariance * dynamics;
+    problem.maximize(trace(covariance));
+    problem.constrain("positive", Relation::semidefinite(covariance));
+    problem.constrain("growing", Relation::semidefinite(half.transpose() + half + &identity));
+    let outcome = problem.solve().unwrap();
+    assert!(
+        outcome.status() == Status::Unbounded || outcome.to_string().contains("probably unbounded"),
+        "{outcome}"
+    );
+}
+
+/// A beam whose curvature is limited follows a sine. Its shape, a double sum of its data, is far larger than they suggest. The
+/// best one is the parabola `2.5t(1 − t)`.
+#[test]
+fn a_start_that_is_far_too_small_is_soon_given_up() {
+    let (steps, mut problem) = (400, Problem::new());
+    let (shape, curvature) = (problem.vector("shape", steps + 1), problem.vector("curvature", steps - 1));
+    let (error, width) = (problem.vector("error", steps - 1), (steps as f64).recip());
+    let (inner, sine) = (shape.slice(1..steps), tabulate(steps - 1, |t| (PI * t * width).sin()));
+    let bend = shape.slice(..steps - 1) - 2.0 * &inner + shape.slice(2..);
+    problem.set_bounds(curvature, -5.0, 5.0);
+    problem.constrain("bend", constraint!(bend == width * width * curvature));
+    problem.constrain("ends", constraint!(shape.select([0, steps]) == 0.0));
+    problem.constrain("error", constraint!(error - inner == -DVector::from_vec(sine)));
+    problem.minimize(width * sum(abs(error)));
+    let solution = solved(&problem);
+    assert_near(
+        solution.objective(),
+        width / (PI * width / 2.0).tan() - 2.5 / 6.0 * (1.0 - width * width),
+        1e-7,
+    );
+    assert!(solution.statistics().iterations < 40, "{:?}", solution.statistics());
 }

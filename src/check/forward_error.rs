@@ -137,15 +137,15 @@ pub(crate) fn rounding_along(
     }
 }
 
-/// Whether a miss stands on the program as it was stated, in spite of what rounding may have done to its data.
+/// Whether a miss stands on the program as it was stated, in spite of what rounding may have done to these digits of its data.
 pub(crate) fn misses_as_stated(
     Program { qp, squares, .. }: &Program,
     point: &Candidate,
     ray: &Candidate,
+    digits: LastDigits,
 ) -> bool {
     let arguments = squares.arguments(&point.x).into_iter().enumerate();
     let of_squares =
         arguments.map(|(k, at)| 2.0 * squares.weights[k] * at * squares.forms.column_dot(k, &ray.x));
-    miss(qp, point, ray) - of_squares.sum::<f64>()
-        > rounding_along(qp, squares, point, ray, LastDigits::Printed)
+    miss(qp, point, ray) - of_squares.sum::<f64>() > rounding_along(qp, squares, point, ray, digits)
 }

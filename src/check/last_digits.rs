@@ -5,7 +5,7 @@
 
 use super::{Sums, support_terms};
 use crate::linalg::vector::{compensated_sum, last_place};
-use crate::program::{Qp, Squares};
+use crate::program::{Candidate, Qp, Squares};
 
 /// A number that was computed from a few others may be off by this many units in its last place.
 const UNITS: f64 = 4.0;
@@ -34,7 +34,8 @@ pub(crate) fn widest_row(qp: &Qp) -> f64 {
 pub(crate) enum LastDigits {
     /// Those of an `f64`.
     Binary,
-    /// Those too of a long decimal such as `0.333333333333`, which a program has printed. Nobody printed `1.00000000001`.
+    /// Those too of a long decimal such as `0.333333333333`, which a program has printed. Nobody printed `1.00000000001`
+    /// or `0.99999999999`.
     Printed,
 }
 
@@ -48,9 +49,10 @@ impl LastDigits {
         }
         let text = format!("{value:e}");
         let digits = text.chars().take_while(|&c| c != 'e').filter(char::is_ascii_digit);
-        let (length, zeros) = (digits.clone().count(), digits.filter(|&digit| digit == '0').count());
+        let [zeros, nines] = ['0', '9'].map(|filler| digits.clone().filter(|&digit| digit == filler).count());
+        let length = digits.count();
         let unit = 10_f64.powf(value.abs().log10().floor() + 1.0 - length as f64);
-        if length >= LONG && 2 * zeros < length { binary.max(unit) } else { binary }
+        if length >= LONG && 2 * zeros.max(nines) < length { binary.max(unit) } else { binary }
     }
 
     fn weighed(self, weight: f64, value: f64) -> f64 {
@@ -65,6 +67,19 @@ impl LastDigits {
     /// What they may add to the limits that `y` weighs.
     pub(crate) fn in_limits(self, qp: &Qp, y: &[f64]) -> f64 {
         y.iter().enumerate().map(|(k, &y)| self.weighed(y, qp.weighed_bound(k, y))).sum()
+    }
+
+    /// What they may add, at a point, to each column that a ray moves and each row that it weighs.
+    pub(crate) fn by_line(self, qp: &Qp, point: &Candidate, ray: &Candidate) -> Vec<f64> {
+        let n = qp.columns();
+        let costs = qp.linear.iter().zip(&ray.x).map(|(&cost, &step)| self.weighed(step, cost));
+        let limits = (n..ray.y.len()).map(|k| self.weighed(ray.y[k], qp.weighed_bound(k, ray.y[k])));
+        let mut doubts = Vec::from_iter(costs.chain(limits));
+        for (i, j, a) in qp.matrix.entries() {
+            doubts[j] += self.weighed(point.y[n + i] * ray.x[j], a);
+            doubts[n + i] += self.weighed(ray.y[n + i] * point.x[j], a);
+        }
+        doubts
     }
 
     /// What they may add to `∇f(x)ᵀ·step`. A sum of squares stays one, whatever its numbers.

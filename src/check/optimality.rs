@@ -109,7 +109,6 @@ pub(crate) struct Checker {
     flat: Vec<f64>,
     explained: Vec<f64>,
     residuals: Vec<f64>,
-    negated: Vec<f64>,
 }
 
 impl Checker {
@@ -155,6 +154,7 @@ impl Checker {
     fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate, noise: f64) -> Measures {
         let (qp, squares, unit) =
             (&program.qp, &program.squares, objective_unit(program).max(self.least_unit));
+        let has_its_signs = is_in_dual_cones(qp, y, Cone::holds, &mut self.violations);
         let (n, (worst_row, bare_row)) = (qp.columns(), self.measure_rows(qp));
         let Self {
             readings: at,
@@ -166,7 +166,6 @@ impl Checker {
             flat,
             explained,
             residuals,
-            negated,
             ..
         } = self;
 
@@ -221,11 +220,7 @@ impl Checker {
             objective_error / OBJECTIVE_ALLOWANCE,
         ];
         let is_finite = [&errors[..], &[objective], violations, residuals].into_iter().all(all_finite);
-        let error = if is_finite && is_in_dual_cones(qp, y, Cone::holds, negated) {
-            norm_inf(&errors)
-        } else {
-            f64::INFINITY
-        };
+        let error = if is_finite && has_its_signs { norm_inf(&errors) } else { f64::INFINITY };
         let in_cones = || qp.cone_spans().flat_map(|(_, span)| span);
         let cancelling = in_cones().map(|k| (y[k] * (v.values[k] - qp.lower[k])).abs()).sum::<f64>();
         let at_apex =

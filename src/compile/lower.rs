@@ -12,6 +12,9 @@ use crate::model::expr::Op;
 use crate::model::{Epigraph, Expander, Expr, Model, Sense, Terms};
 use crate::program::{FeatureColumns, Program, Quadratic, SmoothRow, Squares, concavity, is_dense};
 
+/// Expanding a row takes far more memory than keeping it, so a long constraint goes in parts.
+const ROWS_AT_ONCE: usize = 1 << 18;
+
 /// Where a number stands in a program.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
@@ -79,22 +82,28 @@ pub(super) fn lower_with(recorder: &mut Recorder<'_>, threads: Threads) -> Resul
                     }
                 }
             }
-            terms.constants.resize(block.span().end, Total::default());
             continue;
         }
-        let known = terms.linear.len();
-        recorder.expander.expand(&block.body, &mut terms)?;
-        let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
-        for row in block.span() {
-            for bound in bounds.iter_mut().map(|bounds| &mut bounds[n + row]) {
-                let shifted = terms.constants[row].taken_from(*bound);
-                is_finite &=
-                    terms.constants[row].value().is_finite() && shifted.is_finite() == bound.is_finite();
-                *bound = shifted;
+        for first in (0..block.body.len()).step_by(ROWS_AT_ONCE) {
+            let (known, start) = (terms.linear.len(), block.start + first);
+            terms.constants.clear();
+            recorder.expander.expand_entries(
+                &block.body,
+                first..block.body.len().min(first + ROWS_AT_ONCE),
+                &mut terms,
+            )?;
+            terms.linear[known..].iter_mut().for_each(|term| term.0 += start as u32);
+            let mut is_finite = terms.linear[known..].iter().all(|term| term.2.is_finite());
+            for bounds in &mut bounds {
+                for (bound, constant) in bounds[n + start..].iter_mut().zip(&terms.constants) {
+                    let shifted = constant.taken_from(*bound);
+                    is_finite &= constant.value().is_finite() && shifted.is_finite() == bound.is_finite();
+                    *bound = shifted;
+                }
             }
-        }
-        if !is_finite {
-            return Err(Error::Overflow { what: format!("the constraint `{}`", block.name.text) });
+            if !is_finite {
+                return Err(Error::Overflow { what: format!("the constraint `{}`", block.name.text) });
+            }
         }
     }
     let qp = &mut lowered.program.qp;
@@ -386,5 +395,21 @@ impl Lowered {
                 model.column_name(column)
             )),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Problem, Relation};
+
+    #[test]
+    fn a_long_constraint_keeps_its_rows_in_place() {
+        let (count, mut problem) = (ROWS_AT_ONCE + 3, Problem::new());
+        let (x, numbers) = (problem.scalar("x"), Expr::vector(Vec::from_iter((1..=count).map(|k| k as f64))));
+        problem.constrain("short", Relation::at_most(-x, 0.0));
+        problem.constrain("long", Relation::at_most(&numbers * x - 2.0 * &numbers, 0.0));
+        let qp = lower(problem.model(), Threads::All).unwrap().unchecked().qp;
+        assert!((1..=count).all(|k| qp.matrix.get(k, 0) == k as f64 && qp.upper[1 + k] == 2.0 * k as f64));
     }
 }

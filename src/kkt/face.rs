@@ -29,6 +29,10 @@ pub(crate) enum Equations {
     Columns,
 }
 
+impl Equations {
+    pub(crate) const BOTH: &[Self] = &[Self::Rows, Self::Columns];
+}
+
 /// A combination of those equations in which the unknowns all but cancel, with 1 for its largest entry. Its `residual` is positive.
 pub(crate) struct NearRay {
     pub(crate) equations: Equations,

@@ -84,6 +84,8 @@ pub(crate) struct Progress {
     pub(crate) error: f64,
     /// The run is making progress as long as one of these falls.
     pub(crate) measures: [f64; 4],
+    /// How often the method has moved to a new start, from which they have to fall again.
+    pub(crate) starts: usize,
 }
 
 /// A run has stalled once no measure has fallen below `improvement` times its lowest value for `steps` steps, plus `growth`

@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -204,12 +205,22 @@ impl<'a> Expander<'a> {
 
     /// Appends one output row to `terms` for each entry of `expr`.
     pub(crate) fn expand(&mut self, expr: &Expr, terms: &mut Terms) -> Result<()> {
+        self.expand_entries(expr, 0..expr.len(), terms)
+    }
+
+    /// The same for some of its entries.
+    pub(crate) fn expand_entries(
+        &mut self,
+        expr: &Expr,
+        entries: Range<usize>,
+        terms: &mut Terms,
+    ) -> Result<()> {
         expr.check_bound()?;
         within_limit("an expression", expr.len(), MAX_ENTRIES)?;
         let first = terms.constants.len();
-        terms.constants.resize(first + expr.len(), Total::default());
+        terms.constants.resize(first + entries.len(), Total::default());
         let identity =
-            (0..expr.len()).map(|k| Weight { index: k as u32, row: (first + k) as u32, value: 1.0 });
+            entries.zip(first..).map(|(k, row)| Weight { index: k as u32, row: row as u32, value: 1.0 });
         let mut queue = Queue::default();
         self.pass(
             Pending { node: expr, scale: 1.0, weights: Rc::new(identity.collect()) },

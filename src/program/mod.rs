@@ -183,12 +183,14 @@ impl Qp {
         if value - lower < upper - value { lower } else { upper }
     }
 
-    /// For each entry of `(x, Ax)`, whether it seems to bind: whether a limit is nearer than its multiplier is large.
+    /// For each entry of `(x, Ax)`, whether it seems to bind: whether its slack is below its multiplier, or lost among its terms.
     pub(crate) fn binding(&self, Candidate { x, y }: &Candidate) -> Vec<bool> {
-        let mut values = vec![0.0; y.len()];
+        const LOST: f64 = 1e-12;
+        let [mut values, mut terms] = [(); 2].map(|()| vec![0.0; y.len()]);
         self.write_activities(&mut values, x);
-        let slacks = values.iter().enumerate().map(|(k, v)| (v - self.lower[k]).min(self.upper[k] - v));
-        slacks.zip(y).map(|(slack, y)| slack <= y.abs()).collect()
+        self.matrix.entries().for_each(|(i, j, a)| terms[x.len() + i] += (a * x[j]).abs());
+        let slack = |k: usize| (values[k] - self.lower[k]).min(self.upper[k] - values[k]);
+        (0..y.len()).map(|k| slack(k) <= y[k].abs().max(LOST * terms[k])).collect()
     }
 
     /// The point of `[lower, upper]` nearest to `value`.

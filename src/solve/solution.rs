@@ -272,7 +272,10 @@ impl Solution {
     pub fn caveat(&self) -> Option<Caveat> {
         /// Well-posed problems have a strain near 1.
         const MOST_STRAIN: f64 = 1e3;
-        (self.measures.strain > MOST_STRAIN).then_some(Caveat::HugeMultipliers).or(self.symptom)
+        let is_near_ray = matches!(self.symptom, Some(Caveat::NearlyInfeasible | Caveat::NearlyUnbounded));
+        (self.measures.strain > MOST_STRAIN && !is_near_ray)
+            .then_some(Caveat::HugeMultipliers)
+            .or(self.symptom)
     }
 
     /// The work that was done to get here.

@@ -1,16 +1,18 @@
 //! Looks for nearly dependent rows or columns that [refute](crate::check::Neighbourhood) a point with tiny residuals.
 //!
 //! The system of the face gives a near ray, but knows nothing of signs. So the face is changed, as an active-set method would,
-//! until the ray heeds them or no residual is left along it.
+//! until the ray heeds them or no residual is left along it. Lines whose dependence rests on printed decimals prove nothing, but
+//! can hide others that do, so they too are taken off the face.
 
 use super::budget::Allowance;
 use super::route::Route;
 use super::task::Task;
 use crate::check::{LastDigits, Neighbourhood, Rigour, objective_unit, rounding_along};
 use crate::kkt::{Equations, Kkt, NearRay};
+use crate::linalg::{Sparse, Symmetric};
 use crate::method::Goal;
 use crate::presolve::Scaled;
-use crate::program::{Candidate, Kind, Program, Qp, Squares};
+use crate::program::{Candidate, FREE, Kind, Program, Qp, Squares};
 
 /// Each change of the face costs a factorisation. There are at most so many, which take the time of at most so many solves.
 const MOST_CHANGES: usize = 8;
@@ -23,19 +25,34 @@ const SHORT_MOVE: f64 = 1e-2;
 /// A weight below this, in a ray whose largest is 1, is rounding.
 const NOISE: f64 = 1e-15;
 
-/// For a solution that no interior point has left its factors for. It costs a factorisation, and finds nothing if that does not
-/// fit, or if the program has cones.
+/// So often the lines that excuse a ray are taken off the face, in case they hide another.
+const MOST_EXCUSES: usize = 3;
+
+pub(super) enum Finding {
+    Nothing,
+    /// This ray would refute the point, but for the last digits of printed decimals.
+    Excused(Candidate),
+    Refuted,
+}
+
+/// Tries a solution on the program as it was stated. That costs a factorisation, and finds nothing if it does not fit. With cones,
+/// it tries only the other rows.
 pub(crate) fn is_refuted(
     program: &Program,
     (candidate, objective): (&Candidate, f64),
     tolerance: f64,
     allowance: &Allowance,
 ) -> bool {
-    if !(program.qp.is_polyhedral() && program.features.is_empty()) {
+    if !(program.qp.smooth.is_empty() && program.features.is_empty()) {
         return false;
     }
-    let (scaled, mut point) = (Scaled::new(program), Candidate::default());
+    let (mut scaled, mut point) = (Scaled::new(program), Candidate::default());
     scaled.carry(program, candidate, &mut point);
+    let mut wanted = Equations::BOTH;
+    if !program.qp.cones.is_empty() {
+        replace_cones(&mut scaled.qp);
+        wanted = &[Equations::Rows];
+    }
     let Ok(mut kkt) = Kkt::new(&scaled.qp, allowance.threads, allowance.alarm.clone()) else { return false };
     let unit = objective_unit(program) * scaled.objective_scale();
     let route = Route {
@@ -47,8 +64,40 @@ pub(crate) fn is_refuted(
         },
         may_settle: false,
     };
-    kkt.factor_on_face(&scaled.qp.binding(&point)).is_ok()
-        && Trial::new(route, &point, objective).is_some_and(|trial| trial.is_refuted(&mut kkt))
+    let Some(trial) = Trial::new(route, &point, objective) else { return false };
+    let mut binds = scaled.qp.binding(&point);
+    for _ in 0..=MOST_EXCUSES {
+        match kkt.factor_on_face(&binds).map(|()| trial.examine(&mut kkt, wanted)) {
+            Ok(Finding::Refuted) => return true,
+            Ok(Finding::Excused(ray)) => {
+                let doubts =
+                    LastDigits::Printed.by_line(&program.qp, candidate, &route.restored(&ray, Kind::Ray));
+                leave_out(&mut binds, &ray, doubts.split_at(program.qp.columns()));
+            }
+            Ok(Finding::Nothing) | Err(_) => break,
+        }
+    }
+    false
+}
+
+/// Frees the cones' rows, and holds their variables as loosely by curvature, which is far cheaper to factor.
+fn replace_cones(qp: &mut Qp) {
+    let (n, in_cones) = (qp.columns(), qp.in_cones());
+    let held = (0..n as u32).filter(|&j| qp.matrix.column(j as usize).any(|(i, _)| in_cones[n + i]));
+    qp.hessian = Symmetric::Sparse(Sparse::from_triplets(n, n, &Vec::from_iter(held.map(|j| (j, j, 1.0)))));
+    (n..in_cones.len()).filter(|&k| in_cones[k]).for_each(|k| [qp.lower[k], qp.upper[k]] = FREE);
+    qp.cones.clear();
+}
+
+/// Frees the rows, and holds the columns, that have more than their share of a ray's doubts.
+fn leave_out(binds: &mut [bool], ray: &Candidate, (of_columns, of_rows): (&[f64], &[f64])) {
+    let n = ray.x.len();
+    let lines = of_columns.iter().zip(&ray.x).zip(0..).chain(of_rows.iter().zip(&ray.y[n..]).zip(n..));
+    let weights = ray.x.iter().chain(&ray.y).map(|weight| weight.abs());
+    let mean = of_columns.iter().chain(of_rows).sum::<f64>() / weights.sum::<f64>();
+    lines
+        .filter(|&((&doubt, weight), _)| doubt > 0.5 * mean * weight.abs())
+        .for_each(|(_, k)| binds[k] = k < n);
 }
 
 /// A point of a route's program that has passed the check.
@@ -70,20 +119,31 @@ impl<'a> Trial<'a> {
         })
     }
 
-    fn is_refuted_by(&self, ray: &Candidate) -> bool {
+    fn judge(&self, ray: &Candidate) -> Finding {
         let y = ray.y.iter().enumerate().map(|(k, &u)| self.route.qp.clip_multiplier(k, u)).collect();
-        let ray = &Candidate { x: ray.x.clone(), y };
-        self.nearby.closest_miss(ray).is_some_and(|closest| self.route.misses(&closest, ray))
+        let ray = Candidate { x: ray.x.clone(), y };
+        match self.nearby.closest_miss(&ray) {
+            Some(closest) if self.route.misses(&closest, &ray, LastDigits::Printed) => Finding::Refuted,
+            Some(closest) if self.route.misses(&closest, &ray, LastDigits::Binary) => Finding::Excused(ray),
+            _ => Finding::Nothing,
+        }
     }
 
     /// Given the factors of the point's face, which are spoilt.
-    pub(super) fn is_refuted(&self, kkt: &mut Kkt<'_>) -> bool {
-        let (face, found) = (kkt.face(), kkt.near_rays(self.point, &[Equations::Rows, Equations::Columns]));
-        found.into_iter().any(|near| self.follow(near, face.clone(), kkt).unwrap_or(false))
+    pub(super) fn examine(&self, kkt: &mut Kkt<'_>, wanted: &[Equations]) -> Finding {
+        let (face, mut finding) = (kkt.face(), Finding::Nothing);
+        for near in kkt.near_rays(self.point, wanted) {
+            match self.follow(near, face.clone(), kkt) {
+                Some(Finding::Refuted) => return Finding::Refuted,
+                Some(excused @ Finding::Excused(_)) => finding = excused,
+                Some(Finding::Nothing) | None => {}
+            }
+        }
+        finding
     }
 
-    /// Whether the ray that this one leads to refutes the point. `None` if it leads to none.
-    fn follow(&self, mut near: NearRay, mut binds: Vec<bool>, kkt: &mut Kkt<'_>) -> Option<bool> {
+    /// What the ray that this one leads to shows. `None` if it leads to none.
+    fn follow(&self, mut near: NearRay, mut binds: Vec<bool>, kkt: &mut Kkt<'_>) -> Option<Finding> {
         let (qp, point) = (self.route.qp, self.point);
         let most = ((MOST_SOLVES / kkt.solves_per_factorisation()) as usize).clamp(1, MOST_CHANGES);
         for changes in 0.. {
@@ -96,16 +156,16 @@ impl<'a> Trial<'a> {
                 break;
             }
             let has_changed = match near.equations {
-                Equations::Rows => release(&mut binds, qp, &point.x, &ray.y),
+                Equations::Rows => {
+                    kkt.refine_weights(&mut ray.y).ok()?;
+                    release(&mut binds, qp, &point.x, &ray.y)
+                }
                 Equations::Columns => hold(&mut binds, &self.nearby, &ray.x, near.residual),
             };
-            if self.is_refuted_by(&ray) {
-                if near.equations == Equations::Rows {
-                    kkt.refine_weights(&mut ray.y).ok()?;
-                }
-                return Some(self.is_refuted_by(&ray));
+            let finding = self.judge(&ray);
+            if matches!(finding, Finding::Refuted) || !has_changed || changes == most {
+                return Some(finding);
             }
-            (has_changed && changes < most).then_some(())?;
             kkt.factor_on_face(&binds).ok()?;
             near = kkt.near_rays(point, &[near.equations]).pop()?;
         }

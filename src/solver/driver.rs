@@ -4,14 +4,15 @@
 //! is none, the method tries its other strategies.
 
 use super::budget::Budget;
-use super::dependence::Trial;
+use super::dependence::{self, Finding, Trial};
 use super::ray_search::{Found, search_for_rays};
 use super::route::Route;
 use super::solution::Solution;
 use super::stall::StallDetector;
 use super::task::{Ray, Task};
-use crate::check::{BackwardError, Checker, Rigour, make_complementary};
+use crate::check::{BackwardError, Checker, LastDigits, Rigour, make_complementary};
 use crate::error::Result;
+use crate::kkt::Equations;
 use crate::linalg::vector::norm_inf;
 use crate::method::Stepper;
 use crate::program::{Candidate, Kind};
@@ -48,7 +49,7 @@ pub(super) struct Workspace {
     doubted: Option<Solution>,
     /// The objective of the last one that was shown to be far from a true solution.
     pub(super) refuted: Option<f64>,
-    /// What the last search for a ray came close to showing.
+    /// What a search for a ray came close to showing.
     pub(super) near_ray: Option<Caveat>,
     /// Of the method's program.
     current: Candidate,
@@ -177,7 +178,7 @@ impl Run<'_, '_> {
     /// Shows the iterate after so many more steps to the observer and, if it looks like an answer, to the checker.
     fn examine(&mut self, steps: usize, seeks_rays: bool) -> Result<Option<Pause>> {
         let (progress, ended) = (self.method.progress(), |end| Ok(Some(Pause::Ended(end))));
-        self.work.stall.record(steps, progress.measures);
+        self.work.stall.record(steps, progress);
         if progress.error < self.work.best_error {
             self.work.best_error = progress.error;
             self.method.write_point(&mut self.work.best);
@@ -189,8 +190,10 @@ impl Run<'_, '_> {
         let is_near = self.route.is_near(progress.error);
         if is_near || (self.budget.observer.is_some() && progress.error.is_finite()) {
             self.method.write_point(&mut self.work.current);
-            let (passes, is_interrupted) = (self.assess()?, self.budget.show(&self.work.solution));
-            if is_near && passes && self.centre().and_then(|()| self.trust())? {
+            let is_presumed = self.budget.observer.is_none() && self.route.is_costly_to_check();
+            let (passes, is_interrupted) =
+                (is_presumed || self.assess()?, self.budget.show(&self.work.solution));
+            if is_near && passes && self.centre(is_presumed)? && self.trust()? {
                 return ended(End::Optimal);
             } else if is_interrupted {
                 return ended(End::Stopped(Status::Interrupted));
@@ -233,14 +236,16 @@ impl Run<'_, '_> {
                 *solution = cleaned;
             }
         }
-        Ok(task.passes(solution))
+        let passes = task.passes(solution);
+        self.release_storage();
+        Ok(passes)
     }
 
     /// Whether the solution, which passes, has a small backward error too. If not, more steps may yet give it one.
     fn trust(&mut self) -> Result<bool> {
         let route @ Route { task, may_settle, .. } = self.route;
-        self.release_storage();
-        let finds_dependence = || self.method.finds_dependence(&|point, ray| route.misses(point, ray));
+        let finds_dependence =
+            || self.method.finds_dependence(&|point, ray| route.misses(point, ray, LastDigits::Printed));
         let rigour = match (task.rigour == Rigour::Usual).then(finds_dependence).flatten() {
             Some(true) => None,
             Some(false) if may_settle => Some(Rigour::Settled),
@@ -277,7 +282,17 @@ impl Run<'_, '_> {
         let objective = solution.objective();
         let mut is_refuted = refuted.is_some_and(|earlier| task.agree(objective, earlier));
         if !is_refuted && let Some(trial) = Trial::new(self.route, current, objective) {
-            self.method.lend_face(current, &mut |kkt| is_refuted = trial.is_refuted(kkt));
+            let mut finding = Finding::Nothing;
+            self.method.lend_face(current, &mut |kkt| finding = trial.examine(kkt, Equations::BOTH));
+            is_refuted = match finding {
+                Finding::Nothing => false,
+                // Only the stated program shows which of its lines were printed.
+                Finding::Excused(_) => {
+                    let point = (&solution.candidate, objective);
+                    dependence::is_refuted(task.program, point, task.tolerance, &self.budget.allowance())
+                }
+                Finding::Refuted => true,
+            };
             *refuted = is_refuted.then_some(objective).or(*refuted);
         }
         is_refuted
@@ -297,12 +312,18 @@ impl Run<'_, '_> {
         Ok(task.passes(&self.work.solution) && self.trust()?)
     }
 
-    /// Takes the centring steps that the method wants. A check can cost more than a step, so a point whose own error has not grown
-    /// enough to fail is presumed to pass, and only the last such is checked.
-    fn centre(&mut self) -> Result<()> {
-        let (algorithm, mut has_passed, mut presumed) = (self.method.algorithm(), true, None);
-        let passable =
-            self.method.progress().error * self.route.task.tolerance / self.work.solution.measures.error;
+    /// Takes the centring steps that the method wants, from a point that passes or is presumed to, and tells whether the solution
+    /// then passes. A check can cost more than a step, so a point whose own error has not grown enough to fail is presumed to pass,
+    /// and only the last such is checked.
+    fn centre(&mut self, is_presumed: bool) -> Result<bool> {
+        let (algorithm, mut has_passed) = (self.method.algorithm(), true);
+        let (mut passes, mut presumed) = (!is_presumed, is_presumed.then(|| self.work.current.clone()));
+        let passable = match is_presumed {
+            true => self.route.goal.tolerance,
+            false => {
+                self.method.progress().error * self.route.task.tolerance / self.work.solution.measures.error
+            }
+        };
         while self.work.doubted.is_none()
             && self.method.wants_centring(has_passed)
             && self.budget.steps_left(algorithm, 0).is_ok()
@@ -316,13 +337,14 @@ impl Run<'_, '_> {
             has_passed = is_presumed || self.adopt_if_it_passes()?;
             if has_passed {
                 presumed = is_presumed.then(|| self.work.current.clone());
+                passes |= !is_presumed;
             }
         }
         if let Some(point) = presumed {
             self.work.current = point;
-            self.adopt_if_it_passes()?;
+            passes |= self.adopt_if_it_passes()?;
         }
-        Ok(())
+        Ok(passes)
     }
 
     fn adopt_if_it_passes(&mut self) -> Result<bool> {
@@ -352,10 +374,11 @@ impl Run<'_, '_> {
         Ok(match found {
             Found::Ray(ray) => Some(End::Ray(ray)),
             Found::Limit(reason) => Some(End::Stopped(reason)),
-            Found::Nothing(near_ray) => {
-                self.work.near_ray = near_ray;
+            Found::Near(caveat) => {
+                self.work.near_ray = Some(caveat);
                 None
             }
+            Found::Nothing => None,
         })
     }
 

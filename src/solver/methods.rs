@@ -186,7 +186,7 @@ impl<'a> Runs<'a, '_> {
                 Run { route, method, work, budget }.with_remedies(most_steps, gives_way)
             };
         let (budget, work) = (&mut *self.budget, &mut self.work);
-        let end = match method {
+        let mut end = match method {
             Method::Auto | Method::InteriorPoint => {
                 let mut interior = PathFollowing::new(qp, goal, threads, alarm.clone())?;
                 let flops = interior.sparse_flops().filter(|_| may_pivot);
@@ -208,8 +208,14 @@ impl<'a> Runs<'a, '_> {
                 advice: "state it as a `Problem`",
             }),
         }?;
-        let solution = std::mem::take(&mut work.solution);
+        let mut solution = std::mem::take(&mut work.solution);
         work.clear();
+        // Balancing after a stall can stretch a variable's unit so far that a distant point counts as near.
+        if matches!(end, End::Optimal) && self.has_stalled && self.is_refuted(&solution) {
+            (self.work.refuted, solution.symptom) =
+                (Some(solution.objective()), Some(Caveat::IllConditioned));
+            end = End::Stopped(Status::Inaccurate);
+        }
         Ok(match end {
             End::Optimal => Verdict::Optimal(solution),
             End::Ray(ray) => Verdict::Ray(ray),

@@ -24,20 +24,23 @@ pub(super) enum Found {
     Ray(Ray),
     /// The limit that ended the search.
     Limit(Status),
-    /// It may have come close.
-    Nothing(Option<Caveat>),
+    /// What it came close to showing.
+    Near(Caveat),
+    Nothing,
 }
 
 pub(super) fn search_for_rays(route: Route<'_>, budget: &mut Budget<'_, Solution>) -> Result<Found> {
     let violation = auxiliary::least_violation(route.qp);
-    let found = solve(&violation, (Suspect::Farkas, Caveat::NearlyInfeasible), route, budget)?;
-    let Found::Nothing(first) = found else { return Ok(found) };
+    let first = solve(&violation, (Suspect::Farkas, Caveat::NearlyInfeasible), route, budget)?;
+    if matches!(first, Found::Ray(_) | Found::Limit(_)) {
+        return Ok(first);
+    }
     drop(violation);
     let (recession, suspect) =
         (auxiliary::steepest_recession(route.qp), |found: Candidate| Suspect::Improving(found.x));
-    Ok(match solve(&recession, (suspect, Caveat::NearlyUnbounded), route, budget)? {
-        Found::Nothing(second) => Found::Nothing(first.or(second)),
-        found => found,
+    Ok(match (first, solve(&recession, (suspect, Caveat::NearlyUnbounded), route, budget)?) {
+        (near @ Found::Near(_), Found::Near(_) | Found::Nothing) => near,
+        (_, second) => second,
     })
 }
 
@@ -49,7 +52,7 @@ fn solve(
     budget: &mut Budget<'_, Solution>,
 ) -> Result<Found> {
     let Ok(mut method) = PathFollowing::new(qp, GOAL, budget.settings.threads, budget.alarm.clone()) else {
-        return Ok(Found::Nothing(None));
+        return Ok(Found::Nothing);
     };
     let (mut stall, mut taken) = (StallDetector::new(method.patience()), method.start()?.then_some(0));
     let (mut centring, mut is_near) = (0..CENTRING_STEPS, false);
@@ -71,7 +74,7 @@ fn solve(
         }
         // Rounding can hold the residuals up, long after the optimum has proved to be zero.
         let is_zero = progress.error < GOAL.tolerance && reached.objective.abs() < GOAL.tolerance.powi(2);
-        stall.record(steps, progress.measures);
+        stall.record(steps, progress);
         if stall.has_stalled() || progress.error < 1e-2 * GOAL.tolerance || is_zero {
             break;
         }
@@ -85,5 +88,5 @@ fn solve(
             method.step(1)?
         };
     }
-    Ok(Found::Nothing(is_near.then_some(caveat)))
+    Ok(if is_near { Found::Near(caveat) } else { Found::Nothing })
 }

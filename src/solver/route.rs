@@ -1,7 +1,7 @@
 //! The program that a method works on, and the postsolve from there to the stated one.
 
 use super::task::{Ray, Task};
-use crate::check::{correction, misses_as_stated};
+use crate::check::{LastDigits, correction, misses_as_stated};
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::method::{Goal, Suspect};
@@ -29,10 +29,13 @@ pub(super) struct Route<'a> {
 }
 
 impl Route<'_> {
+    pub(super) fn is_costly_to_check(&self) -> bool {
+        self.task.program.qp.lower.len() > COSTLY_CHECK * self.qp.lower.len()
+    }
+
     /// Whether an iterate with this error is worth a check.
     pub(super) fn is_near(&self, error: f64) -> bool {
-        let is_costly = self.task.program.qp.lower.len() > COSTLY_CHECK * self.qp.lower.len();
-        if is_costly { error <= self.goal.tolerance } else { self.goal.is_near(error) }
+        if self.is_costly_to_check() { error <= self.goal.tolerance } else { self.goal.is_near(error) }
     }
 
     /// The ray of the stated program that a suspect stands for, if that passes the check.
@@ -105,11 +108,12 @@ impl Route<'_> {
     }
 
     /// As [`misses_as_stated`], for a point and a ray of the method's program.
-    pub(super) fn misses(&self, point: &Candidate, ray: &Candidate) -> bool {
+    pub(super) fn misses(&self, point: &Candidate, ray: &Candidate, digits: LastDigits) -> bool {
         misses_as_stated(
             self.task.program,
             &self.restored(point, Kind::Point),
             &self.restored(ray, Kind::Ray),
+            digits,
         )
     }
 

@@ -75,7 +75,7 @@ impl Stepper for SimplexFirst<'_> {
 
     fn progress(&self) -> Progress {
         let error = if self.simplex.is_some() { 0.0 } else { f64::INFINITY };
-        Progress { error, measures: [error; 4] }
+        Progress { error, measures: [error; 4], starts: 0 }
     }
 
     fn write_point(&self, point: &mut Candidate) {

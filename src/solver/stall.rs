@@ -1,12 +1,13 @@
 //! Notices when a run has stopped making progress.
 
-use crate::method::Patience;
+use crate::method::{Patience, Progress};
 
 #[derive(Default)]
 pub(crate) struct StallDetector {
     patience: Patience,
     /// Each measure where it last made progress.
     lows: [f64; 4],
+    starts: usize,
     steps: usize,
     last_progress: usize,
     /// The run counts as stalled after so many steps, whatever its progress.
@@ -15,12 +16,15 @@ pub(crate) struct StallDetector {
 
 impl StallDetector {
     pub(crate) fn new(patience: Patience) -> Self {
-        Self { patience, lows: [f64::INFINITY; 4], steps: 0, last_progress: 0, deadline: usize::MAX }
+        Self { patience, lows: [f64::INFINITY; 4], deadline: usize::MAX, ..Self::default() }
     }
 
     /// Notes the measures after so many more steps.
-    pub(crate) fn record(&mut self, steps: usize, measures: [f64; 4]) {
+    pub(crate) fn record(&mut self, steps: usize, Progress { measures, starts, .. }: Progress) {
         self.steps += steps;
+        if std::mem::replace(&mut self.starts, starts) != starts {
+            self.lows.fill(f64::INFINITY);
+        }
         for (low, measure) in self.lows.iter_mut().zip(measures) {
             if measure < self.patience.improvement * *low {
                 (*low, self.last_progress) = (measure, self.steps);

@@ -75,7 +75,7 @@ fn printed_digits_excuse_a_miss() {
 
     holds_from(1e-6, |descent| {
         let program = minimise(&[-83.333_333]).square(3.0, &[2.0], (83.333_333 - descent) / 12.0 - 2.0);
-        misses_as_stated(&program, &program.at(&[1.0], &[]), &program.at(&[0.25], &[]))
+        misses_as_stated(&program, &program.at(&[1.0], &[]), &program.at(&[0.25], &[]), LastDigits::Printed)
     });
 }
 

@@ -18,7 +18,7 @@ fn only_a_long_decimal_is_taken_to_be_printed() {
     for exact in [0.5, 123_456_789.0] {
         assert_eq!(doubt(LastDigits::Printed, exact), 0.0);
     }
-    for typed in [0.1, 0.333_333_3, 1.000_000_000_01, 1.020_300_5] {
+    for typed in [0.1, 0.333_333_3, 1.000_000_000_01, 3.999_999_99, 1.020_300_5] {
         assert_near(doubt(LastDigits::Printed, typed), 4.0 * (typed.next_up() - typed));
     }
     for (printed, unit) in [(0.333_333_33, 1e-8), (1234.5678, 1e-4), (1.203_040_5, 1e-7)] {

@@ -87,6 +87,9 @@ struct InteriorPoint<'a> {
     has_stepped: bool,
     /// Whether the cones' residuals are there on purpose.
     is_widened: bool,
+    /// How many steps in a row have been blocked at once, and how often that has led to a start further out.
+    blocked_steps: usize,
+    later_starts: usize,
     trial: Iterate,
     /// The change in `s∘z` that a direction aims for.
     change: Vec<f64>,
@@ -115,6 +118,8 @@ impl<'a> InteriorPoint<'a> {
             direction,
             has_stepped: false,
             is_widened: false,
+            blocked_steps: 0,
+            later_starts: 0,
             trial,
             change: vec![0.0; sides.len()],
             sides,
@@ -125,7 +130,7 @@ impl<'a> InteriorPoint<'a> {
     /// and an error is the fault of one of the user's functions.
     fn restart(&mut self, strategy: Strategy) -> Result<bool> {
         (self.strategy, self.regularisation) = (strategy, Regularisation::new(strategy.regularisation));
-        (self.has_stepped, self.is_widened) = (false, false);
+        (self.has_stepped, self.is_widened, self.blocked_steps) = (false, false, 0);
         let has_started = self.start()? && self.assess(f64::INFINITY, 0.0)?;
         let is_embedded = strategy.is_embedded && self.sides.smooth.is_empty() && self.sides.len() > 0;
         self.embedding = is_embedded.then(|| Embedding::new(&self.point, self.optimality.complementarity));
@@ -141,6 +146,10 @@ impl<'a> InteriorPoint<'a> {
         }
         self.adapt_regularisation();
         let mut lengths = self.step_lengths();
+        if self.is_cramped(lengths) {
+            self.start_further_out();
+            return self.assess(0.0, 0.0);
+        }
         if let Some(embedding) = &mut self.embedding {
             let step = embedding.normalise(&self.point, &mut self.direction, lengths.0);
             lengths = (step, step);

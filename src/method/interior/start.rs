@@ -27,6 +27,14 @@ const LEAST_MATRIX_SHIFT: f64 = 10.0;
 /// The weight that holds a function's arguments at their start, against 1 for each limit.
 const PINNED: f64 = 1e4;
 
+/// The start is too small if so many steps in a row go less than this share of their way, and leave a residual above the third number.
+const MOST_BLOCKED: usize = 6;
+const BLOCKED: f64 = 0.1;
+const NEARLY_FEASIBLE: f64 = 1e-6;
+
+/// Without an optimum every start is too small, so there are only so many more.
+const MOST_STARTS: usize = 3;
+
 impl InteriorPoint<'_> {
     /// Returns whether a start was found.
     pub(super) fn start(&mut self) -> Result<bool> {
@@ -64,6 +72,25 @@ impl InteriorPoint<'_> {
             (point.s[k], point.z[k]) = (distances[k], point.z[k] * point.s[k] / distances[k]);
         });
         Ok(true)
+    }
+
+    /// Whether the start has proved far smaller than the solution. The iterate then grows by only a little in each step.
+    pub(super) fn is_cramped(&mut self, (primal, dual): (f64, f64)) -> bool {
+        let is_blocked = primal.max(dual) < BLOCKED && self.optimality.residual() > NEARLY_FEASIBLE;
+        self.blocked_steps = if is_blocked { self.blocked_steps + 1 } else { 0 };
+        self.blocked_steps == MOST_BLOCKED
+            && self.later_starts < MOST_STARTS
+            && self.embedding.is_none()
+            && self.sides.smooth.is_empty()
+    }
+
+    /// Takes the end of a full step for its estimates (Gertz, Nocedal and Sartenaer, 2004).
+    pub(super) fn start_further_out(&mut self) {
+        let (point, v) = (&mut self.point, &mut self.residuals.activities);
+        point.add_scaled(1.0, &self.direction);
+        self.qp.write_activities(v, &point.xy[..self.qp.columns()]);
+        shift_inside(&self.sides, &mut point.s, &mut point.z, FAR * (1.0 + norm_inf(v)));
+        (self.has_stepped, self.blocked_steps, self.later_starts) = (false, 0, self.later_starts + 1);
     }
 
     /// Keeps each limited entry near the value closest to zero that its limits allow, and fills in the activities.

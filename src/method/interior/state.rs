@@ -96,14 +96,14 @@ pub(super) struct Residuals {
 
 impl Residuals {
     pub(super) fn new(qp: &Qp, sides: &Sides) -> Self {
-        let zeros = vec![0.0; qp.lower.len()];
+        let zeros = || vec![0.0; qp.lower.len()];
         Self {
-            equations: zeros.clone(),
+            equations: zeros(),
             sides: vec![0.0; sides.len()],
             primal: (0.0, 1.0),
             dual: (0.0, 1.0),
-            activities: zeros.clone(),
-            multipliers: zeros,
+            activities: zeros(),
+            multipliers: zeros(),
             curvature: vec![0.0; qp.columns()],
         }
     }

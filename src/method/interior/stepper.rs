@@ -28,9 +28,6 @@ const NOISE: [f64; 4] = [1e-13, 1e-13, 1e-18, 1e-13];
 /// Residuals below this are as small as the linear solves can make them.
 pub(crate) const CONVERGED: f64 = 1e-12;
 
-/// A residual that cannot be removed is put down to rounded data only below this.
-const MOST_FROM_DATA: f64 = 1e-11;
-
 /// Polishing is first tried at this error, again each time that the error has fallen to this share, and last at the
 /// tolerance. A try costs most of an iteration, and a success saves about two.
 const POLISH_FROM: f64 = 1e-4;
@@ -145,6 +142,7 @@ impl Stepper for PathFollowing<'_> {
         Progress {
             error: if self.goal.is_feasibility { now.primal_residual } else { now.error(self.goal.unit) },
             measures: std::array::from_fn(|k| measures[k].max(NOISE[k])),
+            starts: self.method.later_starts,
         }
     }
 
@@ -213,9 +211,8 @@ impl Stepper for PathFollowing<'_> {
             let is_far = primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility;
             // Dropping the multipliers of idle sides can leave more than the iterate has, which is then the better witness.
             let stays_in_columns = exact.dual_residual.min(now.dual_residual) > rounding;
-            let stays_in_rows = exact.primal_residual > CONVERGED
-                && (exact.primal_residual > MOST_FROM_DATA
-                    || is_real(&self.point(), &self.method.violations()));
+            let stays_in_rows =
+                exact.primal_residual > CONVERGED && is_real(&self.point(), &self.method.violations());
             is_far || stays_in_columns || stays_in_rows
         });
         self.method.unpolish();

@@ -60,7 +60,7 @@ impl Stepper for ProximalRun<'_> {
         } else {
             self.method.residuals().error(self.goal.unit)
         };
-        Progress { error, measures: [error; 4] }
+        Progress { error, measures: [error; 4], starts: 0 }
     }
 
     fn write_point(&self, point: &mut Candidate) {
