@@ -15,7 +15,7 @@ use crate::linalg::packed::{
     unpack_reversed, unpacked_place,
 };
 use crate::linalg::vector::norm_inf;
-use crate::linalg::{Pivoting, Sparse, SparseLdl, Threads, claim, least_eigenvalue};
+use crate::linalg::{Pivoting, SparseLdl, Threads, claim, least_eigenvalue};
 
 /// The largest order of a semidefinite cone. Each of its entries is a row, so memory runs out long before.
 pub(crate) const MAX_MATRIX_ORDER: usize = 40_000;
@@ -161,7 +161,7 @@ fn is_definite_with(x: &[f64], replace: impl Fn(f64, f64) -> f64) -> bool {
         return true;
     }
     discs.iter().all(|disc| disc.0 > 0.0) && {
-        if let Some(mut ldl) = sparse_factor(x, discs.len()) {
+        if let Some(mut ldl) = SparseLdl::instead_of_dense(discs.len(), |most| nonzeros(x, most)) {
             let diagonal = Vec::from_iter(discs.iter().map(|disc| disc.0));
             return ldl.factor(&diagonal, Pivoting::Exact).is_ok()
                 && ldl.pivots().all(|(_, pivot)| pivot > 0.0);
@@ -170,22 +170,6 @@ fn is_definite_with(x: &[f64], replace: impl Fn(f64, f64) -> f64) -> bool {
         discs.iter().rev().enumerate().for_each(|(j, disc)| matrix[(j, j)] = disc.0);
         cholesky(matrix, Par::Seq).is_some()
     }
-}
-
-/// The analysis of a large matrix with few entries, if its factor costs far less than a dense one.
-fn sparse_factor(x: &[f64], order: usize) -> Option<SparseLdl> {
-    const LEAST_ORDER: usize = 400;
-    const MOST_PER_ROW: usize = 20;
-    let lower = (order >= LEAST_ORDER).then(|| nonzeros(x, MOST_PER_ROW * order))??;
-    let upper = lower.into_iter().filter(|(i, j, _)| i != j).map(|(i, j, value)| (j, i, value));
-    let upper = Sparse::from_triplets(
-        order,
-        order,
-        &Vec::from_iter(upper.chain((0..order as u32).map(|j| (j, j, 1.0)))),
-    );
-    SparseLdl::analyse(upper, Threads::AtMost(1))
-        .ok()
-        .filter(|ldl| 30.0 * ldl.flops() < (order as f64).powi(3))
 }
 
 /// Minus the least eigenvalue of a matrix that is not definite, or for a large one a little more. Beside a huge eigenvalue

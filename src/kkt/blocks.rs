@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use faer::Mat;
+
 use super::condensed::{Condensed, Structure};
 use super::tangent::Tangent;
 use crate::cone::{Cone, Scaling, Space, Spectrum};
@@ -78,7 +80,7 @@ impl Block {
         self.scaling.confirms(self.oriented(space, space.other()).0, point, step, direction)
     }
 
-    /// Visits its own entries in the upper triangle of the system.
+    /// Visits its own entries in the system, without their mirror images.
     fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let Self { span, extra, .. } = self;
         let place = |k: usize| if k < span.len() { span.start + k } else { extra + k - span.len() };
@@ -139,13 +141,26 @@ impl<'a> Blocks<'a> {
         self.unrotated.iter().map(|&k| &self.list[k])
     }
 
-    /// Visits the blocks' entries in the upper triangle, in the same order every time. Repeats add up.
+    /// Visits the blocks' entries without their mirror images, in the same order every time. Repeats add up.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(&mut visit));
         self.unrotated().for_each(|block| block.entries(&mut visit));
     }
 
-    /// The same, with those of the Schur complements in twice the precision.
+    /// Adds them to a matrix in which the unknowns have these `places`. The first of a pair names the column.
+    pub(super) fn add_to(&self, matrix: &mut Mat<f64>, places: &[usize]) {
+        self.tangents
+            .iter()
+            .for_each(|tangent| tangent.entries(|j, i, value| matrix[(places[i], places[j])] += value));
+        for block in self.unrotated() {
+            match &block.condensed {
+                Some(condensed) => condensed.schur.add_to(matrix, places, condensed.sign()),
+                None => block.entries(|j, i, value| matrix[(places[i], places[j])] += value),
+            }
+        }
+    }
+
+    /// The upper triangle, with the entries of the Schur complements in twice the precision.
     pub(super) fn precise_entries(&self, visit: &mut (dyn FnMut(usize, usize, Doubled) + Send)) {
         self.tangents.iter().for_each(|tangent| tangent.entries(|i, j, value| visit(i, j, value.into())));
         for block in self.unrotated() {

@@ -6,8 +6,10 @@
 use faer::Mat;
 
 use super::blocks::Blocks;
+use crate::linalg::dense::fold_down;
 use crate::linalg::{
-    Alarm, DenseLdl, Doubled, DoubledLdl, MAX_DENSE_ORDER, Sparse, Threads, ZeroPivot, claim_for_factor,
+    Alarm, DenseLdl, Doubled, DoubledLdl, MAX_DENSE_ORDER, Pivoting, Sparse, SparseLdl, Threads, ZeroPivot,
+    claim_for_factor,
 };
 use crate::program::Qp;
 
@@ -26,11 +28,15 @@ const ABSENT: usize = usize::MAX;
 
 pub(super) struct ComplementKkt {
     pub(super) ldl: DenseLdl,
+    /// The factors instead, if the matrix has turned out sparse. It often is with the cones scaled at their centres.
+    sparse: Option<SparseLdl>,
     /// The unknowns of the matrix, how many of them the blocks touch, and the place in it of each. Those come first: any
     /// other may have only the regularisation for a pivot.
     kept: Vec<usize>,
     touched: usize,
     places: Vec<usize>,
+    /// Whether the blocks list some entries above the diagonal. Adding them there first keeps to the order of memory.
+    is_unordered: bool,
     /// The program's own entries in the lower triangle.
     fixed: Vec<(usize, usize, f64)>,
     /// The rows that are folded in, each with `1/|D₂|`.
@@ -49,7 +55,11 @@ impl ComplementKkt {
         let (n, rows) = (qp.columns(), qp.matrix.transpose());
         let (mut is_touched, mut is_left, mut entries) =
             (vec![false; blocks.order], vec![true; blocks.order], 0);
-        blocks.entries(|i, j, _| (is_touched[i], is_touched[j], entries) = (true, true, entries + 1_usize));
+        let mut is_unordered = false;
+        blocks.entries(|i, j, _| {
+            (is_touched[i], is_touched[j], entries) = (true, true, entries + 1_usize);
+            is_unordered |= i > j;
+        });
         blocks.eliminated().for_each(|k| is_left[k] = false);
         let (mut kept, others): (Vec<usize>, Vec<usize>) =
             (0..blocks.order).filter(|&k| is_left[k]).partition(|&k| is_touched[k]);
@@ -79,6 +89,8 @@ impl ComplementKkt {
         }
         Some(Self {
             ldl: DenseLdl::new(Mat::zeros(order, order), threads),
+            sparse: None,
+            is_unordered,
             folded: folded.into_iter().map(|k| (k, 0.0)).collect(),
             compact: vec![0.0; order],
             threads,
@@ -110,6 +122,7 @@ impl ComplementKkt {
                 row.clone().filter(move |&(i, _)| i >= j).map(move |(i, b)| (i, j, [weight, a, b]))
             })
         });
+        self.sparse = None;
         if is_precise {
             let mut matrix = DoubledLdl::zeros(order);
             own.for_each(|(i, j, value)| matrix.add(i, j, value.into()));
@@ -118,12 +131,20 @@ impl ComplementKkt {
                 .for_each(|(i, j, [weight, a, b])| matrix.add(i, j, Doubled::product(a, b).scaled(weight)));
             matrix.factor(inflation, &mut self.ldl.matrix, self.threads, alarm)?;
         } else {
-            (0..order).for_each(|j| self.ldl.matrix.col_as_slice_mut(j)[j..].fill(0.0));
-            let mut matrix = self.ldl.matrix.as_mut();
+            let matrix = &mut self.ldl.matrix;
+            (0..order)
+                .for_each(|j| matrix.col_as_slice_mut(j)[if self.is_unordered { 0 } else { j }..].fill(0.0));
             own.for_each(|(i, j, value)| matrix[(i, j)] += value);
-            blocks.entries(|i, j, value| matrix[(places[j], places[i])] += value);
+            blocks.add_to(matrix, places);
             of_rows.for_each(|(i, j, [weight, a, b])| matrix[(i, j)] += weight * a * b);
             (0..order).for_each(|j| matrix[(j, j)] += inflation * matrix[(j, j)]);
+            if self.is_unordered {
+                fold_down(matrix.as_mut());
+            }
+            self.sparse = (self.touched == order).then(|| sparse_factors(matrix)).flatten();
+            if self.sparse.is_some() {
+                return Ok(());
+            }
             self.ldl.factor(alarm)?;
         }
         let has_its_sign = |(pivot, &k): (f64, &usize)| (pivot > 0.0) == (k < n);
@@ -145,12 +166,29 @@ impl ComplementKkt {
             self.rows.column(k - n).for_each(|(j, value)| x[j] += weight * value * x[k]);
         }
         self.compact.iter_mut().zip(&self.kept).for_each(|(entry, &k)| *entry = x[k]);
-        self.ldl.solve(&mut self.compact);
+        match &mut self.sparse {
+            Some(sparse) => sparse.solve(&mut self.compact),
+            None => self.ldl.solve(&mut self.compact),
+        }
         self.kept.iter().zip(&self.compact).for_each(|(&k, &value)| x[k] = value);
         for &(k, weight) in &self.folded {
             x[k] = weight * (self.rows.column_dot(k - n, x) - x[k]);
         }
     }
+}
+
+/// Those of a lower triangle, if they cost far less than dense ones, and each pivot has the sign of its entry.
+fn sparse_factors(matrix: &Mat<f64>) -> Option<SparseLdl> {
+    let order = matrix.nrows();
+    let mut ldl = SparseLdl::instead_of_dense(order, |most| {
+        let column =
+            |j: usize| (j..).zip(&matrix.col_as_slice(j)[j..]).map(move |(i, &a)| (i as u32, j as u32, a));
+        let entries =
+            Vec::from_iter((0..order).flat_map(column).filter(|entry| entry.2 != 0.0).take(most + 1));
+        (entries.len() <= most).then_some(entries)
+    })?;
+    let diagonal = Vec::from_iter((0..order).map(|j| matrix[(j, j)]));
+    (ldl.factor(&diagonal, Pivoting::Exact).is_ok() && !ldl.is_spoilt()).then_some(ldl)
 }
 
 #[cfg(test)]

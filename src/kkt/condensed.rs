@@ -133,6 +133,11 @@ impl Condensed {
         self.own.is_empty()
     }
 
+    /// What its complement is multiplied by in the system.
+    pub(super) fn sign(&self) -> f64 {
+        if self.is_onto_columns() { 1.0 } else { -1.0 }
+    }
+
     /// The columns that leave the system along with the cone's rows.
     pub(super) fn own_columns(&self) -> impl Iterator<Item = usize> {
         self.own.iter().map(|own| own.0)
@@ -143,8 +148,7 @@ impl Condensed {
     }
 
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
-        let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
-        self.schur.entries(|i, j, value| visit(i, j, sign * value));
+        self.schur.entries(|i, j, value| visit(i, j, self.sign() * value));
     }
 
     pub(super) fn precise_entries(
@@ -152,8 +156,7 @@ impl Condensed {
         scaling: &dyn Scaling,
         visit: &mut (dyn FnMut(usize, usize, Doubled) + Send),
     ) {
-        let sign = if self.is_onto_columns() { 1.0 } else { -1.0 };
-        let scaling = scaling.congruence().expect("the cone is semidefinite");
+        let (sign, scaling) = (self.sign(), scaling.congruence().expect("the cone is semidefinite"));
         self.schur.precise_entries(scaling, &mut |i, j, value| visit(i, j, value.scaled(sign)));
     }
 

@@ -9,6 +9,8 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use faer::Mat;
+
 use super::batch::{Batch, DENSE_ADVANTAGE};
 use super::outer::OuterProducts;
 use crate::linalg::packed::{Multiplier, packed_order, unpacked_place};
@@ -115,20 +117,37 @@ impl Schur {
         values.iter_mut().zip(0..LINE).for_each(|(products, lane)| products[lane] = diagonal[lane]);
     }
 
-    /// Visits each pair of unknowns once, with its value.
+    /// Each unknown's place among them, with its values beside itself and the later ones.
+    fn columns(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = f64>)> {
+        let (count, mut rest) = (self.unknowns.len(), &self.values[..]);
+        (0..count).step_by(LINE).flat_map(move |first| {
+            let values = rest.split_off(..count - first).expect("each batch has its storage");
+            (first..count)
+                .zip(0..LINE)
+                .map(move |(k, lane)| (k, values[lane..].iter().map(move |line| line[lane])))
+        })
+    }
+
+    /// Visits each pair of unknowns once, in either order, with its value.
     pub(super) fn entries(&self, mut visit: impl FnMut(usize, usize, f64)) {
-        let mut rest = &self.values[..];
-        for unknowns in (0..self.unknowns.len()).step_by(LINE).map(|first| &self.unknowns[first..]) {
-            let values = rest.split_off(..unknowns.len()).expect("each batch has its storage");
-            for (lane, &a) in (0..LINE).zip(unknowns) {
-                for (&b, products) in unknowns[lane..].iter().zip(&values[lane..]) {
-                    if a <= b { visit(a, b, products[lane]) } else { visit(b, a, products[lane]) }
-                }
-            }
+        for (k, values) in self.columns() {
+            self.unknowns[k..]
+                .iter()
+                .zip(values)
+                .for_each(|(&other, value)| visit(self.unknowns[k], other, value));
         }
     }
 
-    /// The same for this scaling, in twice the precision, and in parts that add up.
+    /// Adds `sign` times those entries to a matrix in which the unknowns have these `places`. The first of a pair names the column.
+    pub(super) fn add_to(&self, matrix: &mut Mat<f64>, places: &[usize], sign: f64) {
+        let rows = Vec::from_iter(self.unknowns.iter().map(|&k| places[k]));
+        for (k, values) in self.columns() {
+            let column = matrix.col_as_slice_mut(rows[k]);
+            rows[k..].iter().zip(values).for_each(|(&i, value)| column[i] += sign * value);
+        }
+    }
+
+    /// The upper triangle for this scaling, in twice the precision, and in parts that add up.
     pub(super) fn precise_entries(
         &self,
         scaling: [&Padded; 2],
@@ -205,7 +224,6 @@ fn lay_out(forms: &Sparse) -> (Vec<(u32, u32)>, Vec<usize>, Vec<Entry>) {
 #[cfg(test)]
 mod tests {
     use approx::assert_relative_eq;
-    use faer::Mat;
 
     use super::*;
     use crate::linalg::dense::mirrored;
@@ -236,7 +254,9 @@ mod tests {
             assert_eq!(visits, count * (count + 1) / 2);
             let mut precise = Mat::<f64>::zeros(count, count);
             schur.precise_entries(scaling, &mut |a, b, part| precise[(a, b)] += part.value());
-            schur.entries(|a, b, value| assert_relative_eq!(value, precise[(a, b)], epsilon = 1e-9));
+            schur.entries(|a, b, value| {
+                assert_relative_eq!(value, precise[(a.min(b), a.max(b))], epsilon = 1e-9)
+            });
             for b in 0..count {
                 let mut w = vec![0.0; count];
                 schur.add_scaled_inner_products(&mut w, 1.0, scaling, dense.col_as_slice(b));

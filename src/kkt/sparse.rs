@@ -45,7 +45,7 @@ impl SparseKkt {
         let mut varying: Vec<Triplet> = Vec::new();
         blocks.entries(|i, j, _| match i == j {
             true => is_zero[places[i] as usize] = false,
-            false => varying.push((places[i], places[j], 1.0)),
+            false => varying.push((places[i.min(j)], places[i.max(j)], 1.0)),
         });
         let pattern = Sparse::from_triplets(all.len(), all.len(), &varying);
         let upper = upper_triangle(qp, rows, &all, &places, &pattern);

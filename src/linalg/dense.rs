@@ -27,16 +27,23 @@ pub(crate) fn lower_product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, par: 
     product
 }
 
+/// Visits the places above the diagonal, so that they and their mirror images stay in the first cache.
+#[inline]
+fn each_above(order: usize, mut visit: impl FnMut(usize, usize)) {
+    const TILE: usize = 32;
+    for top in (0..order).step_by(TILE) {
+        (top..order).for_each(|j| (top..j.min(top + TILE)).for_each(|i| visit(i, j)));
+    }
+}
+
+/// Adds the upper triangle to the lower.
+pub(crate) fn fold_down(mut matrix: MatMut<'_, f64>) {
+    each_above(matrix.nrows(), |i, j| matrix[(j, i)] += matrix[(i, j)]);
+}
+
 /// Copies the lower triangle into the upper.
 pub(crate) fn mirrored(mut matrix: Mat<f64>) -> Mat<f64> {
-    /// Both a tile and its mirror image fit in the first cache.
-    const TILE: usize = 32;
-    let order = matrix.nrows();
-    for top in (0..order).step_by(TILE) {
-        for j in top..order {
-            (top..j.min(top + TILE)).for_each(|i| matrix[(i, j)] = matrix[(j, i)]);
-        }
-    }
+    each_above(matrix.nrows(), |i, j| matrix[(i, j)] = matrix[(j, i)]);
     matrix
 }
 

@@ -55,7 +55,23 @@ impl SparseLdl {
         Self::in_order(upper, ordering, threads)
     }
 
-    /// The same, for an ordering of that matrix.
+    /// The same for a matrix that is stored as a dense one, if it is large and this costs far less. `lower` gives the non-zeros of its
+    /// lower triangle, unless there are more than so many.
+    pub(crate) fn instead_of_dense(
+        order: usize,
+        lower: impl FnOnce(usize) -> Option<Vec<Triplet>>,
+    ) -> Option<Self> {
+        const LEAST_ORDER: usize = 400;
+        const MOST_PER_ROW: usize = 20;
+        const LEAST_SAVING: f64 = 5.0;
+        let lower = (order >= LEAST_ORDER).then(|| lower(MOST_PER_ROW * order))??;
+        let above = lower.into_iter().filter(|(i, j, _)| i != j).map(|(i, j, value)| (j, i, value));
+        let upper = Vec::from_iter(above.chain((0..order as u32).map(|j| (j, j, 1.0))));
+        let ldl = Self::analyse(Sparse::from_triplets(order, order, &upper), Threads::AtMost(1)).ok()?;
+        (LEAST_SAVING * ldl.flops < (order as f64).powi(3) / 6.0).then_some(ldl)
+    }
+
+    /// As [`Self::analyse`], for an ordering of that matrix.
     pub(crate) fn in_order(upper: Sparse, ordering: Ordering, threads: Threads) -> Result<Self> {
         let (n, Ordering { order: sparse_order, tree, flops, .. }) = (upper.columns(), ordering);
         let partition = Partition::new(&tree);
