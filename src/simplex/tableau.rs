@@ -26,6 +26,7 @@ pub(super) struct Tableau {
     overlapping: Vec<Entry>,
     /// Zero between uses.
     sums: Vec<f64>,
+    touched: Vec<u32>,
     residuals: Vec<Doubled>,
     offered: Vec<u32>,
     work: usize,
@@ -35,8 +36,8 @@ impl Tableau {
     /// It must be factored before any other use.
     pub(super) fn new(form: Form) -> Self {
         let (sums, residuals) = (vec![0.0; form.width()], vec![Doubled::default(); form.matrix.rows()]);
-        let (lu, column, row, inverse_row, overlapping, offered) = Default::default();
-        Self { form, lu, column, row, inverse_row, overlapping, sums, residuals, offered, work: 0 }
+        let (lu, column, row, inverse_row, overlapping, touched, offered) = Default::default();
+        Self { form, lu, column, row, inverse_row, overlapping, sums, touched, residuals, offered, work: 0 }
     }
 
     /// The entries of sparse vectors that have been read in all.
@@ -87,10 +88,11 @@ impl Tableau {
 
     /// Leaves out the fixed variables, which never enter.
     pub(super) fn find_row(&mut self, basic: usize) {
-        let Self { form, lu, row, inverse_row, sums, work, .. } = self;
+        let Self { form, lu, row, inverse_row, sums, touched, work, .. } = self;
         lu.row(basic, inverse_row);
         row.clear();
-        let may_enter = |k: usize| !(lu.is_basic(k) | form.is_fixed[k]);
+        let (is_basic, is_fixed) = (&lu.is_basic[..], &form.is_fixed[..]);
+        let may_enter = |k: usize| !(is_basic[k] | is_fixed[k]);
         let reads: usize = inverse_row.iter().map(|entry| form.rows.span(entry.0 as usize).len()).sum();
         if DENSE_ROW * reads > form.rows.nonzeros() + form.width() {
             inverse_row.iter().for_each(|&(i, value)| sums[i as usize] = value);
@@ -100,18 +102,22 @@ impl Tableau {
             row.extend(products.filter(|entry| entry.1.abs() > NOISE));
             inverse_row.iter().for_each(|&(i, _)| sums[i as usize] = 0.0);
         } else {
-            for &(i, weight) in inverse_row.iter() {
-                form.rows.column(i as usize).for_each(|(k, value)| sums[k] += weight * value);
-            }
             // Whether an entry stays cannot be foreseen, so each is written, and the next overwrites one that does not.
-            row.resize(reads, (0, 0.0));
-            let mut kept = 0;
-            for &(i, _) in inverse_row.iter() {
-                for (k, _) in form.rows.column(i as usize) {
-                    let sum = std::mem::take(&mut sums[k]);
-                    row[kept] = (k as u32, sum);
-                    kept += usize::from((sum.abs() > NOISE) & may_enter(k));
+            touched.resize(form.rows.nonzeros(), 0);
+            let (sums, touched, mut count) = (&mut sums[..], &mut touched[..], 0);
+            for &(i, weight) in inverse_row.iter() {
+                for (k, value) in form.rows.column(i as usize) {
+                    let before = sums[k];
+                    (sums[k], touched[count]) = (before + weight * value, k as u32);
+                    count += usize::from(before == 0.0);
                 }
+            }
+            row.resize(count, (0, 0.0));
+            let (places, mut kept) = (&mut row[..], 0);
+            for &k in &touched[..count] {
+                let sum = std::mem::take(&mut sums[k as usize]);
+                places[kept] = (k, sum);
+                kept += usize::from((sum.abs() > NOISE) & may_enter(k as usize));
             }
             row.truncate(kept);
         }

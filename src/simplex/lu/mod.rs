@@ -47,7 +47,7 @@ pub(super) struct Lu {
     rows: Vec<u32>,
     columns: Vec<u32>,
     /// Whether each column has a slot. A row of the tableau asks at random, and these stay in the cache.
-    is_basic: Vec<bool>,
+    pub(super) is_basic: Vec<bool>,
     /// The halves of the last two solves that an exchange needs, `L⁻¹a` and `U⁻ᵀe`, each with its column.
     spike: (Option<usize>, Vec<Entry>),
     eta: (Option<usize>, Vec<Entry>),
