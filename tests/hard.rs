@@ -322,3 +322,17 @@ fn a_start_that_is_far_too_small_is_soon_given_up() {
     );
     assert!(solution.statistics().iterations < 40, "{:?}", solution.statistics());
 }
+
+/// The second half of the matrix is constant and indefinite, so the ray is zero on the whole first half.
+#[test]
+fn a_ray_on_a_face_of_a_sparse_matrix_is_found_at_once() {
+    let (order, mut problem) = (120, Problem::new());
+    let shifts = problem.vector("shifts", order / 2);
+    let band = DMatrix::from_fn(order, order, |i, j| [1.0, -0.72, 0.0][i.abs_diff(j).min(2)]);
+    problem.minimize(sum(shifts));
+    let diagonal = stack([shifts.to_expr(), DVector::<f64>::zeros(order / 2).to_expr()]);
+    problem.constrain("definite", Relation::semidefinite(diagonal_matrix(diagonal) + band));
+    let outcome = problem.solve().unwrap();
+    assert_eq!(outcome.status(), Status::Infeasible);
+    assert!(outcome.statistics().iterations < 20, "{:?}", outcome.statistics());
+}

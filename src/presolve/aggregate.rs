@@ -159,7 +159,9 @@ impl Reduction for Aggregated {
         // An equality's multiplier is read only for itself, and no other changes.
         let (rows, share) = (&mut y[x.len()..], f64::from(kind == Kind::Point));
         for (i, price) in self.prices.iter().enumerate() {
-            rows[i] = self.operations.column_dot(i, rows) - share * price;
+            // In a ray, noise that is alone in its column cannot cancel.
+            let terms = self.operations.column(i).map(|(k, weight)| weight * rows[k]);
+            rows[i] = NoisySum::of(terms.chain([-share * price]));
         }
         Candidate { x, y }
     }

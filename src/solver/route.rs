@@ -2,7 +2,9 @@
 
 use super::task::{Ray, Task};
 use crate::check::{LastDigits, correction, misses_as_stated};
+use crate::cone::Cone;
 use crate::error::Result;
+use crate::linalg::packed::{packed_place, packing};
 use crate::linalg::vector::{add_scaled, norm_inf};
 use crate::method::{Goal, Suspect};
 use crate::program::{Candidate, Kind, Program, Qp, SmoothRow};
@@ -94,6 +96,7 @@ impl Route<'_> {
             let mut ray = Candidate::zero(self.qp);
             fill(&mut ray, &cleaned);
             let mut ray = self.restored(&ray, Kind::Ray);
+            drop_faint_lines(&linear.qp, &mut ray.y, level);
             complete_farkas_ray(&linear.qp, &mut ray.y);
             if !functions.is_empty() {
                 functions.iter().for_each(|term| balance_arguments(&linear.qp, term, &mut ray.y));
@@ -129,6 +132,18 @@ pub(super) fn complete_farkas_ray(qp: &Qp, y: &mut [f64]) {
     let n = qp.columns();
     (n..y.len()).for_each(|k| y[k] = qp.clip_multiplier(k, y[k]));
     (0..n).for_each(|j| y[j] = qp.clip_multiplier(j, -qp.matrix.column_dot(j, &y[n..])));
+}
+
+/// Clears each row and column of a matrix whose diagonal entry is at most this share of the largest entry. The others in it fall only
+/// as the root of that one, and a ray on a face needs them all to be zero.
+fn drop_faint_lines(qp: &Qp, y: &mut [f64], share: f64) {
+    for (cone, span) in qp.cone_spans() {
+        let Cone::Semidefinite(order) = cone else { continue };
+        let (noise, matrix) = (share * norm_inf(&y[span.clone()]), &mut y[span]);
+        let is_faint = Vec::from_iter((0..order).map(|i| matrix[packed_place(i, i).0].abs() <= noise));
+        let entries = packing(order).zip(matrix);
+        entries.filter(|((i, j, _), _)| is_faint[*i] || is_faint[*j]).for_each(|(_, entry)| *entry = 0.0);
+    }
 }
 
 /// Lets the row that defines each of a function's arguments cancel what the argument's bounds cannot.
