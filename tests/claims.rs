@@ -380,6 +380,42 @@ fn a_printed_copy_of_a_row_hides_no_other_dependence() {
     }
 }
 
+/// The rows add up to `δx ≥ δ`, and one of them is a cone.
+#[test]
+fn a_dependence_through_a_cone_hides_no_error() {
+    for delta in [27, 30, 33].map(|bits| 0.5_f64.powi(bits)) {
+        let mut problem = Problem::new();
+        let [x, y, z, e, f] = ["x", "y", "z", "e", "f"].map(|name| problem.scalar(name));
+        problem.minimize(norm(stack([x.to_expr(), 1.0.to_expr()])));
+        problem.constrain("first", constraint!(norm(stack([e, f])) <= x - y));
+        problem.constrain("second", constraint!(y - z >= 0.0));
+        problem.constrain("third", constraint!(z - (1.0 - delta) * x >= delta));
+        match problem.solve().unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), 2_f64.sqrt(), 1e-4),
+            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
+        }
+    }
+}
+
+/// Each chain's balance equations are written to another number of digits, and strictly have no solution. The other rows add up
+/// to `δx ≥ δ`.
+#[test]
+fn many_printed_chains_hide_no_other_dependence() {
+    let mut rows = "x - y >= 0\n y - z >= 0\n z - 0.999999999 x >= 1e-9".to_owned();
+    for k in 9..=12 {
+        let [seventh, sevenths, third, thirds] =
+            [1.0 / 7.0, 2.0 / 7.0, 1.0 / 3.0, 2.0 / 3.0].map(|p| format!("{p:.k$}"));
+        rows += &format!(
+            "\n - {sevenths} a{k} + {third} b{k} + {third} c{k} = 0\n {seventh} a{k} - {thirds} b{k} + {third} c{k} = 0\n \
+             {seventh} a{k} + {third} b{k} - {thirds} c{k} = 0\n a{k} + b{k} + c{k} = 1"
+        );
+    }
+    match lp(&format!("min\n x\nst\n {rows}\nbounds\n y free\n z free\nend")).solve().unwrap() {
+        Outcome::Optimal(solution) => assert_near(solution.objective(), 1.0, 1e-4),
+        outcome => assert_ne!(outcome.status(), Status::Unbounded),
+    }
+}
+
 /// Sixty variables are too many for a claim to be tested exactly, though not for an answer to be found so once there is none.
 #[test]
 fn nearly_dependent_rows_and_columns_hide_no_error_in_a_larger_program() {

@@ -82,8 +82,8 @@ pub(crate) enum Side {
 pub(crate) struct BackwardError {
     /// Whether the point must pass as it is.
     pub(crate) skips_repair: bool,
-    /// Whether the optimality test found no violation at all, so that there is none to excuse.
-    pub(crate) violates_nothing: bool,
+    /// Whether only the multipliers are tested. The optimality test must then have found no violation at all.
+    pub(crate) skips_rows: bool,
     sums: Sums,
     arguments: Sums,
     /// `∇f`.
@@ -158,7 +158,7 @@ impl BackwardError {
         let Some(linear) = program.linearised(&candidate.x)? else { return Ok(false) };
         let trial =
             Trial { data: &program.qp, ..self.begin(&linear, candidate, objective, (rigour, tolerance)) };
-        Ok((self.violates_nothing || self.is_feasible(trial)) && self.is_dual_feasible(trial))
+        Ok((self.skips_rows || self.is_feasible(trial)) && self.is_dual_feasible(trial))
     }
 
     /// The same for one side alone.

@@ -52,7 +52,7 @@ impl LastDigits {
         let [zeros, nines] = ['0', '9'].map(|filler| digits.clone().filter(|&digit| digit == filler).count());
         let length = digits.count();
         let unit = 10_f64.powf(value.abs().log10().floor() + 1.0 - length as f64);
-        if length >= LONG && 2 * zeros.max(nines) < length { binary.max(unit) } else { binary }
+        if length >= LONG && 2 * zeros < length && nines + 2 < length { binary.max(unit) } else { binary }
     }
 
     fn weighed(self, weight: f64, value: f64) -> f64 {

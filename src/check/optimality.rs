@@ -154,6 +154,7 @@ impl Checker {
     fn measure_conic(&mut self, program: &Program, Candidate { x, y }: &Candidate, noise: f64) -> Measures {
         let (qp, squares, unit) =
             (&program.qp, &program.squares, objective_unit(program).max(self.least_unit));
+        // This goes first and borrows the violations' storage, so that a large matrix is not factored beside all the vectors.
         let has_its_signs = is_in_dual_cones(qp, y, Cone::holds, &mut self.violations);
         let (n, (worst_row, bare_row)) = (qp.columns(), self.measure_rows(qp));
         let Self {

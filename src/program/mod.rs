@@ -9,6 +9,7 @@ mod build;
 mod convexity;
 mod kernel_qp;
 mod ranges;
+mod relaxation;
 mod residuals;
 mod separable_cost;
 mod smooth;

@@ -1,6 +1,7 @@
 //! Solves a program from scratch: runs the methods, and then looks harder at what they claim.
 
 use super::budget::Budget;
+use super::dependence::is_refuted;
 use super::solution::{Outcome, Solution};
 use super::task::{Ray, Source, Task, Verdict};
 use super::{exact, methods, refinement};
@@ -24,7 +25,11 @@ pub(crate) fn solve(
         && may_be_slight(&program.qp, ray, task.tolerance)
     {
         let found = methods::run(Task { rigour: Rigour::Forgiving, ..task }, dual.as_ref(), budget)?;
-        let is_met = |solution: &Solution| is_slight(&program.qp, ray, solution.x(), task.tolerance);
+        let is_met = |solution: &Solution| {
+            let point = (&solution.candidate, solution.objective());
+            is_slight(&program.qp, ray, solution.x(), task.tolerance)
+                && !is_refuted(program, point, task.tolerance, &budget.allowance())
+        };
         match &found {
             Verdict::Optimal(solution) if is_met(solution) => verdict = found,
             Verdict::Ray(Ray::Improving(_)) => verdict = found,

@@ -12,7 +12,7 @@ use crate::kkt::{Equations, Kkt, NearRay};
 use crate::linalg::{Sparse, Symmetric};
 use crate::method::Goal;
 use crate::presolve::Scaled;
-use crate::program::{Candidate, FREE, Kind, Program, Qp, Squares};
+use crate::program::{Candidate, Kind, Program, Qp, Squares};
 
 /// Each change of the face costs a factorisation. There are at most so many, which take the time of at most so many solves.
 const MOST_CHANGES: usize = 8;
@@ -25,8 +25,10 @@ const SHORT_MOVE: f64 = 1e-2;
 /// A weight below this, in a ray whose largest is 1, is rounding.
 const NOISE: f64 = 1e-15;
 
-/// So often the lines that excuse a ray are taken off the face, in case they hide another.
-const MOST_EXCUSES: usize = 3;
+/// Each round takes off the face the lines whose doubt is at least this share of the mean along a ray. So many rounds reach from
+/// the shortest decimals that count as printed to the longest.
+const DOUBTFUL: f64 = 0.1;
+const MOST_ROUNDS: usize = 10;
 
 pub(super) enum Finding {
     Nothing,
@@ -35,23 +37,24 @@ pub(super) enum Finding {
     Refuted,
 }
 
-/// Tries a solution on the program as it was stated. That costs a factorisation, and finds nothing if it does not fit. With cones,
-/// it tries only the other rows.
+/// Tries a solution on the program as it was stated. That costs a factorisation, and finds nothing if it does not fit. Each cone
+/// counts as its tangent half-space, which shows a dependence of rows but none of columns.
 pub(crate) fn is_refuted(
-    program: &Program,
+    stated: &Program,
     (candidate, objective): (&Candidate, f64),
     tolerance: f64,
     allowance: &Allowance,
 ) -> bool {
-    if !(program.qp.smooth.is_empty() && program.features.is_empty()) {
+    if !(stated.qp.smooth.is_empty() && stated.features.is_empty()) {
         return false;
     }
-    let (mut scaled, mut point) = (Scaled::new(program), Candidate::default());
+    let relaxed = (!stated.qp.cones.is_empty()).then(|| stated.supported_at(candidate));
+    let (program, candidate) =
+        relaxed.as_ref().map_or((stated, candidate), |(program, point)| (program, point));
+    let (mut scaled, mut point, mut wanted) = (Scaled::new(program), Candidate::default(), Equations::BOTH);
     scaled.carry(program, candidate, &mut point);
-    let mut wanted = Equations::BOTH;
-    if !program.qp.cones.is_empty() {
-        replace_cones(&mut scaled.qp);
-        wanted = &[Equations::Rows];
+    if relaxed.is_some() {
+        (scaled.qp.hessian, wanted) = (springs(&stated.qp, scaled.qp.columns()), &[Equations::Rows]);
     }
     let Ok(mut kkt) = Kkt::new(&scaled.qp, allowance.threads, allowance.alarm.clone()) else { return false };
     let unit = objective_unit(program) * scaled.objective_scale();
@@ -66,7 +69,7 @@ pub(crate) fn is_refuted(
     };
     let Some(trial) = Trial::new(route, &point, objective) else { return false };
     let mut binds = scaled.qp.binding(&point);
-    for _ in 0..=MOST_EXCUSES {
+    for _ in 0..MOST_ROUNDS {
         match kkt.factor_on_face(&binds).map(|()| trial.examine(&mut kkt, wanted)) {
             Ok(Finding::Refuted) => return true,
             Ok(Finding::Excused(ray)) => {
@@ -80,24 +83,25 @@ pub(crate) fn is_refuted(
     false
 }
 
-/// Frees the cones' rows, and holds their variables as loosely by curvature, which is far cheaper to factor.
-fn replace_cones(qp: &mut Qp) {
+/// A Hessian of this order that holds each variable of a cone near its value, as the cone's own rows do on the interior point's face.
+/// A ray then need not cancel in them.
+fn springs(qp: &Qp, order: usize) -> Symmetric {
     let (n, in_cones) = (qp.columns(), qp.in_cones());
     let held = (0..n as u32).filter(|&j| qp.matrix.column(j as usize).any(|(i, _)| in_cones[n + i]));
-    qp.hessian = Symmetric::Sparse(Sparse::from_triplets(n, n, &Vec::from_iter(held.map(|j| (j, j, 1.0)))));
-    (n..in_cones.len()).filter(|&k| in_cones[k]).for_each(|k| [qp.lower[k], qp.upper[k]] = FREE);
-    qp.cones.clear();
+    Symmetric::Sparse(Sparse::from_triplets(order, order, &Vec::from_iter(held.map(|j| (j, j, 1.0)))))
 }
 
-/// Frees the rows, and holds the columns, that have more than their share of a ray's doubts.
+/// Holds the columns, and frees the rows, whose doubts are large for their weights in the ray.
 fn leave_out(binds: &mut [bool], ray: &Candidate, (of_columns, of_rows): (&[f64], &[f64])) {
-    let n = ray.x.len();
-    let lines = of_columns.iter().zip(&ray.x).zip(0..).chain(of_rows.iter().zip(&ray.y[n..]).zip(n..));
     let weights = ray.x.iter().chain(&ray.y).map(|weight| weight.abs());
-    let mean = of_columns.iter().chain(of_rows).sum::<f64>() / weights.sum::<f64>();
-    lines
-        .filter(|&((&doubt, weight), _)| doubt > 0.5 * mean * weight.abs())
-        .for_each(|(_, k)| binds[k] = k < n);
+    let least = DOUBTFUL * of_columns.iter().chain(of_rows).sum::<f64>() / weights.sum::<f64>();
+    let (columns, rows) = binds.split_at_mut(ray.x.len());
+    for ((is_held, doubt), step) in columns.iter_mut().zip(of_columns).zip(&ray.x) {
+        *is_held |= *doubt > least * step.abs();
+    }
+    for ((binds, doubt), weight) in rows.iter_mut().zip(of_rows).zip(&ray.y[ray.x.len()..]) {
+        *binds &= *doubt <= least * weight.abs();
+    }
 }
 
 /// A point of a route's program that has passed the check.
@@ -133,17 +137,21 @@ impl<'a> Trial<'a> {
     pub(super) fn examine(&self, kkt: &mut Kkt<'_>, wanted: &[Equations]) -> Finding {
         let (face, mut finding) = (kkt.face(), Finding::Nothing);
         for near in kkt.near_rays(self.point, wanted) {
-            match self.follow(near, face.clone(), kkt) {
-                Some(Finding::Refuted) => return Finding::Refuted,
-                Some(excused @ Finding::Excused(_)) => finding = excused,
-                Some(Finding::Nothing) | None => {}
+            if !matches!(finding, Finding::Refuted) {
+                self.follow(near, face.clone(), kkt, &mut finding);
             }
         }
         finding
     }
 
-    /// What the ray that this one leads to shows. `None` if it leads to none.
-    fn follow(&self, mut near: NearRay, mut binds: Vec<bool>, kkt: &mut Kkt<'_>) -> Option<Finding> {
+    /// Notes what the rays that this one leads to show. `None` if the factors fail, or give no further ray.
+    fn follow(
+        &self,
+        mut near: NearRay,
+        mut binds: Vec<bool>,
+        kkt: &mut Kkt<'_>,
+        finding: &mut Finding,
+    ) -> Option<()> {
         let (qp, point) = (self.route.qp, self.point);
         let most = ((MOST_SOLVES / kkt.solves_per_factorisation()) as usize).clamp(1, MOST_CHANGES);
         for changes in 0.. {
@@ -162,14 +170,17 @@ impl<'a> Trial<'a> {
                 }
                 Equations::Columns => hold(&mut binds, &self.nearby, &ray.x, near.residual),
             };
-            let finding = self.judge(&ray);
+            match self.judge(&ray) {
+                Finding::Nothing => {}
+                found => *finding = found,
+            }
             if matches!(finding, Finding::Refuted) || !has_changed || changes == most {
-                return Some(finding);
+                break;
             }
             kkt.factor_on_face(&binds).ok()?;
             near = kkt.near_rays(point, &[near.equations]).pop()?;
         }
-        None
+        Some(())
     }
 }
 

@@ -27,7 +27,7 @@ const EXTRA_STEPS: usize = 30;
 /// A warm run takes up to this many more steps before it has a point repaired. A step costs less, and allocates nothing.
 const STEPS_BEFORE_REPAIR: usize = 4;
 
-/// An entry below this share of the largest may be noise.
+/// An entry or a residual below this share of the largest entry may be noise.
 const NOISE: f64 = 1e-13;
 
 /// Past so many columns and rows, memory matters more than allocations do, and no test keeps its storage during the next.
@@ -190,10 +190,11 @@ impl Run<'_, '_> {
         let is_near = self.route.is_near(progress.error);
         if is_near || (self.budget.observer.is_some() && progress.error.is_finite()) {
             self.method.write_point(&mut self.work.current);
-            let is_presumed = self.budget.observer.is_none() && self.route.is_costly_to_check();
-            let (passes, is_interrupted) =
-                (is_presumed || self.assess()?, self.budget.show(&self.work.solution));
-            if is_near && passes && self.centre(is_presumed)? && self.trust()? {
+            // A costly check waits until the point has been centred, unless an observer needs its measures now.
+            let is_deferred = self.budget.observer.is_none() && self.route.is_costly_to_check();
+            let may_pass = is_deferred || self.assess()?;
+            let is_interrupted = self.budget.show(&self.work.solution);
+            if is_near && may_pass && self.centre(!is_deferred)? && self.trust()? {
                 return ended(End::Optimal);
             } else if is_interrupted {
                 return ended(End::Stopped(Status::Interrupted));
@@ -284,15 +285,12 @@ impl Run<'_, '_> {
         if !is_refuted && let Some(trial) = Trial::new(self.route, current, objective) {
             let mut finding = Finding::Nothing;
             self.method.lend_face(current, &mut |kkt| finding = trial.examine(kkt, Equations::BOTH));
-            is_refuted = match finding {
-                Finding::Nothing => false,
-                // Only the stated program shows which of its lines were printed.
-                Finding::Excused(_) => {
-                    let point = (&solution.candidate, objective);
-                    dependence::is_refuted(task.program, point, task.tolerance, &self.budget.allowance())
-                }
-                Finding::Refuted => true,
-            };
+            // Only the stated program shows which lines were printed, and the method's face cannot see through a cone.
+            let is_outside = !task.program.qp.cones.is_empty() && solution.measures.primal_residual > NOISE;
+            let point = (&solution.candidate, objective);
+            is_refuted = matches!(finding, Finding::Refuted)
+                || ((is_outside || matches!(finding, Finding::Excused(_)))
+                    && dependence::is_refuted(task.program, point, task.tolerance, &self.budget.allowance()));
             *refuted = is_refuted.then_some(objective).or(*refuted);
         }
         is_refuted
@@ -312,20 +310,19 @@ impl Run<'_, '_> {
         Ok(task.passes(&self.work.solution) && self.trust()?)
     }
 
-    /// Takes the centring steps that the method wants, from a point that passes or is presumed to, and tells whether the solution
-    /// then passes. A check can cost more than a step, so a point whose own error has not grown enough to fail is presumed to pass,
-    /// and only the last such is checked.
-    fn centre(&mut self, is_presumed: bool) -> Result<bool> {
-        let (algorithm, mut has_passed) = (self.method.algorithm(), true);
-        let (mut passes, mut presumed) = (!is_presumed, is_presumed.then(|| self.work.current.clone()));
-        let passable = match is_presumed {
-            true => self.route.goal.tolerance,
-            false => {
+    /// Takes the centring steps that the method wants, and tells whether the solution then passes. A check can cost more than a step,
+    /// so of the points whose own error is too small to fail, only the last is checked.
+    fn centre(&mut self, mut has_solution: bool) -> Result<bool> {
+        let (algorithm, mut seems_optimal) = (self.method.algorithm(), true);
+        let mut unchecked = (!has_solution).then(|| self.work.current.clone());
+        let safe_error = match has_solution {
+            true => {
                 self.method.progress().error * self.route.task.tolerance / self.work.solution.measures.error
             }
+            false => self.route.goal.tolerance,
         };
         while self.work.doubted.is_none()
-            && self.method.wants_centring(has_passed)
+            && self.method.wants_centring(seems_optimal)
             && self.budget.steps_left(algorithm, 0).is_ok()
         {
             self.budget.count(algorithm, 1);
@@ -333,18 +330,21 @@ impl Run<'_, '_> {
                 break;
             }
             self.method.write_point(&mut self.work.current);
-            let is_presumed = self.method.progress().error <= passable;
-            has_passed = is_presumed || self.adopt_if_it_passes()?;
-            if has_passed {
-                presumed = is_presumed.then(|| self.work.current.clone());
-                passes |= !is_presumed;
-            }
+            seems_optimal = if self.method.progress().error <= safe_error {
+                unchecked = Some(self.work.current.clone());
+                true
+            } else if self.adopt_if_it_passes()? {
+                (unchecked, has_solution) = (None, true);
+                true
+            } else {
+                false
+            };
         }
-        if let Some(point) = presumed {
+        if let Some(point) = unchecked {
             self.work.current = point;
-            passes |= self.adopt_if_it_passes()?;
+            has_solution |= self.adopt_if_it_passes()?;
         }
-        Ok(passes)
+        Ok(has_solution)
     }
 
     fn adopt_if_it_passes(&mut self) -> Result<bool> {

@@ -211,7 +211,11 @@ impl<'a> Runs<'a, '_> {
         let mut solution = std::mem::take(&mut work.solution);
         work.clear();
         // Balancing after a stall can stretch a variable's unit so far that a distant point counts as near.
-        if matches!(end, End::Optimal) && self.has_stalled && self.is_refuted(&solution) {
+        if matches!(end, End::Optimal)
+            && self.has_stalled
+            && reduced.is_balanced
+            && self.is_refuted(&solution)
+        {
             (self.work.refuted, solution.symptom) =
                 (Some(solution.objective()), Some(Caveat::IllConditioned));
             end = End::Stopped(Status::Inaccurate);

@@ -103,8 +103,8 @@ impl<'a> Task<'a> {
 
     /// Whether a solution that passes has a small backward error too.
     pub(super) fn trusts(&self, solution: &Solution, test: &mut BackwardError) -> Result<bool> {
-        // Only a matrix makes the test costly, and a warm solve must have had all its storage from the first.
-        test.violates_nothing = solution.measures.primal_residual == 0.0 && self.program.qp.has_matrix();
+        // Testing a matrix again is costly. Other programs always take the test, so that no later solve has to allocate for it.
+        test.skips_rows = solution.measures.primal_residual == 0.0 && self.program.qp.has_matrix();
         test.is_small(self.program, &solution.candidate, solution.objective(), (self.rigour, self.tolerance))
     }
 

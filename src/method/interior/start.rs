@@ -27,9 +27,11 @@ const LEAST_MATRIX_SHIFT: f64 = 10.0;
 /// The weight that holds a function's arguments at their start, against 1 for each limit.
 const PINNED: f64 = 1e4;
 
-/// The start is too small if so many steps in a row go less than this share of their way, and leave a residual above the third number.
+/// The start is too small if so many steps in a row go less than this share of their way.
 const MOST_BLOCKED: usize = 6;
 const BLOCKED: f64 = 0.1;
+
+/// With residuals below this, short steps have some other cause.
 const NEARLY_FEASIBLE: f64 = 1e-6;
 
 /// Without an optimum every start is too small, so there are only so many more.

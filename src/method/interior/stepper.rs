@@ -209,10 +209,10 @@ impl Stepper for PathFollowing<'_> {
         let found = self.method.remove_residuals().map(|exact| {
             let primal = exact.objective - now.objective;
             let is_far = primal.max(exact.signed_gap - primal) > allowance && !self.goal.is_feasibility;
-            // Dropping the multipliers of idle sides can leave more than the iterate has, which is then the better witness.
+            // A wrong guess at the face can leave more than the iterate has, which is then the better witness.
             let stays_in_columns = exact.dual_residual.min(now.dual_residual) > rounding;
-            let stays_in_rows =
-                exact.primal_residual > CONVERGED && is_real(&self.point(), &self.method.violations());
+            let stays_in_rows = exact.primal_residual.min(now.primal_residual) > CONVERGED
+                && is_real(&self.point(), &self.method.violations());
             is_far || stays_in_columns || stays_in_rows
         });
         self.method.unpolish();
