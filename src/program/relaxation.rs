@@ -39,9 +39,34 @@ impl Program {
         let (hessian, linear) = (qp.hessian.clone(), qp.linear.clone());
         let relaxed =
             Qp { hessian, linear, matrix, lower, upper, cones: Vec::new(), smooth: Vec::new(), ..*qp };
-        (
-            Self { squares: self.squares.clone(), ..Self::of(relaxed) },
-            Candidate { x: x.clone(), y: multipliers },
-        )
+        let point = Candidate { x: x.clone(), y: multipliers };
+        (Self { squares: self.squares.clone(), ..Self::of(relaxed) }, point)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cone::Cone;
+    use crate::linalg::Symmetric;
+
+    /// `‖(a − 1, b)‖ ≤ 5` and `a + b ≥ 0`, at `(4, 4)`. The tangent there is `0.6a + 0.8b ≤ 5.6`.
+    #[test]
+    fn a_disc_becomes_its_tangent() {
+        let program = Program::of(Qp {
+            hessian: Symmetric::zeros(2),
+            linear: vec![-3.0, -4.0],
+            constant: 0.0,
+            matrix: Sparse::from_triplets(4, 2, &[(1, 0, 1.0), (2, 1, 1.0), (3, 0, 1.0), (3, 1, 1.0)]),
+            lower: vec![FREE[0], FREE[0], -5.0, 1.0, 0.0, 0.0],
+            upper: vec![FREE[1], FREE[1], -5.0, 1.0, 0.0, FREE[1]],
+            cones: vec![(0, Cone::SecondOrder(3))],
+            smooth: Vec::new(),
+        });
+        let optimum = Candidate { x: vec![4.0, 4.0], y: vec![0.0, 0.0, -5.0, 3.0, 4.0, 0.0] };
+        let (Program { qp, .. }, point) = program.supported_at(&optimum);
+        assert_eq!(Vec::from_iter(qp.matrix.entries()), [(0, 0, 1.0), (1, 0, 0.6), (0, 1, 1.0), (1, 1, 0.8)]);
+        assert_eq!((&qp.lower[2..], &qp.upper[2..]), (&[0.0, FREE[0]][..], &[FREE[1], 5.6][..]));
+        assert_eq!(point.y, [0.0, 0.0, 0.0, 5.0]);
     }
 }

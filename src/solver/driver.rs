@@ -14,7 +14,7 @@ use crate::check::{BackwardError, Checker, LastDigits, Rigour, make_complementar
 use crate::error::Result;
 use crate::kkt::Equations;
 use crate::linalg::vector::norm_inf;
-use crate::method::Stepper;
+use crate::method::{CONVERGED, Stepper};
 use crate::program::{Candidate, Kind};
 use crate::status::{Algorithm, Caveat, Status};
 
@@ -27,7 +27,7 @@ const EXTRA_STEPS: usize = 30;
 /// A warm run takes up to this many more steps before it has a point repaired. A step costs less, and allocates nothing.
 const STEPS_BEFORE_REPAIR: usize = 4;
 
-/// An entry or a residual below this share of the largest entry may be noise.
+/// An entry below this share of the largest may be noise.
 const NOISE: f64 = 1e-13;
 
 /// Past so many columns and rows, memory matters more than allocations do, and no test keeps its storage during the next.
@@ -286,7 +286,8 @@ impl Run<'_, '_> {
             let mut finding = Finding::Nothing;
             self.method.lend_face(current, &mut |kkt| finding = trial.examine(kkt, Equations::BOTH));
             // Only the stated program shows which lines were printed, and the method's face cannot see through a cone.
-            let is_outside = !task.program.qp.cones.is_empty() && solution.measures.primal_residual > NOISE;
+            let is_outside =
+                !task.program.qp.cones.is_empty() && solution.measures.primal_residual > CONVERGED;
             let point = (&solution.candidate, objective);
             is_refuted = matches!(finding, Finding::Refuted)
                 || ((is_outside || matches!(finding, Finding::Excused(_)))
