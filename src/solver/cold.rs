@@ -1,7 +1,6 @@
 //! Solves a program from scratch: runs the methods, and then looks harder at what they claim.
 
 use super::budget::Budget;
-use super::dependence::is_refuted;
 use super::solution::{Outcome, Solution};
 use super::task::{Ray, Source, Task, Verdict};
 use super::{exact, methods, refinement};
@@ -26,9 +25,8 @@ pub(crate) fn solve(
     {
         let found = methods::run(Task { rigour: Rigour::Forgiving, ..task }, dual.as_ref(), budget)?;
         let is_met = |solution: &Solution| {
-            let point = (&solution.candidate, solution.objective());
             is_slight(&program.qp, ray, solution.x(), task.tolerance)
-                && !is_refuted(program, point, task.tolerance, &budget.allowance())
+                && !task.refutes(solution, &budget.allowance())
         };
         match &found {
             Verdict::Optimal(solution) if is_met(solution) => verdict = found,

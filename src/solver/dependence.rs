@@ -6,6 +6,7 @@
 
 use super::budget::Allowance;
 use super::route::Route;
+use super::solution::Solution;
 use super::task::Task;
 use crate::check::{LastDigits, Neighbourhood, Rigour, objective_unit, rounding_along};
 use crate::kkt::{Equations, Kkt, NearRay};
@@ -81,6 +82,13 @@ pub(crate) fn is_refuted(
         }
     }
     false
+}
+
+impl Task<'_> {
+    /// As [`is_refuted`], for a solution of its program.
+    pub(super) fn refutes(&self, solution: &Solution, allowance: &Allowance) -> bool {
+        is_refuted(self.program, (&solution.candidate, solution.objective()), self.tolerance, allowance)
+    }
 }
 
 /// A Hessian of this order that holds each variable of a cone near its value, as the cone's own rows do on the interior point's face.

@@ -4,7 +4,7 @@
 //! is none, the method tries its other strategies.
 
 use super::budget::Budget;
-use super::dependence::{self, Finding, Trial};
+use super::dependence::{Finding, Trial};
 use super::ray_search::{Found, search_for_rays};
 use super::route::Route;
 use super::solution::Solution;
@@ -288,10 +288,9 @@ impl Run<'_, '_> {
             // Only the stated program shows which lines were printed, and the method's face cannot see through a cone.
             let is_outside =
                 !task.program.qp.cones.is_empty() && solution.measures.primal_residual > CONVERGED;
-            let point = (&solution.candidate, objective);
             is_refuted = matches!(finding, Finding::Refuted)
                 || ((is_outside || matches!(finding, Finding::Excused(_)))
-                    && dependence::is_refuted(task.program, point, task.tolerance, &self.budget.allowance()));
+                    && task.refutes(solution, &self.budget.allowance()));
             *refuted = is_refuted.then_some(objective).or(*refuted);
         }
         is_refuted

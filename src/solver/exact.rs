@@ -3,7 +3,6 @@
 //! The exact answer replaces the method's, unless the two agree, or only the last digits of the data set them apart.
 
 use super::budget::Budget;
-use super::dependence::is_refuted;
 use super::solution::Solution;
 use super::task::{Ray, Task, Verdict};
 use crate::check::{
@@ -72,7 +71,7 @@ pub(super) fn review(task: Task<'_>, verdict: Verdict, budget: &mut Budget<'_, S
     let is_plausible = is_claimed
         || (task.passes(solution)
             && Task { rigour: Rigour::Forgiving, ..task }.trusts(solution, &mut BackwardError::default())?
-            && !is_refuted(program, (&candidate, objective), tolerance, &budget.allowance()));
+            && !task.refutes(solution, &budget.allowance()));
     let (agrees, is_within_rounding) = match &exact {
         Exact::Optimum(optimum) => {
             let truth = measure(program, optimum)?.objective;

@@ -1,7 +1,6 @@
 //! Presolves a program for the method that was asked for, runs it, and hands over to another if its answer will not do.
 
 use super::budget::Budget;
-use super::dependence::is_refuted;
 use super::driver::{End, Run, Workspace};
 use super::route::Route;
 use super::settings::Settings;
@@ -80,9 +79,7 @@ impl<'a> Runs<'a, '_> {
     }
 
     fn is_refuted(&self, found: &Solution) -> bool {
-        let (Task { program, tolerance, rigour, .. }, point) =
-            (self.task, (&found.candidate, found.objective()));
-        rigour != Rigour::Forgiving && is_refuted(program, point, tolerance, &self.budget.allowance())
+        self.task.rigour != Rigour::Forgiving && self.task.refutes(found, &self.budget.allowance())
     }
 
     /// Presolve or balancing can hide the scale of a row, so if the method fails it tries last without either.
