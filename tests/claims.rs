@@ -23,14 +23,19 @@ fn with_spares(mut problem: Problem, count: usize) -> Problem {
     problem
 }
 
+#[track_caller]
+fn assert_right_or_stopped(problem: &Problem, settings: &Settings, optimum: f64) {
+    match problem.solve_with(settings).unwrap() {
+        Outcome::Optimal(solution) => assert_near(solution.objective(), optimum, 1e-4),
+        outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{settings:?}: {outcome}"),
+    }
+}
+
 /// No method claims anything but this optimum.
 #[track_caller]
 fn assert_never_wrong(problem: &Problem, optimum: f64) {
     for method in METHODS {
-        match problem.solve_with(&Settings::new().method(method).max_iterations(2000)).unwrap() {
-            Outcome::Optimal(solution) => assert_near(solution.objective(), optimum, 1e-4),
-            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{method:?}: {outcome}"),
-        }
+        assert_right_or_stopped(problem, &Settings::new().method(method).max_iterations(2000), optimum);
     }
 }
 
@@ -220,10 +225,7 @@ fn a_thin_ellipse_is_judged_as_it_was_written() {
     for (bits, bound) in [(30, "y free"), (44, "y <= 1e8"), (44, "y free")] {
         let row = format!("[ x^2 + 2 x * y + {} y^2 ] <= 1", 1.0 + 0.5_f64.powi(bits));
         let problem = lp(&format!("max\n y\nst\n c: {row}\nbounds\n x free\n {bound}\nend"));
-        match problem.solve().unwrap() {
-            Outcome::Optimal(solution) => assert_near(solution.objective(), 2.0_f64.powi(bits / 2), 1e-4),
-            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
-        }
+        assert_right_or_stopped(&problem, &Settings::new(), 2.0_f64.powi(bits / 2));
     }
 }
 
@@ -356,10 +358,7 @@ fn nearly_dependent_rows_hide_no_error_in_a_variable_of_a_cone() {
         problem.constrain("second", constraint!(y - z >= 0.0));
         problem.constrain("third", constraint!(z - x + delta * w >= delta));
         problem.constrain("floor", constraint!(x >= w));
-        match problem.solve().unwrap() {
-            Outcome::Optimal(solution) => assert_near(solution.objective(), 2_f64.sqrt(), 1e-4),
-            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
-        }
+        assert_right_or_stopped(&problem, &Settings::new(), 2_f64.sqrt());
     }
 }
 
@@ -373,10 +372,11 @@ fn a_printed_copy_of_a_row_hides_no_other_dependence() {
         );
         let bounds = "x free\n y free\n z free\n a free\n b free\n one = 1";
         let optimum = 2_f64.sqrt() + 2.468_013_579 / 1.234_567_88_f64.hypot(0.876_543_22);
-        match lp(&format!("min\n t + s\nst\n {rows}\nbounds\n {bounds}\nend")).solve().unwrap() {
-            Outcome::Optimal(solution) => assert_near(solution.objective(), optimum, 1e-4),
-            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
-        }
+        assert_right_or_stopped(
+            &lp(&format!("min\n t + s\nst\n {rows}\nbounds\n {bounds}\nend")),
+            &Settings::new(),
+            optimum,
+        );
     }
 }
 
@@ -390,10 +390,7 @@ fn a_dependence_through_a_cone_hides_no_error() {
         problem.constrain("first", constraint!(norm(stack([e, f])) <= x - y));
         problem.constrain("second", constraint!(y - z >= 0.0));
         problem.constrain("third", constraint!(z - (1.0 - delta) * x >= delta));
-        match problem.solve().unwrap() {
-            Outcome::Optimal(solution) => assert_near(solution.objective(), 2_f64.sqrt(), 1e-4),
-            outcome => assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}"),
-        }
+        assert_right_or_stopped(&problem, &Settings::new(), 2_f64.sqrt());
     }
 }
 
@@ -401,18 +398,21 @@ fn a_dependence_through_a_cone_hides_no_error() {
 /// to `δx ≥ δ`.
 #[test]
 fn many_printed_chains_hide_no_other_dependence() {
-    let mut rows = "x - y >= 0\n y - z >= 0\n z - 0.999999999 x >= 1e-9".to_owned();
+    let mut chains = String::new();
     for k in 9..=12 {
         let [seventh, sevenths, third, thirds] =
             [1.0 / 7.0, 2.0 / 7.0, 1.0 / 3.0, 2.0 / 3.0].map(|p| format!("{p:.k$}"));
-        rows += &format!(
+        chains += &format!(
             "\n - {sevenths} a{k} + {third} b{k} + {third} c{k} = 0\n {seventh} a{k} - {thirds} b{k} + {third} c{k} = 0\n \
              {seventh} a{k} + {third} b{k} - {thirds} c{k} = 0\n a{k} + b{k} + c{k} = 1"
         );
     }
-    match lp(&format!("min\n x\nst\n {rows}\nbounds\n y free\n z free\nend")).solve().unwrap() {
-        Outcome::Optimal(solution) => assert_near(solution.objective(), 1.0, 1e-4),
-        outcome => assert_ne!(outcome.status(), Status::Unbounded),
+    for (factor, delta) in [("0.999999999", "1e-9"), ("0.9999999999", "1e-10"), ("0.99999999999", "1e-11")] {
+        let rows = format!("x - y >= 0\n y - z >= 0\n z - {factor} x >= {delta}{chains}");
+        match lp(&format!("min\n x\nst\n {rows}\nbounds\n y free\n z free\nend")).solve().unwrap() {
+            Outcome::Optimal(solution) => assert_near(solution.objective(), 1.0, 1e-4),
+            outcome => assert_ne!(outcome.status(), Status::Unbounded),
+        }
     }
 }
 
